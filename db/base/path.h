@@ -1,0 +1,26 @@
+// Paths as text. Only path_absolute() looks at the file system.
+#pragma once
+
+#include "db/base/text.h"
+
+// The last component, borrowed from `path`.
+const char *path_name(const char *path);
+
+// Appends `path`, joined to `directory` (or NULL) unless it is absolute, without "." components
+// or repeated slashes, and with each ".." resolved against the component before it.
+void path_add_normalised(struct text *out, const char *directory, const char *path);
+
+// The real path of an existing file, else `path` normalised against the working directory.
+ALLOCATES char *path_absolute(const char *path);
+
+// What follows `directory` and its slash in `path`, or NULL if `path` is not below it.
+const char *path_below(const char *path, const char *directory);
+
+// Whether `path` is where the distribution installs programs and libraries.
+bool path_is_system(const char *path);
+
+// Shell-style match of the whole text, in which `*` also matches slashes.
+bool glob_matches(const char *pattern, const char *text);
+
+// As glob_matches(), on the whole path or on any tail of it that follows a slash.
+bool glob_matches_path(const char *pattern, const char *path);

@@ -1,0 +1,23 @@
+// Linkage names: their suffixes, their readable form, and the short name they are found by.
+#pragma once
+
+#include "db/base/text.h"
+
+// The length of `symbol` without a version ("@@GLIBC_2.17") or the suffixes that compilers give
+// to clones (".cold", ".part.0", ".constprop.1", ".isra.0", ".llvm.123", ".lto_priv.0").
+size_t symbol_stem_length(const char *symbol);
+
+// Appends the readable form of a C++ or Rust symbol, with neither clone suffix nor Rust hash.
+// Any other symbol, and one past the limits on length, is appended as its stem.
+void symbol_add_demangled(struct text *out, const char *symbol);
+
+// Appends a readable name without return type, parameters and qualifiers:
+// "int ns::f<int>(char) const" gives "ns::f<int>".
+void name_add_bare(struct text *out, const char *name);
+
+// Appends a readable name without its template or generic arguments: "a::b<c>::f" gives "a::b::f".
+void name_add_without_arguments(struct text *out, const char *name);
+
+// The hash that functions are found by: that of the last component of a readable name, without
+// scope, template arguments or parameters. "int ns::f<int>(char)", "f<int>" and "f" hash alike.
+uint32_t name_short_hash(const char *name);

@@ -1,0 +1,158 @@
+#include "db/base/text.h"
+
+#include "db/base/vec.h"
+
+#include <stdio.h>
+
+static const char HEX_DIGITS[] = "0123456789abcdef";
+
+void text_reserve(struct text *text, size_t extra)
+{
+	if (text->capacity - text->length > extra)
+		return;
+	text->data = vec_grow(text->data, &text->capacity, text->length + extra + 64, 1);
+	text->data[text->length] = 0;
+}
+
+void text_format(struct text *text, const char *format, ...)
+{
+	for (size_t room = 64;;) {
+		text_reserve(text, room);
+		va_list arguments;
+		va_start(arguments, format);
+		int needed = vsnprintf(text->data + text->length, room + 1, format, arguments);
+		va_end(arguments);
+		if (needed < 0)
+			out_of_memory();
+		if ((size_t)needed <= room) {
+			text->length += (size_t)needed;
+			return;
+		}
+		room = (size_t)needed;
+	}
+}
+
+static inline void add_digits(struct text *text, uint64_t value, unsigned base)
+{
+	char digits[20];
+	size_t first = sizeof digits;
+	do {
+		digits[--first] = HEX_DIGITS[value % base];
+		value /= base;
+	} while (value);
+	text_add_bytes(text, digits + first, sizeof digits - first);
+}
+
+void text_add_decimal(struct text *text, uint64_t value)
+{
+	add_digits(text, value, 10);
+}
+
+void text_add_address(struct text *text, uint64_t address)
+{
+	text_add(text, "0x");
+	add_digits(text, address, 16);
+}
+
+void text_add_hex(struct text *text, const void *bytes, size_t length)
+{
+	text_reserve(text, 2 * length);
+	hex_encode(bytes, length, text->data + text->length);
+	text->length += 2 * length;
+}
+
+size_t utf8_length(const char *bytes, size_t length)
+{
+	const uint8_t *at = (const uint8_t *)bytes;
+	if (at[0] < 0x80)
+		return 1;
+	size_t needed = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
+	if (at[0] < 0xc2 || at[0] > 0xf4 || needed > length)
+		return 0;
+	// The second byte's range shuts out overlong forms, surrogates and values past U+10FFFF.
+	unsigned lowest = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
+	unsigned highest = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
+	if (at[1] < lowest || at[1] > highest)
+		return 0;
+	for (size_t i = 2; i < needed; i++)
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+	return needed;
+}
+
+// The length of the character at `bytes` if a terminal only prints it, else 0.
+static size_t harmless_length(const char *bytes, size_t length)
+{
+	const uint8_t *at = (const uint8_t *)bytes;
+	if (at[0] < 0x80)
+		return at[0] >= 0x20 && at[0] != 0x7f;
+	size_t width = utf8_length(bytes, length);
+	bool c1_control = width == 2 && at[0] == 0xc2 && at[1] < 0xa0;
+	bool reorders_text = width == 3 && at[0] == 0xe2 &&
+	                     ((at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
+	                      (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9));
+	return c1_control || reorders_text ? 0 : width;
+}
+
+void text_add_visible(struct text *text, const char *bytes, size_t length)
+{
+	size_t start = 0;
+	for (size_t at = 0; at < length;) {
+		size_t width = harmless_length(bytes + at, length - at);
+		if (width) {
+			at += width;
+			continue;
+		}
+		text_add_bytes(text, bytes + start, at - start);
+		text_add(text, "\\x");
+		text_add_hex(text, bytes + at, 1);
+		start = ++at;
+	}
+	text_add_bytes(text, bytes + start, length - start);
+}
+
+void text_free(struct text *text)
+{
+	free(text->data);
+	*text = (struct text){ 0 };
+}
+
+void hex_encode(const void *bytes, size_t length, char *digits)
+{
+	const uint8_t *source = bytes;
+	for (size_t i = 0; i < length; i++) {
+		*digits++ = HEX_DIGITS[source[i] >> 4];
+		*digits++ = HEX_DIGITS[source[i] & 15];
+	}
+	*digits = 0;
+}
+
+static int hex_value(char digit)
+{
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	int lower = digit | 0x20;
+	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+bool hex_decode(const char *digits, size_t length, uint8_t *bytes)
+{
+	for (size_t i = 0; i < length; i++) {
+		int high = hex_value(digits[2 * i]);
+		int low = high < 0 ? -1 : hex_value(digits[2 * i + 1]);
+		if (low < 0)
+			return false;
+		bytes[i] = (uint8_t)(high << 4 | low);
+	}
+	return true;
+}
+
+bool parse_decimal(const char *digits, uint64_t *value)
+{
+	*value = 0;
+	for (const char *at = digits; *at; at++)
+		if (*at < '0' || *at > '9' || __builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, (uint64_t)(*at - '0'), value))
+			return false;
+	return *digits != 0;
+}

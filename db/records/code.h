@@ -1,0 +1,73 @@
+// What the index holds from the disassembly. Offsets are from `binary_facts.code_base`. Folded
+// code is decoded once, and its calls and blocks name the first of its bodies.
+#pragma once
+
+#include "db/records/table.h"
+
+enum sled_state { SLED_UNPATCHED, SLED_PATCHED, SLED_UNEXPECTED };
+
+// A decoded sled site. Row N belongs to sled N.
+struct sled_code {
+	uint32_t bytes;        // a string of hex digits
+	uint32_t instructions; // a string, joined by "; "; "" if there is no decoder
+	uint32_t state;        // enum sled_state
+	uint32_t jump;         // the call behind a tail sled, or NONE
+};
+
+enum code_flag {
+	CODE_DECODED = 1 << 0,       // every instruction was decoded: its calls are all listed
+	CODE_SETS_FRAME = 1 << 1,    // it links a frame-pointer record
+	CODE_ADDRESS_TAKEN = 1 << 2, // code or data refers to it other than by a direct call
+	CODE_CALLS_INDIRECTLY = 1 << 3,
+	CODE_STARTS_THREADS = 1 << 4, // it calls pthread_create, thrd_create or the like
+	CODE_FLOW_KNOWN = 1 << 5,     // its blocks' dominators can be trusted
+};
+
+// Row N belongs to body N. Folded bodies have equal rows.
+struct body_code {
+	uint32_t flags;
+	struct span calls;   // in `calls`
+	struct span callers; // in `callers`
+	struct span blocks;  // in `blocks`
+};
+
+enum call_flag {
+	CALL_TAIL = 1 << 0, // a jump out of the function
+	CALL_CONDITIONAL = 1 << 1,
+	CALL_INDIRECT = 1 << 2, // the target is not known
+	CALL_IMPORT = 1 << 3,   // through the PLT or GOT
+};
+
+// A call or tail jump, sorted by offset.
+struct call {
+	uint32_t offset;
+	uint32_t caller;      // a body
+	uint32_t callee;      // a body, or NONE
+	uint32_t import;      // the symbol of a PLT or GOT target, or ""
+	uint32_t instruction; // of a tail jump, as text; else ""
+	uint16_t length;      // of the instruction
+	uint16_t flags;
+};
+
+enum block_flag {
+	BLOCK_EXITS = 1 << 0, // ends in a return or a tail jump
+};
+
+// A basic block, sorted by offset. Calls do not end one.
+struct block {
+	uint32_t offset, size;
+	uint32_t dominator; // the nearest block on every path from the entry to here, or NONE
+	uint32_t flags;
+};
+
+// clang-format off
+#define CODE_TABLES(X) \
+	X(INDEX_SLED_CODE, sled_code, sled_code, struct sled_code, 0, 0) \
+	X(INDEX_BODY_CODE, body_code, body_code, struct body_code, 0, \
+	  DELTA(body_code, calls.first) | DELTA(body_code, callers.first) | \
+	  DELTA(body_code, blocks.first)) \
+	X(INDEX_CALLS, calls, call, struct call, 4, DELTA(call, offset) | DELTA(call, caller)) \
+	X(INDEX_CALLERS, callers, caller, uint32_t, 0, 1) /* calls, by callee */ \
+	X(INDEX_BLOCKS, blocks, block, struct block, 4, \
+	  DELTA(block, offset) | DELTA(block, dominator))
+// clang-format on

@@ -1,0 +1,54 @@
+// An ELF file opened through libelf, of either class and byte order. Opening checks that every
+// section lies inside the file, so section bytes need no further bounds check against it.
+#pragma once
+
+#include "db/base/cursor.h"
+#include "db/base/error.h"
+#include "db/base/vec.h"
+#include "db/records/table.h"
+
+#include <gelf.h>
+
+struct elf_section {
+	const char *name;
+	GElf_Shdr header;
+	Elf_Scn *handle;
+	const uint8_t *bytes; // as in the file; NULL for SHT_NOBITS
+};
+
+struct elf_file {
+	char *path;
+	const uint8_t *bytes; // the whole file
+	size_t size;
+	bool mapped; // `bytes` is a private mapping of `path`, and not the caller's memory
+	Elf *elf;
+	GElf_Ehdr header;
+	bool big_endian;
+	unsigned word_size;               // 4 or 8
+	VEC(struct elf_section) sections; // by section number
+	VEC(GElf_Phdr) segments;
+	struct build_id build_id;
+};
+
+// Errors do not name the path: the caller adds it. Objects, archives and cores are refused
+// unless `any_type` is set, which .dwo and dwz files need.
+MUST_USE struct error *elf_file_open(const char *path, bool any_type, struct elf_file *file);
+
+// As elf_file_open(), over writable memory that outlives the file.
+MUST_USE struct error *elf_file_open_memory(const char *path, void *bytes, size_t size,
+                                            bool any_type, struct elf_file *file);
+
+void elf_file_close(struct elf_file *file); // a zeroed one is fine
+
+// The first section of that name, or NULL.
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+
+// A cursor, in the file's byte order, from a link-time address to the end of its segment's
+// bytes. It is empty if the file holds nothing there.
+struct cursor elf_file_at(const struct elf_file *file, uint64_t address);
+
+// Whether it holds only another file's debug info: its code sections have no bytes.
+bool elf_file_is_debug_only(const struct elf_file *file);
+
+// Whether it has DWARF of its own, compressed or not.
+bool elf_file_has_dwarf(const struct elf_file *file);

@@ -1,0 +1,41 @@
+// The shared flags that narrow a list of functions.
+#pragma once
+
+#include "db/base/arena.h"
+#include "db/base/error.h"
+#include "db/base/text.h"
+#include "db/base/vec.h"
+
+struct path_mapping {
+	const char *from, *to;
+};
+
+// A zeroed one passes everything but toolchain code.
+struct filter {
+	vec_string names, files; // globs; a function must match one of each list that has any
+	vec_string excluded;     // globs on name, symbol or path
+	vec_string ignored_names, ignored_files; // from the ignore file
+	VEC(struct path_mapping) path_mappings;
+	unsigned statuses; // bit N: enum status N; 0 passes all
+	bool instrumented, all, rollup;
+	struct arena arena;
+};
+
+void filter_free(struct filter *filter);
+
+// Whether filter_passes() looks at names, which cost a demangling.
+bool filter_needs_names(const struct filter *filter);
+
+// Applies --name, --file and --exclude. `path` is after mapping, or NULL if unknown.
+bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
+                   const char *path);
+
+// Whether the ignore file names the function.
+bool filter_ignores(const struct filter *filter, const char *name, const char *symbol,
+                    const char *path);
+
+// `path` after --path-map: itself, or the content of `scratch`. NULL passes through.
+const char *filter_map_path(const struct filter *filter, const char *path, struct text *scratch);
+
+// Reads an ignore file into the filter.
+MUST_USE struct error *filter_read_ignore_file(struct filter *filter, const char *path);

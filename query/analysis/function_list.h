@@ -1,0 +1,56 @@
+// The functions of a selection: joined across its binaries by identity, rolled up if asked,
+// judged, and filtered. Every list and report of functions starts here, so their totals agree.
+#pragma once
+
+#include "query/analysis/filter.h"
+#include "query/analysis/status.h"
+
+// One function of one subject.
+struct member {
+	uint32_t subject, function;
+};
+
+enum form { FORM_BODY = 1, FORM_INLINED_AWAY = 2, FORM_BODY_AND_INLINED = 3 };
+
+// One row: a function in all the selected binaries that have it.
+struct listed_function {
+	struct span members; // the first gives the name, file and address; one with a body leads
+	struct verdict verdict;
+	uint8_t form; // enum form
+	bool instrumented, toolchain, copies_unknown;
+	uint32_t copies; // inlined copies in all members
+	uint64_t size;   // bytes of its bodies; of several binaries, in the one where it is largest
+	uint64_t calls;
+};
+
+struct function_list {
+	const struct selection *selection;
+	const struct filter *filter;
+	struct verdicts *verdicts; // for each subject
+	VEC(struct member) members;
+	VEC(struct listed_function) functions; // by file, line and symbol; unknown files last
+	uint32_t hidden[STATUS_COUNT];         // toolchain rows that --all would add
+	uint32_t ignored;                      // rows that the ignore file took out
+};
+
+// The list borrows `selection` and `filter`.
+MUST_USE struct error *function_list_build(const struct selection *selection,
+                                           const struct filter *filter, struct function_list *list);
+void function_list_free(struct function_list *list);
+
+// A row's strings. Reuse one from row to row; they last until the next call.
+struct function_text {
+	const struct index *index;       // of the first member
+	const struct function *function; // the first member
+	const char *name, *symbol;
+	const char *path; // after --path-map; NULL if unknown
+	struct text name_buffer, path_buffer;
+};
+
+// Without `with_name` it skips the demangling and leaves `name` NULL. Threads may share `list`.
+void function_list_describe(const struct function_list *list, const struct listed_function *row,
+                            bool with_name, struct function_text *text);
+void function_text_free(struct function_text *text);
+
+// "body", "inlined-away" or "body+inlined".
+const char *form_name(enum form form);

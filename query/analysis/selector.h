@@ -1,0 +1,26 @@
+// What a BINARY operand or a --run value names.
+#pragma once
+
+#include "db/store.h"
+
+// Appends the rows of `catalog` that `selector` names: all of a tag or build id, else one binary
+// or its twins. Fails if it names none, or is ambiguous.
+MUST_USE struct error *select_binaries(struct store *store, const binary_list *catalog,
+                                       const char *selector, vec_u32 *rows);
+
+// As select_binaries(), where there must be just one, twins aside.
+MUST_USE struct error *select_one_binary(struct store *store, const char *selector,
+                                         struct sha256 *sha256);
+
+// The row of `catalog` with that SHA-256, or NONE.
+uint32_t catalog_find(const binary_list *catalog, const struct sha256 *sha256);
+
+// The twin of `row`, perhaps itself, that has the best debug info.
+uint32_t catalog_best_twin(const binary_list *catalog, uint32_t row);
+
+// Adds a line to the hint of `err` that tells `entry` from other builds.
+MUST_USE struct error *error_list_binary(struct error *err, const struct binary_entry *entry);
+
+// Keeps of `runs` those that some selector names: `tag:NAME`, or the start of an id. Fails if a
+// selector names none, or the start of an id fits several.
+MUST_USE struct error *select_runs(const vec_string *selectors, run_list *runs);

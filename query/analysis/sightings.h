@@ -1,0 +1,29 @@
+// What the selected runs saw and watched of one binary's code, body by body and copy by copy.
+#pragma once
+
+#include "query/analysis/selection.h"
+
+// The evidence bits come first, so `marks & MARK_RAN` is the evidence.
+enum mark {
+	MARK_XRAY = 1 << 0,
+	MARK_PERF = 1 << 1,
+	MARK_PROBE = 1 << 2,
+	MARK_INFERRED = 1 << 3,
+	MARK_RAN = MARK_XRAY | MARK_PERF | MARK_PROBE | MARK_INFERRED,
+	MARK_WATCHED = 1 << 4,
+	MARK_WATCHED_FULLY = 1 << 5, // by a complete run
+	// Of a copy: its host ran in a run that could not see the copy. Of a body: it may have run
+	// under the name of a function that it is folded with.
+	MARK_MAYBE = 1 << 6,
+};
+
+struct sightings {
+	uint8_t *bodies;    // enum mark, for each body
+	uint8_t *copies;    // for each copy
+	uint64_t *calls;    // for each body: entry records
+	bool calls_counted; // some run counts entries
+};
+
+MUST_USE struct error *sightings_gather(const struct selection *selection,
+                                        const struct subject *subject, struct sightings *sightings);
+void sightings_free(struct sightings *sightings);

@@ -1,0 +1,45 @@
+// Options and operands of one command. Options may stand before, between or after operands, as
+// `--name value` or `--name=value`; `--` ends them.
+#pragma once
+
+#include "db/base/error.h"
+#include "db/base/vec.h"
+
+struct option_spec {
+	const char *name; // without dashes
+	const char
+	        *value; // its placeholder in help, or NULL for a flag. "a|b|c" lists the choices.
+	const char *help;
+	char letter; // a short form, or 0
+};
+
+typedef VEC(const struct option_spec *) option_list;
+
+struct given_option {
+	const char *name, *value;
+};
+
+struct arguments {
+	VEC(struct given_option) options;
+	vec_string operands;
+};
+
+// With `operands_end_options`, everything from the first operand on is an operand.
+MUST_USE struct error *arguments_parse(char *const *words, const option_list *specs,
+                                       bool operands_end_options, struct arguments *arguments);
+void arguments_free(struct arguments *arguments);
+
+bool option_given(const struct arguments *arguments, const char *name);
+
+// The last value given, or NULL.
+const char *option_value(const struct arguments *arguments, const char *name);
+
+// Appends every value given.
+void option_values(const struct arguments *arguments, const char *name, vec_string *values);
+
+// Leaves `*number` alone if the option was not given.
+MUST_USE struct error *option_number(const struct arguments *arguments, const char *name,
+                                     uint64_t lowest, uint64_t highest, uint64_t *number);
+
+// Every --tag, sorted. Refuses an empty one.
+MUST_USE struct error *option_tags(const struct arguments *arguments, vec_string *tags);

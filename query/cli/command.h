@@ -1,0 +1,55 @@
+// A command is a table entry. Dispatch, help, completions and the man page all read it.
+#pragma once
+
+#include "db/store.h"
+#include "query/analysis/filter.h"
+#include "query/analysis/selection.h"
+#include "query/cli/arguments.h"
+#include "query/output/rows.h"
+
+// Groups of options that several commands share.
+enum shared_options {
+	TAKES_OUTPUT = 1 << 0,  // --format, -o, --sort, --limit
+	TAKES_RUNS = 1 << 1,    // --run
+	TAKES_NAMES = 1 << 2,   // --name, --file, --exclude, --path-map
+	TAKES_FILTERS = 1 << 3, // --status, --instrumented, --all, --rollup, --ignore
+	TAKES_JOBS = 1 << 4,    // --jobs
+	TAKES_QUERY = TAKES_OUTPUT | TAKES_RUNS | TAKES_NAMES | TAKES_FILTERS,
+};
+
+// All that `main` prepares for a command. The output is open and the filter is read.
+struct context {
+	const struct command *command;
+	struct arguments arguments;
+	struct store *store;
+	struct output output;
+	struct filter filter;
+	int exit_status; // for a command that has said all there is to say, and must not exit 0
+};
+
+struct command {
+	const char *name;
+	const char *operands;    // for help: "FUNCTION [BINARY...]"
+	const char *summary;     // a few words
+	const char *description; // paragraphs, set apart by an empty line; help wraps them
+	const char *examples;    // lines; one that starts with "# " explains the next
+	const struct option_spec *options; // its own, ending with a zeroed one; or NULL
+	unsigned shared;                   // enum shared_options
+	const char *formats;               // beyond the row formats: "folded|svg|pprof"; or NULL
+	unsigned least_operands;
+	bool no_operands;
+	bool runs_a_program; // options end at the first operand, and its own failures exit 125
+	enum store_access access;
+	// Output is kept after success and after ERR_GATE, and is dropped after any other error.
+	struct error *(*run)(struct context *context);
+};
+
+// In the order of help; ends with NULL.
+const struct command *const *command_table(void);
+
+// Every option that `command` takes: its own, then the shared ones.
+void command_options(const struct command *command, option_list *options);
+
+// Selects the binaries named by the operands from `first_operand` on, and the runs of --run.
+MUST_USE struct error *context_select(struct context *context, size_t first_operand,
+                                      struct selection *selection);

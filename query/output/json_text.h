@@ -1,0 +1,17 @@
+// JSON strings, for the row formats and for whatever else writes JSON.
+#pragma once
+
+#include "db/base/text.h"
+
+// Appends `string` in quotes, or null for NULL. Bytes that are not UTF-8 become U+FFFD, and
+// control characters are escaped.
+void json_add_string(struct text *out, const char *string);
+
+// As json_add_string(), with `<`, `>` and `&` escaped too, for JSON inside HTML or SVG.
+void json_add_embedded_string(struct text *out, const char *string);
+
+// Appends `"key":`, after a comma unless it is the first in its object.
+void json_add_key(struct text *out, const char *key);
+
+// Appends a comma unless the array or object has just begun.
+void json_add_comma(struct text *out);

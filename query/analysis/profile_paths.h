@@ -1,0 +1,21 @@
+// A profile's tree with one node for each sequence of functions: the rows of `stacks`.
+#pragma once
+
+#include "query/analysis/profile.h"
+
+struct call_path {
+	uint32_t parent;   // NONE for a root
+	uint32_t function; // in `profile.functions`
+	uint32_t depth;    // 0 for a root
+	uint8_t kind;      // enum frame_kind
+	bool gap;          // as in `struct profile_node`
+	uint64_t count, self;
+	uint64_t total_count, total; // with all that is below it
+};
+
+// In preorder, with siblings sorted by name.
+typedef VEC(struct call_path) call_paths;
+
+// `focus` is NULL, or has a flag for each of `profile.functions`: then only paths through a
+// flagged function are kept, and each starts at the outermost one.
+void profile_paths(const struct profile *profile, const bool *focus, call_paths *paths);

@@ -1,7 +1,7 @@
 // Puts one binary into the store: hashes it, finds its debug info, reads it unless it is known.
 #pragma once
 
-#include "db/store.h"
+#include "db/file_identity.h"
 
 struct index_options {
 	vec_string tags;
@@ -14,7 +14,3 @@ struct index_options {
 MUST_USE struct error *binary_index(struct store *store, const char *path,
                                     const struct index_options *options, struct sha256 *sha256,
                                     enum put_outcome *outcome);
-
-// The SHA-256 of a file's present content. A file that is unchanged since it was indexed is not
-// read. Writes nothing. Errors name the path.
-MUST_USE struct error *file_identify(struct store *store, const char *path, struct sha256 *sha256);

@@ -22,7 +22,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 .PHONY: all clean unit-tests
 all: $(BUILD)/sledmap
 
--include $(sort $(shell find db indexer query tests docs -name rules.mk))
+-include $(sort $(shell find db indexer query tests -name rules.mk))
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

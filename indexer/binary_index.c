@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-static struct error *index_file(struct store *store, const char *path,
+static struct error *index_path(struct store *store, const char *path,
                                 const struct index_options *options, struct sha256 *sha256,
                                 enum put_outcome *outcome)
 {
@@ -43,5 +43,5 @@ struct error *binary_index(struct store *store, const char *path,
                            enum put_outcome *outcome)
 {
 	SCOPED(free_string) char *real_path = path_absolute(path);
-	return error_wrap(index_file(store, real_path, options, sha256, outcome), "%s", path);
+	return error_wrap(index_path(store, real_path, options, sha256, outcome), "%s", path);
 }

@@ -46,5 +46,9 @@ MUST_USE struct error *input_line(struct input *input, size_t limit, const char 
 // file, else -1.
 int input_seekable_descriptor(const struct input *input);
 
-// Reads what is left and gives the XXH3-128 of the whole content.
+// Starts again from the first byte. A pipe cannot.
+bool input_can_rewind(const struct input *input);
+MUST_USE struct error *input_rewind(struct input *input);
+
+// Reads what is left and gives the XXH3-128 of the whole content. It may be called again.
 MUST_USE struct error *input_finish(struct input *input, uint8_t digest[16]);

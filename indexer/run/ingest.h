@@ -17,6 +17,7 @@ struct ingest_options {
 	bool unbound, partial, force;
 	vec_string tags;
 	uint64_t max_events;
+	bool max_events_given; // else a run that is there already keeps the events it has
 };
 
 // One input on its way in.
@@ -37,7 +38,16 @@ struct run_format {
 	struct error *(*read)(struct ingest *ingest);
 };
 
-// `stored` receives the run's entry. Errors name the path. Safe to call from several threads.
+// Opens `ingest->path` unless the input is open, and fills the entry and the tables. Content in no
+// known format is an error and clears `*recognised`. Errors name the path.
+MUST_USE struct error *ingest_read(struct ingest *ingest, bool *recognised);
+
+// Stores what ingest_read() made.
+MUST_USE struct error *ingest_store(struct ingest *ingest, enum put_outcome *outcome);
+
+void ingest_free(struct ingest *ingest);
+
+// All three in one. `stored` receives the run's entry. Safe to call from several threads.
 MUST_USE struct error *ingest_file(struct store *store, const char *path,
                                    const struct ingest_options *options, struct run_entry *stored,
                                    enum put_outcome *outcome);

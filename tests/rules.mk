@@ -1,0 +1,28 @@
+# `make test` runs everything; `make test TESTS=tests/cli/index.bats` only what is named.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+BEHAVIOUR_TESTS := $(UNIT_TESTS) $(sort $(wildcard tests/cli/*.bats tests/oracle/*.bats))
+TESTS ?= $(BEHAVIOUR_TESTS) $(sort $(wildcard tests/fuzz/*.bats tests/install/*.bats))
+FIXTURE_CACHE ?= $(abspath $(BUILD))/fixtures
+SANITIZED_BUILD = $(BUILD)/sanitized
+
+.PHONY: test test-sanitized unit-tests
+test:
+	@tests/packages.sh build demo test
+	@$(MAKE) $(QUIETLY) all unit-tests
+	@MAKEFLAGS= SLEDMAP_BUILD='$(abspath $(BUILD))' FIXTURE_CACHE='$(FIXTURE_CACHE)' \
+		$(if $(PUBLIC_DATA),PUBLIC_DATA='$(abspath $(PUBLIC_DATA))') tests/run.sh $(TESTS)
+
+# The sanitizers' own exit status, 1, would pass for a failed gate.
+test-sanitized:
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 SANITIZED=1 \
+		$(MAKE) --no-print-directory test BUILD='$(SANITIZED_BUILD)' CFLAGS='-O1 -g' \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
+		FIXTURE_CACHE='$(FIXTURE_CACHE)' $(if $(filter file,$(origin TESTS)),TESTS='$$(BEHAVIOUR_TESTS)')
+
+unit-tests: $(UNIT_TESTS)
+
+$(UNIT_TESTS): %: %.o $(ARCHIVE)
+	$(CC) $(PROJECT_CFLAGS) $(LDFLAGS) $^ $(PROJECT_LIBS) -lcmocka -o $@
+
+-include $(UNIT_TESTS:=.d)

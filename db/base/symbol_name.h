@@ -1,4 +1,5 @@
 // Linkage names: their suffixes, their readable form, and the short name they are found by.
+// symbol_name.c reads symbols; readable_name.c takes readable names apart.
 #pragma once
 
 #include "db/base/text.h"

@@ -1,0 +1,20 @@
+// Bounds on what input may ask of us, far above real use. docs/limits.md says what happens past
+// each.
+#pragma once
+
+enum {
+	LIMIT_NAME_BYTES = 1 << 20,
+	// The C++ demangler takes about 100 bytes of stack for each byte of symbol.
+	LIMIT_MANGLED_BYTES = 16 << 10,
+	// Back-references let 230 bytes of symbol stand for 142 MB of text.
+	LIMIT_DEMANGLED_BYTES = 64 << 10,
+	LIMIT_INLINE_DEPTH = 1000,
+	LIMIT_STACK_DEPTH = 1 << 20,
+	LIMIT_CALL_PATHS = 1 << 24,
+	LIMIT_LINE_BYTES = 4 << 20,
+	LIMIT_YAML_DEPTH = 64,
+	LIMIT_SAMPLE_FRAMES = 8192,
+	LIMIT_PERF_EVENTS = 1024,
+	LIMIT_PERF_SECTION_BYTES = 64 << 20,
+	LIMIT_PERF_QUEUE_BYTES = 16 << 20, // records held back to put them in time order
+};

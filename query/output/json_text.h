@@ -10,7 +10,10 @@ void json_add_string(struct text *out, const char *string);
 // As json_add_string(), with `<`, `>` and `&` escaped too, for JSON inside HTML or SVG.
 void json_add_embedded_string(struct text *out, const char *string);
 
-// Appends `"key":`, after a comma unless it is the first in its object.
+// Appends an array of strings.
+void json_add_strings(struct text *out, const char *const *strings, size_t count);
+
+// Appends `"key":`, after a comma unless it is the first in its object. `key` needs no escaping.
 void json_add_key(struct text *out, const char *key);
 
 // Appends a comma unless the array or object has just begun.

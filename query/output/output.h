@@ -25,6 +25,8 @@ void output_write(struct output *output, const void *bytes, size_t size);
 // Writes `text` and empties it.
 void output_drain(struct output *output, struct text *text);
 
+void output_flush(struct output *output);
+
 // With `keep`, puts the file in place; else leaves FILE as it was.
 MUST_USE struct error *output_close(struct output *output, bool keep);
 

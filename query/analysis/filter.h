@@ -26,6 +26,10 @@ void filter_free(struct filter *filter);
 // Whether filter_passes() looks at names, which cost a demangling.
 bool filter_needs_names(const struct filter *filter);
 
+// Whether `glob` matches the symbol (or NULL), or the readable name with or without its return
+// type, parameters, template arguments and leading scopes.
+bool glob_matches_function(const char *glob, const char *name, const char *symbol);
+
 // Applies --name, --file and --exclude. `path` is after mapping, or NULL if unknown.
 bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
                    const char *path);

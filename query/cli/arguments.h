@@ -29,6 +29,12 @@ MUST_USE struct error *arguments_parse(char *const *words, const option_list *sp
                                        bool operands_end_options, struct arguments *arguments);
 void arguments_free(struct arguments *arguments);
 
+// Whether the option's value must be one of those that `spec->value` lists.
+bool option_has_choices(const struct option_spec *spec);
+
+// Whether "a|b|c" (or NULL) lists `value`.
+bool choices_include(const char *choices, const char *value);
+
 bool option_given(const struct arguments *arguments, const char *name);
 
 // The last value given, or NULL.

@@ -24,7 +24,8 @@ struct context {
 	struct store *store;
 	struct output output;
 	struct filter filter;
-	int exit_status; // for a command that has said all there is to say, and must not exit 0
+	struct arena arena; // lasts as long as the command
+	int exit_status;    // for a command that has said all there is to say, and must not exit 0
 };
 
 struct command {
@@ -39,6 +40,7 @@ struct command {
 	unsigned least_operands;
 	bool no_operands;
 	bool runs_a_program; // options end at the first operand, and its own failures exit 125
+	bool no_store;
 	enum store_access access;
 	// Output is kept after success and after ERR_GATE, and is dropped after any other error.
 	struct error *(*run)(struct context *context);
@@ -47,8 +49,12 @@ struct command {
 // In the order of help; ends with NULL.
 const struct command *const *command_table(void);
 
-// Every option that `command` takes: its own, then the shared ones.
-void command_options(const struct command *command, option_list *options);
+// Every option that `command` takes: its own, then the shared ones. They live in `arena`.
+void command_options(const struct command *command, struct arena *arena, option_list *options);
+
+// Reads the words after the command's name, and the shared options among them.
+MUST_USE struct error *context_parse(struct context *context, char *const *words);
+void context_free(struct context *context);
 
 // Selects the binaries named by the operands from `first_operand` on, and the runs of --run.
 MUST_USE struct error *context_select(struct context *context, size_t first_operand,

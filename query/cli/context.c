@@ -1,0 +1,140 @@
+// Turns the shared options into a command's context.
+#include "db/base/workers.h"
+#include "query/analysis/status.h"
+#include "query/cli/command.h"
+
+#include <unistd.h>
+
+#define DEFAULT_IGNORE_FILE ".sledmapignore"
+
+static struct error *read_status(const char *word, size_t length, unsigned *statuses)
+{
+	for (enum status status = 0; status < STATUS_COUNT; status++) {
+		const char *name = status_name(status);
+		if (strlen(name) == length && !memcmp(name, word, length)) {
+			*statuses |= 1U << status;
+			return NULL;
+		}
+	}
+	return error_hint(
+	        error_new(ERR_USAGE, "--status: '%.*s' is not a status", (int)length, word),
+	        "Choose from ran, maybe-ran, unobserved, not-seen and never-ran.");
+}
+
+static struct error *read_statuses(const char *list, unsigned *statuses)
+{
+	for (;;) {
+		list += strspn(list, " ");
+		size_t length = strcspn(list, ",");
+		TRY(read_status(list, length, statuses));
+		if (!list[length])
+			return NULL;
+		list += length + 1;
+	}
+}
+
+static struct error *read_path_mapping(const char *value, struct filter *filter)
+{
+	const char *equals = strchr(value, '=');
+	if (!equals || equals == value)
+		return error_new(ERR_USAGE, "--path-map takes OLD=NEW, not '%s'", value);
+	const char *from = arena_substring(&filter->arena, value, (size_t)(equals - value));
+	VEC_PUSH(&filter->path_mappings, (struct path_mapping){ from, equals + 1 });
+	return NULL;
+}
+
+static struct error *read_name_filters(const struct arguments *arguments, struct filter *filter)
+{
+	option_values(arguments, "name", &filter->names);
+	option_values(arguments, "file", &filter->files);
+	option_values(arguments, "exclude", &filter->excluded);
+	VEC_EACH (option, &arguments->options)
+		if (!strcmp(option->name, "path-map"))
+			TRY(read_path_mapping(option->value, filter));
+	return NULL;
+}
+
+static struct error *read_function_filters(const struct arguments *arguments, struct filter *filter)
+{
+	filter->instrumented = option_given(arguments, "instrumented");
+	filter->all = option_given(arguments, "all");
+	filter->rollup = option_given(arguments, "rollup");
+	VEC_EACH (option, &arguments->options) {
+		if (!strcmp(option->name, "status"))
+			TRY(read_statuses(option->value, &filter->statuses));
+		else if (!strcmp(option->name, "ignore"))
+			TRY(filter_read_ignore_file(filter, option->value));
+	}
+	if (!option_given(arguments, "ignore") && !access(DEFAULT_IGNORE_FILE, F_OK))
+		return filter_read_ignore_file(filter, DEFAULT_IGNORE_FILE);
+	return NULL;
+}
+
+static struct error *read_output_options(const struct arguments *arguments, struct output *output)
+{
+	if (option_given(arguments, "format"))
+		output->format = option_value(arguments, "format");
+	output->path = option_value(arguments, "output");
+	if (output->path && !*output->path)
+		return error_new(ERR_USAGE, "--output needs a file name that is not empty");
+	output->sort = option_value(arguments, "sort");
+	return option_number(arguments, "limit", 0, UINT64_MAX, &output->limit);
+}
+
+static struct error *read_jobs(const struct arguments *arguments)
+{
+	uint64_t jobs = 0;
+	TRY(option_number(arguments, "jobs", 1, UINT32_MAX, &jobs));
+	workers_set_limit((unsigned)jobs);
+	return NULL;
+}
+
+static struct error *check_operands(const struct command *command, const vec_string *operands)
+{
+	if (operands->count < command->least_operands)
+		return error_new(ERR_USAGE, "%s needs %s", command->name, command->operands);
+	if (operands->count && command->no_operands)
+		return error_new(ERR_USAGE, "%s takes no operands, but was given '%s'",
+		                 command->name, operands->items[0]);
+	return NULL;
+}
+
+struct error *context_parse(struct context *context, char *const *words)
+{
+	const struct command *command = context->command;
+	const struct arguments *arguments = &context->arguments;
+	context->output = (struct output){ .format = "table", .limit = UINT64_MAX };
+	SCOPED(vec_free) option_list specs = { 0 };
+	command_options(command, &context->arena, &specs);
+	TRY(arguments_parse(words, &specs, command->runs_a_program, &context->arguments));
+	if (option_given(arguments, "help"))
+		return NULL;
+	TRY(check_operands(command, &arguments->operands));
+	if (command->shared & TAKES_OUTPUT)
+		TRY(read_output_options(arguments, &context->output));
+	if (command->shared & TAKES_NAMES)
+		TRY(read_name_filters(arguments, &context->filter));
+	if (command->shared & TAKES_FILTERS)
+		TRY(read_function_filters(arguments, &context->filter));
+	return command->shared & TAKES_JOBS ? read_jobs(arguments) : NULL;
+}
+
+void context_free(struct context *context)
+{
+	store_close(&context->store);
+	arguments_free(&context->arguments);
+	filter_free(&context->filter);
+	arena_free(&context->arena);
+}
+
+struct error *context_select(struct context *context, size_t first_operand,
+                             struct selection *selection)
+{
+	const vec_string *operands = &context->arguments.operands;
+	SCOPED(vec_free) vec_string binaries = { 0 };
+	SCOPED(vec_free) vec_string runs = { 0 };
+	for (size_t i = first_operand; i < operands->count; i++)
+		VEC_PUSH(&binaries, operands->items[i]);
+	option_values(&context->arguments, "run", &runs);
+	return selection_open(context->store, &binaries, &runs, selection);
+}

@@ -1,0 +1,106 @@
+// Finds the command, prepares its context, runs it, and reports its error once.
+#include "query/cli/help.h"
+
+#include <signal.h>
+
+// As `env` does: a program's own statuses are then never confused with ours.
+enum { EXIT_BEFORE_PROGRAM = 125 };
+
+static const struct option_spec global_options[] = {
+	{ "db", "DIR" },
+	{ "help", .letter = 'h' },
+	{ "version", .letter = 'V' },
+};
+
+static struct error *open_store(struct context *context, const struct arguments *global)
+{
+	const char *directory = option_value(&context->arguments, "db");
+	if (!directory)
+		directory = option_value(global, "db");
+	if (directory && !*directory)
+		return error_new(ERR_USAGE, "--db needs a directory name that is not empty");
+	if (!directory)
+		directory = getenv("SLEDMAP_DB");
+	return store_open(directory && *directory ? directory : ".sledmap",
+	                  context->command->access, &context->store);
+}
+
+static struct error *print(struct text *text)
+{
+	struct output output = { .stream = stdout };
+	output_drain(&output, text);
+	text_free(text);
+	return output_close(&output, true);
+}
+
+static struct error *run_command(struct context *context, const struct arguments *global,
+                                 char *const *words)
+{
+	const struct command *command = context->command;
+	struct error *err = context_parse(context, words);
+	if (err && err->kind == ERR_USAGE)
+		return error_hint(err, "`sledmap %s --help` explains the command.", command->name);
+	TRY(err);
+	if (option_given(&context->arguments, "help") || option_given(global, "help")) {
+		struct text help = { 0 };
+		help_add_command(&help, command);
+		return print(&help);
+	}
+	// A closed pipe and a file-size limit become failed writes. A program that we start must
+	// not inherit that.
+	if (!command->runs_a_program) {
+		signal(SIGPIPE, SIG_IGN);
+		signal(SIGXFSZ, SIG_IGN);
+	}
+	if (!command->no_store)
+		TRY(open_store(context, global));
+	TRY(output_open(&context->output));
+	err = command->run(context);
+	struct error *unwritten = output_close(&context->output, !err || err->kind == ERR_GATE);
+	if (!unwritten)
+		return err;
+	error_free(err);
+	return unwritten;
+}
+
+static struct error *dispatch(struct context *context, int count, char *const *words)
+{
+	SCOPED(vec_free) option_list specs = { 0 };
+	for (size_t i = 0; i < COUNT_OF(global_options); i++)
+		VEC_PUSH(&specs, &global_options[i]);
+	SCOPED(arguments_free) struct arguments global = { 0 };
+	TRY(error_hint(
+	        arguments_parse(words + 1, &specs, true, &global),
+	        "A command's options go after its name; `sledmap --help` lists the commands."));
+
+	struct text answer = { 0 };
+	if (option_given(&global, "version")) {
+		text_format(&answer, "sledmap %s (store format %d)\n", SLEDMAP_VERSION,
+		            STORE_FORMAT);
+		return print(&answer);
+	}
+	if (!global.operands.count && option_given(&global, "help")) {
+		help_add_overview(&answer);
+		return print(&answer);
+	}
+	if (!global.operands.count) {
+		help_add_overview(&answer);
+		fputs(answer.data, stderr);
+		text_free(&answer);
+		context->exit_status = ERR_USAGE;
+		return NULL;
+	}
+	TRY(command_find(global.operands.items[0], &context->command));
+	return run_command(context, &global, words + count - global.operands.count + 1);
+}
+
+int main(int count, char **words)
+{
+	if (count < 1)
+		return ERR_USAGE;
+	SCOPED(context_free) struct context context = { 0 };
+	int failure = error_report(dispatch(&context, count, words));
+	if (failure && context.command && context.command->runs_a_program)
+		return context.exit_status ? context.exit_status : EXIT_BEFORE_PROGRAM;
+	return failure ? failure : context.exit_status;
+}

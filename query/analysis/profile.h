@@ -6,6 +6,7 @@
 #pragma once
 
 #include "db/base/map.h"
+#include "db/base/text.h"
 #include "query/analysis/selection.h"
 
 // The name by which --event chooses the time in XRay logs.
@@ -82,9 +83,9 @@ struct profile {
 	profile_nodes nodes;
 	VEC(struct profile_timing) timings;
 	uint32_t runs_used;
+	bool rollup;
 
 	struct map function_rows, place_rows;
-	VEC(const struct index *) indexes; // numbers the indexes, for the keys of those maps
 	VEC(struct run *) open_runs;
 	struct text scratch;
 	struct arena arena;
@@ -94,6 +95,7 @@ struct profile {
 struct profile_options {
 	const char *event;  // --event: a measure's name, with or without perf's ":u" and the like
 	vec_string threads; // --thread: thread ids, or globs on thread names
+	bool rollup;        // join the instances of a template or generic
 };
 
 // Fails if `options` names an event or a thread that no selected run has. Borrows `selection`.
@@ -110,6 +112,11 @@ uint32_t profile_find_function(struct profile *profile, const struct index *inde
 // index and object it takes. `body` is the one that holds its code, or NONE. May move `places`.
 uint32_t profile_add_place(struct profile *profile, uint32_t near, uint32_t function,
                            uint32_t body);
+
+// The place of a site of `run`, whose object has `index` (or NULL). May move `places`.
+uint32_t profile_site_place(struct profile *profile, const struct run_entry *entry,
+                            const struct run *run, const struct site *site,
+                            const struct index *index);
 
 // NULL for FRAME_RECORDED, else "inlined", "tail-caller", "skipped" or "no-sled".
 const char *frame_kind_name(enum frame_kind kind);

@@ -7,6 +7,7 @@ struct call_path {
 	uint32_t parent;   // NONE for a root
 	uint32_t function; // in `profile.functions`
 	uint32_t depth;    // 0 for a root
+	uint32_t end;      // the row after the last one below it
 	uint8_t kind;      // enum frame_kind
 	bool gap;          // as in `struct profile_node`
 	uint64_t count, self;
@@ -17,5 +18,5 @@ struct call_path {
 typedef VEC(struct call_path) call_paths;
 
 // `focus` is NULL, or has a flag for each of `profile.functions`: then only paths through a
-// flagged function are kept, and each starts at the outermost one.
+// flagged function count. Paths with neither count nor weight at or below them are left out.
 void profile_paths(const struct profile *profile, const bool *focus, call_paths *paths);

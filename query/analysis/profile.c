@@ -4,7 +4,7 @@
 
 static const char *measure_name(const struct measure *measure)
 {
-	return *measure->name ? measure->name : "unnamed";
+	return *measure->name ? measure->name : MEASURE_UNNAMED;
 }
 
 static void add_measure(measure_list *measures, struct profile_measure measure)

@@ -12,6 +12,9 @@
 // The name by which --event chooses the time in XRay logs.
 #define MEASURE_TRACED "xray"
 
+// The event of perf text that does not name one.
+#define MEASURE_UNNAMED "unnamed"
+
 // Something that the selected runs measured.
 struct profile_measure {
 	const char *name; // MEASURE_TRACED, or a perf event; borrowed from the selection
@@ -107,6 +110,21 @@ void profile_free(struct profile *profile);
 // The row of `functions` for a function of an index, or NONE if the profile never met it.
 uint32_t profile_find_function(struct profile *profile, const struct index *index,
                                uint32_t function);
+
+// Sets `flags`, one for each of `profile.functions`, for those that a FUNCTION operand names.
+void profile_flag_matches(struct profile *profile, const char *pattern, bool *flags);
+
+// Orders by name, whatever the order of the runs.
+int profile_compare_functions(const struct profile_function *a, const struct profile_function *b);
+
+// Appends its name without parameters or template arguments.
+void profile_add_short_name(struct text *out, const struct profile_function *function);
+
+// The file that declares `function`, or NULL.
+const char *profile_function_path(const struct profile_function *function);
+
+// Its line there, or 0.
+uint32_t profile_function_line(const struct profile_function *function);
 
 // A place for a frame of `function` that is being restored beside the recorded place `near`, whose
 // index and object it takes. `body` is the one that holds its code, or NONE. May move `places`.

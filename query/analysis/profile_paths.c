@@ -56,14 +56,8 @@ static void add_up(call_paths *folded)
 
 static int compare_functions(const void *left, const void *right)
 {
-	const struct profile_function *a = *(const struct profile_function *const *)left;
-	const struct profile_function *b = *(const struct profile_function *const *)right;
-	int order = strcmp(a->name, b->name);
-	if (!order)
-		order = strcmp(a->object ? a->object : "", b->object ? b->object : "");
-	if (!order)
-		order = COMPARE(a->identity, b->identity);
-	return order ? order : COMPARE(a->function, b->function);
+	return profile_compare_functions(*(const struct profile_function *const *)left,
+	                                 *(const struct profile_function *const *)right);
 }
 
 // For each function, its position by name.
@@ -128,5 +122,43 @@ void profile_paths(const struct profile *profile, const bool *focus, call_paths 
 		moved_to[sibling->row] = next;
 		paths->items[next] = path;
 		next = path.end;
+	}
+}
+
+void call_path_rows(const call_paths *paths, uint32_t row, vec_u32 *rows)
+{
+	size_t length = paths->items[row].depth + 1;
+	rows->count = 0;
+	VEC_RESERVE(rows, length);
+	rows->count = length;
+	for (; length; row = paths->items[row].parent)
+		rows->items[--length] = row;
+}
+
+static int compare_by_weight(const void *left, const void *right, void *context)
+{
+	const struct call_path *paths = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return paths[a].self != paths[b].self ? COMPARE(paths[b].self, paths[a].self)
+	                                      : COMPARE(a, b);
+}
+
+void call_paths_heaviest_first(const call_paths *paths, vec_u32 *rows)
+{
+	rows->count = 0;
+	for (uint32_t row = 0; row < paths->count; row++)
+		if (paths->items[row].count || paths->items[row].self)
+			VEC_PUSH(rows, row);
+	if (rows->count)
+		qsort_r(rows->items, rows->count, sizeof *rows->items, compare_by_weight,
+		        paths->items);
+}
+
+void call_paths_sum(const call_paths *paths, uint64_t *weight, uint64_t *count)
+{
+	*weight = *count = 0;
+	for (uint32_t row = 0; row < paths->count; row = paths->items[row].end) {
+		*weight += paths->items[row].total;
+		*count += paths->items[row].total_count;
 	}
 }

@@ -4,6 +4,7 @@
 #include "db/base/path.h"
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
+#include "query/analysis/function_match.h"
 #include "query/analysis/identity.h"
 
 enum { XRAY_OBJECT_SHIFT = 24 }; // a logged id has its object's number above this bit
@@ -167,4 +168,76 @@ uint32_t profile_add_place(struct profile *profile, uint32_t near, uint32_t func
 		.function = indexed_function(profile, beside.index, function, object),
 	};
 	return intern_place(profile, place);
+}
+
+const char *profile_function_path(const struct profile_function *function)
+{
+	const struct index *index = function->index;
+	return index ? index_file_path(index, index_function(index, function->function)->file)
+	             : NULL;
+}
+
+uint32_t profile_function_line(const struct profile_function *function)
+{
+	return function->index ? index_function(function->index, function->function)->line : 0;
+}
+
+int profile_compare_functions(const struct profile_function *a, const struct profile_function *b)
+{
+	int order = strcmp(a->name, b->name);
+	if (!order)
+		order = strcmp(a->object ? a->object : "", b->object ? b->object : "");
+	if (!order)
+		order = COMPARE(a->identity, b->identity);
+	return order ? order : COMPARE(a->function, b->function);
+}
+
+static bool name_matches(const struct profile_function *function, const char *pattern,
+                         struct text *bare)
+{
+	if (starts_with(pattern, "id:"))
+		return *function->name == '#' &&
+		       !strcmp(function->name + 1, pattern + strlen("id:"));
+	text_truncate(bare, 0);
+	name_add_bare(bare, function->name);
+	const char *name = text_string(bare);
+	size_t scope = bare->length - LESSER(strlen(pattern), bare->length);
+	bool in_scope = ends_with(name, pattern) && (!scope || name[scope - 1] == ':');
+	return in_scope || !strcmp(function->name, pattern) ||
+	       (function->symbol && !strcmp(function->symbol, pattern)) ||
+	       glob_matches(pattern, function->name);
+}
+
+void profile_flag_matches(struct profile *profile, const char *pattern, bool *flags)
+{
+	SCOPED(map_free) struct map searched = { 0 };
+	SCOPED(vec_free) vec_u32 matches = { 0 };
+	VEC_EACH (place, &profile->places) {
+		uint32_t fresh = (uint32_t)searched.count;
+		if (!place->index || map_intern(&searched, index_key(place->index), fresh) != fresh)
+			continue;
+		functions_matching(place->index, pattern, &matches);
+		VEC_EACH (match, &matches) {
+			uint32_t row = profile_find_function(profile, place->index, *match);
+			if (row != NONE)
+				flags[row] = true;
+		}
+	}
+	for (size_t row = 0; row < profile->functions.count; row++) {
+		const struct profile_function *function = &profile->functions.items[row];
+		if (!function->index)
+			flags[row] |= name_matches(function, pattern, &profile->scratch);
+	}
+}
+
+void profile_add_short_name(struct text *out, const struct profile_function *function)
+{
+	// A name that was not demangled may be anything, such as a JIT compiler's label.
+	if (!function->symbol || !strcmp(function->symbol, function->name)) {
+		text_add(out, function->name);
+		return;
+	}
+	SCOPED(text_free) struct text bare = { 0 };
+	name_add_bare(&bare, function->name);
+	name_add_without_arguments(out, text_string(&bare));
 }

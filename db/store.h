@@ -63,6 +63,19 @@ MUST_USE struct error *store_annotate(struct store *store, const struct binary_l
                                       size_t label_count, const struct memo *memos,
                                       size_t memo_count);
 
+struct binary_put {
+	const struct binary_entry *entry;
+	struct index_tables *tables;
+	bool replace_equal; // tables of the same debug level too: a missing .dwo file has turned up
+	enum put_outcome outcome;
+};
+
+// store_put_binary() for each, then store_annotate(), in one transaction.
+MUST_USE struct error *store_put_binaries(struct store *store, struct binary_put *puts,
+                                          size_t count, const struct binary_label *labels,
+                                          size_t label_count, const struct memo *memos,
+                                          size_t memo_count);
+
 // Replaces `value`; it is left empty if there is no such memo.
 MUST_USE struct error *store_get_memo(struct store *store, const char *key, vec_u8 *value);
 

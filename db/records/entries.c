@@ -64,6 +64,14 @@ bool run_is_sampled(const struct run_entry *run)
 	return run->kind == RUN_PERF_SCRIPT || run->kind == RUN_PERF_DATA;
 }
 
+const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary)
+{
+	VEC_EACH (object, &run->objects)
+		if (object->bound && !memcmp(&object->sha256, binary, sizeof *binary))
+			return object;
+	return NULL;
+}
+
 bool run_is_complete(const struct run_entry *run)
 {
 	bool watched_any = false;

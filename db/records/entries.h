@@ -114,6 +114,9 @@ const char *run_kind_name(enum run_kind kind);
 bool run_is_traced(const struct run_entry *run);  // an XRay log
 bool run_is_sampled(const struct run_entry *run); // a perf profile
 
+// The first of the run's objects that is bound to this binary, or NULL.
+const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary);
+
 // Whether it watched some binary, and is complete for each that it watched.
 bool run_is_complete(const struct run_entry *run);
 

@@ -19,11 +19,17 @@ enum code_flag {
 	CODE_SETS_FRAME = 1 << 1,    // it links a frame-pointer record
 	CODE_ADDRESS_TAKEN = 1 << 2, // code or data refers to it other than by a direct call
 	CODE_CALLS_INDIRECTLY = 1 << 3,
-	CODE_STARTS_THREADS = 1 << 4, // it calls pthread_create, thrd_create or the like
-	CODE_FLOW_KNOWN = 1 << 5,     // its blocks' dominators can be trusted
+	// It calls pthread_create or the like, itself or through bodies without an entry sled.
+	CODE_STARTS_THREADS = 1 << 4,
+	// Every way into its blocks is known: each is entered only at its start, and has a
+	// dominator that can be trusted.
+	CODE_FLOW_KNOWN = 1 << 5,
+	CODE_UNLISTED_CALLERS = 1 << 6, // code that was not decoded may call it, or falls into it
+	CODE_NEVER_RETURNS = 1 << 7,
 };
 
-// Row N belongs to body N. Folded bodies have equal rows.
+// Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its
+// own; what they imply for the flags goes to its owner too.
 struct body_code {
 	uint32_t flags;
 	struct span calls;   // in `calls`
@@ -36,6 +42,7 @@ enum call_flag {
 	CALL_CONDITIONAL = 1 << 1,
 	CALL_INDIRECT = 1 << 2, // the target is not known
 	CALL_IMPORT = 1 << 3,   // through the PLT or GOT
+	CALL_INTERIOR = 1 << 4, // into the middle of `callee`, or into its cold part
 };
 
 // A call or tail jump, sorted by offset.
@@ -53,10 +60,12 @@ enum block_flag {
 	BLOCK_EXITS = 1 << 0, // ends in a return or a tail jump
 };
 
-// A basic block, sorted by offset. Calls do not end one.
+// A basic block, sorted by offset. A call ends one only if it never returns. Padding is in none.
 struct block {
 	uint32_t offset, size;
-	uint32_t dominator; // the nearest block on every path from the entry to here, or NONE
+	// The nearest block that runs to its end on every path to here. NONE for the entry, and
+	// where paths from landing pads arrive.
+	uint32_t dominator;
 	uint32_t flags;
 };
 
@@ -69,5 +78,6 @@ struct block {
 	X(INDEX_CALLS, calls, call, struct call, 4, DELTA(call, offset) | DELTA(call, caller)) \
 	X(INDEX_CALLERS, callers, caller, uint32_t, 0, 1) /* calls, by callee */ \
 	X(INDEX_BLOCKS, blocks, block, struct block, 4, \
-	  DELTA(block, offset) | DELTA(block, dominator))
+	  DELTA(block, offset) | DELTA(block, dominator)) \
+	X(INDEX_STORES, stores, store, uint32_t, 4, 1) /* offsets of instructions that write memory */
 // clang-format on

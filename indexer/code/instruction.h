@@ -1,0 +1,60 @@
+// One machine instruction, reduced to what the call graph and the flow graph need.
+#pragma once
+
+#include "db/base/vec.h"
+
+// Those from OP_BRANCH on end a basic block.
+enum operation {
+	OP_PLAIN,
+	OP_PADDING, // does nothing, and may never be reached
+	OP_CALL,
+	OP_BRANCH, // a conditional jump
+	OP_JUMP,
+	OP_RETURN,
+	OP_TRAP,
+};
+
+enum instruction_flag {
+	INSN_INDIRECT = 1 << 0,    // a call or jump through a register or memory
+	INSN_STORES = 1 << 1,      // writes memory, not through the stack or frame pointer
+	INSN_SAVES_FRAME = 1 << 2, // saves the caller's frame pointer
+	INSN_LINKS_FRAME = 1 << 3, // points the frame pointer at the stack
+	INSN_PUSHES = 1 << 4,      // x86: pushes another register
+	INSN_RELEASES = 1 << 5,    // gives stack back, as an epilogue does
+	INSN_ADDS = 1 << 6, // adds two registers into `reg`, as a switch does before it jumps
+	INSN_PAGE = 1 << 7, // AArch64: `reference` is a page, loaded into `reg`
+	INSN_PAGE_OFFSET = 1 << 8,  // AArch64: `constant` may be an offset into such a page
+	INSN_SLOT_LOAD = 1 << 9,    // AArch64: loads a word from `constant` past some register
+	INSN_BEHIND_SLED = 1 << 10, // follows an exit or tail sled, so it leaves the function
+};
+
+enum { NO_REGISTER = 0xff };
+
+struct instruction {
+	uint64_t address;
+	// The target of a direct call or jump; else the address that a PC-relative operand names,
+	// which for an indirect one is where the target is kept; else 0.
+	uint64_t reference;
+	uint64_t constant; // an immediate or absolute displacement that could be an address, or 0
+	uint16_t flags;
+	uint8_t length;
+	uint8_t operation; // enum operation
+	uint8_t reg;       // of INSN_ADDS, INSN_PAGE and a jump through a register; or NO_REGISTER
+};
+
+typedef VEC(struct instruction) instruction_list;
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->length;
+}
+
+static inline bool instruction_jumps(const struct instruction *instruction)
+{
+	return instruction->operation == OP_JUMP || instruction->operation == OP_BRANCH;
+}
+
+static inline bool instruction_jumps_directly(const struct instruction *instruction)
+{
+	return instruction_jumps(instruction) && !(instruction->flags & INSN_INDIRECT);
+}

@@ -1,41 +1,33 @@
 #include "indexer/binary_index.h"
 
 #include "db/base/path.h"
-#include "indexer/binary/binary_reader.h"
+#include "indexer/binary_job.h"
 
-#include <time.h>
+// Below this, hashing first costs less than listing the catalog.
+enum { OVERLAP_BYTES = 1 << 20 };
 
-static struct error *index_path(struct store *store, const char *path,
-                                const struct index_options *options, struct sha256 *sha256,
-                                enum put_outcome *outcome)
+// Hashes the file now, unless it is large and no stored binary has its size.
+static struct error *hash_if_maybe_known(struct store *store, struct binary_job *job)
 {
-	struct file_identity identity;
-	TRY(file_stamp_take(path, &identity.stamp));
-	bool settled = file_stamp_settle(&identity.stamp), recalled, found;
-	SCOPED(elf_file_close) struct elf_file file = { 0 };
-	TRY(elf_file_open(path, false, &file));
-	TRY(file_recall(store, path, &identity, &recalled));
-	if (!recalled)
-		TRY(file_hash(path, &identity.sha256));
-	*sha256 = identity.sha256;
-	*outcome = PUT_KNOWN;
+	uint64_t size = job->identity.stamp.size;
+	if (job->hashed || size < OVERLAP_BYTES)
+		return binary_job_hash(job);
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	TRY(store_list_binaries(store, &catalog));
+	VEC_EACH (entry, &catalog)
+		if (entry->file_size == size)
+			return binary_job_hash(job);
+	return NULL;
+}
 
-	SCOPED(binary_entry_free) struct binary_entry stored = { 0 };
-	SCOPED(binary_entry_free) struct binary_entry entry = { 0 };
-	TRY(store_get_binary(store, sha256, &stored, &found));
-	if (!found || (stored.flags & BINARY_SYMBOLS_ONLY && !options->symbols_only)) {
-		SCOPED(index_tables_free) struct index_tables tables = { 0 };
-		struct binary_sources sources = { &file, .symbols_only = options->symbols_only };
-		TRY(binary_read(&sources, &entry, &tables));
-		TRY(file_stamp_confirm(path, &identity.stamp));
-		entry.sha256 = *sha256;
-		entry.indexed_at = time(NULL);
-		VEC_PUSH(&entry.paths, path);
-		TRY(store_put_binary(store, &entry, &tables, outcome));
-	}
-	struct binary_label label = { *sha256, path, &options->tags };
-	struct memo memo = file_memo(&entry.arena, path, &identity);
-	return store_annotate(store, &label, 1, &memo, settled);
+static struct error *run_job(struct store *store, const char *real_path,
+                             const struct index_options *options, struct binary_job *job)
+{
+	SCOPED(debug_places_free) struct debug_places places;
+	debug_places_init(&places, store, &options->debug_directories);
+	TRY(binary_job_start(store, real_path, job));
+	TRY(hash_if_maybe_known(store, job));
+	return binary_job_read(&places, options, job);
 }
 
 struct error *binary_index(struct store *store, const char *path,
@@ -43,5 +35,10 @@ struct error *binary_index(struct store *store, const char *path,
                            enum put_outcome *outcome)
 {
 	SCOPED(free_string) char *real_path = path_absolute(path);
-	return error_wrap(index_path(store, real_path, options, sha256, outcome), "%s", path);
+	SCOPED(binary_job_free) struct binary_job job = { 0 };
+	TRY(error_wrap(run_job(store, real_path, options, &job), "%s", path));
+	TRY(binary_jobs_store(store, &options->tags, &(struct binary_job *){ &job }, 1));
+	*sha256 = job.identity.sha256;
+	*outcome = job.outcome;
+	return NULL;
 }

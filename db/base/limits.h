@@ -8,6 +8,7 @@ enum {
 	LIMIT_MANGLED_BYTES = 16 << 10,
 	// Back-references let 230 bytes of symbol stand for 142 MB of text.
 	LIMIT_DEMANGLED_BYTES = 64 << 10,
+	LIMIT_MINI_DEBUG_BYTES = 256 << 20, // .gnu_debugdata, unpacked
 	LIMIT_INLINE_DEPTH = 1000,
 	LIMIT_STACK_DEPTH = 1 << 20,
 	LIMIT_CALL_PATHS = 1 << 24,

@@ -21,6 +21,6 @@ forbid "db/base/ knows nothing of the store" 'db/([a-z_]+\.h|records/)' db/base
 forbid "only db/ knows LMDB" 'lmdb\.h' indexer query
 forbid "indexer/ knows nothing of query/" 'query/' indexer
 forbid "in query/, only the commands that write touch indexer/" 'indexer/' query \
-	--exclude={index,ingest,record}.c
+	--exclude={index,ingest,record}{,_*}.[ch]
 forbid "analysis prints nothing" 'query/(cli|commands)/|query/output/(output|rows)\.h' query/analysis
 exit "$status"

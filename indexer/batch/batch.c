@@ -1,0 +1,107 @@
+#include "indexer/batch/batch.h"
+
+#include "db/base/path.h"
+#include "indexer/batch/revisit.h"
+#include "indexer/batch/rounds.h"
+#include "indexer/batch/survey.h"
+
+// By the path below the named directory, so that it does not matter where a machine keeps the tree.
+static bool is_in_shard(const struct walked *file, const struct batch_options *options)
+{
+	return options->shards <= 1 ||
+	       hash_string(file->relative) % options->shards == options->shard % options->shards;
+}
+
+static void list_files(struct store *store, const vec_string *paths,
+                       const struct batch_options *options, struct batch *batch)
+{
+	SCOPED(free_string) char *ours = path_absolute(store_directory(store));
+	walk_paths(paths, ours, NULL, &batch->walk);
+	VEC_EACH (file, &batch->walk.files)
+		VEC_PUSH(&batch->files,
+		         (struct batch_file){ *file, .is_aside = !is_in_shard(file, options) });
+	// A build-id tree can be huge, and is searched by name.
+	walk_paths(&options->index.debug_directories, ours, ".build-id", &batch->debug_walk);
+	VEC_EACH (file, &batch->debug_walk.files)
+		VEC_PUSH(&batch->files,
+		         (struct batch_file){ *file, .is_aside = true, .only_lends = true });
+}
+
+static struct error *survey_one(void *store, struct batch_file *file)
+{
+	return survey_file(store, file);
+}
+
+static struct error *survey_all(struct store *store, struct batch *batch)
+{
+	SCOPED(vec_free) file_list all = { 0 };
+	VEC_EACH (file, &batch->files)
+		VEC_PUSH(&all, file);
+	return files_for_each(&all, survey_one, store);
+}
+
+// Notes the debug files in `places`, and in the store for later batches.
+static struct error *gather_debug_files(const struct batch *batch, struct debug_places *places,
+                                        bool *any_fresh)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+	SCOPED(vec_free) VEC(struct memo) memos = { 0 };
+	VEC_EACH (file, &batch->files) {
+		if (file->role != ROLE_DEBUG)
+			continue;
+		struct met_file met = { file->walked.path, file->debug.id };
+		debug_places_add(places, &met);
+		if (!file->is_fresh)
+			continue;
+		*any_fresh = true;
+		VEC_PUSH(&memos, met_file_memo(&met, &arena));
+		if (file->is_settled)
+			VEC_PUSH(&memos, survey_memo(file, &arena));
+	}
+	return store_put_binaries(places->store, NULL, 0, NULL, 0, memos.items, memos.count);
+}
+
+static struct error *index_binaries(batch_files *files, const struct debug_places *places,
+                                    const struct batch_options *options)
+{
+	SCOPED(vec_free) file_list binaries = { 0 };
+	VEC_EACH (file, files)
+		if (file->role == ROLE_BINARY && !file->is_aside)
+			VEC_PUSH(&binaries, file);
+	return rounds_run(&binaries, places, options);
+}
+
+struct error *batch_run(struct store *store, const vec_string *paths,
+                        const struct batch_options *options, struct batch *batch)
+{
+	list_files(store, paths, options, batch);
+	TRY(survey_all(store, batch));
+
+	SCOPED(debug_places_free) struct debug_places places;
+	debug_places_init(&places, store, &options->index.debug_directories);
+	bool debug_info_arrived = false;
+	TRY(gather_debug_files(batch, &places, &debug_info_arrived));
+	TRY(index_binaries(&batch->files, &places, options));
+	if (!debug_info_arrived)
+		return NULL;
+
+	TRY(revisit_find(&places, batch));
+	struct batch_options untagged = *options;
+	untagged.index.tags = (vec_string){ 0 };
+	return index_binaries(&batch->revisited, &places, &untagged);
+}
+
+static void free_files(batch_files *files)
+{
+	VEC_EACH (file, files)
+		batch_file_free(file);
+	vec_free(files);
+}
+
+void batch_free(struct batch *batch)
+{
+	free_files(&batch->files);
+	free_files(&batch->revisited);
+	walk_free(&batch->walk);
+	walk_free(&batch->debug_walk);
+}

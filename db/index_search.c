@@ -131,6 +131,17 @@ void index_add_function_name(const struct index *index, uint32_t function, struc
 		symbol_add_demangled(out, index_string(index, row->symbol));
 }
 
+void index_add_callee_name(const struct index *index, uint32_t call, struct text *out)
+{
+	const struct call *row = index_call(index, call);
+	if (row->callee != NONE)
+		index_add_function_name(index, index_body(index, row->callee)->function, out);
+	else if (row->import)
+		symbol_add_demangled(out, index_string(index, row->import));
+	else
+		text_add(out, row->flags & CALL_INDIRECT ? "(indirect)" : "(unknown)");
+}
+
 const char *index_file_path(const struct index *index, uint32_t file)
 {
 	return file ? index_string(index, index_file(index, file)->path) : NULL;

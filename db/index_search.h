@@ -37,5 +37,8 @@ void index_functions_with_symbol(const struct index *index, const char *symbol, 
 // Appends the function's readable name.
 void index_add_function_name(const struct index *index, uint32_t function, struct text *out);
 
+// Appends the readable name of what a row of `calls` leads to; "(indirect)" if it is not known.
+void index_add_callee_name(const struct index *index, uint32_t call, struct text *out);
+
 // The path of a source file, or NULL for the unknown one.
 const char *index_file_path(const struct index *index, uint32_t file);

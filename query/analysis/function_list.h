@@ -18,6 +18,7 @@ struct listed_function {
 	struct verdict verdict;
 	uint8_t form; // enum form
 	bool instrumented, toolchain, copies_unknown;
+	bool sleds_fired, calls_known;
 	uint32_t copies; // inlined copies in all members
 	uint64_t size;   // bytes of its bodies; of several binaries, in the one where it is largest
 	uint64_t calls;
@@ -28,14 +29,22 @@ struct function_list {
 	const struct filter *filter;
 	struct verdicts *verdicts; // for each subject
 	VEC(struct member) members;
-	VEC(struct listed_function) functions; // by file, line and symbol; unknown files last
+	VEC(struct listed_function) functions; // by file and line; unknown files last
+	uint32_t totals[STATUS_COUNT];         // rows that there would be without --status
 	uint32_t hidden[STATUS_COUNT];         // toolchain rows that --all would add
 	uint32_t ignored;                      // rows that the ignore file took out
 };
 
+// Decides whether a function belongs in a list at all, before it is counted or filtered.
+typedef bool function_test(const struct listed_function *row);
+
 // The list borrows `selection` and `filter`.
 MUST_USE struct error *function_list_build(const struct selection *selection,
                                            const struct filter *filter, struct function_list *list);
+MUST_USE struct error *function_list_build_where(const struct selection *selection,
+                                                 const struct filter *filter,
+                                                 function_test *belongs,
+                                                 struct function_list *list);
 void function_list_free(struct function_list *list);
 
 // A row's strings. Reuse one from row to row; they last until the next call.

@@ -31,6 +31,11 @@ struct selection {
 MUST_USE struct error *selection_open(struct store *store, const vec_string *binaries,
                                       const vec_string *runs, struct selection *selection);
 
+// As selection_open(), for a query about functions: it passes over an unbound last run, and fails
+// if no binary is left.
+MUST_USE struct error *selection_open_bound(struct store *store, const vec_string *binaries,
+                                            const vec_string *runs, struct selection *selection);
+
 // Selects one binary with all its runs.
 MUST_USE struct error *selection_open_binary(struct store *store, const struct sha256 *sha256,
                                              struct selection *selection);

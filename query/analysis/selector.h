@@ -3,10 +3,14 @@
 
 #include "db/store.h"
 
-// Appends the rows of `catalog` that `selector` names: all of a tag or build id, else one binary
-// or its twins. Fails if it names none, or is ambiguous.
+// Appends the rows of `catalog` that `selector` names: all of a tag, else one binary or its
+// twins. Fails if it names none, or is ambiguous.
 MUST_USE struct error *select_binaries(struct store *store, const binary_list *catalog,
                                        const char *selector, vec_u32 *rows);
+
+// As select_binaries(), but an ambiguous selector names all that it could mean.
+MUST_USE struct error *list_binaries(struct store *store, const binary_list *catalog,
+                                     const char *selector, vec_u32 *rows);
 
 // As select_binaries(), where there must be just one, twins aside.
 MUST_USE struct error *select_one_binary(struct store *store, const char *selector,
@@ -20,6 +24,13 @@ uint32_t catalog_best_twin(const binary_list *catalog, uint32_t row);
 
 // Adds a line to the hint of `err` that tells `entry` from other builds.
 MUST_USE struct error *error_list_binary(struct error *err, const struct binary_entry *entry);
+
+// As error_list_binary(), for the first few of `rows`.
+MUST_USE struct error *error_list_binaries(struct error *err, const binary_list *catalog,
+                                           const vec_u32 *rows);
+
+// Whether `rows` are all one binary, twins aside. True of none.
+bool catalog_all_twins(const binary_list *catalog, const vec_u32 *rows);
 
 // Keeps of `runs` those that some selector names: `tag:NAME`, or the start of an id. Fails if a
 // selector names none, or the start of an id fits several.

@@ -1,7 +1,7 @@
 // What the selected runs saw and watched of one binary's code, body by body and copy by copy.
 #pragma once
 
-#include "query/analysis/selection.h"
+#include "query/analysis/views.h"
 
 // The evidence bits come first, so `marks & MARK_RAN` is the evidence.
 enum mark {
@@ -15,15 +15,29 @@ enum mark {
 	// Of a copy: its host ran in a run that could not see the copy. Of a body: it may have run
 	// under the name of a function that it is folded with.
 	MARK_MAYBE = 1 << 6,
+	MARK_OUTSIDE_LOG = 1 << 7, // a complete log watched it, but it may run when no log is open
 };
 
 struct sightings {
+	const struct index *index;
 	uint8_t *bodies;    // enum mark, for each body
-	uint8_t *copies;    // for each copy
+	uint8_t *copies;    // for each copy; whole only once its host is settled
 	uint64_t *calls;    // for each body: entry records
 	bool calls_counted; // some run counts entries
+	struct inference *inference;
+	view_list views;
+	bool *settled; // for each body
+	struct bitmap outside_log;
 };
 
+// Marks the bodies. Copies are many, and are marked on demand.
 MUST_USE struct error *sightings_gather(const struct selection *selection,
                                         const struct subject *subject, struct sightings *sightings);
+
+// The marks of one copy. Not for several threads, unless all are settled.
+uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy);
+
+// Marks every copy, on all cores.
+void sightings_settle_all(struct sightings *sightings);
+
 void sightings_free(struct sightings *sightings);

@@ -33,18 +33,32 @@ struct verdict {
 
 struct verdicts {
 	struct sightings sightings;
-	struct verdict *functions; // for each function of the index
+	struct verdict *functions; // for each function of the index; NULL after verdicts_open()
 };
 
+// Prepares to judge a few functions with verdict_of().
+MUST_USE struct error *verdicts_open(const struct selection *selection,
+                                     const struct subject *subject, struct verdicts *verdicts);
+
+// Judges every function. Threads may then share the verdicts.
 MUST_USE struct error *verdicts_reach(const struct selection *selection,
                                       const struct subject *subject, struct verdicts *verdicts);
 void verdicts_free(struct verdicts *verdicts);
+
+struct verdict verdict_of(struct verdicts *verdicts, uint32_t function);
+
+// The verdict on one body or one inlined copy alone.
+struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body);
+struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy);
 
 // The verdict on two parts of one function.
 struct verdict verdict_join(struct verdict one, struct verdict other);
 
 // "ran", "maybe-ran", "unobserved", "not-seen" or "never-ran".
 const char *status_name(enum status status);
+
+// NULL for DOUBT_NONE, else a word such as "host-ran".
+const char *doubt_name(enum doubt doubt);
 
 // Fills `names` from "xray", "perf", "probe" and "inferred", and returns how many.
 size_t evidence_names(unsigned evidence, const char *names[4]);

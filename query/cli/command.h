@@ -56,6 +56,7 @@ void command_options(const struct command *command, struct arena *arena, option_
 MUST_USE struct error *context_parse(struct context *context, char *const *words);
 void context_free(struct context *context);
 
-// Selects the binaries named by the operands from `first_operand` on, and the runs of --run.
+// Selects the binaries named by the operands from `first_operand` on, and the runs of --run. A
+// command with TAKES_FILTERS is about functions, and is sure to get a binary.
 MUST_USE struct error *context_select(struct context *context, size_t first_operand,
                                       struct selection *selection);

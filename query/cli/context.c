@@ -136,5 +136,7 @@ struct error *context_select(struct context *context, size_t first_operand,
 	for (size_t i = first_operand; i < operands->count; i++)
 		VEC_PUSH(&binaries, operands->items[i]);
 	option_values(&context->arguments, "run", &runs);
+	if (context->command->shared & TAKES_FILTERS)
+		return selection_open_bound(context->store, &binaries, &runs, selection);
 	return selection_open(context->store, &binaries, &runs, selection);
 }

@@ -1,0 +1,9 @@
+// The code that may run while no XRay log is open: ELF destructors run after the last flush, and
+// IFUNC resolvers and early constructors before logging starts.
+#pragma once
+
+#include "db/base/bitmap.h"
+#include "db/index.h"
+
+// The bodies that such code can reach. `logged` holds the bodies that the logs show.
+struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged);

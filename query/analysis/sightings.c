@@ -1,0 +1,180 @@
+#include "query/analysis/sightings.h"
+
+#include "db/base/workers.h"
+#include "db/index_search.h"
+#include "query/analysis/inference.h"
+#include "query/analysis/outside_log.h"
+
+enum { BODIES_PER_TASK = 512 };
+
+// Whether the body's code is also another function's, so that nothing can tell which of them ran.
+static bool is_shared(const struct index *index, uint32_t body)
+{
+	struct span folded = index_folded_bodies(index, body);
+	for (uint32_t i = 0; i < folded.count; i++)
+		if (index_body(index, folded.first + i)->function !=
+		    index_body(index, body)->function)
+			return true;
+	return false;
+}
+
+static bool has_entry_probe(const struct index *index, const struct view *view,
+                            const struct body *body)
+{
+	uint64_t base = index_facts(index)->code_base;
+	if (bitmap_has(&view->watched, body->address - base))
+		return true;
+	if (!(body->flags & BODY_ENTRY_SLED) || !body->xray_id)
+		return false;
+	struct span sleds = index_xray_function(index, body->xray_id - 1)->sleds;
+	for (uint32_t i = 0; i < sleds.count; i++) {
+		const struct sled *sled = index_sled(index, sleds.first + i);
+		if ((sled->kind == SLED_ENTRY || sled->kind == SLED_ENTRY_ARGUMENT) &&
+		    bitmap_has(&view->watched, sled->address - base))
+			return true;
+	}
+	return false;
+}
+
+static uint8_t watched_marks(const struct view *view)
+{
+	return view->complete ? MARK_WATCHED | MARK_WATCHED_FULLY : MARK_WATCHED;
+}
+
+// What the view's silence about a body is worth.
+static uint8_t silence_marks(const struct sightings *sightings, const struct view *view,
+                             uint32_t owner)
+{
+	const struct body *body = index_body(sightings->index, owner);
+	bool watched = view->watch == WATCH_SLEDS
+	                       ? body->flags & BODY_ENTRY_SLED
+	                       : view->watch == WATCH_ADDRESSES &&
+	                                 has_entry_probe(sightings->index, view, body);
+	if (!watched)
+		return 0;
+	if (view->evidence == MARK_XRAY && bitmap_has(&sightings->outside_log, owner))
+		return MARK_WATCHED | MARK_OUTSIDE_LOG;
+	return watched_marks(view);
+}
+
+static void mark_bodies(struct sightings *sightings, const struct view *view)
+{
+	const struct index *index = sightings->index;
+	if (view->evidence == MARK_XRAY && view->watch == WATCH_SLEDS && view->complete)
+		sightings->outside_log = outside_log_bodies(index, &view->bodies);
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		uint32_t owner = index_body(index, row)->owner;
+		if (!bitmap_has(&view->bodies, owner))
+			sightings->bodies[row] |= silence_marks(sightings, view, owner);
+		else
+			sightings->bodies[row] |=
+			        is_shared(index, owner) ? MARK_MAYBE : view->evidence;
+	}
+}
+
+// The marks of a copy whose host ran in `view`.
+static uint8_t copy_marks(const struct index *index, const struct view *view, uint32_t copy,
+                          bool shared)
+{
+	struct span span = index_copy_ranges(index, copy);
+	const struct code_range *ranges = index_range_span(index, span);
+	bool probed = span.count != 0;
+	for (uint32_t i = 0; i < span.count; i++) {
+		if (bitmap_has_any(&view->hits, ranges[i].offset, ranges[i].size))
+			return shared ? MARK_MAYBE : view->evidence;
+		probed &= bitmap_has(&view->watched, ranges[i].offset);
+	}
+	return probed ? watched_marks(view) : MARK_MAYBE;
+}
+
+static void mark_all(uint8_t *marks, uint32_t count, uint8_t mark)
+{
+	for (uint32_t i = 0; i < count; i++)
+		marks[i] |= mark;
+}
+
+static void settle_body(struct sightings *sightings, uint32_t body)
+{
+	const struct index *index = sightings->index;
+	struct span copies = index_body(index, body)->copies;
+	sightings->settled[body] = true;
+	if (!copies.count)
+		return;
+	if (copies.first > index_copy_count(index) ||
+	    copies.count > index_copy_count(index) - copies.first)
+		(void)index_copy_span(index, copies); // reports the damage
+	uint8_t *marks = sightings->copies + copies.first;
+	if (sightings->bodies[body] & MARK_INFERRED)
+		mark_all(marks, copies.count, MARK_MAYBE);
+	VEC_EACH (view, &sightings->views) {
+		if (!bitmap_has(&view->bodies, body)) {
+			mark_all(marks, copies.count, silence_marks(sightings, view, body));
+		} else if (!view->hits.words) {
+			mark_all(marks, copies.count, MARK_MAYBE);
+		} else {
+			bool shared = is_shared(index, body);
+			for (uint32_t i = 0; i < copies.count; i++)
+				marks[i] |= copy_marks(index, view, copies.first + i, shared);
+		}
+	}
+}
+
+uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy)
+{
+	uint32_t host =
+	        index_body(sightings->index, index_copy(sightings->index, copy)->body)->owner;
+	if (!sightings->settled[host])
+		settle_body(sightings, host);
+	return sightings->copies[copy];
+}
+
+static void settle_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct sightings *sightings = context;
+	size_t end = LESSER((task + 1) * BODIES_PER_TASK, index_body_count(sightings->index));
+	for (size_t body = task * BODIES_PER_TASK; body < end; body++)
+		if (!sightings->settled[body])
+			settle_body(sightings, (uint32_t)body);
+}
+
+void sightings_settle_all(struct sightings *sightings)
+{
+	workers_run(index_body_count(sightings->index) / BODIES_PER_TASK + 1, settle_task,
+	            sightings);
+}
+
+struct error *sightings_gather(const struct selection *selection, const struct subject *subject,
+                               struct sightings *sightings)
+{
+	const struct index *index = subject->index;
+	uint32_t bodies = index_body_count(index);
+	*sightings = (struct sightings){ .index = index,
+		                         .bodies = xcalloc(bodies, 1),
+		                         .copies = xcalloc(index_copy_count(index), 1),
+		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
+		                         .settled = xcalloc(bodies, sizeof(bool)),
+		                         .inference = inference_new(index) };
+	TRY(views_gather(selection, subject, sightings->calls, sightings->inference,
+	                 &sightings->views));
+	VEC_EACH (view, &sightings->views) {
+		sightings->calls_counted |=
+		        view->evidence == MARK_XRAY &&
+		        (view->watch == WATCH_SLEDS || bitmap_has_any(&view->bodies, 0, bodies));
+		mark_bodies(sightings, view);
+	}
+	inference_mark(sightings->inference, sightings);
+	return NULL;
+}
+
+void sightings_free(struct sightings *sightings)
+{
+	free(sightings->bodies);
+	free(sightings->copies);
+	free(sightings->calls);
+	free(sightings->settled);
+	inference_free(&sightings->inference);
+	views_free(&sightings->views);
+	bitmap_free(&sightings->outside_log);
+	*sightings = (struct sightings){ 0 };
+}

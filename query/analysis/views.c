@@ -1,0 +1,126 @@
+#include "query/analysis/views.h"
+
+#include "db/index_search.h"
+#include "query/analysis/inference.h"
+
+// One run's part in one binary.
+struct reading {
+	const struct index *index;
+	const struct run_entry *entry;
+	const struct run *run;
+	uint32_t object;
+};
+
+static uint64_t code_size(const struct index *index)
+{
+	const struct binary_facts *facts = index_facts(index);
+	return facts->code_end > facts->code_base ? facts->code_end - facts->code_base : 0;
+}
+
+static uint64_t hash_plan(const struct reading *reading, const struct watched *watched,
+                          uint32_t count)
+{
+	uint64_t plan = 0;
+	for (uint32_t i = 0; i < count; i++)
+		if (watched[i].object == reading->object)
+			plan += hash_u64(watched[i].address + 1);
+	return plan;
+}
+
+static struct view *view_for(const struct reading *reading, view_list *views)
+{
+	const struct run_object *object = &reading->entry->objects.items[reading->object];
+	struct view fresh = { .watch = object->watch,
+		              .evidence = run_is_traced(reading->entry)    ? MARK_XRAY
+		                          : run_is_sampled(reading->entry) ? MARK_PERF
+		                                                           : MARK_PROBE };
+	uint32_t count = fresh.watch == WATCH_ADDRESSES ? run_watched_count(reading->run) : 0;
+	const struct watched *watched = run_watched_span(reading->run, (struct span){ 0, count });
+	fresh.plan = hash_plan(reading, watched, count);
+	VEC_EACH (view, views)
+		if (view->evidence == fresh.evidence && view->watch == fresh.watch &&
+		    view->plan == fresh.plan)
+			return view;
+
+	fresh.bodies = bitmap_new(index_body_count(reading->index));
+	if (count)
+		fresh.watched = bitmap_new(code_size(reading->index));
+	uint64_t base = index_facts(reading->index)->code_base;
+	for (uint32_t i = 0; i < count; i++)
+		if (watched[i].object == reading->object)
+			bitmap_add(&fresh.watched, watched[i].address - base);
+	VEC_PUSH(views, fresh);
+	return &VEC_LAST(views);
+}
+
+static void add_body(const struct index *index, struct view *view, uint32_t body, uint64_t entries,
+                     uint64_t *calls)
+{
+	struct span folded = index_folded_bodies(index, index_body(index, body)->owner);
+	for (uint32_t twin = folded.first; twin < folded.first + folded.count; twin++) {
+		bitmap_add(&view->bodies, twin);
+		calls[twin] += entries;
+	}
+}
+
+// Sites mostly come in address order, so the body of one is tried first for the next.
+static uint32_t body_near(const struct index *index, uint64_t address, uint32_t previous)
+{
+	const struct body *body = previous == NONE ? NULL : index_body(index, previous);
+	return body && address - body->address < body->size ? previous
+	                                                    : index_body_at(index, address);
+}
+
+static void add_sites(const struct reading *reading, struct view *view, uint64_t *calls)
+{
+	const struct index *index = reading->index;
+	uint32_t count = run_site_count(reading->run), body = NONE;
+	const struct site *sites = run_site_span(reading->run, (struct span){ 0, count });
+	uint64_t base = index_facts(index)->code_base;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct site *site = &sites[i];
+		if (site->object != reading->object)
+			continue;
+		if (site->kind == SITE_XRAY_ID) {
+			body = site->value <= UINT32_MAX
+			               ? index_body_of_id(index, (uint32_t)site->value)
+			               : NONE;
+		} else if (site->kind == SITE_ADDRESS) {
+			if (!view->hits.words)
+				view->hits = bitmap_new(code_size(index));
+			bitmap_add(&view->hits, site->value - base);
+			body = body_near(index, site->value, body);
+		} else {
+			// A name shows that a body ran, but not where in it.
+			body = site->value ? index_body_at(index, site->value - 1) : NONE;
+		}
+		if (body != NONE)
+			add_body(index, view, body, site->calls, calls);
+	}
+}
+
+struct error *views_gather(const struct selection *selection, const struct subject *subject,
+                           uint64_t *calls, struct inference *inference, view_list *views)
+{
+	VEC_EACH (part, &subject->runs) {
+		const struct run_entry *entry = &selection->runs.items[part->run];
+		SCOPED(run_close) struct run *run = NULL;
+		TRY(run_open(selection->store, &entry->id, &run));
+		struct reading reading = { subject->index, entry, run, part->object };
+		struct view *view = view_for(&reading, views);
+		view->complete |= entry->objects.items[part->object].complete;
+		add_sites(&reading, view, calls);
+		inference_add_run(inference, entry, run, part->object);
+	}
+	return NULL;
+}
+
+void views_free(view_list *views)
+{
+	VEC_EACH (view, views) {
+		bitmap_free(&view->bodies);
+		bitmap_free(&view->hits);
+		bitmap_free(&view->watched);
+	}
+	vec_free(views);
+}

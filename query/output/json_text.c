@@ -58,7 +58,7 @@ void json_add_embedded_string(struct text *out, const char *string)
 
 void json_add_comma(struct text *out)
 {
-	if (out->length && out->data[out->length - 1] != '{' && out->data[out->length - 1] != '[')
+	if (out->length && !strchr("{[:", out->data[out->length - 1]))
 		text_add_char(out, ',');
 }
 
@@ -78,4 +78,31 @@ void json_add_strings(struct text *out, const char *const *strings, size_t count
 		json_add_string(out, strings[i]);
 	}
 	text_add_char(out, ']');
+}
+
+void json_begin_object(struct text *out)
+{
+	json_add_comma(out);
+	text_add_char(out, '{');
+}
+
+void json_add_text(struct text *out, const char *key, const char *string)
+{
+	json_add_key(out, key);
+	json_add_string(out, string);
+}
+
+void json_add_count_if(struct text *out, const char *key, bool known, uint64_t count)
+{
+	json_add_key(out, key);
+	if (known)
+		text_add_decimal(out, count);
+	else
+		text_add(out, "null");
+}
+
+void json_add_bool(struct text *out, const char *key, bool truth)
+{
+	json_add_key(out, key);
+	text_add(out, truth ? "true" : "false");
 }

@@ -18,3 +18,11 @@ void json_add_key(struct text *out, const char *key);
 
 // Appends a comma unless the array or object has just begun.
 void json_add_comma(struct text *out);
+
+// Appends `{`, after a comma if one is due.
+void json_begin_object(struct text *out);
+
+// Each appends a key and its value.
+void json_add_text(struct text *out, const char *key, const char *string);
+void json_add_count_if(struct text *out, const char *key, bool known, uint64_t count);
+void json_add_bool(struct text *out, const char *key, bool truth);

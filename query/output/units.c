@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 struct figure figure_count(uint64_t count)
@@ -44,6 +45,15 @@ struct figure figure_bytes(uint64_t bytes)
 struct figure figure_ns(uint64_t ns)
 {
 	return scaled(ns, 1000, (const char *const[]){ "ns", "µs", "ms", "s", NULL });
+}
+
+struct figure figure_date(int64_t seconds)
+{
+	struct figure figure = { 0 };
+	struct tm parts;
+	if (gmtime_r(&(time_t){ seconds }, &parts))
+		strftime(figure.text, sizeof figure.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+	return figure;
 }
 
 static char working_directory[PATH_MAX];

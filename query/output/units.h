@@ -10,6 +10,7 @@ struct figure {
 struct figure figure_count(uint64_t count); // "1,204"
 struct figure figure_bytes(uint64_t bytes); // "312 B", "4.1 KiB"
 struct figure figure_ns(uint64_t ns);       // "87 ns", "1.25 ms"
+struct figure figure_date(int64_t seconds); // "2026-01-31T09:30:00Z"
 
 // `path` relative to the working directory when it is below it. Borrowed from `path`.
 const char *path_for_display(const char *path);

@@ -1,0 +1,183 @@
+#include "query/cli/function_rows.h"
+
+#include "db/base/workers.h"
+#include "db/index_search.h"
+
+// Demangling is most of the cost of a row, so it is done a batch ahead, on all cores.
+enum {
+	ROWS_PER_TASK = 128,
+	TASKS_PER_BATCH = 32,
+	ROWS_PER_BATCH = ROWS_PER_TASK * TASKS_PER_BATCH
+};
+
+enum {
+	NAME,
+	SYMBOL,
+	SYMBOLS,
+	PATH,
+	LINE,
+	ADDRESS,
+	SIZE,
+	XRAY_ID,
+	FORM,
+	COPIES,
+	STATUS,
+	EVIDENCE,
+	CALLS,
+	DOUBT,
+	BINARIES,
+	TOOLCHAIN,
+	LOCATION,
+	FUNCTION,
+	COLUMN_COUNT
+};
+
+const char *location_text(struct text *scratch, const char *path, uint32_t line)
+{
+	if (!path)
+		return NULL;
+	text_truncate(scratch, 0);
+	text_add(scratch, path);
+	if (line) {
+		text_add_char(scratch, ':');
+		text_add_decimal(scratch, line);
+	}
+	return scratch->data;
+}
+
+struct batch {
+	const struct function_list *list;
+	size_t first, count;
+	struct function_text texts[ROWS_PER_BATCH];
+};
+
+static void describe_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct batch *batch = context;
+	for (size_t i = task * ROWS_PER_TASK; i < LESSER((task + 1) * ROWS_PER_TASK, batch->count);
+	     i++)
+		function_list_describe(batch->list, &batch->list->functions.items[batch->first + i],
+		                       true, &batch->texts[i]);
+}
+
+struct row_scratch {
+	vec_string symbols, binaries;
+	struct text location;
+};
+
+static void list_members(const struct function_list *list, const struct listed_function *row,
+                         struct row_scratch *scratch)
+{
+	scratch->symbols.count = scratch->binaries.count = 0;
+	SCOPED(map_free) struct map listed = { 0 };
+	for (uint32_t i = 0; i < row->members.count; i++) {
+		struct member member = list->members.items[row->members.first + i];
+		const struct subject *subject = &list->selection->subjects.items[member.subject];
+		vec_string_insert(&scratch->binaries, binary_name(subject->entry));
+		struct span symbols = index_function(subject->index, member.function)->symbols;
+		for (uint32_t j = 0; j < symbols.count; j++) {
+			const char *symbol = index_string(
+			        subject->index,
+			        *index_function_symbol(subject->index, symbols.first + j));
+			uint32_t place = (uint32_t)scratch->symbols.count;
+			if (row->members.count == 1 ||
+			    map_intern(&listed, hash_string(symbol), place) == place)
+				VEC_PUSH(&scratch->symbols, symbol);
+		}
+	}
+}
+
+static void add_row(struct rows *rows, const struct function_list *list,
+                    const struct listed_function *row, const struct function_text *text,
+                    struct row_scratch *scratch)
+{
+	const struct function *function = text->function;
+	const struct body *body =
+	        function->bodies.count
+	                ? index_body(text->index,
+	                             *index_function_body(text->index, function->bodies.first))
+	                : NULL;
+	if (rows_want(rows, SYMBOLS) || rows_want(rows, BINARIES))
+		list_members(list, row, scratch);
+	const char *evidence[4];
+	rows_add(rows,
+	         (struct cell[COLUMN_COUNT]){
+	                 [NAME] = cell_text(text->name),
+	                 [SYMBOL] = cell_text(text->symbol),
+	                 [SYMBOLS] = cell_list(scratch->symbols.items, scratch->symbols.count),
+	                 [PATH] = cell_text(text->path),
+	                 [LINE] = cell_nonzero(function->line),
+	                 [ADDRESS] = body ? cell_number(body->address) : CELL_NULL,
+	                 [SIZE] = cell_number_if(body != NULL, row->size),
+	                 [XRAY_ID] = cell_nonzero(body ? body->xray_id : 0),
+	                 [FORM] = cell_text(form_name(row->form)),
+	                 [COPIES] = cell_number_if(!row->copies_unknown, row->copies),
+	                 [STATUS] = cell_text(status_name(row->verdict.status)),
+	                 [EVIDENCE] = cell_list(evidence,
+	                                        evidence_names(row->verdict.evidence, evidence)),
+	                 [CALLS] = cell_number_if(row->calls_known, row->calls),
+	                 [DOUBT] = cell_text(doubt_name(row->verdict.doubt)),
+	                 [BINARIES] = cell_list(scratch->binaries.items, scratch->binaries.count),
+	                 [TOOLCHAIN] = cell_number(row->toolchain),
+	                 [LOCATION] = cell_text(rows_want(rows, LOCATION)
+	                                                ? location_text(&scratch->location,
+	                                                                text->path, function->line)
+	                                                : NULL),
+	                 [FUNCTION] = cell_text(text->name),
+	         });
+}
+
+static void add_rows(struct rows *rows, const struct function_list *list)
+{
+	SCOPED(free_pointer) struct batch *batch = xcalloc(1, sizeof *batch);
+	struct row_scratch scratch = { 0 };
+	batch->list = list;
+	for (; batch->first < list->functions.count && !rows_full(rows);
+	     batch->first += batch->count) {
+		batch->count = LESSER(list->functions.count - batch->first, ROWS_PER_BATCH);
+		workers_run((batch->count + ROWS_PER_TASK - 1) / ROWS_PER_TASK, describe_task,
+		            batch);
+		for (size_t i = 0; i < batch->count; i++)
+			add_row(rows, list, &list->functions.items[batch->first + i],
+			        &batch->texts[i], &scratch);
+	}
+	for (size_t i = 0; i < LESSER(list->functions.count, ROWS_PER_BATCH); i++)
+		function_text_free(&batch->texts[i]);
+	vec_free(&scratch.symbols);
+	vec_free(&scratch.binaries);
+	text_free(&scratch.location);
+}
+
+struct error *function_rows_print(struct output *output, const struct function_list *list,
+                                  unsigned shown, const char *summary)
+{
+	enum column_show with_status = shown & TABLE_STATUS ? SHOW_IF_KNOWN : SHOW_DATA;
+	const struct column columns[COLUMN_COUNT + 1] = {
+		[NAME] = { "name", COL_TEXT, SHOW_DATA },
+		[SYMBOL] = { "symbol", COL_TEXT, SHOW_DATA },
+		[SYMBOLS] = { "symbols", COL_LIST, SHOW_DATA },
+		[PATH] = { "file", COL_PATH, SHOW_DATA },
+		[LINE] = { "line", COL_ORDINAL, SHOW_DATA },
+		[ADDRESS] = { "address", COL_ADDRESS, SHOW_DATA },
+		[SIZE] = { "size", COL_BYTES, SHOW_IF_KNOWN },
+		[XRAY_ID] = { "xray_id", COL_ORDINAL, SHOW_DATA },
+		[FORM] = { "form", COL_WORD, shown & TABLE_FORM ? SHOW_ALWAYS : SHOW_DATA },
+		[COPIES] = { "inlined_copies", COL_COUNT,
+		             shown & TABLE_COPIES ? SHOW_ALWAYS : SHOW_DATA },
+		[STATUS] = { "status", COL_WORD, with_status },
+		[EVIDENCE] = { "evidence", COL_LIST, with_status },
+		[CALLS] = { "calls", COL_COUNT, with_status },
+		[DOUBT] = { "doubt", COL_WORD, SHOW_DATA },
+		[BINARIES] = { "binaries", COL_LIST, SHOW_DATA },
+		[TOOLCHAIN] = { "toolchain", COL_BOOL, SHOW_DATA },
+		// Last, so that a long name pushes nothing out of line.
+		[LOCATION] = { "location", COL_PATH, SHOW_TABLE },
+		[FUNCTION] = { "function", COL_TEXT, SHOW_TABLE },
+	};
+	struct rows *rows;
+	TRY(rows_begin(output, columns, &rows));
+	add_rows(rows, list);
+	rows_end(rows, summary);
+	return NULL;
+}

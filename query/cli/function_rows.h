@@ -1,0 +1,18 @@
+// The rows of `functions`, `never-ran` and `inlined-away`.
+#pragma once
+
+#include "query/analysis/function_list.h"
+#include "query/output/rows.h"
+
+// Which of the columns that every data format has are worth a table's room.
+enum function_table {
+	TABLE_STATUS = 1 << 0, // status, evidence and calls
+	TABLE_FORM = 1 << 1,
+	TABLE_COPIES = 1 << 2,
+};
+
+MUST_USE struct error *function_rows_print(struct output *output, const struct function_list *list,
+                                           unsigned shown, const char *summary);
+
+// "path:line", or as much as is known; NULL if nothing is. It is the content of `scratch`.
+const char *location_text(struct text *scratch, const char *path, uint32_t line);

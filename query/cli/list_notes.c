@@ -1,0 +1,111 @@
+#include "query/cli/list_notes.h"
+
+#include "db/base/note.h"
+#include "query/output/units.h"
+
+enum { MOST_NAMED = 3 };
+
+// Appends "a, b, c and 4 more" for the subjects that pass `test`, and returns how many do.
+static size_t add_subject_names(struct text *out, const struct selection *selection,
+                                bool (*test)(const struct subject *))
+{
+	size_t count = 0;
+	VEC_EACH (subject, &selection->subjects)
+		if (test(subject) && ++count <= MOST_NAMED)
+			text_format(out, "%s%s", count > 1 ? ", " : "",
+			            binary_name(subject->entry));
+	if (count > MOST_NAMED)
+		text_format(out, " and %zu more", count - MOST_NAMED);
+	return count;
+}
+
+static bool lacks_runs(const struct subject *subject)
+{
+	return !subject->runs.count;
+}
+
+static bool lacks_debug_info(const struct subject *subject)
+{
+	return subject->debug_level != DEBUG_FULL;
+}
+
+static bool bears_on_statuses(const struct caveat *caveat)
+{
+	return caveat->hides_calls || strstr(caveat->code, "thread") ||
+	       strstr(caveat->code, "forced");
+}
+
+// Each kind of caveat once, in the words of the first run that has it.
+static void note_caveats(const run_list *runs)
+{
+	SCOPED(vec_free) vec_string said = { 0 };
+	VEC_EACH (run, runs) {
+		VEC_EACH (caveat, &run->caveats) {
+			if (!bears_on_statuses(caveat) || !vec_string_insert(&said, caveat->code))
+				continue;
+			char id[RUN_ID_HEX_SIZE];
+			hex_encode(run->id.bytes, RUN_ID_SIZE, id);
+			note("run %.12s: %s", id, caveat->text);
+		}
+	}
+}
+
+void note_evidence(const struct selection *selection)
+{
+	SCOPED(text_free) struct text names = { 0 };
+	if (add_subject_names(&names, selection, lacks_runs))
+		note("no run of %s is selected, so its functions are unobserved. Add one with "
+		     "`sledmap record -- COMMAND` or `sledmap ingest FILE`.",
+		     names.data);
+	text_truncate(&names, 0);
+	if (add_subject_names(&names, selection, lacks_debug_info))
+		note("the debug info of %s is missing or thin, so inlined copies are unknown there and a silent "
+		     "function may be only not-seen. Build with -g, or index again with --debug-dir.",
+		     names.data);
+	note_caveats(&selection->runs);
+}
+
+void note_left_out(const struct function_list *list)
+{
+	uint64_t hidden = 0;
+	for (size_t status = 0; status < STATUS_COUNT; status++)
+		hidden += list->hidden[status];
+	if (hidden)
+		note("%s toolchain function%s hidden; --all shows %s.", figure_count(hidden).text,
+		     plural(hidden), hidden == 1 ? "it" : "them");
+	if (list->ignored)
+		note("%s function%s left out by the ignore file.", figure_count(list->ignored).text,
+		     plural(list->ignored));
+}
+
+static bool has_probe_run(const struct selection *selection)
+{
+	VEC_EACH (run, &selection->runs)
+		if (run->kind == RUN_PROBE && run_is_complete(run))
+			return true;
+	return false;
+}
+
+void note_undecided(const struct function_list *list)
+{
+	SCOPED(text_free) struct text counts = { 0 };
+	SCOPED(text_free) struct text statuses = { 0 };
+	uint64_t undecided = 0;
+	for (enum status status = STATUS_MAYBE_RAN; status < STATUS_NEVER_RAN; status++) {
+		if (!list->totals[status])
+			continue;
+		text_format(&counts, "%s%s %s", undecided ? ", " : "",
+		            figure_count(list->totals[status]).text, status_name(status));
+		text_format(&statuses, "%s%s", undecided ? "," : "", status_name(status));
+		undecided += list->totals[status];
+	}
+	if (!undecided) {
+		note("0 functions are undecided.");
+		return;
+	}
+	note("%s function%s undecided (%s). `sledmap functions --status %s` lists %s; %s.",
+	     figure_count(undecided).text, undecided == 1 ? " is" : "s are", counts.data,
+	     statuses.data, undecided == 1 ? "it" : "them",
+	     has_probe_run(list->selection) ? "`sledmap why FUNCTION` says what would settle one"
+	                                    : "`sledmap record -- COMMAND` settles most");
+}

@@ -124,7 +124,7 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 		code_map_flag(map, part->body, shared | own);
 		all |= own;
 	}
-	code_map_flag(map, body, all);
+	code_map_flag(map, body, all | (reader->listing.parts.count > 1 ? CODE_HAS_COLD_PARTS : 0));
 }
 
 bool function_never_returns(struct function_reader *reader, uint32_t body)

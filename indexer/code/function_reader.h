@@ -18,7 +18,7 @@ struct function_reader {
 
 	VEC(struct call) calls;
 	VEC(struct block)
-	        blocks; // `dominator` counts through the function's parts, main body first
+	blocks; // `dominator` counts through the function's parts, main body first
 	vec_u32 stores;
 };
 

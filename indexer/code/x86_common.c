@@ -10,7 +10,7 @@ enum { RSP = 4, RBP = 5, LONGEST = 15 };
 // clang-format off
 static const char ONE_BYTE_FORMS[] =
 	"mmmmbz..mmmmbz.." "mmmmbz..mmmmbz.." "mmmmbzp.mmmmbzp." "mmmmbzp.mmmmbzp."
-	"................" "nnnnnnnnnnnnnnnn" "...mppp.zZbB...." "ssssssssssssssss"
+	"................" "nnnnnnnnnnnnnnnn" "...mppppzZbB...." "ssssssssssssssss"
 	"BZ.Bmmmmmmmm.m.." "nnnnnnnnnn......" "....nnnnbznnnnnn" "bbbbbbbbvvvvvvvv"
 	"BB.n..BZ.n..n..." "mmmm....mmmmmmmm" "........ll.s...." "p.ppn.tt......mm";
 

@@ -1,5 +1,5 @@
 // Decodes the x86-64 encodings that compilers commonly emit, some twenty times as fast as Capstone,
-// which takes the rest. tests/unit/x86_common.c holds the two equal on real code.
+// which takes the rest. tests/unit/x86_common_test.c holds the two equal on real code.
 #pragma once
 
 #include "indexer/code/instruction.h"

@@ -27,6 +27,7 @@ enum code_flag {
 	CODE_UNLISTED_CALLERS = 1 << 6, // code that was not decoded may call it, or falls into it
 	CODE_NEVER_RETURNS = 1 << 7,
 	CODE_HAS_COLD_PARTS = 1 << 8,
+	CODE_SIGNAL_HANDLER = 1 << 9, // likely: code that installs handlers refers to it
 };
 
 // Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its

@@ -3,6 +3,7 @@
 #include "db/base/workers.h"
 #include "indexer/code/function_reader.h"
 #include "indexer/code/references.h"
+#include "indexer/code/signal_handlers.h"
 
 enum { BODIES_PER_TASK = 256 };
 
@@ -60,7 +61,6 @@ static void gather_records(const struct job *job, struct index_tables *tables)
 	for (uint32_t body = 0; body < job->map.body_count; body++) {
 		const struct body_records *from = &job->records[body];
 		struct body_code *code = &tables->body_code.items[body];
-		code->flags = job->map.body_flags[body];
 		code->calls = (struct span){ (uint32_t)tables->calls.count, from->calls.count };
 		code->blocks = (struct span){ (uint32_t)tables->blocks.count, from->blocks.count };
 		VEC_APPEND(&tables->calls, from->reader->calls.items + from->calls.first,
@@ -72,9 +72,10 @@ static void gather_records(const struct job *job, struct index_tables *tables)
 	}
 }
 
-// Turns the function's own numbering of its dominators into rows. `rows` is working space.
-static void place_dominators(const struct code_map *map, struct index_tables *tables, uint32_t body,
-                             vec_u32 *rows)
+// Settles a function's flags, and turns its own numbering of dominators into rows. `rows` is
+// working space.
+static void finish_function(const struct code_map *map, struct index_tables *tables, uint32_t body,
+                            vec_u32 *rows)
 {
 	bool known = !(map->body_flags[body] & CODE_ENTERED_INSIDE);
 	struct span cold = code_map_cold_parts(map, body);
@@ -82,7 +83,9 @@ static void place_dominators(const struct code_map *map, struct index_tables *ta
 	for (uint32_t i = 0; i <= cold.count; i++) {
 		uint32_t part = i ? (uint32_t)map->cold_parts.items[cold.first + i - 1] : body;
 		struct body_code *code = &tables->body_code.items[part];
-		code->flags &= ~(unsigned)(CODE_ENTERED_INSIDE | (known ? 0 : CODE_FLOW_KNOWN));
+		code->flags = map->body_flags[part] & CODE_STORED_FLAGS;
+		if (!known)
+			code->flags &= ~(unsigned)CODE_FLOW_KNOWN;
 		for (uint32_t block = 0; block < code->blocks.count; block++)
 			VEC_PUSH(rows, code->blocks.first + block);
 	}
@@ -129,8 +132,7 @@ static void spread_thread_starts(const struct code_map *map, struct index_tables
 			continue;
 		for (uint32_t i = 0; i < code[body].callers.count; i++) {
 			uint32_t call = tables->callers.items[code[body].callers.first + i];
-			uint32_t owner = map->bodies[tables->calls.items[call].caller].owner;
-			uint32_t caller = map->targets.items[owner].body;
+			uint32_t caller = code_map_leader(map, tables->calls.items[call].caller);
 			if (!(code[caller].flags & CODE_STARTS_THREADS))
 				VEC_PUSH(&pending, caller);
 			code[caller].flags |= CODE_STARTS_THREADS;
@@ -162,6 +164,8 @@ void call_graph_read(const struct elf_file *file, struct index_tables *tables)
 		job.readers[worker] = (struct function_reader){ &job.map, decoder_for(file) };
 	read_functions(&job);
 	gather_records(&job, tables);
+	list_callers(tables);
+	signal_handlers_flag(&job.readers[0], tables);
 	spell_tail_jumps(&job.map, &job.readers[0].decoder, tables);
 	for (unsigned worker = 0; worker < workers_limit(); worker++)
 		function_reader_free(&job.readers[worker]);
@@ -169,8 +173,7 @@ void call_graph_read(const struct elf_file *file, struct index_tables *tables)
 	SCOPED(vec_free) vec_u32 rows = { 0 };
 	for (uint32_t body = 0; body < job.map.body_count; body++)
 		if (code_map_leads(&job.map, body))
-			place_dominators(&job.map, tables, body, &rows);
-	list_callers(tables);
+			finish_function(&job.map, tables, body, &rows);
 	spread_thread_starts(&job.map, tables);
 	for (uint32_t body = 0; body < job.map.body_count; body++)
 		tables->body_code.items[body] =

@@ -54,7 +54,7 @@ static void add_bodies(struct code_map *map, const struct string_pool *strings)
 	for (uint32_t row = 0; row < map->body_count; row++) {
 		uint32_t owner = map->bodies[row].owner;
 		if (owner != row && map->targets.items[row].body == row)
-			VEC_PUSH(&map->cold_parts, map_key(map->targets.items[owner].body, row));
+			VEC_PUSH(&map->cold_parts, map_key(code_map_leader(map, row), row));
 	}
 	vec_u64_sort_unique(&map->cold_parts);
 }
@@ -124,6 +124,7 @@ void code_map_free(struct code_map *map)
 	vec_free(&map->targets);
 	map_free(&map->entries);
 	map_free(&map->slots);
+	vec_free(&map->data_pointers);
 	vec_free(&map->sleds);
 	vec_free(&map->exit_sleds);
 	vec_free(&map->landing_pads);

@@ -10,6 +10,7 @@ enum target_flag {
 	TARGET_NEVER_RETURNS = 1 << 1,
 	TARGET_STARTS_THREADS = 1 << 2,
 	TARGET_THUNK = 1 << 3, // a retpoline: calling it is an indirect call
+	TARGET_INSTALLS_HANDLER = 1 << 4,
 };
 
 // Something that can be called.
@@ -19,8 +20,18 @@ struct target {
 	uint32_t flags;
 };
 
-// Beside enum code_flag in `body_flags`: other code jumps into the middle of it.
-enum { CODE_ENTERED_INSIDE = 1 << 30 };
+// Beside enum code_flag in `body_flags`, and not stored.
+enum {
+	CODE_STORED_FLAGS = (1 << 29) - 1,
+	CODE_INSTALLS_HANDLER = 1 << 29, // it calls sigaction() or the like
+	CODE_ENTERED_INSIDE = 1 << 30,   // other code jumps into the middle of it
+};
+
+// A pointer to a body in the program's data.
+struct data_pointer {
+	uint64_t place;
+	uint32_t body;
+};
 
 struct code_map {
 	const struct elf_file *file;
@@ -33,6 +44,7 @@ struct code_map {
 	VEC(struct target) targets; // row N is body N; imports follow
 	struct map entries;         // targets, by the address of a body or PLT stub
 	struct map slots;           // targets, by the address of a GOT slot
+	VEC(struct data_pointer) data_pointers;
 
 	// Sorted addresses.
 	vec_u64 sleds, exit_sleds, landing_pads;
@@ -61,6 +73,13 @@ static inline const struct target *code_map_target(const struct code_map *map,
 	return row == NONE ? NULL : &map->targets.items[row];
 }
 
+// The code flags that calling `target` gives the caller.
+static inline unsigned target_caller_flags(const struct target *target)
+{
+	return (target->flags & TARGET_STARTS_THREADS ? CODE_STARTS_THREADS : 0) |
+	       (target->flags & TARGET_INSTALLS_HANDLER ? CODE_INSTALLS_HANDLER : 0);
+}
+
 static inline bool code_map_holds(const struct code_map *map, uint64_t address)
 {
 	return address >= map->code_base && address < map->code_end;
@@ -71,6 +90,12 @@ static inline void code_map_flag(const struct code_map *map, uint32_t body, unsi
 {
 	if (body != NONE)
 		atomic_fetch_or_explicit(&map->body_flags[body], flags, memory_order_relaxed);
+}
+
+// The body that leads the function of `body`.
+static inline uint32_t code_map_leader(const struct code_map *map, uint32_t body)
+{
+	return map->targets.items[map->bodies[body].owner].body;
 }
 
 // Whether `body` is decoded as a function: it is neither a cold part nor a later folded twin.

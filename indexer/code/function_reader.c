@@ -18,14 +18,14 @@ static unsigned aim_call(const struct code_map *map, const struct instruction *i
 	}
 	call->callee = target ? target->body : code_map_body_at(map, instruction->reference);
 	if (call->callee != NONE && (!target || map->bodies[call->callee].owner != call->callee)) {
-		call->callee = map->targets.items[map->bodies[call->callee].owner].body;
+		call->callee = code_map_leader(map, call->callee);
 		call->flags |= CALL_INTERIOR;
 	}
 	if (!target)
 		return 0;
 	call->import = target->import;
 	call->flags |= target->flags & TARGET_IMPORT ? CALL_IMPORT : 0;
-	return target->flags & TARGET_STARTS_THREADS ? CODE_STARTS_THREADS : 0;
+	return target_caller_flags(target);
 }
 
 static unsigned add_call(struct function_reader *reader, const struct part *part,
@@ -117,7 +117,8 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	unsigned shared = (reader->flow.all_code ? CODE_DECODED : 0) |
 	                  (reader->flow.known ? CODE_FLOW_KNOWN : 0) |
 	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0);
-	unsigned all = references_flag(map, &reader->listing);
+	references_list(map, &reader->listing, false, &reader->references);
+	unsigned all = references_flag(map, &reader->references, CODE_ADDRESS_TAKEN);
 	size_t next_block = 0;
 	VEC_EACH (part, &reader->listing.parts) {
 		unsigned own = add_part(reader, part, &next_block, &records[part->body]);
@@ -154,6 +155,7 @@ void function_reader_free(struct function_reader *reader)
 	listing_free(&reader->listing);
 	transfers_free(&reader->transfers);
 	flow_free(&reader->flow);
+	vec_free(&reader->references);
 	vec_free(&reader->calls);
 	vec_free(&reader->blocks);
 	vec_free(&reader->stores);

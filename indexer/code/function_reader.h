@@ -15,6 +15,7 @@ struct function_reader {
 	struct listing listing;
 	struct transfers transfers;
 	struct flow flow;
+	vec_u64 references;
 
 	VEC(struct call) calls;
 	VEC(struct block)

@@ -31,6 +31,10 @@ static const char *const START_THREADS[] = {
 	"pthread_create",   "thrd_create",       "uv_thread_create",
 };
 
+static const char *const INSTALL_HANDLERS[] = {
+	"__sysv_signal", "bsd_signal", "sigaction", "signal", "sigset", "sysv_signal",
+};
+
 static bool is_among(const char *symbol, const char *const *sorted, size_t count)
 {
 	return bsearch(&symbol, sorted, count, sizeof *sorted, compare_string);
@@ -51,6 +55,8 @@ unsigned known_name_flags(const char *symbol)
 	    starts_with(symbol, "_ZNSt6thread15_M_start_thread") ||
 	    starts_with(symbol, "GOMP_parallel"))
 		return TARGET_STARTS_THREADS;
+	if (is_among(symbol, INSTALL_HANDLERS, COUNT_OF(INSTALL_HANDLERS)))
+		return TARGET_INSTALLS_HANDLER;
 	if (starts_with(symbol, "__llvm_retpoline_") || starts_with(symbol, "__x86_indirect_thunk"))
 		return TARGET_THUNK;
 	return 0;

@@ -49,7 +49,9 @@ static void add_pointer(struct pointer_reader *reader, const struct pointer *poi
 	bool in_got = for_plt || section_holds(reader->got, pointer->place);
 	if (in_got)
 		add_slot(reader, pointer, body);
-	else if (in_code && body == NONE)
+	else if (body != NONE)
+		VEC_PUSH(&map->data_pointers, (struct data_pointer){ pointer->place, body });
+	else if (in_code)
 		VEC_PUSH(&map->labels, pointer->value);
 	// An x86 instruction names its slot, so the code tells whether it calls or takes the
 	// address.

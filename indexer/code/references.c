@@ -2,63 +2,68 @@
 
 #include "indexer/code/aarch64.h"
 
-// Loading the address of pthread_create counts as calling it: compilers do so for a call in a loop.
-static unsigned take_address(const struct code_map *map, const struct target *target)
+static const struct target *target_at(const struct code_map *map, uint64_t address)
 {
-	if (!target)
-		return 0;
-	code_map_flag(map, target->body, CODE_ADDRESS_TAKEN);
-	return target->flags & TARGET_STARTS_THREADS ? CODE_STARTS_THREADS : 0;
-}
-
-static unsigned refer_to(const struct code_map *map, uint64_t address)
-{
-	const struct map *table = code_map_holds(map, address) ? &map->entries : &map->slots;
-	return take_address(map, code_map_target(map, table, address));
+	return code_map_target(map, code_map_holds(map, address) ? &map->entries : &map->slots,
+	                       address);
 }
 
 // The two halves of an A64 address may be far apart, so each page is tried with each offset.
-static unsigned refer_to_pages(const struct code_map *map, const struct listing *listing)
+static void list_pages(const struct code_map *map, const struct listing *listing, bool with_data,
+                       vec_u64 *addresses)
 {
 	SCOPED(vec_free) vec_u64 pages = { 0 };
 	SCOPED(vec_free) vec_u32 offsets = { 0 };
 	VEC_EACH (instruction, &listing->instructions) {
 		uint64_t page = instruction->reference;
-		if (instruction->flags & INSN_PAGE && page < map->code_end &&
-		    (page | 0xfff) >= map->code_base)
-			VEC_PUSH(&pages, page);
-		else if (instruction->flags & INSN_PAGE_OFFSET)
+		if (instruction->flags & INSN_PAGE_OFFSET)
 			VEC_PUSH(&offsets, (uint32_t)instruction->constant);
+		else if (instruction->flags & INSN_PAGE &&
+		         (with_data || (page < map->code_end && (page | 0xfff) >= map->code_base)))
+			VEC_PUSH(&pages, page);
 	}
 	vec_u64_sort_unique(&pages);
 	vec_u32_sort_unique(&offsets);
-	unsigned flags = 0;
 	VEC_EACH (page, &pages)
 		VEC_EACH (offset, &offsets)
-			flags |= refer_to(map, *page + *offset);
-	return flags;
+			VEC_PUSH(addresses, *page + *offset);
 }
 
-unsigned references_flag(const struct code_map *map, const struct listing *listing)
+void references_list(const struct code_map *map, const struct listing *listing, bool with_data,
+                     vec_u64 *addresses)
 {
 	bool x86 = map->file->header.e_machine == EM_X86_64;
 	bool absolute = x86 && map->file->header.e_type == ET_EXEC;
-	unsigned flags = x86 ? 0 : refer_to_pages(map, listing);
+	addresses->count = 0;
+	if (!x86)
+		list_pages(map, listing, with_data, addresses);
 	VEC_EACH (instruction, &listing->instructions) {
 		if (instruction->operation != OP_PLAIN || instruction->flags & INSN_PAGE)
 			continue;
 		if (instruction->reference)
-			flags |= refer_to(map, instruction->reference);
-		if (absolute && code_map_holds(map, instruction->constant))
-			flags |= refer_to(map, instruction->constant);
+			VEC_PUSH(addresses, instruction->reference);
+		if (absolute && instruction->constant >= map->code_base)
+			VEC_PUSH(addresses, instruction->constant);
 	}
-	return flags;
+}
+
+// Loading an import's address counts as calling it: compilers do so for a call in a loop.
+unsigned references_flag(const struct code_map *map, const vec_u64 *addresses, unsigned flag)
+{
+	unsigned own = 0;
+	VEC_EACH (address, addresses) {
+		const struct target *target = target_at(map, *address);
+		if (target) {
+			code_map_flag(map, target->body, flag);
+			own |= target_caller_flags(target);
+		}
+	}
+	return own;
 }
 
 static void may_reach(const struct code_map *map, uint64_t address)
 {
-	const struct map *table = code_map_holds(map, address) ? &map->entries : &map->slots;
-	const struct target *target = code_map_target(map, table, address);
+	const struct target *target = target_at(map, address);
 	if (target)
 		code_map_flag(map, target->body, CODE_UNLISTED_CALLERS);
 }

@@ -3,8 +3,13 @@
 
 #include "indexer/code/listing.h"
 
-// For a decoded function. Returns the code flags that its references give it.
-unsigned references_flag(const struct code_map *map, const struct listing *listing);
+// Replaces `addresses` with those that a function computes or reads from. On AArch64 some are
+// extra, and those of data are listed only `with_data`.
+void references_list(const struct code_map *map, const struct listing *listing, bool with_data,
+                     vec_u64 *addresses);
+
+// Flags the bodies that `addresses` name. Returns the code flags of the function that has them.
+unsigned references_flag(const struct code_map *map, const vec_u64 *addresses, unsigned flag);
 
 // For bytes that were not decoded: flags each body that they could call, however they are cut
 // into instructions.

@@ -2,6 +2,7 @@
 // copies, and bodies that were not logged. docs/inference.md has the rules and why they hold.
 #pragma once
 
+#include "db/base/text.h"
 #include "query/analysis/sightings.h"
 
 // What the runs of one binary showed. Runs only add facts; the proofs are drawn once, from all.
@@ -15,9 +16,13 @@ void inference_free(struct inference **inference); // NULL is fine
 void inference_add_run(struct inference *inference, const struct run_entry *entry,
                        const struct run *run, uint32_t object);
 
-// Call once, after the last run. Sets MARK_INFERRED on each body and copy that is proved to have
-// run and has no other evidence. Folded code is never marked: it may have run as its twin.
+// Call once, after the last run. Sets MARK_INFERRED on each body that is proved to have run and has
+// no other evidence. Folded code is never marked: it may have run as its twin.
 void inference_mark(struct inference *inference, struct sightings *sightings);
+
+// After inference_mark(): the same for the copies in one body, whose marks start at `marks`.
+// Threads may share the inference.
+void inference_mark_copies(const struct inference *inference, uint32_t body, uint8_t *marks);
 
 enum proof_rule {
 	PROOF_EXIT,        // the host's exit was logged, and `address` is on every path to an exit
@@ -28,12 +33,13 @@ enum proof_rule {
 	PROOF_RETURN, // a proved call from `other` returned, and `address` is on every path out
 };
 
-// Why the instruction at `address` in `host` must have run.
+// Why the instruction at `address` in `host`, and so `function`, must have run.
 struct proof {
 	enum proof_rule rule;
 	uint32_t host;  // a body
 	uint32_t other; // a body, or NONE
 	uint32_t copy; // the copy that holds the instruction; NONE if it is, or calls, the function
+	uint32_t function;
 	uint64_t address;
 };
 

@@ -1,0 +1,82 @@
+#include "query/analysis/call_sites.h"
+
+#include "db/index_search.h"
+
+uint32_t body_host(const struct index *index, uint32_t body)
+{
+	uint32_t owner = index_body(index, body)->owner;
+	return index_body(index, owner)->flags & BODY_FOLDED
+	               ? index_folded_bodies(index, owner).first
+	               : owner;
+}
+
+void host_parts(const struct index *index, uint32_t host, vec_u32 *parts)
+{
+	parts->count = 0;
+	VEC_PUSH(parts, host);
+	if (!(index_body_code(index, host)->flags & CODE_HAS_COLD_PARTS))
+		return;
+	struct span twins = index_folded_bodies(index, host);
+	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++) {
+		struct span bodies =
+		        index_function(index, index_body(index, twin)->function)->bodies;
+		for (uint32_t i = 0; i < bodies.count; i++) {
+			uint32_t body = *index_function_body(index, bodies.first + i);
+			if (body != twin && index_body(index, body)->owner == twin)
+				VEC_PUSH(parts, body);
+		}
+	}
+}
+
+static void part_calls_to(const struct index *index, uint32_t part, uint32_t callee, vec_u32 *calls)
+{
+	struct span own = index_body_code(index, part)->calls;
+	struct span span = index_body_code(index, callee)->callers;
+	const uint32_t *callers = index_caller_span(index, span);
+	uint32_t low = 0;
+	for (uint32_t high = span.count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		if (callers[middle] < own.first)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < span.count && callers[low] < own.first + own.count; low++)
+		VEC_PUSH(calls, callers[low]);
+}
+
+void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls)
+{
+	if (!(index_body_code(index, host)->flags & CODE_HAS_COLD_PARTS)) {
+		part_calls_to(index, host, callee, calls);
+		return;
+	}
+	SCOPED(vec_free) vec_u32 parts = { 0 };
+	host_parts(index, host, &parts);
+	VEC_EACH (part, &parts)
+		part_calls_to(index, *part, callee, calls);
+}
+
+bool host_callers_known(const struct index *index, uint32_t host)
+{
+	uint32_t flags = index_body_code(index, host)->flags;
+	if (!(flags & CODE_DECODED) || flags & (CODE_ADDRESS_TAKEN | CODE_UNLISTED_CALLERS))
+		return false;
+	struct span twins = index_folded_bodies(index, host);
+	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++)
+		if (index_body(index, twin)->flags &
+		    (BODY_EXPORTED | BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER))
+			return false;
+	return true;
+}
+
+uint32_t call_at(const struct index *index, uint64_t address)
+{
+	uint64_t offset = address - index_facts(index)->code_base;
+	uint32_t after =
+	        offset < UINT32_MAX ? item_lower_bound(&index->item, INDEX_CALLS, offset + 1) : 0;
+	if (!after)
+		return NONE;
+	const struct call *call = index_call(index, after - 1);
+	return offset - call->offset < call->length ? after - 1 : NONE;
+}

@@ -222,6 +222,8 @@ struct error *environment_attach(struct environment *environment)
 	status = allocate_lock_file(environment);
 	if (status && environment->writable)
 		return environment_error(environment, status);
+	if (environment->writable) // what an interrupted compaction left
+		unlinkat(environment->directory_descriptor, DRAFT_FILE, 0);
 	environment->unlocked = status != 0;
 	// Without the second sync a power cut can undo the last commit, but not damage the store.
 	// The commit that seals it on closing syncs that one.

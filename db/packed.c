@@ -31,7 +31,7 @@ static size_t chunk_count(const struct packed_table *table)
 	return table->row_count ? ((size_t)(table->row_count - 1) >> table->chunk_shift) + 1 : 0;
 }
 
-static size_t rows_in_chunk(const struct packed_table *table, size_t chunk)
+size_t packed_chunk_rows(const struct packed_table *table, size_t chunk)
 {
 	return LESSER(table->row_count - (chunk << table->chunk_shift),
 	              (size_t)1 << table->chunk_shift);
@@ -56,7 +56,7 @@ static void pack_part(void *context, size_t task, unsigned worker)
 		const uint8_t *rows =
 		        packing->rows + (chunk << table->chunk_shift) * table->layout.record_size;
 		size_t start = part->count;
-		chunk_pack(&table->layout, rows, rows_in_chunk(table, chunk), part);
+		chunk_pack(&table->layout, rows, packed_chunk_rows(table, chunk), part);
 		table->chunks.items[chunk] = (struct chunk_entry){
 			.end = part->count - start,
 			.checksum = hash_bytes(part->items + start, part->count - start),
@@ -125,7 +125,7 @@ bool packed_chunk_unpack(const struct packed_table *table, size_t chunk, const u
 {
 	return chunk_is_intact(table, chunk, bytes) &&
 	       chunk_unpack(&table->layout, bytes, chunk_size(table, chunk), rows,
-	                    rows_in_chunk(table, chunk));
+	                    packed_chunk_rows(table, chunk));
 }
 
 struct error *packed_chunk_damaged(const struct environment *environment, const struct key *key,
@@ -212,8 +212,7 @@ struct error *packed_item_read(struct transaction *transaction, const struct key
 	TRY(transaction_get(transaction, key, &manifest));
 	if (!manifest.found || manifest.checksum != checksum)
 		return value_damaged(transaction->environment, key, "has lost its manifest");
-	if (!manifest_decode(key->bytes[0] == SPACE_INDEX ? &index_schema : &run_schema,
-	                     manifest.bytes.items, manifest.bytes.count, item))
+	if (!manifest_decode(schema_of(key), manifest.bytes.items, manifest.bytes.count, item))
 		return value_damaged(transaction->environment, key,
 		                     "has tables that this sledmap does not know");
 	return NULL;

@@ -14,6 +14,11 @@ struct item_schema {
 
 extern const struct item_schema index_schema, run_schema;
 
+static inline const struct item_schema *schema_of(const struct key *item)
+{
+	return item->bytes[0] == SPACE_INDEX ? &index_schema : &run_schema;
+}
+
 #define TABLE_LAYOUT(id, plural, singular, type, key_size, delta_words)                            \
 	[id] = { #plural, sizeof(type), key_size, delta_words },
 #define TABLE_FREE(id, plural, singular, type, key_size, delta_words) vec_free(&tables->plural);
@@ -50,6 +55,8 @@ uint64_t packed_item_size(const struct packed_item *item);
 
 // The first field of a row of a sorted table.
 uint64_t row_key(const struct table_layout *layout, const void *row);
+
+size_t packed_chunk_rows(const struct packed_table *table, size_t chunk);
 
 // Unpacks one chunk from `bytes`, which are its own. False if they are damaged.
 MUST_USE bool packed_chunk_unpack(const struct packed_table *table, size_t chunk,

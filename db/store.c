@@ -34,15 +34,20 @@ struct error *snapshot_take(struct store *store, struct snapshot **snapshot)
 	return err;
 }
 
+struct error *store_missing(const struct store *store)
+{
+	return error_hint(
+	        error_new(ERR_SYSTEM, "%s: there is no store yet", store_directory(store)),
+	        "Make one with `sledmap record -- COMMAND` or `sledmap index BINARY`, or name "
+	        "another with --db.");
+}
+
 static struct error *take_first_snapshot(struct store *store, enum store_access access)
 {
 	SCOPED(snapshot_release) struct snapshot *first = NULL;
 	TRY(snapshot_take(store, &first));
 	if (!first->transaction.handle && access != STORE_CREATE)
-		return error_hint(
-		        error_new(ERR_SYSTEM, "%s: there is no store yet", store_directory(store)),
-		        "Make one with `sledmap record -- COMMAND` or `sledmap index BINARY`, or name "
-		        "another with --db.");
+		return store_missing(store);
 	if (access == STORE_READ) {
 		store->fixed = first;
 		first = NULL;
@@ -53,8 +58,9 @@ static struct error *take_first_snapshot(struct store *store, enum store_access 
 struct error *store_open(const char *directory, enum store_access access, struct store **store)
 {
 	*store = xcalloc(1, sizeof **store);
-	environment_init(&(*store)->environment, directory, access != STORE_READ);
-	struct error *err = take_first_snapshot(*store, access);
+	environment_init(&(*store)->environment, directory,
+	                 access == STORE_UPDATE || access == STORE_CREATE);
+	struct error *err = access == STORE_INSPECT ? NULL : take_first_snapshot(*store, access);
 	if (err)
 		store_close(store);
 	return err;

@@ -9,9 +9,10 @@
 #define STORE_FORMAT 1
 
 enum store_access {
-	STORE_READ,   // the store must exist
-	STORE_UPDATE, // it must exist, and will be written
-	STORE_CREATE, // if it is missing it reads as empty, and the first write creates it
+	STORE_READ,    // the store must exist
+	STORE_UPDATE,  // it must exist, and will be written
+	STORE_CREATE,  // if it is missing it reads as empty, and the first write creates it
+	STORE_INSPECT, // for maintenance.h: nothing is read yet, so it opens even if damaged
 };
 
 MUST_USE struct error *store_open(const char *directory, enum store_access access,

@@ -25,11 +25,16 @@ typedef struct error *catalog_change(struct catalog *catalog, void *context);
 MUST_USE struct error *store_write(struct store *store, size_t expected_bytes,
                                    catalog_change *change, void *context);
 
-// Writes the root of an empty store. A draft_filler.
-MUST_USE struct error *store_fill_empty(struct environment *draft, void *unused);
+MUST_USE NEVER_NULL struct error *store_missing(const struct store *store);
 
-// The steps of store_put_binary() and store_put_run(). A run is stored with the time it has; of
-// two with one id, the later stays.
+// Of two indexes of one binary, the one of higher rank is kept.
+unsigned binary_rank(const struct binary_entry *entry);
+
+// Of two runs with one id, the later is kept; of two copies of one, that with more bindings.
+bool run_supersedes(const struct run_entry *run, const struct run_entry *old);
+
+// The steps of store_put_binary() and store_put_run(). A run is stored with the time it has.
+// `tables` are not looked at when the stored ones are kept.
 MUST_USE struct error *catalog_join_binary(struct catalog *catalog,
                                            const struct binary_entry *entry,
                                            const struct packed_item *tables, bool replace_equal,

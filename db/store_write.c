@@ -17,7 +17,7 @@ static struct error *write_empty_root(struct transaction *transaction, void *unu
 	return catalog_save(&catalog);
 }
 
-struct error *store_fill_empty(struct environment *draft, void *unused)
+static struct error *fill_empty(struct environment *draft, void *unused)
 {
 	return transaction_write(draft, 0, write_empty_root, unused);
 }
@@ -40,7 +40,7 @@ struct error *store_write(struct store *store, size_t expected_bytes, catalog_ch
 	pthread_mutex_lock(&environment->lock);
 	struct error *err = environment_attach(environment);
 	if (!err && !environment->lmdb)
-		err = environment_create(environment, store_fill_empty, NULL);
+		err = environment_create(environment, fill_empty, NULL);
 	if (!err)
 		err = transaction_write(environment, expected_bytes, change_catalog, &writing);
 	store->unsealed |= !err && writing.changed;
@@ -54,7 +54,7 @@ static void join_strings(vec_string *sorted, const vec_string *more)
 		vec_string_insert(sorted, *string);
 }
 
-static unsigned index_rank(const struct binary_entry *entry)
+unsigned binary_rank(const struct binary_entry *entry)
 {
 	return (entry->flags & BINARY_SYMBOLS_ONLY ? 0 : DEBUG_FULL + 1U) + entry->debug_level;
 }
@@ -65,9 +65,9 @@ struct error *catalog_join_binary(struct catalog *catalog, const struct binary_e
 {
 	SCOPED(stored_binary_free) struct stored_binary old = { 0 };
 	TRY(catalog_get_binary(catalog, &entry->sha256, &old));
-	*outcome = !old.checksum                                                ? PUT_ADDED
-	           : index_rank(entry) + replace_equal > index_rank(&old.entry) ? PUT_REPLACED
-	                                                                        : PUT_KNOWN;
+	*outcome = !old.checksum                                                  ? PUT_ADDED
+	           : binary_rank(entry) + replace_equal > binary_rank(&old.entry) ? PUT_REPLACED
+	                                                                          : PUT_KNOWN;
 	SCOPED(vec_free) vec_string paths = { 0 };
 	SCOPED(vec_free) vec_string tags = { 0 };
 	VEC_APPEND(&paths, old.entry.paths.items, old.entry.paths.count);
@@ -90,14 +90,28 @@ struct error *catalog_join_binary(struct catalog *catalog, const struct binary_e
 	return catalog_put_binary(catalog, &joined);
 }
 
+static size_t binding_count(const struct run_entry *run)
+{
+	size_t count = 0;
+	VEC_EACH (object, &run->objects)
+		count += object->bound;
+	return count;
+}
+
+bool run_supersedes(const struct run_entry *run, const struct run_entry *old)
+{
+	return run->ingested_at == old->ingested_at ? binding_count(run) > binding_count(old)
+	                                            : run->ingested_at > old->ingested_at;
+}
+
 struct error *catalog_join_run(struct catalog *catalog, const struct run_entry *entry,
                                const struct packed_item *tables, enum put_outcome *outcome)
 {
 	SCOPED(stored_run_free) struct stored_run old = { 0 };
 	TRY(catalog_get_run(catalog, &entry->id, &old));
-	*outcome = !old.checksum                                ? PUT_ADDED
-	           : entry->ingested_at > old.entry.ingested_at ? PUT_REPLACED
-	                                                        : PUT_KNOWN;
+	*outcome = !old.checksum                       ? PUT_ADDED
+	           : run_supersedes(entry, &old.entry) ? PUT_REPLACED
+	                                               : PUT_KNOWN;
 	SCOPED(vec_free) vec_string tags = { 0 };
 	join_strings(&tags, &old.entry.tags);
 	join_strings(&tags, &entry->tags);

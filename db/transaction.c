@@ -39,7 +39,8 @@ static int dispatch(struct request *request)
 	case GET:
 		return mdb_get(handle, table, &request->key, &request->data);
 	case PUT:
-		return mdb_put(handle, table, &request->key, &request->data, MDB_RESERVE);
+		return mdb_put(handle, table, &request->key, &request->data,
+		               MDB_RESERVE | (request->transaction->appends ? MDB_APPEND : 0));
 	case OPEN_CURSOR:
 		return mdb_cursor_open(handle, table, &request->cursor);
 	case SEEK:

@@ -13,7 +13,8 @@ struct transaction {
 	struct environment *environment;
 	MDB_txn *handle; // NULL when there is no data file: it reads as empty
 	bool writes;
-	bool changed;
+	bool appends; // keys are put in order, at the end, so pages are filled
+	bool changed; // else it is not committed
 	bool map_full;
 };
 

@@ -211,13 +211,8 @@ struct error *store_put_binaries(struct store *store, struct binary_put *puts, s
                                  const struct binary_label *labels, size_t label_count,
                                  const struct memo *memos, size_t memo_count)
 {
-	if (!count) {
-		// Memos alone are no reason to create a store: its inputs were all refused.
-		SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
-		TRY(snapshot_take(store, &snapshot));
-		if (!snapshot->transaction.handle || (!label_count && !memo_count))
-			return NULL;
-	}
+	if (!count && !label_count && !memo_count)
+		return NULL;
 	SCOPED(free_pointer) struct packed_item *tables = xcalloc(count, sizeof *tables);
 	size_t expected_bytes = 256 * (label_count + memo_count);
 	for (size_t i = 0; i < count; i++) {

@@ -45,6 +45,13 @@ const char *debug_level_name(enum debug_level level)
 	return names[level];
 }
 
+const char *sled_kind_name(enum sled_kind kind)
+{
+	static const char *const names[] = { "entry",      "exit",         "tail-exit",
+		                             "entry-args", "custom-event", "typed-event" };
+	return kind < COUNT_OF(names) ? names[kind] : "unknown";
+}
+
 const char *run_kind_name(enum run_kind kind)
 {
 	static const char *const names[] = {

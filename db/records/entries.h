@@ -107,6 +107,9 @@ bool binaries_are_twins(const struct binary_entry *one, const struct binary_entr
 // "none", "symbols", "partial", "line-tables" or "full".
 const char *debug_level_name(enum debug_level level);
 
+// "entry", "exit", "tail-exit" and so on.
+const char *sled_kind_name(enum sled_kind kind);
+
 // "xray-basic", "xray-fdr", "xray-profiling", "xray-yaml", "perf-script", "perf-data", "probe"
 // or "sleds".
 const char *run_kind_name(enum run_kind kind);

@@ -65,4 +65,75 @@ $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 clean:
 	rm -rf $(BUILD)
 
+# Installing. The command finds its probe libraries in ../lib/sledmap, so the tree can be moved.
+
+PREFIX ?= /usr/local
+INSTALLED = $(DESTDIR)$(PREFIX)
+MAN_PAGE := share/man/man1/sledmap.1
+BASH_COMPLETION := share/bash-completion/completions/sledmap
+ZSH_COMPLETION ?= share/zsh/site-functions/_sledmap
+FISH_COMPLETION := share/fish/vendor_completions.d/sledmap.fish
+
+$(BUILD)/sledmap.1: $(BUILD)/sledmap
+	$< help --man >$@
+
+$(BUILD)/completion.%: $(BUILD)/sledmap
+	$< help --completions $* >$@
+
+.PHONY: install uninstall dist deb
+install: all $(addprefix $(BUILD)/,sledmap.1 completion.bash completion.zsh completion.fish)
+	install -D -m 755 $(BUILD)/sledmap '$(INSTALLED)/bin/sledmap'
+	$(if $(PROBE_LIBRARIES),install -D -m 644 -t '$(INSTALLED)/lib/sledmap' $(PROBE_LIBRARIES))
+	install -D -m 644 $(BUILD)/sledmap.1 '$(INSTALLED)/$(MAN_PAGE)'
+	install -D -m 644 $(BUILD)/completion.bash '$(INSTALLED)/$(BASH_COMPLETION)'
+	install -D -m 644 $(BUILD)/completion.zsh '$(INSTALLED)/$(ZSH_COMPLETION)'
+	install -D -m 644 $(BUILD)/completion.fish '$(INSTALLED)/$(FISH_COMPLETION)'
+	install -D -m 644 -t '$(INSTALLED)/share/doc/sledmap' README.md
+	install -D -m 644 -t '$(INSTALLED)/share/doc/sledmap/docs' $(wildcard docs/*.*)
+
+uninstall:
+	rm -f $(foreach file,bin/sledmap $(MAN_PAGE) $(BASH_COMPLETION) $(ZSH_COMPLETION) \
+		$(FISH_COMPLETION),'$(INSTALLED)/$(file)')
+	rm -rf '$(INSTALLED)/lib/sledmap' '$(INSTALLED)/share/doc/sledmap'
+
+# Packaging. The same sources give the same tarball, byte for byte.
+
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y GNUmakefile)
+TARBALL = $(BUILD)/sledmap-$(VERSION).tar.gz
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --create --file $(TARBALL) --use-compress-program 'gzip -9n' --sort=name \
+		--owner=0 --group=0 --numeric-owner --mode=go-w,a+rX --mtime=@$(SOURCE_DATE_EPOCH) \
+		--exclude=.sledmap --transform 's,^,sledmap-$(VERSION)/,S' \
+		GNUmakefile README.md indexer query db tests fixtures docs .ci .clang-* .gitignore
+
+DEB_MAINTAINER ?= The sledmap project
+DEB_WORK = $(abspath $(BUILD))/deb
+
+# dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it.
+deb:
+	@tests/packages.sh build package
+	rm -rf '$(DEB_WORK)'
+	mkdir -p -m 755 '$(DEB_WORK)/debian' '$(DEB_WORK)/root' '$(DEB_WORK)/root/DEBIAN'
+	$(MAKE) $(QUIETLY) install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
+		ZSH_COMPLETION=share/zsh/vendor-completions/_sledmap
+	cd '$(DEB_WORK)' && strip root/usr/bin/sledmap && gzip -9n root/usr/$(MAN_PAGE) && \
+	touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/sledmap) && \
+	printf '%s\n' >root/DEBIAN/control \
+		'Package: sledmap' \
+		'Version: $(VERSION)' \
+		"Architecture: $$(dpkg --print-architecture)" \
+		'Maintainer: $(DEB_MAINTAINER)' \
+		"Installed-Size: $$(du -sk root/usr | cut -f1)" \
+		"Depends: $${depends#shlibs:Depends=}" \
+		'Suggests: clang, libdebuginfod1, linux-perf' \
+		'Section: devel' \
+		'Priority: optional' \
+		'Description: tells which functions of an optimised binary never ran' \
+		' Joins XRay logs, perf profiles and its own recordings against an index of' \
+		' ELF binaries, to show what ran, what was inlined away, and why a frame is' \
+		' missing from a trace.'
+	SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) dpkg-deb --root-owner-group --build '$(DEB_WORK)/root' $(BUILD)
+
 -include $(OBJECTS:.o=.d)

@@ -31,3 +31,15 @@ uint64_t function_definition(const struct index *index, uint32_t function, struc
 	        row->line ? name_short_hash(text_string(&name)) : hash_string(text_string(scratch));
 	return hash_combine(hash_combine(hash, hash_file(index, row)), row->line);
 }
+
+uint64_t function_family(const struct index *index, uint32_t function, struct text *scratch)
+{
+	SCOPED(text_free) struct text name = { 0 };
+	SCOPED(text_free) struct text bare = { 0 };
+	index_add_function_name(index, function, &name);
+	name_add_bare(&bare, text_string(&name));
+	text_truncate(scratch, 0);
+	name_add_without_arguments(scratch, text_string(&bare));
+	return hash_combine(hash_string(text_string(scratch)),
+	                    hash_file(index, index_function(index, function)));
+}

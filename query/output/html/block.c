@@ -1,0 +1,40 @@
+#include "query/output/html/block.h"
+
+#include <nettle/base64.h>
+#include <zlib.h>
+
+// A small report stays plain text, for grep and diff.
+enum { LARGEST_PLAIN_BLOCK = 32 << 10 };
+
+// Only '<' can end a script element, and in JSON it stands only inside strings.
+static void add_plain(struct text *out, const char *json)
+{
+	for (const char *angle; (angle = strchr(json, '<')); json = angle + 1) {
+		text_add_bytes(out, json, (size_t)(angle - json));
+		text_add(out, "\\u003c");
+	}
+	text_add(out, json);
+}
+
+static void add_deflated(struct text *out, const struct text *json)
+{
+	uLongf size = compressBound(json->length);
+	SCOPED(free_pointer) Bytef *packed = xmalloc(size);
+	if (compress2(packed, &size, (const Bytef *)json->data, json->length, Z_BEST_SPEED) != Z_OK)
+		out_of_memory();
+	size_t length = BASE64_ENCODE_RAW_LENGTH(size);
+	text_reserve(out, length);
+	base64_encode_raw(out->data + out->length, size, packed);
+	text_truncate(out, out->length + length);
+}
+
+void block_add(struct text *out, const char *id, const struct text *json)
+{
+	bool plain = json->length <= LARGEST_PLAIN_BLOCK;
+	text_format(out, "<script id=\"%s\" type=\"application/%s\">", id, plain ? "json" : "zlib");
+	if (plain)
+		add_plain(out, text_string(json));
+	else
+		add_deflated(out, json);
+	text_add(out, "</script>\n");
+}

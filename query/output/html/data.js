@@ -1,0 +1,153 @@
+// Reads the data blocks that html.c writes. The scripts are joined into one, in the order of
+// html.c, and share a scope.
+"use strict";
+
+/**
+ * @typedef {{name: string, path: string, sha256: string, arch: string, debugInfo: string,
+ *   tags: string[], notes: string[]}} Binary
+ * @typedef {{code: string, text: string, hidesCalls: boolean}} Caveat
+ * @typedef {{id: string, kind: string, source: string, tags: string[], records: number,
+ *   sampled: boolean, complete: boolean, caveats: Caveat[]}} Run
+ * @typedef {{path: string, source: "shown" | "changed" | "missing" | "omitted"}} SourceFile
+ * @typedef {{version: string, binaries: Binary[], runs: Run[], files: SourceFile[],
+ *   hidden: number, ignored: number, narrowed: boolean, blockRows: number, blocks: number,
+ *   measure: ?{name: string, isTime: boolean}}} Summary
+ *
+ * @typedef {object} Fn One row of the function list.
+ * @property {number} id its place in the list
+ * @property {string} name
+ * @property {string} label the name without return type, template arguments and parameters
+ * @property {number} file in `Summary.files`; file 0 is the unknown one
+ * @property {number} line
+ * @property {number} status in STATUSES
+ * @property {string} form
+ * @property {number} size
+ * @property {?number} calls
+ * @property {?number} self
+ * @property {?number} total
+ *
+ * @typedef {{symbol: string, xrayId: number, copies: ?number, evidence: string[],
+ *   reasons: string[]}} Detail
+ * @typedef {Summary & {functions: Fn[], byFile: Fn[][], root: string}} Report
+ */
+
+/** In the order of `enum status`. Each has a sign and a texture as well as a colour. */
+const STATUSES = [
+  { name: "ran", sign: "✓", meaning: "Seen in a run." },
+  { name: "maybe-ran", sign: "≈", meaning: "Not seen, but code that ran may have run it." },
+  { name: "unobserved", sign: "?", meaning: "No run watched all of its code." },
+  { name: "not-seen", sign: "○", meaning: "Watched and silent, which here proves too little." },
+  { name: "never-ran", sign: "✕", meaning: "Watched by a complete run, and never seen." },
+];
+const RAN = 0;
+const NEVER_RAN = 4;
+
+/** By `enum form`. */
+const FORMS = ["", "body", "inlined-away", "body+inlined"];
+
+/**
+ * A block is JSON, which when large is deflated and in base64.
+ * @param {string} id
+ * @returns {Promise<any>}
+ */
+async function readBlock(id) {
+  const block = /** @type {HTMLScriptElement} */ (byId(id));
+  if (block.type === "application/json") return JSON.parse(block.text);
+  const characters = atob(block.text);
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  const inflater = new (/** @type {any} */ (window).DecompressionStream)("deflate");
+  return new Response(/** @type {any} */ (new Blob([bytes]).stream()).pipeThrough(inflater)).json();
+}
+
+/**
+ * Shows as \xNN or \uNNNN what would be invisible, or would reorder the text around it.
+ * @param {string} text
+ */
+function visible(text) {
+  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+  });
+}
+
+/**
+ * The directory that holds every file, with its slash.
+ * @param {SourceFile[]} files
+ */
+function commonDirectory(files) {
+  let root = files.length > 1 ? files[1].path : "";
+  root = root.slice(0, root.lastIndexOf("/") + 1);
+  for (const { path } of files.slice(1)) {
+    while (!path.startsWith(root)) root = root.slice(0, root.slice(0, -1).lastIndexOf("/") + 1);
+  }
+  return root;
+}
+
+/** @returns {Promise<Report>} */
+async function readReport() {
+  /** @type {Summary} */
+  const summary = await readBlock("summary");
+  const blocks = await Promise.all(
+    Array.from({ length: summary.blocks }, (_, block) => readBlock(`functions-${block}`)),
+  );
+  /** @type {Fn[]} */
+  const functions = [];
+  /** @type {Fn[][]} */
+  const byFile = summary.files.map(() => []);
+  for (const [name, label, file, line, status, form, size, calls, self, total] of blocks.flat()) {
+    const id = functions.length;
+    functions.push({
+      id, name, label: label || name, file, line, status, form: FORMS[form], size, calls, self, total,
+    });
+    byFile[file].push(functions[id]);
+  }
+  return { ...summary, functions, byFile, root: commonDirectory(summary.files) };
+}
+
+/**
+ * Read only when asked for: the details are most of a large report.
+ * @param {Report} report
+ * @param {Fn} fn
+ * @returns {Promise<Detail>}
+ */
+async function readDetail(report, fn) {
+  const rows = await readBlock(`details-${Math.floor(fn.id / report.blockRows)}`);
+  const [symbol, xrayId, copies, evidence, reasons] = rows[fn.id % report.blockRows];
+  return { symbol, xrayId, copies, evidence, reasons };
+}
+
+/**
+ * A file's path below the report's root.
+ * @param {Report} report
+ * @param {number} file
+ */
+function shortPath(report, file) {
+  return file ? report.files[file].path.slice(report.root.length) : "(no source file)";
+}
+
+/** Functions and bytes of each status. */
+class Tally {
+  /** @param {Fn[]} functions */
+  constructor(functions = []) {
+    this.functions = STATUSES.map(() => 0);
+    this.bytes = STATUSES.map(() => 0);
+    for (const fn of functions) {
+      this.functions[fn.status]++;
+      this.bytes[fn.status] += fn.size;
+    }
+  }
+
+  /** @param {Tally} other */
+  add(other) {
+    STATUSES.forEach((_, status) => {
+      this.functions[status] += other.functions[status];
+      this.bytes[status] += other.bytes[status];
+    });
+  }
+}
+
+/** @param {number[]} numbers */
+function sum(numbers) {
+  return numbers.reduce((total, number) => total + number, 0);
+}

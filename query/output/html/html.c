@@ -1,0 +1,174 @@
+#include "query/output/html/html.h"
+
+#include "db/base/workers.h"
+#include "query/analysis/coverage.h"
+#include "query/output/embed.h"
+#include "query/output/flame_graph.h"
+#include "query/output/html/block.h"
+#include "query/output/html/report.h"
+#include "query/output/json_text.h"
+#include "query/output/markup.h"
+#include "query/output/units.h"
+
+EMBED_FILE(report_page, "query/output/html/page.html");
+EMBED_FILE(report_styles, "query/output/html/report.css");
+EMBED_FILE(report_data_script, "query/output/html/data.js");
+EMBED_FILE(report_widgets_script, "query/output/html/widgets.js");
+EMBED_FILE(report_theme_script, "query/output/html/theme.js");
+EMBED_FILE(report_summary_script, "query/output/html/summary.js");
+EMBED_FILE(report_tree_script, "query/output/html/tree.js");
+EMBED_FILE(report_treemap_script, "query/output/html/treemap.js");
+EMBED_FILE(report_table_script, "query/output/html/table.js");
+EMBED_FILE(report_source_script, "query/output/html/source.js");
+EMBED_FILE(report_detail_script, "query/output/html/detail.js");
+EMBED_FILE(report_main_script, "query/output/html/main.js");
+
+static const char *const scripts[] = {
+	report_data_script,   report_widgets_script, report_theme_script, report_summary_script,
+	report_tree_script,   report_treemap_script, report_table_script, report_source_script,
+	report_detail_script, report_main_script,
+};
+
+// The parts that take time are tasks: the flame graph, then each block of rows, then each file.
+struct page {
+	struct report report;
+	bool with_source;
+	int64_t indexed_at; // of the latest binary
+	struct text *parts; // one for each task
+};
+
+static void add_flame_graph(struct text *out, const struct report *report)
+{
+	if (!report->profile->nodes.count)
+		return;
+	SCOPED(vec_free) call_paths paths = { 0 };
+	profile_paths(report->profile, NULL, &paths);
+	flame_graph_add(out, report->profile, &paths, report->title);
+}
+
+static void add_numbered_block(struct text *out, const char *kind, size_t number,
+                               const struct text *json)
+{
+	SCOPED(free_string) char *id = xformat("%s-%zu", kind, number);
+	block_add(out, id, json);
+}
+
+static void add_rows(struct text *out, const struct report *report, size_t block)
+{
+	SCOPED(text_free) struct text functions = { 0 };
+	SCOPED(text_free) struct text details = { 0 };
+	report_add_rows(&functions, &details, report, block);
+	add_numbered_block(out, "functions", block, &functions);
+	add_numbered_block(out, "details", block, &details);
+}
+
+static void add_source(struct text *out, struct page *page, size_t number)
+{
+	struct report_file *file = &page->report.files.items[number];
+	SCOPED(text_free) struct text content = { 0 };
+	file->source = source_text_read(file->path, page->indexed_at, &content);
+	if (file->source == SOURCE_MISSING)
+		return;
+	SCOPED(text_free) struct text json = { 0 };
+	json_add_string(&json, text_string(&content));
+	add_numbered_block(out, "source", number, &json);
+}
+
+static void make_part(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct page *page = context;
+	if (!task)
+		add_flame_graph(&page->parts[task], &page->report);
+	else if (task <= page->report.blocks)
+		add_rows(&page->parts[task], &page->report, task - 1);
+	else if (page->with_source)
+		add_source(&page->parts[task], page, task - page->report.blocks);
+}
+
+// Some viewers of build artifacts run no scripts.
+static void add_plain_totals(struct text *out, const struct function_list *list)
+{
+	struct tally tally = tally_of(list);
+	text_format(out, "<noscript><p>%s functions",
+	            figure_count(shares_sum(&tally.functions)).text);
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		text_format(out, "%s %s %s", status ? "," : ":",
+		            figure_count(tally.functions.of[status]).text, status_name(status));
+	text_add(out, ". The rest of this report needs JavaScript.</p></noscript>\n");
+}
+
+static void add_summary(struct text *out, const struct report *report)
+{
+	SCOPED(text_free) struct text json = { 0 };
+	report_add_summary(&json, report);
+	block_add(out, "summary", &json);
+}
+
+static void write_data(struct output *output, const struct page *page, size_t part_count)
+{
+	SCOPED(text_free) struct text summary = { 0 };
+	add_summary(&summary, &page->report);
+	output_drain(output, &summary);
+	for (size_t i = 1; i < part_count; i++)
+		output_drain(output, &page->parts[i]);
+}
+
+// Copies page.html, and fills each of its {{slots}}.
+static void write_page(struct output *output, const struct page *page, size_t part_count)
+{
+	SCOPED(text_free) struct text out = { 0 };
+	const char *rest = report_page;
+	for (const char *slot; (slot = strstr(rest, "{{")); rest = strstr(slot, "}}") + 2) {
+		output_write(output, rest, (size_t)(slot - rest));
+		if (starts_with(slot, "{{title}}"))
+			markup_add_text(&out, page->report.title);
+		else if (starts_with(slot, "{{styles}}"))
+			text_add(&out, report_styles);
+		else if (starts_with(slot, "{{totals}}"))
+			add_plain_totals(&out, page->report.list);
+		else if (starts_with(slot, "{{flame}}"))
+			output_drain(output, &page->parts[0]);
+		else if (starts_with(slot, "{{data}}"))
+			write_data(output, page, part_count);
+		else
+			for (size_t i = 0; i < COUNT_OF(scripts); i++)
+				text_add(&out, scripts[i]);
+		output_drain(output, &out);
+	}
+	output_write(output, rest, strlen(rest));
+}
+
+static void count_sources(const struct report *report, struct html_outcome *outcome)
+{
+	VEC_EACH (file, &report->files) {
+		outcome->changed += file->source == SOURCE_CHANGED;
+		if (file->source == SOURCE_MISSING && !outcome->missing++)
+			outcome->missing_example = xstrdup(file->path);
+	}
+}
+
+struct error *html_write(struct output *output, struct selection *selection,
+                         const struct function_list *list, const struct html_options *options,
+                         struct html_outcome *outcome)
+{
+	SCOPED(profile_free) struct profile profile = { 0 };
+	TRY(profile_build(selection, &(struct profile_options){ 0 }, &profile));
+	struct page page = { .with_source = options->with_source };
+	report_init(&page.report, list, &profile, options->title);
+	VEC_EACH (subject, &selection->subjects)
+		page.indexed_at = GREATER(page.indexed_at, subject->entry->indexed_at);
+
+	// The unknown file has no task, and the flame graph has one.
+	size_t part_count = page.report.blocks + page.report.files.count;
+	page.parts = xcalloc(part_count, sizeof *page.parts);
+	workers_run(part_count, make_part, &page);
+	write_page(output, &page, part_count);
+	count_sources(&page.report, outcome);
+
+	for (size_t i = 0; i < part_count; i++)
+		text_free(&page.parts[i]);
+	free(page.parts);
+	report_free(&page.report);
+	return NULL;
+}

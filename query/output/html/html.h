@@ -1,0 +1,21 @@
+// The coverage report as one HTML file that needs nothing else.
+#pragma once
+
+#include "query/analysis/function_list.h"
+#include "query/output/output.h"
+
+struct html_options {
+	const char *title; // or NULL for the binaries' names
+	bool with_source;
+};
+
+// What became of the source files.
+struct html_outcome {
+	uint32_t missing, changed;
+	char *missing_example; // a path, or NULL; the caller frees it
+};
+
+// `selection` is that of `list`; a profile opens more indexes through it.
+MUST_USE struct error *html_write(struct output *output, struct selection *selection,
+                                  const struct function_list *list,
+                                  const struct html_options *options, struct html_outcome *outcome);

@@ -1,0 +1,171 @@
+#include "query/output/html/report.h"
+
+#include "db/base/symbol_name.h"
+#include "query/analysis/profile_totals.h"
+#include "query/output/json_text.h"
+
+enum { MOST_NAMES_IN_TITLE = 3 };
+
+static const char *default_title(const struct selection *selection, struct arena *arena)
+{
+	SCOPED(vec_free) vec_string names = { 0 };
+	VEC_EACH (subject, &selection->subjects)
+		vec_string_insert(&names, binary_name(subject->entry));
+	SCOPED(text_free) struct text title = { 0 };
+	for (size_t i = 0; i < LESSER(names.count, MOST_NAMES_IN_TITLE); i++)
+		text_format(&title, "%s%s", i ? ", " : "", names.items[i]);
+	if (names.count > MOST_NAMES_IN_TITLE)
+		text_format(&title, " and %zu more", names.count - MOST_NAMES_IN_TITLE);
+	return arena_string(arena, text_string(&title));
+}
+
+static void number_files(struct report *report)
+{
+	const struct function_list *list = report->list;
+	SCOPED(map_free) struct map numbers = { 0 };
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	VEC_PUSH(&report->files, (struct report_file){ "" });
+	for (size_t i = 0; i < list->functions.count; i++) {
+		function_list_describe(list, &list->functions.items[i], false, &text);
+		if (!text.path)
+			continue;
+		uint32_t fresh = (uint32_t)report->files.count;
+		report->rows[i].file = map_intern(&numbers, hash_string(text.path), fresh);
+		if (report->rows[i].file == fresh)
+			VEC_PUSH(&report->files,
+			         (struct report_file){ arena_string(&report->arena, text.path) });
+	}
+}
+
+static uint64_t function_key(const struct index *index, uint32_t function)
+{
+	return hash_combine((uintptr_t)index, function);
+}
+
+static void add_times(struct report *report)
+{
+	const struct profile *profile = report->profile;
+	SCOPED(profile_totals_free) struct profile_totals totals = { 0 };
+	profile_totals_compute(profile, &totals);
+	SCOPED(map_free) struct map timed = { 0 };
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		const struct profile_function *function = &profile->functions.items[i];
+		if (totals.functions[i].kinds)
+			map_put(&timed, function_key(function->index, function->function), i);
+	}
+
+	const struct function_list *list = report->list;
+	for (size_t i = 0; i < list->functions.count; i++) {
+		struct span members = list->functions.items[i].members;
+		for (uint32_t at = members.first; at < members.first + members.count; at++) {
+			struct member member = list->members.items[at];
+			const struct index *index =
+			        list->selection->subjects.items[member.subject].index;
+			uint32_t found = map_get(&timed, function_key(index, member.function));
+			if (found == NONE)
+				continue;
+			report->rows[i].timed = true;
+			report->rows[i].self += totals.functions[found].self;
+			report->rows[i].total += totals.functions[found].total;
+		}
+	}
+}
+
+void report_init(struct report *report, const struct function_list *list,
+                 const struct profile *profile, const char *title)
+{
+	*report = (struct report){
+		.list = list,
+		.profile = profile,
+		.rows = xcalloc(list->functions.count, sizeof *report->rows),
+		.blocks = (list->functions.count + BLOCK_ROWS - 1) / BLOCK_ROWS,
+	};
+	report->title = title ? title : default_title(list->selection, &report->arena);
+	number_files(report);
+	add_times(report);
+}
+
+void report_free(struct report *report)
+{
+	vec_free(&report->files);
+	free(report->rows);
+	arena_free(&report->arena);
+}
+
+static void add_number_if(struct text *json, bool known, uint64_t number)
+{
+	text_add_char(json, ',');
+	if (known)
+		text_add_decimal(json, number);
+	else
+		text_add(json, "null");
+}
+
+// The name without return type, template arguments and parameters; "" if that is the name.
+static void add_label(struct text *json, const char *name)
+{
+	SCOPED(text_free) struct text bare = { 0 };
+	SCOPED(text_free) struct text label = { 0 };
+	name_add_bare(&bare, name);
+	name_add_without_arguments(&label, text_string(&bare));
+	text_add_char(json, ',');
+	json_add_string(json, strcmp(text_string(&label), name) != 0 ? text_string(&label) : "");
+}
+
+static void add_function(struct text *json, const struct listed_function *row,
+                         const struct report_row *more, const struct function_text *text)
+{
+	json_add_comma(json);
+	text_add_char(json, '[');
+	json_add_string(json, text->name);
+	add_label(json, text->name);
+	const uint64_t numbers[] = { more->file, text->function->line, row->verdict.status,
+		                     row->form, row->size };
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		add_number_if(json, true, numbers[i]);
+	add_number_if(json, row->calls_known, row->calls);
+	add_number_if(json, more->timed, more->self);
+	add_number_if(json, more->timed, more->total);
+	text_add_char(json, ']');
+}
+
+static uint32_t xray_id_of(const struct function_text *text)
+{
+	struct span bodies = text->function->bodies;
+	if (!bodies.count)
+		return 0;
+	return index_body(text->index, *index_function_body(text->index, bodies.first))->xray_id;
+}
+
+static void add_detail(struct text *json, const struct listed_function *row,
+                       const struct function_text *text)
+{
+	json_add_comma(json);
+	text_add_char(json, '[');
+	json_add_string(json, text->symbol);
+	add_number_if(json, true, xray_id_of(text));
+	add_number_if(json, !row->copies_unknown, row->copies);
+	const char *evidence[4];
+	text_add_char(json, ',');
+	json_add_strings(json, evidence, evidence_names(row->verdict.evidence, evidence));
+	text_add(json, ",[");
+	text_add(json, "]]");
+}
+
+void report_add_rows(struct text *functions, struct text *details, const struct report *report,
+                     size_t block)
+{
+	const struct function_list *list = report->list;
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	text_add_char(functions, '[');
+	text_add_char(details, '[');
+	size_t end = LESSER((block + 1) * BLOCK_ROWS, list->functions.count);
+	for (size_t i = block * BLOCK_ROWS; i < end; i++) {
+		const struct listed_function *row = &list->functions.items[i];
+		function_list_describe(list, row, true, &text);
+		add_function(functions, row, &report->rows[i], &text);
+		add_detail(details, row, &text);
+	}
+	text_add_char(functions, ']');
+	text_add_char(details, ']');
+}

@@ -14,22 +14,21 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES := lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla -Wno-missing-field-initializers
-LANGUAGE = -std=gnu11 -pthread $(WARNINGS)
+C_DIALECT = -std=gnu11 -pthread $(WARNINGS)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
 LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
 
-# Capstone's tables are full of pointers, and relocating them takes longer than a whole `lookup`.
-# A program at a fixed address that has its own copy needs none of that. FAST_START=0 links an
-# ordinary position-independent program against the shared library.
-FAST_START ?= 1
-CAPSTONE_ARCHIVE := $(wildcard $(shell $(PKG_CONFIG) --variable=libdir capstone 2>/dev/null)/libcapstone.a)
-ifeq ($(FAST_START)$(if $(CAPSTONE_ARCHIVE),,no),1)
-LIBRARY_FLAGS := -no-pie $(patsubst -lcapstone,$(CAPSTONE_ARCHIVE),$(LIBRARY_FLAGS))
-endif
+# Loading shared libraries, and above all relocating Capstone's tables, takes several times as long
+# as a `lookup`. So the libraries named here are linked in, and the program has a fixed address.
+STATIC ?= $(patsubst -l%,%,$(filter-out -lpthread -lm -ldl,$(filter -l%,$(LIBRARY_FLAGS))))
+STATIC_FLAGS = $(if $(STATIC),-no-pie) \
+	$(foreach flag,$(LIBRARY_FLAGS),$(if $(filter $(STATIC:%=-l%),$(flag)),$(flag:-l%=-l:lib%.a),$(flag)))
 
 PROJECT_CPPFLAGS = -I. -D_GNU_SOURCE -DSLEDMAP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
-PROJECT_CFLAGS = $(LANGUAGE) $(SANITIZE) $(CFLAGS)
-PROJECT_LIBS = -Wl,--as-needed $(LIBRARY_FLAGS) -liberty -lm -ldl $(LDLIBS)
+PROJECT_CFLAGS = $(C_DIALECT) $(SANITIZE) $(CFLAGS)
+OTHER_LIBS = -liberty -lm -ldl $(LDLIBS)
+PROJECT_LIBS = -Wl,--as-needed $(LIBRARY_FLAGS) $(OTHER_LIBS)
+LINK_PROGRAM = $(CC) $(PROJECT_CFLAGS) $(LDFLAGS) -o $@ @$@.objects
 
 SOURCES := $(sort $(shell find db indexer query -name '*.c' -not -path 'indexer/probe/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -37,8 +36,8 @@ MAIN := $(BUILD)/query/main.o
 ARCHIVE := $(BUILD)/libsledmap.a
 
 # A target that installs packages builds in a second make, which sees them, on every core.
-PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-QUIETLY = -s --no-print-directory $(PARALLEL)
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+QUIETLY = -s --no-print-directory $(ALL_CORES)
 
 .DELETE_ON_ERROR:
 .PHONY: all clean libraries
@@ -55,8 +54,11 @@ $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/sledmap: $(OBJECTS)
-	$(CC) $(PROJECT_CFLAGS) $(LDFLAGS) $^ $(PROJECT_LIBS) -o $@
+# Not every distribution ships the archives.
+$(BUILD)/sledmap $(BUILD)/sledmap-packaged: $(OBJECTS)
+	@echo $(OBJECTS) >$@.objects
+	$(LINK_PROGRAM) -Wl,--as-needed $(STATIC_FLAGS) $(OTHER_LIBS) 2>$@.log && cat $@.log >&2 || \
+		{ echo "Linking with shared libraries instead: see $@.log"; $(LINK_PROGRAM) $(PROJECT_LIBS); }
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 	rm -f $@
@@ -111,14 +113,18 @@ dist:
 DEB_MAINTAINER ?= The sledmap project
 DEB_WORK = $(abspath $(BUILD))/deb
 
+# The package follows the distribution's updates of the libraries, bar the slowest to load.
+$(BUILD)/sledmap-packaged: STATIC = capstone
+
 # dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it.
 deb:
 	@tests/packages.sh build package
 	rm -rf '$(DEB_WORK)'
 	mkdir -p -m 755 '$(DEB_WORK)/debian' '$(DEB_WORK)/root' '$(DEB_WORK)/root/DEBIAN'
-	$(MAKE) $(QUIETLY) install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
+	$(MAKE) $(QUIETLY) $(BUILD)/sledmap-packaged install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
 		ZSH_COMPLETION=share/zsh/vendor-completions/_sledmap
-	cd '$(DEB_WORK)' && strip root/usr/bin/sledmap && gzip -9n root/usr/$(MAN_PAGE) && \
+	install -s $(BUILD)/sledmap-packaged '$(DEB_WORK)/root/usr/bin/sledmap'
+	cd '$(DEB_WORK)' && gzip -9n root/usr/$(MAN_PAGE) && \
 	touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/sledmap) && \
 	printf '%s\n' >root/DEBIAN/control \
 		'Package: sledmap' \

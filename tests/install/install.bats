@@ -16,7 +16,7 @@ teardown() {
 
 # Unoptimised, as the build is not what is tested.
 make_in() {
-	INSTALL_DEPS=0 make -s -j2 -C "$@" CFLAGS=-O0
+	INSTALL_DEPS=0 make -s -j2 -C "$@" BUILD=build CFLAGS=-O0
 }
 
 as_plain_user() {

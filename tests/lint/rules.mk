@@ -27,9 +27,9 @@ lint-stamps: $(LINT_STAMPS)
 # Optimised, because some of gcc's warnings come from its optimiser. clang-tidy adds clang's.
 $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(LANGUAGE) -O2 -Werror -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
+	$(CC) $(PROJECT_CPPFLAGS) $(C_DIALECT) -O2 -Werror -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
 	$(CLANG_TIDY) --quiet --checks='clang-diagnostic-*' $< -- \
-		$(PROJECT_CPPFLAGS) $(LANGUAGE) -fno-caret-diagnostics
+		$(PROJECT_CPPFLAGS) $(C_DIALECT) -fno-caret-diagnostics
 	@touch $@
 
 $(BUILD)/lint/%.ok: % tests/helpers.bash

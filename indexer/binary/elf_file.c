@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static struct error *damaged(const char *what)
 {
@@ -171,7 +172,7 @@ struct error *elf_file_open(const char *path, bool any_type, struct elf_file *fi
 		                  "Check the path and its permissions.");
 	if (!S_ISREG(status.st_mode) || !status.st_size)
 		return check_magic("", 0);
-	// Writable, because libelf edits section headers in place when it inflates a section.
+	// Writable, because libelf takes the memory it is given for its own.
 	size_t size = (size_t)status.st_size;
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
 	                   descriptor, 0);
@@ -179,16 +180,23 @@ struct error *elf_file_open(const char *path, bool any_type, struct elf_file *fi
 		return error_hint(error_errno(ERR_SYSTEM, "cannot be mapped"),
 		                  "Raise the address-space limit (ulimit -v).");
 	*file = (struct elf_file){
-		.path = xstrdup(path), .bytes = bytes, .size = size, .mapped = true
+		.path = xstrdup(path),
+		.bytes = bytes,
+		.size = size,
+		.mapped = true,
+		.descriptor = descriptor,
 	};
+	descriptor = -1;
 	return parse_or_close(file, any_type);
 }
 
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
-	if (file->mapped)
+	if (file->mapped) {
 		munmap((void *)file->bytes, file->size);
+		close(file->descriptor);
+	}
 	vec_free(&file->sections);
 	vec_free(&file->segments);
 	free(file->path);
@@ -216,6 +224,20 @@ struct cursor elf_file_at(const struct elf_file *file, uint64_t address)
 		}
 	}
 	return cursor;
+}
+
+void mapping_release(const void *bytes, size_t size)
+{
+	size_t page = (size_t)getpagesize();
+	size_t head = -(uintptr_t)bytes & (page - 1);
+	if (size >= head + page)
+		madvise((char *)bytes + head, (size - head) & ~(page - 1), MADV_DONTNEED);
+}
+
+void elf_file_release(const struct elf_file *file, const void *bytes, size_t size)
+{
+	if (file->mapped && bytes)
+		mapping_release(bytes, size);
 }
 
 bool elf_file_is_debug_only(const struct elf_file *file)

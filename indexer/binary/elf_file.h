@@ -20,7 +20,8 @@ struct elf_file {
 	char *path;
 	const uint8_t *bytes; // the whole file
 	size_t size;
-	bool mapped; // `bytes` is a private mapping of `path`, and not the caller's memory
+	bool mapped;    // `bytes` is a private mapping of `path`, and not the caller's memory
+	int descriptor; // open while `mapped`
 	Elf *elf;
 	GElf_Ehdr header;
 	bool big_endian;
@@ -46,6 +47,12 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 // A cursor, in the file's byte order, from a link-time address to the end of its segment's
 // bytes. It is empty if the file holds nothing there.
 struct cursor elf_file_at(const struct elf_file *file, uint64_t address);
+
+// Drops the pages of these bytes from memory. They are read from the file again if need be.
+void elf_file_release(const struct elf_file *file, const void *bytes, size_t size);
+
+// As elf_file_release(), for any unmodified mapping of a file.
+void mapping_release(const void *bytes, size_t size);
 
 // Whether it holds only another file's debug info: its code sections have no bytes.
 bool elf_file_is_debug_only(const struct elf_file *file);

@@ -1,0 +1,176 @@
+#include "indexer/binary/dwarf/dwarf_file.h"
+
+#include "db/base/text.h"
+#include "db/base/workers.h"
+
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+// Deflate cannot do better, and zstd does not on real DWARF. A larger claim is damage.
+enum { MOST_COMPRESSION = 1100 };
+
+struct inflation {
+	Elf_Scn *section;
+	struct cursor packed;
+	uint32_t method;
+	uint8_t *bytes; // NULL after a failure
+	size_t size;
+};
+
+typedef VEC(struct inflation) inflation_list;
+
+// What follows ".debug_" or ".zdebug_", or NULL.
+static const char *debug_suffix(const char *name)
+{
+	return starts_with(name, ".debug_")    ? name + strlen(".debug_")
+	       : starts_with(name, ".zdebug_") ? name + strlen(".zdebug_")
+	                                       : NULL;
+}
+
+static bool is_needed(const char *suffix)
+{
+	static const char *const needed[] = { "info",        "abbrev", "line",   "line_str", "str",
+		                              "str_offsets", "addr",   "ranges", "rnglists" };
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		if (!strcmp(suffix, needed[i]))
+			return true;
+	return false;
+}
+
+static void inflate_section(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct inflation *job = (struct inflation *)context + task;
+	size_t packed_size = cursor_left(&job->packed);
+	const uint8_t *packed = cursor_bytes(&job->packed, packed_size);
+	if (!packed || job->size / MOST_COMPRESSION > packed_size)
+		return;
+	uint8_t *bytes = xmalloc(job->size);
+	uLongf size = job->size;
+	bool whole = job->method == ELFCOMPRESS_ZSTD
+	                     ? ZSTD_decompress(bytes, size, packed, packed_size) == size
+	                     : job->method == ELFCOMPRESS_ZLIB &&
+	                               uncompress(bytes, &size, packed, packed_size) == Z_OK &&
+	                               size == job->size;
+	if (whole)
+		job->bytes = bytes;
+	else
+		free(bytes);
+}
+
+static struct inflation plan_inflation(const struct elf_file *source,
+                                       const struct elf_section *section, Elf_Scn *handle)
+{
+	struct inflation job = { handle, cursor_over(section->bytes, section->header.sh_size) };
+	job.packed.big_endian = source->big_endian;
+	job.method = cursor_u32(&job.packed);
+	cursor_skip(&job.packed, source->word_size - 4);
+	job.size = cursor_uint(&job.packed, source->word_size);
+	cursor_skip(&job.packed, source->word_size);
+	return job;
+}
+
+static bool install(struct dwarf_file *file, const struct inflation *job)
+{
+	if (!job->bytes)
+		return false;
+	VEC_PUSH(&file->buffers, job->bytes);
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(job->section, NULL);
+	if (!data || !gelf_getshdr(job->section, &header))
+		return false;
+	data->d_buf = job->bytes;
+	data->d_size = job->size;
+	data->d_type = ELF_T_BYTE;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(job->section, &header);
+}
+
+// libdw would inflate every section, one after another, and before 0.189 it knows no zstd.
+static bool prepare_sections(const struct elf_file *source, struct dwarf_file *file)
+{
+	SCOPED(vec_free) inflation_list jobs = { 0 };
+	VEC_EACH (section, &source->sections) {
+		Elf_Scn *handle = elf_getscn(file->elf, (size_t)(section - source->sections.items));
+		const char *suffix = debug_suffix(section->name);
+		GElf_Shdr header = section->header;
+		if (suffix ? !is_needed(suffix) : !strcmp(section->name, ".gnu_debugaltlink")) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(handle, &header);
+		} else if (suffix && section->bytes && (header.sh_flags & SHF_COMPRESSED)) {
+			VEC_PUSH(&jobs, plan_inflation(source, section, handle));
+		}
+	}
+	workers_run(jobs.count, inflate_section, jobs.items);
+	bool whole = true;
+	VEC_EACH (job, &jobs) {
+		whole &= install(file, job);
+		elf_file_release(source, job->packed.data, job->packed.size);
+	}
+	return whole;
+}
+
+static void find_sections(const struct elf_file *source, struct dwarf_file *file)
+{
+	static const char *const suffixes[SECTION_COUNT] = { "info", "line", "line_str", "str" };
+	VEC_EACH (section, &source->sections) {
+		const char *suffix = debug_suffix(section->name);
+		for (size_t i = 0; suffix && section->bytes && i < SECTION_COUNT; i++) {
+			if (strcmp(suffix, suffixes[i]) != 0 || file->sections[i].data)
+				continue;
+			size_t number = (size_t)(section - source->sections.items);
+			Elf_Data *data = elf_getdata(elf_getscn(file->elf, number), NULL);
+			if (data && data->d_buf)
+				file->sections[i] = cursor_over(data->d_buf, data->d_size);
+			file->sections[i].big_endian = source->big_endian;
+		}
+	}
+}
+
+bool dwarf_file_open(const struct elf_file *source, struct dwarf_file *file)
+{
+	if (source->mapped) {
+		// Through the descriptor, libdw also finds .dwo files beside the binary.
+		file->elf = elf_begin(source->descriptor, ELF_C_READ_MMAP, NULL);
+		size_t size = 0;
+		const char *bytes = elf_rawfile(file->elf, &size);
+		// libelf falls back on malloc(), which gives no page boundary.
+		if (bytes && (uintptr_t)bytes % (size_t)getpagesize() == 0)
+			file->mapping = cursor_over(bytes, size);
+	} else {
+		VEC_PUSH(&file->buffers,
+		         memcpy(xmalloc(source->size), source->bytes, source->size));
+		file->elf = elf_memory(VEC_LAST(&file->buffers), source->size);
+	}
+	if (!file->elf || !prepare_sections(source, file))
+		return false;
+	dwarf_end(dwarf_file_begin(file)); // inflates the old .zdebug sections
+	find_sections(source, file);
+	return true;
+}
+
+Dwarf *dwarf_file_begin(struct dwarf_file *file)
+{
+	return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+	elf_end(file->elf);
+	VEC_EACH (buffer, &file->buffers)
+		free(*buffer);
+	vec_free(&file->buffers);
+	*file = (struct dwarf_file){ 0 };
+}
+
+void dwarf_file_release(const struct dwarf_file *file, const void *bytes, size_t size)
+{
+	size_t offset = (uintptr_t)bytes - (uintptr_t)file->mapping.data;
+	if (offset < file->mapping.size)
+		mapping_release(bytes, LESSER(size, file->mapping.size - offset));
+}

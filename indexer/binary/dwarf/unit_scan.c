@@ -1,0 +1,242 @@
+#include "indexer/binary/dwarf/unit_scan.h"
+
+#include "db/base/path.h"
+#include "indexer/binary/dwarf/declarations.h"
+
+#include <dwarf.h>
+
+// Many DIEs can name one long list of ranges. No compiler comes near this many for each byte.
+enum { RANGES_PER_BYTE = 4, RANGES_FOR_ANY_UNIT = 1 << 16 };
+
+// A subprogram or a copy whose children are still to come.
+struct open_die {
+	uint32_t die_depth;
+	uint32_t subprogram;
+	uint32_t first_copy; // in `open_copies`, of a subprogram
+	uint16_t copy_depth; // 0 for a subprogram
+};
+
+struct tree_reader {
+	struct unit_reader *unit;
+	VEC(struct open_die) open;
+	// Subprograms nest, so each one's copies wait here until it ends, to be stored side by
+	// side.
+	VEC(struct scanned_copy) open_copies;
+	extent_list extents;
+	size_t ranges_read;
+};
+
+bool unit_is_assembly(const struct unit_scan *scan)
+{
+	return scan->language == DW_LANG_Mips_Assembler;
+}
+
+bool unit_is_rust(const struct unit_scan *scan)
+{
+	return scan->language == DW_LANG_Rust;
+}
+
+static void read_extents(struct tree_reader *tree, struct die *die)
+{
+	size_t budget = RANGES_FOR_ANY_UNIT + RANGES_PER_BYTE * tree->unit->walk.bytes.size;
+	tree->extents.count = 0;
+	if (tree->ranges_read > budget || !die_ranges(die, &tree->extents))
+		unit_scan_fail(tree->unit->scan, FAULT_DAMAGED);
+	tree->ranges_read += tree->extents.count;
+}
+
+// Stores the extents that lie in code. The others are what linkers leave of discarded code.
+static struct span store_extents(struct tree_reader *tree)
+{
+	const struct layout *layout = tree->unit->scanner->layout;
+	struct unit_scan *scan = tree->unit->scan;
+	uint32_t first = (uint32_t)scan->ranges.count;
+	VEC_EACH (extent, &tree->extents) {
+		const struct extent *code = extent_find(&layout->code, extent->start);
+		if (code)
+			VEC_PUSH(&scan->ranges,
+			         (struct code_range){ (uint32_t)(extent->start - layout->code_base),
+			                              (uint32_t)(LESSER(extent->end, code->end) -
+			                                         extent->start) });
+	}
+	return (struct span){ first, (uint32_t)scan->ranges.count - first };
+}
+
+static void open_subprogram(struct tree_reader *tree, struct die *die)
+{
+	struct unit_scan *scan = tree->unit->scan;
+	struct open_die open = { die->depth, NONE, (uint32_t)tree->open_copies.count };
+	bool had_code = die_has(die, FIELD_LOW_PC) || die_has(die, FIELD_RANGES);
+	// One without code is kept too: gcc writes it for a function it merged with another.
+	if (had_code || !(die_has(die, FIELD_INLINE) || die_number(die, FIELD_DECLARATION))) {
+		read_extents(tree, die);
+		struct subprogram subprogram = { declaration_of(tree->unit, die),
+			                         store_extents(tree) };
+		subprogram.discarded = had_code && !subprogram.ranges.count;
+		open.subprogram = (uint32_t)scan->subprograms.count;
+		VEC_PUSH(&scan->subprograms, subprogram);
+	}
+	VEC_PUSH(&tree->open, open);
+}
+
+static void open_copy(struct tree_reader *tree, struct die *die)
+{
+	struct unit_scan *scan = tree->unit->scan;
+	if (!tree->open.count || VEC_LAST(&tree->open).copy_depth == UINT16_MAX) {
+		unit_scan_fail(scan, FAULT_DAMAGED);
+		return;
+	}
+	struct open_die open = VEC_LAST(&tree->open);
+	if (open.subprogram == NONE)
+		return;
+	open.die_depth = die->depth;
+	open.copy_depth++;
+	VEC_PUSH(&tree->open, open);
+	struct scanned_copy copy = {
+		.declaration = declaration_of(tree->unit, die),
+		.line = die_number(die, FIELD_CALL_LINE),
+		.column = (uint16_t)LESSER(die_number(die, FIELD_CALL_COLUMN), UINT16_MAX),
+		.depth = open.copy_depth,
+	};
+	if (die_has(die, FIELD_CALL_FILE))
+		copy.file = line_program_path(&tree->unit->context.files,
+		                              die_number(die, FIELD_CALL_FILE));
+	// In a discarded function gold leaves small offsets, which can look like real addresses.
+	if (scan->subprograms.items[open.subprogram].ranges.count) {
+		read_extents(tree, die);
+		for (size_t i = 1; i < tree->extents.count; i++)
+			if (tree->extents.items[i].start < tree->extents.items[i - 1].start)
+				VEC_SORT(&tree->extents, compare_extents);
+		copy.ranges = store_extents(tree);
+	}
+	VEC_PUSH(&tree->open_copies, copy);
+}
+
+static void close_down_to(struct tree_reader *tree, uint32_t depth)
+{
+	struct unit_scan *scan = tree->unit->scan;
+	while (tree->open.count && VEC_LAST(&tree->open).die_depth >= depth) {
+		const struct open_die *open = &tree->open.items[--tree->open.count];
+		if (open->copy_depth || open->subprogram == NONE)
+			continue;
+		size_t count = tree->open_copies.count - open->first_copy;
+		scan->subprograms.items[open->subprogram].copies =
+		        (struct span){ (uint32_t)scan->copies.count, (uint32_t)count };
+		VEC_APPEND(&scan->copies, tree->open_copies.items + open->first_copy, count);
+		tree->open_copies.count = open->first_copy;
+	}
+}
+
+static void read_tree(struct unit_reader *reader, Dwarf_Die *unit)
+{
+	struct tree_reader tree = { reader };
+	struct die die;
+	if (die_read_slowly(unit, &die)) {
+		read_extents(&tree, &die);
+		reader->scan->code = store_extents(&tree);
+	}
+	for (uint32_t lowest; die_walk_next(&reader->walk, &die, &lowest);) {
+		close_down_to(&tree, lowest);
+		if (die.tag == DW_TAG_subprogram)
+			open_subprogram(&tree, &die);
+		else
+			open_copy(&tree, &die);
+	}
+	close_down_to(&tree, 0);
+	if (reader->walk.bytes.overrun)
+		unit_scan_fail(reader->scan, FAULT_DAMAGED);
+	vec_free(&tree.open);
+	vec_free(&tree.open_copies);
+	vec_free(&tree.extents);
+}
+
+static const char *unit_string(Dwarf_Die *unit, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(unit, name, &attribute));
+}
+
+// The DIE that holds the unit's tree: that of its .dwo file if it is split.
+static Dwarf_Die find_tree(Dwarf_Die *unit, struct unit_scan *scan)
+{
+	scan->split_file = unit_string(unit, DW_AT_dwo_name);
+	if (!scan->split_file)
+		scan->split_file = unit_string(unit, DW_AT_GNU_dwo_name);
+	if (!scan->split_file)
+		return *unit;
+	Dwarf_Die split;
+	if (!dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.cu)
+		return split;
+	unit_scan_fail(scan, FAULT_NO_SPLIT_FILE);
+	return *unit;
+}
+
+static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
+{
+	struct unit_scan *scan = reader->scan;
+	const char *producer = unit_string(tree, DW_AT_producer),
+	           *name = unit_string(tree, DW_AT_name);
+	scan->producer = producer ? producer : "";
+	scan->compiled_in = reader->context.files.compiled_in;
+	scan->language = reader->context.language = (uint32_t)GREATER(dwarf_srclang(tree), 0);
+	scan->link_time_optimised = name && !strcmp(name, "<artificial>"); // gcc's
+	if (!name || scan->link_time_optimised)
+		return;
+	SCOPED(text_free) struct text path = { 0 };
+	path_add_normalised(&path, scan->compiled_in, name);
+	const char *codegen_unit = strstr(text_string(&path), "/@/"); // rustc's
+	if (codegen_unit)
+		text_truncate(&path, (size_t)(codegen_unit - path.data));
+	scan->file = source_paths_add(reader->scanner->paths, text_string(&path), true);
+}
+
+// With line tables only, LLVM gives a function nothing but a name, and no DIE at all unless
+// something is inlined in it.
+static bool has_lines_only(const struct unit_scan *scan)
+{
+	if (unit_is_assembly(scan) || starts_with(scan->producer, "GNU") || scan->fault)
+		return false;
+	VEC_EACH (declaration, &scan->declarations)
+		if (!declaration->file && !(declaration->flags & DECLARED_ARTIFICIAL) &&
+		    declaration->name &&
+		    (declaration->key.text == declaration->name ||
+		     (declaration->flags & DECLARED_BY_NAME)))
+			return true;
+	return scan->code.count && !scan->subprograms.count;
+}
+
+void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
+{
+	Dwarf_Die unit;
+	scan->compiled_in = scan->producer = "";
+	if (!scanner->dwarf || !dwarf_offdie(scanner->dwarf, scan->offset, &unit)) {
+		unit_scan_fail(scan, FAULT_DAMAGED);
+		return;
+	}
+	struct unit_reader reader = { scanner, scan };
+	struct line_program *program = &reader.context.files;
+	if (!line_program_open(scanner->file, &unit, scanner->paths, program) ||
+	    !line_program_run(program, scanner->layout, &scan->lines))
+		unit_scan_fail(scan, FAULT_DAMAGED);
+	dwarf_file_release(scanner->file, program->code.data, program->code.size);
+	Dwarf_Die tree = find_tree(&unit, scan);
+	describe_unit(&reader, &tree);
+	die_walk_begin(&reader.walk, &tree, false);
+	read_tree(&reader, &unit);
+	scan->lines_only = has_lines_only(scan);
+	dwarf_file_release(scanner->file, reader.walk.bytes.data, reader.walk.bytes.size);
+	die_walk_free(&reader.walk);
+	unit_context_free(&reader.context);
+	map_free(&reader.known);
+}
+
+void unit_scan_free(struct unit_scan *scan)
+{
+	vec_free(&scan->declarations);
+	vec_free(&scan->subprograms);
+	vec_free(&scan->copies);
+	vec_free(&scan->ranges);
+	vec_free(&scan->lines.rows);
+	vec_free(&scan->lines.sequences);
+	arena_free(&scan->arena);
+}

@@ -1,0 +1,43 @@
+// Stretches of link-time addresses.
+#pragma once
+
+#include "db/base/vec.h"
+
+struct extent {
+	uint64_t start, end;
+};
+
+typedef VEC(struct extent) extent_list;
+
+static inline int compare_extents(const void *left, const void *right)
+{
+	const struct extent *one = left, *other = right;
+	return one->start != other->start ? COMPARE(one->start, other->start)
+	                                  : COMPARE(one->end, other->end);
+}
+
+// How many rows of a VEC, sorted by a leading uint64_t address, start at or before `address`.
+#define ROWS_UP_TO(vec, address)                                                                   \
+	rows_up_to((vec)->items, (vec)->count, sizeof *(vec)->items, address)
+
+static inline size_t rows_up_to(const void *rows, size_t count, size_t row_size, uint64_t address)
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		uint64_t start;
+		memcpy(&start, (const char *)rows + middle * row_size, sizeof start);
+		if (start <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+// The extent of a sorted list that holds `address`, or NULL.
+static inline const struct extent *extent_find(const extent_list *extents, uint64_t address)
+{
+	size_t count = ROWS_UP_TO(extents, address);
+	return count && address < extents->items[count - 1].end ? &extents->items[count - 1] : NULL;
+}

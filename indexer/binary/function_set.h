@@ -1,0 +1,49 @@
+// Decides which declarations and symbols are one function. Two are when their linkage names
+// agree, and either both are external or both come from one source file.
+#pragma once
+
+#include "indexer/binary/dwarf/unit_scan.h"
+#include "indexer/binary/symbols.h"
+
+// What is known of a function while the binary is read. Strings are borrowed.
+struct function_draft {
+	struct linkage key;
+	const char *name; // DW_AT_name, or NULL
+	uint32_t file, line;
+	uint32_t flags;     // enum function_flag
+	uint32_t last_body; // or NONE
+	bool shareable;     // other units may hold its source too, as that of a header
+	bool in_c;          // so `name` is whole, and better than an assembler label
+};
+
+struct function_symbol {
+	const char *text;
+	uint32_t function;
+};
+
+// A zeroed one is empty.
+struct function_set {
+	VEC(struct function_draft) drafts;
+	VEC(struct function_symbol) symbols;
+	VEC(struct function_key) keys;
+	struct map key_rows;
+	struct arena arena;
+};
+
+// Each of these finds the function or adds it. Only ask for one that has code.
+uint32_t function_of_declaration(struct function_set *set, const struct unit_scan *scan,
+                                 struct declaration *declaration);
+
+// For a declaration without a linkage name, whose code has `symbol`.
+uint32_t function_of_named_code(struct function_set *set, const struct unit_scan *scan,
+                                struct declaration *declaration, const struct symbol *symbol);
+
+// For a symbol that no DIE describes.
+uint32_t function_of_symbol(struct function_set *set, const struct symbols *symbols,
+                            const struct symbol *symbol);
+
+uint32_t function_add_unnamed(struct function_set *set, uint64_t address);
+
+void function_take_symbol(struct function_set *set, uint32_t function, struct symbol *symbol);
+
+void function_set_free(struct function_set *set);

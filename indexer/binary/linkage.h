@@ -1,0 +1,28 @@
+// When two linkage names stand for one function: clone suffixes aside, and whichever variant of
+// a constructor or destructor they name.
+#pragma once
+
+#include "db/base/compiler.h"
+
+struct linkage {
+	const char *text; // the whole name, suffix and all
+	uint32_t length;  // of its stem
+	uint32_t hash;    // equal for names of one function
+};
+
+struct linkage linkage_of(const char *symbol);
+
+// For a source name that stands in for a linkage name, and has no suffix.
+struct linkage linkage_of_name(const char *name);
+
+bool linkage_same_stem(const struct linkage *one, const struct linkage *other);
+bool linkage_same_function(const struct linkage *one, const struct linkage *other);
+
+// Whether it is a C++ or Rust symbol.
+static inline bool symbol_is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+// Whether a mangled symbol spells out the identifier that `name` starts with, as in "5parse".
+bool symbol_spells(const char *symbol, const char *name);

@@ -1,0 +1,19 @@
+// Tells the toolchain's code from the program's: by path where there is debug info, else by name.
+#pragma once
+
+#include "db/base/compiler.h"
+
+// A system header, or the source of Rust's library or of a compiler's runtime.
+bool toolchain_has_path(const char *path);
+
+// Start-up code or a runtime, by a symbol's name.
+bool toolchain_has_symbol(const char *symbol);
+
+// As toolchain_has_symbol(), by the name of an STT_FILE symbol.
+bool toolchain_has_object(const char *name);
+
+// C++'s or Rust's standard library, whose templates a program's own units also instantiate.
+bool toolchain_has_library_symbol(const char *symbol);
+
+// Glue that a compiler or linker writes without debug info, and inlines nothing into.
+bool symbol_is_glue(const char *symbol);

@@ -137,6 +137,13 @@ void name_add_without_arguments(struct text *out, const char *name)
 	}
 }
 
+void name_add_brief(struct text *out, const char *name)
+{
+	SCOPED(text_free) struct text bare = { 0 };
+	name_add_bare(&bare, name);
+	name_add_without_arguments(out, text_string(&bare));
+}
+
 uint32_t name_short_hash(const char *name)
 {
 	struct name_parts parts = name_split(name);

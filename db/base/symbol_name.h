@@ -19,6 +19,9 @@ void name_add_bare(struct text *out, const char *name);
 // Appends a readable name without its template or generic arguments: "a::b<c>::f" gives "a::b::f".
 void name_add_without_arguments(struct text *out, const char *name);
 
+// Both at once: "int ns::f<int>(char) const" gives "ns::f".
+void name_add_brief(struct text *out, const char *name);
+
 // The hash that functions are found by: that of the last component of a readable name, without
 // scope, template arguments or parameters. "int ns::f<int>(char)", "f<int>" and "f" hash alike.
 uint32_t name_short_hash(const char *name);

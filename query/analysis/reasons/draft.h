@@ -1,0 +1,67 @@
+// One function's explanation while it is written. For the files of this directory only.
+#pragma once
+
+#include "db/index_search.h"
+#include "query/analysis/reasons.h"
+
+// A sentence names this many places; the evidence lists more.
+enum { MOST_SPOKEN = 3, MOST_LISTED = 1000 };
+
+struct draft {
+	const struct explainer *explainer;
+	const struct index *index;
+	uint32_t row;
+	const struct function *function;
+	struct verdict verdict;
+	bool with_evidence;
+	struct reasons *reasons;
+	struct text sentence;
+	struct fact *evidence; // of the open reason; NULL without `with_evidence`
+};
+
+// A reason is opened, spoken and given facts, then closed.
+void reason_open(struct draft *draft);
+void reason_close(struct draft *draft, const char *code);
+
+PRINTF(2, 3) void say(struct draft *draft, const char *format, ...);
+
+// What goes before item `number` of a spoken list of `count`: nothing, ", " or " and ". False
+// when the item is past those that are spoken.
+bool say_next(struct draft *draft, size_t number, size_t count);
+
+// " and 4 more", if a list of `count` was cut.
+void say_rest(struct draft *draft, size_t count);
+
+// The function's name without parameters or template arguments.
+void say_function(struct draft *draft, uint32_t function);
+
+// " at parse.c:12", if the place is known.
+void say_place(struct draft *draft, uint32_t file, uint32_t line);
+
+// These do nothing, and return NULL, when `parent` is NULL. A NULL `text` is a null fact.
+struct fact *fact_add(struct draft *draft, struct fact *parent, const char *key,
+                      enum fact_kind kind, uint64_t number);
+void fact_add_text(struct draft *draft, struct fact *parent, const char *key, const char *text);
+void fact_add_function(struct draft *draft, struct fact *parent, const char *key,
+                       uint32_t function);
+void fact_add_place(struct draft *draft, struct fact *parent, uint32_t file, uint32_t line);
+
+// A group in `list`, or NULL once that has MOST_LISTED.
+struct fact *fact_add_item(struct draft *draft, struct fact *list);
+
+// The function's body number `nth`; the main one is 0.
+uint32_t draft_body(const struct draft *draft, uint32_t nth);
+
+// The source place of a row of `calls`; zeroed if it is not known.
+struct call_site call_place(const struct index *index, uint32_t call);
+
+// Each adds its reasons if they hold.
+MUST_USE struct error *explain_appearance(struct draft *draft);
+void explain_inlining(struct draft *draft);
+void explain_tail_calls(struct draft *draft);
+void explain_folding(struct draft *draft);
+void explain_missing_sled(struct draft *draft);
+void explain_frameless_callees(struct draft *draft);
+void explain_not_called(struct draft *draft);
+void explain_blind_runs(struct draft *draft);
+void explain_thin_debug_info(struct draft *draft);

@@ -1,0 +1,63 @@
+#include "query/analysis/reasons/draft.h"
+
+void reasons_free(struct reasons *reasons)
+{
+	vec_free(&reasons->list);
+	arena_free(&reasons->arena);
+}
+
+void explainer_init(struct explainer *explainer, const struct selection *selection,
+                    const struct subject *subject, struct verdicts *verdicts,
+                    const struct filter *filter)
+{
+	*explainer = (struct explainer){
+		// Only evidence opens further indexes, and that is for one thread.
+		.selection = (struct selection *)selection,
+		.subject = subject,
+		.index = subject->index,
+		.verdicts = verdicts,
+		.filter = filter,
+		.short_names = xcalloc(index_function_count(subject->index),
+		                       sizeof *explainer->short_names),
+	};
+	VEC_EACH (part, &subject->runs) {
+		const struct run_entry *run = &selection->runs.items[part->run];
+		explainer->traced |= run_is_traced(run);
+		explainer->sampled |= run_is_sampled(run);
+		explainer->probed |= run->kind == RUN_PROBE;
+	}
+}
+
+void explainer_free(struct explainer *explainer)
+{
+	for (uint32_t i = 0; explainer->short_names && i < index_function_count(explainer->index);
+	     i++)
+		free(explainer->short_names[i]);
+	free((void *)explainer->short_names);
+	*explainer = (struct explainer){ 0 };
+}
+
+struct error *reasons_explain(const struct explainer *explainer, uint32_t function,
+                              bool with_evidence, struct reasons *reasons)
+{
+	struct draft draft = { .explainer = explainer,
+		               .index = explainer->index,
+		               .row = function,
+		               .function = index_function(explainer->index, function),
+		               .verdict = verdict_of(explainer->verdicts, function),
+		               .with_evidence = with_evidence,
+		               .reasons = reasons };
+	struct error *err = explain_appearance(&draft);
+	if (!err) {
+		explain_inlining(&draft);
+		explain_folding(&draft);
+		explain_missing_sled(&draft);
+		explain_not_called(&draft);
+		explain_blind_runs(&draft);
+		explain_thin_debug_info(&draft);
+		explain_tail_calls(&draft);
+		explain_frameless_callees(&draft);
+	}
+	text_free(&draft.sentence);
+	return err;
+}

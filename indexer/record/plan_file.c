@@ -78,7 +78,10 @@ static struct error *choose_probes(struct session *session, struct target *targe
 		return NULL;
 	SCOPED(index_close) struct index *index = NULL;
 	TRY(open_best_index(session->store, &target->binary, &index));
-	(breakpoints ? plan_breakpoints : plan_sleds)(index, &target->probes);
+	if (breakpoints)
+		plan_breakpoints(index, file, &target->probes);
+	else
+		plan_sleds(index, &target->probes);
 	plan->code_base = target->code_base = index_facts(index)->code_base;
 	plan->kind = breakpoints ? PROBES_TRAPS : PROBES_SLEDS;
 	return NULL;

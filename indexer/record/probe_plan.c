@@ -1,20 +1,28 @@
 #include "indexer/record/probe_plan.h"
 
+#include "indexer/code/decoder.h"
+
 enum { X86_SLED_SIZE = 11 };
+
+struct sled_site {
+	uint32_t offset;
+	bool is_passed; // execution goes on behind it, as it does not behind an exit sled
+};
 
 struct planner {
 	const struct index *index;
+	const struct elf_file *file;
 	uint64_t code_base;
 	probe_list *probes;
-	vec_u64 sleds; // offset << 1, and 1 if execution goes on behind it; ascending
+	struct decoder decoder;
+	VEC(struct sled_site) sleds; // ascending
 	size_t next_sled;
-	vec_u32 cuts;
 };
 
 static void planner_free(struct planner *planner)
 {
+	decoder_free(&planner->decoder);
 	vec_free(&planner->sleds);
-	vec_free(&planner->cuts);
 }
 
 static bool is_entry_sled(const struct sled *sled)
@@ -26,83 +34,108 @@ static void list_sleds(struct planner *planner)
 {
 	for (uint32_t row = 0; row < index_sled_count(planner->index); row++) {
 		const struct sled *sled = index_sled(planner->index, row);
-		bool passes = is_entry_sled(sled) || sled->kind == SLED_TAIL;
-		if (passes || sled->kind == SLED_EXIT)
-			VEC_PUSH(&planner->sleds,
-			         (sled->address - planner->code_base) << 1 | passes);
+		bool is_passed = is_entry_sled(sled) || sled->kind == SLED_TAIL;
+		uint32_t offset = (uint32_t)(sled->address - planner->code_base);
+		if (is_passed || sled->kind == SLED_EXIT)
+			VEC_PUSH(&planner->sleds, (struct sled_site){ offset, is_passed });
 	}
-	vec_u64_sort_unique(&planner->sleds);
+	VEC_SORT(&planner->sleds, compare_u32); // by its first field
 }
 
-// The first sled that ends at or after `offset`, or NULL. Offsets must come in ascending order.
-static const uint64_t *sled_reaching(struct planner *planner, uint64_t offset)
+// The sled whose probe would serve `offset`, or a later one; or NULL. Offsets come in ascending
+// order.
+static const struct sled_site *sled_reaching(struct planner *planner, uint32_t offset)
 {
-	const vec_u64 *sleds = &planner->sleds;
-	while (planner->next_sled < sleds->count &&
-	       (sleds->items[planner->next_sled] >> 1) + X86_SLED_SIZE <
-	               offset + !(sleds->items[planner->next_sled] & 1))
-		planner->next_sled++;
-	return planner->next_sled < sleds->count ? &sleds->items[planner->next_sled] : NULL;
+	for (; planner->next_sled < planner->sleds.count; planner->next_sled++) {
+		const struct sled_site *sled = &planner->sleds.items[planner->next_sled];
+		if (offset < sled->offset + X86_SLED_SIZE + sled->is_passed)
+			return sled;
+	}
+	return NULL;
 }
 
-// XRay overwrites a sled when the program turns it on, so a breakpoint goes behind one where it
-// can. `joins` allows the stretch to become part of the one before.
-static void add_stretch(struct planner *planner, uint32_t start, uint32_t end, bool joins)
+// XRay overwrites a sled when the program turns it on, so a breakpoint goes behind one if it can.
+static void add_stretch(struct planner *planner, uint32_t start, uint32_t end)
 {
-	const uint64_t *sled = sled_reaching(planner, start);
-	uint64_t sled_start = sled ? *sled >> 1 : UINT64_MAX;
-	if (sled_start < start && joins) {
-		struct probe *last = &VEC_LAST(planner->probes);
+	probe_list *probes = planner->probes;
+	struct probe *last = probes->count ? &VEC_LAST(probes) : NULL;
+	const struct sled_site *sled = sled_reaching(planner, start);
+	if (sled && sled->offset < start && last && last->start + last->value == start) {
 		last->value = end - last->start;
 		return;
 	}
-	uint32_t offset = sled_start == start && (*sled & 1) ? start + X86_SLED_SIZE : start;
-	if (!planner->probes->count || VEC_LAST(planner->probes).offset < offset)
-		VEC_PUSH(planner->probes, (struct probe){ offset, start, end - start });
+	bool behind = sled && sled->offset == start && sled->is_passed;
+	uint32_t offset = behind ? start + X86_SLED_SIZE : start;
+	if (start < end && (!last || last->offset < offset))
+		VEC_PUSH(probes, (struct probe){ offset, start, end - start });
 }
 
 // A call may never come back, so what follows it needs a probe of its own.
-static void plan_blocks(struct planner *planner, const struct body_code *code, uint32_t body_start,
-                        uint32_t body_end)
+static void plan_by_calls(struct planner *planner, const struct block *block, uint32_t end,
+                          struct span *calls)
 {
-	const struct block *blocks = index_block_span(planner->index, code->blocks);
-	const struct call *calls = index_call_span(planner->index, code->calls);
-	uint32_t next_call = 0, start = body_start;
-	for (uint32_t i = 0; i < code->blocks.count; i++) {
-		// Padding between blocks goes with the one before it.
-		uint32_t end = i + 1 < code->blocks.count ? blocks[i + 1].offset : body_end;
-		for (; next_call < code->calls.count && calls[next_call].offset < end;
-		     next_call++) {
-			uint32_t after = calls[next_call].offset + calls[next_call].length;
-			if (after >= blocks[i].offset + blocks[i].size)
-				continue;
-			add_stretch(planner, start, after, start != body_start);
+	uint32_t start = block->offset;
+	for (; calls->count; calls->first++, calls->count--) {
+		const struct call *call = index_call(planner->index, calls->first);
+		uint32_t after = call->offset + call->length;
+		if (call->offset >= end)
+			break;
+		if (start < after && after < block->offset + block->size) {
+			add_stretch(planner, start, after);
 			start = after;
 		}
-		add_stretch(planner, start, end, start != body_start);
-		start = end;
+	}
+	add_stretch(planner, start, end);
+}
+
+// For a block that a jump which was not understood might enter anywhere.
+static void plan_by_instructions(struct planner *planner, const struct block *block, uint32_t end)
+{
+	uint32_t at = block->offset, block_end = at + block->size;
+	struct cursor code = elf_file_at(planner->file, planner->code_base + at);
+	if (code.size < block->size)
+		return;
+	struct instruction instruction;
+	while (at < block_end &&
+	       decoder_read(&planner->decoder, code.data + (at - block->offset), block_end - at,
+	                    planner->code_base + at, &instruction)) {
+		uint32_t next = at + instruction.length;
+		add_stretch(planner, at, next < block_end ? next : end);
+		at = next;
 	}
 }
 
 static void plan_body(struct planner *planner, uint32_t row)
 {
-	const struct body *body = index_body(planner->index, row);
+	const struct index *index = planner->index;
+	const struct body *body = index_body(index, row);
 	uint32_t start = (uint32_t)(body->address - planner->code_base);
-	const struct body_code *code = row < index_body_code_count(planner->index)
-	                                       ? index_body_code(planner->index, row)
-	                                       : NULL;
-	// Code that no compiler describes may hold data, which only looks like instructions.
-	bool described = !(body->flags & BODY_NO_DEBUG_INFO);
-	if (described && code && code->blocks.count && (code->flags & CODE_FLOW_KNOWN))
-		plan_blocks(planner, code, start, start + body->size);
-	else
-		add_stretch(planner, start, start + 1, false);
+	struct body_code code = { 0 };
+	// Without debug info no inlined copy is known, and the code may be assembly that holds
+	// data.
+	if (row < index_body_code_count(index) && !(body->flags & BODY_NO_DEBUG_INFO))
+		code = *index_body_code(index, row);
+	const struct block *blocks = index_block_span(index, code.blocks);
+	if (!code.blocks.count || (blocks[0].offset != start && body->owner == row))
+		add_stretch(planner, start, start + 1);
+	for (uint32_t i = 0; i < code.blocks.count; i++) {
+		// Between the blocks of decoded code is only padding, which goes with the one
+		// before.
+		uint32_t end = !(code.flags & CODE_DECODED) ? blocks[i].offset + blocks[i].size
+		               : i + 1 < code.blocks.count  ? blocks[i + 1].offset
+		                                            : start + body->size;
+		if (code.flags & CODE_FLOW_KNOWN)
+			plan_by_calls(planner, &blocks[i], end, &code.calls);
+		else
+			plan_by_instructions(planner, &blocks[i], end);
+	}
 }
 
-void plan_breakpoints(const struct index *index, probe_list *probes)
+void plan_breakpoints(const struct index *index, const struct elf_file *file, probe_list *probes)
 {
 	SCOPED(planner_free)
-	struct planner planner = { index, index_facts(index)->code_base, probes };
+	struct planner planner = { index, file, index_facts(index)->code_base, probes,
+		                   decoder_for(file) };
 	item_preload(&index->item, INDEX_BLOCKS);
 	item_preload(&index->item, INDEX_CALLS);
 	list_sleds(&planner);

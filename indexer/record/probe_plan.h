@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/index.h"
+#include "indexer/binary/elf_file.h"
 
 struct probe {
 	uint32_t offset; // of the instruction that is changed
@@ -14,5 +15,5 @@ struct probe {
 typedef VEC(struct probe) probe_list;
 
 // Each appends probes in ascending order of offset.
-void plan_breakpoints(const struct index *index, probe_list *probes);
+void plan_breakpoints(const struct index *index, const struct elf_file *file, probe_list *probes);
 void plan_sleds(const struct index *index, probe_list *probes);

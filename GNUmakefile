@@ -24,9 +24,13 @@ STATIC ?= $(patsubst -l%,%,$(filter-out -lpthread -lm -ldl,$(filter -l%,$(LIBRAR
 STATIC_FLAGS = $(if $(STATIC),-no-pie) \
 	$(foreach flag,$(LIBRARY_FLAGS),$(if $(filter $(STATIC:%=-l%),$(flag)),$(flag:-l%=-l:lib%.a),$(flag)))
 
+# For its SHA-256, which is faster than Nettle's; but only as an archive, for the same reason.
+LIBCRYPTO ?= $(wildcard $(shell $(PKG_CONFIG) --variable=libdir libcrypto 2>/dev/null)/libcrypto.a)
+$(BUILD)/db/base/sha256.o: PROJECT_CPPFLAGS += $(if $(LIBCRYPTO),-DSLEDMAP_OPENSSL)
+
 PROJECT_CPPFLAGS = -I. -D_GNU_SOURCE -DSLEDMAP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
 PROJECT_CFLAGS = $(C_DIALECT) $(SANITIZE) $(CFLAGS)
-OTHER_LIBS = -liberty -lm -ldl $(LDLIBS)
+OTHER_LIBS = $(LIBCRYPTO) -liberty -lm -ldl $(LDLIBS)
 PROJECT_LIBS = -Wl,--as-needed $(LIBRARY_FLAGS) $(OTHER_LIBS)
 LINK_PROGRAM = $(CC) $(PROJECT_CFLAGS) $(LDFLAGS) -o $@ @$@.objects
 

@@ -1,10 +1,10 @@
 #include "db/file_identity.h"
 
 #include "db/base/path.h"
+#include "db/base/sha256.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <nettle/sha2.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -113,16 +113,15 @@ struct error *file_read_blocks(const char *path, file_block_taker *take, void *c
 
 static void hash_block(void *state, const uint8_t *bytes, size_t size)
 {
-	sha256_update(state, size, bytes);
+	sha256_add(state, bytes, size);
 }
 
 struct error *file_hash(const char *path, struct sha256 *sha256)
 {
-	struct sha256_ctx state;
-	sha256_init(&state);
-	TRY(file_read_blocks(path, hash_block, &state));
-	sha256_digest(&state, sizeof sha256->bytes, sha256->bytes);
-	return NULL;
+	struct sha256_state *state = sha256_begin();
+	struct error *err = file_read_blocks(path, hash_block, state);
+	sha256_end(state, sha256->bytes);
+	return err;
 }
 
 static struct error *identify(struct store *store, const char *path, struct file_identity *identity)

@@ -1,0 +1,13 @@
+// SHA-256, through OpenSSL's code where the build found its archive, and else through Nettle.
+// On a CPU without SHA instructions, OpenSSL's is twice as fast.
+#pragma once
+
+#include "db/base/memory.h"
+
+struct sha256_state;
+
+ALLOCATES struct sha256_state *sha256_begin(void);
+void sha256_add(struct sha256_state *state, const uint8_t *bytes, size_t size);
+
+// Frees `state`.
+void sha256_end(struct sha256_state *state, uint8_t digest[32]);

@@ -10,6 +10,7 @@ LINT_FILES = $(sort $(wildcard $(FILES)))
 LINT_C = $(filter-out fixtures/%,$(filter %.c %.h,$(LINT_FILES)))
 LINT_SHELL = $(filter %.sh %.bash %.bats .ci/run,$(LINT_FILES))
 LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(LINT_C)) $(LINT_SHELL))
+LINT_STAMPS += $(if $(filter query/output/html/%.js,$(LINT_FILES)),$(BUILD)/lint/scripts.ok)
 
 .PHONY: lint lint-files lint-stamps
 lint:
@@ -35,6 +36,11 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 $(BUILD)/lint/%.ok: % tests/helpers.bash
 	@mkdir -p $(@D)
 	shellcheck --external-sources --source-path=SCRIPTDIR $<
+	@touch $@
+
+$(BUILD)/lint/scripts.ok: query/output/html/jsconfig.json $(wildcard query/output/html/*.js)
+	@mkdir -p $(@D)
+	tsc -p $<
 	@touch $@
 
 -include $(LINT_STAMPS:=.d)

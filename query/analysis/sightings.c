@@ -18,22 +18,10 @@ static bool is_shared(const struct index *index, uint32_t body)
 	return false;
 }
 
-static bool has_entry_probe(const struct index *index, const struct view *view,
-                            const struct body *body)
+static bool is_probed(const struct view *view, uint64_t offset, uint64_t size)
 {
-	uint64_t base = index_facts(index)->code_base;
-	if (bitmap_has(&view->watched, body->address - base))
-		return true;
-	if (!(body->flags & BODY_ENTRY_SLED) || !body->xray_id)
-		return false;
-	struct span sleds = index_xray_function(index, body->xray_id - 1)->sleds;
-	for (uint32_t i = 0; i < sleds.count; i++) {
-		const struct sled *sled = index_sled(index, sleds.first + i);
-		if ((sled->kind == SLED_ENTRY || sled->kind == SLED_ENTRY_ARGUMENT) &&
-		    bitmap_has(&view->watched, sled->address - base))
-			return true;
-	}
-	return false;
+	return offset + size <= view->unwatched.size &&
+	       !bitmap_has_any(&view->unwatched, offset, size);
 }
 
 static uint8_t watched_marks(const struct view *view)
@@ -46,10 +34,9 @@ static uint8_t silence_marks(const struct sightings *sightings, const struct vie
                              uint32_t owner)
 {
 	const struct body *body = index_body(sightings->index, owner);
-	bool watched = view->watch == WATCH_SLEDS
-	                       ? body->flags & BODY_ENTRY_SLED
-	                       : view->watch == WATCH_ADDRESSES &&
-	                                 has_entry_probe(sightings->index, view, body);
+	uint64_t entry = body->address - index_facts(sightings->index)->code_base;
+	bool watched = view->watch == WATCH_SLEDS ? body->flags & BODY_ENTRY_SLED
+	                                          : is_probed(view, entry, 1);
 	if (!watched)
 		return 0;
 	if (view->evidence == MARK_XRAY && bitmap_has(&sightings->outside_log, owner))
@@ -82,7 +69,7 @@ static uint8_t copy_marks(const struct index *index, const struct view *view, ui
 	for (uint32_t i = 0; i < span.count; i++) {
 		if (bitmap_has_any(&view->hits, ranges[i].offset, ranges[i].size))
 			return shared ? MARK_MAYBE : view->evidence;
-		probed &= bitmap_has(&view->watched, ranges[i].offset);
+		probed &= is_probed(view, ranges[i].offset, ranges[i].size);
 	}
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
@@ -117,6 +104,7 @@ static void settle_body(struct sightings *sightings, uint32_t body)
 				marks[i] |= copy_marks(index, view, copies.first + i, shared);
 		}
 	}
+	inference_mark_copies(sightings->inference, body, marks);
 }
 
 uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy)

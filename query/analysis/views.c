@@ -9,6 +9,7 @@ struct reading {
 	const struct run_entry *entry;
 	const struct run *run;
 	uint32_t object;
+	const struct watched *watched, *watched_end; // this object's
 };
 
 static uint64_t code_size(const struct index *index)
@@ -17,14 +18,48 @@ static uint64_t code_size(const struct index *index)
 	return facts->code_end > facts->code_base ? facts->code_end - facts->code_base : 0;
 }
 
-static uint64_t hash_plan(const struct reading *reading, const struct watched *watched,
-                          uint32_t count)
+static void add_range(struct bitmap *bitmap, uint64_t start, uint64_t end)
+{
+	end = LESSER(end, bitmap->size);
+	for (uint64_t at = start; at < end; at = (at | 63) + 1) {
+		uint64_t bits = end - at < 64 ? ((uint64_t)1 << (end - at)) - 1 : UINT64_MAX;
+		bitmap->words[at / 64] |= bits << at % 64;
+	}
+}
+
+static void find_watched(struct reading *reading)
+{
+	uint32_t count = run_watched_count(reading->run);
+	if (!count)
+		return;
+	const struct watched *first = run_watched_span(reading->run, (struct span){ 0, count });
+	const struct watched *end = first + count;
+	while (first < end && first->object != reading->object)
+		first++;
+	while (first < end && end[-1].object != reading->object)
+		end--;
+	reading->watched = first;
+	reading->watched_end = end;
+}
+
+static uint64_t hash_plan(const struct reading *reading)
 {
 	uint64_t plan = 0;
-	for (uint32_t i = 0; i < count; i++)
-		if (watched[i].object == reading->object)
-			plan += hash_u64(watched[i].address + 1);
+	for (const struct watched *at = reading->watched; at != reading->watched_end; at++)
+		plan += hash_u64(at->address ^ (uint64_t)at->reserved << 40);
 	return plan;
+}
+
+static struct bitmap gaps_in_plan(const struct reading *reading)
+{
+	struct bitmap gaps = bitmap_new(code_size(reading->index));
+	uint64_t base = index_facts(reading->index)->code_base, reached = 0;
+	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+		add_range(&gaps, reached, at->address - base);
+		reached = GREATER(reached, at->address - base + at->reserved);
+	}
+	add_range(&gaps, reached, gaps.size);
+	return gaps;
 }
 
 static struct view *view_for(const struct reading *reading, view_list *views)
@@ -34,21 +69,15 @@ static struct view *view_for(const struct reading *reading, view_list *views)
 		              .evidence = run_is_traced(reading->entry)    ? MARK_XRAY
 		                          : run_is_sampled(reading->entry) ? MARK_PERF
 		                                                           : MARK_PROBE };
-	uint32_t count = fresh.watch == WATCH_ADDRESSES ? run_watched_count(reading->run) : 0;
-	const struct watched *watched = run_watched_span(reading->run, (struct span){ 0, count });
-	fresh.plan = hash_plan(reading, watched, count);
+	fresh.plan = hash_plan(reading);
 	VEC_EACH (view, views)
 		if (view->evidence == fresh.evidence && view->watch == fresh.watch &&
 		    view->plan == fresh.plan)
 			return view;
 
 	fresh.bodies = bitmap_new(index_body_count(reading->index));
-	if (count)
-		fresh.watched = bitmap_new(code_size(reading->index));
-	uint64_t base = index_facts(reading->index)->code_base;
-	for (uint32_t i = 0; i < count; i++)
-		if (watched[i].object == reading->object)
-			bitmap_add(&fresh.watched, watched[i].address - base);
+	if (fresh.watch == WATCH_ADDRESSES)
+		fresh.unwatched = gaps_in_plan(reading);
 	VEC_PUSH(views, fresh);
 	return &VEC_LAST(views);
 }
@@ -71,7 +100,17 @@ static uint32_t body_near(const struct index *index, uint64_t address, uint32_t 
 	                                                    : index_body_at(index, address);
 }
 
-static void add_sites(const struct reading *reading, struct view *view, uint64_t *calls)
+// A probe's hit stands for its stretch, and a sample for one byte. Probes come in address order.
+static uint32_t size_of_hit(struct reading *reading, uint64_t address)
+{
+	while (reading->watched != reading->watched_end && reading->watched->address < address)
+		reading->watched++;
+	bool probed =
+	        reading->watched != reading->watched_end && reading->watched->address == address;
+	return probed ? reading->watched->reserved : 1;
+}
+
+static void add_sites(struct reading *reading, struct view *view, uint64_t *calls)
 {
 	const struct index *index = reading->index;
 	uint32_t count = run_site_count(reading->run), body = NONE;
@@ -88,7 +127,8 @@ static void add_sites(const struct reading *reading, struct view *view, uint64_t
 		} else if (site->kind == SITE_ADDRESS) {
 			if (!view->hits.words)
 				view->hits = bitmap_new(code_size(index));
-			bitmap_add(&view->hits, site->value - base);
+			uint64_t offset = site->value - base;
+			add_range(&view->hits, offset, offset + size_of_hit(reading, site->value));
 			body = body_near(index, site->value, body);
 		} else {
 			// A name shows that a body ran, but not where in it.
@@ -107,6 +147,7 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		SCOPED(run_close) struct run *run = NULL;
 		TRY(run_open(selection->store, &entry->id, &run));
 		struct reading reading = { subject->index, entry, run, part->object };
+		find_watched(&reading);
 		struct view *view = view_for(&reading, views);
 		view->complete |= entry->objects.items[part->object].complete;
 		add_sites(&reading, view, calls);
@@ -120,7 +161,7 @@ void views_free(view_list *views)
 	VEC_EACH (view, views) {
 		bitmap_free(&view->bodies);
 		bitmap_free(&view->hits);
-		bitmap_free(&view->watched);
+		bitmap_free(&view->unwatched);
 	}
 	vec_free(views);
 }

@@ -13,7 +13,8 @@ struct view {
 	bool complete;        // one of its runs was
 	uint64_t plan;        // a hash of the watched addresses
 	struct bitmap bodies; // those that ran; never a cold part, always all that are folded
-	struct bitmap hits, watched; // offsets from the code's base
+	// Bytes of code, from its base. `unwatched` is set only with WATCH_ADDRESSES.
+	struct bitmap hits, unwatched;
 };
 
 typedef VEC(struct view) view_list;

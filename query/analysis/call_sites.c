@@ -28,6 +28,17 @@ void host_parts(const struct index *index, uint32_t host, vec_u32 *parts)
 	}
 }
 
+void host_calls(const struct index *index, uint32_t host, vec_u32 *calls)
+{
+	SCOPED(vec_free) vec_u32 parts = { 0 };
+	host_parts(index, host, &parts);
+	VEC_EACH (part, &parts) {
+		struct span span = index_body_code(index, *part)->calls;
+		for (uint32_t i = 0; i < span.count; i++)
+			VEC_PUSH(calls, span.first + i);
+	}
+}
+
 static void part_calls_to(const struct index *index, uint32_t part, uint32_t callee, vec_u32 *calls)
 {
 	struct span own = index_body_code(index, part)->calls;
@@ -68,6 +79,55 @@ bool host_callers_known(const struct index *index, uint32_t host)
 		    (BODY_EXPORTED | BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER))
 			return false;
 	return true;
+}
+
+bool import_may_call_back(const char *import)
+{
+	static const char *const plain[] = {
+		"_Unwind_Resume",
+		"_ZdaPv",
+		"_ZdaPvm",
+		"_ZdlPv",
+		"_ZdlPvm",
+		"_Znam",
+		"_Znwm",
+		"__assert_fail",
+		"__cxa_allocate_exception",
+		"__cxa_begin_catch",
+		"__cxa_free_exception",
+		"__cxa_guard_abort",
+		"__cxa_guard_acquire",
+		"__cxa_guard_release",
+		"__errno_location",
+		"__stack_chk_fail",
+		"__tls_get_addr",
+		"bcmp",
+		"calloc",
+		"cos",
+		"exp",
+		"free",
+		"ldexp",
+		"log",
+		"malloc",
+		"memchr",
+		"memcmp",
+		"memcpy",
+		"memmove",
+		"memset",
+		"pow",
+		"pthread_mutex_lock",
+		"pthread_mutex_unlock",
+		"realloc",
+		"sin",
+		"sqrt",
+		"strchr",
+		"strcmp",
+		"strlen",
+		"strncmp",
+	};
+	return !bsearch(&import, plain, COUNT_OF(plain), sizeof *plain, compare_string) &&
+	       !starts_with(import, "_ZNSt7__cxx1112basic_stringI") &&
+	       !starts_with(import, "_ZNKSt7__cxx1112basic_stringI");
 }
 
 uint32_t call_at(const struct index *index, uint64_t address)

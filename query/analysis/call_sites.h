@@ -10,11 +10,17 @@ uint32_t body_host(const struct index *index, uint32_t body);
 // Replaces `parts` with `host` and its cold parts.
 void host_parts(const struct index *index, uint32_t host, vec_u32 *parts);
 
+// Appends all the calls and tail jumps of `host`.
+void host_calls(const struct index *index, uint32_t host, vec_u32 *calls);
+
 // Appends the calls and tail jumps from `host` to `callee`.
 void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls);
 
 // Whether the listed calls are the only ways into `host`.
 bool host_callers_known(const struct index *index, uint32_t host);
+
+// False only for library functions that are known to run none of the program's code.
+bool import_may_call_back(const char *import);
 
 // The call whose instruction holds `address`, or NONE.
 uint32_t call_at(const struct index *index, uint64_t address);

@@ -36,17 +36,6 @@ void inference_free(struct inference **inference)
 	*inference = NULL;
 }
 
-// Whether every frame with a sled is in the log, above all that it called.
-static bool keeps_every_frame(const struct run_entry *entry, uint32_t object)
-{
-	if (entry->kind != RUN_BASIC || entry->objects.items[object].watch != WATCH_SLEDS)
-		return false;
-	VEC_EACH (caveat, &entry->caveats)
-		if (caveat->hides_calls)
-			return false;
-	return true;
-}
-
 void inference_add_run(struct inference *inference, const struct run_entry *entry,
                        const struct run *run, uint32_t object)
 {
@@ -69,7 +58,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 	VEC_EACH (host, &inference->hosts)
 		if (*host != NONE)
 			proved_code_add_entry(&inference->code, *host);
-	if (keeps_every_frame(entry, object))
+	if (run_keeps_every_frame(entry) && entry->objects.items[object].watch == WATCH_SLEDS)
 		logged_edges_add(&inference->edges, &inference->code, run, inference->hosts.items);
 }
 

@@ -9,6 +9,14 @@ struct pair {
 	uint32_t callee, parent, tail_caller;
 };
 
+bool run_keeps_every_frame(const struct run_entry *entry)
+{
+	VEC_EACH (caveat, &entry->caveats)
+		if (caveat->hides_calls)
+			return false;
+	return entry->kind == RUN_BASIC;
+}
+
 static bool logs_tail_exits(const struct index *index, const struct body *body)
 {
 	return body->xray_id &&

@@ -6,6 +6,9 @@
 #include "db/run.h"
 #include "query/analysis/proved_code.h"
 
+// Whether every frame with a sled is in the run's log, below the one that was on the stack.
+bool run_keeps_every_frame(const struct run_entry *entry);
+
 // A zeroed one is empty.
 struct logged_edges {
 	struct map settled; // pairs that have nothing more to give

@@ -36,6 +36,9 @@ static bool is_runtime(const struct index *index, const struct body *body)
 static bool starts_outside(const struct index *index, uint32_t row, const struct bitmap *logged)
 {
 	const struct body *body = index_body(index, row);
+	// XRay logs nothing from a handler that interrupts its own logging.
+	if ((index_body_code(index, row)->flags & CODE_SIGNAL_HANDLER) && !is_runtime(index, body))
+		return true;
 	if (!(body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER)) ||
 	    is_runtime(index, body))
 		return false;

@@ -1,5 +1,5 @@
 // The code that may run while no XRay log is open: ELF destructors run after the last flush, and
-// IFUNC resolvers and early constructors before logging starts.
+// IFUNC resolvers and early constructors before logging starts. Signal handlers count too.
 #pragma once
 
 #include "db/base/bitmap.h"

@@ -43,13 +43,6 @@ struct sled_owner {
 	const char *name, *symbol, *path, *status;
 };
 
-static const char *kind_name(unsigned kind)
-{
-	static const char *const names[] = { "entry",      "exit",         "tail-exit",
-		                             "entry-args", "custom-event", "typed-event" };
-	return kind < COUNT_OF(names) ? names[kind] : "unknown";
-}
-
 static const char *state_name(uint32_t state)
 {
 	return state == SLED_UNPATCHED ? "unpatched"
@@ -114,7 +107,7 @@ static void add_sled(struct sled_printer *printer, const struct sled_owner *owne
 	                 cell_text(binary_name(printer->subject->entry)),
 	                 cell_number(sled->address),
 	                 owner->body ? cell_number(owner->body->address) : CELL_NULL,
-	                 cell_text(kind_name(sled->kind)),
+	                 cell_text(sled_kind_name(sled->kind)),
 	                 cell_number(sled->always_instrument != 0),
 	                 cell_number(sled->version),
 	                 cell_text(path),

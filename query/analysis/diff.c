@@ -1,6 +1,5 @@
 #include "query/analysis/diff.h"
 
-#include "query/analysis/identity.h"
 #include "query/analysis/profile_totals.h"
 
 // Smaller moves in time are noise, however large a part of the function's own they are.
@@ -17,10 +16,12 @@ const char *change_name(enum change_kind kind)
 	return names[kind];
 }
 
-static uint64_t key_of(const struct filter *filter, const struct index *index, uint32_t function,
+static uint64_t key_of(const struct diff *diff, const struct index *index, uint32_t function,
                        struct text *scratch)
 {
-	return (filter->rollup ? function_family : function_identity)(index, function, scratch);
+	function_key_maker *make =
+	        diff->everything.rollup ? identity_of_family : identity_of_function;
+	return make(&diff->identities, index, function, scratch);
 }
 
 static void state_add(struct diff_state *state, const struct listed_function *row)
@@ -34,14 +35,14 @@ static void state_add(struct diff_state *state, const struct listed_function *ro
 	state->calls += row->calls;
 }
 
-static void pair_up(struct diff *diff, const struct filter *filter, enum side side)
+static void pair_up(struct diff *diff, enum side side)
 {
 	const struct function_list *list = &diff->lists[side];
 	SCOPED(text_free) struct text scratch = { 0 };
 	VEC_EACH (row, &list->functions) {
 		struct member member = list->members.items[row->members.first];
 		const struct index *index = list->selection->subjects.items[member.subject].index;
-		uint64_t key = key_of(filter, index, member.function, &scratch);
+		uint64_t key = key_of(diff, index, member.function, &scratch);
 		uint32_t fresh = (uint32_t)diff->pairs.count;
 		uint32_t pair = map_intern(&diff->pair_rows, key, fresh);
 		if (pair == fresh)
@@ -64,8 +65,7 @@ static const char *shared_measure(const struct selection selections[SIDE_COUNT])
 	return NULL;
 }
 
-static struct error *add_times(struct diff *diff, const struct filter *filter,
-                               struct selection *selection, enum side side)
+static struct error *add_times(struct diff *diff, struct selection *selection, enum side side)
 {
 	SCOPED(profile_free) struct profile profile = { 0 };
 	TRY(profile_build(selection, &(struct profile_options){ .event = diff->measure },
@@ -80,7 +80,7 @@ static struct error *add_times(struct diff *diff, const struct filter *filter,
 		const struct profile_function *function = &profile.functions.items[i];
 		if (function->function == NONE || !totals.functions[i].kinds)
 			continue;
-		uint32_t pair = map_get(&diff->pair_rows, key_of(filter, function->index,
+		uint32_t pair = map_get(&diff->pair_rows, key_of(diff, function->index,
 		                                                 function->function, &scratch));
 		if (pair == NONE)
 			continue;
@@ -194,13 +194,17 @@ struct error *diff_build(struct selection selections[SIDE_COUNT], const struct f
 	diff->everything = (struct filter){ .path_mappings = filter->path_mappings,
 		                            .all = true,
 		                            .rollup = filter->rollup };
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		VEC_EACH (subject, &selections[side].subjects)
+			VEC_PUSH(&diff->identities.indexes, subject->index);
+	identities_settle(&diff->identities);
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
 		TRY(function_list_build(&selections[side], &diff->everything, &diff->lists[side]));
-		pair_up(diff, filter, side);
+		pair_up(diff, side);
 	}
 	diff->measure = shared_measure(selections);
 	for (enum side side = OLD; diff->measure && side < SIDE_COUNT; side++)
-		TRY(add_times(diff, filter, &selections[side], side));
+		TRY(add_times(diff, &selections[side], side));
 
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	VEC_EACH (pair, &diff->pairs)
@@ -216,4 +220,5 @@ void diff_free(struct diff *diff)
 	vec_free(&diff->changes);
 	vec_free(&diff->pairs);
 	map_free(&diff->pair_rows);
+	identities_free(&diff->identities);
 }

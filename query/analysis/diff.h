@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/analysis/function_list.h"
+#include "query/analysis/identity.h"
 #include "query/analysis/profile.h"
 
 enum change_kind {
@@ -63,6 +64,7 @@ struct diff {
 	        ignored; // changed functions that are toolchain code, or in the ignore file
 
 	struct filter everything;
+	struct identities identities;
 	VEC(struct diff_pair) pairs;
 	struct map pair_rows;
 };

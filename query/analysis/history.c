@@ -4,7 +4,6 @@
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
 #include "query/analysis/function_match.h"
-#include "query/analysis/identity.h"
 #include "query/analysis/selection_part.h"
 
 typedef VEC(const struct subject *) build_list;
@@ -49,7 +48,8 @@ static void follow_matches(const struct index *index, const struct filter *filte
 	SCOPED(text_free) struct text name = { 0 };
 	functions_matching(index, pattern, &matches);
 	VEC_EACH (match, &matches) {
-		uint64_t identity = function_identity(index, *match, &scratch);
+		uint64_t identity =
+		        identity_of_function(&history->identities, index, *match, &scratch);
 		if (map_get(seen, identity) != NONE)
 			continue;
 		const struct function *function = index_function(index, *match);
@@ -85,7 +85,8 @@ static void find_followed(const struct history *history, const struct index *ind
 	SCOPED(text_free) struct text scratch = { 0 };
 	VEC_EACH (candidate, &candidates) {
 		uint32_t row =
-		        map_get(&by_identity, function_identity(index, *candidate, &scratch));
+		        map_get(&by_identity, identity_of_function(&history->identities, index,
+		                                                   *candidate, &scratch));
 		if (row != NONE)
 			map_put(found, *candidate, row);
 	}
@@ -146,8 +147,11 @@ struct error *history_build(const struct selection *selection, const struct filt
                             const char *pattern, bool every_build, struct history *history)
 {
 	SCOPED(vec_free) build_list builds = { 0 };
-	VEC_EACH (subject, &selection->subjects)
+	VEC_EACH (subject, &selection->subjects) {
 		VEC_PUSH(&builds, subject);
+		VEC_PUSH(&history->identities.indexes, subject->index);
+	}
+	identities_settle(&history->identities);
 	VEC_SORT(&builds, compare_builds);
 	SCOPED(map_free) struct map seen = { 0 };
 	for (size_t i = builds.count; i--;)
@@ -182,5 +186,6 @@ void history_free(struct history *history)
 {
 	vec_free(&history->functions);
 	vec_free(&history->appearances);
+	identities_free(&history->identities);
 	arena_free(&history->arena);
 }

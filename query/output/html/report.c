@@ -4,7 +4,7 @@
 #include "query/analysis/profile_totals.h"
 #include "query/output/json_text.h"
 
-enum { MOST_NAMES_IN_TITLE = 3 };
+enum { MOST_NAMES_IN_TITLE = 3, MOST_EXPLAINED = 4 };
 
 static const char *default_title(const struct selection *selection, struct arena *arena)
 {
@@ -81,12 +81,20 @@ void report_init(struct report *report, const struct function_list *list,
 		.blocks = (list->functions.count + BLOCK_ROWS - 1) / BLOCK_ROWS,
 	};
 	report->title = title ? title : default_title(list->selection, &report->arena);
+	const struct selection *selection = list->selection;
+	report->explainers = xcalloc(selection->subjects.count, sizeof *report->explainers);
+	for (size_t i = 0; i < selection->subjects.count; i++)
+		explainer_init(&report->explainers[i], selection, &selection->subjects.items[i],
+		               &list->verdicts[i], list->filter);
 	number_files(report);
 	add_times(report);
 }
 
 void report_free(struct report *report)
 {
+	for (size_t i = 0; i < report->list->selection->subjects.count; i++)
+		explainer_free(&report->explainers[i]);
+	free(report->explainers);
 	vec_free(&report->files);
 	free(report->rows);
 	arena_free(&report->arena);
@@ -137,8 +145,50 @@ static uint32_t xray_id_of(const struct function_text *text)
 	return index_body(text->index, *index_function_body(text->index, bodies.first))->xray_id;
 }
 
-static void add_detail(struct text *json, const struct listed_function *row,
-                       const struct function_text *text)
+static void add_reasons(struct text *json, const struct report *report, struct member member)
+{
+	const struct explainer *explainer = &report->explainers[member.subject];
+	SCOPED(reasons_free) struct reasons reasons = { 0 };
+	struct error *err = reasons_explain(explainer, member.function, false, &reasons);
+	if (err) // without evidence, only a damaged store can fail
+		error_exit(err);
+	const struct binary_entry *entry = explainer->subject->entry;
+	char hash[SHA256_HEX_SIZE];
+	hex_encode(entry->sha256.bytes, SHA256_SIZE, hash);
+	VEC_EACH (reason, &reasons.list) {
+		if (report->list->selection->subjects.count > 1)
+			reason->text = arena_format(&reasons.arena, "In %s (%.8s): %s",
+			                            binary_name(entry), hash, reason->text);
+		json_add_comma(json);
+		json_add_string(json, reason->text);
+	}
+}
+
+// A header's function can be in hundreds of binaries, and a rolled-up template have thousands of
+// instances. Those that have the row's status explain it, so they come first.
+static void add_members_reasons(struct text *json, const struct report *report,
+                                const struct listed_function *row)
+{
+	const struct function_list *list = report->list;
+	uint32_t explained = 0;
+	for (int decisive = 1; decisive >= 0; decisive--) {
+		for (uint32_t i = 0; i < row->members.count && explained < MOST_EXPLAINED; i++) {
+			struct member member = list->members.items[row->members.first + i];
+			unsigned status =
+			        list->verdicts[member.subject].functions[member.function].status;
+			if ((status == row->verdict.status) != decisive)
+				continue;
+			add_reasons(json, report, member);
+			explained++;
+		}
+	}
+	if (explained < row->members.count)
+		text_format(json, ",\"`sledmap why` explains the other %u.\"",
+		            row->members.count - explained);
+}
+
+static void add_detail(struct text *json, const struct report *report,
+                       const struct listed_function *row, const struct function_text *text)
 {
 	json_add_comma(json);
 	text_add_char(json, '[');
@@ -149,6 +199,7 @@ static void add_detail(struct text *json, const struct listed_function *row,
 	text_add_char(json, ',');
 	json_add_strings(json, evidence, evidence_names(row->verdict.evidence, evidence));
 	text_add(json, ",[");
+	add_members_reasons(json, report, row);
 	text_add(json, "]]");
 }
 
@@ -164,7 +215,7 @@ void report_add_rows(struct text *functions, struct text *details, const struct 
 		const struct listed_function *row = &list->functions.items[i];
 		function_list_describe(list, row, true, &text);
 		add_function(functions, row, &report->rows[i], &text);
-		add_detail(details, row, &text);
+		add_detail(details, report, row, &text);
 	}
 	text_add_char(functions, ']');
 	text_add_char(details, ']');

@@ -3,6 +3,7 @@
 
 #include "query/analysis/function_list.h"
 #include "query/analysis/profile.h"
+#include "query/analysis/reasons.h"
 #include "query/output/html/source_text.h"
 
 // Rows in a block: enough to deflate well, few enough to read at a click.
@@ -26,6 +27,7 @@ struct report {
 	const char *title;
 	VEC(struct report_file) files;
 	struct report_row *rows;
+	struct explainer *explainers; // for each subject
 	size_t blocks;
 	struct arena arena;
 };

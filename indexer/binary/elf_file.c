@@ -1,5 +1,7 @@
 #include "indexer/binary/elf_file.h"
 
+#include "db/fault.h"
+
 #include <ar.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -187,6 +189,7 @@ struct error *elf_file_open(const char *path, bool any_type, struct elf_file *fi
 		.descriptor = descriptor,
 	};
 	descriptor = -1;
+	fault_watch(bytes, size, path);
 	return parse_or_close(file, any_type);
 }
 
@@ -194,6 +197,7 @@ void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
 	if (file->mapped) {
+		fault_unwatch(file->bytes);
 		munmap((void *)file->bytes, file->size);
 		close(file->descriptor);
 	}

@@ -2,6 +2,7 @@
 
 #include "db/base/text.h"
 #include "db/base/workers.h"
+#include "db/fault.h"
 
 #include <unistd.h>
 #include <zlib.h>
@@ -140,8 +141,10 @@ bool dwarf_file_open(const struct elf_file *source, struct dwarf_file *file)
 		size_t size = 0;
 		const char *bytes = elf_rawfile(file->elf, &size);
 		// libelf falls back on malloc(), which gives no page boundary.
-		if (bytes && (uintptr_t)bytes % (size_t)getpagesize() == 0)
+		if (bytes && (uintptr_t)bytes % (size_t)getpagesize() == 0) {
 			file->mapping = cursor_over(bytes, size);
+			fault_watch(bytes, size, source->path);
+		}
 	} else {
 		VEC_PUSH(&file->buffers,
 		         memcpy(xmalloc(source->size), source->bytes, source->size));
@@ -161,6 +164,8 @@ Dwarf *dwarf_file_begin(struct dwarf_file *file)
 
 void dwarf_file_close(struct dwarf_file *file)
 {
+	if (file->mapping.data)
+		fault_unwatch(file->mapping.data);
 	elf_end(file->elf);
 	VEC_EACH (buffer, &file->buffers)
 		free(*buffer);

@@ -72,11 +72,8 @@ static const struct unit_scan *main_unit(const struct reading *reading)
 
 static void read_debug_info(struct reading *reading, const struct binary_sources *sources)
 {
-	const struct elf_file *file = sources->debug && elf_file_has_dwarf(sources->debug)
-	                                      ? sources->debug
-	                                      : sources->code;
-	if (!sources->symbols_only && elf_file_has_dwarf(file))
-		units_scan(file, sources->alt, &reading->layout, &reading->paths, &reading->units);
+	if (!sources->symbols_only)
+		units_scan(sources, &reading->layout, &reading->paths, &reading->units);
 	source_paths_finish(&reading->paths, reading->tables);
 	units_finish(&reading->units, &reading->paths, reading->tables);
 	const struct unit_scan *unit = main_unit(reading);

@@ -7,9 +7,10 @@
 
 struct binary_sources {
 	const struct elf_file *code;
-	const struct elf_file *debug; // a separate file with its DWARF or symbols, or NULL
-	const struct elf_file *alt;   // the dwz file that the DWARF refers to, or NULL
-	bool symbols_only;            // read neither DWARF nor code
+	const struct elf_file *debug;        // a separate file with its DWARF or symbols, or NULL
+	const struct elf_file *alt;          // the dwz file that the DWARF refers to, or NULL
+	bool symbols_only;                   // read neither DWARF nor code
+	const vec_string *split_directories; // more places for .dwo and .dwp files, or NULL
 };
 
 // Fills `tables`, and all of `entry` but its SHA-256, paths, tags and time. Damaged DWARF is not

@@ -245,7 +245,7 @@ static void add_notes(const struct survey *survey, enum debug_level level)
 	if (split->count)
 		reading_add_note(
 		        reading,
-		        "cannot read the split DWARF of %u unit%s, such as %.200s, so their inlined copies are unknown; keep uncompressed .dwo files where they were built or beside the binary (a .dwp needs elfutils 0.191), or build without -gsplit-dwarf",
+		        "cannot read the split DWARF of %u unit%s, such as %.200s, so their inlined copies are unknown; put the .dwo files or the .dwp beside the binary, or pass --debug-dir",
 		        split->count, plural(split->count), split->example);
 	if (survey->faults[FAULT_NO_ALT_FILE].count)
 		reading_add_note(

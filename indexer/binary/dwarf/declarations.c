@@ -12,6 +12,9 @@ static struct unit_context *context_of(struct unit_reader *reader, Dwarf_Die *ha
 	if (handle->cu == reader->walk.unit)
 		return &reader->context;
 	struct scanner *scanner = reader->scanner;
+	// Under LTO a split file can hold several units, which then share one line table.
+	if (dwarf_cu_getdwarf(handle->cu) == scanner->split.dwarf)
+		return &reader->context;
 	uint32_t fresh = (uint32_t)scanner->other_units.count;
 	uint32_t row = map_intern(&scanner->other_unit_rows, (uintptr_t)handle->cu, fresh);
 	if (row != fresh)
@@ -22,9 +25,9 @@ static struct unit_context *context_of(struct unit_reader *reader, Dwarf_Die *ha
 	Dwarf_Die unit;
 	if (dwarf_diecu(handle, &unit, NULL, NULL)) {
 		context->language = (uint32_t)GREATER(dwarf_srclang(&unit), 0);
-		if (dwarf == scanner->dwarf || dwarf == scanner->alt)
-			line_program_open(dwarf == scanner->alt ? scanner->alt_file : scanner->file,
-			                  &unit, scanner->paths, &context->files);
+
+		line_program_open(dwarf == scanner->alt ? scanner->alt_file : scanner->file, &unit,
+		                  scanner->paths, &context->files);
 	}
 	return context;
 }
@@ -46,7 +49,7 @@ static bool is_cxx(uint32_t language)
 // A string or a reference could not be read.
 static void fail_on(struct unit_reader *reader, const struct die *die, enum field field)
 {
-	unsigned form = die->attributes[field - FIELD_NUMBERS].form;
+	unsigned form = die->forms[field];
 	bool in_alt = form == DW_FORM_GNU_ref_alt || form == DW_FORM_GNU_strp_alt ||
 	              form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8 ||
 	              form == DW_FORM_strp_sup;

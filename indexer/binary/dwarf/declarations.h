@@ -2,7 +2,7 @@
 // which function it stands for.
 #pragma once
 
-#include "indexer/binary/dwarf/die_walk.h"
+#include "indexer/binary/dwarf/range_lists.h"
 #include "indexer/binary/dwarf/scope_names.h"
 #include "indexer/binary/dwarf/unit_scan.h"
 
@@ -18,6 +18,7 @@ struct unit_reader {
 	struct scanner *scanner;
 	struct unit_scan *scan;
 	struct die_walk walk;
+	struct range_lists ranges;
 	struct unit_context context;
 	struct map known; // rows of `scan->declarations`, by the address of a DIE
 };

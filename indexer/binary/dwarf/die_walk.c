@@ -5,8 +5,10 @@
 // Compilers number a unit's abbreviations from 1, and need a few hundred.
 enum { MOST_ABBREVIATIONS = 1 << 18, MOST_ATTRIBUTES = 256 };
 
+// An attribute that is of interest, or whose size varies.
 struct attribute_step {
-	uint16_t name, form;
+	uint16_t skip; // the bytes of other attributes before it
+	uint16_t form;
 	int8_t size;   // or FORM_SIZE_VARIES
 	uint8_t field; // FIELD_COUNT if it is of no interest
 	uint32_t constant;
@@ -14,9 +16,10 @@ struct attribute_step {
 
 struct abbreviation {
 	uint32_t tag; // 0 until it is first met
+	uint32_t present;
 	uint32_t first_step;
 	uint16_t step_count;
-	int16_t size; // of all its attributes, or FORM_SIZE_VARIES
+	uint16_t tail; // the bytes after its last step
 	bool has_children, wanted;
 };
 
@@ -83,18 +86,25 @@ static const struct abbreviation *learn(struct die_walk *walk, const uint8_t *ad
 	};
 	unsigned name, form;
 	Dwarf_Sword constant;
-	while (!dwarf_getabbrevattr_data(handle.abbrev, learnt.step_count, &name, &form, &constant,
-	                                 NULL)) {
-		if (++learnt.step_count > MOST_ATTRIBUTES || form > UINT16_MAX)
+	bool has_fields =
+	        learnt.wanted || tag == DW_TAG_compile_unit || tag == DW_TAG_skeleton_unit;
+	for (size_t i = 0;
+	     !dwarf_getabbrevattr_data(handle.abbrev, i, &name, &form, &constant, NULL); i++) {
+		if (i == MOST_ATTRIBUTES || form > UINT16_MAX)
 			return NULL;
 		int size = form_size(form, &walk->encoding);
+		enum field field = has_fields && size <= 8 ? field_of(name) : FIELD_COUNT;
+		if (field == FIELD_COUNT && size >= 0) {
+			learnt.tail = (uint16_t)(learnt.tail + size);
+			continue;
+		}
 		VEC_PUSH(&walk->steps,
 		         (struct attribute_step){
-		                 (uint16_t)name, (uint16_t)form, (int8_t)size,
-		                 (uint8_t)field_of(name),
+		                 learnt.tail, (uint16_t)form, (int8_t)size, (uint8_t)field,
 		                 form == DW_FORM_flag_present ? 1 : (uint32_t)constant });
-		learnt.size = (int16_t)(size < 0 || learnt.size < 0 ? FORM_SIZE_VARIES
-		                                                    : learnt.size + size);
+		learnt.step_count++;
+		learnt.tail = 0;
+		learnt.present |= field == FIELD_COUNT ? 0 : 1U << field;
 	}
 	while (walk->abbreviations.count <= code)
 		VEC_PUSH(&walk->abbreviations, (struct abbreviation){ 0 });
@@ -114,16 +124,14 @@ static int take_attribute(Dwarf_Attribute *attribute, void *context)
 {
 	struct die *die = context;
 	enum field field = field_of(attribute->code);
-	Dwarf_Word number;
-	bool flag;
-	if (field == FIELD_COUNT)
+	if (field == FIELD_COUNT || (field >= FIELD_LOW_PC && field <= FIELD_RANGES))
 		return DWARF_CB_OK;
-	if (field >= FIELD_NUMBERS)
-		die->attributes[field - FIELD_NUMBERS] = *attribute;
-	else if (!dwarf_formudata(attribute, &number))
-		die->numbers[field] = (uint32_t)number;
-	else
-		die->numbers[field] = !dwarf_formflag(attribute, &flag) && flag;
+	bool flag;
+	die->values[field] = 0;
+	if (field < FIELD_LOW_PC && dwarf_formudata(attribute, &die->values[field]))
+		die->values[field] = !dwarf_formflag(attribute, &flag) && flag;
+	die->forms[field] = (uint16_t)attribute->form;
+	die->places[field] = attribute->valp;
 	die->present |= 1U << field;
 	return DWARF_CB_OK;
 }
@@ -137,62 +145,53 @@ bool die_read_slowly(const Dwarf_Die *handle, struct die *die)
 	return tag > 0 && dwarf_getattrs(&die->handle, take_attribute, die, 0) == 1;
 }
 
-static inline void skip_value(const struct die_walk *walk, struct cursor *bytes,
-                              const struct attribute_step *step)
+// Reads a value whose size varies, and replaces DW_FORM_indirect by the form it names.
+static uint64_t read_varying(const struct die_walk *walk, struct cursor *bytes, uint16_t *form,
+                             const uint8_t **place)
 {
-	if (step->size >= 0)
-		cursor_skip(bytes, (uint64_t)step->size);
-	else
-		form_skip(bytes, step->form, &walk->encoding);
+	if (UNLIKELY(*form == DW_FORM_indirect))
+		*form = (uint16_t)cursor_uleb(bytes);
+	*place = bytes->data + bytes->position;
+	return form_read(bytes, *form, &walk->encoding);
 }
 
-static inline uint32_t read_number(struct cursor *bytes, const struct attribute_step *step)
+static inline void skip_fields(const struct die_walk *walk, struct cursor *bytes,
+                               const struct abbreviation *abbreviation)
 {
-	switch (step->size) {
-	case 0:
-		return step->constant;
-	case 1:
-		return cursor_u8(bytes);
-	case 2:
-		return cursor_u16(bytes);
-	default:
-		return cursor_u32(bytes);
-	}
-}
-
-static void read_fields(const struct die_walk *walk, struct cursor *bytes,
-                        const struct abbreviation *abbreviation, struct die *die)
-{
-	die->tag = abbreviation->tag;
-	die->present = 0;
 	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
 		const struct attribute_step *step =
 		        &walk->steps.items[abbreviation->first_step + i];
-		if (step->field < FIELD_NUMBERS && step->size >= 0 && step->size <= 4 &&
-		    step->size != 3) {
-			die->numbers[step->field] = read_number(bytes, step);
-			die->present |= 1U << step->field;
-			continue;
-		}
-		unsigned form = step->form;
-		if (UNLIKELY(form == DW_FORM_indirect)) {
-			struct cursor named = *bytes;
-			form = (unsigned)cursor_uleb(&named);
-			Dwarf_Attribute attribute = { step->name, form,
-				                      (uint8_t *)named.data + named.position,
-				                      walk->unit };
-			skip_value(walk, bytes, step);
-			if (!bytes->overrun)
-				take_attribute(&attribute, die);
-			continue;
-		}
-		Dwarf_Attribute attribute = { step->name, form,
-			                      (uint8_t *)bytes->data + bytes->position,
-			                      walk->unit };
-		skip_value(walk, bytes, step);
-		if (step->field != FIELD_COUNT && !bytes->overrun)
-			take_attribute(&attribute, die);
+		cursor_skip(bytes, step->skip);
+		if (step->size >= 0)
+			cursor_skip(bytes, (uint64_t)step->size);
+		else
+			(void)read_varying(walk, bytes, &(uint16_t){ step->form },
+			                   &(const uint8_t *){ NULL });
 	}
+	cursor_skip(bytes, abbreviation->tail);
+}
+
+static inline void read_fields(const struct die_walk *walk, struct cursor *bytes,
+                               const struct abbreviation *abbreviation, struct die *die)
+{
+	die->tag = abbreviation->tag;
+	die->present = abbreviation->present;
+	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
+		const struct attribute_step *step =
+		        &walk->steps.items[abbreviation->first_step + i];
+		cursor_skip(bytes, step->skip);
+		uint16_t form = step->form;
+		const uint8_t *place = bytes->data + bytes->position;
+		uint64_t value = step->size > 0    ? cursor_fixed(bytes, (unsigned)step->size)
+		                 : step->size == 0 ? step->constant
+		                                   : read_varying(walk, bytes, &form, &place);
+		if (step->field != FIELD_COUNT) {
+			die->forms[step->field] = form;
+			die->values[step->field] = value;
+			die->places[step->field] = place;
+		}
+	}
+	cursor_skip(bytes, abbreviation->tail);
 }
 
 void die_walk_begin(struct die_walk *walk, Dwarf_Die *unit, bool with_scopes)
@@ -209,7 +208,8 @@ void die_walk_begin(struct die_walk *walk, Dwarf_Die *unit, bool with_scopes)
 	                    &encoding->address_size, &encoding->offset_size, NULL, NULL))
 		return;
 	// libdw does not check a unit's length against its section, but does check an offset.
-	if (end <= start + header_size || !dwarf_offdie(dwarf, end - 1, &last))
+	if ((encoding->address_size != 4 && encoding->address_size != 8) ||
+	    end <= start + header_size || !dwarf_offdie(dwarf, end - 1, &last))
 		return;
 	walk->bytes = cursor_over((const uint8_t *)unit->addr - header_size, end - start);
 	walk->bytes.big_endian = elf_getident(dwarf_getelf(dwarf), NULL)[EI_DATA] == ELFDATA2MSB;
@@ -228,7 +228,7 @@ bool die_walk_next(struct die_walk *walk, struct die *die, uint32_t *lowest_dept
 	*lowest_depth = walk->depth;
 	while (cursor_left(bytes)) {
 		const uint8_t *address = bytes->data + bytes->position;
-		uint64_t code = cursor_uleb(bytes);
+		uint64_t code = cursor_small_uleb(bytes);
 		if (!code) {
 			walk->depth -= walk->depth > 0;
 			*lowest_depth = LESSER(*lowest_depth, walk->depth);
@@ -248,12 +248,7 @@ bool die_walk_next(struct die_walk *walk, struct die *die, uint32_t *lowest_dept
 			read_fields(walk, bytes, abbreviation, die);
 			return !bytes->overrun;
 		}
-		if (abbreviation->size >= 0)
-			cursor_skip(bytes, (uint64_t)abbreviation->size);
-		else
-			for (uint32_t i = 0; i < abbreviation->step_count; i++)
-				skip_value(walk, bytes,
-				           &walk->steps.items[abbreviation->first_step + i]);
+		skip_fields(walk, bytes, abbreviation);
 	}
 	return false;
 }
@@ -262,6 +257,7 @@ bool die_read(struct die_walk *walk, const Dwarf_Die *handle, struct die *die)
 {
 	struct cursor bytes = walk->bytes;
 	bytes.position = (uintptr_t)handle->addr - (uintptr_t)bytes.data;
+	bytes.overrun = false;
 	if (handle->cu != walk->unit || bytes.position >= bytes.size)
 		return die_read_slowly(handle, die);
 	const struct abbreviation *abbreviation =
@@ -273,41 +269,25 @@ bool die_read(struct die_walk *walk, const Dwarf_Die *handle, struct die *die)
 	return !bytes.overrun;
 }
 
-static Dwarf_Attribute *attribute_of(struct die *die, enum field field)
+static Dwarf_Attribute attribute_of(const struct die *die, enum field field, unsigned name)
 {
-	return die_has(die, field) ? &die->attributes[field - FIELD_NUMBERS] : NULL;
+	return (Dwarf_Attribute){ name, die->forms[field], (uint8_t *)die->places[field],
+		                  die->handle.cu };
 }
 
-const char *die_string(struct die *die, enum field field)
+const char *die_string(const struct die *die, enum field field)
 {
-	return dwarf_formstring(attribute_of(die, field));
+	if (!die_has(die, field))
+		return NULL;
+	Dwarf_Attribute attribute = attribute_of(die, field, DW_AT_name);
+	return dwarf_formstring(&attribute);
 }
 
-bool die_origin(struct die *die, Dwarf_Die *origin)
+bool die_origin(const struct die *die, Dwarf_Die *origin)
 {
-	return dwarf_formref_die(attribute_of(die, FIELD_ORIGIN), origin) != NULL;
-}
-
-bool die_ranges(struct die *die, extent_list *ranges)
-{
-	ranges->count = 0;
-	Dwarf_Addr base, start, end;
-	if (die_has(die, FIELD_LOW_PC) && die_has(die, FIELD_HIGH_PC)) {
-		Dwarf_Attribute *high = attribute_of(die, FIELD_HIGH_PC);
-		if (dwarf_formaddr(attribute_of(die, FIELD_LOW_PC), &start))
-			return false;
-		if (high->form != DW_FORM_addr && !dwarf_formudata(high, &end))
-			end += start;
-		else if (dwarf_formaddr(high, &end))
-			return false;
-		if (start < end)
-			VEC_PUSH(ranges, (struct extent){ start, end });
-		return true;
-	}
-	ptrdiff_t next = 0;
-	if (die_has(die, FIELD_RANGES))
-		while ((next = dwarf_ranges(&die->handle, next, &base, &start, &end)) > 0)
-			if (start < end)
-				VEC_PUSH(ranges, (struct extent){ start, end });
-	return next == 0;
+	// A type signature names no function, and libdw would search every unit for it.
+	if (!die_has(die, FIELD_ORIGIN) || die->forms[FIELD_ORIGIN] == DW_FORM_ref_sig8)
+		return false;
+	Dwarf_Attribute attribute = attribute_of(die, FIELD_ORIGIN, DW_AT_abstract_origin);
+	return dwarf_formref_die(&attribute, origin) != NULL;
 }

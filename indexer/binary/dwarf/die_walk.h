@@ -1,11 +1,10 @@
-// Walks a unit's DIEs in file order. libdw supplies the abbreviations and interprets references,
-// strings and addresses; the stepping is done here, because libdw decodes a DIE's attributes
+// Walks a unit's DIEs in file order. libdw supplies the abbreviations and interprets strings and
+// references; the stepping is done here, because libdw decodes a DIE's attributes
 // again for each one asked for, and a subtree again for each level above it.
 #pragma once
 
 #include "db/base/vec.h"
 #include "indexer/binary/dwarf/form.h"
-#include "indexer/binary/extent.h"
 
 #include <elfutils/libdw.h>
 
@@ -20,13 +19,12 @@ enum field {
 	FIELD_EXTERNAL,
 	FIELD_ARTIFICIAL,
 	FIELD_DECLARATION,
-	FIELD_NUMBERS, // those above are numbers
-	FIELD_NAME = FIELD_NUMBERS,
-	FIELD_LINKAGE_NAME,
-	FIELD_ORIGIN, // the abstract origin, or the specification
 	FIELD_LOW_PC,
 	FIELD_HIGH_PC,
 	FIELD_RANGES,
+	FIELD_NAME,
+	FIELD_LINKAGE_NAME,
+	FIELD_ORIGIN, // the abstract origin, or the specification
 	FIELD_COUNT,
 };
 
@@ -35,8 +33,9 @@ struct die {
 	uint32_t tag;
 	uint32_t depth;   // 0 for the unit's own DIE
 	uint32_t present; // bit N: it has field N
-	uint32_t numbers[FIELD_NUMBERS];
-	Dwarf_Attribute attributes[FIELD_COUNT - FIELD_NUMBERS];
+	uint16_t forms[FIELD_COUNT];
+	uint64_t values[FIELD_COUNT];       // as form_read() gives them
+	const uint8_t *places[FIELD_COUNT]; // where they are, for libdw to interpret
 };
 
 struct die_walk {
@@ -60,7 +59,7 @@ bool die_walk_next(struct die_walk *walk, struct die *die, uint32_t *lowest_dept
 // Reads a DIE of any unit. Its depth is unknown.
 bool die_read(struct die_walk *walk, const Dwarf_Die *handle, struct die *die);
 
-// As die_read(), through libdw alone.
+// As die_read(), through libdw alone. It leaves addresses unread.
 bool die_read_slowly(const Dwarf_Die *handle, struct die *die);
 
 static inline bool die_has(const struct die *die, enum field field)
@@ -71,13 +70,10 @@ static inline bool die_has(const struct die *die, enum field field)
 // 0 if it is absent.
 static inline uint32_t die_number(const struct die *die, enum field field)
 {
-	return die_has(die, field) ? die->numbers[field] : 0;
+	return die_has(die, field) ? (uint32_t)die->values[field] : 0;
 }
 
 // NULL if it is absent or unreadable.
-const char *die_string(struct die *die, enum field field);
+const char *die_string(const struct die *die, enum field field);
 
-bool die_origin(struct die *die, Dwarf_Die *origin);
-
-// Replaces `ranges` with the DIE's own, in its order and without empty ones. False at damage.
-bool die_ranges(struct die *die, extent_list *ranges);
+bool die_origin(const struct die *die, Dwarf_Die *origin);

@@ -25,22 +25,31 @@ struct inflation {
 
 typedef VEC(struct inflation) inflation_list;
 
-// What follows ".debug_" or ".zdebug_", or NULL.
-static const char *debug_suffix(const char *name)
+// SECTION_COUNT for a section that the index does not need.
+static enum dwarf_section section_named(const char *name, bool split)
 {
-	return starts_with(name, ".debug_")    ? name + strlen(".debug_")
-	       : starts_with(name, ".zdebug_") ? name + strlen(".zdebug_")
-	                                       : NULL;
+	static const char *const suffixes[SECTION_COUNT] = {
+		"info",        "abbrev", "line",   "line_str", "str",
+		"str_offsets", "addr",   "ranges", "rnglists", "cu_index",
+	};
+	if (!starts_with(name, ".debug_") && !starts_with(name, ".zdebug_"))
+		return SECTION_COUNT;
+	const char *suffix = strchr(name, '_') + 1;
+	for (enum dwarf_section section = 0; section < SECTION_COUNT; section++)
+		if (starts_with(suffix, suffixes[section]) &&
+		    !strcmp(suffix + strlen(suffixes[section]),
+		            split && section != SECTION_CU_INDEX ? ".dwo" : ""))
+			return section;
+	return SECTION_COUNT;
 }
 
-static bool is_needed(const char *suffix)
+static void hide_from_libdw(Elf_Scn *section)
 {
-	static const char *const needed[] = { "info",        "abbrev", "line",   "line_str", "str",
-		                              "str_offsets", "addr",   "ranges", "rnglists" };
-	for (size_t i = 0; i < COUNT_OF(needed); i++)
-		if (!strcmp(suffix, needed[i]))
-			return true;
-	return false;
+	GElf_Shdr header;
+	if (gelf_getshdr(section, &header)) {
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section, &header);
+	}
 }
 
 static void inflate_section(void *context, size_t task, unsigned worker)
@@ -93,19 +102,21 @@ static bool install(struct dwarf_file *file, const struct inflation *job)
 }
 
 // libdw would inflate every section, one after another, and before 0.189 it knows no zstd.
-static bool prepare_sections(const struct elf_file *source, struct dwarf_file *file)
+static bool prepare_sections(const struct elf_file *source, bool split, struct dwarf_file *file,
+                             Elf_Scn *handles[SECTION_COUNT])
 {
 	SCOPED(vec_free) inflation_list jobs = { 0 };
 	VEC_EACH (section, &source->sections) {
 		Elf_Scn *handle = elf_getscn(file->elf, (size_t)(section - source->sections.items));
-		const char *suffix = debug_suffix(section->name);
-		GElf_Shdr header = section->header;
-		if (suffix ? !is_needed(suffix) : !strcmp(section->name, ".gnu_debugaltlink")) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(handle, &header);
-		} else if (suffix && section->bytes && (header.sh_flags & SHF_COMPRESSED)) {
-			VEC_PUSH(&jobs, plan_inflation(source, section, handle));
+		enum dwarf_section kind = section_named(section->name, split);
+		if (kind == SECTION_COUNT || handles[kind] || !section->bytes) {
+			if (strstr(section->name, "debug"))
+				hide_from_libdw(handle);
+			continue;
 		}
+		handles[kind] = handle;
+		if (section->header.sh_flags & SHF_COMPRESSED)
+			VEC_PUSH(&jobs, plan_inflation(source, section, handle));
 	}
 	workers_run(jobs.count, inflate_section, jobs.items);
 	bool whole = true;
@@ -116,27 +127,10 @@ static bool prepare_sections(const struct elf_file *source, struct dwarf_file *f
 	return whole;
 }
 
-static void find_sections(const struct elf_file *source, struct dwarf_file *file)
-{
-	static const char *const suffixes[SECTION_COUNT] = { "info", "line", "line_str", "str" };
-	VEC_EACH (section, &source->sections) {
-		const char *suffix = debug_suffix(section->name);
-		for (size_t i = 0; suffix && section->bytes && i < SECTION_COUNT; i++) {
-			if (strcmp(suffix, suffixes[i]) != 0 || file->sections[i].data)
-				continue;
-			size_t number = (size_t)(section - source->sections.items);
-			Elf_Data *data = elf_getdata(elf_getscn(file->elf, number), NULL);
-			if (data && data->d_buf)
-				file->sections[i] = cursor_over(data->d_buf, data->d_size);
-			file->sections[i].big_endian = source->big_endian;
-		}
-	}
-}
-
-bool dwarf_file_open(const struct elf_file *source, struct dwarf_file *file)
+static void open_elf(const struct elf_file *source, struct dwarf_file *file)
 {
 	if (source->mapped) {
-		// Through the descriptor, libdw also finds .dwo files beside the binary.
+		// Read-only, so that libelf edits copies of the section headers.
 		file->elf = elf_begin(source->descriptor, ELF_C_READ_MMAP, NULL);
 		size_t size = 0;
 		const char *bytes = elf_rawfile(file->elf, &size);
@@ -150,10 +144,38 @@ bool dwarf_file_open(const struct elf_file *source, struct dwarf_file *file)
 		         memcpy(xmalloc(source->size), source->bytes, source->size));
 		file->elf = elf_memory(VEC_LAST(&file->buffers), source->size);
 	}
-	if (!file->elf || !prepare_sections(source, file))
+}
+
+bool dwarf_file_open(const struct elf_file *source, bool split, struct dwarf_file *file)
+{
+	Elf_Scn *handles[SECTION_COUNT] = { 0 };
+	open_elf(source, file);
+	if (!file->elf || !prepare_sections(source, split, file, handles))
 		return false;
 	dwarf_end(dwarf_file_begin(file)); // inflates the old .zdebug sections
-	find_sections(source, file);
+	for (size_t kind = 0; kind < SECTION_COUNT; kind++) {
+		Elf_Data *data = elf_getdata(handles[kind], NULL);
+		if (!data || !data->d_buf)
+			continue;
+		file->section_data[kind] = data;
+		file->sections[kind] = cursor_over(data->d_buf, data->d_size);
+		file->sections[kind].big_endian = source->big_endian;
+		file->whole_sections[kind] = file->sections[kind];
+	}
+	hide_from_libdw(handles[SECTION_CU_INDEX]); // it describes the sections before they are cut
+	return true;
+}
+
+bool dwarf_file_cut(struct dwarf_file *file, enum dwarf_section section, uint64_t offset,
+                    uint64_t size)
+{
+	struct cursor whole = file->whole_sections[section];
+	cursor_skip(&whole, offset);
+	const uint8_t *bytes = cursor_bytes(&whole, size);
+	if (!bytes)
+		return !size;
+	file->sections[section].data = file->section_data[section]->d_buf = (void *)bytes;
+	file->sections[section].size = file->section_data[section]->d_size = size;
 	return true;
 }
 

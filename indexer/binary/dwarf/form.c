@@ -51,13 +51,12 @@ int form_size(uint64_t form, const struct encoding *encoding)
 	}
 }
 
-void form_skip(struct cursor *bytes, uint64_t form, const struct encoding *encoding)
+uint64_t form_read(struct cursor *bytes, uint64_t form, const struct encoding *encoding)
 {
-	while (form == DW_FORM_indirect)
-		form = cursor_uleb(bytes);
 	switch (form) {
-	case DW_FORM_udata:
 	case DW_FORM_sdata:
+		return (uint64_t)cursor_sleb(bytes);
+	case DW_FORM_udata:
 	case DW_FORM_ref_udata:
 	case DW_FORM_strx:
 	case DW_FORM_addrx:
@@ -65,27 +64,31 @@ void form_skip(struct cursor *bytes, uint64_t form, const struct encoding *encod
 	case DW_FORM_rnglistx:
 	case DW_FORM_GNU_addr_index:
 	case DW_FORM_GNU_str_index:
-		(void)cursor_uleb(bytes);
-		break;
+		return cursor_uleb(bytes);
 	case DW_FORM_block:
 	case DW_FORM_exprloc:
-		cursor_skip(bytes, cursor_uleb(bytes));
-		break;
+		cursor_skip(bytes, cursor_small_uleb(bytes));
+		return 0;
 	case DW_FORM_block1:
 		cursor_skip(bytes, cursor_u8(bytes));
-		break;
+		return 0;
 	case DW_FORM_block2:
 		cursor_skip(bytes, cursor_u16(bytes));
-		break;
+		return 0;
 	case DW_FORM_block4:
 		cursor_skip(bytes, cursor_u32(bytes));
-		break;
+		return 0;
 	case DW_FORM_string:
 		(void)cursor_string(bytes);
-		break;
+		return 0;
 	default:
-		cursor_skip(bytes, (uint64_t)(int64_t)form_size(form, encoding));
+		break;
 	}
+	int size = form_size(form, encoding);
+	if (size > 0 && size <= 8)
+		return cursor_fixed(bytes, (unsigned)size);
+	cursor_skip(bytes, size < 0 ? UINT64_MAX : (uint64_t)size);
+	return form == DW_FORM_flag_present;
 }
 
 uint8_t cursor_enter_unit(struct cursor *bytes)

@@ -30,7 +30,7 @@ static const char *read_path(struct cursor *header, uint64_t form, const struct 
 	if (form == DW_FORM_string)
 		return cursor_string(header);
 	if (form != DW_FORM_line_strp && form != DW_FORM_strp) {
-		form_skip(header, form, encoding);
+		(void)form_read(header, form, encoding);
 		return "";
 	}
 	struct cursor strings =
@@ -56,12 +56,10 @@ static void read_list(struct cursor *header, const struct dwarf_file *file, bool
 			uint64_t content = cursor_uleb(&field), form = cursor_uleb(&field);
 			if (content == DW_LNCT_path)
 				name = read_path(header, form, file, &program->encoding);
-			else if (content != DW_LNCT_directory_index)
-				form_skip(header, form, &program->encoding);
-			else if (form == DW_FORM_udata)
-				directory = cursor_uleb(header);
+			else if (content == DW_LNCT_directory_index)
+				directory = form_read(header, form, &program->encoding);
 			else
-				directory = cursor_uint(header, form == DW_FORM_data1 ? 1 : 2);
+				(void)form_read(header, form, &program->encoding);
 		}
 		if (of_files)
 			add_file(program, name, directory);
@@ -225,16 +223,16 @@ static inline void run_standard(struct line_machine *machine, struct cursor *cod
 		add_row(machine);
 		break;
 	case DW_LNS_advance_pc:
-		machine->address += cursor_uleb(code) * program->instruction_size;
+		machine->address += cursor_small_uleb(code) * program->instruction_size;
 		break;
 	case DW_LNS_advance_line:
 		machine->line += (uint32_t)cursor_sleb(code);
 		break;
 	case DW_LNS_set_file:
-		machine->file = cursor_uleb(code);
+		machine->file = cursor_small_uleb(code);
 		break;
 	case DW_LNS_set_column:
-		machine->column = cursor_uleb(code);
+		machine->column = cursor_small_uleb(code);
 		break;
 	case DW_LNS_const_add_pc:
 		machine->address +=

@@ -40,7 +40,8 @@ static void read_extents(struct tree_reader *tree, struct die *die)
 {
 	size_t budget = RANGES_FOR_ANY_UNIT + RANGES_PER_BYTE * tree->unit->walk.bytes.size;
 	tree->extents.count = 0;
-	if (tree->ranges_read > budget || !die_ranges(die, &tree->extents))
+	if (tree->ranges_read > budget ||
+	    !range_lists_read(&tree->unit->ranges, die, &tree->extents))
 		unit_scan_fail(tree->unit->scan, FAULT_DAMAGED);
 	tree->ranges_read += tree->extents.count;
 }
@@ -127,14 +128,24 @@ static void close_down_to(struct tree_reader *tree, uint32_t depth)
 	}
 }
 
-static void read_tree(struct unit_reader *reader, Dwarf_Die *unit)
+static void read_unit_ranges(struct unit_reader *reader, Dwarf_Die *unit)
 {
 	struct tree_reader tree = { reader };
 	struct die die;
-	if (die_read_slowly(unit, &die)) {
-		read_extents(&tree, &die);
-		reader->scan->code = store_extents(&tree);
+	if (reader->walk.bytes.overrun || !die_read(&reader->walk, unit, &die)) {
+		reader->walk.bytes.overrun = true;
+		return;
 	}
+	range_lists_begin(reader->scanner->file, &reader->walk.encoding, &die, &reader->ranges);
+	read_extents(&tree, &die);
+	reader->scan->code = store_extents(&tree);
+	vec_free(&tree.extents);
+}
+
+static void read_tree(struct unit_reader *reader)
+{
+	struct tree_reader tree = { reader };
+	struct die die;
 	for (uint32_t lowest; die_walk_next(&reader->walk, &die, &lowest);) {
 		close_down_to(&tree, lowest);
 		if (die.tag == DW_TAG_subprogram)
@@ -156,19 +167,39 @@ static const char *unit_string(Dwarf_Die *unit, unsigned name)
 	return dwarf_formstring(dwarf_attr(unit, name, &attribute));
 }
 
-// The DIE that holds the unit's tree: that of its .dwo file if it is split.
-static Dwarf_Die find_tree(Dwarf_Die *unit, struct unit_scan *scan)
+// Moves the reader on to the unit's split part, if it has one. Returns the DIE that it is then at.
+static Dwarf_Die *enter_split_part(struct unit_reader *reader, Dwarf_Die *unit)
 {
+	struct unit_scan *scan = reader->scan;
+	struct split_unit *split = &reader->scanner->split;
 	scan->split_file = unit_string(unit, DW_AT_dwo_name);
 	if (!scan->split_file)
 		scan->split_file = unit_string(unit, DW_AT_GNU_dwo_name);
-	if (!scan->split_file)
-		return *unit;
-	Dwarf_Die split;
-	if (!dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.cu)
-		return split;
-	unit_scan_fail(scan, FAULT_NO_SPLIT_FILE);
-	return *unit;
+	if (!scan->split_file || reader->walk.bytes.overrun)
+		return unit;
+	if (!split_unit_open(reader->scanner->split_places, unit, scan->split_file,
+	                     reader->context.files.compiled_in, split)) {
+		unit_scan_fail(scan, FAULT_NO_SPLIT_FILE);
+		return unit;
+	}
+	range_lists_enter_split(split->file, unit, &reader->ranges);
+	die_walk_free(&reader->walk);
+	die_walk_begin(&reader->walk, &split->die, false);
+	return &split->die;
+}
+
+// A program can have more split files than a process may keep open.
+static void leave_split_part(struct unit_reader *reader)
+{
+	struct unit_scan *scan = reader->scan;
+	scan->producer = arena_string(&scan->arena, scan->producer);
+	VEC_EACH (declaration, &scan->declarations) {
+		if (declaration->key.text)
+			declaration->key.text = arena_string(&scan->arena, declaration->key.text);
+		if (declaration->name)
+			declaration->name = arena_string(&scan->arena, declaration->name);
+	}
+	split_unit_close(&reader->scanner->split);
 }
 
 static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
@@ -219,11 +250,13 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
 	    !line_program_run(program, scanner->layout, &scan->lines))
 		unit_scan_fail(scan, FAULT_DAMAGED);
 	dwarf_file_release(scanner->file, program->code.data, program->code.size);
-	Dwarf_Die tree = find_tree(&unit, scan);
-	describe_unit(&reader, &tree);
-	die_walk_begin(&reader.walk, &tree, false);
-	read_tree(&reader, &unit);
+	die_walk_begin(&reader.walk, &unit, false);
+	read_unit_ranges(&reader, &unit);
+	describe_unit(&reader, enter_split_part(&reader, &unit));
+	read_tree(&reader);
 	scan->lines_only = has_lines_only(scan);
+	if (scanner->split.dwarf)
+		leave_split_part(&reader);
 	dwarf_file_release(scanner->file, reader.walk.bytes.data, reader.walk.bytes.size);
 	die_walk_free(&reader.walk);
 	unit_context_free(&reader.context);

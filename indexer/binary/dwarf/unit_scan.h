@@ -4,6 +4,7 @@
 
 #include "db/base/arena.h"
 #include "indexer/binary/dwarf/line_program.h"
+#include "indexer/binary/dwarf/split_unit.h"
 #include "indexer/binary/linkage.h"
 
 enum declaration_flag {
@@ -64,7 +65,9 @@ struct scanner {
 	const struct dwarf_file *file, *alt_file;
 	const struct layout *layout;
 	struct source_paths *paths;
+	const struct split_places *split_places;
 	Dwarf *dwarf, *alt;
+	struct split_unit split;
 	// Units that DIEs have referred into, by the address of their Dwarf_CU.
 	struct map other_unit_rows;
 	VEC(struct unit_context *) other_units;

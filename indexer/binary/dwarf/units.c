@@ -62,15 +62,21 @@ static void forget_other_units(struct scanner *scanner)
 	map_free(&scanner->other_unit_rows);
 }
 
-void units_scan(const struct elf_file *file, const struct elf_file *alt,
-                const struct layout *layout, struct source_paths *paths, struct units *units)
+void units_scan(const struct binary_sources *sources, const struct layout *layout,
+                struct source_paths *paths, struct units *units)
 {
-	if (alt && !dwarf_file_open(alt, &units->alt_file))
+	const struct elf_file *file = sources->debug && elf_file_has_dwarf(sources->debug)
+	                                      ? sources->debug
+	                                      : sources->code;
+	if (!elf_file_has_dwarf(file))
+		return;
+	split_places_init(sources->code, file, sources->split_directories, &units->split_places);
+	if (sources->alt && !dwarf_file_open(sources->alt, false, &units->alt_file))
 		dwarf_file_close(&units->alt_file);
 	for (unsigned worker = 0; worker < workers_limit(); worker++)
-		VEC_PUSH(&units->scanners,
-		         (struct scanner){ &units->file, &units->alt_file, layout, paths });
-	if (dwarf_file_open(file, &units->file))
+		VEC_PUSH(&units->scanners, (struct scanner){ &units->file, &units->alt_file, layout,
+		                                             paths, &units->split_places });
+	if (dwarf_file_open(file, false, &units->file))
 		open_handles(units, units->scanners.items);
 	if (!units->scanners.items[0].dwarf) {
 		units->damaged = true;
@@ -158,8 +164,10 @@ void units_free(struct units *units)
 	VEC_EACH (scanner, &units->scanners) {
 		dwarf_end(scanner->dwarf);
 		dwarf_end(scanner->alt);
+		split_unit_free(&scanner->split);
 	}
 	vec_free(&units->scanners);
+	split_places_free(&units->split_places);
 	dwarf_file_close(&units->file);
 	dwarf_file_close(&units->alt_file);
 }

@@ -1,6 +1,7 @@
 // Scans every compilation unit of a binary, on all cores.
 #pragma once
 
+#include "indexer/binary/binary_reader.h"
 #include "indexer/binary/dwarf/unit_scan.h"
 
 // A zeroed one has no units. The scans' strings last until it is freed.
@@ -8,12 +9,13 @@ struct units {
 	VEC(struct unit_scan) scans; // in file order
 	bool damaged;                // some units could not even be found
 	struct dwarf_file file, alt_file;
+	struct split_places split_places;
 	VEC(struct scanner) scanners;
 };
 
-// `alt` may be NULL. The scans' files are ids of `paths`.
-void units_scan(const struct elf_file *file, const struct elf_file *alt,
-                const struct layout *layout, struct source_paths *paths, struct units *units);
+// The scans' files are ids of `paths`.
+void units_scan(const struct binary_sources *sources, const struct layout *layout,
+                struct source_paths *paths, struct units *units);
 
 // Turns those ids into rows, and fills the tables `units` and `lines`. Follows
 // source_paths_finish().

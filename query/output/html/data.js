@@ -126,6 +126,19 @@ function shortPath(report, file) {
   return file ? report.files[file].path.slice(report.root.length) : "(no source file)";
 }
 
+/**
+ * The functions of one file by their line. Several on a line are usually a template's instances.
+ * @param {Fn[]} functions
+ */
+function byLine(functions) {
+  /** @type {Map<number, Fn[]>} */
+  const lines = new Map();
+  for (const fn of functions) {
+    if (!lines.get(fn.line)?.push(fn)) lines.set(fn.line, [fn]);
+  }
+  return lines;
+}
+
 /** Functions and bytes of each status. */
 class Tally {
   /** @param {Fn[]} functions */
@@ -136,6 +149,11 @@ class Tally {
       this.functions[fn.status]++;
       this.bytes[fn.status] += fn.size;
     }
+  }
+
+  /** As in a roll-up, the first status that any function has stands for them all. */
+  status() {
+    return this.functions.findIndex(Boolean);
   }
 
   /** @param {Tally} other */

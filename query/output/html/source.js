@@ -49,13 +49,12 @@ function highlight(source) {
 }
 
 /**
- * One mark for all the functions of a line, such as a template's instances. As in a roll-up, the
- * first status that any of them has stands for them all.
+ * One mark for all the functions of a line, such as a template's instances.
  * @param {Fn[]} functions
  */
 function lineMark(functions) {
-  const shares = new Tally(functions).functions;
-  const status = shares.findIndex(Boolean);
+  const tally = new Tally(functions);
+  const [shares, status] = [tally.functions, tally.status()];
   const first = functions.find((fn) => fn.status === status) ?? functions[0];
   const mark = button(".mark", () => navigate({ fn: first.id }), statusBadge(status));
   if (functions.length > 1) mark.append(make("span.muted", `${shares[status]}/${functions.length}`));
@@ -107,9 +106,9 @@ class SourceView {
   /** @param {number} file */
   cells(file) {
     const path = shortPath(this.report, file);
-    const cells = shareCells(path.slice(path.lastIndexOf("/") + 1), this.tallies[file].functions);
-    cells[0].title = visible(path);
-    return cells;
+    const name = make("span.name", path.slice(path.lastIndexOf("/") + 1));
+    name.title = visible(path);
+    return shareCells(name, this.tallies[file].functions);
   }
 
   /**
@@ -160,11 +159,7 @@ class SourceView {
    * @param {Node[][]} content
    */
   lines(file, content) {
-    /** @type {Map<number, Fn[]>} */
-    const declared = new Map();
-    for (const fn of this.report.byFile[file]) {
-      if (!declared.get(fn.line)?.push(fn)) declared.set(fn.line, [fn]);
-    }
+    const declared = byLine(this.report.byFile[file]);
     const strays = [...declared].filter(([line]) => !line || line > content.length);
     return [
       ...content.map((nodes, index) => sourceLine(index + 1, nodes, declared.get(index + 1))),

@@ -55,6 +55,22 @@ function finding(tone, heading, text) {
   return make(`div.finding.${tone}`, sign, make("p", make("b", heading), " ", text));
 }
 
+/** What each kind of run can see, by the start of its name. */
+const SIGHT = {
+  probe: "Probes watch bodies and inlined copies, with or without sleds.",
+  sleds: "It watched the entry of each function that has a sled.",
+  xray: "XRay watches functions that have sleds, but not the code inlined in them.",
+  perf: "Samples show that code ran, never that it did not.",
+};
+
+/** @param {Run[]} runs */
+function basisFindings(runs) {
+  return Object.entries(SIGHT).flatMap(([kind, sight]) => {
+    const count = runs.filter((run) => run.kind.startsWith(kind)).length;
+    return count ? [finding("info", `${counted(count, `${kind} run`)}.`, sight)] : [];
+  });
+}
+
 /** @param {Run[]} runs */
 function completenessFinding(runs) {
   const complete = runs.filter((run) => run.complete).length;
@@ -106,6 +122,7 @@ function showTrust(report) {
   byId("verdicts").append(
     completenessFinding(report.runs),
     ...caveatFindings(report.runs),
+    ...basisFindings(report.runs),
     ...report.binaries.flatMap(({ name, notes }) =>
       notes.map((note) => finding("warning", `${name}:`, note)),
     ),

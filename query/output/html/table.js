@@ -32,7 +32,8 @@ function numberColumn(heading, value, figure) {
  */
 function placeCell(report, { file, line }) {
   const path = shortPath(report, file);
-  const cell = make("span.muted", path.slice(path.lastIndexOf("/") + 1) + (line ? `:${line}` : ""));
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  const cell = make("span.muted.parted", make("span", name), make("span.whole", line ? `:${line}` : ""));
   cell.title = visible(path);
   return cell;
 }
@@ -47,7 +48,7 @@ function tableColumns(report) {
   return [
     { heading: "Status", width: "112px", cell: (fn) => statusBadge(fn.status), key: (fn) => -fn.status },
     { heading: "Function", width: "minmax(160px, 4fr)", cell: functionName, key: (fn) => fn.label.toLowerCase() },
-    { heading: "File", width: "minmax(90px, 1fr)", cell: (fn) => placeCell(report, fn), key: (fn) => fn.id },
+    { heading: "File", width: "minmax(150px, 1.5fr)", cell: (fn) => placeCell(report, fn), key: (fn) => fn.id },
     { heading: "Form", width: "96px", cell: (fn) => make("span.muted", fn.form), key: (fn) => fn.form },
     numberColumn("Size", (fn) => (fn.form === "inlined-away" ? null : fn.size), figureBytes),
     ...(counts ? [numberColumn("Calls", (fn) => fn.calls, figureCount)] : []),

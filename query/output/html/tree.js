@@ -1,12 +1,13 @@
 // The code as a tree of directories, files and functions, and its layout as rectangles.
 
 /**
- * @typedef {object} Branch A directory, a file or a function.
+ * @typedef {object} Branch
+ * @property {"directory" | "file" | "line" | "function"} kind a line holds several functions
  * @property {string} name
  * @property {?Branch} parent
  * @property {Branch[]} children
- * @property {Tally} [tally] of a directory or a file
- * @property {number} [file]
+ * @property {Tally} tally
+ * @property {number} file 0 for a directory
  * @property {Fn} [fn]
  *
  * @typedef {"functions" | "bytes"} Weight
@@ -14,29 +15,50 @@
  */
 
 /**
+ * @param {Branch["kind"]} kind
+ * @param {string} name
+ * @param {?Branch} parent
+ * @param {Fn[]} functions
+ * @returns {Branch}
+ */
+function addBranch(kind, name, parent, functions = []) {
+  const file = functions[0]?.file ?? 0;
+  const fn = kind === "function" ? functions[0] : undefined;
+  const branch = { kind, name, parent, children: [], tally: new Tally(functions), file, fn };
+  parent?.children.push(branch);
+  return branch;
+}
+
+/**
+ * @param {Branch} file
+ * @param {Fn[]} functions
+ */
+function addFunctions(file, functions) {
+  for (const [line, alike] of byLine(functions)) {
+    const parent = line && alike.length > 1 ? addBranch("line", alike[0].label, file, alike) : file;
+    for (const fn of alike) addBranch("function", fn.label, parent, [fn]);
+  }
+}
+
+/**
  * Joins each directory that holds only another to it, and adds up the tallies.
  * @param {Branch} branch
  */
 function finishDirectory(branch) {
-  while (branch.children.length === 1 && branch.children[0].file === undefined) {
+  while (branch.children.length === 1 && branch.children[0].kind === "directory") {
     branch.name += branch.children[0].name;
     branch.children = branch.children[0].children;
   }
-  branch.tally = new Tally();
   for (const child of branch.children) {
     child.parent = branch;
-    branch.tally.add(child.tally ?? finishDirectory(child));
+    if (child.kind === "directory") finishDirectory(child);
+    branch.tally.add(child.tally);
   }
-  return branch.tally;
 }
 
-/**
- * @param {Report} report
- * @returns {Branch}
- */
+/** @param {Report} report */
 function buildTree(report) {
-  /** @type {Branch} */
-  const root = { name: report.root, parent: null, children: [] };
+  const root = addBranch("directory", report.root, null);
   /** @type {Map<string, Branch>} */
   const directories = new Map();
   report.byFile.forEach((functions, file) => {
@@ -46,16 +68,10 @@ function buildTree(report) {
     let path = "";
     for (const name of parts.slice(0, -1)) {
       path += name;
-      const directory = directories.get(path) ?? { name, parent, children: [] };
-      if (!directories.has(path)) parent.children.push(directory);
-      directories.set(path, directory);
-      parent = directory;
+      parent = directories.get(path) ?? addBranch("directory", name, parent);
+      directories.set(path, parent);
     }
-    /** @type {Branch} */
-    const branch = { name: parts[parts.length - 1], parent, children: [], file };
-    branch.tally = new Tally(functions);
-    branch.children = functions.map((fn) => ({ name: fn.label, parent: branch, children: [], fn }));
-    parent.children.push(branch);
+    addFunctions(addBranch("file", parts[parts.length - 1], parent, functions), functions);
   });
   finishDirectory(root);
   root.name ||= "All code";
@@ -64,11 +80,10 @@ function buildTree(report) {
 
 /**
  * @param {Branch} branch
- * @param {Weight} weight
+ * @returns {Branch[]}
  */
-function weightOf({ tally, fn }, weight) {
-  if (tally) return sum(tally[weight]);
-  return weight === "bytes" && fn ? fn.size : 1;
+function filesBelow(branch) {
+  return branch.kind === "directory" ? branch.children.flatMap(filesBelow) : [branch];
 }
 
 /**

@@ -3,8 +3,9 @@
 
 const HEADING_HEIGHT = 19;
 
-/** Below this area in pixels for each, a file's functions are drawn as one patch to a status. */
-const LEAST_FUNCTION_AREA = 220;
+/** With fewer pixels than this for each, children are drawn as one patch to a status. */
+const LEAST_AREA = 70;
+const LEAST_ZOOMED_AREA = 12;
 
 class Treemap {
   /** @param {Report} report */
@@ -46,16 +47,28 @@ class Treemap {
     this.canvas.addEventListener("click", (event) => {
       const branch = this.branchAt(event);
       this.point(null);
-      if (branch) this.open(branch.fn && branch.parent !== this.shown ? branch.parent : branch);
+      if (branch) this.open(this.stepTowards(branch));
     });
     new ResizeObserver(() => this.draw()).observe(byId("map-frame"));
     addEventListener("themechange", () => this.draw());
   }
 
-  /** @param {?Branch} branch */
+  /**
+   * From a directory, a click on anything in a file leads to the file.
+   * @param {Branch} branch
+   */
+  stepTowards(branch) {
+    let step = branch;
+    while (step.parent && step.parent !== this.shown && step.parent.kind !== "directory") {
+      step = step.parent;
+    }
+    return step;
+  }
+
+  /** @param {Branch} branch */
   open(branch) {
-    if (branch?.fn) navigate({ fn: branch.fn.id });
-    else if (branch) this.zoom(branch);
+    if (branch.fn) navigate({ fn: branch.fn.id });
+    else this.zoom(branch);
   }
 
   /** @param {Branch} branch */
@@ -69,10 +82,19 @@ class Treemap {
     const { file } = branch;
     if (file) crumbs.push(button(".aside", () => navigate({ view: "source", file }), "Source"));
     byId("crumbs").replaceChildren(...crumbs);
-    this.list.show(
-      [...branch.children].sort((a, b) => weightOf(b, this.weight) - weightOf(a, this.weight)),
-    );
+    this.list.show(this.contents(branch));
     this.draw();
+  }
+
+  /**
+   * A directory lists its subdirectories, then every file below it, however deep.
+   * @param {Branch} branch
+   */
+  contents({ children }) {
+    const unseen = (/** @type {Branch} */ { tally }) =>
+      sum(tally[this.weight]) - tally[this.weight][RAN];
+    return [children.filter(({ kind }) => kind === "directory"), children.flatMap(filesBelow)]
+      .flatMap((group) => group.sort((one, other) => unseen(other) - unseen(one)));
   }
 
   /** @param {Branch} branch */
@@ -90,9 +112,10 @@ class Treemap {
   }
 
   /** @param {Branch} branch */
-  cells({ name, fn, tally }) {
+  cells({ kind, name, fn, tally }) {
     if (fn) return [functionName(fn), statusBadge(fn.status)];
-    return shareCells(name, tally?.[this.weight] ?? []);
+    const label = kind === "line" ? functionName({ name, label: name }) : make("span.name", name);
+    return shareCells(label, tally[this.weight]);
   }
 
   draw() {
@@ -119,13 +142,11 @@ class Treemap {
   /**
    * @param {Box} box
    * @param {CanvasPattern | string} paint
-   * @param {number} gap left unpainted at the right and the bottom
    */
-  fill({ x, y, width, height }, paint, gap) {
+  fill({ x, y, width, height }, paint) {
     const [left, top] = [Math.round(x), Math.round(y)];
-    const shrink = (/** @type {number} */ length) => (length > 2 * gap ? length - gap : length);
     this.pen.fillStyle = paint;
-    this.pen.fillRect(left, top, shrink(Math.round(x + width) - left), shrink(Math.round(y + height) - top));
+    this.pen.fillRect(left, top, Math.round(x + width) - left, Math.round(y + height) - top);
   }
 
   /**
@@ -140,20 +161,25 @@ class Treemap {
     while (shown.length > 2 && this.pen.measureText(shown).width > room) {
       shown = `${shown.slice(0, Math.floor(shown.length * 0.9) - 1)}…`;
     }
-    this.fill({ ...box, height: HEADING_HEIGHT }, paint, 1);
+    this.fill({ ...box, height: HEADING_HEIGHT }, paint);
     this.pen.fillStyle = this.colours.ink;
     this.pen.fillText(shown, box.x + 5, box.y + HEADING_HEIGHT / 2);
   }
 
   /**
-   * @param {Branch} branch a directory or a file
+   * @param {Branch} branch
    * @param {Box} box
    */
   drawBranch(branch, box) {
     this.placed.push([branch, box]);
+    if (branch.kind === "line" || branch.kind === "function") {
+      this.drawLeaf(branch, box);
+      return;
+    }
     const inner = { ...box, width: box.width - 2, height: box.height - 2 };
     if (inner.width > 48 && inner.height > 2 * HEADING_HEIGHT) {
-      this.caption(branch.name, inner, branch.file === undefined ? this.colours.paper : this.colours.heading);
+      const { paper, heading } = this.colours;
+      this.caption(branch.name, inner, branch.kind === "file" ? heading : paper);
       inner.y += HEADING_HEIGHT;
       inner.height -= HEADING_HEIGHT;
     }
@@ -165,35 +191,44 @@ class Treemap {
    * @param {Box} box
    */
   drawContent(branch, box) {
-    const weigh = (/** @type {Branch} */ child) => weightOf(child, this.weight);
-    const area = box.width * box.height;
-    if (branch.file === undefined && area > LEAST_FUNCTION_AREA) {
-      for (const [child, place] of squarify(branch.children, weigh, box)) this.drawBranch(child, place);
+    const weigh = (/** @type {Branch} */ { tally }) => sum(tally[this.weight]);
+    const least = branch === this.shown ? LEAST_ZOOMED_AREA : LEAST_AREA;
+    if ((box.width * box.height) / branch.children.length < least) {
+      this.drawPatches(branch, box);
       return;
     }
-    const least = branch === this.shown ? 12 : LEAST_FUNCTION_AREA;
-    const shares = branch.tally?.[this.weight] ?? [];
-    for (const [status, patch] of squarify([...shares.keys()], (each) => shares[each], box)) {
-      if (branch.file === undefined || area / branch.children.length < least) {
-        this.fill(patch, this.textures[status], 1);
-        continue;
-      }
-      const alike = branch.children.filter(({ fn }) => fn?.status === status);
-      for (const [child, place] of squarify(alike, weigh, patch)) this.drawFunction(child, status, place);
+    // Functions of one status stay together, so that their share can be seen at a glance.
+    const groups = branch.kind === "directory"
+      ? [branch.children]
+      : STATUSES.map((_, status) => branch.children.filter(({ tally }) => tally.status() === status));
+    for (const [group, patch] of squarify(groups, (each) => sum(each.map(weigh)), box)) {
+      for (const [child, place] of squarify(group, weigh, patch)) this.drawBranch(child, place);
     }
   }
 
   /**
+   * One patch for each status.
    * @param {Branch} branch
-   * @param {number} status
    * @param {Box} box
    */
-  drawFunction(branch, status, box) {
-    this.placed.push([branch, box]);
-    this.fill(box, this.textures[status], 1);
-    if (box.width < 56 || box.height < HEADING_HEIGHT + 6) return;
-    const own = branch.name.split("::").pop();
-    this.caption(`${STATUSES[status].sign} ${own}`, box, `${this.colours.paper}b0`);
+  drawPatches({ tally }, box) {
+    const shares = tally[this.weight];
+    const inner = { ...box, width: Math.max(box.width - 1, 1), height: Math.max(box.height - 1, 1) };
+    for (const [status, patch] of squarify([...shares.keys()], (each) => shares[each], inner)) {
+      this.fill(patch, this.textures[status]);
+    }
+  }
+
+  /**
+   * @param {Branch} branch a line or a function
+   * @param {Box} box
+   */
+  drawLeaf(branch, box) {
+    this.drawPatches(branch, box);
+    if (this.shown.kind === "directory" || box.width < 56 || box.height < HEADING_HEIGHT + 6) return;
+    const sign = branch.fn ? STATUSES[branch.fn.status].sign : `${branch.children.length} ×`;
+    const strip = { ...box, width: box.width - 1 };
+    this.caption(`${sign} ${ownPart(branch.name)}`, strip, `${this.colours.paper}b0`);
   }
 
   /** @param {MouseEvent} event */
@@ -229,15 +264,15 @@ class Treemap {
 
 /**
  * The cells of a directory or a file in a list.
- * @param {string} name
+ * @param {HTMLElement} name
  * @param {number[]} shares
  */
 function shareCells(name, shares) {
-  return [make("span.name", name), statusBar(shares), make("span.number", figurePercent(shares))];
+  return [name, statusBar(shares), make("span.number", figurePercent(shares))];
 }
 
 /** @param {Branch} branch */
-function describeBranch({ name, fn, tally = new Tally() }) {
+function describeBranch({ name, fn, tally }) {
   if (fn) return [make("b", name), statusBadge(fn.status), make("span.muted", `${fn.form}, ${figureBytes(fn.size)}`)];
   return [
     make("b", name),

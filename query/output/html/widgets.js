@@ -65,7 +65,8 @@ function counted(count, noun) {
 function figureScaled(value, step, units) {
   let unit = 0;
   for (; value >= step && unit < units.length - 1; unit++) value /= step;
-  return `${unit ? value.toFixed(1) : value} ${units[unit]}`;
+  const decimals = !unit || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+  return `${value.toFixed(decimals)} ${units[unit]}`;
 }
 
 /** @param {number} bytes */
@@ -91,7 +92,7 @@ function figureWeight(report, weight) {
 function figurePercent(shares) {
   const percent = (100 * shares[RAN]) / sum(shares);
   if (Number.isNaN(percent)) return "–";
-  return `${(percent < 100 ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
+  return percent < 100 ? `${Math.min(percent, 99.9).toFixed(1)}%` : "100%";
 }
 
 /** @param {number} status */
@@ -130,17 +131,26 @@ function statusBar(shares) {
 }
 
 /**
+ * A label without its scope. A closure's own name says nothing, so it keeps its function's.
+ * @param {string} label
+ */
+function ownPart(label) {
+  const parts = label.split("::");
+  return parts.slice(/^(operator\(\)|\{)/.test(parts[parts.length - 1]) ? -2 : -1).join("::");
+}
+
+/**
  * A name that is quick to scan: the function's own part stands out from its scope, and a template's
  * arguments, often hundreds of characters, come last.
- * @param {Fn} fn
+  * @param {{name: string, label: string}} fn
  */
 function functionName({ name, label }) {
-  const own = label.lastIndexOf("::") + (label.includes("::") ? 2 : 0);
+  const own = ownPart(label);
   const rest = name.startsWith(label) ? name.slice(label.length) : `\u2003${name}`;
   const element = make(
-    "span.name",
-    make("span.scope", label.slice(0, own)),
-    make("b", label.slice(own)),
+    "span.name.parted",
+    make("span.scope", label.slice(0, label.length - own.length)),
+    make("b", own),
     make("span.rest", rest.slice(0, 400)),
   );
   element.title = visible(name.slice(0, 1000));

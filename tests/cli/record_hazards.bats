@@ -86,7 +86,7 @@ holds() {
 }
 
 @test "a library is armed before its resolvers and constructors, at start and at each dlopen" {
-	compile libplugin.so "$CLANG" "${XRAY[@]}" -shared -fPIC record/plugin.c
+	compile libplugin.so "$CLANG" "${XRAY[@]}" -shared -fPIC -Wl,-z,now record/plugin.c
 	for mode in probe sleds; do
 		rm -rf .sledmap
 		equal "$(sledmap record --mode $mode ./hazards plugin ./libplugin.so | xargs)" "40 41 42"
@@ -101,7 +101,7 @@ holds() {
 
 @test "the program's own LD_PRELOAD is kept" {
 	[[ -z ${SANITIZED:-} ]] || skip "the sanitizer's runtime must be loaded first"
-	compile libplugin.so "$CLANG" "${XRAY[@]}" -shared -fPIC record/plugin.c
+	compile libplugin.so "$CLANG" "${XRAY[@]}" -shared -fPIC -Wl,-z,now record/plugin.c
 	LD_PRELOAD=./libplugin.so sledmap record ./hazards return
 	equal "$(statuses reached plugin_constructor)" "ran ran"
 }

@@ -5,6 +5,7 @@
 #include "indexer/batch/batch_file.h"
 
 struct batch_progress {
+	const char *activity; // "hashing", "indexing"
 	size_t files_done, files;
 	uint64_t bytes_done, bytes;
 };

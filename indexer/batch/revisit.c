@@ -2,21 +2,6 @@
 
 #include "db/base/note.h"
 
-static struct error *may_gain(const struct debug_places *places, const struct binary_entry *entry,
-                              const char *path, bool *gains)
-{
-	enum trail_state trail;
-	TRY(debug_trail_check(places, path, &entry->sha256, &trail));
-	*gains = trail == TRAIL_CHANGED;
-	if (trail != TRAIL_UNKNOWN || entry->debug_level > DEBUG_SYMBOLS)
-		return NULL;
-	// It came through `merge`, which leaves memos behind.
-	SCOPED(debug_candidates_free) struct debug_candidates candidates = { 0 };
-	TRY(debug_places_list(places, path, &entry->build_id, "", &candidates));
-	*gains = candidates.files.count;
-	return NULL;
-}
-
 // Adds a job for `path`, if that still holds the binary.
 static struct error *add_if_present(struct store *store, const struct binary_entry *entry,
                                     const char *path, struct batch *batch)
@@ -37,31 +22,45 @@ static struct error *add_if_present(struct store *store, const struct binary_ent
 	return err;
 }
 
+// `id_arrived`: a new debug file has its build id. The trails tell of all else, such as a .dwo.
 static struct error *consider(const struct debug_places *places, const struct binary_entry *entry,
-                              struct batch *batch)
+                              bool id_arrived, struct batch *batch)
 {
 	size_t before = batch->revisited.count;
-	bool wanted = false;
+	bool searched_since = false;
 	VEC_EACH (path, &entry->paths) {
-		bool gains;
-		TRY(may_gain(places, entry, *path, &gains));
-		wanted |= gains;
-		if (gains)
+		enum trail_state trail;
+		TRY(debug_trail_check(places, *path, &entry->sha256, &trail));
+		searched_since |= trail == TRAIL_SAME;
+		// A binary that came through `merge` has no trail.
+		if (trail == TRAIL_CHANGED || (trail == TRAIL_UNKNOWN && id_arrived))
 			TRY(add_if_present(places->store, entry, *path, batch));
 	}
-	if (wanted && batch->revisited.count == before && entry->build_id.size)
+	if (id_arrived && !searched_since && batch->revisited.count == before)
 		warning("%s: its debug info has arrived, but that build is no longer there; "
 		        "index a copy of it to gain from the debug info",
 		        binary_path(entry));
 	return NULL;
 }
 
+static uint64_t hash_id(const struct build_id *id)
+{
+	return hash_bytes(id->bytes, id->size);
+}
+
 struct error *revisit_find(const struct debug_places *places, struct batch *batch)
 {
+	SCOPED(map_free) struct map arrived = { 0 };
+	VEC_EACH (file, &batch->files)
+		if (file->is_fresh && file->debug.id.size)
+			map_put(&arrived, hash_id(&file->debug.id), 0);
 	SCOPED(binary_list_free) binary_list catalog = { 0 };
 	TRY(store_list_binaries(places->store, &catalog));
-	VEC_EACH (entry, &catalog)
+	VEC_EACH (entry, &catalog) {
+		bool id_arrived = entry->debug_level <= DEBUG_SYMBOLS &&
+		                  map_get(&arrived, hash_id(&entry->build_id)) != NONE;
 		if (entry->debug_level <= DEBUG_PARTIAL && !(entry->flags & BINARY_SYMBOLS_ONLY))
-			TRY(consider(places, entry, batch));
+			TRY(consider(places, entry, id_arrived, batch));
+	}
 	return NULL;
 }

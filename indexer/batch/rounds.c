@@ -27,14 +27,34 @@ static void count_size(struct map *sizes, uint64_t size)
 	map_put(sizes, size, map_intern(sizes, size, 0) + 1);
 }
 
-static struct error *hash_one(void *unused, struct batch_file *file)
+static void progress_begin(struct rounds *rounds, const char *activity, const file_list *files)
 {
-	(void)unused;
-	return batch_file_fail(file, binary_job_hash(file->job));
+	rounds->progress = (struct batch_progress){ activity };
+	VEC_EACH (file, files) {
+		rounds->progress.files += (*file)->job != NULL;
+		rounds->progress.bytes += (*file)->job ? size_of(*file) : 0;
+	}
+	rounds->options->show_progress(&rounds->progress);
+}
+
+// Takes the result of a step. A file that has failed loses its job.
+static struct error *finish_step(struct rounds *rounds, struct batch_file *file, struct error *err)
+{
+	pthread_mutex_lock(&rounds->lock);
+	rounds->progress.files_done++;
+	rounds->progress.bytes_done += size_of(file);
+	rounds->options->show_progress(&rounds->progress);
+	pthread_mutex_unlock(&rounds->lock);
+	return batch_file_fail(file, err);
+}
+
+static struct error *hash_one(void *rounds, struct batch_file *file)
+{
+	return finish_step(rounds, file, binary_job_hash(file->job));
 }
 
 // A file of a size that no other has is surely new, and can be hashed while it is read.
-static struct error *hash_possible_repeats(struct store *store, const file_list *binaries)
+static struct error *hash_possible_repeats(struct rounds *rounds, const file_list *binaries)
 {
 	SCOPED(map_free) struct map sizes = { 0 };
 	bool all_hashed = true;
@@ -45,7 +65,7 @@ static struct error *hash_possible_repeats(struct store *store, const file_list 
 	if (all_hashed)
 		return NULL;
 	SCOPED(binary_list_free) binary_list catalog = { 0 };
-	TRY(store_list_binaries(store, &catalog));
+	TRY(store_list_binaries(rounds->places->store, &catalog));
 	VEC_EACH (entry, &catalog)
 		count_size(&sizes, entry->file_size);
 
@@ -53,7 +73,8 @@ static struct error *hash_possible_repeats(struct store *store, const file_list 
 	VEC_EACH (file, binaries)
 		if (!(*file)->job->hashed && map_get(&sizes, size_of(*file)) > 1)
 			VEC_PUSH(&unsure, *file);
-	return files_for_each(&unsure, hash_one, NULL);
+	progress_begin(rounds, "hashing", &unsure);
+	return files_for_each(&unsure, hash_one, rounds);
 }
 
 static struct error *store_group(const struct rounds *rounds, job_list group)
@@ -75,18 +96,14 @@ static job_list take_group(struct rounds *rounds)
 static struct error *read_one(void *context, struct batch_file *file)
 {
 	struct rounds *rounds = context;
-	uint64_t size = size_of(file);
-	TRY(batch_file_fail(file,
-	                    binary_job_read(rounds->places, &rounds->options->index, file->job)));
+	TRY(finish_step(rounds, file,
+	                binary_job_read(rounds->places, &rounds->options->index, file->job)));
+	if (!file->job)
+		return NULL;
 
 	pthread_mutex_lock(&rounds->lock);
-	rounds->progress.files_done++;
-	rounds->progress.bytes_done += size;
-	rounds->options->show_progress(&rounds->progress);
-	if (file->job) {
-		VEC_PUSH(&rounds->group, file->job);
-		rounds->group_bytes += file->job->bytes_read;
-	}
+	VEC_PUSH(&rounds->group, file->job);
+	rounds->group_bytes += file->job->bytes_read;
 	bool is_due = rounds->group_bytes >= GROUP_BYTES || rounds->group.count >= GROUP_BINARIES;
 	job_list due = is_due ? take_group(rounds) : (job_list){ 0 };
 	pthread_mutex_unlock(&rounds->lock);
@@ -114,11 +131,11 @@ static bool is_repeat(struct map *seen, const struct binary_job *job)
 struct error *rounds_run(const file_list *binaries, const struct debug_places *places,
                          const struct batch_options *options)
 {
-	TRY(hash_possible_repeats(places->store, binaries));
+	struct rounds rounds = { places, options, PTHREAD_MUTEX_INITIALIZER };
+	TRY(hash_possible_repeats(&rounds, binaries));
 
 	// Repeats wait until the first copy is stored. They are then known, and are read only if
 	// better debug info lies beside them.
-	struct rounds rounds = { places, options, PTHREAD_MUTEX_INITIALIZER };
 	SCOPED(vec_free) file_list firsts = { 0 };
 	SCOPED(vec_free) file_list repeats = { 0 };
 	SCOPED(map_free) struct map seen = { 0 };
@@ -127,10 +144,8 @@ struct error *rounds_run(const file_list *binaries, const struct debug_places *p
 			continue;
 		file_list *round = is_repeat(&seen, (*file)->job) ? &repeats : &firsts;
 		VEC_PUSH(round, *file);
-		rounds.progress.files++;
-		rounds.progress.bytes += size_of(*file);
 	}
-	options->show_progress(&rounds.progress);
+	progress_begin(&rounds, "indexing", binaries);
 	TRY(run_round(&rounds, &firsts));
 	return run_round(&rounds, &repeats);
 }

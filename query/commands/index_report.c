@@ -17,7 +17,7 @@ void index_show_progress(const struct batch_progress *progress)
 		return;
 	drawn_ms = now_ms;
 	SCOPED(text_free) struct text line = { 0 };
-	text_add_char(&line, '[');
+	text_format(&line, "%s [", progress->activity);
 	for (uint64_t i = 0; i < BAR_WIDTH; i++)
 		text_add_char(&line,
 		              i * progress->bytes < progress->bytes_done * BAR_WIDTH ? '#' : '-');

@@ -198,6 +198,24 @@ has_no_debug_info() {
 	has_debug_info
 }
 
+@test "the next release's debug file is not taken for the last one's" {
+	split_build -O1
+	sledmap index dist
+	split_build
+	mv app.debug dist/
+	run -0 sledmap index dist
+	lacks "$output" warning
+	equal "$(query 'map(.debug_info) | sort | join(" ")' binaries)" "full none"
+}
+
+@test "a debug file upgrades a binary that came through merge" {
+	split_build
+	sledmap --db shard index dist
+	sledmap merge shard
+	sledmap index app.debug
+	has_debug_info
+}
+
 @test "a debug file cannot stand for its binary" {
 	split_build
 	trace dist/app >/dev/null

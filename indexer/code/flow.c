@@ -59,12 +59,14 @@ static void link_block(struct flow *flow, const struct listing *listing, const u
 		         flow->block_of.items[listing_row_at(listing, last->reference)]);
 	if (roles[row] & ROLE_DISPATCH)
 		add_edge(flow, number, dispatcher);
-	if (!falls_through(last, roles[row]))
+	if (last->operation > OP_BRANCH)
 		return;
-	if (row + 1 < listing->instructions.count && instruction_end(last) == last[1].address &&
-	    number + 1 < flow->blocks.count && block[1].rows.first == row + 1)
+	bool adjoins = number + 1 < flow->blocks.count && block[1].rows.first == row + 1 &&
+	               instruction_end(last) == last[1].address;
+	// Code that only follows a call is there because the compiler expected that call to return.
+	if (adjoins && !(roles[row] & ROLE_NO_RETURN && roles[row + 1] & ROLE_LEADER))
 		add_edge(flow, number, number + 1);
-	else if (!ends_in_call(listing, block))
+	else if (!adjoins && !ends_in_call(listing, block))
 		block->exits = block->falls_out = true;
 }
 

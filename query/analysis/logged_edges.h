@@ -12,7 +12,8 @@ bool run_keeps_every_frame(const struct run_entry *entry);
 // A zeroed one is empty.
 struct logged_edges {
 	struct map settled; // pairs that have nothing more to give
-	vec_u8 callees;     // for each body, once known: whether all its callers would be logged
+	vec_u8 callees;     // for each body, once known: what kind of callers it has
+	vec_u32 sites;
 };
 
 // Adds to `code` what the call tree of a run without losses proves. `hosts` has, for each of its

@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# Each reason code, with a near miss that does not show it.
+
+load ../helpers
+
+export BASIC_OPTIONS=func_duration_threshold_us=0
+
+build_frames() {
+	compile frames "$CLANG" "${XRAY[@]}" "$@" why/frames.c
+	sledmap index frames
+}
+
+traced_frames() {
+	build_frames "$@"
+	trace ./frames
+	sledmap ingest xray-log.frames.*
+}
+
+# codes FUNCTION [ARGUMENT...]
+codes() {
+	query '[.[].reasons[].code] | join(" ")' why "$@"
+}
+
+# reason CODE FILTER FUNCTION [ARGUMENT...]: jq's FILTER of that reason.
+reason() {
+	local code=$1 filter=$2
+	shift 2
+	query ".[].reasons[] | select(.code == \"$code\") | $filter" why "$@"
+}
+
+@test "seen: a function that appeared has its calls and callers" {
+	traced_frames
+	equal "$(codes calls_leaf)" seen
+	equal "$(reason seen '[.calls, .callers[].name, .callers[].calls] | tojson' calls_leaf)" '[20,"calls_framed",20]'
+	lacks "$(codes uncalled)" seen
+}
+
+@test "inlined-away: into which functions, at which lines, and which of those ran" {
+	traced_frames
+	equal "$(reason inlined-away '[.sites[] | "\(.host):\(.line) \(.host_status)"] | join(", ")' wholly_inlined)" \
+		"host:41 ran, idle_host:47 never-ran"
+	lacks "$(codes partly_inlined)" inlined-away
+}
+
+@test "partly-inlined: a body beside the copies" {
+	traced_frames
+	equal "$(reason partly-inlined '.sites[] | "\(.host):\(.line)"' partly_inlined)" host:42
+	lacks "$(codes wholly_inlined)" partly-inlined
+	lacks "$(codes leaf)" inlined
+}
+
+@test "inferred: the proof is shown" {
+	traced_frames
+	equal "$(reason inferred .host partly_inlined)" host
+	lacks "$(codes host)" inferred
+}
+
+@test "tail-call: with the target and the decoded jump" {
+	traced_frames
+	local address
+	address=$(query '.[0].address' functions --name leaf)
+	equal "$(reason tail-call '.jumps[] | "\(.target) \(.instruction) \(.line)"' jumps_to_leaf)" "leaf jmp $address 14"
+	lacks "$(codes calls_leaf)" tail-call
+}
+
+@test "folded: names the twin, and only when the linker folded them" {
+	need ld.lld lld
+	compile twins "$CLANG" "${XRAY[@]}" -ffunction-sections -fuse-ld=lld -Wl,--icf=all statuses/twins.c
+	compile apart "$CLANG" "${XRAY[@]}" -ffunction-sections -fuse-ld=lld statuses/twins.c
+	sledmap index twins apart
+	equal "$(reason folded '.with[]' called_twin twins)" idle_twin
+	lacks "$(codes called_twin apart)" folded
+}
+
+@test "no-sled: with its size, and whether its unit has any" {
+	traced_frames
+	local size
+	size=$(query '.[0].size' functions --name without_sled)
+	equal "$(reason no-sled '"\(.size) \(.unit_has_sleds)"' without_sled)" "$size true"
+	contains "$(reason no-sled .text without_sled)" likely
+	lacks "$(codes leaf)" no-sled
+
+	compile plain.o "$CLANG" -O2 -g -c statuses/other.c
+	compile mixed "$CLANG" "${XRAY[@]}" statuses/main.c "$PWD/plain.o"
+	sledmap index mixed
+	equal "$(reason no-sled .unit_has_sleds other_unit mixed)" false
+}
+
+@test "not-called: the nearest callers that ran, or that only indirect calls reach it" {
+	traced_frames
+	equal "$(reason not-called '.callers[] | "\(.name):\(.line) \(.through)"' uncalled)" "main:82 null"
+	equal "$(reason not-called '.callers[] | "\(.name):\(.line) \(.through)"' deep_uncalled)" "main:82 uncalled"
+	equal "$(reason not-called '[.indirect_only, .callers] | tojson' only_by_pointer)" '[true,[]]'
+	equal "$(reason not-called '[.indirect_only, .callers] | tojson' idle_host)" '[false,[]]'
+	lacks "$(codes leaf)" not-called
+}
+
+@test "filtered: the caveat that could hide it, and no claim that it was not called" {
+	BASIC_OPTIONS='' traced_frames
+	equal "$(codes uncalled)" filtered
+	contains "$(reason filtered .text uncalled)" func_duration_threshold_us=0
+	rm -r .sledmap xray-log.*
+	traced_frames
+	lacks "$(codes uncalled)" filtered
+}
+
+@test "frameless-callee: a leaf that gcc gives no frame" {
+	compile frames gcc -O2 -g -fno-omit-frame-pointer -fno-ipa-ra -w why/frames.c
+	compile framed "$CLANG" -O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer why/frames.c
+	sledmap index frames framed
+	equal "$(reason frameless-callee '.callees[].target' calls_leaf frames)" leaf
+	lacks "$(codes calls_framed frames)" frameless-callee
+	lacks "$(codes calls_leaf framed)" frameless-callee
+}
+
+@test "untraced-object: a library that XRay could not patch" {
+	compile libother.so "$CLANG" "${XRAY[@]}" -fPIC -shared statuses/other.c
+	compile app "$CLANG" "${XRAY[@]}" statuses/main.c "-L$PWD" -lother
+	LD_LIBRARY_PATH=. trace ./app
+	sledmap index app libother.so
+	sledmap ingest xray-log.app.*
+	equal "$(query '.[0].status' why other_unit libother.so)" unobserved
+	contains "$(reason untraced-object .text other_unit libother.so)" -fxray-shared
+	lacks "$(codes never_called app)" untraced-object
+}
+
+@test "no-debug-info: for a silent function, and for one that cannot be found" {
+	traced_frames -g0
+	contains "$(codes partly_inlined)" no-debug-info
+	equal "$(codes wholly_inlined)" "not-in-binary no-debug-info"
+	rm -r .sledmap xray-log.*
+	traced_frames
+	lacks "$(codes partly_inlined)" no-debug-info
+}
+
+@test "outside-log: reached from an ELF destructor" {
+	compile app "$CLANG" "${XRAY[@]}" statuses/main.c statuses/other.c
+	trace ./app
+	sledmap ingest --binary app xray-log.app.*
+	equal "$(codes reached_only_at_exit)" outside-log
+	equal "$(codes never_called)" not-called
+}
+
+@test "not-in-binary: a row and exit 0, with near names and the builds that have it" {
+	compile app "$CLANG" "${XRAY[@]}" statuses/main.c statuses/other.c
+	sledmap index --tag v1 app
+	traced_frames
+	equal "$(query '.[] | [.name, .status] | tojson' why calls_laef)" '["calls_laef",null]'
+	equal "$(reason not-in-binary '.near[0]' calls_laef)" calls_leaf
+	equal "$(reason not-in-binary '.builds[] | "\(.name) \(.tags[0])"' never_called)" "app v1"
+	lacks "$(codes never_called app)" not-in-binary
+}
+
+@test "a FUNCTION is a symbol, a name in any spelling, a place, an id or a glob" {
+	compile shapes "$CLANGXX" "${XRAY[@]}" statuses/shapes.cpp
+	sledmap index shapes
+	found() {
+		query '[.[] | select(.status).symbol] | sort | join(" ")' why "$1"
+	}
+	local paint=_ZNK8geometry5Shape5paintEv spelling
+	for spelling in "$paint" paint Shape::paint geometry::Shape::paint 'paint()' 'geometry::Shape::paint() const' \
+		shapes.cpp:49 statuses/shapes.cpp:51 '*::pai?t' "id:$(query '.[0].xray_id' functions --name paint)"; do
+		equal "$spelling: $(found "$spelling")" "$spelling: $paint"
+	done
+	equal "$(found draw)" "_ZN8geometry4drawEd _ZN8geometry4drawEi"
+	equal "$(found 'draw( int )')" _ZN8geometry4drawEi
+	equal "$(found 'scale<int>')" _ZN8geometry5scaleIiEEvT_
+	equal "$(found 'operator<')" _ZNK8geometry5ShapeltERKS0_
+	equal "$(found hape::paint)" ""
+}
+
+@test "the prose names the function, its place and status, then each reason" {
+	traced_frames
+	run -0 --separate-stderr sledmap why uncalled --path-map "$FIXTURES=src"
+	equal "${lines[0]}" "uncalled  src/why/frames.c:60  never-ran"
+	contains "${lines[1]}" "not-called  It was watched throughout, and not called."
+	contains "${lines[1]}" "main at frames.c:82"
+}

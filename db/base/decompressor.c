@@ -1,12 +1,11 @@
 #include "db/base/decompressor.h"
 
+#include "db/base/limits.h"
 #include "db/base/memory.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
-
-enum { MAX_EXPANSION = 2000, EXPANSION_ALLOWANCE = 256 << 20 };
 
 struct decompressor {
 	ZSTD_DStream *zstd; // NULL for gzip
@@ -105,9 +104,10 @@ struct error *decompressor_run(struct decompressor *decompressor, struct cursor 
 	*count = out.pos;
 	decompressor->taken += packed->position - start;
 	decompressor->given += out.pos;
-	if (decompressor->given > EXPANSION_ALLOWANCE + decompressor->taken * MAX_EXPANSION)
+	if (decompressor->given >
+	    LIMIT_EXPANSION_ALLOWANCE_BYTES + decompressor->taken * LIMIT_EXPANSION)
 		return error_hint(error_new(ERR_INPUT, "it decompresses to over %d times its size",
-		                            MAX_EXPANSION),
+		                            LIMIT_EXPANSION),
 		                  "if it really is a trace, decompress it first");
 	return NULL;
 }

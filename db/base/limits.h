@@ -17,6 +17,15 @@ enum {
 	LIMIT_REPORT_SOURCE_BYTES = 8 << 20, // a larger file is not shown in the HTML report
 	LIMIT_YAML_DEPTH = 64,
 	LIMIT_RECORDING_BYTES = 256 << 20,
+	// Compressed input may grow to the allowance plus this many times its size.
+	LIMIT_EXPANSION = 2000,
+	LIMIT_EXPANSION_ALLOWANCE_BYTES = 256 << 20,
+	LIMIT_TRACED_PATHS = 1 << 22,
+	LIMIT_TRACED_PATH_DEPTH = 8192,
+	LIMIT_TRACED_SITES = 1 << 22, // pairs of a function and a thread
+	LIMIT_EVENT_PAYLOAD_BYTES = 16 << 20,
+	LIMIT_KEPT_EVENTS = 1 << 30,
+	LIMIT_KEPT_PAYLOAD_BYTES = 1 << 30,
 	LIMIT_SAMPLE_FRAMES = 8192,
 	LIMIT_PERF_EVENTS = 1024,
 	LIMIT_PERF_SECTION_BYTES = 64 << 20,

@@ -3,6 +3,13 @@
 
 #include "db/records/table.h"
 
+// `run_entry.format_flags` of a traced run.
+enum trace_flag {
+	TRACE_CONSTANT_TSC = 1 << 0,
+	TRACE_NONSTOP_TSC = 1 << 1,
+	TRACE_IS_FDR = 1 << 2, // also when it came as YAML
+};
+
 enum site_kind {
 	SITE_XRAY_ID, // `value` is an id, without its object number
 	SITE_ADDRESS, // `value` is inside an instruction that ran: a return address is less 1
@@ -42,7 +49,9 @@ struct thread {
 enum node_flag {
 	NODE_CUT = 1 << 0,     // a root whose real callers are missing
 	NODE_UNWOUND = 1 << 1, // its caller came from DWARF unwinding, not from frame pointers
-	NODE_AFTER_TAIL_EXIT = 1 << 2, // entered straight after `tail_caller` left by a tail exit
+	// Entered straight after `tail_caller` left by a tail exit. If that is NONE, at least once
+	// after a tail exit of some sibling.
+	NODE_AFTER_TAIL_EXIT = 1 << 2,
 };
 
 // A call path of one thread. A parent's row comes before its children's.

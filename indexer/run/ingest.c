@@ -6,10 +6,8 @@
 
 enum { HEAD_SIZE = 64 << 10 };
 
-#define WEAK __attribute__((weak))
-extern const struct run_format xray_log_format WEAK, xray_profile_format WEAK,
-        xray_yaml_format WEAK, perf_data_format WEAK, recording_format WEAK,
-        perf_script_format WEAK;
+extern const struct run_format xray_log_format, xray_profile_format, xray_yaml_format;
+extern const struct run_format perf_data_format, perf_script_format, recording_format;
 
 // Formats with a magic number come first. perf's text has none, and comes last.
 static const struct run_format *const formats[] = {
@@ -21,7 +19,7 @@ static const struct run_format *format_of(const struct input *input)
 {
 	size_t size = LESSER(input->available, (size_t)HEAD_SIZE);
 	for (size_t i = 0; size && i < COUNT_OF(formats); i++)
-		if (formats[i] && formats[i]->recognises(input->data, size))
+		if (formats[i]->recognises(input->data, size))
 			return formats[i];
 	return NULL;
 }

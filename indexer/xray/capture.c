@@ -35,6 +35,10 @@ static void describe(const struct capture *capture, uint64_t log_size, struct te
 			text_format(out, " %u ", binary->number);
 		add_line_end(out, binary->path);
 	}
+	VEC_EACH (caveat, &capture->caveats) {
+		text_format(out, "caveat %s %" PRIu64 " ", caveat->code, caveat->count);
+		add_line_end(out, caveat->text);
+	}
 }
 
 struct error *capture_write(const char *log_path, const struct capture *capture)
@@ -73,6 +77,17 @@ static bool parse_binary(char *fields, struct capture *capture)
 	return true;
 }
 
+static bool parse_caveat(char *fields, struct capture *capture)
+{
+	struct caveat caveat = { .code = strsep(&fields, " "), .hides_calls = true };
+	const char *count = strsep(&fields, " ");
+	caveat.text = fields;
+	if (!fields || !parse_decimal(count, &caveat.count))
+		return false;
+	VEC_PUSH(&capture->caveats, caveat);
+	return true;
+}
+
 // `line` lives in the capture's arena. Keys of later releases are passed over.
 static bool parse_line(char *line, struct capture *capture)
 {
@@ -81,6 +96,8 @@ static bool parse_line(char *line, struct capture *capture)
 		return !*key;
 	if (!strcmp(key, "binary"))
 		return parse_binary(line, capture);
+	if (!strcmp(key, "caveat"))
+		return parse_caveat(line, capture);
 	if (!strcmp(key, "log-size"))
 		return parse_decimal(line, &capture->log_size);
 	if (!strcmp(key, "signal")) {
@@ -132,6 +149,7 @@ struct error *capture_read(const char *log_path, struct capture *capture)
 void capture_free(struct capture *capture)
 {
 	vec_free(&capture->binaries);
+	vec_free(&capture->caveats);
 	arena_free(&capture->arena);
 	*capture = (struct capture){ 0 };
 }

@@ -3,10 +3,8 @@
 // log itself stays one that llvm-xray reads. docs/xray.md has the format.
 #pragma once
 
-#include "db/base/arena.h"
 #include "db/base/error.h"
-#include "db/base/vec.h"
-#include "db/records/table.h"
+#include "db/records/entries.h"
 
 struct captured_binary {
 	struct sha256 sha256;
@@ -22,6 +20,7 @@ struct capture {
 	bool lossless;     // patch_premain=true, and thread_buffer_size=1 with no threshold
 	uint32_t signal;   // that ended the program; 0 if it exited
 	uint64_t log_size; // tells that the log is still whole; capture_write() finds it
+	VEC(struct caveat) caveats; // each hides calls, so that the run is not complete
 	struct arena arena;
 };
 

@@ -1,0 +1,48 @@
+// Retraces what basic mode's runtime did with each thread's buffer. That finds the records that
+// a fork wrote twice, and the signs of the two filters, of which the log itself says nothing.
+//
+// The runtime counts a thread's depth, drops whatever lies deeper than max_stack_depth, and takes
+// a call back out of the buffer if it was shorter than func_duration_threshold_us. It writes the
+// buffer when that is full or the thread ends, and counts the depth from 0 again after each write.
+#pragma once
+
+#include "indexer/run/trace_fold.h"
+
+enum { DEFAULT_BUFFER_RECORDS = 1024, DEFAULT_STACK_DEPTH = 64, RECENT_RECORDS = 4096 };
+
+// Just under the default threshold, which the runtime rounds to ticks.
+enum { SHORT_CALL_NS = 4900 };
+
+struct thread_buffer {
+	struct trace_record last;
+	uint64_t records;
+	uint64_t depth;           // as the runtime counts it with the default buffer
+	uint64_t depth_unwritten; // and with one that never fills
+	uint32_t filled;          // records in a default buffer
+	bool has_arguments;       // then a buffer may be written a record short of full
+	bool repeating;           // its records are coming a second time
+};
+
+// A zeroed one is empty.
+struct basic_runtime {
+	VEC(struct thread_buffer) threads; // by the fold's rows
+	bool sorted; // the records may have been put in time order since they were written
+
+	uint64_t deepest, deepest_unwritten;
+	uint64_t short_calls;   // that the default threshold would have taken back
+	uint64_t shortest_call; // of those, in ticks
+	uint64_t shortest_step; // from one record to the next: the cost of logging. 0 if unknown.
+	uint64_t repeats;
+	bool unbuffered; // threads interleave as they can only if each record is written at once
+
+	uint32_t last_thread;
+	struct map buffer_starts; // the fingerprint of each default buffer's first record
+	uint64_t recent[RECENT_RECORDS], recent_count;
+};
+
+void basic_runtime_free(struct basic_runtime *runtime);
+
+// Studies the records, and folds those that are not repeats. It may overwrite them.
+MUST_USE struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold *fold,
+                                         uint32_t thread, struct trace_record *records,
+                                         size_t count);

@@ -4,18 +4,12 @@
 #include "indexer/binary_index.h"
 #include "indexer/run/sample_returns.h"
 
-#include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 struct binder {
 	struct sample_stream *stream;
 	struct sample_binding *binding;
 	struct store *store;
 	binary_list catalog;
 	const struct binary_entry *given; // --binary, in `catalog`
-	uint64_t written_ns;              // the profile is no younger than this
 };
 
 enum belief { DISBELIEVED, UNDISPUTED, SUPPORTED };
@@ -23,15 +17,6 @@ enum belief { DISBELIEVED, UNDISPUTED, SUPPORTED };
 static void binder_free(struct binder *binder)
 {
 	binary_list_free(&binder->catalog);
-}
-
-bool build_id_was_recorded(const struct build_id *id, const struct build_id *recorded)
-{
-	enum { PERF_BUILD_ID_SIZE = 20 };
-	uint8_t padded[2][sizeof id->bytes] = { 0 };
-	memcpy(padded[0], id->bytes, id->size);
-	memcpy(padded[1], recorded->bytes, recorded->size);
-	return id->size && !memcmp(padded[0], padded[1], PERF_BUILD_ID_SIZE);
 }
 
 static const struct binary_entry *stored_entry(const struct binder *binder,
@@ -122,76 +107,30 @@ static struct error *try_binary(struct binder *binder, uint32_t row,
 	return NULL;
 }
 
-static bool has_generation(const char *path, uint64_t generation)
-{
-	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	long present = 0;
-	return descriptor < 0 || ioctl(descriptor, FS_IOC_GETVERSION, &present) != 0 ||
-	       (uint32_t)present == (uint32_t)generation;
-}
-
-// Whether the open file at the object's path is the one that was mapped.
-static enum match compare_file(const struct binder *binder, const struct sample_object *recorded,
-                               const struct elf_file *file, const struct file_stamp *stamp)
-{
-	const struct mapped_file *mapped = &recorded->file;
-	if (recorded->several)
-		return MATCH_CHANGED;
-	if (mapped->build_id.size)
-		return build_id_was_recorded(&file->build_id, &mapped->build_id) ? MATCH_PROVEN
-		                                                                 : MATCH_CHANGED;
-	if (recorded->deleted || stamp->modified_ns > binder->written_ns)
-		return MATCH_CHANGED;
-	// Another machine, or an overlay, numbers the same file differently.
-	if (!mapped->inode || mapped->device != stamp->device)
-		return MATCH_BY_PATH;
-	// A linker removes its old output, and the new one often gets the same inode.
-	if (mapped->inode != stamp->inode ||
-	    (mapped->generation && !has_generation(recorded->path, mapped->generation)))
-		return MATCH_CHANGED;
-	return stamp->changed_ns <= binder->written_ns && binder->written_ns != UINT64_MAX
-	               ? MATCH_PROVEN
-	               : MATCH_BY_PATH;
-}
-
-// A file that cannot be read or indexed is only missing.
-static struct error *unless_bad_input(struct error *err, bool *failed)
-{
-	*failed = err != NULL;
-	if (!err || err->kind != ERR_INPUT)
-		return err;
-	error_free(err);
-	return NULL;
-}
-
 static struct error *try_file_on_disk(struct binder *binder, uint32_t row)
 {
 	struct object_binding *object = &binder->binding->objects.items[row];
 	const struct sample_object *recorded = &binder->stream->objects.items[row];
-	struct file_stamp stamp;
-	bool failed;
-	TRY(unless_bad_input(file_stamp_take(recorded->path, &stamp), &failed));
-	if (!failed)
-		TRY(unless_bad_input(elf_file_open(recorded->path, false, &object->file), &failed));
-	if (failed)
+	object->match = sample_object_open(binder->stream, recorded, &object->file);
+	if (!object->file.elf)
 		return NULL;
-	enum match match = compare_file(binder, recorded, &object->file, &stamp);
-	if (match == MATCH_CHANGED) {
-		object->match = match;
-		return NULL;
-	}
 	struct index_options options = { .symbols_only = path_is_system(recorded->path) };
 	struct sha256 sha256;
 	enum put_outcome outcome;
-	TRY(unless_bad_input(
-	        binary_index(binder->store, recorded->path, &options, &sha256, &outcome), &failed));
-	if (failed)
+	struct error *err =
+	        binary_index(binder->store, recorded->path, &options, &sha256, &outcome);
+	if (err && err->kind != ERR_INPUT)
+		return err;
+	if (err) {
+		error_free(err);
+		object->match = MATCH_MISSING;
 		return NULL;
+	}
 	SCOPED(binary_entry_free) struct binary_entry entry = { 0 };
 	bool found;
 	TRY(store_get_binary(binder->store, &sha256, &entry, &found));
 	enum belief belief;
-	return found ? try_binary(binder, row, &entry, match, &belief) : NULL;
+	return found ? try_binary(binder, row, &entry, object->match, &belief) : NULL;
 }
 
 static struct error *try_stored_build_id(struct binder *binder, uint32_t row)
@@ -233,20 +172,12 @@ static struct error *try_stored_path(struct binder *binder, uint32_t row)
 	return chosen && !several ? try_binary(binder, row, chosen, MATCH_BY_PATH, &belief) : NULL;
 }
 
-static bool is_file(const struct sample_object *object)
-{
-	// perf gives a JIT's code the path of its symbol map, and anonymous memory "//anon".
-	return *object->path == '/' && object->path[1] != '/' && !object->is_kernel &&
-	       !ends_with(object->path, ".map") && !starts_with(object->path, "/memfd:");
-}
-
 static struct error *bind_by_recorded_path(struct binder *binder, uint32_t row)
 {
 	struct object_binding *object = &binder->binding->objects.items[row];
 	const struct sample_object *recorded = &binder->stream->objects.items[row];
-	if (object->index || !object->frames.count || !is_file(recorded))
+	if (object->index || !object->frames.count || !sample_object_is_file(recorded))
 		return NULL;
-	object->match = MATCH_MISSING;
 	TRY(try_file_on_disk(binder, row));
 	if (object->index)
 		return NULL;
@@ -269,14 +200,12 @@ static bool has_file_name(const struct binary_entry *entry, const char *recorded
 // Whether --binary is the file at the object's path, and that is known to have been replaced.
 static bool given_is_replacement(const struct binder *binder, const struct sample_object *recorded)
 {
-	struct file_stamp stamp;
-	struct sha256 present;
-	struct error *err = file_stamp_take(recorded->path, &stamp);
-	if (!err)
-		err = file_identify(binder->store, recorded->path, &present);
-	error_free(err);
-	return !err && !memcmp(&present, &binder->given->sha256, sizeof present) &&
-	       compare_file(binder, recorded, NULL, &stamp) == MATCH_CHANGED;
+	SCOPED(elf_file_close) struct elf_file file = { 0 };
+	if (sample_object_open(binder->stream, recorded, &file) != MATCH_CHANGED)
+		return false;
+	struct sha256 present = { 0 };
+	error_free(file_identify(binder->store, recorded->path, &present));
+	return !memcmp(&present, &binder->given->sha256, sizeof present);
 }
 
 // Leaves MATCH_CHANGED on an object that has the name of --binary and is another build.
@@ -291,7 +220,7 @@ static struct error *try_given_binary(struct binder *binder, uint32_t row)
 		if (build_id_was_recorded(&given->build_id, &recorded->file.build_id))
 			TRY(try_binary(binder, row, given, MATCH_PROVEN, &belief));
 	} else if (named ? !given_is_replacement(binder, recorded)
-	                 : is_file(recorded) && !path_is_system(recorded->path)) {
+	                 : sample_object_is_file(recorded) && !path_is_system(recorded->path)) {
 		TRY(try_binary(binder, row, given, MATCH_BY_PATH, &belief));
 	}
 	if (belief == SUPPORTED || (belief == UNDISPUTED && named))
@@ -386,15 +315,6 @@ static void group_frames(struct sample_stream *stream, struct sample_binding *bi
 	}
 }
 
-static uint64_t profile_written_ns(const char *path)
-{
-	struct stat status;
-	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) ||
-	    !S_ISREG(status.st_mode))
-		return UINT64_MAX;
-	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-}
-
 struct error *sample_binding_make(struct sample_stream *stream, struct sample_binding *binding)
 {
 	const struct ingest *ingest = stream->ingest;
@@ -407,7 +327,7 @@ struct error *sample_binding_make(struct sample_stream *stream, struct sample_bi
 		.stream = stream,
 		.binding = binding,
 		.store = ingest->store,
-		.written_ns = profile_written_ns(ingest->path),
+
 	};
 	TRY(store_list_binaries(ingest->store, &binder.catalog));
 	if (ingest->options->binary)

@@ -2,15 +2,21 @@
 
 #include "db/base/path.h"
 
-static const char *measure_name(const struct measure *measure)
+static struct profile_measure sampled_measure(const struct measure *measure)
 {
-	return *measure->name ? measure->name : MEASURE_UNNAMED;
+	return (struct profile_measure){ *measure->name ? measure->name : MEASURE_UNNAMED, false,
+		                         measure->is_time, measure->samples };
+}
+
+bool profile_measures_equal(const struct profile_measure *a, const struct profile_measure *b)
+{
+	return a->traced == b->traced && a->is_time == b->is_time && !strcmp(a->name, b->name);
 }
 
 static void add_measure(measure_list *measures, struct profile_measure measure)
 {
 	VEC_EACH (known, measures) {
-		if (known->traced == measure.traced && !strcmp(known->name, measure.name)) {
+		if (profile_measures_equal(known, &measure)) {
 			known->samples += measure.samples;
 			return;
 		}
@@ -37,9 +43,7 @@ void profile_measures(const struct selection *selection, measure_list *measures)
 			add_measure(measures,
 			            (struct profile_measure){ MEASURE_TRACED, true, true, 0 });
 		VEC_EACH (measure, &run->measures)
-			add_measure(measures,
-			            (struct profile_measure){ measure_name(measure), false,
-			                                      measure->is_time, measure->samples });
+			add_measure(measures, sampled_measure(measure));
 	}
 	VEC_SORT(measures, compare_measures);
 }
@@ -81,9 +85,11 @@ static uint32_t measure_in_run(const struct profile *profile, const struct run_e
 {
 	if (profile->measure.traced)
 		return run_is_traced(entry) ? 0 : NONE;
-	for (uint32_t i = 0; i < entry->measures.count; i++)
-		if (!strcmp(measure_name(&entry->measures.items[i]), profile->measure.name))
+	for (uint32_t i = 0; i < entry->measures.count; i++) {
+		struct profile_measure measure = sampled_measure(&entry->measures.items[i]);
+		if (profile_measures_equal(&measure, &profile->measure))
 			return i;
+	}
 	return NONE;
 }
 

@@ -25,6 +25,9 @@ struct profile_measure {
 
 typedef VEC(struct profile_measure) measure_list;
 
+// Text without periods only counts samples, so it does not add to the time of the same clock.
+bool profile_measures_equal(const struct profile_measure *a, const struct profile_measure *b);
+
 // Appends each measure once, the default first: traced time, a clock, then by number of samples.
 // Probe and sleds runs measure nothing.
 void profile_measures(const struct selection *selection, measure_list *measures);

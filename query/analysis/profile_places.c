@@ -4,6 +4,7 @@
 #include "db/base/path.h"
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
+#include "query/analysis/filter.h"
 #include "query/analysis/function_match.h"
 #include "query/analysis/identity.h"
 
@@ -100,6 +101,9 @@ static uint32_t unindexed_function(struct profile *profile, const struct run_obj
 	text_truncate(name, 0);
 	if (*spelled) {
 		symbol_add_demangled(name, spelled);
+		// A stub is not the function that it jumps to.
+		if (ends_with(spelled, "@plt") && !ends_with(text_string(name), "@plt"))
+			text_add(name, "@plt");
 	} else if (site->kind == SITE_XRAY_ID) {
 		uint64_t number = object && object->number != NONE ? object->number : 0;
 		text_add_char(name, '#');
@@ -192,20 +196,12 @@ int profile_compare_functions(const struct profile_function *a, const struct pro
 	return order ? order : COMPARE(a->function, b->function);
 }
 
-static bool name_matches(const struct profile_function *function, const char *pattern,
-                         struct text *bare)
+static bool name_matches(const struct profile_function *function, const char *pattern)
 {
 	if (starts_with(pattern, "id:"))
 		return *function->name == '#' &&
 		       !strcmp(function->name + 1, pattern + strlen("id:"));
-	text_truncate(bare, 0);
-	name_add_bare(bare, function->name);
-	const char *name = text_string(bare);
-	size_t scope = bare->length - LESSER(strlen(pattern), bare->length);
-	bool in_scope = ends_with(name, pattern) && (!scope || name[scope - 1] == ':');
-	return in_scope || !strcmp(function->name, pattern) ||
-	       (function->symbol && !strcmp(function->symbol, pattern)) ||
-	       glob_matches(pattern, function->name);
+	return glob_matches_function(pattern, function->name, function->symbol);
 }
 
 void profile_flag_matches(struct profile *profile, const char *pattern, bool *flags)
@@ -226,7 +222,7 @@ void profile_flag_matches(struct profile *profile, const char *pattern, bool *fl
 	for (size_t row = 0; row < profile->functions.count; row++) {
 		const struct profile_function *function = &profile->functions.items[row];
 		if (!function->index)
-			flags[row] |= name_matches(function, pattern, &profile->scratch);
+			flags[row] |= name_matches(function, pattern);
 	}
 }
 

@@ -43,10 +43,10 @@ static void note_other_measures(const struct profile *profile)
 	profile_measures(profile->selection, &measures);
 	SCOPED(text_free) struct text others = { 0 };
 	VEC_EACH (measure, &measures)
-		if (strcmp(measure->name, profile->measure.name))
+		if (!profile_measures_equal(measure, &profile->measure))
 			text_format(&others, "%s%s", others.length ? ", " : "", measure->name);
 	if (others.length)
-		note("showing %s only, as different events do not add up; --event can choose %s",
+		note("showing %s only, as different events do not add up; --event or --run can choose %s",
 		     profile->measure.name, text_string(&others));
 }
 

@@ -1,0 +1,25 @@
+// perf.data holds no names for the kernel or its vDSO. Where the kernel that was recorded is the
+// one that is running, they are taken from it, as perf itself does.
+#pragma once
+
+#include "indexer/binary/elf_file.h"
+#include "indexer/run/sample_stream.h"
+
+#define KERNEL_OBJECT "[kernel.kallsyms]"
+#define VDSO_OBJECT "[vdso]"
+
+// What a file says of its kernel. Zero or NULL is unknown.
+struct recorded_kernel {
+	struct build_id build_id;
+	const char *release;
+	const char *anchor; // a symbol, whose address changes from boot to boot
+	uint64_t anchor_address;
+};
+
+bool kernel_is_running(const struct recorded_kernel *kernel);
+
+// Names the stream's frames in the kernel and its modules, if /proc/kallsyms shows addresses.
+void kernel_name_frames(const struct recorded_kernel *kernel, struct sample_stream *stream);
+
+// A copy of this process's vDSO, allocated in `arena`. False if it has none.
+bool vdso_open(struct arena *arena, struct elf_file *file);

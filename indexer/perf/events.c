@@ -26,11 +26,14 @@ static const char *default_name(struct arena *arena, const struct perf_event_att
 		                                "cpu-migrations", "minor-faults",
 		                                "major-faults" };
 	uint64_t config = attributes->config;
+	const char *scope = attributes->exclude_kernel ? ":u"
+	                    : attributes->exclude_user ? ":k"
+	                                               : "";
 	if (attributes->type == PERF_TYPE_HARDWARE && config < COUNT_OF(hardware))
-		return hardware[config];
+		return arena_format(arena, "%s%s", hardware[config], scope);
 	if (attributes->type == PERF_TYPE_SOFTWARE && config < COUNT_OF(software))
-		return software[config];
-	return arena_format(arena, "event-%u-%#jx", attributes->type, (uintmax_t)config);
+		return arena_format(arena, "%s%s", software[config], scope);
+	return arena_format(arena, "event-%u-%#jx%s", attributes->type, (uintmax_t)config, scope);
 }
 
 struct error *perf_events_add(struct perf_events *events, struct cursor attributes,

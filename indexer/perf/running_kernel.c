@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>

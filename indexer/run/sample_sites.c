@@ -275,7 +275,8 @@ static void add_stream_caveats(const struct sample_stream *stream)
 		run_add_caveat(
 		        entry, "stacks-cut", false, stream->cut_stacks,
 		        "Outer callers are missing from %ju stack%s, so their totals are too low. "
-		        "Raise kernel.perf_event_max_stack, or the size in --call-graph dwarf,SIZE.",
+		        "They are deeper than perf copies (--call-graph dwarf,SIZE; "
+		        "kernel.perf_event_max_stack), or pass through a file that is gone.",
 		        (uintmax_t)stream->cut_stacks, plural(stream->cut_stacks));
 	if (stream->samples_past_limit)
 		run_add_caveat(
@@ -285,6 +286,20 @@ static void add_stream_caveats(const struct sample_stream *stream)
 		run_add_caveat(
 		        entry, "no-samples", false, 0,
 		        "The profile holds no samples. Run for longer, or raise the frequency (-F).");
+}
+
+// Of perf's modifiers, only those that choose user or kernel code change what is measured. Without
+// the others, "cpu-clock:pppH" adds up with "cpu-clock".
+static const char *plain_event_name(struct arena *arena, const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	if (!colon || colon[1 + strspn(colon + 1, "ukhIGHpPSDWe")])
+		return name;
+	bool user = strchr(colon, 'u'), kernel = strchr(colon, 'k');
+	return arena_format(arena, "%.*s%s", (int)(colon - name), name,
+	                    user == kernel ? ""
+	                    : user         ? ":u"
+	                                   : ":k");
 }
 
 struct error *sample_stream_finish(struct sample_stream *stream)
@@ -309,6 +324,8 @@ struct error *sample_stream_finish(struct sample_stream *stream)
 		VEC_PUSH(&threads, map_key(thread->pid, thread->tid));
 	vec_u64_sort_unique(&threads);
 	entry->threads = (uint32_t)threads.count;
+	VEC_EACH (measure, &entry->measures)
+		measure->name = plain_event_name(&entry->arena, measure->name);
 	add_binding_caveats(&maker);
 	add_stream_caveats(stream);
 	return NULL;

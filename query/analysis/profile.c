@@ -54,6 +54,15 @@ static bool is_variant_of(const char *name, const char *event)
 	return starts_with(name, event) && strchr(":/", name[strlen(event)]);
 }
 
+// Whether `event` is `name` with the modifiers that a run does not keep, as in "cycles:pppH".
+static bool is_spelled(const char *name, const char *event)
+{
+	if (!starts_with(event, name))
+		return false;
+	const char *rest = event + strlen(name);
+	return (*rest == ':' || strchr(name, ':')) && !rest[strspn(rest, ":IGHpPS")];
+}
+
 static struct error *choose_measure(const struct selection *selection, const char *event,
                                     struct profile_measure *chosen)
 {
@@ -65,7 +74,7 @@ static struct error *choose_measure(const struct selection *selection, const cha
 			*chosen = *measure;
 			return NULL;
 		}
-		if (is_variant_of(measure->name, event)) {
+		if (is_variant_of(measure->name, event) || is_spelled(measure->name, event)) {
 			*chosen = *measure;
 			variants++;
 		}

@@ -2,7 +2,6 @@
 
 #include "db/base/map.h"
 #include "db/base/path.h"
-#include "query/analysis/selection_part.h"
 
 uint64_t shares_sum(const struct shares *shares)
 {

@@ -43,8 +43,9 @@ static void key_task(void *context, size_t task, unsigned worker)
 		struct member member = list->members.items[i];
 		const struct index *index = index_of(list, member);
 		keying->keyed[i] = (struct keyed_member){
-			.key = (list->filter->rollup ? function_definition : function_identity)(
-			        index, member.function, &scratch),
+			.key = (list->filter->rollup ? identity_of_definition
+			                             : identity_of_function)(
+			        &list->selection->identities, index, member.function, &scratch),
 			.member = member,
 			.has_body = index_function(index, member.function)->bodies.count != 0,
 		};

@@ -4,7 +4,6 @@
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
 #include "query/analysis/function_match.h"
-#include "query/analysis/selection_part.h"
 
 typedef VEC(const struct subject *) build_list;
 
@@ -40,16 +39,16 @@ static int compare_appearances(const void *left, const void *right)
 	return order ? order : COMPARE(one->function, other->function);
 }
 
-static void follow_matches(const struct index *index, const struct filter *filter,
-                           const char *pattern, struct map *seen, struct history *history)
+static void follow_matches(const struct identities *identities, const struct index *index,
+                           const struct filter *filter, const char *pattern, struct map *seen,
+                           struct history *history)
 {
 	SCOPED(vec_free) vec_u32 matches = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
 	SCOPED(text_free) struct text name = { 0 };
 	functions_matching(index, pattern, &matches);
 	VEC_EACH (match, &matches) {
-		uint64_t identity =
-		        identity_of_function(&history->identities, index, *match, &scratch);
+		uint64_t identity = identity_of_function(identities, index, *match, &scratch);
 		if (map_get(seen, identity) != NONE)
 			continue;
 		const struct function *function = index_function(index, *match);
@@ -70,8 +69,8 @@ static void follow_matches(const struct index *index, const struct filter *filte
 }
 
 // Maps each function of `index` that is followed to its row of `history.functions`.
-static void find_followed(const struct history *history, const struct index *index,
-                          struct map *found)
+static void find_followed(const struct history *history, const struct identities *identities,
+                          const struct index *index, struct map *found)
 {
 	SCOPED(vec_free) vec_u32 candidates = { 0 };
 	SCOPED(map_free) struct map by_identity = { 0 };
@@ -84,9 +83,8 @@ static void find_followed(const struct history *history, const struct index *ind
 	}
 	SCOPED(text_free) struct text scratch = { 0 };
 	VEC_EACH (candidate, &candidates) {
-		uint32_t row =
-		        map_get(&by_identity, identity_of_function(&history->identities, index,
-		                                                   *candidate, &scratch));
+		uint32_t row = map_get(&by_identity, identity_of_function(identities, index,
+		                                                          *candidate, &scratch));
 		if (row != NONE)
 			map_put(found, *candidate, row);
 	}
@@ -147,22 +145,20 @@ struct error *history_build(const struct selection *selection, const struct filt
                             const char *pattern, bool every_build, struct history *history)
 {
 	SCOPED(vec_free) build_list builds = { 0 };
-	VEC_EACH (subject, &selection->subjects) {
+	VEC_EACH (subject, &selection->subjects)
 		VEC_PUSH(&builds, subject);
-		VEC_PUSH(&history->identities.indexes, subject->index);
-	}
-	identities_settle(&history->identities);
 	VEC_SORT(&builds, compare_builds);
 	SCOPED(map_free) struct map seen = { 0 };
 	for (size_t i = builds.count; i--;)
-		follow_matches(builds.items[i]->index, filter, pattern, &seen, history);
+		follow_matches(&selection->identities, builds.items[i]->index, filter, pattern,
+		               &seen, history);
 	VEC_SORT(&history->functions, compare_followed);
 
 	SCOPED(vec_free) build_list lacking = { 0 };
 	SCOPED(vec_free) vec_u64 traits = { 0 };
 	VEC_EACH (build, &builds) {
 		SCOPED(map_free) struct map found = { 0 };
-		find_followed(history, (*build)->index, &found);
+		find_followed(history, &selection->identities, (*build)->index, &found);
 		if (!found.count) {
 			VEC_PUSH(&lacking, *build);
 			continue;
@@ -186,6 +182,5 @@ void history_free(struct history *history)
 {
 	vec_free(&history->functions);
 	vec_free(&history->appearances);
-	identities_free(&history->identities);
 	arena_free(&history->arena);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "query/analysis/function_list.h"
-#include "query/analysis/identity.h"
 
 // A function is followed by its identity, so a pattern that fits it in one build, such as an XRay
 // id or FILE:LINE, finds it in all the others.
@@ -25,7 +24,6 @@ struct history {
 	VEC(struct followed) functions;     // by name
 	VEC(struct appearance) appearances; // by function, then by build from first indexed to last
 	size_t builds, unrelated;           // builds with appearances, and without
-	struct identities identities;
 	struct arena arena;
 };
 

@@ -59,6 +59,9 @@ static struct error *add_subjects(struct selection *selection, const vec_u32 *ro
 		VEC_PUSH(&selection->subjects, subject);
 	}
 	VEC_SORT(&selection->subjects, compare_subjects);
+	VEC_EACH (subject, &selection->subjects)
+		VEC_PUSH(&selection->identities.indexes, subject->index);
+	identities_settle(&selection->identities);
 	return NULL;
 }
 
@@ -248,6 +251,7 @@ void selection_close(struct selection *selection)
 	for (size_t i = 0; selection->indexes && i < selection->catalog.count; i++)
 		index_close(&selection->indexes[i]);
 	free(selection->indexes);
+	identities_free(&selection->identities);
 	run_list_free(&selection->runs);
 	binary_list_free(&selection->catalog);
 	*selection = (struct selection){ 0 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/store.h"
+#include "query/analysis/identity.h"
 
 // One selected run's view of a subject.
 struct subject_run {
@@ -24,6 +25,7 @@ struct selection {
 	run_list runs;                // by id
 	binary_list catalog;          // every binary in the store
 	struct index **indexes;       // for each of `catalog`, once opened
+	struct identities identities; // of the subjects
 };
 
 // Selects binaries by BINARY operands and runs by --run values; either list may be empty, and
@@ -53,3 +55,13 @@ MUST_USE struct error *selection_need_binaries(const struct selection *selection
 // Twins give the same pointer; a binary that is not stored gives NULL. Borrowed.
 MUST_USE struct error *selection_index_of(struct selection *selection, const struct sha256 *sha256,
                                           const struct index **index);
+
+// One of the subjects, as if it had been selected alone. It borrows everything, and is not closed.
+static inline struct selection selection_of_subject(const struct selection *selection,
+                                                    const struct subject *subject)
+{
+	struct selection alone = *selection;
+	alone.subjects.items += subject - selection->subjects.items;
+	alone.subjects.count = 1;
+	return alone;
+}

@@ -109,10 +109,11 @@ static struct error *find_matches(struct inquiry *inquiry, const char *pattern)
 		VEC_EACH (function, &functions) {
 			uint32_t leader = (uint32_t)inquiry->matches.count;
 			if (selection->subjects.count > 1)
-				leader = map_intern(
-				        &leaders,
-				        function_identity(subject->index, *function, &scratch),
-				        leader);
+				leader = map_intern(&leaders,
+				                    identity_of_function(&selection->identities,
+				                                         subject->index, *function,
+				                                         &scratch),
+				                    leader);
 			VEC_PUSH(&inquiry->matches, (struct match){ { i, *function }, leader });
 		}
 	}

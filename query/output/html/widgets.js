@@ -64,8 +64,8 @@ function counted(count, noun) {
  */
 function figureScaled(value, step, units) {
   let unit = 0;
-  for (; value >= step && unit < units.length - 1; unit++) value /= step;
-  const decimals = !unit || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+  for (; value >= 999.5 && unit < units.length - 1; unit++) value /= step;
+  const decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
   return `${value.toFixed(decimals)} ${units[unit]}`;
 }
 

@@ -37,7 +37,7 @@ struct site {
 struct watched {
 	uint64_t address;
 	uint32_t object;
-	uint32_t reserved;
+	uint32_t size; // of the straight-line stretch from there: a hit means that all of it ran
 };
 
 struct thread {

@@ -59,6 +59,15 @@ static void mark_bodies(struct sightings *sightings, const struct view *view)
 	}
 }
 
+static void mark_units(struct sightings *sightings)
+{
+	const struct index *index = sightings->index;
+	sightings->units_that_ran = bitmap_new(index_unit_count(index));
+	for (uint32_t row = 0; row < index_body_count(index); row++)
+		if (sightings->bodies[row] & (MARK_RAN | MARK_MAYBE))
+			bitmap_add(&sightings->units_that_ran, index_body(index, row)->unit);
+}
+
 // The marks of a copy whose host ran in `view`.
 static uint8_t copy_marks(const struct index *index, const struct view *view, uint32_t copy,
                           bool shared)
@@ -152,6 +161,7 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 		mark_bodies(sightings, view);
 	}
 	inference_mark(sightings->inference, sightings);
+	mark_units(sightings);
 	return NULL;
 }
 
@@ -164,5 +174,6 @@ void sightings_free(struct sightings *sightings)
 	inference_free(&sightings->inference);
 	views_free(&sightings->views);
 	bitmap_free(&sightings->outside_log);
+	bitmap_free(&sightings->units_that_ran);
 	*sightings = (struct sightings){ 0 };
 }

@@ -28,6 +28,7 @@ struct sightings {
 	view_list views;
 	bool *settled; // for each body
 	struct bitmap outside_log;
+	struct bitmap units_that_ran;
 };
 
 // Marks the bodies. Copies are many, and are marked on demand.

@@ -1,6 +1,7 @@
 #include "query/analysis/status.h"
 
 #include "db/base/workers.h"
+#include "query/analysis/vanished.h"
 
 enum { FUNCTIONS_PER_TASK = 4096 };
 
@@ -95,6 +96,8 @@ static struct verdict judge_function(struct verdicts *verdicts, uint32_t row)
 	const uint32_t *copies = index_function_copy_span(index, function->copies);
 	for (uint32_t i = 0; i < function->copies.count; i++)
 		verdict = verdict_join(verdict, verdict_of_copy(verdicts, copies[i]));
+	if (verdict.status == STATUS_NEVER_RAN && vanishing_of(&verdicts->sightings, row).ground)
+		return (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED };
 	return verdict;
 }
 

@@ -46,7 +46,7 @@ static uint64_t hash_plan(const struct reading *reading)
 {
 	uint64_t plan = 0;
 	for (const struct watched *at = reading->watched; at != reading->watched_end; at++)
-		plan += hash_u64(at->address ^ (uint64_t)at->reserved << 40);
+		plan += hash_u64(at->address ^ (uint64_t)at->size << 40);
 	return plan;
 }
 
@@ -56,7 +56,7 @@ static struct bitmap gaps_in_plan(const struct reading *reading)
 	uint64_t base = index_facts(reading->index)->code_base, reached = 0;
 	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
 		add_range(&gaps, reached, at->address - base);
-		reached = GREATER(reached, at->address - base + at->reserved);
+		reached = GREATER(reached, at->address - base + at->size);
 	}
 	add_range(&gaps, reached, gaps.size);
 	return gaps;
@@ -107,7 +107,7 @@ static uint32_t size_of_hit(struct reading *reading, uint64_t address)
 		reading->watched++;
 	bool probed =
 	        reading->watched != reading->watched_end && reading->watched->address == address;
-	return probed ? reading->watched->reserved : 1;
+	return probed ? reading->watched->size : 1;
 }
 
 static void add_sites(struct reading *reading, struct view *view, uint64_t *calls)

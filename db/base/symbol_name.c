@@ -1,14 +1,11 @@
 #include "db/base/symbol_name.h"
 
 #include "db/base/limits.h"
+#include "db/base/mended_demangler.h"
 
 #include <setjmp.h>
 
-#define HAVE_DECL_BASENAME 1 // or libiberty.h declares it again
-#undef xmalloc
-#undef xcalloc
-#undef xstrdup
-#include <libiberty/demangle.h>
+#include "db/base/libiberty.h"
 
 static bool is_clone_word(const char *word, size_t length)
 {
@@ -51,7 +48,8 @@ size_t symbol_stem_length(const char *symbol)
 
 struct demangling {
 	struct text *out;
-	size_t limit;
+	size_t start;
+	struct mending mending;
 	jmp_buf too_long;
 };
 
@@ -59,7 +57,7 @@ static void collect(const char *piece, size_t length, void *argument)
 {
 	struct demangling *demangling = argument;
 	// The callback cannot return failure, and the demanglers keep their state on the stack.
-	if (demangling->out->length + length > demangling->limit)
+	if (demangling->out->length + length > demangling->start + LIMIT_DEMANGLED_BYTES)
 		longjmp(demangling->too_long, 1);
 	text_add_bytes(demangling->out, piece, length);
 }
@@ -71,22 +69,30 @@ static bool looks_like_rust(const char *symbol, size_t length)
 	       (length > HASH_TAIL && starts_with(symbol + length - HASH_TAIL, "17h"));
 }
 
+static bool try_demanglers(struct demangling *demangling, const char *symbol, size_t length)
+{
+	enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
+	if (setjmp(demangling->too_long))
+		return false;
+	if (looks_like_rust(symbol, length) &&
+	    rust_demangle_callback(symbol, DMGL_PARAMS, collect, demangling))
+		return true;
+	text_truncate(demangling->out, demangling->start);
+	if (cplus_demangle_v3_callback(symbol, OPTIONS, collect, demangling))
+		return true;
+	text_truncate(demangling->out, demangling->start);
+	return symbol[1] == 'Z' &&
+	       demangle_mended(symbol, OPTIONS, &demangling->mending, collect, demangling);
+}
+
 static bool demangle(struct text *out, const char *symbol, size_t length)
 {
-	const size_t start = out->length;
-	struct demangling demangling = { .out = out, .limit = start + LIMIT_DEMANGLED_BYTES };
-	if (!setjmp(demangling.too_long)) {
-		if (looks_like_rust(symbol, length) &&
-		    rust_demangle_callback(symbol, DMGL_PARAMS, collect, &demangling))
-			return true;
-		text_truncate(out, start);
-		if (cplus_demangle_v3_callback(symbol,
-		                               DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-		                               collect, &demangling))
-			return true;
-	}
-	text_truncate(out, start);
-	return false;
+	struct demangling demangling = { .out = out, .start = out->length };
+	bool done = try_demanglers(&demangling, symbol, length);
+	mending_free(&demangling.mending);
+	if (!done)
+		text_truncate(out, demangling.start);
+	return done;
 }
 
 void symbol_add_demangled(struct text *out, const char *symbol)

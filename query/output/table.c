@@ -32,7 +32,7 @@ struct table {
 	VEC(struct shown_column) columns;
 	VEC(struct shown_cell) cells; // row after row; the headings first
 	struct arena arena;
-	struct text scratch;
+	struct text scratch, cut;
 	size_t terminal_width;
 	bool colour, started;
 };
@@ -192,25 +192,18 @@ static void fit_columns(struct table *table)
 	}
 }
 
-// Cuts a path at its start and anything else at its end, marking the place.
+// The result lasts until the next cut.
 static struct shown_cell cut_cell(struct table *table, const struct shown_column *shown,
                                   struct shown_cell cell)
 {
-	bool keeps_end = shown->column->type == COL_PATH;
-	size_t kept = 0, width = 1;
-	while (kept < cell.length) {
-		const char *byte = cell.text + (keeps_end ? cell.length - kept - 1 : kept);
-		if (width + display_width(byte, 1) > shown->width)
-			break;
-		width += display_width(byte, 1);
-		kept++;
-	}
-	const char *start = keeps_end ? cell.text + cell.length - kept : cell.text;
-	for (; kept && !display_width(start, 1); kept--) // the rest of a character that was cut
-		start++;
-	const char *text = arena_format(&table->arena, "%s%.*s%s", keeps_end ? "…" : "", (int)kept,
-	                                start, keeps_end ? "" : "…");
-	return (struct shown_cell){ text, (uint32_t)strlen(text), (uint32_t)width };
+	struct text *cut = &table->cut;
+	text_truncate(cut, 0);
+	text_add_fitted(cut, cell.text, cell.length, shown->width,
+	                shown->column->type == COL_PATH   ? FIT_PATH
+	                : shown->column->type == COL_LIST ? FIT_START
+	                                                  : FIT_NAME);
+	return (struct shown_cell){ text_string(cut), (uint32_t)cut->length,
+		                    (uint32_t)display_width(cut->data, cut->length) };
 }
 
 static void print_row(struct table *table, const struct shown_cell *cells, bool is_heading,
@@ -265,6 +258,7 @@ static void table_end(struct row_printer *printer)
 	vec_free(&table->cells);
 	arena_free(&table->arena);
 	text_free(&table->scratch);
+	text_free(&table->cut);
 	free(table);
 }
 

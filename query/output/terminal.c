@@ -1,5 +1,7 @@
 #include "query/output/terminal.h"
 
+#include "db/base/symbol_name.h"
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -25,6 +27,82 @@ size_t display_width(const char *bytes, size_t length)
 		         ((byte >= 0xe3 && byte <= 0xed) || byte >= 0xf0);
 	}
 	return width;
+}
+
+static bool fits(const struct text *text, size_t width)
+{
+	return display_width(text_string(text), text->length) <= width;
+}
+
+static void add_start(struct text *out, const char *bytes, size_t length, size_t width)
+{
+	size_t kept = 0;
+	for (size_t used = 1; kept < length && (used += display_width(bytes + kept, 1)) <= width;)
+		kept++;
+	text_add_bytes(out, bytes, kept);
+	text_add(out, "…");
+}
+
+// Starts at a `separator` if the part that fits has one.
+static void add_end(struct text *out, const char *bytes, size_t length, size_t width,
+                    const char *separator)
+{
+	const char *end = bytes + length, *start = end;
+	for (size_t used = 1; start > bytes && (used += display_width(start - 1, 1)) <= width;)
+		start--;
+	while (start < end && !display_width(start, 1))
+		start++;
+	const char *boundary = memmem(start, (size_t)(end - start), separator, strlen(separator));
+	if (boundary)
+		start = boundary + (*separator == '/' ? 0 : strlen(separator));
+	text_add(out, "…");
+	text_add_bytes(out, start, (size_t)(end - start));
+}
+
+// Appends `name` with "…" for all that is inside `most` brackets.
+static void add_shallow(struct text *out, const char *name, size_t most)
+{
+	size_t depth = 0;
+	for (const char *at = name; *at; at++) {
+		bool in_operator = (at - name >= 8 && starts_with(at - 8, "operator")) ||
+		                   (at > name && at[-1] == '-');
+		if ((*at == '>' || *at == ')') && depth && !(in_operator && *at == '>'))
+			depth--;
+		if (depth < most)
+			text_add_char(out, *at);
+		if ((*at == '(' || (*at == '<' && !in_operator)) && ++depth == most && at[1] != ')')
+			text_add(out, "…");
+	}
+}
+
+static void add_fitted_name(struct text *out, const char *name, size_t width)
+{
+	SCOPED(text_free) struct text shorter = { 0 };
+	for (size_t most = 3; most; most--) {
+		add_shallow(&shorter, name, most);
+		if (fits(&shorter, width))
+			break;
+		text_truncate(&shorter, 0);
+	}
+	if (!shorter.length)
+		name_add_brief(&shorter, name);
+	if (fits(&shorter, width))
+		text_add_bytes(out, shorter.data, shorter.length);
+	else if (strstr(shorter.data, "::"))
+		add_end(out, shorter.data, shorter.length, width, "::");
+	else
+		add_start(out, shorter.data, shorter.length, width);
+}
+
+void text_add_fitted(struct text *out, const char *bytes, size_t length, size_t width, enum fit fit)
+{
+	SCOPED(free_string) char *text = xformat("%.*s", (int)length, bytes);
+	if (fit == FIT_PATH)
+		add_end(out, bytes, length, width, "/");
+	else if (fit == FIT_NAME && (strstr(text, "::") || strchr(text, '<')))
+		add_fitted_name(out, text, width);
+	else
+		add_start(out, bytes, length, width);
 }
 
 void text_add_spaces(struct text *out, size_t count)

@@ -15,6 +15,13 @@ size_t display_width(const char *bytes, size_t length);
 // is at column `indent`, and further lines are indented to it.
 void text_add_wrapped(struct text *out, const char *paragraph, size_t indent, size_t width);
 
+enum fit { FIT_START, FIT_PATH, FIT_NAME };
+
+// Appends text cut to `width` columns, with "…" for what is missing. A path keeps its end. A
+// function's name first loses its innermost arguments, then its outer scopes.
+void text_add_fitted(struct text *out, const char *bytes, size_t length, size_t width,
+                     enum fit fit);
+
 void text_add_spaces(struct text *out, size_t count);
 
 // The SGR parameters that a status is shown in, or NULL for any other word.

@@ -2,6 +2,7 @@
 #include "db/base/limits.h"
 #include "db/base/path.h"
 #include "db/base/symbol_name.h"
+#include "query/output/terminal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -42,6 +43,18 @@ static void rust_names_lose_their_hashes(void **state)
 	       "_ZN4core3ptr32drop_in_place$LT$app..Ledger$GT$17h0123456789abcdefE.llvm.77",
 	       "core::ptr::drop_in_place<app::Ledger>");
 	expect(symbol_add_demangled, "_RINvCs1234_6ledger4posthEB2_", "ledger::post::<u8>");
+}
+
+static void symbols_that_libiberty_gives_up_on_are_demangled(void **state)
+{
+	(void)state;
+	expect(symbol_add_demangled,
+	       "_Z4sameIiTnPNSt9enable_ifIXsr3std11is_integralIT_EE5valueEvE4typeELPv0EEbRKS1_",
+	       "bool same<int, (void*)0>(int const&)");
+	expect(symbol_add_demangled, "_Z4pickITpTnmJLm1ELm2EEcEvT0_",
+	       "void pick<1ul, 2ul, char>(char)");
+	expect(symbol_add_demangled, "_ZNK3AnycvN2ns3BoxIT_EEIiEEv",
+	       "Any::operator ns::Box<int><int>() const");
 }
 
 static void a_symbol_that_expands_without_end_stays_mangled(void **state)
@@ -95,6 +108,30 @@ static void spellings_of_one_name_hash_alike(void **state)
 	assert_int_not_equal(name_short_hash("A::~A()"), name_short_hash("A"));
 }
 
+static void add_in_40_columns(struct text *out, const char *name)
+{
+	text_add_fitted(out, name, strlen(name), 40, FIT_NAME);
+}
+
+static void add_path_in_24_columns(struct text *out, const char *path)
+{
+	text_add_fitted(out, path, strlen(path), 24, FIT_PATH);
+}
+
+static void a_cut_name_keeps_what_identifies_it(void **state)
+{
+	(void)state;
+	expect(add_in_40_columns, "ns::Box<std::vector<unsigned long> >::get(int) const",
+	       "ns::Box<std::vector<…> >::get(int) const");
+	expect(add_in_40_columns, "bool some::deep::scope::Container<int>::operator<(long long)",
+	       "some::deep::scope::Container::operator<");
+	expect(add_in_40_columns, "some::very::much::deeper::scope::Container<int>::get()",
+	       "…much::deeper::scope::Container::get");
+	expect(add_in_40_columns, "größe_größe_größe_größe_größe_größe_größe",
+	       "größe_größe_größe_größe_größe_größe_grö…");
+	expect(add_path_in_24_columns, "/src/project/include/parse.h:120", "…/include/parse.h:120");
+}
+
 static void add_below_build(struct text *out, const char *path)
 {
 	path_add_normalised(out, "/src/build", path);
@@ -132,10 +169,12 @@ int main(void)
 		cmocka_unit_test(clone_suffixes_and_versions_are_dropped),
 		cmocka_unit_test(other_dots_are_part_of_the_name),
 		cmocka_unit_test(rust_names_lose_their_hashes),
+		cmocka_unit_test(symbols_that_libiberty_gives_up_on_are_demangled),
 		cmocka_unit_test(a_symbol_that_expands_without_end_stays_mangled),
 		cmocka_unit_test(the_deepest_symbol_within_the_limit_is_survived),
 		cmocka_unit_test(a_brief_name_has_only_scopes),
 		cmocka_unit_test(spellings_of_one_name_hash_alike),
+		cmocka_unit_test(a_cut_name_keeps_what_identifies_it),
 		cmocka_unit_test(paths_are_normalised_as_text),
 		cmocka_unit_test(control_characters_become_visible),
 	};

@@ -123,9 +123,10 @@ static struct error *read_functions(const struct binary_sources *sources,
 	index_tables_pack(tables, INDEX_LINES);
 	reading_make_copies(&reading);
 	index_tables_pack(tables, INDEX_CALL_SITES);
-	index_tables_pack(tables, INDEX_RANGES);
+
 	reading_classify(&reading);
 	entry->debug_level = reading_find_blind_spots(&reading);
+	index_tables_pack(tables, INDEX_RANGES);
 	reading_make_functions(&reading);
 	index_tables_pack(tables, INDEX_COPIES);
 	describe_binary(&reading, entry);

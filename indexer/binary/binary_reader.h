@@ -2,6 +2,7 @@
 // has indexer/code add those of db/records/code.h.
 #pragma once
 
+#include "db/base/text.h"
 #include "db/index.h"
 #include "indexer/binary/elf_file.h"
 
@@ -11,6 +12,8 @@ struct binary_sources {
 	const struct elf_file *alt;          // the dwz file that the DWARF refers to, or NULL
 	bool symbols_only;                   // read neither DWARF nor code
 	const vec_string *split_directories; // more places for .dwo and .dwp files, or NULL
+	// Gets the path of each .dwo that was not found, each ending in a NUL. May be NULL.
+	struct text *absent_split_files;
 };
 
 // Fills `tables`, and all of `entry` but its SHA-256, paths, tags and time. Damaged DWARF is not

@@ -2,6 +2,7 @@
 // could be among them. A function that is not marked can be called never-ran, so doubt marks it.
 #include "db/base/note.h"
 #include "db/base/path.h"
+#include "db/base/symbol_name.h"
 #include "indexer/binary/reading.h"
 #include "indexer/binary/toolchain.h"
 
@@ -15,7 +16,7 @@ struct survey {
 	bool *suspect_units;  // they hold code that their DWARF leaves out
 	bool foreign_sources; // some linked source file has no unit
 	uint32_t program_units;
-	struct tally blind, lines_only, faults[FAULT_NO_ALT_FILE + 1];
+	struct tally blind, merged_functions, lines_only, faults[FAULT_NO_ALT_FILE + 1];
 	vec_u64 merged; // unit and size of each function that gcc merged with another
 };
 
@@ -127,7 +128,11 @@ static void survey_body(struct survey *survey, uint32_t row)
 		return;
 	const struct subprogram *subprogram =
 	        claim_subprogram(reading, &reading->body_claims.items[row]);
-	if (subprogram && !subprogram->discarded) {
+	// A weak one may be an inline function whose code came from a unit without DWARF.
+	if (subprogram && !subprogram->discarded &&
+	    (!(reading->body_claims.items[row].symbol->flags & SYMBOL_WEAK) ||
+	     !survey->foreign_sources)) {
+		tally_add(&survey->merged_functions, draft->key.text);
 		VEC_PUSH(&survey->merged, map_key(body->unit, body->size));
 		return;
 	}
@@ -138,49 +143,40 @@ static void survey_body(struct survey *survey, uint32_t row)
 		suspect_neighbours(survey, row);
 }
 
-// gcc describes no code for the second of two identical functions. What it inlined is what its
-// twin did, and the twin is among its unit's bodies of that size.
-static void doubt_merged(struct survey *survey)
+static uint64_t copy_size(const struct index_tables *tables, uint32_t row)
 {
+	size_t end = row + 1 < tables->copies.count ? tables->copies.items[row + 1].first_range
+	                                            : tables->ranges.count;
+	uint64_t size = 0;
+	for (size_t range = tables->copies.items[row].first_range; range < end; range++)
+		size += tables->ranges.items[range].size;
+	return size;
+}
+
+// gcc describes no code for the second of two identical functions. Its twin is among the unit's
+// bodies of that size. If the twin inlined something, so did it: the same, or a look-alike, which
+// can be any function of the unit that is small enough. Returns whether that marked any.
+static bool doubt_merged(struct survey *survey)
+{
+	enum { SIZE_SLACK = 2 }; // for what differs from one copy of a function to the next
 	const struct index_tables *tables = survey->reading->tables;
+	SCOPED(map_free) struct map largest_twins = { 0 }; // by unit
 	VEC_SORT(&survey->merged, compare_u64);
 	VEC_EACH (body, &tables->bodies) {
 		uint64_t key = map_key(body->unit, body->size);
 		size_t count = ROWS_UP_TO(&survey->merged, key);
-		if (!count || survey->merged.items[count - 1] != key)
-			continue;
-		for (uint32_t i = 0; i < body->copies.count; i++)
-			reading_draft(survey->reading,
-			              tables->copies.items[body->copies.first + i].function)
-			        ->flags |= FUNCTION_COPIES_UNKNOWN;
+		if (body->copies.count && count && survey->merged.items[count - 1] == key &&
+		    map_intern(&largest_twins, body->unit, body->size) < body->size)
+			map_put(&largest_twins, body->unit, body->size);
 	}
-}
-
-// Under LTO anything can be inlined anywhere. ThinLTO shows only in what it did to symbols.
-static bool is_link_time_optimised(const struct reading *reading)
-{
-	VEC_EACH (scan, &reading->units.scans)
-		if (scan->link_time_optimised && !unit_is_rust(scan))
-			return true;
-	VEC_EACH (source, &reading->symbols.sources)
-		if (!strcmp(*source, "ld-temp.o"))
-			return true;
-	bool executable = reading->tables->facts.items[0].flags & BINARY_EXECUTABLE;
-	VEC_EACH (symbol, &reading->symbols.code) {
-		const struct function_draft *draft = reading_draft(reading, symbol->function);
-		const char *suffix = symbol->name.text + symbol->name.length;
-		if (draft->flags & FUNCTION_TOOLCHAIN)
-			continue;
-		if (strstr(suffix, ".llvm.") || strstr(suffix, ".lto_priv."))
-			return true;
-		bool made_local =
-		        (symbol->flags & (SYMBOL_LOCAL | SYMBOL_HIDDEN)) == SYMBOL_LOCAL &&
-		        !(draft->flags & FUNCTION_INTERNAL) && draft->line && !*suffix;
-		if (executable && made_local &&
-		    path_is_compiled(symbol_source(&reading->symbols, symbol)))
-			return true;
+	for (uint32_t row = 0; largest_twins.count && row < tables->copies.count; row++) {
+		const struct inline_copy *copy = &tables->copies.items[row];
+		uint32_t room = map_get(&largest_twins, tables->bodies.items[copy->body].unit);
+		if (room != NONE && copy_size(tables, row) <= (uint64_t)room * SIZE_SLACK)
+			reading_draft(survey->reading, copy->function)->flags |=
+			        FUNCTION_COPIES_UNKNOWN;
 	}
-	return false;
+	return largest_twins.count;
 }
 
 static uint32_t count_faults(const struct survey *survey)
@@ -196,9 +192,9 @@ static void spread_doubt(const struct survey *survey)
 	const struct reading *reading = survey->reading;
 	if (!survey->blind.count && !survey->lines_only.count && !count_faults(survey))
 		return;
-	// Damage can hide anything, even the signs of LTO.
+	// Under LTO anything can be inlined anywhere, and damage can hide the signs of it.
 	bool everything = reading->units.damaged || survey->faults[FAULT_DAMAGED].count ||
-	                  is_link_time_optimised(reading);
+	                  (reading->tables->facts.items[0].flags & BINARY_LTO);
 	VEC_EACH (draft, &reading->functions.drafts)
 		if (everything || draft->shareable || (draft->flags & FUNCTION_DECLARED_INLINE))
 			draft->flags |= FUNCTION_COPIES_UNKNOWN;
@@ -221,10 +217,18 @@ static enum debug_level level_of(const struct survey *survey)
 	return survey->lines_only.count ? DEBUG_LINES : DEBUG_FULL;
 }
 
+static const char *example_name(const struct tally *tally, struct text *scratch)
+{
+	text_truncate(scratch, 0);
+	symbol_add_demangled(scratch, tally->example);
+	return text_string(scratch);
+}
+
 static void add_notes(const struct survey *survey, enum debug_level level)
 {
 	struct reading *reading = survey->reading;
 	const struct tally *split = &survey->faults[FAULT_NO_SPLIT_FILE], *blind = &survey->blind;
+	SCOPED(text_free) struct text name = { 0 };
 	if (reading->units.damaged || survey->faults[FAULT_DAMAGED].count)
 		reading_add_note(
 		        reading,
@@ -241,7 +245,13 @@ static void add_notes(const struct survey *survey, enum debug_level level)
 		reading_add_note(
 		        reading,
 		        "no DWARF for %u function%s, such as %.80s, so what is inlined there is unknown; build every file with -g",
-		        blind->count, plural(blind->count), blind->example);
+		        blind->count, plural(blind->count), example_name(blind, &name));
+	if (survey->merged_functions.count)
+		reading_add_note(
+		        reading,
+		        "gcc merged %u function%s with identical ones, such as %.80s, so what is inlined there is unknown; build with -fno-ipa-icf",
+		        survey->merged_functions.count, plural(survey->merged_functions.count),
+		        example_name(&survey->merged_functions, &name));
 	if (split->count)
 		reading_add_note(
 		        reading,
@@ -266,7 +276,8 @@ enum debug_level reading_find_blind_spots(struct reading *reading)
 	survey_units(&survey);
 	for (uint32_t row = 0; row < reading->tables->bodies.count; row++)
 		survey_body(&survey, row);
-	doubt_merged(&survey);
+	if (!doubt_merged(&survey))
+		survey.merged_functions.count = 0;
 	spread_doubt(&survey);
 	enum debug_level level = level_of(&survey);
 	add_notes(&survey, level);

@@ -139,9 +139,19 @@ static void claim_described(struct claimer *claimer, uint32_t unit, uint32_t row
 	}
 }
 
-static bool claim_as_orphan(struct claimer *claimer, struct symbol *symbol, struct claim claim)
+static struct claim claim_by(const struct symbol *symbol)
+{
+	return (struct claim){ .address = symbol->address,
+		               .symbol = symbol,
+		               .unit = NONE,
+		               .subprogram = NONE,
+		               .cold = names_cold_part(symbol) };
+}
+
+static void claim_as_orphan(struct claimer *claimer, struct symbol *symbol)
 {
 	struct reading *reading = claimer->reading;
+	struct claim claim = claim_by(symbol);
 	orphans_find(&claimer->orphans, &reading->units, reading->tables, symbol,
 	             symbol_source(&reading->symbols, symbol), &claimer->found);
 	VEC_EACH (orphan, &claimer->found) {
@@ -160,7 +170,6 @@ static bool claim_as_orphan(struct claimer *claimer, struct symbol *symbol, stru
 			function_take_symbol(&reading->functions, claim.function, symbol);
 		add_claim(claimer, claim);
 	}
-	return claimer->found.count;
 }
 
 // Whether a symbol is another name for the function that has its address, rather than a twin that
@@ -184,13 +193,7 @@ static bool is_alias(const struct reading *reading, const struct symbol *symbol,
 static void claim_symbol(struct claimer *claimer, struct symbol *symbol)
 {
 	struct reading *reading = claimer->reading;
-	struct claim claim = { .address = symbol->address,
-		               .symbol = symbol,
-		               .unit = NONE,
-		               .subprogram = NONE,
-		               .cold = names_cold_part(symbol) };
-	if (claim_as_orphan(claimer, symbol, claim))
-		return;
+	struct claim claim = claim_by(symbol);
 	uint32_t first = map_get(&claimer->first_claims, symbol->address);
 	struct claim *holder = first == NONE ? NULL : &reading->claims.items[first];
 	if (holder && is_alias(reading, symbol, holder)) {
@@ -257,6 +260,9 @@ void reading_claim_code(struct reading *reading)
 				claim_described(&claimer, unit, row);
 	}
 	orphans_gather(&reading->units, &claimer.orphans);
+	VEC_EACH (symbol, &reading->symbols.code)
+		if (symbol->function == NONE)
+			claim_as_orphan(&claimer, symbol);
 	// Clones come second, so that they find the functions they are clones of.
 	for (int clones = 0; clones < 2; clones++)
 		VEC_EACH (symbol, &reading->symbols.code)

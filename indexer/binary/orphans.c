@@ -2,6 +2,7 @@
 
 #include "db/base/path.h"
 #include "db/base/symbol_name.h"
+#include "indexer/binary/toolchain.h"
 
 static int compare_orphans(const void *left, const void *right)
 {
@@ -58,10 +59,16 @@ static unsigned fit(const struct search *search, const struct orphan *orphan)
 	const char *path = string_pool_get(&search->tables->strings,
 	                                   search->tables->files.items[scan->file].path);
 	bool same_source = !strcmp(path_name(path), search->source);
-	bool internal = !(declaration->flags & DECLARED_EXTERNAL) && !scan->lines_only &&
-	                !unit_is_rust(scan);
-	if (internal && !(symbol->flags & (SYMBOL_LOCAL | SYMBOL_HIDDEN)) &&
-	    !symbol_is_mangled(declaration->key.text))
+	// A name that is valid in one unit fits only a symbol that may come from that unit.
+	bool internal = !(declaration->flags & DECLARED_EXTERNAL) &&
+	                !symbol_is_mangled(declaration->key.text);
+	if (internal &&
+	    (symbol->flags & SYMBOL_LOCAL ? path_is_compiled(search->source) && !same_source &&
+	                                            !scan->link_time_optimised
+	                                  : !scan->lines_only && !(symbol->flags & SYMBOL_HIDDEN)))
+		return 0;
+	if (by_name && !symbol_is_mangled(symbol->name.text) &&
+	    strcmp(declaration->key.text, symbol->name.text) != 0)
 		return 0;
 	bool exact = by_name || linkage_same_stem(&declaration->key, &symbol->name);
 	return 1U + (same_source ? 4U : 0U) + (exact ? 2U : 0U) + subprogram->discarded;
@@ -89,7 +96,7 @@ void orphans_find(const struct orphans *orphans, const struct units *units,
 	struct search search = { orphans, units, tables, symbol, source };
 	found->count = 0;
 	find_best(&search, map_key(false, symbol->name.hash), found);
-	if (found->count || !orphans->any_by_name)
+	if (found->count || !orphans->any_by_name || symbol_is_glue(symbol->name.text))
 		return;
 	SCOPED(text_free) struct text name = { 0 };
 	symbol_add_demangled(&name, symbol->name.text);

@@ -3,17 +3,6 @@
 #include "indexer/binary/reading.h"
 #include "indexer/binary/toolchain.h"
 
-bool path_is_compiled(const char *path)
-{
-	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".c++", ".cp",
-		                               ".C", ".m",  ".mm",  ".rs",  ".s",   ".S" };
-	const char *ending = strrchr(path, '.');
-	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-		if (!strcmp(ending, endings[i]))
-			return true;
-	return false;
-}
-
 static void classify_by_file(struct reading *reading)
 {
 	const struct index_tables *tables = reading->tables;
@@ -70,6 +59,33 @@ static bool is_toolchain_code(const struct reading *reading,
 	return toolchain_has_symbol(name);
 }
 
+// ThinLTO may show only in what it did to symbols.
+static bool is_link_time_optimised(const struct reading *reading)
+{
+	VEC_EACH (scan, &reading->units.scans)
+		if (scan->link_time_optimised && !unit_is_rust(scan))
+			return true;
+	VEC_EACH (source, &reading->symbols.sources)
+		if (!strcmp(*source, "ld-temp.o"))
+			return true;
+	bool executable = reading->tables->facts.items[0].flags & BINARY_EXECUTABLE;
+	VEC_EACH (symbol, &reading->symbols.code) {
+		const struct function_draft *draft = reading_draft(reading, symbol->function);
+		const char *suffix = symbol->name.text + symbol->name.length;
+		if (draft->flags & FUNCTION_TOOLCHAIN)
+			continue;
+		if (strstr(suffix, ".llvm.") || strstr(suffix, ".lto_priv."))
+			return true;
+		bool made_local =
+		        (symbol->flags & (SYMBOL_LOCAL | SYMBOL_HIDDEN)) == SYMBOL_LOCAL &&
+		        !(draft->flags & FUNCTION_INTERNAL) && draft->line && !*suffix;
+		if (executable && made_local &&
+		    path_is_compiled(symbol_source(&reading->symbols, symbol)))
+			return true;
+	}
+	return false;
+}
+
 void reading_classify(struct reading *reading)
 {
 	classify_by_file(reading);
@@ -93,4 +109,6 @@ void reading_classify(struct reading *reading)
 			draft->flags |= FUNCTION_TOOLCHAIN;
 		after_toolchain = toolchain;
 	}
+	if (is_link_time_optimised(reading))
+		reading->tables->facts.items[0].flags |= BINARY_LTO;
 }

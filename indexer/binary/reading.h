@@ -51,7 +51,7 @@ void reading_make_bodies(struct reading *reading);
 // Fills `copies`, `call_sites` and `ranges`.
 void reading_make_copies(struct reading *reading);
 
-// Sets the functions' flags for where they come from.
+// Sets the functions' flags for where they come from, and BINARY_LTO.
 void reading_classify(struct reading *reading);
 
 // Marks the functions that may have copies the index lacks, and adds notes on what is missing.
@@ -83,6 +83,3 @@ static inline struct subprogram *claim_subprogram(const struct reading *reading,
 	                                 : &reading->units.scans.items[claim->unit]
 	                                            .subprograms.items[claim->subprogram];
 }
-
-// Whether a path ends like a file that is compiled rather than included.
-bool path_is_compiled(const char *path);

@@ -3,6 +3,7 @@
 #include "db/base/path.h"
 #include "db/base/symbol_name.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #define MATCHES(patterns, text) matches(patterns, COUNT_OF(patterns), text)
@@ -108,22 +109,43 @@ bool toolchain_has_object(const char *name)
 	return MATCHES(patterns, name);
 }
 
-// The crate or namespace that a readable name starts with; in `<T as Trait>::f`, that of T.
-static bool is_library_name(const char *name)
+// Goes by the first path in a readable name: in `<T as Trait>::f` that of T, unless T is built in.
+static bool is_rust_library_name(const char *name)
 {
-	static const char *const patterns[] = {
-		"std::*",
-		"core::*",
-		"alloc::*",
-		"__gnu_cxx::*",
-		"__cxxabiv1::*",
-		"__gnu_internal::*",
-		"compiler_builtins::*",
-		"panic_unwind::*",
-		"panic_abort::*",
-		"std_detect::*",
+	// The standard library, and the crates that it is built from
+	static const char *const crates[] = {
+		"std",
+		"core",
+		"alloc",
+		"compiler_builtins",
+		"panic_unwind",
+		"panic_abort",
+		"std_detect",
+		"unwind",
+		"test",
+		"getopts",
+		"proc_macro",
+		"addr2line",
+		"adler",
+		"adler2",
+		"gimli",
+		"hashbrown",
+		"libc",
+		"memchr",
+		"miniz_oxide",
+		"object",
+		"rustc_demangle",
 	};
-	return MATCHES(patterns, name + strspn(name, "<&*[("));
+	const char *end = strstr(name, "::"), *start = end;
+	if (!end)
+		return false;
+	while (start > name && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+		start--;
+	size_t length = (size_t)(end - start);
+	for (size_t i = 0; i < COUNT_OF(crates); i++)
+		if (strlen(crates[i]) == length && !memcmp(crates[i], start, length))
+			return true;
+	return !length; // `<str>::trim`: only the library adds methods to built-in types
 }
 
 bool toolchain_has_library_symbol(const char *symbol)
@@ -140,7 +162,7 @@ bool toolchain_has_library_symbol(const char *symbol)
 		return false;
 	SCOPED(text_free) struct text name = { 0 };
 	symbol_add_demangled(&name, symbol);
-	return is_library_name(text_string(&name));
+	return is_rust_library_name(text_string(&name));
 }
 
 bool symbol_is_glue(const char *symbol)
@@ -162,4 +184,15 @@ bool symbol_is_glue(const char *symbol)
 		"__rust_*",
 	};
 	return MATCHES(patterns, symbol);
+}
+
+bool path_is_compiled(const char *path)
+{
+	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".c++", ".cp",
+		                               ".C", ".m",  ".mm",  ".rs",  ".s",   ".S" };
+	const char *ending = strrchr(path, '.');
+	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+		if (!strcmp(ending, endings[i]))
+			return true;
+	return false;
 }

@@ -5,11 +5,14 @@
 // Compilers number a unit's abbreviations from 1, and need a few hundred.
 enum { MOST_ABBREVIATIONS = 1 << 18, MOST_ATTRIBUTES = 256 };
 
+// The usual kinds of value whose size varies, and then all others.
+enum varying_size { SIZE_OF_NUMBER = -3, SIZE_OF_BLOCK = -2, SIZE_OF_OTHER = FORM_SIZE_VARIES };
+
 // An attribute that is of interest, or whose size varies.
 struct attribute_step {
 	uint16_t skip; // the bytes of other attributes before it
 	uint16_t form;
-	int8_t size;   // or FORM_SIZE_VARIES
+	int8_t size;   // or one of enum varying_size
 	uint8_t field; // FIELD_COUNT if it is of no interest
 	uint32_t constant;
 };
@@ -75,8 +78,8 @@ static const struct abbreviation *learn(struct die_walk *walk, const uint8_t *ad
                                         uint64_t code)
 {
 	Dwarf_Die handle = { .addr = (void *)address, .cu = walk->unit };
-	int tag = dwarf_tag(&handle);
-	if (tag <= 0 || code >= MOST_ABBREVIATIONS)
+	int tag = code && code < MOST_ABBREVIATIONS ? dwarf_tag(&handle) : 0;
+	if (tag <= 0)
 		return NULL;
 	struct abbreviation learnt = {
 		.tag = (uint32_t)tag,
@@ -92,7 +95,9 @@ static const struct abbreviation *learn(struct die_walk *walk, const uint8_t *ad
 	     !dwarf_getabbrevattr_data(handle.abbrev, i, &name, &form, &constant, NULL); i++) {
 		if (i == MOST_ATTRIBUTES || form > UINT16_MAX)
 			return NULL;
-		int size = form_size(form, &walk->encoding);
+		int size = form == DW_FORM_exprloc ? SIZE_OF_BLOCK
+		           : form_is_uleb(form)    ? SIZE_OF_NUMBER
+		                                   : form_size(form, &walk->encoding);
 		enum field field = has_fields && size <= 8 ? field_of(name) : FIELD_COUNT;
 		if (field == FIELD_COUNT && size >= 0) {
 			learnt.tail = (uint16_t)(learnt.tail + size);
@@ -145,53 +150,79 @@ bool die_read_slowly(const Dwarf_Die *handle, struct die *die)
 	return tag > 0 && dwarf_getattrs(&die->handle, take_attribute, die, 0) == 1;
 }
 
-// Reads a value whose size varies, and replaces DW_FORM_indirect by the form it names.
-static uint64_t read_varying(const struct die_walk *walk, struct cursor *bytes, uint16_t *form,
-                             const uint8_t **place)
-{
-	if (UNLIKELY(*form == DW_FORM_indirect))
-		*form = (uint16_t)cursor_uleb(bytes);
-	*place = bytes->data + bytes->position;
-	return form_read(bytes, *form, &walk->encoding);
-}
+// The walk's inner loops check bounds once for each step, and keep their place in a register. They
+// give the position after the DIE's attributes, which is past the unit's end if it is damaged.
 
-static inline void skip_fields(const struct die_walk *walk, struct cursor *bytes,
-                               const struct abbreviation *abbreviation)
+// Any value, at any place. Replaces DW_FORM_indirect by the form it names.
+static size_t read_carefully(const struct die_walk *walk, size_t position,
+                             const struct attribute_step *step, struct die *die)
 {
-	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
-		const struct attribute_step *step =
-		        &walk->steps.items[abbreviation->first_step + i];
-		cursor_skip(bytes, step->skip);
-		if (step->size >= 0)
-			cursor_skip(bytes, (uint64_t)step->size);
-		else
-			(void)read_varying(walk, bytes, &(uint16_t){ step->form },
-			                   &(const uint8_t *){ NULL });
+	struct cursor bytes = walk->bytes;
+	bytes.position = LESSER(position, bytes.size);
+	bytes.overrun = position > bytes.size;
+	uint64_t form = step->form == DW_FORM_indirect ? cursor_uleb(&bytes) : step->form;
+	const uint8_t *place = bytes.data + bytes.position;
+	uint64_t value = form_read(&bytes, form, &walk->encoding);
+	if (die && step->field != FIELD_COUNT) {
+		die->forms[step->field] = (uint16_t)form;
+		die->values[step->field] = step->size ? value : step->constant;
+		die->places[step->field] = place;
 	}
-	cursor_skip(bytes, abbreviation->tail);
+	return bytes.overrun ? bytes.size + 1 : bytes.position;
 }
 
-static inline void read_fields(const struct die_walk *walk, struct cursor *bytes,
-                               const struct abbreviation *abbreviation, struct die *die)
+// `die` is NULL to pass over them.
+__attribute__((always_inline)) static inline size_t
+read_fields(const struct die_walk *walk, size_t position, const struct abbreviation *abbreviation,
+            struct die *die)
 {
-	die->tag = abbreviation->tag;
-	die->present = abbreviation->present;
+	const uint8_t *data = walk->bytes.data;
+	const size_t quick_end = walk->quick_end;
 	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
-		const struct attribute_step *step =
-		        &walk->steps.items[abbreviation->first_step + i];
-		cursor_skip(bytes, step->skip);
-		uint16_t form = step->form;
-		const uint8_t *place = bytes->data + bytes->position;
-		uint64_t value = step->size > 0    ? cursor_fixed(bytes, (unsigned)step->size)
-		                 : step->size == 0 ? step->constant
-		                                   : read_varying(walk, bytes, &form, &place);
-		if (step->field != FIELD_COUNT) {
-			die->forms[step->field] = form;
-			die->values[step->field] = value;
-			die->places[step->field] = place;
+		const struct attribute_step step = walk->steps.items[abbreviation->first_step + i];
+		position += step.skip;
+		uint64_t value = 0;
+		if (LIKELY(position < quick_end))
+			memcpy(&value, data + position, sizeof value);
+		size_t size = (size_t)step.size;
+		if (UNLIKELY(position >= quick_end || step.size == SIZE_OF_OTHER ||
+		             (step.size < 0 && (value & 0x8080) == 0x8080))) {
+			position = read_carefully(walk, position,
+			                          &walk->steps.items[abbreviation->first_step + i],
+			                          die);
+			continue;
 		}
+		if (step.size < 0) {
+			size = 1 + (value >> 7 & 1);
+			value = (value & 0x7f) | (size == 2 ? value >> 1 & 0x3f80 : 0);
+			size += step.size == SIZE_OF_BLOCK ? value : 0;
+		} else {
+			value = size ? value & UINT64_MAX >> (64 - 8 * size) : step.constant;
+		}
+		if (die && step.field != FIELD_COUNT) {
+			die->forms[step.field] = step.form;
+			die->values[step.field] = value;
+			die->places[step.field] = data + position;
+		}
+		position += size;
 	}
-	cursor_skip(bytes, abbreviation->tail);
+	if (die) {
+		die->tag = abbreviation->tag;
+		die->present = abbreviation->present;
+	}
+	return position + abbreviation->tail;
+}
+
+// Reads the code at `*position`, which is inside the unit.
+static inline uint64_t read_code(const struct die_walk *walk, size_t *position)
+{
+	if (LIKELY(walk->bytes.data[*position] < 0x80))
+		return walk->bytes.data[(*position)++];
+	struct cursor bytes =
+	        cursor_over(walk->bytes.data + *position, walk->bytes.size - *position);
+	uint64_t code = cursor_uleb(&bytes);
+	*position += bytes.position;
+	return bytes.overrun ? UINT64_MAX : code;
 }
 
 void die_walk_begin(struct die_walk *walk, Dwarf_Die *unit, bool with_scopes)
@@ -214,6 +245,9 @@ void die_walk_begin(struct die_walk *walk, Dwarf_Die *unit, bool with_scopes)
 	walk->bytes = cursor_over((const uint8_t *)unit->addr - header_size, end - start);
 	walk->bytes.big_endian = elf_getident(dwarf_getelf(dwarf), NULL)[EI_DATA] == ELFDATA2MSB;
 	cursor_skip(&walk->bytes, header_size);
+	walk->first_die = unit->addr;
+	if (!walk->bytes.big_endian && walk->bytes.size > sizeof(uint64_t))
+		walk->quick_end = walk->bytes.size - sizeof(uint64_t);
 }
 
 void die_walk_free(struct die_walk *walk)
@@ -224,49 +258,52 @@ void die_walk_free(struct die_walk *walk)
 
 bool die_walk_next(struct die_walk *walk, struct die *die, uint32_t *lowest_depth)
 {
-	struct cursor *bytes = &walk->bytes;
-	*lowest_depth = walk->depth;
-	while (cursor_left(bytes)) {
-		const uint8_t *address = bytes->data + bytes->position;
-		uint64_t code = cursor_small_uleb(bytes);
+	size_t position = walk->bytes.position;
+	const size_t size = walk->bytes.overrun ? 0 : walk->bytes.size;
+	uint32_t depth = walk->depth, lowest = depth;
+	while (position < size) {
+		const uint8_t *address = walk->bytes.data + position;
+		uint64_t code = read_code(walk, &position);
 		if (!code) {
-			walk->depth -= walk->depth > 0;
-			*lowest_depth = LESSER(*lowest_depth, walk->depth);
+			depth -= depth > 0;
+			lowest = LESSER(lowest, depth);
 			continue;
 		}
 		const struct abbreviation *abbreviation = abbreviation_of(walk, address, code);
 		// A second DIE at the top means that the tree's shape is lost.
-		if (!abbreviation || (!walk->depth && walk->started)) {
-			bytes->overrun = true;
+		if (UNLIKELY(!abbreviation || (!depth && address != walk->first_die))) {
+			position = size + 1;
 			break;
 		}
-		walk->started = true;
-		die->depth = walk->depth;
-		walk->depth += abbreviation->has_children;
-		if (abbreviation->wanted) {
-			die->handle = (Dwarf_Die){ .addr = (void *)address, .cu = walk->unit };
-			read_fields(walk, bytes, abbreviation, die);
-			return !bytes->overrun;
+		depth += abbreviation->has_children;
+		if (!abbreviation->wanted) {
+			position = read_fields(walk, position, abbreviation, NULL);
+			continue;
 		}
-		skip_fields(walk, bytes, abbreviation);
+		position = read_fields(walk, position, abbreviation, die);
+		if (position > size)
+			break;
+		die->handle = (Dwarf_Die){ .addr = (void *)address, .cu = walk->unit };
+		die->depth = depth - abbreviation->has_children;
+		walk->bytes.position = position;
+		walk->depth = depth;
+		*lowest_depth = lowest;
+		return true;
 	}
+	walk->bytes.overrun |= position > size;
+	walk->bytes.position = walk->bytes.size;
 	return false;
 }
 
 bool die_read(struct die_walk *walk, const Dwarf_Die *handle, struct die *die)
 {
-	struct cursor bytes = walk->bytes;
-	bytes.position = (uintptr_t)handle->addr - (uintptr_t)bytes.data;
-	bytes.overrun = false;
-	if (handle->cu != walk->unit || bytes.position >= bytes.size)
+	size_t position = (uintptr_t)handle->addr - (uintptr_t)walk->bytes.data;
+	if (handle->cu != walk->unit || position >= walk->bytes.size)
 		return die_read_slowly(handle, die);
 	const struct abbreviation *abbreviation =
-	        abbreviation_of(walk, handle->addr, cursor_uleb(&bytes));
-	if (!abbreviation)
-		return false;
+	        abbreviation_of(walk, handle->addr, read_code(walk, &position));
 	die->handle = *handle;
-	read_fields(walk, &bytes, abbreviation, die);
-	return !bytes.overrun;
+	return abbreviation && read_fields(walk, position, abbreviation, die) <= walk->bytes.size;
 }
 
 static Dwarf_Attribute attribute_of(const struct die *die, enum field field, unsigned name)

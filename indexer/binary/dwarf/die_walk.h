@@ -42,8 +42,10 @@ struct die_walk {
 	Dwarf_CU *unit;
 	struct encoding encoding;
 	struct cursor bytes; // the whole unit; an overrun means damage
+	const uint8_t *first_die;
+	size_t quick_end; // before here, a value can be had with one eight-byte load
 	uint32_t depth;
-	bool with_scopes, started;
+	bool with_scopes;
 	VEC(struct abbreviation) abbreviations; // by code
 	VEC(struct attribute_step) steps;
 };

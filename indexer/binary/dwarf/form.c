@@ -51,20 +51,20 @@ int form_size(uint64_t form, const struct encoding *encoding)
 	}
 }
 
+bool form_is_uleb(uint64_t form)
+{
+	return form == DW_FORM_udata || form == DW_FORM_ref_udata || form == DW_FORM_strx ||
+	       form == DW_FORM_addrx || form == DW_FORM_loclistx || form == DW_FORM_rnglistx ||
+	       form == DW_FORM_GNU_addr_index || form == DW_FORM_GNU_str_index;
+}
+
 uint64_t form_read(struct cursor *bytes, uint64_t form, const struct encoding *encoding)
 {
+	if (form_is_uleb(form))
+		return cursor_uleb(bytes);
 	switch (form) {
 	case DW_FORM_sdata:
 		return (uint64_t)cursor_sleb(bytes);
-	case DW_FORM_udata:
-	case DW_FORM_ref_udata:
-	case DW_FORM_strx:
-	case DW_FORM_addrx:
-	case DW_FORM_loclistx:
-	case DW_FORM_rnglistx:
-	case DW_FORM_GNU_addr_index:
-	case DW_FORM_GNU_str_index:
-		return cursor_uleb(bytes);
 	case DW_FORM_block:
 	case DW_FORM_exprloc:
 		cursor_skip(bytes, cursor_small_uleb(bytes));

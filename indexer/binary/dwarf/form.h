@@ -13,6 +13,8 @@ enum { FORM_SIZE_VARIES = -1 };
 // The size of a form's values, or FORM_SIZE_VARIES.
 int form_size(uint64_t form, const struct encoding *encoding);
 
+bool form_is_uleb(uint64_t form);
+
 // Passes over one value, and gives it if it is a number, an offset or an index; else 0. An unknown
 // form is an overrun.
 uint64_t form_read(struct cursor *bytes, uint64_t form, const struct encoding *encoding);

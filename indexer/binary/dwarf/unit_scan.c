@@ -31,6 +31,11 @@ bool unit_is_assembly(const struct unit_scan *scan)
 	return scan->language == DW_LANG_Mips_Assembler;
 }
 
+bool unit_is_gcc(const struct unit_scan *scan)
+{
+	return starts_with(scan->producer, "GNU");
+}
+
 bool unit_is_rust(const struct unit_scan *scan)
 {
 	return scan->language == DW_LANG_Rust;
@@ -68,8 +73,8 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 	struct unit_scan *scan = tree->unit->scan;
 	struct open_die open = { die->depth, NONE, (uint32_t)tree->open_copies.count };
 	bool had_code = die_has(die, FIELD_LOW_PC) || die_has(die, FIELD_RANGES);
-	// One without code is kept too: gcc writes it for a function it merged with another.
-	if (had_code || !(die_has(die, FIELD_INLINE) || die_number(die, FIELD_DECLARATION))) {
+	// A definition without code is all that gcc leaves of a function it merged with another.
+	if (had_code || (unit_is_gcc(scan) && !die_number(die, FIELD_DECLARATION))) {
 		read_extents(tree, die);
 		struct subprogram subprogram = { declaration_of(tree->unit, die),
 			                         store_extents(tree) };
@@ -225,7 +230,7 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 // something is inlined in it.
 static bool has_lines_only(const struct unit_scan *scan)
 {
-	if (unit_is_assembly(scan) || starts_with(scan->producer, "GNU") || scan->fault)
+	if (unit_is_assembly(scan) || unit_is_gcc(scan) || scan->fault)
 		return false;
 	VEC_EACH (declaration, &scan->declarations)
 		if (!declaration->file && !(declaration->flags & DECLARED_ARTIFICIAL) &&

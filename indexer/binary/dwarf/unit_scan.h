@@ -78,4 +78,5 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan);
 void unit_scan_free(struct unit_scan *scan);
 
 bool unit_is_assembly(const struct unit_scan *scan);
+bool unit_is_gcc(const struct unit_scan *scan);
 bool unit_is_rust(const struct unit_scan *scan);

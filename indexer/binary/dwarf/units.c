@@ -1,5 +1,6 @@
 #include "indexer/binary/dwarf/units.h"
 
+#include "db/base/path.h"
 #include "db/base/workers.h"
 #include "indexer/binary/dwarf/declarations.h"
 
@@ -62,6 +63,15 @@ static void forget_other_units(struct scanner *scanner)
 	map_free(&scanner->other_unit_rows);
 }
 
+static void list_absent_split_files(const struct units *units, struct text *paths)
+{
+	VEC_EACH (scan, &units->scans)
+		if (scan->fault == FAULT_NO_SPLIT_FILE) {
+			path_add_normalised(paths, scan->compiled_in, scan->split_file);
+			text_add_char(paths, 0);
+		}
+}
+
 void units_scan(const struct binary_sources *sources, const struct layout *layout,
                 struct source_paths *paths, struct units *units)
 {
@@ -92,6 +102,8 @@ void units_scan(const struct binary_sources *sources, const struct layout *layou
 	vec_free(&schedule.order);
 	VEC_EACH (scanner, &units->scanners)
 		forget_other_units(scanner);
+	if (sources->absent_split_files)
+		list_absent_split_files(units, sources->absent_split_files);
 }
 
 struct placed_sequence {

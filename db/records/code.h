@@ -28,6 +28,9 @@ enum code_flag {
 	CODE_NEVER_RETURNS = 1 << 7,
 	CODE_HAS_COLD_PARTS = 1 << 8,
 	CODE_SIGNAL_HANDLER = 1 << 9, // likely: code that installs handlers refers to it
+	// Beside its sleds, frame and return it has at most one instruction, and no effect on
+	// memory.
+	CODE_TRIVIAL = 1 << 10,
 };
 
 // Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its

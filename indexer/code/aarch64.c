@@ -48,6 +48,9 @@ static void classify_control(uint32_t word, struct instruction *out)
 		out->operation = OP_TRAP;
 	else if (word == 0xd503201f)
 		out->operation = OP_PADDING;
+	else if ((word & 0xfffffe1f) == 0xd503241f ||
+	         (word & 0xffffff1f) == 0xd503231f) // bti, paciasp
+		out->flags = INSN_MARKER;
 }
 
 static void classify_memory(uint32_t word, struct instruction *out)
@@ -58,9 +61,9 @@ static void classify_memory(uint32_t word, struct instruction *out)
 	if ((word & 0x3b000000) == 0x18000000) { // a literal
 		set_branch(out, OP_PLAIN, word, 5, 19);
 	} else if (base == STACK_POINTER || base == FRAME_POINTER) {
-		if (pair && !loads && field(word, 0, 5) == FRAME_POINTER &&
+		if (pair && field(word, 0, 5) == FRAME_POINTER &&
 		    field(word, 10, 5) == LINK_REGISTER)
-			out->flags = INSN_SAVES_FRAME;
+			out->flags = loads ? INSN_RELEASES : INSN_SAVES_FRAME;
 	} else if ((word & 0xffc00000) == 0xf9400000) {
 		out->flags = INSN_SLOT_LOAD;
 		out->constant = 8 * (uint64_t)field(word, 10, 12);

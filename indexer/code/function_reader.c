@@ -108,6 +108,22 @@ static bool sets_frame(const struct listing *listing)
 	return false;
 }
 
+static bool is_trivial(const struct listing *listing)
+{
+	enum { OVERHEAD = INSN_MARKER | INSN_SAVES_FRAME | INSN_LINKS_FRAME | INSN_RELEASES };
+	unsigned working = 0, returns = 0;
+	VEC_EACH (instruction, &listing->instructions) {
+		if (instruction->operation == OP_RETURN)
+			returns++;
+		else if (instruction->operation >= OP_CALL || instruction->flags & INSN_STORES)
+			return false;
+		else
+			working += instruction->operation == OP_PLAIN &&
+			           !(instruction->flags & OVERHEAD);
+	}
+	return listing->whole && returns && working <= 1;
+}
+
 void function_read(struct function_reader *reader, uint32_t body, struct body_records *records)
 {
 	const struct code_map *map = reader->map;
@@ -116,7 +132,8 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	flow_build(&reader->flow, &reader->listing, &reader->transfers);
 	unsigned shared = (reader->flow.all_code ? CODE_DECODED : 0) |
 	                  (reader->flow.known ? CODE_FLOW_KNOWN : 0) |
-	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0);
+	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0) |
+	                  (is_trivial(&reader->listing) ? CODE_TRIVIAL : 0);
 	references_list(map, &reader->listing, false, &reader->references);
 	unsigned all = references_flag(map, &reader->references, CODE_ADDRESS_TAKEN);
 	size_t next_block = 0;

@@ -26,6 +26,7 @@ enum instruction_flag {
 	INSN_PAGE_OFFSET = 1 << 8,  // AArch64: `constant` may be an offset into such a page
 	INSN_SLOT_LOAD = 1 << 9,    // AArch64: loads a word from `constant` past some register
 	INSN_BEHIND_SLED = 1 << 10, // follows an exit or tail sled, so it leaves the function
+	INSN_MARKER = 1 << 11,      // a sled that is jumped over, or a mark for branch protection
 };
 
 enum { NO_REGISTER = 0xff };

@@ -60,7 +60,8 @@ static void read_part(struct listing *listing, const struct code_map *map, struc
 		if (next->operation == OP_JUMP && distance > next->length &&
 		    distance <= LESSER(part->size - at, LONGEST_SLED) &&
 		    is_listed(&map->sleds, &sled, next->address)) {
-			*next = (struct instruction){ next->address, .length = (uint8_t)distance };
+			*next = (struct instruction){ next->address, .flags = INSN_MARKER,
+				                      .length = (uint8_t)distance };
 			if (is_listed(&map->exit_sleds, &exit_sled, next->address))
 				behind_sled = INSN_BEHIND_SLED;
 		}

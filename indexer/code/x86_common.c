@@ -234,6 +234,9 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 	case 0x11f:
 		out->operation = OP_PADDING;
 		return true;
+	case 0x11e: // endbr
+		out->flags |= INSN_MARKER;
+		return true;
 	case 0xc3:
 		out->operation = OP_RETURN;
 		return true;

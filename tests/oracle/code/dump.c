@@ -45,17 +45,10 @@ static void add_block(struct text *out, const struct index *index, const struct 
 
 static void add_body(struct text *out, const struct index *index, uint32_t row)
 {
-	static const char *const names[] = { "decoded",
-		                             "sets-frame",
-		                             "address-taken",
-		                             "calls-indirectly",
-		                             "starts-threads",
-		                             "flow-known",
-		                             "unlisted-callers",
-		                             "never-returns",
-		                             "has-cold-parts",
-		                             "signal-handler",
-		                             NULL };
+	static const char *const names[] = { "decoded",          "sets-frame",     "address-taken",
+		                             "calls-indirectly", "starts-threads", "flow-known",
+		                             "unlisted-callers", "never-returns",  "has-cold-parts",
+		                             "signal-handler",   "trivial",        NULL };
 	const struct body *body = index_body(index, row);
 	const struct body_code *code = index_body_code(index, row);
 	json_begin_object(out);

@@ -162,8 +162,7 @@ on_terminal() {
 	echo before >out
 	refuses 3 missing functions missing -o out
 	equal "$(cat out)" before
-	run -0 --separate-stderr sledmap functions --format json -o out
-	equal "$output" ""
+	equal "$(sledmap functions --format json -o out)" ""
 	equal "$(jq length out)" 18
 	refuses 4 "nowhere/out: cannot be written" functions -o nowhere/out
 	equal "$(ls -A)" $'.sledmap\napp\nout'

@@ -205,7 +205,7 @@ ran_or_may_have() {
 
 @test "across binaries a function ran if it ran in any, and never-ran needs them all" {
 	c_program
-	compile app2 "$CLANG" "${XRAY[@]}" -O1 statuses/main.c statuses/other.c
+	compile app2 "$CLANG" "${XRAY[@]}" -fno-omit-frame-pointer statuses/main.c statuses/other.c
 	sledmap index app2
 	equal "$(judged never_called app app2)" "body unobserved"
 	trace ./app2 more

@@ -159,7 +159,7 @@ reason() {
 	}
 	local paint=_ZNK8geometry5Shape5paintEv spelling
 	for spelling in "$paint" paint Shape::paint geometry::Shape::paint 'paint()' 'geometry::Shape::paint() const' \
-		shapes.cpp:49 statuses/shapes.cpp:51 '*::pai?t' "id:$(query '.[0].xray_id' functions --name paint)"; do
+		shapes.cpp:50 statuses/shapes.cpp:52 '*::pai?t' "id:$(query '.[0].xray_id' functions --name paint)"; do
 		equal "$spelling: $(found "$spelling")" "$spelling: $paint"
 	done
 	equal "$(found draw)" "_ZN8geometry4drawEd _ZN8geometry4drawEi"

@@ -77,7 +77,7 @@ static bool footprint_holds(const struct footprint *footprint, const struct draf
 	if (site->kind == SITE_ADDRESS)
 		return bitmap_has(&footprint->offsets,
 		                  site->value - index_facts(draft->index)->code_base);
-	uint32_t body = body_of_site(draft->index, site);
+	uint32_t body = site->flags & SITE_ENTERED ? body_of_site(draft->index, site) : NONE;
 	return body != NONE && index_body(draft->index, body)->function == draft->row;
 }
 

@@ -2,6 +2,8 @@
 // vanished and no-debug-info.
 #include "query/analysis/reasons/draft.h"
 
+#include "query/analysis/vanished.h"
+
 static const struct run_entry *run_of(const struct draft *draft, const struct subject_run *part)
 {
 	return &draft->explainer->selection->runs.items[part->run];
@@ -99,11 +101,27 @@ static bool any_log_is_filtered(const struct draft *draft)
 	return false;
 }
 
-static void explain_doubt(struct draft *draft, const char *code, const char *sentences)
+static void explain_outside_log(struct draft *draft)
 {
 	reason_open(draft);
-	say(draft, "%s", sentences);
-	reason_close(draft, code);
+	say(draft, "An ELF destructor, an early constructor or a signal handler can reach it, and "
+	           "XRay's logs miss those. `sledmap record` sees them.");
+	reason_close(draft, "outside-log");
+}
+
+static void explain_vanishing(struct draft *draft)
+{
+	struct vanishing vanishing =
+	        vanishing_of(&draft->explainer->verdicts->sightings, draft->row);
+	reason_open(draft);
+	say(draft, "Its known code stayed silent, but it may have been inlined to no instruction "
+	           "into code that ran. ");
+	vanishing_describe(draft->index, vanishing, &draft->sentence);
+	say(draft, " Nothing can watch such a call; a build with -fno-inline would settle it.");
+	fact_add_text(draft, draft->evidence, "ground", vanishing_ground_name(vanishing.ground));
+	if (vanishing.witness != NONE)
+		fact_add_function(draft, draft->evidence, "witness", vanishing.witness);
+	reason_close(draft, "vanished");
 }
 
 void explain_blind_runs(struct draft *draft)
@@ -120,13 +138,9 @@ void explain_blind_runs(struct draft *draft)
 	if (draft->verdict.doubt == DOUBT_INCOMPLETE_RUNS || body_lacks_complete_run(draft))
 		explain_filtered(draft);
 	if (draft->verdict.doubt == DOUBT_OUTSIDE_LOG)
-		explain_doubt(
-		        draft, "outside-log",
-		        "An ELF destructor, an early constructor or a signal handler can reach it, and XRay does not log those. `sledmap record` sees them.");
+		explain_outside_log(draft);
 	if (draft->verdict.doubt == DOUBT_VANISHED)
-		explain_doubt(
-		        draft, "vanished",
-		        "Its known code stayed silent, but it was likely also inlined, to no instruction at all, into code that ran. Nothing can watch such a call; a build with -fno-inline would settle it.");
+		explain_vanishing(draft);
 }
 
 void explain_thin_debug_info(struct draft *draft)

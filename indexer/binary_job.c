@@ -135,15 +135,18 @@ static struct error *search_and_read(const struct debug_places *places,
 	if (held->part == HELD_CODE && !files.debug.mapped)
 		return NULL;
 
+	SCOPED(text_free) struct text absent = { 0 };
 	struct reading reading = { job,
 		                   { .code = &binary,
 		                     .debug = files.debug.elf ? &files.debug : NULL,
 		                     .alt = files.alt.elf ? &files.alt : NULL,
-		                     .symbols_only = options->symbols_only } };
+		                     .symbols_only = options->symbols_only,
+		                     .split_directories = &places->split_directories,
+		                     .absent_split_files = &absent } };
 	TRY(read_and_hash(&reading));
 	job->bytes_read = binary.size + files.debug.size;
 	job->fills_gaps = reading.gaps < held->gaps;
-	return NULL;
+	return debug_files_await_split(places, job->path, &absent, &job->trail);
 }
 
 struct error *binary_job_read(const struct debug_places *places,

@@ -150,3 +150,24 @@ void debug_files_close(struct debug_files *files)
 	elf_file_close(&files->alt);
 	vec_free(&files->embedded);
 }
+
+static struct error *await(const struct debug_places *places, const char *binary_path,
+                           const char *name, struct debug_trail *trail)
+{
+	const struct build_id no_id = { 0 };
+	SCOPED(debug_candidates_free) struct debug_candidates candidates = { 0 };
+	TRY(debug_places_list(places, binary_path, &no_id, name, &candidates));
+	debug_trail_add(trail, binary_path, &no_id, name, &candidates);
+	return NULL;
+}
+
+struct error *debug_files_await_split(const struct debug_places *places, const char *binary_path,
+                                      const struct text *absent, struct debug_trail *trail)
+{
+	if (!absent->length)
+		return NULL;
+	for (size_t at = 0; at < absent->length; at += strlen(absent->data + at) + 1)
+		TRY(await(places, binary_path, absent->data + at, trail));
+	SCOPED(free_string) char *package = xformat("%s.dwp", path_name(binary_path));
+	return await(places, binary_path, package, trail);
+}

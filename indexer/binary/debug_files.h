@@ -23,3 +23,9 @@ MUST_USE struct error *debug_files_open(const struct elf_file *binary,
                                         const struct debug_request *request,
                                         struct debug_trail *trail, struct debug_files *files);
 void debug_files_close(struct debug_files *files);
+
+// Adds to the trail the .dwo files that the reader missed, and the package that could hold them.
+// `absent` has their paths, each ending in a NUL.
+MUST_USE struct error *debug_files_await_split(const struct debug_places *places,
+                                               const char *binary_path, const struct text *absent,
+                                               struct debug_trail *trail);

@@ -323,6 +323,18 @@ dwo_build() {
 	has_debug_info
 }
 
+@test "a .dwp that arrives later upgrades its binary" {
+	local dwp
+	dwp=$("$CLANG" -print-prog-name=llvm-dwp)
+	need "$dwp" llvm
+	dwo_build
+	sledmap index dist
+	mkdir symbols
+	"$dwp" objects/*.dwo -o symbols/app.dwp
+	sledmap index symbols
+	has_debug_info
+}
+
 @test "MiniDebugInfo names the functions of a stripped binary" {
 	need xz xz-utils
 	split_build

@@ -75,6 +75,20 @@ static void number_the_log(void)
 		*--end = (char)('0' + left % 10);
 }
 
+// The recorder may see other files under the same name: /proc/self is its own, and qemu moves /lib.
+static bool real_path(const char *path, char *buffer, size_t size)
+{
+	long file = SYSTEM(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+	if (file < 0)
+		return false;
+	char link[32] = "/proc/self/fd/";
+	append_decimal(link, sizeof link, (uint32_t)file);
+	long length = SYSTEM(readlinkat, AT_FDCWD, link, buffer, size - 1);
+	SYSTEM(close, file);
+	buffer[GREATER(length, 0)] = 0;
+	return length > 0;
+}
+
 static bool report(const struct link_map *map, struct reply *reply)
 {
 	static struct request request; // too big for a small stack; the loader's lock is held
@@ -84,15 +98,10 @@ static bool report(const struct link_map *map, struct reply *reply)
 	request.name[0] = request.path[0] = 0;
 	append(request.name, sizeof request.name, last_component(program_name));
 
-	long length = -1;
-	if (is_program && !run_by_loader)
-		length = SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", request.path,
-		                sizeof request.path - 1);
-	if (length > 0)
-		request.path[length] = 0;
-	else
-		append_absolute(request.path, sizeof request.path,
-		                is_program ? program_name : map->l_name);
+	const char *name = is_program ? program_name : map->l_name;
+	if (!real_path(is_program && !run_by_loader ? "/proc/self/exe" : name, request.path,
+	               sizeof request.path))
+		append_absolute(request.path, sizeof request.path, name);
 
 	if (!recorder_ask(&request, reply))
 		return false;

@@ -12,8 +12,6 @@
 // With a buffer of one record, each is written at once and no depth limit is ever reached.
 #define LOSSLESS_OPTIONS "func_duration_threshold_us=0 thread_buffer_size=1"
 
-enum { XRAY_HEADER_SIZE = 32 };
-
 // XRay names a log PREFIX, the process's number, this session's mark, and then the program's name
 // and six random characters.
 static const char *session_mark(struct session *session)
@@ -85,8 +83,9 @@ static struct error *store_log(struct session *session, const char *name,
 	}
 
 	SCOPED(capture_free) struct capture capture = { .command = session->command_line };
-	capture.lossless = !caveats->count;
-	if (WIFSIGNALED(session->wait_status))
+	capture.lossless = true;
+	VEC_APPEND(&capture.caveats, caveats->items, caveats->count);
+	if (number == 0 && WIFSIGNALED(session->wait_status))
 		capture.signal = (uint32_t)WTERMSIG(session->wait_status);
 	add_binary(&capture, program, 0);
 	if (process && !process->numbers_contested)
@@ -117,12 +116,18 @@ static struct error *finish(struct session *session, struct record_result *resul
 	blind_spots_of_processes(session, &caveats);
 	SCOPED(vec_free) vec_string names = { 0 };
 	list_logs(session, &names);
-	VEC_EACH (name, &names)
-		TRY(store_log(session, *name, &caveats, result));
+	struct error *last = NULL;
+	VEC_EACH (name, &names) {
+		struct error *err = store_log(session, *name, &caveats, result);
+		if (err) {
+			error_report(last);
+			last = err;
+		}
+	}
 	if (!names.count)
 		warning("nothing was recorded: no program wrote an XRay log; link it with "
 		        "-fxray-instrument, or use --mode probe, which needs no XRay");
-	return NULL;
+	return last;
 }
 
 const struct mode basic_mode = { prepare, finish };

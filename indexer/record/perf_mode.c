@@ -59,18 +59,10 @@ static struct error *prepare(struct session *session, struct launch *launch)
 		        error_new(ERR_SYSTEM, "--mode perf needs perf, which is not on PATH"),
 		        "Install it (linux-perf on Debian), or use --mode probe.");
 	}
-	const char *words[] = { "perf",
-		                "record",
-		                "-e",
-		                "cpu-clock",
-		                "-F",
-		                "999",
-		                "-g",
-		                "--quiet",
-		                "--no-buildid-cache",
-		                "-o",
-		                profile_path(session),
-		                "--" };
+	// clang-format off
+	const char *words[] = { "perf", "record", "-e", "cpu-clock", "-F", "999", "-g", "--quiet",
+		                "--no-buildid-cache", "--no-bpf-event", "-o", profile_path(session), "--" };
+	// clang-format on
 	launch->arguments.count = 0;
 	VEC_APPEND(&launch->arguments, words, COUNT_OF(words));
 	VEC_APPEND(&launch->arguments, session->options->command.items,

@@ -103,7 +103,7 @@ void session_close(struct session *session)
 		vec_free(&process->libraries);
 	if (session->board)
 		munmap(session->board, sizeof *session->board);
-	if (session->directory)
+	if (session->directory && !session->spared)
 		remove_directory(session->directory);
 	vec_free(&session->targets);
 	vec_free(&session->processes);
@@ -140,13 +140,19 @@ struct error *session_ingest(struct session *session, const char *path,
 	struct ingest_options options = { .tags = session->options->tags,
 		                          .max_events = DEFAULT_MAX_EVENTS };
 	SCOPED(ingest_free) struct ingest ingest = { session->store, &options, path };
-	bool recognised;
-	enum put_outcome outcome;
 	if (session->options->keep)
 		VEC_PUSH(&result->kept, arena_string(&result->arena, path));
-	TRY(ingest_read(&ingest, &recognised));
-	ingest.entry.source = arena_string(&ingest.entry.arena, session->command_line);
-	TRY(ingest_store(&ingest, &outcome));
+	bool recognised;
+	enum put_outcome outcome;
+	struct error *err = ingest_read(&ingest, &recognised);
+	if (!err) {
+		ingest.entry.source = arena_string(&ingest.entry.arena, session->command_line);
+		err = ingest_store(&ingest, &outcome);
+	}
+	if (err) {
+		session->spared |= !session->options->keep;
+		return error_hint(err, "The recording is left at %s, for `sledmap ingest`.", path);
+	}
 	VEC_PUSH(&result->runs, ingest.entry);
 	ingest.entry = (struct run_entry){ 0 };
 	return NULL;

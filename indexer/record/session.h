@@ -43,6 +43,7 @@ struct session {
 	VEC(struct target) targets;
 	VEC(struct process) processes;
 	int wait_status;
+	bool spared;   // the directory holds a recording that could not be stored
 	bool outlived; // some process still ran when the recording ended
 	struct arena arena;
 };
@@ -50,7 +51,7 @@ struct session {
 // Makes the directory and the board. `store` and `options` are set.
 MUST_USE struct error *session_open(struct session *session);
 
-// Deletes the directory, with whatever is still in it.
+// Deletes the directory with whatever is in it, unless it is spared.
 void session_close(struct session *session);
 
 // A path in the session's directory. It lives as long as the session.

@@ -83,6 +83,26 @@ static uint8_t copy_marks(const struct index *index, const struct view *view, ui
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
 
+// A copy without code of its own cannot have run if one that holds it did not.
+static void mark_copies(const struct index *index, const struct view *view, uint32_t body,
+                        uint8_t *marks)
+{
+	struct span span = index_body(index, body)->copies;
+	const struct inline_copy *copies = index_copy_span(index, span);
+	bool shared = is_shared(index, body);
+	uint32_t silent_depth = NONE; // of the outermost silent copy that holds this one
+	for (uint32_t i = 0; i < span.count; i++) {
+		if (copies[i].depth <= silent_depth)
+			silent_depth = NONE;
+		uint8_t mark = (copies[i].flags & COPY_UNPLACED) && silent_depth != NONE
+		                       ? watched_marks(view)
+		                       : copy_marks(index, view, span.first + i, shared);
+		if ((mark & MARK_WATCHED) && silent_depth == NONE)
+			silent_depth = copies[i].depth;
+		marks[i] |= mark;
+	}
+}
+
 static void mark_all(uint8_t *marks, uint32_t count, uint8_t mark)
 {
 	for (uint32_t i = 0; i < count; i++)
@@ -108,9 +128,7 @@ static void settle_body(struct sightings *sightings, uint32_t body)
 		} else if (!view->hits.words) {
 			mark_all(marks, copies.count, MARK_MAYBE);
 		} else {
-			bool shared = is_shared(index, body);
-			for (uint32_t i = 0; i < copies.count; i++)
-				marks[i] |= copy_marks(index, view, copies.first + i, shared);
+			mark_copies(index, view, body, marks);
 		}
 	}
 	inference_mark_copies(sightings->inference, body, marks);

@@ -132,7 +132,9 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 			body = body_near(index, site->value, body);
 		} else {
 			// A name shows that a body ran, but not where in it.
-			body = site->value ? index_body_at(index, site->value - 1) : NONE;
+			// Without SITE_ENTERED it only labels a frame that could not be checked.
+			bool shown = site->value && (site->flags & SITE_ENTERED);
+			body = shown ? index_body_at(index, site->value - 1) : NONE;
 		}
 		if (body != NONE)
 			add_body(index, view, body, site->calls, calls);

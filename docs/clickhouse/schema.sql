@@ -47,6 +47,16 @@ CREATE TABLE inlined_copies (
     call_line UInt32
 ) ENGINE = MergeTree ORDER BY (code, copy);
 
+CREATE TABLE calls (
+    code String,
+    address String,
+    caller String,
+    callee String,              -- empty for an import or an indirect call
+    import String,
+    tail UInt8,
+    indirect UInt8
+) ENGINE = MergeTree ORDER BY (code, caller, address);
+
 CREATE TABLE runs (
     run String,
     kind String,

@@ -180,6 +180,31 @@ static struct error *add_copies(const struct exported_code *code)
 	return NULL;
 }
 
+static const struct column call_columns[] = {
+	{ "code", COL_HASH },        { "address", COL_ADDRESS },
+	{ "caller", COL_HASH },      { "callee", COL_HASH },
+	{ "import", COL_TEXT },      { "tail", COL_ORDINAL },
+	{ "indirect", COL_ORDINAL }, { 0 },
+};
+
+static struct error *add_calls(const struct exported_code *code)
+{
+	const struct index *index = code->subject->index;
+	for (uint32_t row = 0; row < index_call_count(index); row++) {
+		const struct call *call = index_call(index, row);
+		struct key_text caller = function_key(index, function_of_body(index, call->caller));
+		struct key_text callee = function_key(index, function_of_body(index, call->callee));
+		rows_add(code->rows,
+		         (struct cell[]){ cell_text(code->key),
+		                          cell_number(index_facts(index)->code_base + call->offset),
+		                          cell_text(caller.digits), cell_text(callee.digits),
+		                          cell_text(index_string(index, call->import)),
+		                          cell_number((call->flags & CALL_TAIL) != 0),
+		                          cell_number((call->flags & CALL_INDIRECT) != 0) });
+	}
+	return NULL;
+}
+
 static const struct column run_columns[] = {
 	{ "run", COL_HASH },
 	{ "kind", COL_WORD },
@@ -300,6 +325,7 @@ const struct exported_table exported_tables[] = {
 	{ "functions", function_columns, add_functions },
 	{ "sleds", sled_columns, add_sleds },
 	{ "inlined_copies", copy_columns, add_copies },
+	{ "calls", call_columns, add_calls },
 	{ "runs", run_columns, .add_run = add_run },
 	{ "hits", hit_columns, add_hits },
 	{ 0 },

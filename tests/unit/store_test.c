@@ -1,8 +1,9 @@
-// The store through its public interface, on real LMDB files in a temporary directory.
-#include "db/store.h"
+// The store, on real LMDB files in a temporary directory.
+#include "db/maintenance.h"
 
 #include "db/base/hash.h"
 #include "db/base/text.h"
+#include "db/store_private.h"
 
 #include <ftw.h>
 #include <setjmp.h>
@@ -58,11 +59,12 @@ static enum put_outcome put_binary(struct store *store, uint8_t id, enum debug_l
 	return outcome;
 }
 
-static enum put_outcome put_run(struct store *store, uint8_t id, uint8_t binary, const char *tag)
+static enum put_outcome put_run(struct store *store, uint8_t id, uint8_t binary, uint8_t other,
+                                const char *tag)
 {
 	SCOPED(run_entry_free) struct run_entry entry = { .id = { { id } } };
 	VEC_PUSH(&entry.objects, (struct run_object){ .bound = true, .sha256 = { { binary } } });
-	VEC_PUSH(&entry.objects, entry.objects.items[0]);
+	VEC_PUSH(&entry.objects, (struct run_object){ .bound = true, .sha256 = { { other } } });
 	VEC_PUSH(&entry.tags, tag);
 	enum put_outcome outcome;
 	succeeds(store_put_run(store, &entry, &(struct run_tables){ 0 }, &outcome));
@@ -135,7 +137,7 @@ static void only_a_better_index_replaces_one_and_runs_stay(void **state)
 	SCOPED(store_close) struct store *store = NULL;
 	succeeds(store_open("db", STORE_CREATE, &store));
 	assert_int_equal(put_binary(store, 1, DEBUG_SYMBOLS, "/b", 1), PUT_ADDED);
-	put_run(store, 7, 1, "old");
+	put_run(store, 7, 1, 1, "old");
 	assert_int_equal(put_binary(store, 1, DEBUG_FULL, "/a", 2), PUT_REPLACED);
 	assert_int_equal(put_binary(store, 1, DEBUG_LINES, "/c", 3), PUT_KNOWN);
 	SCOPED(binary_list_free) binary_list binaries = { 0 };
@@ -153,9 +155,9 @@ static void a_run_put_again_moves_and_keeps_its_tags(void **state)
 	succeeds(store_open("db", STORE_CREATE, &store));
 	put_binary(store, 1, DEBUG_FULL, "/a", 1);
 	put_binary(store, 2, DEBUG_FULL, "/b", 1);
-	assert_int_equal(put_run(store, 7, 1, "old"), PUT_ADDED);
-	put_run(store, 8, 2, "other");
-	assert_int_equal(put_run(store, 7, 2, "new"), PUT_REPLACED);
+	assert_int_equal(put_run(store, 7, 1, 1, "old"), PUT_ADDED);
+	put_run(store, 8, 2, 2, "other");
+	assert_int_equal(put_run(store, 7, 2, 2, "new"), PUT_REPLACED);
 	assert_int_equal(count_runs(store, 1), 0);
 	assert_int_equal(count_runs(store, 2), 2);
 	SCOPED(run_entry_free) struct run_entry last = { 0 };
@@ -180,6 +182,61 @@ static void an_open_index_outlives_its_replacement_and_a_growing_map(void **stat
 	assert_int_equal(index_line(index, MANY - 1)->line, line_number(MANY - 1).line);
 }
 
+static void removing_a_library_keeps_the_runs_of_its_program(void **state)
+{
+	(void)state;
+	SCOPED(store_close) struct store *store = NULL;
+	succeeds(store_open("db", STORE_CREATE, &store));
+	put_binary(store, 1, DEBUG_FULL, "/program", 1);
+	put_binary(store, 2, DEBUG_FULL, "/library", 1);
+	put_run(store, 7, 1, 2, "both");
+	put_run(store, 8, 2, 2, "library alone");
+	SCOPED(removal_free) struct removal removal = { .force = true };
+	VEC_PUSH(&removal.binaries, (struct sha256){ { 2 } });
+	succeeds(store_remove(store, &removal));
+	assert_int_equal(removal.removed_runs.count, 1);
+	assert_int_equal(removal.removed_runs.items[0].id.bytes[0], 8);
+	assert_int_equal(count_runs(store, 1), 1);
+}
+
+static void check_finds_a_row_that_refers_to_nothing(void **state)
+{
+	(void)state;
+	SCOPED(store_close) struct store *store = NULL;
+	succeeds(store_open("db", STORE_CREATE, &store));
+	put_binary(store, 1, DEBUG_FULL, "/lines-without-files", 1);
+	store_close(&store);
+	succeeds(store_open("db", STORE_INSPECT, &store));
+	SCOPED(problems_free) struct problems problems = { 0 };
+	succeeds(store_check(store, &problems, &(struct store_totals){ 0 }));
+	assert_int_equal(problems.list.count, 1);
+	assert_string_equal(problems.list.items[0].name, "/lines-without-files");
+	assert_non_null(strstr(problems.list.items[0].text,
+	                       "row 0 of table lines that is outside table files"));
+}
+
+static struct error *raise_format(struct catalog *catalog, void *unused)
+{
+	(void)unused;
+	catalog->root.format = 99;
+	return catalog_save(catalog);
+}
+
+static void a_newer_format_is_refused_by_name(void **state)
+{
+	(void)state;
+	struct store *store = NULL;
+	succeeds(store_open("db", STORE_CREATE, &store));
+	succeeds(store_write(store, 0, raise_format, NULL));
+	store_close(&store);
+	for (enum store_access access = STORE_READ; access <= STORE_CREATE; access++) {
+		struct error *err = store_open("db", access, &store);
+		assert_int_equal(err->kind, ERR_SYSTEM);
+		assert_non_null(strstr(err->text, "the store has format 99"));
+		error_free(err);
+	}
+}
+
 #define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, enter_directory, remove_directory)
 
 int main(void)
@@ -188,6 +245,9 @@ int main(void)
 		STORE_TEST(a_store_is_made_by_its_first_write),
 		STORE_TEST(rows_come_back_and_are_found_by_key),
 		STORE_TEST(a_string_may_span_chunks),
+		STORE_TEST(removing_a_library_keeps_the_runs_of_its_program),
+		STORE_TEST(check_finds_a_row_that_refers_to_nothing),
+		STORE_TEST(a_newer_format_is_refused_by_name),
 		STORE_TEST(only_a_better_index_replaces_one_and_runs_stay),
 		STORE_TEST(a_run_put_again_moves_and_keeps_its_tags),
 		STORE_TEST(an_open_index_outlives_its_replacement_and_a_growing_map),

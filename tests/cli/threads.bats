@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# Work that is spread over threads gives the answers of one thread. `make tsan` runs these under
+# ThreadSanitizer. The sledmap program is the input, as it has many units and many chunks.
+
+load ../helpers
+load ../store
+
+ask_everything() {
+	sledmap --db "$1" check 2>/dev/null
+	sledmap --db "$1" functions --all --format csv large app
+	sledmap --db "$1" functions --all --rollup --name '*store*' --format csv large
+	sledmap --db "$1" inlined-away --partly --sites --format csv large
+	sledmap --db "$1" never-ran --format csv app
+	sledmap --db "$1" coverage --format lcov app
+	sledmap --db "$1" top --restore --format csv app
+	sledmap --db "$1" stacks --format csv app
+}
+
+@test "a store made on four threads answers as one made on one" {
+	mkdir dist logs
+	jobs_program app
+	cp "$SLEDMAP_BUILD/sledmap" large
+	binary_variants app dist/app 1 6
+	job_log logs/long app 200000 backup
+	job_log short app report
+	log_variants short logs/short 1 8
+	gzip -k1 logs/long
+	local jobs
+	for jobs in 1 4; do
+		sledmap --db "on.$jobs" index --jobs "$jobs" large dist app
+		sledmap --db "on.$jobs" ingest --jobs "$jobs" --binary app logs
+		ask_everything "on.$jobs" >"answers.$jobs"
+	done
+	equal "$(query length --db on.4 runs)" 9
+	cmp answers.1 answers.4
+}

@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# usage: seeds.sh TARGET
+# Fills ./seeds with inputs for one fuzz target, made from the fixtures, and makes the store that
+# they belong to.
+set -euo pipefail
+
+FIXTURES=$(cd "$(dirname "$0")/../../fixtures" && pwd)
+CLANG=$(command -v clang-19 || command -v clang-22 || echo clang)
+XRAY=(-O2 -g -fxray-instrument -fxray-instruction-threshold=1)
+
+# library NAME COMPILER FLAG...: without padding or start-up code, so that most bytes matter.
+library() {
+	"${@:2}" -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id \
+		"$FIXTURES/store/shapes.cc" -o "seeds/$1"
+}
+
+seeds_elf() {
+	local clang=("$CLANG" "${XRAY[@]}" -fuse-ld=lld)
+	library dwarf5 "${clang[@]}"
+	library dwarf4 "${clang[@]}" -gdwarf-4 -fcf-protection
+	library folded "${clang[@]}" -ffunction-sections -Wl,--icf=all
+	library lines "${clang[@]}" -gline-tables-only -gz
+	library split "${clang[@]}" -gsplit-dwarf -fsplit-dwarf-inlining -dumpdir ./
+	library stripped "${clang[@]}" -s
+	library aarch64 "${clang[@]}" --target=aarch64-linux-gnu
+	library arm "${clang[@]}" --target=armv7-linux-gnueabihf
+	library gcc g++ -O2 -g -fno-use-cxa-atexit
+}
+
+program() {
+	"$CLANG" "${XRAY[@]}" -fno-omit-frame-pointer "$@" -o app
+	sledmap index app
+}
+
+# traced MODE OPTIONS
+traced() {
+	[[ -e app ]] || program --driver-mode=g++ -pthread "$FIXTURES/store/traced.cc"
+	XRAY_OPTIONS=xray_logfile_base=seeds/ ./app "$@" 2>/dev/null
+}
+
+seeds_basic() {
+	traced xray-basic func_duration_threshold_us=0
+	traced xray-basic func_duration_threshold_us=0:max_stack_depth=3
+}
+
+seeds_fdr() {
+	traced xray-fdr func_duration_threshold_us=0:buffer_size=4096:buffer_max=8:grace_period_ms=1
+	traced xray-fdr func_duration_threshold_us=0:buffer_size=256:buffer_max=4:grace_period_ms=1
+}
+
+seeds_profiling() {
+	traced xray-profiling grace_period_ms=1
+}
+
+seeds_yaml() {
+	seeds_basic
+	seeds_fdr
+	local log
+	for log in seeds/*; do
+		sledmap --db "$log.db" ingest --force --binary app "$log"
+		sledmap --db "$log.db" events --format yaml --limit 30 -o "$log.yaml"
+		rm -r "$log" "$log.db"
+	done
+}
+
+# profile NAME FLAG...: where the kernel refuses perf, the target starts without this seed.
+profile() {
+	[[ -e app ]] || program "$FIXTURES/store/jobs.c"
+	perf record -q --no-buildid-cache -e cpu-clock:u -F 500 "${@:2}" -o "seeds/$1" -- ./app 8000000 ||
+		rm -f "seeds/$1"
+}
+
+seeds_perf_data() {
+	profile flat
+	profile frames -g --sample-cpu
+	profile unwound --call-graph dwarf,256 -F 200
+	profile compressed -g -z
+	profile two-events -g -e task-clock:u --buildid-mmap
+	profile piped -g
+	[[ ! -e seeds/piped ]] || perf inject -i seeds/frames -o - >seeds/piped
+}
+
+seeds_perf_text() {
+	profile frames -g
+	profile flat
+	local data
+	for data in seeds/*; do
+		[[ -e $data ]] || continue
+		perf script -i "$data" >"$data.plain"
+		perf script -i "$data" --header --show-mmap-events --show-task-events -F +pid >"$data.full"
+		rm "$data"
+	done
+}
+
+seeds_recording() {
+	program "$FIXTURES/store/jobs.c"
+	local mode
+	for mode in probe sleds; do
+		sledmap record --mode "$mode" --keep seeds -- ./app backup restore
+	done
+}
+
+# Every value of a real store, without its checksum.
+seeds_chunks() {
+	seeds_basic
+	sledmap ingest --force --binary app seeds/*
+	rm seeds/*
+	local value count=0
+	mdb_dump "$SLEDMAP_DB" | sed -n '/^ /{n;s/^ //;s/.\{16\}$//;s/../\\x&/g;p}' |
+		while read -r value; do
+			printf %b "$value" >"seeds/$((++count))"
+		done
+}
+
+rm -f app
+mkdir -p seeds
+"seeds_${1//-/_}"

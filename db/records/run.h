@@ -10,6 +10,9 @@ enum trace_flag {
 	TRACE_IS_FDR = 1 << 2, // also when it came as YAML
 };
 
+// A logged id has its object's number above this many bits.
+enum { XRAY_FUNCTION_BITS = 24 };
+
 enum site_kind {
 	SITE_XRAY_ID, // `value` is an id, without its object number
 	SITE_ADDRESS, // `value` is inside an instruction that ran: a return address is less 1
@@ -93,9 +96,9 @@ struct event {
 	uint32_t site;       // NONE for a custom or typed event
 	struct span payload; // in `payloads`: an entry's 8-byte arguments, or an event's data
 	uint16_t cpu;
-	uint16_t type; // of a typed event
-	uint16_t kind; // enum event_kind
-	uint16_t flags;
+	uint16_t type;  // of a typed event
+	uint16_t kind;  // enum event_kind
+	uint16_t depth; // the frames around it, its own aside; at most UINT16_MAX
 };
 
 // clang-format off

@@ -245,6 +245,11 @@ static void add_argument(struct trace_fold *fold, struct fold_thread *thread,
 	}
 }
 
+static uint16_t event_depth(const struct fold_thread *thread, bool without_top)
+{
+	return (uint16_t)LESSER(thread->frames.count - 1 - without_top, (size_t)UINT16_MAX);
+}
+
 // Until the run is made, an event's site is its tally.
 static void keep_event(struct trace_fold *fold, uint32_t thread, const struct trace_record *record,
                        uint32_t tally)
@@ -252,7 +257,13 @@ static void keep_event(struct trace_fold *fold, uint32_t thread, const struct tr
 	uint16_t kind = record_is_entry(record)       ? EVENT_ENTER
 	                : record->kind == RECORD_EXIT ? EVENT_EXIT
 	                                              : EVENT_TAIL_EXIT;
-	struct event event = { record->ticks, thread, tally, .cpu = record->cpu, .kind = kind };
+	const struct fold_thread *state = &fold->threads.items[thread];
+	bool on_stack = kind == EVENT_ENTER
+	                        ? !(fold->tallies.items[tally].shape & SHAPE_RETURNS_SILENTLY)
+	                        : state->leaving;
+	struct event event = { record->ticks, thread,
+		               tally,         .cpu = record->cpu,
+		               .kind = kind,  .depth = event_depth(state, on_stack) };
 	earliest_events_add(&fold->earliest, event, NULL, 0);
 }
 
@@ -296,6 +307,7 @@ struct error *trace_fold_add_event(struct trace_fold *fold, struct event event, 
 	fold->records++;
 	fold->threads.items[event.thread].arguments = 0;
 	event.site = NONE;
+	event.depth = event_depth(&fold->threads.items[event.thread], false);
 	if (earliest_events_want(&fold->earliest, event.ticks))
 		earliest_events_add(&fold->earliest, event, data, size);
 	return check_variety(fold);

@@ -88,7 +88,7 @@ uint32_t trace_fold_thread(struct trace_fold *fold, uint32_t pid, uint32_t tid);
 MUST_USE struct error *trace_fold_add(struct trace_fold *fold, uint32_t thread,
                                       const struct trace_record *records, size_t count);
 
-// A custom or typed event; `event` lacks only its site and payload.
+// A custom or typed event; `event` lacks its site, depth and payload.
 MUST_USE struct error *trace_fold_add_event(struct trace_fold *fold, struct event event,
                                             const uint8_t *data, uint32_t size);
 

@@ -1,7 +1,7 @@
 // The one stream that every XRay format is decoded into.
 #pragma once
 
-#include "db/base/compiler.h"
+#include "db/records/run.h"
 
 // The first four are numbered as in the logs, and as the sleds that write them.
 enum record_kind {
@@ -25,7 +25,7 @@ struct trace_record {
 // Decoders hand over this many at a time: few enough to stay in the first-level cache.
 enum { RECORD_BATCH = 512 };
 
-enum { XRAY_OBJECTS = 256, XRAY_FUNCTION_BITS = 24 };
+enum { XRAY_OBJECTS = 256 };
 
 static inline bool record_is_entry(const struct trace_record *record)
 {

@@ -34,7 +34,8 @@ program() {
 
 # traced MODE OPTIONS
 traced() {
-	[[ -e app ]] || program --driver-mode=g++ -pthread "$FIXTURES/store/traced.cc"
+	[[ -e app ]] || program --driver-mode=g++ -pthread "$FIXTURES/store/traced.cc" \
+		-fxray-modes=xray-basic,xray-fdr,xray-profiling
 	XRAY_OPTIONS=xray_logfile_base=seeds/ ./app "$@" 2>/dev/null
 }
 
@@ -57,9 +58,9 @@ seeds_yaml() {
 	seeds_fdr
 	local log
 	for log in seeds/*; do
-		sledmap --db "$log.db" ingest --force --binary app "$log"
-		sledmap --db "$log.db" events --format yaml --limit 30 -o "$log.yaml"
-		rm -r "$log" "$log.db"
+		"${CLANG/clang/llvm-xray}" convert -f yaml --symbolize -m app "$log" -o "$log.yaml" ||
+			rm -f "$log.yaml" # it refuses some logs that have lost records
+		rm "$log"
 	done
 }
 

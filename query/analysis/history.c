@@ -13,9 +13,10 @@ static int compare_builds(const void *left, const void *right)
 	const struct binary_entry *one = (*(const struct subject *const *)left)->entry;
 	const struct binary_entry *other = (*(const struct subject *const *)right)->entry;
 	int order = COMPARE(one->indexed_at, other->indexed_at);
+	for (size_t i = 0; !order && i < LESSER(one->tags.count, other->tags.count); i++)
+		order = strverscmp(one->tags.items[i], other->tags.items[i]);
 	if (!order)
-		order = strverscmp(one->tags.count ? one->tags.items[0] : "",
-		                   other->tags.count ? other->tags.items[0] : "");
+		order = COMPARE(one->tags.count, other->tags.count);
 	if (!order)
 		order = strverscmp(binary_path(one), binary_path(other));
 	return order ? order : memcmp(&one->sha256, &other->sha256, sizeof one->sha256);

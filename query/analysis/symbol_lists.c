@@ -103,7 +103,8 @@ static void keep_earliest(ranking *ranks)
 	ranks->count = kept;
 }
 
-struct error *symbols_in_first_order(const struct function_list *list, vec_string *symbols)
+struct error *symbols_in_first_order(const struct function_list *list, vec_string *symbols,
+                                     size_t *unranked)
 {
 	SCOPED(map_free) struct map listed = { 0 };
 	VEC_EACH (row, &list->functions)
@@ -119,7 +120,10 @@ struct error *symbols_in_first_order(const struct function_list *list, vec_strin
 			TRY(rank_run(selection, subject, *seen_by, &listed, &ranks));
 			keep_earliest(&ranks);
 		}
-	VEC_EACH (ranked, &ranks)
+	*unranked = 0;
+	VEC_EACH (ranked, &ranks) {
 		VEC_PUSH(symbols, ranked->symbol);
+		*unranked += ranked->rank == NONE;
+	}
 	return NULL;
 }

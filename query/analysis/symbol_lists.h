@@ -9,7 +9,7 @@ void symbols_to_instrument(const struct function_list *list, uint64_t skipped, s
                            vec_string *symbols);
 
 // Appends the symbol of each body of the list's functions that a run saw, in order of first
-// execution. With several runs a body takes its earliest rank in any; those of runs that keep no
-// order come last. The symbols are borrowed from the indexes.
-MUST_USE struct error *symbols_in_first_order(const struct function_list *list,
-                                              vec_string *symbols);
+// execution. With several runs a body takes its earliest rank in any; those that only runs
+// without an order saw come last, and `*unranked` counts them. The indexes own the symbols.
+MUST_USE struct error *symbols_in_first_order(const struct function_list *list, vec_string *symbols,
+                                              size_t *unranked);

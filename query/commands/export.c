@@ -77,10 +77,14 @@ static struct error *export_symbol_order(struct context *context, const struct s
 	SCOPED(function_list_free) struct function_list list = { 0 };
 	TRY(function_list_build(selection, &context->filter, &list));
 	SCOPED(vec_free) vec_string symbols = { 0 };
-	TRY(symbols_in_first_order(&list, &symbols));
+	size_t unranked;
+	TRY(symbols_in_first_order(&list, &symbols, &unranked));
 	if (!symbols.count)
 		return error_hint(error_new(ERR_INPUT, "no selected run saw a function to order"),
 		                  "Add a run: sledmap record -- COMMAND");
+	if (unranked)
+		warning("the runs keep no order for %s symbol%s, which come last; an XRay log does: sledmap record --mode basic -- COMMAND",
+		        figure_count(unranked).text, plural(unranked));
 	symbols.count = LESSER(symbols.count, context->output.limit);
 
 	size_t left_out = symbol_order_write(&context->output, &symbols);

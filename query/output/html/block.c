@@ -3,9 +3,6 @@
 #include <nettle/base64.h>
 #include <zlib.h>
 
-// A small report stays plain text, for grep and diff.
-enum { LARGEST_PLAIN_BLOCK = 32 << 10 };
-
 // Only '<' can end a script element, and in JSON it stands only inside strings.
 static void add_plain(struct text *out, const char *json)
 {
@@ -28,13 +25,13 @@ static void add_deflated(struct text *out, const struct text *json)
 	text_truncate(out, out->length + length);
 }
 
-void block_add(struct text *out, const char *id, const struct text *json)
+void block_add(struct text *out, const char *id, const struct text *json, bool deflated)
 {
-	bool plain = json->length <= LARGEST_PLAIN_BLOCK;
-	text_format(out, "<script id=\"%s\" type=\"application/%s\">", id, plain ? "json" : "zlib");
-	if (plain)
-		add_plain(out, text_string(json));
-	else
+	text_format(out, "<script id=\"%s\" type=\"application/%s\">", id,
+	            deflated ? "zlib" : "json");
+	if (deflated)
 		add_deflated(out, json);
+	else
+		add_plain(out, text_string(json));
 	text_add(out, "</script>\n");
 }

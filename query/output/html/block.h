@@ -3,6 +3,6 @@
 
 #include "db/base/text.h"
 
-// Appends a <script> element that holds `json`, written with json_add_string(). A large one is
-// deflated: C++ names repeat so much that they shrink tenfold.
-void block_add(struct text *out, const char *id, const struct text *json);
+// Appends a <script> element that holds `json`, written with json_add_string(). Deflated, C++
+// names shrink tenfold, as they repeat so much.
+void block_add(struct text *out, const char *id, const struct text *json, bool deflated);

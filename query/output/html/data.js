@@ -46,7 +46,7 @@ const NEVER_RAN = 4;
 const FORMS = ["", "body", "inlined-away", "body+inlined"];
 
 /**
- * A block is JSON, which when large is deflated and in base64.
+ * A block is JSON, which in a large report is deflated and in base64.
  * @param {string} id
  * @returns {Promise<any>}
  */

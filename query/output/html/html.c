@@ -46,11 +46,17 @@ static void add_flame_graph(struct text *out, const struct report *report)
 	flame_graph_add(out, report->profile, &paths, report->title);
 }
 
-static void add_numbered_block(struct text *out, const char *kind, size_t number,
-                               const struct text *json)
+// A small report stays plain text, for grep and diff.
+static bool is_large(const struct report *report)
+{
+	return report->blocks > 1;
+}
+
+static void add_numbered_block(struct text *out, const struct report *report, const char *kind,
+                               size_t number, const struct text *json)
 {
 	SCOPED(free_string) char *id = xformat("%s-%zu", kind, number);
-	block_add(out, id, json);
+	block_add(out, id, json, is_large(report));
 }
 
 static void add_rows(struct text *out, const struct report *report, size_t block)
@@ -58,8 +64,8 @@ static void add_rows(struct text *out, const struct report *report, size_t block
 	SCOPED(text_free) struct text functions = { 0 };
 	SCOPED(text_free) struct text details = { 0 };
 	report_add_rows(&functions, &details, report, block);
-	add_numbered_block(out, "functions", block, &functions);
-	add_numbered_block(out, "details", block, &details);
+	add_numbered_block(out, report, "functions", block, &functions);
+	add_numbered_block(out, report, "details", block, &details);
 }
 
 static void add_source(struct text *out, struct page *page, size_t number)
@@ -71,7 +77,7 @@ static void add_source(struct text *out, struct page *page, size_t number)
 		return;
 	SCOPED(text_free) struct text json = { 0 };
 	json_add_string(&json, text_string(&content));
-	add_numbered_block(out, "source", number, &json);
+	add_numbered_block(out, &page->report, "source", number, &json);
 }
 
 static void make_part(void *context, size_t task, unsigned worker)
@@ -102,7 +108,7 @@ static void add_summary(struct text *out, const struct report *report)
 {
 	SCOPED(text_free) struct text json = { 0 };
 	report_add_summary(&json, report);
-	block_add(out, "summary", &json);
+	block_add(out, "summary", &json, is_large(report));
 }
 
 static void write_data(struct output *output, const struct page *page, size_t part_count)

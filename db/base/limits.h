@@ -9,7 +9,10 @@ enum {
 	// Back-references let 230 bytes of symbol stand for 142 MB of text.
 	LIMIT_DEMANGLED_BYTES = 64 << 10,
 	LIMIT_MINI_DEBUG_BYTES = 256 << 20, // .gnu_debugdata, unpacked
-	LIMIT_INLINE_DEPTH = 1000,
+	// Compressed debug sections may grow to the allowance plus this many times their size.
+	LIMIT_DEBUG_EXPANSION = 100,
+	LIMIT_DEBUG_ALLOWANCE_BYTES = 64 << 20,
+	LIMIT_INLINE_DEPTH = 65535,
 	LIMIT_STACK_DEPTH = 1 << 20,
 	LIMIT_CALL_PATHS = 1 << 24,
 	LIMIT_LINE_BYTES = 4 << 20,

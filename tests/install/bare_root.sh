@@ -27,10 +27,13 @@ fresh() {
 	cp /etc/hosts /etc/resolv.conf "$root/etc/"
 }
 
-# inside COMMAND: runs it in $root. The mount is private to the command, and ends with it.
+# inside COMMAND: runs it in $root. The mounts are private to the command, and end with it.
 inside() {
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare --mount --propagation private sh -c 'mount -t proc proc "$1/proc" &&
+	unshare --mount --propagation private sh -ec '
+		mount -t proc proc "$1/proc"
+		mount -t sysfs -o ro sysfs "$1/sys"
+		mount -t devpts -o newinstance devpts "$1/dev/pts"
 		exec chroot "$1" env -i HOME=/root PATH=/usr/sbin:/usr/bin sh -ec "$2"' - "$root" "$1" </dev/null
 }
 

@@ -143,7 +143,7 @@ static bool find_frames(struct record_reader *reader, const struct perf_sample *
 	reader->frames.count = 0;
 	bool is_whole = add_chain(reader, sample, context);
 	bool chain_stops_at_kernel = sample->event->attributes.exclude_callchain_user;
-	if (sample->registers.size && sample->stack.size && chain_stops_at_kernel) {
+	if (sample->registers.size && chain_stops_at_kernel) {
 		if (!reader->unwinder)
 			reader->unwinder = unwinder_new(&reader->processes,
 			                                kernel_is_running(&reader->kernel));

@@ -164,16 +164,25 @@ static size_t width_of(const struct words *words, size_t at)
 	return (size_t)(slice_end(words->items[at]) - before);
 }
 
-static bool is_time(struct slice word)
+static bool looks_like_time(struct slice word)
 {
 	uint64_t part;
 	return take_number(&word, 10, &part) && take_text(&word, ".") &&
 	       take_number(&word, 10, &part) && slice_is(word, ":");
 }
 
-static bool is_event(struct slice word)
+static bool is_event(const struct words *words, size_t at)
 {
-	return word.length > 1 && slice_end(word)[-1] == ':' && !is_time(word);
+	struct slice word = at < words->count ? words->items[at] : (struct slice){ 0 };
+	return word.length > 1 && slice_end(word)[-1] == ':' && !looks_like_time(word);
+}
+
+// perf prints at least microseconds. Anything shorter is part of a name, unless an event follows.
+static bool is_time(const struct words *words, size_t at)
+{
+	struct slice word = words->items[at];
+	return looks_like_time(word) && (slice_after(word, ".").length >= strlen("000000:") ||
+	                                 is_event(words, at + 1) || is_event(words, at + 2));
 }
 
 static bool is_cpu(struct slice word)
@@ -293,11 +302,11 @@ static void split_words(struct slice line, struct words *words)
 
 // The last word that passes `test` and follows no more than a thread's name and its numbers: the
 // name itself may look like anything. Else the first that passes, or the count.
-static size_t find_anchor(const struct words *words, bool (*test)(struct slice))
+static size_t find_anchor(const struct words *words, bool (*test)(const struct words *, size_t))
 {
 	size_t anchor = words->count;
 	for (size_t at = 0; at < words->count; at++) {
-		if (!test(words->items[at]))
+		if (!test(words, at))
 			continue;
 		struct script_sample before = { 0 };
 		parse_untimed(words, at, &before);
@@ -327,7 +336,7 @@ static void parse_after_time(const struct words *words, size_t time, struct scri
 	size_t next = time + 1;
 	uint64_t period;
 	bool has_period = next < words->count && is_number(words->items[next], 10, &period);
-	if (next + has_period < words->count && is_event(words->items[next + has_period])) {
+	if (is_event(words, next + has_period)) {
 		set_event(words, next + has_period, sample);
 	} else {
 		set_frame(slice_between(slice_end(words->items[time]), slice_end(words->line)),
@@ -420,11 +429,12 @@ bool script_line_is_telling(struct slice line)
 		return false;
 	if (frame.object.length && (*frame.object.start == '/' || *frame.object.start == '['))
 		return true;
-	// An address padded to its full width.
+	// An address padded to its full width, which a column of decimal numbers is not.
 	const char *padding = text.start;
 	while (padding > line.start && is_blank(padding[-1]))
 		padding--;
-	bool is_padded =
-	        text.start - padding > 1 && slice_end(take_word(&text)) - padding > ADDRESS_WIDTH;
-	return is_padded && frame.address;
+	struct slice address = take_word(&text);
+	uint64_t decimal;
+	return address.start - padding > 1 && slice_end(address) - padding > ADDRESS_WIDTH &&
+	       (*padding == '\t' || !is_number(address, 10, &decimal));
 }

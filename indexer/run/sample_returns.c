@@ -62,6 +62,15 @@ static bool aarch64_follows_call(const struct elf_file *file, uint64_t address)
 	return address % 4 == 0 && (is_bl || is_blr);
 }
 
+bool address_is_sigreturn(const struct elf_file *file, uint64_t address)
+{
+	// mov $15, %rax; syscall
+	static const uint8_t x86_64[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+	struct cursor code = elf_file_at(file, address);
+	const uint8_t *bytes = cursor_bytes(&code, sizeof x86_64);
+	return bytes && !memcmp(bytes, x86_64, sizeof x86_64);
+}
+
 static enum return_check check_bytes(const struct elf_file *file, uint64_t address)
 {
 	switch (file->elf ? file->header.e_machine : EM_NONE) {
@@ -78,6 +87,8 @@ static enum return_check check_bytes(const struct elf_file *file, uint64_t addre
 enum return_check return_address_check(const struct index *index, const struct elf_file *file,
                                        uint64_t address)
 {
+	if (address_is_sigreturn(file, address))
+		return RETURN_FROM_SIGNAL;
 	uint32_t body = index_body_at(index, address - 1);
 	if (body == NONE)
 		return check_bytes(file, address);

@@ -53,6 +53,21 @@ static bool text_is_unwound(const struct site_maker *maker)
 	return plain || less_one ? less_one > plain : labels != 0;
 }
 
+// In an unwound stack, the frame above a signal handler's is where the thread was interrupted.
+static void find_interrupted_frames(struct site_maker *maker)
+{
+	struct sample_frame *frames = maker->stream->frames.items;
+	const struct run_tables *tables = &maker->stream->ingest->tables;
+	VEC_EACH (node, &tables->nodes) {
+		const struct sample_frame *frame = &frames[node->site];
+		struct placement placed = maker->binding.placements[node->site];
+		if (node->parent != NONE && placed.placing == PLACED_AT_ADDRESS &&
+		    address_is_sigreturn(&binding_of(maker, frame)->file, placed.address + 1))
+			frames[tables->nodes.items[node->parent].site].flags &=
+			        ~(uint32_t)SAMPLE_RETURN;
+	}
+}
+
 // Objects that are one binary, or that have one path and no binary, are one object of the run.
 static uint32_t run_object_for(struct site_maker *maker, uint32_t row)
 {
@@ -122,6 +137,10 @@ static uint32_t add_addressed_site(struct site_maker *maker, const struct sample
 		return add_site(maker, (struct site){ .kind = SITE_NAME, .object = NONE }, NULL);
 	}
 	struct site site = { .object = run_object_for(maker, frame->object) };
+	if (check == RETURN_FROM_SIGNAL) {
+		site.kind = SITE_NAME;
+		return add_site(maker, site, "__restore_rt");
+	}
 	if (check == RETURN_CONFIRMED) {
 		site.kind = SITE_ADDRESS;
 		site.value = address;
@@ -148,7 +167,7 @@ static uint32_t site_of_frame(struct site_maker *maker, uint32_t row)
 	case PLACED_AT_ADDRESS:
 		return add_addressed_site(maker, frame, placed.address);
 	case PLACED_BY_NAME:
-		maker->by_name++;
+		maker->by_name += !binding_of(maker, frame)->system;
 		// A caller's address could not be checked, so only a leaf is evidence.
 		return add_site(
 		        maker,
@@ -158,7 +177,7 @@ static uint32_t site_of_frame(struct site_maker *maker, uint32_t row)
 		                       .flags = frame->flags & SAMPLE_RETURN ? 0 : SITE_ENTERED },
 		        NULL);
 	case PLACED_AMBIGUOUS:
-		if (!maker->ambiguous++)
+		if (!binding_of(maker, frame)->system && !maker->ambiguous++)
 			maker->first_ambiguous =
 			        string_pool_get(&maker->stream->names, frame->name);
 		return add_named_site(maker, frame);
@@ -309,6 +328,8 @@ struct error *sample_stream_finish(struct sample_stream *stream)
 	SCOPED(site_maker_free) struct site_maker maker = { .stream = stream };
 	TRY(sample_binding_make(stream, &maker.binding));
 	maker.text_is_unwound = text_is_unwound(&maker);
+	if (maker.text_is_unwound)
+		find_interrupted_frames(&maker);
 	while (maker.run_objects.count < stream->objects.count)
 		VEC_PUSH(&maker.run_objects, NONE);
 	while (maker.sites.count < stream->frames.count)

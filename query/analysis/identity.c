@@ -169,8 +169,3 @@ uint64_t function_identity(const struct index *index, uint32_t function, struct 
 {
 	return identity_of_function(&(struct identities){ 0 }, index, function, scratch);
 }
-
-uint64_t function_definition(const struct index *index, uint32_t function, struct text *scratch)
-{
-	return identity_of_definition(&(struct identities){ 0 }, index, function, scratch);
-}

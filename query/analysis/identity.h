@@ -36,6 +36,3 @@ function_key_maker identity_of_definition;
 
 // Shared by those and by overloads, and unlike a definition's, the same after lines have moved.
 function_key_maker identity_of_family;
-
-// A hash that the instances of one template or generic share.
-uint64_t function_definition(const struct index *index, uint32_t function, struct text *scratch);

@@ -39,7 +39,6 @@ struct profile_function {
 	const char *object;        // a file name or a label such as "[kernel.kallsyms]", or NULL
 	const struct index *index; // the first that was met with it, or NULL
 	uint32_t function;         // in `index`, or NONE
-	uint64_t identity;         // equal across builds and profiles; see identity.h
 };
 
 // A place in the code. Runs that met the same one share it.

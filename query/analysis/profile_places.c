@@ -27,11 +27,13 @@ static bool is_subject(const struct profile *profile, const struct index *index)
 // differ only in a Rust hash, as its list of functions does.
 static uint64_t function_key(struct profile *profile, const struct index *index, uint32_t function)
 {
+	const struct identities *identities = &profile->selection->identities;
 	if (profile->rollup)
-		return hash_combine(is_subject(profile, index) ? 0 : index_key(index),
-		                    function_definition(index, function, &profile->scratch));
+		return hash_combine(
+		        is_subject(profile, index) ? 0 : index_key(index),
+		        identity_of_definition(identities, index, function, &profile->scratch));
 	if (profile->selection->subjects.count > 1 && is_subject(profile, index))
-		return function_identity(index, function, &profile->scratch);
+		return identity_of_function(identities, index, function, &profile->scratch);
 	return hash_combine(index_key(index), function);
 }
 
@@ -71,7 +73,7 @@ static uint32_t indexed_function(struct profile *profile, const struct index *in
 		.index = index,
 		.function = function,
 	};
-	added.identity = function_identity(index, function, &profile->scratch);
+
 	VEC_PUSH(&profile->functions, added);
 	return row;
 }
@@ -80,16 +82,16 @@ static uint32_t indexed_function(struct profile *profile, const struct index *in
 static uint32_t named_function(struct profile *profile, const char *symbol, const char *object)
 {
 	const char *name = text_string(&profile->scratch);
-	uint64_t identity = hash_combine(hash_string(name), hash_string(object ? object : ""));
+	uint64_t key = hash_combine(hash_string(name), hash_string(object ? object : ""));
 	uint32_t fresh = (uint32_t)profile->functions.count;
-	uint32_t row = map_intern(&profile->function_rows, identity, fresh);
+	uint32_t row = map_intern(&profile->function_rows, key, fresh);
 	if (row == fresh)
 		VEC_PUSH(&profile->functions, (struct profile_function){
 		                                      .name = arena_string(&profile->arena, name),
 		                                      .symbol = symbol,
 		                                      .object = object,
 		                                      .function = NONE,
-		                                      .identity = identity,
+
 		                              });
 	return row;
 }
@@ -186,13 +188,20 @@ uint32_t profile_function_line(const struct profile_function *function)
 	return function->index ? index_function(function->index, function->function)->line : 0;
 }
 
+static int compare_if_known(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "");
+}
+
 int profile_compare_functions(const struct profile_function *a, const struct profile_function *b)
 {
 	int order = strcmp(a->name, b->name);
 	if (!order)
-		order = strcmp(a->object ? a->object : "", b->object ? b->object : "");
+		order = compare_if_known(a->object, b->object);
 	if (!order)
-		order = COMPARE(a->identity, b->identity);
+		order = compare_if_known(a->symbol, b->symbol);
+	if (!order)
+		order = compare_if_known(profile_function_path(a), profile_function_path(b));
 	return order ? order : COMPARE(a->function, b->function);
 }
 

@@ -68,7 +68,11 @@ static void note_caveats(const struct profile *profile)
 struct error *profile_request_open(struct context *context, struct profile_request *request)
 {
 	struct profile *profile = &request->profile;
-	TRY(context_select(context, 0, &request->selection));
+	// Not context_select(): unbound runs have times too.
+	SCOPED(vec_free) vec_string runs = { 0 };
+	option_values(&context->arguments, "run", &runs);
+	TRY(selection_open(context->store, &context->arguments.operands, &runs,
+	                   &request->selection));
 	SCOPED(vec_free) vec_string threads = { 0 };
 	option_values(&context->arguments, "thread", &threads);
 	struct profile_options options = {

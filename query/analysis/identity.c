@@ -86,10 +86,8 @@ static const char *name_in(struct text *scratch, const struct index *index, uint
 // Of the name without return type, template arguments and parameters.
 static uint64_t hash_plain_name(const char *name)
 {
-	SCOPED(text_free) struct text bare = { 0 };
 	SCOPED(text_free) struct text plain = { 0 };
-	name_add_bare(&bare, name);
-	name_add_without_arguments(&plain, text_string(&bare));
+	name_add_brief(&plain, name);
 	return hash_string(text_string(&plain));
 }
 

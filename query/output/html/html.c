@@ -43,7 +43,7 @@ static void add_flame_graph(struct text *out, const struct report *report)
 		return;
 	SCOPED(vec_free) call_paths paths = { 0 };
 	profile_paths(report->profile, NULL, &paths);
-	flame_graph_add(out, report->profile, &paths, report->title);
+	flame_graph_add(out, report->profile, &paths, "Where the time went");
 }
 
 // A small report stays plain text, for grep and diff.

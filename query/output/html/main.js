@@ -52,8 +52,8 @@ class Views {
     if (view === "overview") this.treemap ??= new Treemap(this.report);
     if (view === "functions") this.table ??= new FunctionTable(this.report);
     if (view === "source") this.source ??= new SourceView(this.report);
-    const first = { functions: "function-list", source: "code" }[view];
-    if (first) byId(first).focus();
+    const first = { functions: "#function-list", source: "#code", flame: "#flame svg" }[view];
+    if (first) /** @type {HTMLElement} */ (document.querySelector(first)).focus();
   }
 
   follow() {

@@ -112,10 +112,8 @@ static void add_number_if(struct text *json, bool known, uint64_t number)
 // The name without return type, template arguments and parameters; "" if that is the name.
 static void add_label(struct text *json, const char *name)
 {
-	SCOPED(text_free) struct text bare = { 0 };
 	SCOPED(text_free) struct text label = { 0 };
-	name_add_bare(&bare, name);
-	name_add_without_arguments(&label, text_string(&bare));
+	name_add_brief(&label, name);
 	text_add_char(json, ',');
 	json_add_string(json, strcmp(text_string(&label), name) != 0 ? text_string(&label) : "");
 }

@@ -106,7 +106,8 @@ class SourceView {
   /** @param {number} file */
   cells(file) {
     const path = shortPath(this.report, file);
-    const name = make("span.name", path.slice(path.lastIndexOf("/") + 1));
+    const split = path.lastIndexOf("/") + 1;
+    const name = partedName(path.slice(0, split), path.slice(split));
     name.title = visible(path);
     return shareCells(name, this.tallies[file].functions);
   }

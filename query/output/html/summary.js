@@ -89,19 +89,21 @@ function completenessFinding(runs) {
 }
 
 /**
- * Each kind of caveat once, however many runs have it, and those that hide calls first.
+ * Each kind of caveat once, however many runs have it.
  * @param {Run[]} runs
+ * @param {boolean} hiding whether to give those that hide calls, or the others
  */
-function caveatFindings(runs) {
+function caveatFindings(runs, hiding) {
   /** @type {Map<string, Caveat & {runs: number}>} */
   const kinds = new Map();
   for (const caveat of runs.flatMap((run) => run.caveats)) {
     const kind = kinds.get(caveat.code) ?? { ...caveat, runs: 0 };
     kind.runs++;
+    kind.hidesCalls ||= caveat.hidesCalls;
     kinds.set(caveat.code, kind);
   }
   return [...kinds.values()]
-    .sort((one, other) => Number(other.hidesCalls) - Number(one.hidesCalls))
+    .filter(({ hidesCalls }) => hidesCalls === hiding)
     .map(({ code, text, hidesCalls, runs: count }) => {
       const words = code[0].toUpperCase() + code.slice(1).replaceAll("-", " ");
       const heading = runs.length > 1 ? `${words}, in ${counted(count, "run")}:` : `${words}:`;
@@ -121,14 +123,15 @@ function undecidedFindings({ functions, runs }) {
 function showTrust(report) {
   byId("verdicts").append(
     completenessFinding(report.runs),
-    ...caveatFindings(report.runs),
-    ...basisFindings(report.runs),
+    ...caveatFindings(report.runs, true),
     ...report.binaries.flatMap(({ name, notes }) =>
       notes.map((note) => finding("warning", `${name}:`, note)),
     ),
     ...undecidedFindings(report),
+    ...basisFindings(report.runs),
     finding("info", "Never-ran is about these runs.",
       "Other input may reach the code. What the optimiser removed without a trace is not listed."),
+    ...caveatFindings(report.runs, false),
   );
 }
 

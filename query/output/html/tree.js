@@ -35,7 +35,8 @@ function addBranch(kind, name, parent, functions = []) {
  */
 function addFunctions(file, functions) {
   for (const [line, alike] of byLine(functions)) {
-    const parent = line && alike.length > 1 ? addBranch("line", alike[0].label, file, alike) : file;
+    const name = `${alike[0].label}:${line}`;
+    const parent = line && alike.length > 1 ? addBranch("line", name, file, alike) : file;
     for (const fn of alike) addBranch("function", fn.label, parent, [fn]);
   }
 }

@@ -226,9 +226,12 @@ class Treemap {
   drawLeaf(branch, box) {
     this.drawPatches(branch, box);
     if (this.shown.kind === "directory" || box.width < 56 || box.height < HEADING_HEIGHT + 6) return;
-    const sign = branch.fn ? STATUSES[branch.fn.status].sign : `${branch.children.length} ×`;
+    const own = ownPart(branch.name);
+    const text = branch.fn
+      ? `${STATUSES[branch.fn.status].sign} ${own}`
+      : `${own} +${branch.children.length - 1}`;
     const strip = { ...box, width: box.width - 1 };
-    this.caption(`${sign} ${ownPart(branch.name)}`, strip, `${this.colours.paper}b0`);
+    this.caption(text, strip, `${this.colours.paper}b0`);
   }
 
   /** @param {MouseEvent} event */

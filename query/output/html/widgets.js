@@ -140,6 +140,16 @@ function ownPart(label) {
 }
 
 /**
+ * @param {string} scope is cut at its start
+ * @param {string} own
+ * @param {string} rest
+ */
+function partedName(scope, own, rest = "") {
+  const parts = [make("span.scope", make("bdi", scope)), make("b", own), make("span.rest", rest)];
+  return make("span.name.parted", ...parts);
+}
+
+/**
  * A name that is quick to scan: the function's own part stands out from its scope, and a template's
  * arguments, often hundreds of characters, come last.
   * @param {{name: string, label: string}} fn
@@ -147,12 +157,7 @@ function ownPart(label) {
 function functionName({ name, label }) {
   const own = ownPart(label);
   const rest = name.startsWith(label) ? name.slice(label.length) : `\u2003${name}`;
-  const element = make(
-    "span.name.parted",
-    make("span.scope", label.slice(0, label.length - own.length)),
-    make("b", own),
-    make("span.rest", rest.slice(0, 400)),
-  );
+  const element = partedName(label.slice(0, label.length - own.length), own, rest.slice(0, 400));
   element.title = visible(name.slice(0, 1000));
   return element;
 }

@@ -4,61 +4,26 @@
 #include "indexer/probe/guards.h"
 #include "indexer/probe/machine.h"
 #include "indexer/probe/recorder.h"
+#include "indexer/probe/startup.h"
 
-#include <fcntl.h>
 #include <link.h>
 
-static const char *program_name = "";
-static char *log_number; // the digits in XRAY_OPTIONS, or NULL
-static uintptr_t vdso;
-static bool run_by_loader; // as in `ld.so PROGRAM`
-static uint32_t process = NONE;
+static bool started; // the libraries that the program is linked to are loaded
 static bool libc_guarded, abandoned;
-
-static const char *variable(char **environment, const char *name_and_sign)
-{
-	const char *value = NULL;
-	while (*environment && !value)
-		value = after_prefix(*environment++, name_and_sign);
-	return value;
-}
 
 static const char *last_component(const char *path)
 {
-	for (const char *at = path; *at; at++)
-		if (*at == '/')
-			path = at + 1;
-	return path;
-}
-
-static void read_auxiliary_vector(char **environment)
-{
-	while (*environment++)
-		;
-	for (const Elf64_auxv_t *entry = (void *)environment; entry->a_type != AT_NULL; entry++) {
-		if (entry->a_type == AT_PAGESZ)
-			page_size = entry->a_un.a_val;
-		else if (entry->a_type == AT_SYSINFO_EHDR)
-			vdso = entry->a_un.a_val;
-		else if (entry->a_type == AT_BASE)
-			run_by_loader = !entry->a_un.a_val;
-	}
+	const char *name = after_last(path, "/");
+	return name ? name : path;
 }
 
 // glibc passes these arguments to every constructor.
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
-	const char *directory = variable(environment, DIRECTORY_VARIABLE "=");
-	if (!directory || !recorder_join(directory))
-		return;
-	if (count)
-		program_name = arguments[0];
-	read_auxiliary_vector(environment);
-	if (board->flags & BOARD_XRAY_LOGS)
-		for (const char *at = variable(environment, "XRAY_OPTIONS="); at && *at; at++)
-			if (after_prefix(at, LOG_PREFIX))
-				log_number = (char *)after_prefix(at, LOG_PREFIX);
-	probes_start();
+	startup_read(count, arguments, environment);
+	const char *directory = startup_variable(DIRECTORY_VARIABLE "=");
+	if (directory && recorder_join(directory))
+		probes_start();
 }
 
 EXPORTED unsigned la_version(unsigned version)
@@ -68,46 +33,34 @@ EXPORTED unsigned la_version(unsigned version)
 
 static void number_the_log(void)
 {
+	char *log_number = (char *)after_last(startup_variable("XRAY_OPTIONS="), LOG_PREFIX);
 	char *end = log_number;
 	while (end && *end >= '0' && *end <= '9')
 		end++;
-	for (uint32_t left = process; end != log_number; left /= 10)
+	for (uint32_t left = this_process; end != log_number; left /= 10)
 		*--end = (char)('0' + left % 10);
-}
-
-// The recorder may see other files under the same name: /proc/self is its own, and qemu moves /lib.
-static bool real_path(const char *path, char *buffer, size_t size)
-{
-	long file = SYSTEM(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
-	if (file < 0)
-		return false;
-	char link[32] = "/proc/self/fd/";
-	append_decimal(link, sizeof link, (uint32_t)file);
-	long length = SYSTEM(readlinkat, AT_FDCWD, link, buffer, size - 1);
-	SYSTEM(close, file);
-	buffer[GREATER(length, 0)] = 0;
-	return length > 0;
 }
 
 static bool report(const struct link_map *map, struct reply *reply)
 {
 	static struct request request; // too big for a small stack; the loader's lock is held
-	bool is_program = process == NONE;
+	bool is_program = this_process == NONE;
 	request.kind = is_program ? REQUEST_PROGRAM : REQUEST_LIBRARY;
-	request.process = process;
+	request.process = this_process;
 	request.name[0] = request.path[0] = 0;
-	append(request.name, sizeof request.name, last_component(program_name));
+	append(request.name, sizeof request.name, last_component(startup.name));
 
-	const char *name = is_program ? program_name : map->l_name;
-	if (!real_path(is_program && !run_by_loader ? "/proc/self/exe" : name, request.path,
+	const char *name = is_program ? startup.name : map->l_name;
+	if (!real_path(is_program && !startup.run_by_loader ? "/proc/self/exe" : name, request.path,
 	               sizeof request.path))
 		append_absolute(request.path, sizeof request.path, name);
 
 	if (!recorder_ask(&request, reply))
 		return false;
 	if (is_program) {
-		process = reply->process;
-		number_the_log();
+		this_process = reply->process;
+		if (board->flags & BOARD_XRAY_LOGS)
+			number_the_log();
 	}
 	return true;
 }
@@ -142,6 +95,8 @@ static bool open_object(const struct link_map *map, uintptr_t *cookie, bool *gua
 	struct reply reply;
 	if (abandoned || !report(map, &reply))
 		return false;
+	if (!started && map->l_name[0])
+		startup_reserve_tls(reply.static_tls);
 	if (reply.object == NONE)
 		return true;
 	struct plan *plan = recorder_map_plan(reply.object, map->l_addr);
@@ -171,7 +126,7 @@ EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *
 {
 	(void)namespace;
 	*cookie = 0;
-	if (vdso && (uintptr_t)map->l_ld - vdso < 2 * page_size)
+	if (startup.vdso && (uintptr_t)map->l_ld - startup.vdso < 2 * page_size)
 		return 0;
 	bool guarded = false;
 	if (!open_object(map, cookie, &guarded))
@@ -184,6 +139,13 @@ EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *
 	return board->flags & BOARD_XRAY_LOGS ? LA_FLG_BINDFROM | LA_FLG_BINDTO : 0;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): <link.h> declares it so
+EXPORTED void la_activity(uintptr_t *cookie, unsigned activity)
+{
+	(void)cookie;
+	started |= activity == LA_ACT_CONSISTENT;
+}
+
 EXPORTED unsigned la_objclose(uintptr_t *cookie)
 {
 	// The loader also closes maps that it never opened here; their cookie is its own.
@@ -192,37 +154,3 @@ EXPORTED unsigned la_objclose(uintptr_t *cookie)
 		object->closed = true;
 	return 0;
 }
-
-// XRay numbers libraries as their constructors register, and no log says which got which number.
-struct xray_trampolines {
-	void *entry, *exit, *tail_exit, *log_arguments;
-};
-typedef int32_t xray_registrar(void *sleds, void *sleds_end, void *index, void *index_end,
-                               struct xray_trampolines trampolines);
-static xray_registrar *xray_register;
-
-static int32_t register_library(void *sleds, void *sleds_end, void *index, void *index_end,
-                                struct xray_trampolines trampolines)
-{
-	int32_t number = xray_register(sleds, sleds_end, index, index_end, trampolines);
-	const struct object *object = object_at((uintptr_t)sleds);
-	if (object && number > 0) {
-		struct request request = { REQUEST_XRAY_LIBRARY, process, object->number,
-			                   (uint32_t)number };
-		recorder_ask(&request, &(struct reply){ 0 });
-	}
-	return number;
-}
-
-// NOLINTBEGIN(readability-non-const-parameter): <link.h> declares it so
-EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned row, uintptr_t *from, uintptr_t *to,
-                                unsigned *flags, const char *name)
-{
-	(void)row, (void)from, (void)to, (void)flags;
-	const char *rest = after_prefix(name, "__xray_register_dso");
-	if (!rest || *rest)
-		return symbol->st_value;
-	xray_register = (xray_registrar *)symbol->st_value;
-	return (uintptr_t)register_library;
-}
-// NOLINTEND(readability-non-const-parameter)

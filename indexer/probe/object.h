@@ -56,7 +56,7 @@ static inline bool object_probe_is_hit(const struct object *object, uint32_t pro
 
 static inline void object_mark_hit(const struct object *object, uint32_t probe)
 {
-	if (!object_probe_is_hit(object, probe))
-		atomic_store_explicit(&plan_states(object->plan)[probe], PROBE_HIT,
-		                      memory_order_relaxed);
+	if (!object_probe_is_hit(object, probe) &&
+	    atomic_exchange(&plan_states(object->plan)[probe], PROBE_HIT) != PROBE_HIT)
+		plan_ranks(object->plan)[probe] = ++board->hits;
 }

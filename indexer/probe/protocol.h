@@ -39,7 +39,8 @@ struct request {
 
 struct reply {
 	uint32_t process;
-	uint32_t object; // whose plan to carry out, or NONE
+	uint32_t object;     // whose plan to carry out, or NONE
+	uint32_t static_tls; // how many bytes of it the object needs
 };
 
 // Taken before an exec, and given back by the new image. One that stays taken has escaped.
@@ -58,6 +59,7 @@ struct board {
 	atomic_uint unlisted_execs;     // found no free slot
 	atomic_uint unreported_objects; // were loaded, and no plan could be had
 	atomic_uint slots_used;         // no slot from here on was ever taken
+	atomic_uint hits;               // so far: it ranks them
 	struct exec_slot slots[EXEC_SLOTS];
 };
 
@@ -117,10 +119,16 @@ static inline uint32_t *plan_offsets(struct plan *plan)
 	return (uint32_t *)(plan_guards(plan) + plan->guard_count);
 }
 
+// When each probe was first hit, from 1; 0 if that is not known.
+static inline uint32_t *plan_ranks(struct plan *plan)
+{
+	return plan_offsets(plan) + plan->probe_count;
+}
+
 // The first byte of each probed instruction.
 static inline uint8_t *plan_originals(struct plan *plan)
 {
-	return (uint8_t *)(plan_offsets(plan) + plan->probe_count);
+	return (uint8_t *)(plan_ranks(plan) + plan->probe_count);
 }
 
 // enum probe_state.
@@ -132,7 +140,7 @@ static inline atomic_uchar *plan_states(struct plan *plan)
 static inline size_t plan_size(size_t guard_count, size_t probe_count)
 {
 	return sizeof(struct plan) + guard_count * sizeof(struct guard) +
-	       probe_count * (sizeof(uint32_t) + 2);
+	       probe_count * (2 * sizeof(uint32_t) + 2);
 }
 
 // Notes that `pid` is about to exec. NULL if no slot is free, which is noted too.

@@ -13,6 +13,8 @@ enum { SLEDS_REACH_PLAN = true };
 enum { SLEDS_REACH_PLAN = false };
 #endif
 
+uint32_t this_process = NONE;
+
 static char directory[UNIX_PATH_MAX];
 
 static long open_file(const char *name, uint32_t number)

@@ -4,6 +4,8 @@
 
 #include "indexer/probe/protocol.h"
 
+extern uint32_t this_process; // the recorder's number for it; NONE until the first reply
+
 // Maps the board and gives back this process's exec slot. False if the recording is over.
 bool recorder_join(const char *directory);
 

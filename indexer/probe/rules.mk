@@ -8,13 +8,15 @@ PROBE_MACHINE := $(filter x86_64 aarch64,$(firstword $(subst -, ,$(shell $(CC) -
 PROBE_INPUTS := $(wildcard indexer/probe/*.[ch] indexer/probe/*/*) db/base/compiler.h
 AARCH64_CC ?= aarch64-linux-gnu-gcc
 
-# $(call link_probe,COMPILER,MACHINE)
+# $(call link_probe,COMPILER,MACHINE[,MORE_SOURCES])
 link_probe = mkdir -p $(@D) && $(1) $(PROBE_FLAGS) $(PROBE_FLAGS_$(2)) \
-	$(wildcard indexer/probe/*.c indexer/probe/$(2)/*.[cS]) -lgcc -o $@
+	$(wildcard indexer/probe/*.c indexer/probe/$(2)/*.[cS]) $(3) -lgcc -o $@
 
-PROBE_LIBRARIES := $(if $(PROBE_MACHINE),$(BUILD)/libsledmap-probe.so)
+PROBE_LIBRARIES := $(if $(PROBE_MACHINE),$(BUILD)/libsledmap-probe.so $(BUILD)/libsledmap-probe-xray.so)
 $(BUILD)/libsledmap-probe.so: $(PROBE_INPUTS)
 	$(call link_probe,$(CC),$(PROBE_MACHINE))
+$(BUILD)/libsledmap-probe-xray.so: $(PROBE_INPUTS)
+	$(call link_probe,$(CC),$(PROBE_MACHINE),indexer/probe/xray/numbers.c)
 
 # For programs under qemu-aarch64, where there is a cross compiler.
 ifeq ($(PROBE_MACHINE),x86_64)

@@ -1,5 +1,7 @@
 #include "indexer/probe/system.h"
 
+#include <fcntl.h>
+
 #if defined(__x86_64__)
 #define JUMP_REACH ((uintptr_t)1 << 31)
 #else
@@ -66,12 +68,34 @@ void append_absolute(char *buffer, size_t size, const char *path)
 	append(buffer, size, path);
 }
 
+bool real_path(const char *path, char *buffer, size_t size)
+{
+	long file = SYSTEM(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+	if (file < 0)
+		return false;
+	char link[32] = "/proc/self/fd/";
+	append_decimal(link, sizeof link, (uint32_t)file);
+	long length = SYSTEM(readlinkat, AT_FDCWD, link, buffer, size - 1);
+	SYSTEM(close, file);
+	buffer[GREATER(length, 0)] = 0;
+	return length > 0;
+}
+
 const char *after_prefix(const char *text, const char *prefix)
 {
 	while (*prefix)
 		if (*text++ != *prefix++)
 			return NULL;
 	return text;
+}
+
+const char *after_last(const char *text, const char *part)
+{
+	const char *rest = NULL;
+	for (; text && *text; text++)
+		if (after_prefix(text, part))
+			rest = after_prefix(text, part);
+	return rest;
 }
 
 // The volatile pointers keep the compiler from turning these loops into calls to themselves.

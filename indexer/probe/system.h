@@ -54,8 +54,15 @@ void append(char *buffer, size_t size, const char *text);
 void append_decimal(char *buffer, size_t size, uint32_t value);
 void append_absolute(char *buffer, size_t size, const char *path);
 
+// The file's name as the recorder sees it, whose /proc/self is another, and whose /lib is too when
+// this process is under qemu.
+bool real_path(const char *path, char *buffer, size_t size);
+
 // What follows `prefix` in `text`, or NULL.
 const char *after_prefix(const char *text, const char *prefix);
+
+// What follows the last `part` in `text` (or NULL), or NULL.
+const char *after_last(const char *text, const char *part);
 
 // The compiler calls these too.
 void *memcpy(void *restrict to, const void *restrict from, size_t size);

@@ -5,15 +5,24 @@
 
 enum { X86_JUMP = 0xe9 };
 
-static bool has_text_relocations(const struct elf_file *file, uint64_t dynamic)
+// DT_FLAGS, with the older tag for text relocations folded in.
+static uint64_t dynamic_flags(const struct elf_file *file, uint64_t dynamic)
 {
+	uint64_t flags = 0;
 	struct cursor entries = elf_file_at(file, dynamic);
-	for (uint64_t tag; (tag = cursor_u64(&entries)) != DT_NULL;) {
+	for (uint64_t tag; dynamic && (tag = cursor_u64(&entries)) != DT_NULL;) {
 		uint64_t value = cursor_u64(&entries);
-		if (tag == DT_TEXTREL || (tag == DT_FLAGS && (value & DF_TEXTREL)))
-			return true;
+		flags |= tag == DT_TEXTREL ? DF_TEXTREL : tag == DT_FLAGS ? value : 0;
 	}
-	return false;
+	return flags;
+}
+
+static uint32_t static_tls_size(const struct elf_file *file, uint64_t dynamic)
+{
+	VEC_EACH (segment, &file->segments)
+		if (segment->p_type == PT_TLS && (dynamic_flags(file, dynamic) & DF_STATIC_TLS))
+			return (uint32_t)(segment->p_memsz + segment->p_align);
+	return 0;
 }
 
 static bool is_c_library(const char *path)
@@ -48,7 +57,7 @@ static const char *read_layout(const struct elf_file *file, struct plan *plan)
 		plan->segments[plan->segment_count++] =
 		        (struct extent){ segment->p_vaddr, segment->p_vaddr + segment->p_filesz };
 	}
-	if (plan->dynamic && has_text_relocations(file, plan->dynamic))
+	if (dynamic_flags(file, plan->dynamic) & DF_TEXTREL)
 		return "it has text relocations";
 	return NULL;
 }
@@ -138,6 +147,7 @@ static struct error *share(struct session *session, uint32_t row, const struct p
 	if (originals->count)
 		memcpy(plan_originals(plan), originals->items, originals->count);
 	target->states = plan_states(plan);
+	target->ranks = plan_ranks(plan);
 	return NULL;
 }
 
@@ -147,6 +157,7 @@ struct error *plan_file_write(struct session *session, uint32_t row, const struc
 	enum record_mode mode = session->options->mode;
 	struct plan head = { 0 };
 	const char *obstacle = read_layout(file, &head);
+	target->static_tls = static_tls_size(file, head.dynamic);
 	bool probed = target->recorded && (mode == RECORD_PROBE || mode == RECORD_SLEDS);
 	if (obstacle) {
 		target->obstacle = probed ? obstacle : NULL;

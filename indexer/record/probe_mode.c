@@ -14,19 +14,33 @@ static bool same_content(const struct target *one, const struct target *other)
 	       !memcmp(&one->binary.sha256, &other->binary.sha256, sizeof(struct sha256));
 }
 
-// Copies of one file have plans of their own, and are one object of the run.
-static void join_hits(const struct target *target, vec_u8 *states)
+// Copies of one file have plans of their own, and are one object of the run. A lost probe is
+// given the value 0, and stays lost unless it is hit.
+static void join_hits(const struct target *target, struct recorded_object *object)
 {
-	if (!states->count) {
-		VEC_RESERVE(states, target->probes.count);
-		states->count = target->probes.count;
-		memset(states->items, PROBE_SILENT, states->count);
-	}
-	for (size_t i = 0; i < states->count; i++) {
+	VEC_RESERVE(&object->probes, target->probes.count - object->probes.count);
+	for (size_t i = 0; i < target->probes.count; i++) {
+		const struct probe *planned = &target->probes.items[i];
+		struct recorded_probe *probe = &object->probes.items[i];
+		if (i >= object->probes.count)
+			*probe = (struct recorded_probe){ planned->start, planned->value };
 		uint8_t state = atomic_load_explicit(&target->states[i], memory_order_relaxed);
-		if (state != PROBE_SILENT && states->items[i] != PROBE_HIT)
-			states->items[i] = state;
+		if (state == PROBE_HIT && (!probe->hit || target->ranks[i] < probe->rank))
+			*probe = (struct recorded_probe){ planned->start, planned->value,
+				                          target->ranks[i], true };
+		else if (state == PROBE_LOST && !probe->hit)
+			probe->value = 0;
 	}
+	object->probes.count = target->probes.count;
+}
+
+static void drop_lost_probes(struct recorded_object *object)
+{
+	size_t kept = 0;
+	VEC_EACH (probe, &object->probes)
+		if (probe->value)
+			object->probes.items[kept++] = *probe;
+	object->probes.count = kept;
 }
 
 static void add_object(struct session *session, const struct target *first, bool complete,
@@ -35,33 +49,24 @@ static void add_object(struct session *session, const struct target *first, bool
 	const struct binary_entry *binary = &first->binary;
 	struct recorded_object object = { binary->sha256, binary->build_id, binary->code_digest,
 		                          first->path };
-	const struct target *armed = NULL;
-	SCOPED(vec_free) vec_u8 states = { 0 };
 	VEC_EACH (target, &session->targets) {
 		if (!same_content(target, first))
 			continue;
 		complete &= blind_spots_of_target(session, target, &recording->caveats);
 		if (!target->plan || !target->plan->armed)
 			continue;
-		// They differ if debug info arrived in between.
-		if (armed && armed->probes.count != target->probes.count) {
+		// The plans differ if debug info arrived in between.
+		if (object.flags && object.probes.count != target->probes.count) {
 			complete = false;
 			continue;
 		}
-		armed = target;
-		join_hits(target, &states);
+		object.flags = RECORDED_WATCHED;
+		object.code_base = target->code_base;
+		join_hits(target, &object);
 	}
-	if (armed) {
-		object.flags = RECORDED_WATCHED | (complete ? RECORDED_COMPLETE : 0);
-		object.code_base = armed->code_base;
-		VEC_RESERVE(&object.probes, states.count);
-		for (size_t i = 0; i < states.count; i++)
-			if (states.items[i] != PROBE_LOST)
-				VEC_PUSH(&object.probes,
-				         (struct recorded_probe){ armed->probes.items[i].start,
-				                                  armed->probes.items[i].value,
-				                                  states.items[i] == PROBE_HIT });
-	}
+	if (object.flags && complete)
+		object.flags |= RECORDED_COMPLETE;
+	drop_lost_probes(&object);
 	VEC_PUSH(&recording->objects, object);
 }
 

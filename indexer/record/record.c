@@ -6,6 +6,7 @@
 #include "indexer/record/target.h"
 
 #define PROBE_LIBRARY "libsledmap-probe.so"
+#define XRAY_PROBE_LIBRARY "libsledmap-probe-xray.so"
 #define AARCH64_PROBE_LIBRARY "libsledmap-probe-aarch64.so"
 
 #if defined(__x86_64__)
@@ -53,10 +54,16 @@ static struct error *check_mode(enum record_mode mode, const char *program, unsi
 	return NULL;
 }
 
-static bool is_listed(const char *list, const char *path)
+// The user's auditors stay. That of an outer recording goes, since two would fight over the code.
+static const char *audit_variable(struct arena *arena, const char *library)
 {
-	const char *at = list ? strstr(list, path) : NULL;
-	return at && (at == list || at[-1] == ':') && strchr(":", at[strlen(path)]);
+	SCOPED(text_free) struct text list = { 0 };
+	const char *present = getenv("LD_AUDIT");
+	char *rest = arena_string(arena, present ? present : "");
+	for (const char *path; (path = strsep(&rest, ":"));)
+		if (*path && !starts_with(path_name(path), "libsledmap-probe"))
+			text_format(&list, "%s:", path);
+	return arena_format(arena, "LD_AUDIT=%s%s", text_string(&list), library);
 }
 
 static struct error *load_probe_library(struct session *session, unsigned machine,
@@ -64,7 +71,9 @@ static struct error *load_probe_library(struct session *session, unsigned machin
 {
 	struct arena *arena = &session->arena;
 	bool emulated = machine != HOST_MACHINE;
-	const char *name = emulated ? AARCH64_PROBE_LIBRARY : PROBE_LIBRARY;
+	const char *name = emulated                                 ? AARCH64_PROBE_LIBRARY
+	                   : session->options->mode == RECORD_BASIC ? XRAY_PROBE_LIBRARY
+	                                                            : PROBE_LIBRARY;
 	const char *library = probe_library_find(arena, name);
 	if (!library)
 		return error_hint(
@@ -81,8 +90,8 @@ static struct error *load_probe_library(struct session *session, unsigned machin
 	if (emulated)
 		launch_extend(launch, arena, "QEMU_SET_ENV", ",",
 		              arena_format(arena, "LD_AUDIT=%s", library));
-	else if (!is_listed(getenv("LD_AUDIT"), library))
-		launch_extend(launch, arena, "LD_AUDIT", ":", library);
+	else
+		VEC_PUSH(&launch->variables, audit_variable(arena, library));
 	VEC_PUSH(&launch->variables,
 	         arena_format(arena, DIRECTORY_VARIABLE "=%s", session->directory));
 	return NULL;

@@ -36,6 +36,8 @@ static void put_object(struct text *out, const struct recorded_object *object)
 	VEC_EACH (probe, &object->probes) {
 		put_uleb(out, probe->offset - previous);
 		put_uleb(out, (uint64_t)probe->value << 1 | probe->hit);
+		if (probe->hit)
+			put_uleb(out, probe->rank);
 		previous = probe->offset;
 	}
 }
@@ -75,8 +77,9 @@ static void take_probes(struct cursor *cursor, struct recorded_object *object)
 		if ((!step && object->probes.count) || offset >= UINT32_MAX || value < 2 ||
 		    value >> 1 > UINT32_MAX)
 			cursor->overrun = true;
+		uint32_t rank = value & 1 ? (uint32_t)cursor_uleb(cursor) : 0;
 		VEC_PUSH(&object->probes,
-		         (struct recorded_probe){ (uint32_t)offset, (uint32_t)(value >> 1),
+		         (struct recorded_probe){ (uint32_t)offset, (uint32_t)(value >> 1), rank,
 		                                  value & 1 });
 	}
 }

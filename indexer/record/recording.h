@@ -19,6 +19,7 @@ enum recorded_flag {
 struct recorded_probe {
 	uint32_t offset; // of its stretch or sled, from `code_base`; ascending
 	uint32_t value;  // the stretch's size, or the sled's XRay id
+	uint32_t rank;   // of its first hit, from 1; 0 if that is not known
 	bool hit;
 };
 

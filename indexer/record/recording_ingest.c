@@ -84,7 +84,7 @@ static void add_probes(struct ingest *ingest, const struct recorded_object *reco
 		VEC_PUSH(&ingest->tables.sites,
 		         (struct site){ .value = sleds ? probe->value : address,
 		                        .object = row,
-		                        .order = NONE,
+		                        .order = probe->rank ? probe->rank - 1 : NONE,
 		                        .kind = sleds ? SITE_XRAY_ID : SITE_ADDRESS,
 		                        .flags = SITE_ENTERED });
 		ingest->entry.records++;

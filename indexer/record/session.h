@@ -18,6 +18,8 @@ struct target {
 	struct plan *plan; // shared with the processes; NULL if they have nothing to do
 	size_t plan_size;
 	const atomic_uchar *states; // in the plan: one for each probe
+	const uint32_t *ranks;
+	uint32_t static_tls; // bytes
 };
 
 struct xray_library {

@@ -66,6 +66,8 @@ static struct reply answer(struct session *session, const struct request *reques
 		reply.object = row;
 	if (row == NONE)
 		session->board->unreported_objects++;
+	else
+		reply.static_tls = session->targets.items[row].static_tls;
 	if (request->kind == REQUEST_PROGRAM) {
 		reply.process = (uint32_t)session->processes.count;
 		VEC_PUSH(&session->processes,

@@ -9,7 +9,6 @@
 // In bytes of code. Each is about where wider limits stopped finding functions that had run, and
 // only took away from those that had not.
 enum {
-	TRIVIAL_BODY = 8,
 	TINY_COPY = 8,          // the smallest of a function's copies
 	TINY_COPY_AT_MOST = 16, // and the largest
 	TINY_WRAPPER = 32,
@@ -86,7 +85,8 @@ static bool was_within_reach(const struct inquiry *inquiry, uint32_t body)
 {
 	const struct bitmap *units = &inquiry->sightings->units_that_ran;
 	uint32_t flags = inquiry->function->flags;
-	bool everywhere = (flags & FUNCTION_DECLARED_INLINE) && !(flags & FUNCTION_INTERNAL);
+	bool everywhere = (index_facts(inquiry->index)->flags & BINARY_LTO) ||
+	                  ((flags & FUNCTION_DECLARED_INLINE) && !(flags & FUNCTION_INTERNAL));
 	return everywhere ? bitmap_has_any(units, 0, units->size)
 	                  : bitmap_has(units, index_body(inquiry->index, body)->unit);
 }
@@ -98,8 +98,8 @@ static bool has_trivial_body(const struct inquiry *inquiry)
 		return false;
 	const struct index *index = inquiry->index;
 	uint32_t body = inquiry->bodies[0];
-	return !index_body_code(index, body)->callers.count &&
-	       size_without_sleds(index, index_body(index, body)) <= TRIVIAL_BODY &&
+	const struct body_code *code = index_body_code(index, body);
+	return (code->flags & CODE_TRIVIAL) && !code->callers.count &&
 	       body_only_computes(index, body) && was_within_reach(inquiry, body);
 }
 

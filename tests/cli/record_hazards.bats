@@ -106,6 +106,12 @@ holds() {
 	equal "$(statuses reached plugin_constructor)" "ran ran"
 }
 
+@test "a program may be linked to an allocator with much static TLS" {
+	compile liballocator.so gcc -O2 -shared -fPIC record/allocator.c
+	compile hazards "$CLANG" "${XRAY[@]}" record/hazards.c -Wl,--no-as-needed "$PWD/liballocator.so"
+	holds ./hazards spawn
+}
+
 @test "a child that escapes makes the run incomplete" {
 	run -0 sledmap record sh -c './hazards return; env -i ./hazards unreached'
 	contains "$output" "hazards ran unrecorded: it was started without LD_AUDIT"

@@ -10,7 +10,7 @@ LINT_FILES = $(sort $(wildcard $(FILES)))
 LINT_C = $(filter-out fixtures/%,$(filter %.c %.h,$(LINT_FILES)))
 LINT_SHELL = $(filter %.sh %.bash %.bats .ci/run,$(LINT_FILES))
 LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(LINT_C)) $(LINT_SHELL))
-LINT_STAMPS += $(if $(filter query/output/html/%.js,$(LINT_FILES)),$(BUILD)/lint/scripts.ok)
+LINT_STAMPS += $(if $(filter query/%.js,$(LINT_FILES)),$(BUILD)/lint/scripts.ok)
 
 .PHONY: lint lint-files lint-stamps
 lint:
@@ -38,9 +38,10 @@ $(BUILD)/lint/%.ok: % tests/helpers.bash
 	shellcheck --external-sources --source-path=SCRIPTDIR $<
 	@touch $@
 
-$(BUILD)/lint/scripts.ok: query/output/html/jsconfig.json $(wildcard query/output/html/*.js)
+$(BUILD)/lint/scripts.ok: query/output/html/jsconfig.json $(wildcard query/output/*.js query/output/*/*.js)
 	@mkdir -p $(@D)
 	tsc -p $<
+	tsc --allowJs --strict --noEmit --target ES2022 --lib ES2022,DOM,DOM.Iterable $(wildcard query/output/*.js)
 	@touch $@
 
 -include $(LINT_STAMPS:=.d)

@@ -4,7 +4,7 @@ PROBE_FLAGS := -I. -D_GNU_SOURCE -U_FORTIFY_SOURCE -std=gnu11 -O2 -g $(WARNINGS)
 	-ffreestanding -nostdlib -fvisibility=hidden -fno-stack-protector -mgeneral-regs-only \
 	-fcf-protection=none -Wl,-z,defs -Wl,-z,now
 PROBE_FLAGS_aarch64 := -mno-outline-atomics
-PROBE_MACHINE := $(filter x86_64 aarch64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+PROBE_MACHINE := $(filter x86_64 aarch64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
 PROBE_INPUTS := $(wildcard indexer/probe/*.[ch] indexer/probe/*/*) db/base/compiler.h
 AARCH64_CC ?= aarch64-linux-gnu-gcc
 

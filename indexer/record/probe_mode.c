@@ -34,12 +34,18 @@ static void join_hits(const struct target *target, struct recorded_object *objec
 	object->probes.count = target->probes.count;
 }
 
-static void drop_lost_probes(struct recorded_object *object)
+// Drops the lost probes. Silent stretches that touch become one, which every query then reads.
+static void compact_probes(struct recorded_object *object, bool stretches)
 {
 	size_t kept = 0;
-	VEC_EACH (probe, &object->probes)
-		if (probe->value)
+	VEC_EACH (probe, &object->probes) {
+		struct recorded_probe *last = kept ? &object->probes.items[kept - 1] : NULL;
+		if (stretches && last && !last->hit && !probe->hit &&
+		    last->offset + last->value == probe->offset)
+			last->value += probe->value;
+		else if (probe->value)
 			object->probes.items[kept++] = *probe;
+	}
 	object->probes.count = kept;
 }
 
@@ -66,7 +72,7 @@ static void add_object(struct session *session, const struct target *first, bool
 	}
 	if (object.flags && complete)
 		object.flags |= RECORDED_COMPLETE;
-	drop_lost_probes(&object);
+	compact_probes(&object, recording->kind == RUN_PROBE);
 	VEC_PUSH(&recording->objects, object);
 }
 

@@ -73,12 +73,16 @@ struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body)
 	return judge_marks(verdicts->sightings.bodies[body], DOUBT_FOLDED);
 }
 
-struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy)
+static uint8_t marks_of_copy(struct verdicts *verdicts, uint32_t copy)
 {
 	struct sightings *sightings = &verdicts->sightings;
 	bool settled = verdicts->functions && copy < index_copy_count(sightings->index);
-	return judge_marks(settled ? sightings->copies[copy] : sightings_of_copy(sightings, copy),
-	                   DOUBT_HOST_RAN);
+	return settled ? sightings->copies[copy] : sightings_of_copy(sightings, copy);
+}
+
+struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy)
+{
+	return judge_marks(marks_of_copy(verdicts, copy), DOUBT_HOST_RAN);
 }
 
 static struct verdict judge_function(struct verdicts *verdicts, uint32_t row)
@@ -94,8 +98,13 @@ static struct verdict judge_function(struct verdicts *verdicts, uint32_t row)
 	for (uint32_t i = 0; i < function->bodies.count; i++)
 		verdict = verdict_join(verdict, verdict_of_body(verdicts, bodies[i]));
 	const uint32_t *copies = index_function_copy_span(index, function->copies);
-	for (uint32_t i = 0; i < function->copies.count; i++)
-		verdict = verdict_join(verdict, verdict_of_copy(verdicts, copies[i]));
+	bool judged[UINT8_MAX + 1] = { false }; // thousands of copies have a few marks between them
+	for (uint32_t i = 0; i < function->copies.count; i++) {
+		uint8_t marks = marks_of_copy(verdicts, copies[i]);
+		if (!judged[marks])
+			verdict = verdict_join(verdict, judge_marks(marks, DOUBT_HOST_RAN));
+		judged[marks] = true;
+	}
 	if (verdict.status == STATUS_NEVER_RAN && vanishing_of(&verdicts->sightings, row).ground)
 		return (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED };
 	return verdict;

@@ -42,12 +42,16 @@ static void find_watched(struct reading *reading)
 	reading->watched_end = end;
 }
 
+// Of the watched bytes, however the hits of one run divide them into rows.
 static uint64_t hash_plan(const struct reading *reading)
 {
-	uint64_t plan = 0;
-	for (const struct watched *at = reading->watched; at != reading->watched_end; at++)
-		plan += hash_u64(at->address ^ (uint64_t)at->size << 40);
-	return plan;
+	uint64_t plan = 0, reached = 0;
+	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+		if (at->address != reached)
+			plan = hash_combine(hash_combine(plan, reached), at->address);
+		reached = at->address + at->size;
+	}
+	return hash_combine(plan, reached);
 }
 
 static struct bitmap gaps_in_plan(const struct reading *reading)
@@ -129,10 +133,13 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 				view->hits = bitmap_new(code_size(index));
 			uint64_t offset = site->value - base;
 			add_range(&view->hits, offset, offset + size_of_hit(reading, site->value));
+			uint32_t previous = body;
 			body = body_near(index, site->value, body);
+			if (body == previous && !site->calls)
+				continue;
 		} else {
-			// A name shows that a body ran, but not where in it.
-			// Without SITE_ENTERED it only labels a frame that could not be checked.
+			// A name shows that a body ran, but not where in it. Without SITE_ENTERED it
+			// only labels a frame that could not be checked.
 			bool shown = site->value && (site->flags & SITE_ENTERED);
 			body = shown ? index_body_at(index, site->value - 1) : NONE;
 		}

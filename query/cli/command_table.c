@@ -1,15 +1,15 @@
 // The commands, and the options that they share.
 #include "query/cli/command.h"
 
-extern const struct command __attribute__((weak)) command_record, command_index, command_ingest,
-        command_never_ran, command_inlined_away, command_why, command_coverage, command_functions,
-        command_top, command_stacks, command_events, command_diff, command_history,
-        command_binaries, command_runs, command_sleds, command_lookup, command_export,
-        command_merge, command_check, command_remove, command_compact, command_help;
+extern const struct command command_record, command_index, command_ingest, command_never_ran,
+        command_inlined_away, command_why, command_coverage, command_functions, command_top,
+        command_stacks, command_events, command_diff, command_history, command_binaries,
+        command_runs, command_sleds, command_lookup, command_export, command_merge, command_check,
+        command_remove, command_compact, command_help;
 
 const struct command *const *command_table(void)
 {
-	static const struct command *commands[] = {
+	static const struct command *const commands[] = {
 		&command_record,       &command_index,    &command_ingest,   &command_never_ran,
 		&command_inlined_away, &command_why,      &command_coverage, &command_functions,
 		&command_top,          &command_stacks,   &command_events,   &command_diff,
@@ -17,12 +17,6 @@ const struct command *const *command_table(void)
 		&command_lookup,       &command_export,   &command_merge,    &command_check,
 		&command_remove,       &command_compact,  &command_help,     NULL,
 	};
-	size_t kept = 0;
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (commands[i])
-			commands[kept++] = commands[i];
-	while (kept < COUNT_OF(commands))
-		commands[kept++] = NULL;
 	return commands;
 }
 
@@ -33,43 +27,40 @@ static const struct shared_option {
 	struct option_spec spec;
 } shared_options[] = {
 	{ TAKES_RUNS,
-	  { "run", "RUN", "Only this run: the start of its id, or tag:NAME. Repeatable." } },
+	  { "run", "RUN", "Only this run: the start of its id, or tag:NAME; repeatable" } },
 	{ TAKES_NAMES,
-	  { "name", "GLOB", "Only functions whose name or symbol matches. Repeatable." } },
+	  { "name", "GLOB", "Only functions whose name or symbol matches; repeatable" } },
 	{ TAKES_NAMES,
-	  { "file", "GLOB", "Only functions declared in a matching file. Repeatable." } },
+	  { "file", "GLOB", "Only functions declared in a matching file; repeatable" } },
 	{ TAKES_NAMES,
 	  { "exclude", "GLOB",
-	    "Leave out functions whose name, symbol or file matches. Repeatable." } },
+	    "Leave out functions whose name, symbol or file matches; repeatable" } },
 	{ TAKES_FILTERS,
 	  { "status", "LIST",
-	    "Only these statuses, joined by commas: ran, maybe-ran, unobserved, not-seen, never-ran." } },
-	{ TAKES_FILTERS, { "instrumented", NULL, "Only functions that have XRay sleds." } },
+	    "Only these statuses, joined by commas: ran, maybe-ran, unobserved, not-seen, never-ran" } },
+	{ TAKES_FILTERS, { "instrumented", NULL, "Only functions that have XRay sleds" } },
 	{ TAKES_FILTERS,
 	  { "all", NULL,
-	    "Also show toolchain code: system headers, Rust's standard library, start-up code and the XRay runtime." } },
+	    "Also show toolchain code: system headers, Rust's standard library, start-up code and the XRay runtime" } },
 	{ TAKES_FILTERS,
 	  { "rollup", NULL,
-	    "Join template and generic instances into the definition they came from." } },
+	    "Join template and generic instances into the definition they came from" } },
 	{ TAKES_FILTERS,
 	  { "ignore", "FILE",
-	    "Leave out the functions that FILE names. The default is ./.sledmapignore." } },
+	    "Leave out the functions that FILE names (default ./.sledmapignore)" } },
 	{ TAKES_NAMES,
-	  { "path-map", "OLD=NEW",
-	    "Read source paths below OLD as being below NEW. Repeatable." } },
+	  { "path-map", "OLD=NEW", "Read source paths below OLD as being below NEW; repeatable" } },
+	{ TAKES_OUTPUT, { "format", ROW_FORMATS, "The form of the output (default table)" } },
 	{ TAKES_OUTPUT,
-	  { "format", ROW_FORMATS, "The form of the output. The default is table." } },
-	{ TAKES_OUTPUT,
-	  { "output", "FILE", "Write to FILE, which is replaced only when the output is whole.",
+	  { "output", "FILE", "Write to FILE, which is replaced only when the output is whole",
 	    'o' } },
 	{ TAKES_OUTPUT,
 	  { "sort", "FIELD",
-	    "Order rows by a field: amounts largest first, the rest ascending. +FIELD ascends and -FIELD descends." } },
-	{ TAKES_OUTPUT, { "limit", "N", "Print at most N rows." } },
-	{ TAKES_JOBS,
-	  { "jobs", "N", "Use at most N threads. The default is one for each CPU.", 'j' } },
-	{ 0, { "db", "DIR", "The store. The default is $SLEDMAP_DB, else ./.sledmap." } },
-	{ 0, { "help", NULL, "Explain the command.", 'h' } },
+	    "Order rows by a field: amounts largest first, the rest ascending; +FIELD ascends and -FIELD descends" } },
+	{ TAKES_OUTPUT, { "limit", "N", "Print at most N rows" } },
+	{ TAKES_JOBS, { "jobs", "N", "Use at most N threads (default one for each CPU)", 'j' } },
+	{ 0, { "db", "DIR", "The store (default $SLEDMAP_DB, else ./.sledmap)" } },
+	{ 0, { "help", NULL, "Explain the command", 'h' } },
 };
 
 static bool options_include(const option_list *options, const char *name)

@@ -43,7 +43,7 @@ static struct error *run_functions(struct context *context)
 }
 
 static const struct option_spec options[] = {
-	{ "unfired", NULL, "Only functions whose sleds never fired, whatever their status." },
+	{ "unfired", NULL, "Only functions whose sleds never fired, whatever their status" },
 	{ 0 },
 };
 

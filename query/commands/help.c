@@ -20,8 +20,8 @@ static struct error *run_help(struct context *context)
 }
 
 static const struct option_spec options[] = {
-	{ "man", NULL, "Print the man page, in roff." },
-	{ "completions", "bash|zsh|fish", "Print a shell's completion script." },
+	{ "man", NULL, "Print the man page, in roff" },
+	{ "completions", "bash|zsh|fish", "Print a shell's completion script" },
 	{ 0 },
 };
 

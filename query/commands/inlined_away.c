@@ -152,8 +152,8 @@ static struct error *run_inlined_away(struct context *context)
 }
 
 static const struct option_spec options[] = {
-	{ "partly", NULL, "Also list functions that have both a body and inlined copies." },
-	{ "sites", NULL, "Print a row for each copy, with its host, call site and own status." },
+	{ "partly", NULL, "Also list functions that have both a body and inlined copies" },
+	{ "sites", NULL, "Print a row for each copy, with its host, call site and own status" },
 	{ 0 },
 };
 

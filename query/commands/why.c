@@ -242,7 +242,7 @@ static struct error *run_why(struct context *context)
 
 static const struct option_spec options[] = {
 	{ "between", NULL,
-	  "Take two functions, CALLER and CALLEE, and show the chains of hidden frames that lead from one to the other." },
+	  "Take two functions, CALLER and CALLEE, and show the chains of hidden frames that lead from one to the other" },
 	{ 0 },
 };
 

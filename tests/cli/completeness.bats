@@ -1,0 +1,234 @@
+#!/usr/bin/env bats
+# Each way in which a basic log loses records. In the scenes of endings.c, hidden() runs and may
+# be lost, and unused() does not run.
+
+load ../helpers
+load ../xray
+
+# play SCENE: traces it and ingests the log. Some scenes end by a signal.
+play() {
+	build endings
+	trace ./endings "$1" || true
+	sledmap ingest --binary endings "${@:2}" xray-log.*
+}
+
+# lost CODE: the run has that caveat and is not complete, so nothing is never-ran.
+lost() {
+	contains " $(caveats) " " $1 "
+	equal "$(is_complete)" false
+	equal "$(field_of unused status)" not-seen
+	equal "$(query length never-ran)" 0
+}
+
+@test "an unfiltered log of a program that returns is complete" {
+	play plain
+	equal "$(caveats)" ""
+	equal "$(is_complete)" true
+	equal "$(field_of unused status) $(field_of leaf calls)" "never-ran 50"
+}
+
+@test "default options filter short calls, and the caveat gives options that work" {
+	BASIC_OPTIONS="" play plain
+	lost short-calls-filtered
+	local options
+	options=$(query '.[0].caveats[0].text' runs | sed -E 's/.*XRAY_BASIC_OPTIONS="([^"]*)".*/\1/')
+	rm -r .sledmap xray-log.*
+	BASIC_OPTIONS=$options play deep
+	equal "$(is_complete) $(field_of hidden status)" "true ran"
+}
+
+@test "short calls that a filtered log keeps at buffer boundaries prove nothing" {
+	build calculator
+	BASIC_OPTIONS="func_duration_threshold_us=5 thread_buffer_size=16" trace ./calculator 50
+	sledmap ingest --binary calculator xray-log.*
+	contains "$(caveats)" short-calls-filtered
+	equal "$(is_complete)" false
+}
+
+@test "a stack that reaches the default depth limit is found" {
+	BASIC_OPTIONS=$UNFILTERED play deep
+	lost depth-limit
+	equal "$(field_of hidden status)" not-seen
+}
+
+@test "a depth limit that the user lowered is found from the calls that must have happened" {
+	build shapes
+	BASIC_OPTIONS="$UNFILTERED max_stack_depth=1" trace ./shapes
+	sledmap ingest --binary shapes xray-log.*
+	equal "$(is_complete)" false
+
+	rm -r .sledmap xray-log.*
+	build throws
+	BASIC_OPTIONS="$UNFILTERED max_stack_depth=2" trace ./throws 0
+	sledmap ingest --binary throws xray-log.*
+	equal "$(field_of last status)" ran
+}
+
+@test "a log that lacks a call which the code cannot avoid is not complete" {
+	build endings
+	trace ./endings deep
+	local id
+	sledmap index endings
+	id=$(field_of descend xray_id)
+	sledmap ingest xray-log.*
+	sledmap events --format yaml | grep -v "func-id: $id," >holed.yaml
+	rm -r .sledmap
+	sledmap ingest --binary endings holed.yaml
+	lost calls-missing
+	contains "$(query '.[0].caveats[0].text' runs)" "deep returned, and cannot without calling descend"
+}
+
+@test "depth that exceptions leak is found" {
+	build throws
+	BASIC_OPTIONS=$UNFILTERED trace ./throws 70
+	sledmap ingest --binary throws xray-log.*
+	contains "$(caveats)" depth-limit
+	equal "$(field_of last status)" not-seen
+}
+
+@test "exceptions that lose nothing leave the run complete" {
+	build throws
+	BASIC_OPTIONS=$UNFILTERED trace ./throws 20
+	sledmap ingest --binary throws xray-log.*
+	equal "$(is_complete) $(caveats)" "true frames-unwound"
+}
+
+@test "exit, _exit, exec and a fatal signal leave frames open" {
+	for scene in by_exit by_quick_exit by_exec by_signal; do
+		rm -rf .sledmap xray-log.*
+		play $scene
+		lost frames-left-open
+	done
+}
+
+@test "a program without a sled in main is cut off at a full buffer" {
+	printf '[never]\nfun:main\nfun:by_quick_exit\nfun:leaves\n' >"$BATS_FILE_TMPDIR/never.txt"
+	build endings "-fxray-attr-list=$BATS_FILE_TMPDIR/never.txt"
+	trace ./endings by_quick_exit
+	sledmap ingest --binary endings xray-log.*
+	lost end-not-seen
+}
+
+@test "threads that were joined leave the run complete, with a caveat beside the answer" {
+	play joined
+	equal "$(is_complete) $(caveats) $(query '.[0].threads' runs)" "true threads-may-be-lost 3"
+	equal "$(field_of leaf calls)" 1450
+	contains "$(sledmap never-ran 2>&1)" "alive at exit"
+}
+
+@test "a thread that wrote nothing is suspected, through code without a sled" {
+	play silent_thread
+	lost threads-may-be-lost
+	equal "$(query '.[0].threads' runs)" 1
+}
+
+@test "a thread with open frames makes the run incomplete" {
+	play busy_thread
+	lost threads-may-be-lost
+	contains "$(caveats)" frames-left-open
+}
+
+@test "a forked child that wrote nothing is suspected" {
+	play silent_child
+	lost children-may-be-lost
+}
+
+@test "records that both sides of a fork wrote count once, whichever wrote first" {
+	play child_first
+	equal "$(field_of leaf calls) $(field_of main calls)" "70 1"
+	equal "$(caveat_count fork-duplicates)" 104
+	rm -r .sledmap xray-log.*
+	play parent_first
+	equal "$(field_of leaf calls) $(field_of main calls)" "5050 1"
+	equal "$(caveat_count fork-duplicates)" 104
+	lacks "$(caveats)" clock-stepped-back
+}
+
+@test "a program that unpatches itself is not complete" {
+	play unpatches
+	lost patching-changed
+}
+
+@test "a signal handler leaves a caveat" {
+	play handles_signals
+	equal "$(caveats)" signal-handlers
+}
+
+@test "a torn tail keeps the whole records" {
+	build endings
+	trace ./endings plain
+	head -c -7 xray-log.* >torn
+	sledmap ingest --binary endings torn
+	lost torn-tail
+	equal "$(query '.[0].records' runs) $(caveat_count torn-tail)" "105 25"
+}
+
+@test "a compressed stream that lacks only its end is not complete" {
+	build endings
+	trace ./endings plain
+	gzip <xray-log.* | head -c -4 >cut.gz
+	sledmap ingest --binary endings cut.gz
+	lost torn-tail
+	equal "$(query '.[0].records' runs)" 106
+}
+
+@test "a log without records says how to get some" {
+	build endings
+	XRAY_OPTIONS=xray_mode=xray-basic ./endings plain
+	sledmap ingest --binary endings xray-log.*
+	lost empty-log
+	contains "$(query '.[0].caveats[0].text' runs)" patch_premain=true
+}
+
+@test "a log that begins late is not complete" {
+	build endings
+	trace ./endings plain
+	{ head -c 32 xray-log.* && tail -c +65 xray-log.*; } >late
+	sledmap ingest --binary endings late
+	lost exits-without-entry
+}
+
+@test "--partial is never complete, also when the log is ingested again without it" {
+	play plain --partial
+	lost partly-patched
+	sledmap ingest --tag again xray-log.*
+	lost partly-patched
+}
+
+@test "functions with sleds on one side only neither unbalance nor cut the run" {
+	compile entry.o "$CLANG" "${XRAY[@]}" -c -DNAME=only_entry xray/sides/side.c \
+		-fxray-instrumentation-bundle=function-entry
+	compile exit.o "$CLANG" "${XRAY[@]}" -c -DNAME=only_exit xray/sides/side.c \
+		-fxray-instrumentation-bundle=function-exit
+	"$CLANG" "${XRAY[@]}" "$FIXTURES/xray/sides/main.c" entry.o exit.o -o sides
+	trace ./sides
+	sledmap ingest --binary sides xray-log.*
+	equal "$(is_complete) $(caveats)" "true "
+	equal "$(path_counts)" "main;both=30 main;only_entry=30 main=1"
+	equal "$(field_of only_exit status)" ran
+}
+
+@test "a lossless capture is complete however the program ends, unless the log was cut" {
+	build endings
+	run -137 sledmap record --mode basic --keep kept -- ./endings by_signal
+	equal "$(is_complete) $(field_of hidden status) $(field_of unused status)" "true ran never-ran"
+
+	rm -r .sledmap
+	sledmap index endings
+	local log=(kept/*.capture)
+	truncate -s -3200 "${log[0]%.capture}"
+	sledmap ingest kept
+	lost torn-tail
+}
+
+@test "the YAML of a complete log is complete, and that of a part of it is not" {
+	play plain
+	sledmap events --format yaml -o whole.yaml
+	sledmap events --format yaml --exclude plain -o part.yaml
+	rm -r .sledmap
+	sledmap ingest --binary endings whole.yaml
+	equal "$(is_complete)" true
+	rm -r .sledmap
+	sledmap ingest --binary endings part.yaml
+	equal "$(is_complete)" false
+}

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 static const struct option_spec options[] = {
-	{ "tag", "NAME", "Tag the binaries, such as with their release; may be repeated" },
-	{ "debug-dir", "DIR", "Also look for debug files in this tree; may be repeated" },
+	{ "tag", "NAME", "Tag the binaries, such as with their release; repeatable" },
+	{ "debug-dir", "DIR", "Also look for debug files in this tree; repeatable" },
 	{ "debuginfod", NULL, "Fetch missing debug files from the servers in $DEBUGINFOD_URLS" },
 	{ "shard", "I/N", "Index only part I of N; the parts are the same on every machine" },
 	{ 0 },

@@ -1,5 +1,6 @@
 #include "indexer/binary/binary_reader.h"
 
+#include "db/base/workers.h"
 #include "indexer/binary/reading.h"
 #include "indexer/binary/sled_map.h"
 #include "indexer/binary/unwind_table.h"
@@ -104,6 +105,30 @@ static void describe_binary(const struct reading *reading, struct binary_entry *
 	}
 }
 
+// The stages that join the units run on one core. Meanwhile the others pack finished tables, which
+// also keeps the peak of memory low.
+static void make_copies_beside_packing(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct reading *reading = context;
+	if (task == 0)
+		index_tables_pack(reading->tables, INDEX_LINES);
+	else
+		reading_make_copies(reading);
+}
+
+static void make_functions_beside_packing(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct reading *reading = context;
+	if (task == 0) {
+		index_tables_pack(reading->tables, INDEX_CALL_SITES);
+		index_tables_pack(reading->tables, INDEX_RANGES);
+	} else {
+		reading_make_functions(reading);
+	}
+}
+
 static struct error *read_functions(const struct binary_sources *sources,
                                     struct binary_entry *entry, struct index_tables *tables)
 {
@@ -120,14 +145,10 @@ static struct error *read_functions(const struct binary_sources *sources,
 	reading_guess_files(&reading);
 	reading_claim_code(&reading);
 	reading_make_bodies(&reading);
-	index_tables_pack(tables, INDEX_LINES);
-	reading_make_copies(&reading);
-	index_tables_pack(tables, INDEX_CALL_SITES);
-
+	workers_run(2, make_copies_beside_packing, &reading);
 	reading_classify(&reading);
 	entry->debug_level = reading_find_blind_spots(&reading);
-	index_tables_pack(tables, INDEX_RANGES);
-	reading_make_functions(&reading);
+	workers_run(2, make_functions_beside_packing, &reading);
 	index_tables_pack(tables, INDEX_COPIES);
 	describe_binary(&reading, entry);
 	return NULL;

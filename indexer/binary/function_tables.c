@@ -109,10 +109,13 @@ static bool name_serves(const char *name, const char *symbol)
 static uint32_t short_hash(const struct function_draft *draft, const char *symbol,
                            struct text *scratch)
 {
-	if (draft->name && (draft->in_c || name_serves(draft->name, symbol)))
-		return name_short_hash(draft->name);
 	text_truncate(scratch, 0);
-	symbol_add_demangled(scratch, symbol);
+	if (draft->name && draft->in_c)
+		text_add(scratch, draft->name);
+	else if (draft->name && name_serves(draft->name, symbol))
+		text_add_bytes(scratch, draft->name, strcspn(draft->name, "<"));
+	else
+		symbol_add_demangled(scratch, symbol);
 	return name_short_hash(text_string(scratch));
 }
 

@@ -99,6 +99,12 @@ static void key_by_name(struct unit_reader *reader, Dwarf_Die *last,
 		declaration->key = linkage_of(declaration->name);
 		return;
 	}
+	declaration->flags |= DECLARED_BY_NAME;
+	// LLVM leaves the linkage name out only where there are no scopes either.
+	if (!unit_is_gcc(reader->scan) || (declaration->flags & DECLARED_EXTERNAL)) {
+		declaration->key = linkage_of_name(declaration->name);
+		return;
+	}
 	SCOPED(text_free) struct text name = { 0 };
 	struct scope_place place = scope_names_add(&context->scopes, last, &name);
 	// A lambda's operator() has no place of its own.
@@ -108,7 +114,6 @@ static void key_by_name(struct unit_reader *reader, Dwarf_Die *last,
 	}
 	text_add(&name, declaration->name);
 	declaration->key = linkage_of_name(arena_string(&reader->scan->arena, text_string(&name)));
-	declaration->flags |= DECLARED_BY_NAME;
 }
 
 static uint32_t add_declaration(struct unit_reader *reader, const struct die *first)

@@ -253,6 +253,16 @@ bool line_program_run(struct line_program *program, const struct layout *layout,
 {
 	struct line_machine machine = { program, layout, lines };
 	struct cursor code = program->code;
+	// What each special opcode adds, worked out once: a division costs more than the rest of a
+	// row.
+	struct {
+		uint32_t address, line;
+	} steps[UINT8_MAX + 1];
+	for (unsigned special = 0; special < COUNT_OF(steps); special++) {
+		steps[special].address = special / program->line_range * program->instruction_size;
+		steps[special].line = (uint32_t)program->line_base + special % program->line_range;
+	}
+	VEC_RESERVE(&lines->rows, code.size / 3);
 	start_sequence(&machine);
 	while (cursor_left(&code)) {
 		uint8_t opcode = cursor_u8(&code);
@@ -261,10 +271,8 @@ bool line_program_run(struct line_program *program, const struct layout *layout,
 			continue;
 		}
 		unsigned special = (unsigned)opcode - program->opcode_base;
-		machine.address +=
-		        (uint64_t)(special / program->line_range) * program->instruction_size;
-		machine.line +=
-		        (uint32_t)(program->line_base + (int)(special % program->line_range));
+		machine.address += steps[special].address;
+		machine.line += steps[special].line;
 		add_row(&machine);
 	}
 	return !code.overrun;

@@ -8,6 +8,11 @@
 // Many DIEs can name one long list of ranges. No compiler comes near this many for each byte.
 enum { RANGES_PER_BYTE = 4, RANGES_FOR_ANY_UNIT = 1 << 16 };
 
+// Gives back the room that a VEC did not use.
+#define TRIM(vec)                                                                                  \
+	((vec)->items = xrealloc_array((vec)->items, (vec)->capacity = (vec)->count,               \
+	                               sizeof *(vec)->items))
+
 // A subprogram or a copy whose children are still to come.
 struct open_die {
 	uint32_t die_depth;
@@ -150,6 +155,10 @@ static void read_unit_ranges(struct unit_reader *reader, Dwarf_Die *unit)
 static void read_tree(struct unit_reader *reader)
 {
 	struct tree_reader tree = { reader };
+	// Room for the densest real units, since growing would copy them several times.
+	size_t likely_copies = reader->walk.bytes.size / 32;
+	VEC_RESERVE(&reader->scan->copies, likely_copies);
+	VEC_RESERVE(&reader->scan->ranges, 2 * likely_copies);
 	struct die die;
 	for (uint32_t lowest; die_walk_next(&reader->walk, &die, &lowest);) {
 		close_down_to(&tree, lowest);
@@ -260,6 +269,9 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
 	describe_unit(&reader, enter_split_part(&reader, &unit));
 	read_tree(&reader);
 	scan->lines_only = has_lines_only(scan);
+	TRIM(&scan->copies);
+	TRIM(&scan->ranges);
+	TRIM(&scan->lines.rows);
 	if (scanner->split.dwarf)
 		leave_split_part(&reader);
 	dwarf_file_release(scanner->file, reader.walk.bytes.data, reader.walk.bytes.size);

@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Which symbols and DIEs the index takes for one function.
+
+load ../helpers
+
+C=(debug_info/first.c debug_info/second.c)
+CXX=(debug_info/shapes.cc debug_info/other.cc)
+
+indexed() {
+	compile app "$@"
+	sledmap index app
+}
+
+# described NAME: "FILE:LINE FORM COPIES" for each function of that name.
+described() {
+	query '.[] | "\(.file // "" | sub(".*/"; "")):\(.line) \(.form) \(.inlined_copies)"' functions app --name "$1"
+}
+
+symbols_of() {
+	query '.[].symbols | sort | join(" ")' functions app --name "$1"
+}
+
+@test "two statics of one name are two functions, and a header's static inline is one" {
+	for compiler in "$CLANG" gcc; do
+		indexed "$compiler" -O2 -g -ffunction-sections -Wl,--gc-sections "${C[@]}"
+		equal "$(described helper)" $'first.c:10 body 0\nsecond.c:5 body 0'
+		equal "$(described clamp)" "shared.h:6 body+inlined 3"
+	done
+}
+
+@test "cold parts, clones and aliases belong to their function" {
+	indexed gcc -O3 -g "${C[@]}"
+	equal "$(symbols_of check)" "check check.cold verify"
+	contains "$(symbols_of scale)" "scale scale.constprop.0"
+	cold=0x$(nm app | awk '$3 == "check.cold" { print $1 }')
+	equal "$(query '.[-1].name' lookup app "$cold")" check
+}
+
+@test "without DWARF, statics stay apart and cold parts still find their function" {
+	indexed gcc -O2 "${C[@]}"
+	equal "$(described helper)" $':null body null\n:null body null'
+	contains "$(symbols_of check)" "check check.cold"
+}
+
+@test "the variants of a constructor or destructor are one function, and the deleting one another" {
+	for compiler in "$CLANGXX" g++; do
+		indexed "$compiler" -O2 -g "${CXX[@]}"
+		equal "$(symbols_of 'Shape::Shape')" "_ZN5ShapeC1Ei _ZN5ShapeC2Ei"
+		equal "$(symbols_of 'Shape::~Shape' | grep '^_ZN' | sort)" $'_ZN5ShapeD0Ev\n_ZN5ShapeD1Ev _ZN5ShapeD2Ev'
+		equal "$(symbols_of 'cipher::RC?')" $'_ZN6cipher3RC2Ev\n_ZN6cipher3RC4Ev'
+	done
+}
+
+@test "C++ functions of internal linkage are told apart, though gcc gives them no linkage name" {
+	for compiler in "$CLANGXX" g++; do
+		indexed "$compiler" -O2 -g "${CXX[@]}"
+		equal "$(described '*Local::run')" $'other.cc:6 body 0\nshapes.cc:35 body 0'
+		equal "$(described geometry::area)" $'shapes.h:28 body+inlined 2\nshapes.h:34 inlined-away 1'
+		equal "$(described 'main::*operator()*')" "shapes.cc:47 inlined-away 1"
+		equal "$(described twice)" $'shapes.h:20 body 0\nshapes.h:20 body 0'
+	done
+}
+
+@test "LTO does not split or join functions" {
+	need ld.lld lld
+	for build in "$CLANG -flto -fuse-ld=lld" "$CLANG -flto=thin -fuse-ld=lld" "gcc -flto"; do
+		# shellcheck disable=SC2086 # several words
+		indexed $build -O2 -g "${C[@]}"
+		equal "$(described helper)" $'first.c:10 body 0\nsecond.c:5 body 0'
+		equal "$(described clamp)" "shared.h:6 body+inlined 3"
+		equal "$(described second_entry)" "second.c:10 inlined-away 1"
+	done
+}
+
+@test "what --gc-sections discarded leaves no function, copy or line, with any linker" {
+	need ld.lld lld
+	for linker in bfd gold lld; do
+		for version in 4 5; do
+			compile first.o "$CLANG" -O2 "-gdwarf-$version" -ffunction-sections -c "${C[0]}"
+			compile second.o "$CLANG" -O2 "-gdwarf-$version" -ffunction-sections -c "${C[1]}"
+			"$CLANG" -pie "-fuse-ld=$linker" -Wl,--gc-sections first.o second.o -o app
+			sledmap index app
+			equal "$(described unreferenced)" ""
+			equal "$(described clamp)" "shared.h:6 body+inlined 3"
+			start=$(query '.[0].address' functions app --all --name _start)
+			equal "$(query '.[] | [.name, .line] | tostring' lookup app "$start")" '["_start",null]'
+		done
+	done
+}
+
+@test "assembly needs no size and no type, and spoils nothing" {
+	for debug in -g -g0; do
+		compile assembly.o gcc "$debug" -c debug_info/assembly.S
+		indexed gcc -O2 -g "${C[@]}" "$PWD/assembly.o"
+		equal "$(query '[.[] | "\(.name) \(.size)"] | sort | .[]' functions app --name 'size*' --name untyped --name inner_label)" \
+			$'sized 3\nsizeless 6\nuntyped 7'
+		equal "$(described clamp)" "shared.h:6 body+inlined 1003"
+	done
+}
+
+@test "a stripped binary's functions come from its sleds, or else from its unwind table" {
+	indexed "$CLANG" "${XRAY[@]}" -s sled_map/freestanding.c
+	equal "$(query '[.[] | select(.name == .address and .size > 20) | .xray_id] | sort | tostring' functions app)" "[1,2,3]"
+	compile full "$CLANG" -O2 -Wl,--build-id=none sled_map/freestanding.c
+	strip full -o bare
+	sledmap index full bare
+	leaf=$(query '.[0] | "\(.address) \(.size)"' functions full --name leaf)
+	contains "$(query '.[] | "\(.name) \(.size)"' functions bare)" "$leaf"
+}
+
+@test "compressed sections, dwz and split DWARF all give the index that plain DWARF gives" {
+	need dwz dwz
+	need llvm-dwp-19 llvm-19
+	listed() {
+		sledmap --db "$1.db" index "$1"
+		query '.[] | del(.binaries)' --db "$1.db" functions --all
+		query '.[]' --db "$1.db" inlined-away --all --partly --sites | grep -v '"binar'
+	}
+	g++ -O2 -g -c "${CXX[@]/#/$FIXTURES/}"
+	g++ shapes.o other.o -o plain
+	expected=$(listed plain)
+	for method in zlib zlib-gnu zstd; do
+		objcopy "--compress-debug-sections=$method" plain "$method"
+		equal "$(listed "$method")" "$expected"
+	done
+	cp plain shrunk && cp plain sibling && dwz -m "$PWD/common" shrunk sibling
+	equal "$(listed shrunk)" "$expected"
+	for version in 4 5; do
+		"$CLANGXX" -O2 "-gdwarf-$version" "${CXX[@]/#/$FIXTURES/}" -o "whole$version"
+		"$CLANGXX" -O2 "-gdwarf-$version" -gsplit-dwarf -c "${CXX[@]/#/$FIXTURES/}"
+		"$CLANGXX" shapes.o other.o -o "split$version"
+		expected=$(listed "whole$version")
+		equal "$(listed "split$version")" "$expected"
+		cp "split$version" "packaged$version"
+		llvm-dwp-19 shapes.dwo other.dwo -o "packaged$version.dwp"
+		rm ./*.dwo
+		equal "$(listed "packaged$version")" "$expected"
+	done
+}
+
+@test "a project's files have the same relative paths wherever and however it is built" {
+	relative_paths() {
+		sledmap --db "$1.db" index "$1"
+		sledmap --db "$1.db" export --table files --format jsonl | jq -r 'select(.relative | test("^[^/]")) | .relative'
+	}
+	for tree in one deep/two; do
+		mkdir -p "$tree"/{src,include,build}
+		cp "${C[@]/#/$FIXTURES/}" "$tree/src"
+		cp "$FIXTURES/debug_info/shared.h" "$tree/include"
+	done
+	(cd one && gcc -O2 -g -Iinclude src/*.c -o ../inside)
+	(cd one/src && gcc -O2 -g -I../include ./*.c -o ../../among)
+	(cd deep/two/build && "$CLANG" -O2 -g -I"$PWD/../include" "$PWD"/../src/*.c -o ../../../beside)
+	gcc -O2 -g -Ideep/two/include deep/two/src/*.c -o above
+	for binary in inside among beside above; do
+		equal "$(relative_paths "$binary")" $'include/shared.h\nsrc/first.c\nsrc/second.c'
+	done
+}

@@ -106,7 +106,7 @@ mixed() {
 	compile whole "$CLANG" -O2 -g blind_spots/main.c blind_spots/elsewhere.c
 	for section in info abbrev line str_offsets; do
 		objcopy --dump-section ".debug_$section=bytes" whole
-		truncate -s -40 bytes
+		truncate -s $(($(wc -c <bytes) / 3)) bytes
 		objcopy --update-section ".debug_$section=bytes" -R .note.gnu.build-id whole app
 		contains "$(sledmap index app 2>&1)" "its DWARF is damaged"
 		equal "$(query '[.[].inlined_copies] | unique | tostring' functions app)" "[null]"

@@ -113,8 +113,8 @@ symbols_of() {
 	need llvm-dwp-19 llvm-19
 	listed() {
 		sledmap --db "$1.db" index "$1"
-		query '.[] | del(.binaries)' --db "$1.db" functions --all
-		query '.[]' --db "$1.db" inlined-away --all --partly --sites | grep -v '"binar'
+		query '.[] | del(.binaries) | tojson' --db "$1.db" functions --all
+		query '.[] | del(.binary) | tojson' --db "$1.db" inlined-away --all --partly --sites
 	}
 	g++ -O2 -g -c "${CXX[@]/#/$FIXTURES/}"
 	g++ shapes.o other.o -o plain

@@ -60,7 +60,7 @@ $leaf 1 leaf $FIXTURES/sled_map/freestanding.c 12:9 false"
 }
 
 @test "a tag of several binaries is refused with their list" {
-	compile other "$CLANG" -O1 -g sled_map/freestanding.c
+	compile other "$CLANG" -O0 -g sled_map/freestanding.c
 	sledmap index --tag both app other
 	refuses 2 "names 2 binaries" lookup tag:both "$main"
 }

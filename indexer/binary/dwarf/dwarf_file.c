@@ -43,11 +43,12 @@ static enum dwarf_section section_named(const char *name, bool split)
 	return SECTION_COUNT;
 }
 
+// libdw goes by names: one that lacks ".dwo" would stop it from reading a split file.
 static void hide_from_libdw(Elf_Scn *section)
 {
 	GElf_Shdr header;
 	if (gelf_getshdr(section, &header)) {
-		header.sh_type = SHT_NOBITS;
+		header.sh_name = 0;
 		gelf_update_shdr(section, &header);
 	}
 }

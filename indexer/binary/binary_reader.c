@@ -71,16 +71,20 @@ static const struct unit_scan *main_unit(const struct reading *reading)
 	return first;
 }
 
-static void read_debug_info(struct reading *reading, const struct binary_sources *sources)
+static struct error *read_debug_info(struct reading *reading, const struct binary_sources *sources)
 {
 	if (!sources->symbols_only)
 		units_scan(sources, &reading->layout, &reading->paths, &reading->units);
+	VEC_EACH (scan, &reading->units.scans)
+		if (scan->name_too_long)
+			return error_name_too_long();
 	source_paths_finish(&reading->paths, reading->tables);
 	units_finish(&reading->units, &reading->paths, reading->tables);
 	const struct unit_scan *unit = main_unit(reading);
 	if (unit)
 		source_paths_relate(&reading->paths, unit->file, unit->compiled_in,
 		                    reading->tables);
+	return NULL;
 }
 
 static void describe_binary(const struct reading *reading, struct binary_entry *entry)
@@ -138,10 +142,10 @@ static struct error *read_functions(const struct binary_sources *sources,
 	layout_read(sources->code, &reading.layout, tables);
 	if (sources->symbols_only)
 		tables->facts.items[0].flags |= BINARY_SYMBOLS_ONLY;
-	symbols_read(sources->code, sources->debug, &reading.layout, &reading.symbols);
+	TRY(symbols_read(sources->code, sources->debug, &reading.layout, &reading.symbols));
 	unwind_table_read(sources->code, &reading.unwound);
 	note_sleds(&reading);
-	read_debug_info(&reading, sources);
+	TRY(read_debug_info(&reading, sources));
 	reading_guess_files(&reading);
 	reading_claim_code(&reading);
 	reading_make_bodies(&reading);

@@ -17,7 +17,7 @@ struct survey {
 	bool foreign_sources; // some linked source file has no unit
 	uint32_t program_units;
 	struct tally blind, merged_functions, lines_only, faults[FAULT_NO_ALT_FILE + 1];
-	vec_u64 merged; // unit and size of each function that gcc merged with another
+	vec_u32 merged; // the bodies of functions that gcc merged with another
 };
 
 static void tally_add(struct tally *tally, const char *example)
@@ -133,7 +133,7 @@ static void survey_body(struct survey *survey, uint32_t row)
 	    (!(reading->body_claims.items[row].symbol->flags & SYMBOL_WEAK) ||
 	     !survey->foreign_sources)) {
 		tally_add(&survey->merged_functions, draft->key.text);
-		VEC_PUSH(&survey->merged, map_key(body->unit, body->size));
+		VEC_PUSH(&survey->merged, row);
 		return;
 	}
 	tally_add(&survey->blind, draft->key.text);
@@ -141,42 +141,6 @@ static void survey_body(struct survey *survey, uint32_t row)
 		survey->suspect_units[body->unit] = true;
 	else
 		suspect_neighbours(survey, row);
-}
-
-static uint64_t copy_size(const struct index_tables *tables, uint32_t row)
-{
-	size_t end = row + 1 < tables->copies.count ? tables->copies.items[row + 1].first_range
-	                                            : tables->ranges.count;
-	uint64_t size = 0;
-	for (size_t range = tables->copies.items[row].first_range; range < end; range++)
-		size += tables->ranges.items[range].size;
-	return size;
-}
-
-// gcc describes no code for the second of two identical functions. Its twin is among the unit's
-// bodies of that size. If the twin inlined something, so did it: the same, or a look-alike, which
-// can be any function of the unit that is small enough. Returns whether that marked any.
-static bool doubt_merged(struct survey *survey)
-{
-	enum { SIZE_SLACK = 2 }; // for what differs from one copy of a function to the next
-	const struct index_tables *tables = survey->reading->tables;
-	SCOPED(map_free) struct map largest_twins = { 0 }; // by unit
-	VEC_SORT(&survey->merged, compare_u64);
-	VEC_EACH (body, &tables->bodies) {
-		uint64_t key = map_key(body->unit, body->size);
-		size_t count = ROWS_UP_TO(&survey->merged, key);
-		if (body->copies.count && count && survey->merged.items[count - 1] == key &&
-		    map_intern(&largest_twins, body->unit, body->size) < body->size)
-			map_put(&largest_twins, body->unit, body->size);
-	}
-	for (uint32_t row = 0; largest_twins.count && row < tables->copies.count; row++) {
-		const struct inline_copy *copy = &tables->copies.items[row];
-		uint32_t room = map_get(&largest_twins, tables->bodies.items[copy->body].unit);
-		if (room != NONE && copy_size(tables, row) <= (uint64_t)room * SIZE_SLACK)
-			reading_draft(survey->reading, copy->function)->flags |=
-			        FUNCTION_COPIES_UNKNOWN;
-	}
-	return largest_twins.count;
 }
 
 static uint32_t count_faults(const struct survey *survey)
@@ -276,7 +240,7 @@ enum debug_level reading_find_blind_spots(struct reading *reading)
 	survey_units(&survey);
 	for (uint32_t row = 0; row < reading->tables->bodies.count; row++)
 		survey_body(&survey, row);
-	if (!doubt_merged(&survey))
+	if (!reading_doubt_merged(reading, &survey.merged))
 		survey.merged_functions.count = 0;
 	spread_doubt(&survey);
 	enum debug_level level = level_of(&survey);

@@ -87,8 +87,7 @@ static void add_body(struct body_maker *maker, struct body body, const struct cl
 	// inlined.
 	if (!scan || scan->fault || !(described || scan->lines_only || unit_is_assembly(scan)))
 		body.flags |= BODY_NO_DEBUG_INFO;
-	if (scan && !subprogram && !draft->file &&
-	    (scan->lines_only || unit_is_assembly(scan)))
+	if (scan && !subprogram && !draft->file && (scan->lines_only || unit_is_assembly(scan)))
 		draft->file = reading_file_at(reading,
 		                              (uint32_t)(body.address - reading->layout.code_base));
 	VEC_PUSH(&maker->earlier_bodies, draft->last_body);

@@ -1,5 +1,7 @@
 #include "indexer/binary/elf_file.h"
 
+#include "db/base/limits.h"
+#include "db/base/text.h"
 #include "db/fault.h"
 
 #include <ar.h>
@@ -75,6 +77,48 @@ static struct error *read_sections(struct elf_file *file)
 	return NULL;
 }
 
+struct cursor elf_section_packed(const struct elf_file *file, const struct elf_section *section,
+                                 uint32_t *method, uint64_t *size)
+{
+	struct cursor bytes =
+	        cursor_over(section->bytes, section->bytes ? section->header.sh_size : 0);
+	*method = 0;
+	*size = bytes.size;
+	if (section->header.sh_flags & SHF_COMPRESSED) {
+		bytes.big_endian = file->big_endian;
+		*method = cursor_u32(&bytes);
+		cursor_skip(&bytes, file->word_size - 4);
+		*size = cursor_uint(&bytes, file->word_size);
+		cursor_skip(&bytes, file->word_size); // alignment
+	} else if (starts_with(section->name, ".zdebug_") && bytes.size > 4 &&
+	           !memcmp(bytes.data, "ZLIB", 4)) {
+		bytes.big_endian = true;
+		cursor_skip(&bytes, 4);
+		*method = ELFCOMPRESS_ZLIB;
+		*size = cursor_u64(&bytes);
+	}
+	return bytes;
+}
+
+static struct error *check_expansion(const struct elf_file *file)
+{
+	uint64_t packed = 0, unpacked = 0, size;
+	uint32_t method;
+	VEC_EACH (section, &file->sections) {
+		size_t stored = elf_section_packed(file, section, &method, &size).size;
+		packed += method ? stored : 0;
+		unpacked += method ? LESSER(size, UINT64_MAX / 2 / file->sections.count) : 0;
+	}
+	// Sections that overlap count once.
+	if (unpacked <=
+	    LIMIT_DEBUG_ALLOWANCE_BYTES + LIMIT_DEBUG_EXPANSION * LESSER(packed, file->size))
+		return NULL;
+	return error_hint(
+	        error_new(ERR_INPUT, "its debug sections decompress to over %d times their size",
+	                  LIMIT_DEBUG_EXPANSION),
+	        "If that is right, run `objcopy --decompress-debug-sections` on it first.");
+}
+
 static struct error *read_segments(struct elf_file *file)
 {
 	size_t count;
@@ -137,6 +181,7 @@ static struct error *parse(struct elf_file *file, bool any_type)
 	if (!any_type)
 		TRY(check_type(&file->header));
 	TRY(read_sections(file));
+	TRY(check_expansion(file));
 	TRY(read_segments(file));
 	VEC_EACH (section, &file->sections)
 		if (section->header.sh_type == SHT_NOTE)

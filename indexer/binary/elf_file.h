@@ -44,6 +44,11 @@ void elf_file_close(struct elf_file *file); // a zeroed one is fine
 // The first section of that name, or NULL.
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 
+// A section's bytes, from after its compression header if it has one. `*method` is an ELFCOMPRESS_
+// value, or 0; `*size` is that of its content, which opening has checked against the limit.
+struct cursor elf_section_packed(const struct elf_file *file, const struct elf_section *section,
+                                 uint32_t *method, uint64_t *size);
+
 // A cursor, in the file's byte order, from a link-time address to the end of its segment's
 // bytes. It is empty if the file holds nothing there.
 struct cursor elf_file_at(const struct elf_file *file, uint64_t address);

@@ -1,6 +1,7 @@
 #include "indexer/binary/linkage.h"
 
 #include "db/base/hash.h"
+#include "db/base/limits.h"
 #include "db/base/symbol_name.h"
 
 #include <ctype.h>
@@ -83,6 +84,14 @@ bool linkage_same_function(const struct linkage *one, const struct linkage *othe
 		                               may_be_variant(right[at - 1], right[at])))
 			return false;
 	return read_alike(one->text, other->text);
+}
+
+struct error *error_name_too_long(void)
+{
+	return error_hint(error_new(ERR_INPUT,
+	                            "a function's name is longer than the limit of %d bytes",
+	                            LIMIT_NAME_BYTES),
+	                  "Shorten it, or if the file is damaged, copy or build it again.");
 }
 
 bool symbol_spells(const char *symbol, const char *name)

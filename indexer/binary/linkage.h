@@ -2,7 +2,7 @@
 // a constructor or destructor they name.
 #pragma once
 
-#include "db/base/compiler.h"
+#include "db/base/error.h"
 
 struct linkage {
 	const char *text; // the whole name, suffix and all
@@ -17,6 +17,9 @@ struct linkage linkage_of_name(const char *name);
 
 bool linkage_same_stem(const struct linkage *one, const struct linkage *other);
 bool linkage_same_function(const struct linkage *one, const struct linkage *other);
+
+// For a name over LIMIT_NAME_BYTES.
+MUST_USE struct error *error_name_too_long(void);
 
 // Whether it is a C++ or Rust symbol.
 static inline bool symbol_is_mangled(const char *symbol)

@@ -57,6 +57,10 @@ void reading_classify(struct reading *reading);
 // Marks the functions that may have copies the index lacks, and adds notes on what is missing.
 enum debug_level reading_find_blind_spots(struct reading *reading);
 
+// Part of that: marks what may be inlined in these bodies, which gcc merged with others. False if
+// nothing can be.
+bool reading_doubt_merged(struct reading *reading, const vec_u32 *merged);
+
 // Fills `functions`, its lists and `names`.
 void reading_make_functions(struct reading *reading);
 

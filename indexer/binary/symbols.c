@@ -1,5 +1,6 @@
 #include "indexer/binary/symbols.h"
 
+#include "db/base/limits.h"
 #include "db/base/path.h"
 
 struct symbol_table {
@@ -41,16 +42,17 @@ static uint32_t flags_of(const GElf_Sym *entry)
 	       (type == STT_GNU_IFUNC ? SYMBOL_RESOLVER : 0U);
 }
 
-static void read_table(struct symbol_table table, const struct elf_file *code,
-                       const struct layout *layout, struct symbols *symbols)
+static struct error *read_table(struct symbol_table table, const struct elf_file *code,
+                                const struct layout *layout, struct symbols *symbols)
 {
 	Elf_Data *data = table.section ? elf_getdata(table.section->handle, NULL) : NULL;
 	if (!data)
-		return;
+		return NULL;
 	const struct elf_section *names =
 	        &table.file->sections.items[table.section->header.sh_link];
 	bool dynamic = table.section->header.sh_type == SHT_DYNSYM;
 	GElf_Sym entry;
+	uint64_t name_bytes = 0;
 	for (int number = 0; gelf_getsym(data, number, &entry); number++) {
 		unsigned type = GELF_ST_TYPE(entry.st_info);
 		if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE &&
@@ -59,7 +61,13 @@ static void read_table(struct symbol_table table, const struct elf_file *code,
 		struct cursor text =
 		        cursor_over(names->bytes, names->bytes ? names->header.sh_size : 0);
 		cursor_skip(&text, entry.st_name);
+		size_t start = text.position;
 		const char *name = cursor_string(&text);
+		name_bytes += text.position - start;
+		// Names may share their endings, but not so much that reading them takes for ever.
+		if (text.position - start > LIMIT_NAME_BYTES + 1 ||
+		    name_bytes / LIMIT_DEBUG_EXPANSION > table.file->size)
+			return error_name_too_long();
 		if (type == STT_FILE) {
 			VEC_PUSH(&symbols->sources, path_name(name));
 			continue;
@@ -84,6 +92,7 @@ static void read_table(struct symbol_table table, const struct elf_file *code,
 		         });
 	}
 	elf_file_release(table.file, table.section->bytes, table.section->header.sh_size);
+	return NULL;
 }
 
 // Lower is better: `malloc` before `__libc_malloc`.
@@ -133,17 +142,19 @@ static void drop_redundant(struct symbols *symbols)
 	symbols->code.count = kept;
 }
 
-void symbols_read(const struct elf_file *code, const struct elf_file *debug,
-                  const struct layout *layout, struct symbols *symbols)
+struct error *symbols_read(const struct elf_file *code, const struct elf_file *debug,
+                           const struct layout *layout, struct symbols *symbols)
 {
 	struct symbol_table own = find_table(code, SHT_SYMTAB);
 	struct symbol_table separate = find_table(debug, SHT_SYMTAB);
 	symbols->has_table = own.section || separate.section;
-	read_table(table_size(separate) > table_size(own) ? separate : own, code, layout, symbols);
+	TRY(read_table(table_size(separate) > table_size(own) ? separate : own, code, layout,
+	               symbols));
 	// Even beside a .symtab: MiniDebugInfo leaves out what .dynsym has.
-	read_table(find_table(code, SHT_DYNSYM), code, layout, symbols);
+	TRY(read_table(find_table(code, SHT_DYNSYM), code, layout, symbols));
 	VEC_SORT(&symbols->code, compare_symbols);
 	drop_redundant(symbols);
+	return NULL;
 }
 
 void symbols_free(struct symbols *symbols)

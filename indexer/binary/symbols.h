@@ -30,8 +30,8 @@ struct symbols {
 };
 
 // `debug` may be NULL. Names are borrowed from the files.
-void symbols_read(const struct elf_file *code, const struct elf_file *debug,
-                  const struct layout *layout, struct symbols *symbols);
+MUST_USE struct error *symbols_read(const struct elf_file *code, const struct elf_file *debug,
+                                    const struct layout *layout, struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
 // The rows of the symbols that start at `address`.

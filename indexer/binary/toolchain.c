@@ -89,6 +89,9 @@ bool toolchain_has_symbol(const char *symbol)
 		"_ZTWN6__xray*",
 		"_ZTHN6__xray*",
 		"lprof*",
+		// operator new and delete
+		"_Zn[wa]*",
+		"_Zd[la]*",
 		// Rust's runtime
 		"rust_eh_personality",
 		"rust_begin_unwind",

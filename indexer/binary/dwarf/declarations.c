@@ -1,5 +1,6 @@
 #include "indexer/binary/dwarf/declarations.h"
 
+#include "db/base/limits.h"
 #include "db/base/text.h"
 
 #include <dwarf.h>
@@ -65,6 +66,8 @@ static void take_string(struct unit_reader *reader, struct die *die, enum field 
 	const char *text = die_string(die, field);
 	if (!text)
 		fail_on(reader, die, field);
+	else if (strnlen(text, LIMIT_NAME_BYTES + 1) > LIMIT_NAME_BYTES)
+		reader->scan->name_too_long = reader->walk.bytes.overrun = true;
 	else if (*text)
 		*string = text;
 }

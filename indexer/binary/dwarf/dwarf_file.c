@@ -12,15 +12,12 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-// Deflate cannot do better, and zstd does not on real DWARF. A larger claim is damage.
-enum { MOST_COMPRESSION = 1100 };
-
 struct inflation {
 	Elf_Scn *section;
 	struct cursor packed;
 	uint32_t method;
 	uint8_t *bytes; // NULL after a failure
-	size_t size;
+	uint64_t size;
 };
 
 typedef VEC(struct inflation) inflation_list;
@@ -59,7 +56,7 @@ static void inflate_section(void *context, size_t task, unsigned worker)
 	struct inflation *job = (struct inflation *)context + task;
 	size_t packed_size = cursor_left(&job->packed);
 	const uint8_t *packed = cursor_bytes(&job->packed, packed_size);
-	if (!packed || job->size / MOST_COMPRESSION > packed_size)
+	if (!packed)
 		return;
 	uint8_t *bytes = xmalloc(job->size);
 	uLongf size = job->size;
@@ -72,18 +69,6 @@ static void inflate_section(void *context, size_t task, unsigned worker)
 		job->bytes = bytes;
 	else
 		free(bytes);
-}
-
-static struct inflation plan_inflation(const struct elf_file *source,
-                                       const struct elf_section *section, Elf_Scn *handle)
-{
-	struct inflation job = { handle, cursor_over(section->bytes, section->header.sh_size) };
-	job.packed.big_endian = source->big_endian;
-	job.method = cursor_u32(&job.packed);
-	cursor_skip(&job.packed, source->word_size - 4);
-	job.size = cursor_uint(&job.packed, source->word_size);
-	cursor_skip(&job.packed, source->word_size);
-	return job;
 }
 
 static bool install(struct dwarf_file *file, const struct inflation *job)
@@ -116,8 +101,11 @@ static bool prepare_sections(const struct elf_file *source, bool split, struct d
 			continue;
 		}
 		handles[kind] = handle;
+		struct inflation job = { handle };
+		job.packed = elf_section_packed(source, section, &job.method, &job.size);
+		// libdw inflates the old .zdebug sections whatever is done to them here.
 		if (section->header.sh_flags & SHF_COMPRESSED)
-			VEC_PUSH(&jobs, plan_inflation(source, section, handle));
+			VEC_PUSH(&jobs, job);
 	}
 	workers_run(jobs.count, inflate_section, jobs.items);
 	bool whole = true;

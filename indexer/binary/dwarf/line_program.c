@@ -253,6 +253,8 @@ bool line_program_run(struct line_program *program, const struct layout *layout,
 {
 	struct line_machine machine = { program, layout, lines };
 	struct cursor code = program->code;
+	if (!code.size)
+		return true;
 	// What each special opcode adds, worked out once: a division costs more than the rest of a
 	// row.
 	struct {

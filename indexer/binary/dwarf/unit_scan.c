@@ -1,5 +1,6 @@
 #include "indexer/binary/dwarf/unit_scan.h"
 
+#include "db/base/limits.h"
 #include "db/base/path.h"
 #include "indexer/binary/dwarf/declarations.h"
 
@@ -93,7 +94,7 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 static void open_copy(struct tree_reader *tree, struct die *die)
 {
 	struct unit_scan *scan = tree->unit->scan;
-	if (!tree->open.count || VEC_LAST(&tree->open).copy_depth == UINT16_MAX) {
+	if (!tree->open.count || VEC_LAST(&tree->open).copy_depth == LIMIT_INLINE_DEPTH) {
 		unit_scan_fail(scan, FAULT_DAMAGED);
 		return;
 	}

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# One lookup, and 100,000 of them at random instructions of gmock.
+source "$(dirname "$0")/harness.bash"
+
+gsymutil=$(llvm_tool llvm-gsymutil)
+symbolizer=$(llvm_tool llvm-symbolizer)
+workload gmock
+sledmap index gmock 2>/dev/null
+"$gsymutil" --convert gmock --quiet -o gmock.gsym >/dev/null
+
+"$(llvm_tool llvm-objdump)" -d -j .text --no-show-raw-insn gmock |
+	awk '$1 ~ /^[0-9a-f]+:$/ { sub(/:/, "", $1); print "0x" $1 }' |
+	shuf -n 100000 --random-source gmock.gsym >addresses
+address=$(head -n 1 addresses)
+
+compare "one lookup" --aim 10 --runs 30 \
+	"sledmap lookup gmock $address" "$gsymutil --address $address gmock.gsym"
+compare "100,000 lookups" --aim 3 --shell \
+	"sledmap lookup gmock <addresses" "$symbolizer --obj gmock <addresses"
+compare "100,000 lookups, as JSON" --aim 3 --shell \
+	"sledmap lookup gmock --format jsonl <addresses" \
+	"$symbolizer --obj gmock --output-style JSON <addresses"

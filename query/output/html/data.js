@@ -56,7 +56,7 @@ async function readBlock(id) {
   const characters = atob(block.text);
   const bytes = new Uint8Array(characters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
-  const inflater = new (/** @type {any} */ (window).DecompressionStream)("deflate");
+  const inflater = new /** @type {any} */ (window).DecompressionStream("deflate");
   return new Response(/** @type {any} */ (new Blob([bytes]).stream()).pipeThrough(inflater)).json();
 }
 
@@ -98,7 +98,17 @@ async function readReport() {
   for (const [name, label, file, line, status, form, size, calls, self, total] of blocks.flat()) {
     const id = functions.length;
     functions.push({
-      id, name, label: label || name, file, line, status, form: FORMS[form], size, calls, self, total,
+      id,
+      name,
+      label: label || name,
+      file,
+      line,
+      status,
+      form: FORMS[form],
+      size,
+      calls,
+      self,
+      total,
     });
     byFile[file].push(functions[id]);
   }

@@ -25,7 +25,10 @@ function factList(report, fn, { symbol, xrayId, copies, evidence }) {
     ["Full name", fn.name !== fn.label && make("code", fn.name)],
     ["Symbol", symbol !== fn.name && make("code", symbol)],
   ];
-  return make("dl", ...facts.flatMap(([term, value]) => (value ? [make("dt", term), make("dd", value)] : [])));
+  return make(
+    "dl",
+    ...facts.flatMap(([term, value]) => (value ? [make("dt", term), make("dd", value)] : [])),
+  );
 }
 
 /**
@@ -36,7 +39,9 @@ function factList(report, fn, { symbol, xrayId, copies, evidence }) {
 function instanceList(report, fn) {
   const all = fn.line ? report.byFile[fn.file].filter(({ line }) => line === fn.line) : [];
   if (all.length < 2) return [];
-  const listed = all.sort((one, other) => other.status - one.status).slice(0, MOST_INSTANCES_LISTED);
+  const listed = all
+    .sort((one, other) => other.status - one.status)
+    .slice(0, MOST_INSTANCES_LISTED);
   return [
     make("h3", `${counted(all.length, "function")} on this line`),
     make("p.muted", describeShares(new Tally(all).functions)),
@@ -47,7 +52,9 @@ function instanceList(report, fn) {
       row.setAttribute("aria-current", String(each === fn));
       return row;
     }),
-    all.length > listed.length ? make("p.muted", `And ${figureCount(all.length - listed.length)} more.`) : "",
+    all.length > listed.length
+      ? make("p.muted", `And ${figureCount(all.length - listed.length)} more.`)
+      : "",
   ];
 }
 
@@ -77,7 +84,11 @@ class DetailPanel {
     const detail = await readDetail(this.report, fn);
     if (fn !== this.fn) return;
     this.element.replaceChildren(
-      make("div.toolbar", statusBadge(fn.status), button(".aside", () => navigate({ fn: null }), "Close")),
+      make(
+        "div.toolbar",
+        statusBadge(fn.status),
+        button(".aside", () => navigate({ fn: null }), "Close"),
+      ),
       make("h2", fn.label),
       make("p.muted", STATUSES[fn.status].meaning),
       make("h3", "Why"),

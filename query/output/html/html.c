@@ -11,7 +11,9 @@
 #include "query/output/units.h"
 
 EMBED_FILE(report_page, "query/output/html/page.html");
-EMBED_FILE(report_styles, "query/output/html/report.css");
+EMBED_FILE(report_theme_styles, "query/output/html/theme.css");
+EMBED_FILE(report_widgets_styles, "query/output/html/widgets.css");
+EMBED_FILE(report_views_styles, "query/output/html/views.css");
 EMBED_FILE(report_data_script, "query/output/html/data.js");
 EMBED_FILE(report_widgets_script, "query/output/html/widgets.js");
 EMBED_FILE(report_theme_script, "query/output/html/theme.js");
@@ -130,7 +132,8 @@ static void write_page(struct output *output, const struct page *page, size_t pa
 		if (starts_with(slot, "{{title}}"))
 			markup_add_text(&out, page->report.title);
 		else if (starts_with(slot, "{{styles}}"))
-			text_add(&out, report_styles);
+			text_format(&out, "%s%s%s", report_theme_styles, report_widgets_styles,
+			            report_views_styles);
 		else if (starts_with(slot, "{{totals}}"))
 			add_plain_totals(&out, page->report.list);
 		else if (starts_with(slot, "{{flame}}"))

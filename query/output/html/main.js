@@ -27,7 +27,8 @@ class Views {
   constructor(report) {
     this.report = report;
     this.offered = VIEWS.filter(
-      (view) => (view !== "flame" || report.measure) && (view !== "source" || report.files.length > 1),
+      (view) =>
+        (view !== "flame" || report.measure) && (view !== "source" || report.files.length > 1),
     );
     this.view = "";
     this.detail = new DetailPanel(report);

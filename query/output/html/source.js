@@ -5,22 +5,22 @@ const LINES_IN_GROUP = 100;
 
 const SOURCE_NOTICES = {
   shown: "",
-  changed: "This file changed after the binary was indexed, so statuses may stand at the wrong lines.",
+  changed:
+    "This file changed after the binary was indexed, so statuses may stand at the wrong lines.",
   missing: "The source was not found. Write the report with --path-map OLD=NEW to say where it is.",
   omitted: "This report was written without source.",
 };
 
-const KEYWORDS =
-  "as auto bool break case catch char class const constexpr continue default delete do double else " +
-  "enum explicit extern false float fn for friend goto if impl inline int let long loop match mod " +
-  "mut namespace new noexcept nullptr operator override private protected pub public return self " +
-  "short signed sizeof static struct switch template this throw trait true try typedef typename " +
-  "union unsafe unsigned use using virtual void volatile where while";
+const KEYWORDS = `as auto bool break case catch char class const constexpr continue default delete
+  do double else enum explicit extern false float fn for friend goto if impl inline int let long
+  loop match mod mut namespace new noexcept nullptr operator override private protected pub
+  public return self short signed sizeof static struct switch template this throw trait true try
+  typedef typename union unsafe unsigned use using virtual void volatile where while`;
 
 /** Comments, literals and keywords of C, C++ and Rust, in that order of groups. */
 const TOKEN = new RegExp(
   String.raw`(//.*|/\*[^]*?(?:\*/|$))|("(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])')|` +
-    String.raw`(#[a-z]+\b|\b(?:${KEYWORDS.replaceAll(" ", "|")})\b)`,
+    String.raw`(#[a-z]+\b|\b(?:${KEYWORDS.replace(/\s+/g, "|")})\b)`,
   "g",
 );
 
@@ -57,7 +57,8 @@ function lineMark(functions) {
   const [shares, status] = [tally.functions, tally.status()];
   const first = functions.find((fn) => fn.status === status) ?? functions[0];
   const mark = button(".mark", () => navigate({ fn: first.id }), statusBadge(status));
-  if (functions.length > 1) mark.append(make("span.muted", `${shares[status]}/${functions.length}`));
+  if (functions.length > 1)
+    mark.append(make("span.muted", `${shares[status]}/${functions.length}`));
   mark.title = `${visible(first.label)}: ${describeShares(shares)}`;
   mark.classList.toggle("unseen", shares[RAN] < functions.length);
   return { mark, status };
@@ -96,7 +97,9 @@ class SourceView {
     const search = /** @type {HTMLInputElement} */ (byId("file-search"));
     search.addEventListener("input", () => {
       const terms = searchTerms(search.value);
-      this.list.show(this.files.filter((file) => terms.every((term) => term.test(shortPath(report, file)))));
+      this.list.show(
+        this.files.filter((file) => terms.every((term) => term.test(shortPath(report, file)))),
+      );
     });
     byId("next-gap").addEventListener("click", () => this.step(1));
     byId("previous-gap").addEventListener("click", () => this.step(-1));
@@ -126,7 +129,8 @@ class SourceView {
     await this.loaded;
     const code = byId("code");
     code.querySelector(".current")?.classList.remove("current");
-    const line = fn?.file === this.file && code.querySelector(`[data-line="${fn.line}"]`)?.parentElement;
+    const line =
+      fn?.file === this.file && code.querySelector(`[data-line="${fn.line}"]`)?.parentElement;
     if (!line) return;
     line.classList.add("current");
     const { top, bottom } = code.getBoundingClientRect();
@@ -137,7 +141,8 @@ class SourceView {
   /** @param {number} file */
   async load(file) {
     const { source } = this.report.files[file];
-    const text = source === "shown" || source === "changed" ? await readBlock(`source-${file}`) : null;
+    const text =
+      source === "shown" || source === "changed" ? await readBlock(`source-${file}`) : null;
     if (file !== this.file) return;
     byId("file-name").textContent = visible(shortPath(this.report, file));
     byId("file-figures").textContent = describeShares(this.tallies[file].functions);
@@ -148,7 +153,9 @@ class SourceView {
     const code = byId("code");
     code.replaceChildren();
     for (let first = 0; first < lines.length; first += LINES_IN_GROUP) {
-      const group = code.appendChild(make("div.lines", ...lines.slice(first, first + LINES_IN_GROUP)));
+      const group = code.appendChild(
+        make("div.lines", ...lines.slice(first, first + LINES_IN_GROUP)),
+      );
       group.style.setProperty("--lines", String(group.childElementCount));
     }
     code.scrollTo(0, 0);
@@ -164,7 +171,9 @@ class SourceView {
     const strays = [...declared].filter(([line]) => !line || line > content.length);
     return [
       ...content.map((nodes, index) => sourceLine(index + 1, nodes, declared.get(index + 1))),
-      ...strays.map(([line, functions]) => sourceLine(line, [functionName(functions[0])], functions)),
+      ...strays.map(([line, functions]) =>
+        sourceLine(line, [functionName(functions[0])], functions),
+      ),
     ];
   }
 

@@ -27,7 +27,9 @@ function describeLeftOut({ hidden, ignored, narrowed }) {
     narrowed ? "Filters narrowed this report." : "",
     hidden ? `Left out: ${counted(hidden, "toolchain function")} (--all shows them).` : "",
     ignored ? `The ignore file took out ${counted(ignored, "function")}.` : "",
-  ].join(" ").trim();
+  ]
+    .join(" ")
+    .trim();
 }
 
 /** @param {Report} report */
@@ -75,16 +77,24 @@ function basisFindings(runs) {
 function completenessFinding(runs) {
   const complete = runs.filter((run) => run.complete).length;
   if (!runs.length) {
-    return finding("warning", "There are no runs yet.",
-      "Every function is unobserved until you add one: sledmap record -- COMMAND");
+    return finding(
+      "warning",
+      "There are no runs yet.",
+      "Every function is unobserved until you add one: sledmap record -- COMMAND",
+    );
   }
   if (!complete) {
-    return finding("warning", runs.length > 1 ? "No run is complete." : "The run is not complete.",
+    return finding(
+      "warning",
+      runs.length > 1 ? "No run is complete." : "The run is not complete.",
       "Code could have run unseen, so nothing is called never-ran. " +
-      "For a complete run: sledmap record -- COMMAND");
+        "For a complete run: sledmap record -- COMMAND",
+    );
   }
-  const heading = runs.length === 1 ? "The run is complete."
-    : `${figureCount(complete)} of ${figureCount(runs.length)} runs ${complete > 1 ? "are" : "is"} complete.`;
+  const heading =
+    runs.length === 1
+      ? "The run is complete."
+      : `${figureCount(complete)} of ${figureCount(runs.length)} runs ${complete > 1 ? "are" : "is"} complete.`;
   return finding("good", heading, "Nothing that a complete run watched could have run unseen.");
 }
 
@@ -115,8 +125,13 @@ function caveatFindings(runs, hiding) {
 function undecidedFindings({ functions, runs }) {
   const undecided = functions.filter(({ status }) => status !== RAN && status !== NEVER_RAN).length;
   if (!undecided || !runs.length) return [];
-  return [finding("info", `${counted(undecided, "function")} ${undecided > 1 ? "are" : "is"} undecided.`,
-    "Open one to see what evidence is missing, and how to get it.")];
+  return [
+    finding(
+      "info",
+      `${counted(undecided, "function")} ${undecided > 1 ? "are" : "is"} undecided.`,
+      "Open one to see what evidence is missing, and how to get it.",
+    ),
+  ];
 }
 
 /** @param {Report} report */
@@ -129,23 +144,28 @@ function showTrust(report) {
     ),
     ...undecidedFindings(report),
     ...basisFindings(report.runs),
-    finding("info", "Never-ran is about these runs.",
-      "Other input may reach the code. What the optimiser removed without a trace is not listed."),
+    finding(
+      "info",
+      "Never-ran is about these runs.",
+      "Other input may reach the code. What the optimiser removed without a trace is not listed.",
+    ),
     ...caveatFindings(report.runs, false),
   );
 }
 
 /** @param {Report} report */
 function showSources({ runs, binaries, version }) {
-  const runRows = runs.slice(0, MOST_RUNS_LISTED).map((run) => [
-    make("code", run.id.slice(0, 12)),
-    run.kind,
-    run.source,
-    run.tags.join(", "),
-    counted(run.records, run.sampled ? "sample" : "record"),
-    run.complete ? "yes" : "no",
-    run.caveats.map(({ code }) => code).join(", "),
-  ]);
+  const runRows = runs
+    .slice(0, MOST_RUNS_LISTED)
+    .map((run) => [
+      make("code", run.id.slice(0, 12)),
+      run.kind,
+      run.source,
+      run.tags.join(", "),
+      counted(run.records, run.sampled ? "sample" : "record"),
+      run.complete ? "yes" : "no",
+      run.caveats.map(({ code }) => code).join(", "),
+    ]);
   const unlisted = runs.length - runRows.length;
   byId("runs").append(
     runs.length
@@ -154,7 +174,12 @@ function showSources({ runs, binaries, version }) {
     unlisted ? make("p.muted", `And ${figureCount(unlisted)} more.`) : "",
   );
   const binaryRows = binaries.map(({ name, path, sha256, arch, debugInfo, tags }) => [
-    make("code", sha256.slice(0, 12)), name, path, tags.join(", "), arch, debugInfo,
+    make("code", sha256.slice(0, 12)),
+    name,
+    path,
+    tags.join(", "),
+    arch,
+    debugInfo,
   ]);
   byId("binaries").append(
     plainTable(["SHA-256", "Name", "Path", "Tags", "Architecture", "Debug info"], binaryRows),

@@ -33,7 +33,11 @@ function numberColumn(heading, value, figure) {
 function placeCell(report, { file, line }) {
   const path = shortPath(report, file);
   const name = path.slice(path.lastIndexOf("/") + 1);
-  const cell = make("span.muted.parted", make("span", name), make("span.whole", line ? `:${line}` : ""));
+  const cell = make(
+    "span.muted.parted",
+    make("span", name),
+    make("span.whole", line ? `:${line}` : ""),
+  );
   cell.title = visible(path);
   return cell;
 }
@@ -46,14 +50,37 @@ function tableColumns(report) {
   const weight = (/** @type {number} */ value) => figureWeight(report, value);
   const counts = report.functions.some((fn) => fn.calls !== null);
   return [
-    { heading: "Status", width: "112px", cell: (fn) => statusBadge(fn.status), key: (fn) => -fn.status },
-    { heading: "Function", width: "minmax(160px, 4fr)", cell: functionName, key: (fn) => fn.label.toLowerCase() },
-    { heading: "File", width: "minmax(150px, 1.5fr)", cell: (fn) => placeCell(report, fn), key: (fn) => fn.id },
-    { heading: "Form", width: "96px", cell: (fn) => make("span.muted", fn.form), key: (fn) => fn.form },
+    {
+      heading: "Status",
+      width: "112px",
+      cell: (fn) => statusBadge(fn.status),
+      key: (fn) => -fn.status,
+    },
+    {
+      heading: "Function",
+      width: "minmax(160px, 4fr)",
+      cell: functionName,
+      key: (fn) => fn.label.toLowerCase(),
+    },
+    {
+      heading: "File",
+      width: "minmax(150px, 1.5fr)",
+      cell: (fn) => placeCell(report, fn),
+      key: (fn) => fn.id,
+    },
+    {
+      heading: "Form",
+      width: "96px",
+      cell: (fn) => make("span.muted", fn.form),
+      key: (fn) => fn.form,
+    },
     numberColumn("Size", (fn) => (fn.form === "inlined-away" ? null : fn.size), figureBytes),
     ...(counts ? [numberColumn("Calls", (fn) => fn.calls, figureCount)] : []),
     ...(report.measure
-      ? [numberColumn("Self", (fn) => fn.self, weight), numberColumn("Total", (fn) => fn.total, weight)]
+      ? [
+          numberColumn("Self", (fn) => fn.self, weight),
+          numberColumn("Total", (fn) => fn.total, weight),
+        ]
       : []),
   ];
 }
@@ -82,7 +109,10 @@ class FunctionTable {
     this.chips = STATUSES.map((_, status) => button(".chip", () => this.toggle(status)));
     byId("headings").append(...this.headings);
     byId("status-filter").append(...this.chips);
-    byId("functions").style.setProperty("--columns", this.columns.map(({ width }) => width).join(" "));
+    byId("functions").style.setProperty(
+      "--columns",
+      this.columns.map(({ width }) => width).join(" "),
+    );
     this.listen();
     this.sortBy(this.columns.findIndex(({ heading }) => heading === "Size"));
   }
@@ -138,7 +168,9 @@ class FunctionTable {
   matches() {
     let found = this.sorted;
     for (const term of searchTerms(this.search.value)) {
-      const inPath = this.report.files.map((_, file) => file && term.test(shortPath(this.report, file)));
+      const inPath = this.report.files.map(
+        (_, file) => file && term.test(shortPath(this.report, file)),
+      );
       found = found.filter((fn) => inPath[fn.file] || term.test(fn.label) || term.test(fn.name));
     }
     return found;

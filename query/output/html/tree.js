@@ -119,9 +119,12 @@ function squarify(items, weigh, { x, y, width, height }) {
     let along = 0;
     for (const { item, area } of weighed.slice(first, end)) {
       const length = area / thickness;
-      placed.push([item, upright
-        ? { x, y: y + along, width: thickness, height: length }
-        : { x: x + along, y, width: length, height: thickness }]);
+      placed.push([
+        item,
+        upright
+          ? { x, y: y + along, width: thickness, height: length }
+          : { x: x + along, y, width: length, height: thickness },
+      ]);
       along += length;
     }
     if (upright) [x, width] = [x + thickness, width - thickness];

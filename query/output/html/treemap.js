@@ -93,8 +93,10 @@ class Treemap {
   contents({ children }) {
     const unseen = (/** @type {Branch} */ { tally }) =>
       sum(tally[this.weight]) - tally[this.weight][RAN];
-    return [children.filter(({ kind }) => kind === "directory"), children.flatMap(filesBelow)]
-      .flatMap((group) => group.sort((one, other) => unseen(other) - unseen(one)));
+    return [
+      children.filter(({ kind }) => kind === "directory"),
+      children.flatMap(filesBelow),
+    ].flatMap((group) => group.sort((one, other) => unseen(other) - unseen(one)));
   }
 
   /** @param {Branch} branch */
@@ -127,7 +129,9 @@ class Treemap {
     this.pen.font = `11px ${getComputedStyle(document.body).fontFamily}`;
     this.pen.textBaseline = "middle";
     this.colours = {
-      ink: themeColour("ink"), paper: themeColour("paper"), heading: themeColour("shade"),
+      ink: themeColour("ink"),
+      paper: themeColour("paper"),
+      heading: themeColour("shade"),
     };
     this.textures = STATUSES.map((_, status) => {
       const texture = this.pen.createPattern(statusTile(status), "repeat");
@@ -198,9 +202,12 @@ class Treemap {
       return;
     }
     // Functions of one status stay together, so that their share can be seen at a glance.
-    const groups = branch.kind === "directory"
-      ? [branch.children]
-      : STATUSES.map((_, status) => branch.children.filter(({ tally }) => tally.status() === status));
+    const groups =
+      branch.kind === "directory"
+        ? [branch.children]
+        : STATUSES.map((_, status) =>
+            branch.children.filter(({ tally }) => tally.status() === status),
+          );
     for (const [group, patch] of squarify(groups, (each) => sum(each.map(weigh)), box)) {
       for (const [child, place] of squarify(group, weigh, patch)) this.drawBranch(child, place);
     }
@@ -213,7 +220,11 @@ class Treemap {
    */
   drawPatches({ tally }, box) {
     const shares = tally[this.weight];
-    const inner = { ...box, width: Math.max(box.width - 1, 1), height: Math.max(box.height - 1, 1) };
+    const inner = {
+      ...box,
+      width: Math.max(box.width - 1, 1),
+      height: Math.max(box.height - 1, 1),
+    };
     for (const [status, patch] of squarify([...shares.keys()], (each) => shares[each], inner)) {
       this.fill(patch, this.textures[status]);
     }
@@ -225,7 +236,8 @@ class Treemap {
    */
   drawLeaf(branch, box) {
     this.drawPatches(branch, box);
-    if (this.shown.kind === "directory" || box.width < 56 || box.height < HEADING_HEIGHT + 6) return;
+    if (this.shown.kind === "directory" || box.width < 56 || box.height < HEADING_HEIGHT + 6)
+      return;
     const own = ownPart(branch.name);
     const text = branch.fn
       ? `${STATUSES[branch.fn.status].sign} ${own}`
@@ -236,8 +248,10 @@ class Treemap {
 
   /** @param {MouseEvent} event */
   branchAt({ offsetX, offsetY }) {
-    const under = this.placed.filter(([, { x, y, width, height }]) =>
-      offsetX >= x && offsetX < x + width && offsetY >= y && offsetY < y + height);
+    const under = this.placed.filter(
+      ([, { x, y, width, height }]) =>
+        offsetX >= x && offsetX < x + width && offsetY >= y && offsetY < y + height,
+    );
     return under.pop()?.[0] ?? null;
   }
 
@@ -247,8 +261,7 @@ class Treemap {
     const outline = byId("map-outline");
     outline.hidden = !box;
     if (!box) return;
-    outline.style.cssText =
-      `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px`;
+    outline.style.cssText = `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px`;
   }
 
   /** @param {?MouseEvent} event */
@@ -276,10 +289,18 @@ function shareCells(name, shares) {
 
 /** @param {Branch} branch */
 function describeBranch({ name, fn, tally }) {
-  if (fn) return [make("b", name), statusBadge(fn.status), make("span.muted", `${fn.form}, ${figureBytes(fn.size)}`)];
+  if (fn)
+    return [
+      make("b", name),
+      statusBadge(fn.status),
+      make("span.muted", `${fn.form}, ${figureBytes(fn.size)}`),
+    ];
   return [
     make("b", name),
     make("span", describeShares(tally.functions)),
-    make("span.muted", `${figurePercent(tally.functions)} of functions ran; ${figureBytes(sum(tally.bytes))} of code`),
+    make(
+      "span.muted",
+      `${figurePercent(tally.functions)} of functions ran; ${figureBytes(sum(tally.bytes))} of code`,
+    ),
   ];
 }

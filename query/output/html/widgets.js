@@ -152,7 +152,7 @@ function partedName(scope, own, rest = "") {
 /**
  * A name that is quick to scan: the function's own part stands out from its scope, and a template's
  * arguments, often hundreds of characters, come last.
-  * @param {{name: string, label: string}} fn
+ * @param {{name: string, label: string}} fn
  */
 function functionName({ name, label }) {
   const own = ownPart(label);
@@ -265,7 +265,12 @@ class VirtualList {
   press(event) {
     const page = Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1;
     const step = {
-      ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity,
+      ArrowUp: -1,
+      ArrowDown: 1,
+      PageUp: -page,
+      PageDown: page,
+      Home: -Infinity,
+      End: Infinity,
       Enter: 0,
     }[event.key];
     if (step === undefined || !this.items.length) return;

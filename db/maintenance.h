@@ -45,7 +45,7 @@ void removal_free(struct removal *removal);
 // One transaction. What is not there is passed over.
 MUST_USE struct error *store_remove(struct store *store, struct removal *removal);
 
-// Rewrites the data file without its free pages and memos, once no other process has it open.
+// Rewrites the data file without its free pages, once no other process has it open.
 MUST_USE struct error *store_compact(struct store *store, unsigned wait_seconds,
                                      uint64_t *bytes_before, uint64_t *bytes_after);
 

@@ -11,15 +11,6 @@ enum {
 	CHUNKS_PER_TASK = 16,
 };
 
-// As in the manifest, before the table's chunk entries.
-struct table_header {
-	uint32_t row_count;
-	uint32_t delta_words;
-	uint16_t record_size;
-	uint8_t key_size;
-	uint8_t chunk_shift;
-};
-
 struct packing {
 	struct packed_table *table;
 	const uint8_t *rows;

@@ -24,6 +24,15 @@ static inline const struct item_schema *schema_of(const struct key *item)
 #define TABLE_FREE(id, plural, singular, type, key_size, delta_words) vec_free(&tables->plural);
 #define STRINGS_LAYOUT { "strings", 1, 0, 0 }
 
+// As in the manifest, before the table's chunk entries.
+struct table_header {
+	uint32_t row_count;
+	uint32_t delta_words;
+	uint16_t record_size;
+	uint8_t key_size;
+	uint8_t chunk_shift;
+};
+
 // As in the manifest.
 struct chunk_entry {
 	uint64_t end; // of its bytes among the table's

@@ -38,11 +38,15 @@ enum put_outcome {
 	PUT_KNOWN,    // it was there, and at most gained paths or tags
 };
 
-// Adds a binary, consuming `tables`. If it is there already, the paths and tags of `entry` join
-// the stored ones, and the tables are replaced only by better ones: a higher debug level, or a
-// full index for one of symbols only. Its runs are kept.
-MUST_USE struct error *store_put_binary(struct store *store, const struct binary_entry *entry,
-                                        struct index_tables *tables, enum put_outcome *outcome);
+// If the binary is there already, the paths and tags of `entry` join the stored ones, and the
+// tables are replaced only by better ones: a higher debug level, or a full index for one of symbols
+// only. Its runs are kept.
+struct binary_put {
+	const struct binary_entry *entry;
+	struct index_tables *tables; // consumed
+	bool replace_equal; // tables of the same debug level too: a missing .dwo file has turned up
+	enum put_outcome outcome;
+};
 
 // A stored binary was seen at `path` (or NULL) and gains `tags` (or NULL).
 struct binary_label {
@@ -59,19 +63,7 @@ struct memo {
 	size_t size;
 };
 
-// Writes labels and memos together, and nothing if they are all there already.
-MUST_USE struct error *store_annotate(struct store *store, const struct binary_label *labels,
-                                      size_t label_count, const struct memo *memos,
-                                      size_t memo_count);
-
-struct binary_put {
-	const struct binary_entry *entry;
-	struct index_tables *tables;
-	bool replace_equal; // tables of the same debug level too: a missing .dwo file has turned up
-	enum put_outcome outcome;
-};
-
-// store_put_binary() for each, then store_annotate(), in one transaction.
+// Writes them all in one transaction, and nothing if they are all there already.
 MUST_USE struct error *store_put_binaries(struct store *store, struct binary_put *puts,
                                           size_t count, const struct binary_label *labels,
                                           size_t label_count, const struct memo *memos,

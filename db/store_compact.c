@@ -41,8 +41,6 @@ static struct error *copy_value(void *context, const struct key *key, const stru
 {
 	struct compaction *compaction = context;
 	compaction->keys_seen++;
-	if (key->bytes[0] == SPACE_MEMO)
-		return NULL;
 	if (!value->intact)
 		return value_damaged(compaction->old->transaction.environment, key,
 		                     "fails its checksum");

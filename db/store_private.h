@@ -33,7 +33,7 @@ unsigned binary_rank(const struct binary_entry *entry);
 // Of two runs with one id, the later is kept; of two copies of one, that with more bindings.
 bool run_supersedes(const struct run_entry *run, const struct run_entry *old);
 
-// The steps of store_put_binary() and store_put_run(). A run is stored with the time it has.
+// The steps of store_put_binaries() and store_put_run(). A run is stored with the time it has.
 // `tables` are not looked at when the stored ones are kept.
 MUST_USE struct error *catalog_join_binary(struct catalog *catalog,
                                            const struct binary_entry *entry,

@@ -1,6 +1,8 @@
 // Adding binaries, runs, labels and memos.
 #include "db/store_private.h"
 
+#include "db/records/ticks.h"
+
 #include <time.h>
 
 struct writing {
@@ -144,7 +146,7 @@ static struct error *put_run(struct catalog *catalog, void *context)
 	clock_gettime(CLOCK_REALTIME, &now);
 	struct run_entry stamped = *put->entry;
 	// It must be the last even if the clock went back, or a merged store's ran ahead.
-	stamped.ingested_at = GREATER((int64_t)now.tv_sec * 1000000000 + now.tv_nsec,
+	stamped.ingested_at = GREATER((int64_t)now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec,
 	                              catalog->root.last_ingested_at + 1);
 	return catalog_join_run(catalog, &stamped, &put->tables, put->outcome);
 }
@@ -224,19 +226,4 @@ struct error *store_put_binaries(struct store *store, struct binary_put *puts, s
 	for (size_t i = 0; i < count; i++)
 		packed_item_free(&tables[i]);
 	return err;
-}
-
-struct error *store_put_binary(struct store *store, const struct binary_entry *entry,
-                               struct index_tables *tables, enum put_outcome *outcome)
-{
-	struct binary_put put = { entry, tables };
-	TRY(store_put_binaries(store, &put, 1, NULL, 0, NULL, 0));
-	*outcome = put.outcome;
-	return NULL;
-}
-
-struct error *store_annotate(struct store *store, const struct binary_label *labels,
-                             size_t label_count, const struct memo *memos, size_t memo_count)
-{
-	return store_put_binaries(store, NULL, 0, labels, label_count, memos, memo_count);
 }

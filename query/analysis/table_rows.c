@@ -1,6 +1,7 @@
 #include "query/analysis/table_rows.h"
 
 #include "db/index_search.h"
+#include "db/records/ticks.h"
 #include "query/analysis/function_list.h"
 #include "query/analysis/identity.h"
 
@@ -235,7 +236,7 @@ static void add_run(const struct run_entry *run, struct rows *rows)
 	hex_encode(&run->id, RUN_ID_SIZE, digits);
 	rows_add(rows, (struct cell[]){ cell_text(digits), cell_text(run_kind_name(run->kind)),
 	                                cell_text(run->source),
-	                                cell_number((uint64_t)run->ingested_at / 1000000000),
+	                                cell_number((uint64_t)run->ingested_at / NS_PER_SECOND),
 	                                cell_list(binaries.items, binaries.count),
 	                                cell_list(run->tags.items, run->tags.count),
 	                                cell_number(run->records), cell_number(run->threads),

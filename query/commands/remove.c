@@ -1,12 +1,11 @@
 #include "db/base/note.h"
 #include "db/maintenance.h"
+#include "db/records/ticks.h"
 #include "query/analysis/selector.h"
 #include "query/cli/command.h"
 #include "query/output/units.h"
 
 #include <time.h>
-
-enum { NS_PER_SECOND = 1000000000 };
 
 static const struct option_spec options[] = {
 	{ "binary", "BINARY", "remove this binary, or those of tag:NAME" },
@@ -56,7 +55,7 @@ static struct error *choose_runs(struct context *context, int64_t cutoff, struct
 	if (selectors.count)
 		TRY(select_runs(&selectors, &runs));
 	VEC_EACH (run, &runs)
-		if (run->ingested_at / NS_PER_SECOND <= cutoff)
+		if (run->ingested_at / (int64_t)NS_PER_SECOND <= cutoff)
 			VEC_PUSH(&removal->runs, run->id);
 	return NULL;
 }

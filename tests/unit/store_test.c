@@ -54,9 +54,9 @@ static enum put_outcome put_binary(struct store *store, uint8_t id, enum debug_l
 	struct index_tables tables = { 0 };
 	for (uint32_t row = 0; row < lines; row++)
 		VEC_PUSH(&tables.lines, line_number(row));
-	enum put_outcome outcome;
-	succeeds(store_put_binary(store, &entry, &tables, &outcome));
-	return outcome;
+	struct binary_put put = { &entry, &tables };
+	succeeds(store_put_binaries(store, &put, 1, NULL, 0, NULL, 0));
+	return put.outcome;
 }
 
 static enum put_outcome put_run(struct store *store, uint8_t id, uint8_t binary, uint8_t other,

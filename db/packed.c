@@ -203,9 +203,12 @@ struct error *packed_item_read(struct transaction *transaction, const struct key
 	TRY(transaction_get(transaction, key, &manifest));
 	if (!manifest.found || manifest.checksum != checksum)
 		return value_damaged(transaction->environment, key, "has lost its manifest");
+	// It passed its checksum, so it is as some release wrote it.
 	if (!manifest_decode(schema_of(key), manifest.bytes.items, manifest.bytes.count, item))
-		return value_damaged(transaction->environment, key,
-		                     "has tables that this sledmap does not know");
+		return error_hint(error_new(ERR_SYSTEM,
+		                            "%s: it has tables that this sledmap does not know",
+		                            transaction->environment->directory),
+		                  "Upgrade sledmap, or name another store with --db.");
 	return NULL;
 }
 

@@ -46,7 +46,7 @@ const struct command command_check = {
 	               "status 1. It changes nothing, and may run beside other commands.",
 	.examples = "sledmap check\n"
 	            "# The damaged items, for a script\n"
-	            "sledmap --db /srv/fleet check --format json",
+	            "sledmap check --format json",
 	.shared = TAKES_OUTPUT,
 	.no_operands = true,
 	.access = STORE_INSPECT,

@@ -7,7 +7,7 @@ enum { DEFAULT_WAIT_SECONDS = 60 };
 
 static const struct option_spec options[] = {
 	{ "wait", "SECONDS",
-	  "how long to wait for other processes to close the store (default 60)" },
+	  "How long to wait for other processes to close the store (default 60)" },
 	{ 0 },
 };
 

@@ -4,7 +4,7 @@
 #include "query/output/units.h"
 
 static const struct option_spec options[] = {
-	{ "salvage", NULL, "take what is sound from a damaged store, and list the rest" },
+	{ "salvage", NULL, "Take what is sound from a damaged store, and list the rest" },
 	{ 0 },
 };
 
@@ -55,10 +55,11 @@ const struct command command_merge = {
 	               "whatever order and however often the stores are merged. Paths and tags add "
 	               "up; of two indexes of a binary, the one with more debug info stays.\n\n"
 	               "If it is interrupted, run it again.",
-	.examples = "sledmap merge hosts/*/.sledmap\n"
-	            "# Index a release in four parts\n"
-	            "parallel sledmap --db part{} index --shard {}/4 dist ::: 1 2 3 4\n"
-	            "sledmap merge part?\n"
+	.examples = "# A backup, which the same command brings up to date\n"
+	            "sledmap --db backup merge .sledmap\n"
+	            "# Index a release in four parts, each with a store of its own\n"
+	            "parallel sledmap --db parts/{} index --shard {}/4 dist ::: 1 2 3 4\n"
+	            "sledmap merge parts/*\n"
 	            "# Save what is left of a damaged store\n"
 	            "sledmap --db saved merge --salvage .sledmap",
 	.options = options,

@@ -8,12 +8,12 @@
 #include <time.h>
 
 static const struct option_spec options[] = {
-	{ "binary", "BINARY", "remove this binary, or those of tag:NAME" },
-	{ "run", "ID", "remove this run, or those of tag:NAME" },
-	{ "older-than", "AGE", "only what was added longer ago, such as 36h, 90d or 2w" },
-	{ "unused", NULL, "remove the binaries that are left without runs" },
-	{ "force", NULL, "remove a binary's runs with it" },
-	{ "dry-run", NULL, "list what would go, and change nothing", 'n' },
+	{ "binary", "BINARY", "Remove this binary, or those of tag:NAME; repeatable" },
+	{ "run", "ID", "Remove this run, or those of tag:NAME; repeatable" },
+	{ "older-than", "AGE", "Only what was added longer ago, such as 36h, 90d or 2w" },
+	{ "unused", NULL, "Remove the binaries that are left without runs" },
+	{ "force", NULL, "Remove a binary's runs with it" },
+	{ "dry-run", NULL, "List what would go, and change nothing", 'n' },
 	{ 0 },
 };
 
@@ -147,7 +147,7 @@ const struct command command_remove = {
 	        "your binaries then stays, as evidence about that one.\n\n"
 	        "A function that only a removed run saw will show as never-ran.",
 	.examples = "sledmap remove --run tag:nightly --older-than 30d\n"
-	            "sledmap remove --binary tag:v1.0 --force --dry-run\n"
+	            "sledmap remove --binary tag:v1 --force --dry-run\n"
 	            "# Old runs, and the old builds that are then left without any\n"
 	            "sledmap remove --older-than 90d --unused",
 	.options = options,

@@ -31,6 +31,7 @@ enum code_flag {
 	// Beside its sleds, frame and return it has at most one instruction, and no effect on
 	// memory.
 	CODE_TRIVIAL = 1 << 10,
+	CODE_SELECTS = 1 << 11, // it may choose between values without a branch
 };
 
 // Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its

@@ -92,6 +92,9 @@ static void classify_arithmetic(uint32_t word, struct instruction *out)
 	} else if ((word & 0xff000000) == 0x8b000000) { // add x, x, x
 		out->flags = INSN_ADDS;
 		out->reg = destination;
+	} else if ((word & 0x1f200000) == 0x1a000000 || (word & 0x0e000000) == 0x0e000000) {
+		out->flags =
+		        INSN_SELECTS; // csel, ccmp, adc and their kin; all SIMD and floating point
 	}
 }
 

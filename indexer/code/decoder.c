@@ -184,7 +184,10 @@ bool decoder_read(struct decoder *decoder, const uint8_t *bytes, size_t size, ui
 		readable = memcpy(memset(padded, 0, sizeof padded), bytes, size);
 	if (LIKELY(x86_common_decode(readable, address, out)))
 		return out->length <= size;
-	return decoder_read_uncommon(decoder, bytes, size, address, out);
+	if (!decoder_read_uncommon(decoder, bytes, size, address, out))
+		return false;
+	out->flags |= INSN_SELECTS;
+	return true;
 }
 
 size_t decoder_add_text(struct decoder *decoder, const uint8_t *bytes, size_t size,

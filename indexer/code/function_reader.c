@@ -55,6 +55,8 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 	for (uint32_t i = 0; i < block->rows.count; i++) {
 		if (roles[i] & ROLE_CALL)
 			flags |= add_call(reader, part, &first[i]);
+		else if (first[i].flags & INSN_SELECTS)
+			flags |= CODE_SELECTS;
 		else if (first[i].flags & INSN_STORES)
 			VEC_PUSH(&reader->stores, offset_of(reader, first[i].address));
 	}

@@ -27,6 +27,7 @@ enum instruction_flag {
 	INSN_SLOT_LOAD = 1 << 9,    // AArch64: loads a word from `constant` past some register
 	INSN_BEHIND_SLED = 1 << 10, // follows an exit or tail sled, so it leaves the function
 	INSN_MARKER = 1 << 11,      // a sled that is jumped over, or a mark for branch protection
+	INSN_SELECTS = 1 << 12,     // turns a condition into a value, or is too rare to know
 };
 
 enum { NO_REGISTER = 0xff };

@@ -129,6 +129,7 @@ static bool take_vector_instruction(struct parts *parts, struct instruction *out
 	parts->next += payload + 1;
 	if (map == 1 && opcode == 0x77) // vzeroupper
 		return true;
+	out->flags |= INSN_SELECTS;
 	take_modrm(parts, out);
 	if (map == 3 || (map == 1 && (opcode & 0xfc) == 0x70) ||
 	    (map == 1 && opcode >= 0xc2 && opcode <= 0xc6))
@@ -189,6 +190,8 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 	case 0x83:
 		if (modrm_extension(parts) != 7) // cmp
 			mark_store(parts, out);
+		if (modrm_extension(parts) == 2 || modrm_extension(parts) == 3) // adc, sbb
+			out->flags |= INSN_SELECTS;
 		if (parts->modrm == 0xc4 && !(parts->rex & REX_B)) // add rsp
 			out->flags |= INSN_RELEASES;
 		return true;
@@ -223,6 +226,21 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 	case 0x70 ... 0x7f:
 	case 0x180 ... 0x18f:
 		out->operation = OP_BRANCH;
+		return true;
+	case 0x10 ... 0x15:   // adc
+	case 0x18 ... 0x1d:   // sbb
+	case 0x140 ... 0x14f: // cmov
+	case 0x190 ... 0x19f: // set
+	case 0x15d:           // min
+	case 0x15f:           // max
+	case 0x164 ... 0x166: // packed comparisons
+	case 0x174 ... 0x176:
+	case 0x1c2:
+		out->flags |= INSN_SELECTS;
+		return true;
+	case 0xc1: // sar by all but one bit spreads a condition into a mask
+		if (modrm_extension(parts) == 7 && (parts->immediate & 31) == 31)
+			out->flags |= INSN_SELECTS;
 		return true;
 	case 0x8d:
 		return parts->memory;

@@ -2,6 +2,20 @@
 
 #include "db/index_search.h"
 
+// How many of `rows`, which are sorted by a 32-bit first field, have that below `key`.
+static inline uint32_t count_below(const void *rows, uint32_t count, size_t row_size, uint64_t key)
+{
+	uint32_t low = 0;
+	for (uint32_t high = count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		if (*(const uint32_t *)((const char *)rows + middle * row_size) < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 uint32_t body_host(const struct index *index, uint32_t body)
 {
 	uint32_t owner = index_body(index, body)->owner;
@@ -44,14 +58,7 @@ static void part_calls_to(const struct index *index, uint32_t part, uint32_t cal
 	struct span own = index_body_code(index, part)->calls;
 	struct span span = index_body_code(index, callee)->callers;
 	const uint32_t *callers = index_caller_span(index, span);
-	uint32_t low = 0;
-	for (uint32_t high = span.count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (callers[middle] < own.first)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = count_below(callers, span.count, sizeof *callers, own.first);
 	for (; low < span.count && callers[low] < own.first + own.count; low++)
 		VEC_PUSH(calls, callers[low]);
 }
@@ -128,6 +135,21 @@ bool import_may_call_back(const char *import)
 	return !bsearch(&import, plain, COUNT_OF(plain), sizeof *plain, compare_string) &&
 	       !starts_with(import, "_ZNSt7__cxx1112basic_stringI") &&
 	       !starts_with(import, "_ZNKSt7__cxx1112basic_stringI");
+}
+
+uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span span = index_body_code(index, body)->calls;
+	return span.first +
+	       count_below(index_call_span(index, span), span.count, sizeof(struct call), offset);
+}
+
+uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span span = index_body_code(index, body)->blocks;
+	uint32_t count = count_below(index_block_span(index, span), span.count,
+	                             sizeof(struct block), offset + 1ULL);
+	return count ? span.first + count - 1 : NONE;
 }
 
 uint32_t call_at(const struct index *index, uint64_t address)

@@ -22,6 +22,12 @@ bool host_callers_known(const struct index *index, uint32_t host);
 // False only for library functions that are known to run none of the program's code.
 bool import_may_call_back(const char *import);
 
+// The first call of `body` at or after `offset`; else the row after its last.
+uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset);
+
+// The last block of `body` that starts at or before `offset`, or NONE.
+uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset);
+
 // The call whose instruction holds `address`, or NONE.
 uint32_t call_at(const struct index *index, uint64_t address);
 

@@ -3,6 +3,7 @@
 #include "db/index_search.h"
 #include "query/analysis/call_sites.h"
 #include "query/analysis/logged_edges.h"
+#include "query/analysis/witness.h"
 
 struct inference {
 	const struct index *index;
@@ -10,13 +11,6 @@ struct inference {
 	struct logged_edges edges;
 	vec_u32 hosts; // for each site of the run at hand
 };
-
-// A proved instruction that the compiler could not have moved out of its copy.
-struct witness {
-	uint32_t offset, premise;
-};
-
-typedef VEC(struct witness) witness_list;
 
 struct inference *inference_new(const struct index *index)
 {
@@ -36,11 +30,28 @@ void inference_free(struct inference **inference)
 	*inference = NULL;
 }
 
+static bool has_caveat(const struct run_entry *entry, const char *code)
+{
+	VEC_EACH (caveat, &entry->caveats)
+		if (!strcmp(caveat->code, code))
+			return true;
+	return false;
+}
+
+// Whether each node of the run hangs below its real caller, if that has sleds.
+static bool has_true_parents(const struct run_entry *entry, uint32_t object)
+{
+	return run_keeps_every_frame(entry) && entry->objects.items[object].watch == WATCH_SLEDS &&
+	       !has_caveat(entry, "paths-cut") && !has_caveat(entry, "exits-without-entry") &&
+	       !has_caveat(entry, "tail-exits-not-taken");
+}
+
 void inference_add_run(struct inference *inference, const struct run_entry *entry,
                        const struct run *run, uint32_t object)
 {
 	const struct index *index = inference->index;
-	if (!run_is_traced(entry) || !index_block_count(index))
+	if (!run_is_traced(entry) || !index_block_count(index) ||
+	    has_caveat(entry, "forced-binding"))
 		return;
 	if (!inference->code.index)
 		proved_code_init(&inference->code, index);
@@ -58,7 +69,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 	VEC_EACH (host, &inference->hosts)
 		if (*host != NONE)
 			proved_code_add_entry(&inference->code, *host);
-	if (run_keeps_every_frame(entry) && entry->objects.items[object].watch == WATCH_SLEDS)
+	if (has_true_parents(entry, object))
 		logged_edges_add(&inference->edges, &inference->code, run, inference->hosts.items);
 }
 
@@ -75,93 +86,20 @@ void inference_mark(struct inference *inference, struct sightings *sightings)
 			sightings->bodies[body] |= MARK_INFERRED;
 }
 
-static void add_calls(const struct proved_code *code, uint32_t part, witness_list *witnesses)
-{
-	struct span span = index_body_code(code->index, part)->calls;
-	const struct call *calls = index_call_span(code->index, span);
-	for (uint32_t i = 0; i < span.count; i++)
-		if (code->calls[span.first + i])
-			VEC_PUSH(witnesses,
-			         (struct witness){ calls[i].offset, code->calls[span.first + i] });
-}
-
-static void add_stores(const struct proved_code *code, uint32_t part, witness_list *witnesses)
-{
-	struct span span = index_body_code(code->index, part)->blocks;
-	const struct block *blocks = index_block_span(code->index, span);
-	if (!span.count)
-		return;
-	uint32_t row = item_lower_bound(&code->index->item, INDEX_STORES, blocks[0].offset);
-	for (uint32_t i = 0; i < span.count; i++) {
-		struct proved_block proved = code->blocks[span.first + i];
-		uint32_t end = LESSER(proved.end, blocks[i].offset + blocks[i].size);
-		for (; row < index_store_count(code->index); row++) {
-			uint32_t offset = *index_store(code->index, row);
-			if (offset >= end)
-				break;
-			if (offset >= blocks[i].offset)
-				VEC_PUSH(witnesses, (struct witness){ offset, proved.premise });
-		}
-	}
-}
-
-static int compare_witnesses(const void *left, const void *right)
-{
-	return COMPARE(((const struct witness *)left)->offset,
-	               ((const struct witness *)right)->offset);
-}
-
-static void list_witnesses(const struct inference *inference, uint32_t host,
-                           witness_list *witnesses)
-{
-	witnesses->count = 0;
-	if (!has_fact(inference, host, FACT_HAS_PROOF))
-		return;
-	SCOPED(vec_free) vec_u32 parts = { 0 };
-	host_parts(inference->index, host, &parts);
-	VEC_EACH (part, &parts) {
-		add_calls(&inference->code, *part, witnesses);
-		add_stores(&inference->code, *part, witnesses);
-	}
-	VEC_SORT(witnesses, compare_witnesses);
-}
-
-static const struct witness *witness_in(const struct index *index, const witness_list *witnesses,
-                                        uint32_t copy)
-{
-	struct span span = index_copy_ranges(index, copy);
-	const struct code_range *ranges = index_range_span(index, span);
-	size_t low = 0;
-	for (uint32_t i = 0; i < span.count; i++) {
-		for (size_t high = witnesses->count; low < high;) {
-			size_t middle = low + (high - low) / 2;
-			if (witnesses->items[middle].offset < ranges[i].offset)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		if (low < witnesses->count &&
-		    witnesses->items[low].offset - ranges[i].offset < ranges[i].size)
-			return &witnesses->items[low];
-	}
-	return NULL;
-}
-
 void inference_mark_copies(const struct inference *inference, uint32_t body, uint8_t *marks)
 {
-	SCOPED(vec_free) witness_list witnesses = { 0 };
-	list_witnesses(inference, body, &witnesses);
-	if (!witnesses.count)
+	if (!has_fact(inference, body, FACT_HAS_PROOF))
 		return;
+	struct witness_search search = witness_search_in(&inference->code, body);
 	struct span span = index_body(inference->index, body)->copies;
 	const struct inline_copy *copies = index_copy_span(inference->index, span);
-	// A copy's ranges hold its children's, so below one without a witness there is none.
-	for (uint32_t i = 0, deepest = 1; i < span.count; i++) {
-		if (copies[i].depth > deepest)
+	// Backwards, a copy comes after those inside it; if one of them ran, so did it.
+	for (uint32_t i = span.count, proved_depth = 0; i--;) {
+		if (copies[i].depth >= proved_depth &&
+		    !witness_find(&search, span.first + i).premise)
 			continue;
-		bool proved = witness_in(inference->index, &witnesses, span.first + i);
-		deepest = copies[i].depth + (uint32_t)proved;
-		if (proved && !(marks[i] & MARK_RAN))
+		proved_depth = copies[i].depth;
+		if (!(marks[i] & MARK_RAN))
 			marks[i] |= MARK_INFERRED;
 	}
 }
@@ -187,26 +125,34 @@ static bool prove_body(const struct inference *inference, uint32_t body, struct 
 	return true;
 }
 
+static bool prove_copy(const struct inference *inference, uint32_t copy, struct proof *proof)
+{
+	const struct index *index = inference->index;
+	const struct inline_copy *own = index_copy(index, copy);
+	if (!has_fact(inference, own->body, FACT_HAS_PROOF))
+		return false;
+	struct witness_search search = witness_search_in(&inference->code, own->body);
+	struct witness witness = witness_find(&search, copy);
+	for (uint32_t inner = copy + 1; !witness.premise && inner < index_copy_count(index) &&
+	                                index_copy(index, inner)->depth > own->depth;
+	     inner++)
+		witness = witness_find(&search, inner);
+	if (!witness.premise)
+		return false;
+	fill_proof(inference, own->body, witness, proof);
+	proof->copy = copy;
+	return true;
+}
+
 bool inference_prove(const struct inference *inference, uint32_t function, struct proof *proof)
 {
 	const struct index *index = inference->index;
 	const struct function *row = index_function(index, function);
-	SCOPED(vec_free) witness_list witnesses = { 0 };
 	*proof = (struct proof){ .function = function, .copy = NONE };
-	for (uint32_t i = 0, listed = NONE; i < row->copies.count; i++) {
-		uint32_t copy = *index_function_copy(index, row->copies.first + i);
-		uint32_t host = index_copy(index, copy)->body;
-		if (host != listed)
-			list_witnesses(inference, host, &witnesses);
-		listed = host;
-		const struct witness *witness =
-		        witnesses.count ? witness_in(index, &witnesses, copy) : NULL;
-		if (witness) {
-			fill_proof(inference, host, *witness, proof);
-			proof->copy = copy;
+	for (uint32_t i = 0; i < row->copies.count; i++)
+		if (prove_copy(inference, *index_function_copy(index, row->copies.first + i),
+		               proof))
 			return true;
-		}
-	}
 	for (uint32_t i = 0; i < row->bodies.count; i++)
 		if (prove_body(inference, *index_function_body(index, row->bodies.first + i),
 		               proof))

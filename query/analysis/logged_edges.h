@@ -6,7 +6,7 @@
 #include "db/run.h"
 #include "query/analysis/proved_code.h"
 
-// Whether every frame with a sled is in the run's log, below the one that was on the stack.
+// Whether every frame with a sled is in the run's log.
 bool run_keeps_every_frame(const struct run_entry *entry);
 
 // A zeroed one is empty.

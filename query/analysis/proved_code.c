@@ -87,21 +87,6 @@ static struct point whole_block(const struct index *index, uint32_t row)
 	return (struct point){ row, block->offset + block->size + 1 };
 }
 
-// The first of `calls` at or after `offset`.
-static uint32_t first_call_from(const struct index *index, struct span calls, uint32_t offset)
-{
-	const struct call *rows = index_call_span(index, calls);
-	uint32_t low = 0;
-	for (uint32_t high = calls.count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (rows[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return calls.first + low;
-}
-
 // `code->parts` are the host's.
 static void prove_calls_in(struct proved_code *code, struct point point, uint32_t premise)
 {
@@ -109,7 +94,7 @@ static void prove_calls_in(struct proved_code *code, struct point point, uint32_
 	uint32_t end = LESSER(point.end, block->offset + block->size);
 	VEC_EACH (part, &code->parts) {
 		struct span calls = index_body_code(code->index, *part)->calls;
-		for (uint32_t row = first_call_from(code->index, calls, block->offset);
+		for (uint32_t row = body_call_from(code->index, *part, block->offset);
 		     row < calls.first + calls.count; row++) {
 			const struct call *call = index_call(code->index, row);
 			if (call->offset >= end)
@@ -171,17 +156,8 @@ static void meet(struct proved_code *code, struct meeting *meeting, struct point
 static struct point point_of_call(const struct index *index, uint32_t row)
 {
 	const struct call *call = index_call(index, row);
-	struct span span = index_body_code(index, call->caller)->blocks;
-	const struct block *blocks = index_block_span(index, span);
-	uint32_t low = 0;
-	for (uint32_t high = span.count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (blocks[middle].offset <= call->offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (struct point){ low ? span.first + low - 1 : NONE, call->offset + 1 };
+	return (struct point){ body_block_before(index, call->caller, call->offset),
+		               call->offset + 1 };
 }
 
 bool proved_code_has_any(const struct proved_code *code, const vec_u32 *sites)

@@ -6,7 +6,7 @@ load ../helpers
 build() {
 	need ld.lld lld
 	compile sleds "${2:-$CLANG}" "--target=$1" "${XRAY[@]}" -fno-xray-link-deps -fuse-ld=lld \
-		-nostdlib -static -Wl,-e,leaf,--unresolved-symbols=ignore-all "${@:3}" code/sleds.c
+		-nostdlib -static -Wl,-e,leaf "${@:3}" code/sleds.c
 	rm -rf .sledmap
 	sledmap index sleds 2>said >&2
 }

@@ -2,6 +2,7 @@
 #include "db/base/limits.h"
 #include "db/base/note.h"
 #include "db/index_search.h"
+#include "query/analysis/inline_chains.h"
 #include "query/analysis/name_cache.h"
 #include "query/analysis/selector.h"
 #include "query/cli/command.h"
@@ -13,8 +14,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-// Addresses are answered in batches, so that their names can be demangled on all cores.
-enum { BATCH_ADDRESSES = 1 << 14 };
+// Addresses are answered in batches, so that all cores can find their frames and names.
+enum { BATCH_ADDRESSES = 1 << 15 };
 
 enum { COLUMN_SYMBOL = 3, COLUMN_LOCATION = 8 };
 
@@ -33,52 +34,16 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-struct frame {
-	uint64_t address;
-	uint32_t depth;
-	uint32_t function; // or NONE
-	uint32_t body;     // of the outermost frame; else NONE
-	struct call_site place;
-};
-
 struct lookup {
 	const struct index *index;
 	const struct filter *filter;
 	struct rows *rows;
 	struct name_cache names;
-	VEC(struct frame) frames; // of the addresses that wait for their answer
-	size_t waiting;
+	struct inline_chains waiting; // for their answer
 	uint64_t answered, unknown;
-	vec_u32 chain;
 	vec_string twins;
 	struct text path, location, label;
 };
-
-static void add_frames(struct lookup *lookup, uint64_t address)
-{
-	const struct index *index = lookup->index;
-	const struct line *line = index_line_at(index, address);
-	uint32_t body = index_body_at(index, address);
-	struct frame frame = { address, 0, NONE, NONE };
-	if (line)
-		frame.place = (struct call_site){ line->file, line->line, line->column };
-	lookup->chain.count = 0;
-	if (body != NONE)
-		index_copies_at(index, body, address, &lookup->chain);
-	for (size_t left = lookup->chain.count; left--; frame.depth++) {
-		frame.function = index_copy(index, lookup->chain.items[left])->function;
-		name_cache_want(&lookup->names, frame.function);
-		VEC_PUSH(&lookup->frames, frame);
-		frame.place = *index_call_site(index, lookup->chain.items[left]);
-	}
-	frame.body = body;
-	frame.function = body == NONE ? NONE : index_body(index, body)->function;
-	if (body != NONE)
-		name_cache_want(&lookup->names, frame.function);
-	VEC_PUSH(&lookup->frames, frame);
-	lookup->waiting++;
-	lookup->unknown += body == NONE;
-}
 
 // The other functions whose code this is too.
 static struct cell twins_cell(struct lookup *lookup, uint32_t body)
@@ -93,13 +58,14 @@ static struct cell twins_cell(struct lookup *lookup, uint32_t body)
 	return cell_list(lookup->twins.items, lookup->twins.count);
 }
 
-static void print_frame(struct lookup *lookup, const struct frame *frame)
+static void print_frame(struct lookup *lookup, uint64_t address, uint32_t depth,
+                        const struct chain_frame *frame)
 {
 	const struct index *index = lookup->index;
 	const char *name, *symbol = NULL, *location = NULL;
 	if (frame->function == NONE) {
 		text_truncate(&lookup->label, 0);
-		text_add_address(&lookup->label, frame->address);
+		text_add_address(&lookup->label, address);
 		name = text_string(&lookup->label);
 	} else {
 		name = name_cache_get(&lookup->names, frame->function);
@@ -121,8 +87,8 @@ static void print_frame(struct lookup *lookup, const struct frame *frame)
 	if (!filter_passes(lookup->filter, name, symbol, path))
 		return;
 	rows_add(lookup->rows, (struct cell[]){
-	                               cell_number(frame->address),
-	                               cell_number(frame->depth),
+	                               cell_number(address),
+	                               cell_number(depth),
 	                               cell_text(name),
 	                               cell_text(symbol),
 	                               cell_text(path),
@@ -137,11 +103,21 @@ static void print_frame(struct lookup *lookup, const struct frame *frame)
 
 static void answer(struct lookup *lookup)
 {
+	struct inline_chains *waiting = &lookup->waiting;
+	inline_chains_find(waiting, lookup->index);
+	VEC_EACH (part, &waiting->parts)
+		VEC_EACH (frame, part)
+			if (frame->function != NONE)
+				name_cache_want(&lookup->names, frame->function);
+			else
+				lookup->unknown++;
 	name_cache_fill(&lookup->names);
-	VEC_EACH (frame, &lookup->frames)
-		print_frame(lookup, frame);
-	lookup->answered += lookup->waiting;
-	lookup->frames.count = lookup->waiting = 0;
+	VEC_EACH (chain, &waiting->chains)
+		for (uint32_t depth = 0; depth < chain->frames.count; depth++)
+			print_frame(lookup, chain->address, depth,
+			            inline_chain_frames(waiting, chain) + depth);
+	lookup->answered += waiting->chains.count;
+	inline_chains_free(waiting);
 }
 
 // Hexadecimal, with or without "0x".
@@ -170,7 +146,7 @@ static struct error *add_line(struct lookup *lookup, const char *line, size_t le
 		if (end == start)
 			continue;
 		TRY(parse_address(line + start, end - start, ERR_INPUT, &address));
-		add_frames(lookup, address);
+		inline_chains_add(&lookup->waiting, address);
 	}
 	return NULL;
 }
@@ -199,7 +175,7 @@ static struct error *read_addresses(struct lookup *lookup)
 		if (err)
 			return error_wrap(err, "line %" PRIu64, number);
 		bool paused = input_has_paused(&input);
-		if (paused || lookup->waiting >= BATCH_ADDRESSES)
+		if (paused || lookup->waiting.chains.count >= BATCH_ADDRESSES)
 			answer(lookup);
 		if (paused)
 			rows_flush(lookup->rows);
@@ -210,8 +186,7 @@ static struct error *read_addresses(struct lookup *lookup)
 static void lookup_free(struct lookup *lookup)
 {
 	name_cache_free(&lookup->names);
-	vec_free(&lookup->frames);
-	vec_free(&lookup->chain);
+	inline_chains_free(&lookup->waiting);
 	vec_free(&lookup->twins);
 	text_free(&lookup->path);
 	text_free(&lookup->location);
@@ -263,7 +238,7 @@ static struct error *run_lookup(struct context *context)
 	struct lookup lookup = { subject->index, &context->filter, .names = { subject->index } };
 	TRY(rows_begin(&context->output, columns, &lookup.rows));
 	VEC_EACH (address, &addresses)
-		add_frames(&lookup, *address);
+		inline_chains_add(&lookup.waiting, *address);
 	struct error *err =
 	        addresses.count ? NULL : error_wrap(read_addresses(&lookup), "standard input");
 	answer(&lookup);
@@ -285,7 +260,7 @@ const struct command command_lookup = {
 	        "Addresses are link-time ones, in hexadecimal with or without 0x. With none given they "
 	        "are read from standard input, and each is answered before more input is awaited, so "
 	        "another program can ask through a pair of pipes.",
-	.examples = "sledmap lookup build/app 0x2f4a0\n"
+	.examples = "sledmap lookup build/app 0x1160\n"
 	            "# Answer a stream of addresses\n"
 	            "sledmap lookup build/app --format jsonl <addresses.txt",
 	.shared = TAKES_OUTPUT | TAKES_NAMES,

@@ -63,7 +63,7 @@ symbols_of() {
 
 @test "LTO does not split or join functions" {
 	need ld.lld lld
-	for build in "$CLANG -flto -fuse-ld=lld" "$CLANG -flto=thin -fuse-ld=lld" "gcc -flto"; do
+	for build in "$CLANG -flto -fuse-ld=lld" "$CLANG -flto=thin -fuse-ld=lld" "gcc -flto -fno-ipa-icf"; do
 		# shellcheck disable=SC2086 # several words
 		indexed $build -O2 -g "${C[@]}"
 		equal "$(described helper)" $'first.c:10 body 0\nsecond.c:5 body 0'

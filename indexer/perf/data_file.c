@@ -1,5 +1,6 @@
 // The container of perf.data: a file with its header and trailer, or a pipe, and zstd inside both.
 #include "db/base/limits.h"
+#include "db/base/workers.h"
 #include "indexer/perf/records.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ struct data_file {
 	ZSTD_DStream *zstd;
 	vec_u8 unpacked; // the start of a record, whose rest is in the next compressed one
 	bool is_torn;
+	struct error *data_error;
 };
 
 static void data_file_free(struct data_file *file)
@@ -251,6 +253,16 @@ static struct error *read_header(struct data_file *file)
 	return take_input(file->input, header->data.offset, &file->head);
 }
 
+static void read_data_or_symbols(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct data_file *file = context;
+	if (task == 0)
+		file->data_error = read_records(file, file->trailer_offset);
+	else
+		kernel_symbols_read(&file->records.kernel_symbols);
+}
+
 static struct error *read_file(struct data_file *file)
 {
 	TRY(read_header(file));
@@ -267,7 +279,9 @@ static struct error *read_file(struct data_file *file)
 	bool has_trailer = file->trailer.count != 0;
 	if (has_trailer)
 		read_features(file);
-	TRY(read_records(file, file->trailer_offset));
+	workers_run(record_reader_expects_kernel(&file->records) ? 2 : 1, read_data_or_symbols,
+	            file);
+	TRY(file->data_error);
 	if (has_trailer)
 		return NULL;
 	if (file->input->offset == file->trailer_offset)

@@ -42,15 +42,9 @@ static struct live_thread *thread_of(struct processes *processes, uint32_t tid)
 // The first region that ends after `address`, or the count.
 static size_t region_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->regions.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->regions.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	const struct region *regions = space->regions.items;
+	size_t begun = count_at_most(regions, space->regions.count, sizeof *regions, address);
+	return begun - (begun && regions[begun - 1].end > address);
 }
 
 void processes_map(struct processes *processes, uint32_t pid, struct region region)

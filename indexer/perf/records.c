@@ -344,10 +344,19 @@ void record_reader_free(struct record_reader *reader)
 	record_queue_free(&reader->queue);
 	processes_free(&reader->processes);
 	perf_events_free(&reader->events);
+	kernel_symbols_free(&reader->kernel_symbols);
 	sample_stream_free(&reader->stream);
 	vec_free(&reader->build_ids);
 	map_free(&reader->build_id_rows);
 	vec_free(&reader->frames);
+}
+
+bool record_reader_expects_kernel(const struct record_reader *reader)
+{
+	VEC_EACH (event, &reader->events.list)
+		if (!event->attributes.exclude_kernel)
+			return kernel_is_running(&reader->kernel);
+	return false;
 }
 
 struct error *record_reader_finish(struct record_reader *reader)
@@ -376,7 +385,8 @@ struct error *record_reader_finish(struct record_reader *reader)
 	give_build_ids(reader);
 	bool same_kernel = kernel_is_running(&reader->kernel);
 	if (same_kernel)
-		kernel_name_frames(&reader->kernel, stream);
+		kernel_name_frames(&reader->kernel, &reader->kernel_symbols, stream);
+	kernel_symbols_free(&reader->kernel_symbols);
 	stubs_name_frames(stream, same_kernel);
 	return sample_stream_finish(stream);
 }

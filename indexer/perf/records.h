@@ -34,6 +34,8 @@ struct record_reader {
 	struct record_queue queue;
 	struct unwinder *unwinder; // once a sample needs it
 	struct recorded_kernel kernel;
+	struct kernel_symbols
+	        kernel_symbols; // another thread may read them while records are added
 	VEC(struct build_id) build_ids;
 	struct map build_id_rows; // by a hash of the path
 	vec_u32 frames;           // of the sample at hand
@@ -51,6 +53,9 @@ MUST_USE struct error *record_reader_add(struct record_reader *reader, const uin
 
 void record_reader_add_feature(struct record_reader *reader, uint64_t feature,
                                struct cursor content);
+
+// Whether the events and features so far suggest that `kernel_symbols` will be needed.
+bool record_reader_expects_kernel(const struct record_reader *reader);
 
 // Completes the run.
 MUST_USE struct error *record_reader_finish(struct record_reader *reader);

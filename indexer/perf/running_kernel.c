@@ -40,120 +40,104 @@ bool kernel_is_running(const struct recorded_kernel *kernel)
 	return kernel->release && !uname(&system) && !strcmp(system.release, kernel->release);
 }
 
-// A frame that needs a name, and the nearest symbol so far between the frame before it and itself.
-struct wanted_name {
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+	return a->address != b->address ? COMPARE(a->address, b->address)
+	                                : COMPARE(a->name, b->name);
+}
+
+// "ffffffff81000000 T _text", perhaps with "\t[module]". False if addresses are hidden.
+static bool add_symbol(struct kernel_symbols *symbols, const char *line, size_t length)
+{
+	enum { TYPE_AT = 17, NAME_AT = 19 };
 	uint64_t address;
-	uint32_t frame;
-	bool in_module;
-	uint64_t symbol_address;
-	size_t symbol; // in `kallsyms.symbols`
-};
-
-struct kallsyms {
-	const struct recorded_kernel *kernel;
-	VEC(struct wanted_name) wanted; // ascending
-	bool anchored, wants_modules;
-	uint64_t shift; // running less recorded addresses
-	struct text symbols;
-};
-
-static void kallsyms_free(struct kallsyms *kallsyms)
-{
-	vec_free(&kallsyms->wanted);
-	text_free(&kallsyms->symbols);
-}
-
-static int compare_wanted(const void *left, const void *right)
-{
-	const struct wanted_name *a = left, *b = right;
-	return COMPARE(a->address, b->address);
-}
-
-// Of aliases perf keeps the last.
-static void offer_symbol(struct kallsyms *kallsyms, uint64_t address, const char *name,
-                         size_t length)
-{
-	size_t low = 0, high = kallsyms->wanted.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (kallsyms->wanted.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == kallsyms->wanted.count || address < kallsyms->wanted.items[low].symbol_address)
-		return;
-	kallsyms->wanted.items[low].symbol_address = address;
-	kallsyms->wanted.items[low].symbol = kallsyms->symbols.length;
-	text_add_bytes(&kallsyms->symbols, name, length);
-	text_add_char(&kallsyms->symbols, 0);
-}
-
-// "ffffffff81000000 T _text", or with "\t[module]". False when no later line can matter.
-static bool read_symbol(struct kallsyms *kallsyms, const char *line)
-{
-	char *rest;
-	uint64_t address = strtoull(line, &rest, 16);
-	if (strnlen(rest, 4) < 4 || !strchr("tTwW", rest[1]))
+	if (length <= NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
+	    !hex_decode(line, sizeof address, (uint8_t *)&address))
 		return true;
 	if (!address)
-		return false; // kernel.kptr_restrict hides them
-	const char *name = rest + 3, *anchor = kallsyms->kernel->anchor;
-	size_t length = strcspn(name, "\t\n");
-	if (!kallsyms->anchored && !strncmp(anchor, name, length) && !anchor[length]) {
-		kallsyms->anchored = true;
-		kallsyms->shift = address - kallsyms->kernel->anchor_address;
-	}
-	if (!kallsyms->anchored)
-		return true;
-	// After another boot, modules are anywhere.
-	if (name[length] == '\t' && kallsyms->shift)
 		return false;
-	offer_symbol(kallsyms, address - kallsyms->shift, name, length);
-	// The kernel's own symbols come first, in order, and it is slow to print them.
-	return kallsyms->wants_modules ||
-	       address - kallsyms->shift <= VEC_LAST(&kallsyms->wanted).address;
+	VEC_PUSH(&symbols->list,
+	         (struct kernel_symbol){ __builtin_bswap64(address), symbols->names.count });
+	VEC_APPEND(&symbols->names, line + NAME_AT, strcspn(line + NAME_AT, "\t\n"));
+	VEC_PUSH(&symbols->names, 0);
+	return true;
 }
 
-static void read_kallsyms(struct kallsyms *kallsyms)
+void kernel_symbols_read(struct kernel_symbols *symbols)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
+	FILE *file = symbols->were_read ? NULL : fopen("/proc/kallsyms", "re");
+	symbols->were_read = true;
 	if (!file)
 		return;
 	char buffer[16 << 10];
 	setvbuf(file, buffer, _IOFBF, sizeof buffer);
 	SCOPED(free_string) char *line = NULL;
 	size_t capacity = 0;
-	while (getline(&line, &capacity, file) > 0 && read_symbol(kallsyms, line))
-		continue;
+	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;)
+		if (!add_symbol(symbols, line, (size_t)length))
+			break;
 	fclose(file);
+	// Only those of modules come out of order.
+	for (size_t i = 1; i < symbols->list.count; i++) {
+		if (symbols->list.items[i].address < symbols->list.items[i - 1].address) {
+			VEC_SORT(&symbols->list, compare_symbols);
+			break;
+		}
+	}
 }
 
-void kernel_name_frames(const struct recorded_kernel *kernel, struct sample_stream *stream)
+void kernel_symbols_free(struct kernel_symbols *symbols)
 {
-	SCOPED(kallsyms_free) struct kallsyms kallsyms = { kernel };
-	for (uint32_t row = 0; row < stream->frames.count; row++) {
-		const struct sample_frame *frame = &stream->frames.items[row];
+	vec_free(&symbols->list);
+	vec_free(&symbols->names);
+}
+
+static const char *name_of(const struct kernel_symbols *symbols, const struct kernel_symbol *symbol)
+{
+	return (const char *)symbols->names.items + symbol->name;
+}
+
+// Of aliases perf keeps the last. NULL if no symbol precedes the address.
+static const char *name_at(const struct kernel_symbols *symbols, uint64_t address)
+{
+	size_t after = count_at_most(symbols->list.items, symbols->list.count,
+	                             sizeof *symbols->list.items, address);
+	return after ? name_of(symbols, &symbols->list.items[after - 1]) : NULL;
+}
+
+// The running kernel's addresses less the recorded ones.
+static bool find_shift(const struct recorded_kernel *kernel, const struct kernel_symbols *symbols,
+                       uint64_t *shift)
+{
+	VEC_EACH (symbol, &symbols->list) {
+		if (!strcmp(name_of(symbols, symbol), kernel->anchor)) {
+			*shift = symbol->address - kernel->anchor_address;
+			return true;
+		}
+	}
+	return false;
+}
+
+void kernel_name_frames(const struct recorded_kernel *kernel, struct kernel_symbols *symbols,
+                        struct sample_stream *stream)
+{
+	uint64_t shift = 0;
+	bool shift_known = false;
+	VEC_EACH (frame, &stream->frames) {
 		if (frame->object == NONE || !stream->objects.items[frame->object].is_kernel)
 			continue;
-		bool in_module =
-		        strcmp(stream->objects.items[frame->object].path, KERNEL_OBJECT) != 0;
-		kallsyms.wants_modules |= in_module;
-		VEC_PUSH(&kallsyms.wanted,
-		         (struct wanted_name){ frame->address - !!(frame->flags & SAMPLE_RETURN),
-		                               row, in_module });
-	}
-	if (!kallsyms.wanted.count || !kernel->anchor_address)
-		return;
-	VEC_SORT(&kallsyms.wanted, compare_wanted);
-	read_kallsyms(&kallsyms);
-	uint32_t name = 0;
-	VEC_EACH (wanted, &kallsyms.wanted) {
-		if (wanted->symbol_address)
-			name = string_pool_add(&stream->names,
-			                       text_string(&kallsyms.symbols) + wanted->symbol);
-		if (!wanted->in_module || !kallsyms.shift)
-			stream->frames.items[wanted->frame].name = name;
+		kernel_symbols_read(symbols);
+		if (!shift_known &&
+		    (!kernel->anchor_address || !find_shift(kernel, symbols, &shift)))
+			return;
+		shift_known = true;
+		// After another boot, modules are anywhere.
+		if (!shift || !strcmp(stream->objects.items[frame->object].path, KERNEL_OBJECT))
+			frame->name = string_pool_add(
+			        &stream->names,
+			        name_at(symbols,
+			                frame->address + shift - !!(frame->flags & SAMPLE_RETURN)));
 	}
 }
 

@@ -18,8 +18,26 @@ struct recorded_kernel {
 
 bool kernel_is_running(const struct recorded_kernel *kernel);
 
-// Names the stream's frames in the kernel and its modules, if /proc/kallsyms shows addresses.
-void kernel_name_frames(const struct recorded_kernel *kernel, struct sample_stream *stream);
+struct kernel_symbol {
+	uint64_t address;
+	size_t name; // in `names`
+};
+
+// A zeroed one is empty.
+struct kernel_symbols {
+	bool were_read;
+	VEC(struct kernel_symbol) list; // ascending
+	vec_u8 names;
+};
+
+// Reads /proc/kallsyms, once. The kernel takes tens of milliseconds to print it, and shows no
+// addresses under kernel.kptr_restrict: then the list stays empty.
+void kernel_symbols_read(struct kernel_symbols *symbols);
+void kernel_symbols_free(struct kernel_symbols *symbols);
+
+// Names the stream's frames in the kernel and its modules. Reads the symbols if it needs them.
+void kernel_name_frames(const struct recorded_kernel *kernel, struct kernel_symbols *symbols,
+                        struct sample_stream *stream);
 
 // A copy of this process's vDSO, allocated in `arena`. False if it has none.
 bool vdso_open(struct arena *arena, struct elf_file *file);

@@ -305,7 +305,9 @@ static bool read_line(struct reader *reader, struct slice line)
 		read_comment(reader, text);
 		return true;
 	}
-	struct slice record = slice_after(text, "PERF_RECORD_");
+	bool has_event =
+	        is_surely_sample && parsed.fields & SCRIPT_EVENT && *parsed.event.start != 'P';
+	struct slice record = has_event ? (struct slice){ 0 } : slice_after(text, "PERF_RECORD_");
 	if (record.start) {
 		read_side_record(reader, record);
 		return true;

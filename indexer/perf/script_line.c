@@ -59,15 +59,18 @@ static bool take_text(struct slice *rest, const char *text)
 	return true;
 }
 
-static bool take_number(struct slice *rest, unsigned base, uint64_t *number)
+static inline bool take_number(struct slice *rest, unsigned base, uint64_t *number)
 {
 	size_t count = 0;
-	*number = 0;
+	uint64_t value = 0;
 	for (int digit;
-	     count < rest->length && (digit = digit_value(rest->start[count])) < (int)base; count++)
-		if (__builtin_mul_overflow(*number, base, number) ||
-		    __builtin_add_overflow(*number, digit, number))
+	     count < rest->length && (digit = digit_value(rest->start[count])) < (int)base;
+	     count++) {
+		if (value > UINT64_MAX / base)
 			return false;
+		value = value * base + (unsigned)digit;
+	}
+	*number = value;
 	*rest = slice_between(rest->start + count, slice_end(*rest));
 	return count != 0;
 }
@@ -167,8 +170,8 @@ static size_t width_of(const struct words *words, size_t at)
 static bool looks_like_time(struct slice word)
 {
 	uint64_t part;
-	return take_number(&word, 10, &part) && take_text(&word, ".") &&
-	       take_number(&word, 10, &part) && slice_is(word, ":");
+	return slice_end(word)[-1] == ':' && take_number(&word, 10, &part) &&
+	       take_text(&word, ".") && take_number(&word, 10, &part) && slice_is(word, ":");
 }
 
 static bool is_event(const struct words *words, size_t at)
@@ -295,7 +298,8 @@ static const char *find_frame(struct slice rest, bool is_whole_line)
 
 static void split_words(struct slice line, struct words *words)
 {
-	*words = (struct words){ .line = line };
+	words->line = line;
+	words->count = 0;
 	while (words->count < MOST_WORDS && (words->items[words->count] = take_word(&line)).length)
 		words->count++;
 }
@@ -309,7 +313,8 @@ static size_t find_anchor(const struct words *words, bool (*test)(const struct w
 		if (!test(words, at))
 			continue;
 		struct script_sample before = { 0 };
-		parse_untimed(words, at, &before);
+		if (anchor < words->count)
+			parse_untimed(words, at, &before);
 		if (anchor == words->count ||
 		    (before.fields & SCRIPT_TID && before.name.length <= LONGEST_THREAD_NAME))
 			anchor = at;

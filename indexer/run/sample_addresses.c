@@ -113,14 +113,10 @@ static bool name_fits(const struct placing_state *state, struct span named,
 
 static const struct sample_mapping *mapping_at(const struct sample_object *object, uint64_t address)
 {
-	size_t low = 0, high = object ? object->mappings.count : 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (object->mappings.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	if (!object)
+		return NULL;
+	size_t low = count_at_most(object->mappings.items, object->mappings.count,
+	                           sizeof *object->mappings.items, address);
 	// A remapped page lies inside an earlier, longer mapping of the same code.
 	enum { LOOK_BACK = 64 };
 	for (size_t at = low; at && low - at < LOOK_BACK; at--) {
@@ -209,14 +205,8 @@ static bool likely_address(struct placing_state *state, uint64_t printed, uint64
 		*address = state->options.items[count > 1 && state->link_votes];
 		return true;
 	}
-	size_t low = 0, high = state->biases.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (state->biases.items[middle] <= printed)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low =
+	        count_at_most(state->biases.items, state->biases.count, sizeof printed, printed);
 	*address = low ? printed - state->biases.items[low - 1] : 0;
 	return low && is_code(state->placer.index, *address);
 }

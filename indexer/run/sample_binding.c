@@ -1,6 +1,7 @@
 #include "indexer/run/sample_binding.h"
 
 #include "db/base/path.h"
+#include "db/base/workers.h"
 #include "indexer/binary_index.h"
 #include "indexer/run/sample_returns.h"
 
@@ -10,6 +11,7 @@ struct binder {
 	struct store *store;
 	binary_list catalog;
 	const struct binary_entry *given; // --binary, in `catalog`
+	struct error **failures;          // for each object, of indexing its file
 };
 
 enum belief { DISBELIEVED, UNDISPUTED, SUPPORTED };
@@ -107,28 +109,65 @@ static struct error *try_binary(struct binder *binder, uint32_t row,
 	return NULL;
 }
 
-static struct error *try_file_on_disk(struct binder *binder, uint32_t row)
+static bool needs_binary(const struct binder *binder, size_t row)
 {
+	const struct object_binding *object = &binder->binding->objects.items[row];
+	return !object->index && object->frames.count &&
+	       sample_object_is_file(&binder->stream->objects.items[row]);
+}
+
+// Leaves the object's file open, and sets its SHA-256, if that file may be the recorded one.
+static void index_file_on_disk(void *context, size_t row, unsigned worker)
+{
+	(void)worker;
+	struct binder *binder = context;
 	struct object_binding *object = &binder->binding->objects.items[row];
 	const struct sample_object *recorded = &binder->stream->objects.items[row];
+	if (!needs_binary(binder, row))
+		return;
 	object->match = sample_object_open(binder->stream, recorded, &object->file);
-	if (!object->file.elf)
-		return NULL;
 	struct index_options options = { .symbols_only = path_is_system(recorded->path) };
-	struct sha256 sha256;
 	enum put_outcome outcome;
-	struct error *err =
-	        binary_index(binder->store, recorded->path, &options, &sha256, &outcome);
-	if (err && err->kind != ERR_INPUT)
-		return err;
-	if (err) {
-		error_free(err);
-		object->match = MATCH_MISSING;
-		return NULL;
+	if (object->file.elf)
+		binder->failures[row] = binary_index(binder->store, recorded->path, &options,
+		                                     &object->sha256, &outcome);
+}
+
+static void close_file(struct object_binding *object)
+{
+	elf_file_close(&object->file);
+	object->file = (struct elf_file){ 0 };
+}
+
+// A file that cannot be indexed is only missing. A failing store is an error.
+static struct error *index_files_on_disk(struct binder *binder)
+{
+	size_t count = binder->stream->objects.count;
+	SCOPED(free_pointer) struct error **failures = xcalloc(count + 1, sizeof(struct error *));
+	binder->failures = failures;
+	workers_run(count, index_file_on_disk, binder);
+	binder->failures = NULL;
+	struct error *fatal = NULL;
+	for (size_t row = 0; row < count; row++) {
+		if (!failures[row])
+			continue;
+		close_file(&binder->binding->objects.items[row]);
+		binder->binding->objects.items[row].match = MATCH_MISSING;
+		if (!fatal && failures[row]->kind != ERR_INPUT)
+			fatal = failures[row];
+		else
+			error_free(failures[row]);
 	}
+	return fatal;
+}
+
+static struct error *try_file_on_disk(struct binder *binder, uint32_t row)
+{
+	const struct object_binding *object = &binder->binding->objects.items[row];
 	SCOPED(binary_entry_free) struct binary_entry entry = { 0 };
-	bool found;
-	TRY(store_get_binary(binder->store, &sha256, &entry, &found));
+	bool found = false;
+	if (object->file.elf)
+		TRY(store_get_binary(binder->store, &object->sha256, &entry, &found));
 	enum belief belief;
 	return found ? try_binary(binder, row, &entry, object->match, &belief) : NULL;
 }
@@ -176,13 +215,12 @@ static struct error *bind_by_recorded_path(struct binder *binder, uint32_t row)
 {
 	struct object_binding *object = &binder->binding->objects.items[row];
 	const struct sample_object *recorded = &binder->stream->objects.items[row];
-	if (object->index || !object->frames.count || !sample_object_is_file(recorded))
+	if (!needs_binary(binder, row))
 		return NULL;
 	TRY(try_file_on_disk(binder, row));
 	if (object->index)
 		return NULL;
-	elf_file_close(&object->file);
-	object->file = (struct elf_file){ 0 };
+	close_file(object);
 	if (recorded->several)
 		return NULL;
 	return recorded->file.build_id.size ? try_stored_build_id(binder, row)
@@ -334,6 +372,7 @@ struct error *sample_binding_make(struct sample_stream *stream, struct sample_bi
 		binder.given = stored_entry(&binder, ingest->options->binary);
 	if (binder.given)
 		TRY(bind_given_binary(&binder, strays.count != 0));
+	TRY(index_files_on_disk(&binder));
 	for (uint32_t row = 0; row < stream->objects.count; row++)
 		TRY(bind_by_recorded_path(&binder, row));
 	adopt_stray_frames(&binder, &strays);

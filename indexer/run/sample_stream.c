@@ -6,13 +6,15 @@
 // Stands for the parent of a root in the keys of `node_rows`. No node's row reaches it.
 #define ROOT_BIT (1U << 31)
 
+enum { KNOWN_STACKS = 1 << 15 };
+
 void sample_stream_free(struct sample_stream *stream)
 {
 	VEC_EACH (object, &stream->objects)
 		vec_free(&object->mappings);
 	vec_free(&stream->objects);
 	vec_free(&stream->frames);
-	vec_free(&stream->last_path);
+	free(stream->known_stacks);
 	string_pool_free(&stream->names);
 	map_free(&stream->object_rows);
 	map_free(&stream->frame_rows);
@@ -99,40 +101,46 @@ static uint32_t root_of(struct sample_stream *stream, const struct sample *sampl
 	return ROOT_BIT | map_intern(&stream->root_rows, key, (uint32_t)stream->root_rows.count);
 }
 
-// The node of the sample's leaf.
-static uint32_t find_path(struct sample_stream *stream, const struct sample *sample)
+// `parent` is a node, or from root_of().
+static uint32_t find_child(struct sample_stream *stream, const struct sample *sample,
+                           uint32_t parent, uint32_t frame)
 {
 	struct run_tables *tables = &stream->ingest->tables;
-	vec_u32 *path = &stream->last_path;
-	const uint32_t *outermost = sample->frames + sample->depth - 1;
-	uint32_t root = root_of(stream, sample);
+	uint32_t row = map_intern(&stream->node_rows, map_key(parent, frame),
+	                          (uint32_t)tables->nodes.count);
+	if (row == tables->nodes.count)
+		VEC_PUSH(&tables->nodes,
+		         (struct node){
+		                 .parent = parent & ROOT_BIT ? NONE : parent,
+		                 .site = frame,
+		                 .thread = sample->thread,
+		                 .measure = (uint16_t)sample->measure,
+		                 .flags = parent & ROOT_BIT && sample->cut ? NODE_CUT : 0,
+		                 .tail_caller = NONE,
+		         });
+	return row;
+}
 
-	// Successive samples share most of their stacks, and comparing is cheaper than hashing.
-	size_t shared = 0,
-	       most = root == stream->last_root ? LESSER(path->count, sample->depth) : 0;
-	while (shared < most &&
-	       tables->nodes.items[path->items[shared]].site == *(outermost - shared))
-		shared++;
-	stream->last_root = root;
-	path->count = shared;
-
-	for (size_t depth = shared; depth < sample->depth; depth++) {
-		uint32_t frame = *(outermost - depth), parent = depth ? VEC_LAST(path) : NONE;
-		uint32_t row = map_intern(&stream->node_rows, map_key(depth ? parent : root, frame),
-		                          (uint32_t)tables->nodes.count);
-		if (row == tables->nodes.count)
-			VEC_PUSH(&tables->nodes,
-			         (struct node){
-			                 .parent = parent,
-			                 .site = frame,
-			                 .thread = sample->thread,
-			                 .measure = (uint16_t)sample->measure,
-			                 .flags = !depth && sample->cut ? NODE_CUT : 0,
-			                 .tail_caller = NONE,
-			         });
-		VEC_PUSH(path, row);
+// The node of the sample's leaf. Walking down the tree would miss the cache at every frame.
+static uint32_t find_path(struct sample_stream *stream, const struct sample *sample)
+{
+	uint32_t node = root_of(stream, sample);
+	if (sample->depth > 1) {
+		if (!stream->known_stacks)
+			stream->known_stacks = xcalloc(KNOWN_STACKS, sizeof *stream->known_stacks);
+		uint64_t hash =
+		        hash_combine(hash_bytes(sample->frames + 1,
+		                                (sample->depth - 1) * sizeof *sample->frames),
+		                     node);
+		struct known_stack *known = &stream->known_stacks[hash % KNOWN_STACKS];
+		if (known->hash != hash) {
+			for (size_t at = sample->depth - 1; at; at--)
+				node = find_child(stream, sample, node, sample->frames[at]);
+			*known = (struct known_stack){ hash, node };
+		}
+		node = known->node;
 	}
-	return VEC_LAST(path);
+	return find_child(stream, sample, node, sample->frames[0]);
 }
 
 void sample_stream_add(struct sample_stream *stream, const struct sample *given)

@@ -63,8 +63,10 @@ struct sample_stream {
 
 	uint64_t samples_past_limit;
 	struct map object_rows, frame_rows, thread_rows, root_rows, node_rows;
-	vec_u32 last_path; // the nodes of the previous sample, root first
-	uint32_t last_root;
+	struct known_stack {
+		uint64_t hash;
+		uint32_t node;
+	} *known_stacks; // a cache: most samples repeat a stack, or at least its callers
 	struct arena arena;
 };
 
@@ -89,3 +91,17 @@ void sample_stream_add(struct sample_stream *stream, const struct sample *sample
 
 // Binds the objects, and completes the entry and the tables.
 MUST_USE struct error *sample_stream_finish(struct sample_stream *stream);
+
+// In an array sorted by its items' first field, a uint64_t: how many have at most `key` there.
+static inline size_t count_at_most(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}

@@ -2,7 +2,6 @@
 
 #include "db/base/note.h"
 #include "db/base/text.h"
-#include "indexer/perf/stub_names.h"
 
 #include <sys/sysmacros.h>
 
@@ -387,6 +386,6 @@ struct error *record_reader_finish(struct record_reader *reader)
 	if (same_kernel)
 		kernel_name_frames(&reader->kernel, &reader->kernel_symbols, stream);
 	kernel_symbols_free(&reader->kernel_symbols);
-	stubs_name_frames(stream, same_kernel);
+	vdso_name_frames(same_kernel, stream);
 	return sample_stream_finish(stream);
 }

@@ -2,6 +2,7 @@
 
 #include "db/base/text.h"
 #include "indexer/run/sample_files.h"
+#include "indexer/run/sample_stubs.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -132,12 +133,11 @@ void kernel_name_frames(const struct recorded_kernel *kernel, struct kernel_symb
 		    (!kernel->anchor_address || !find_shift(kernel, symbols, &shift)))
 			return;
 		shift_known = true;
-		// After another boot, modules are anywhere.
+		// After another boot, modules are anywhere. Callers are not taken less 1, as an
+		// interrupted instruction is not marked among them.
 		if (!shift || !strcmp(stream->objects.items[frame->object].path, KERNEL_OBJECT))
-			frame->name = string_pool_add(
-			        &stream->names,
-			        name_at(symbols,
-			                frame->address + shift - !!(frame->flags & SAMPLE_RETURN)));
+			frame->name = string_pool_add(&stream->names,
+			                              name_at(symbols, frame->address + shift));
 	}
 }
 
@@ -152,4 +152,24 @@ bool vdso_open(struct arena *arena, struct elf_file *file)
 	struct error *err = elf_file_open_memory(VDSO_OBJECT, copy, size, false, file);
 	error_free(err);
 	return !err;
+}
+
+void vdso_name_frames(bool is_running, struct sample_stream *stream)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+	SCOPED(elf_file_close) struct elf_file file = { 0 };
+	SCOPED(text_free) struct text name = { 0 };
+	if (is_running)
+		vdso_open(&arena, &file);
+	VEC_EACH (frame, &stream->frames) {
+		if (frame->object == NONE ||
+		    strcmp(stream->objects.items[frame->object].path, VDSO_OBJECT) != 0)
+			continue;
+		uint64_t address;
+		text_truncate(&name, 0);
+		if (elf_code_address(&file, frame->address, &address))
+			elf_add_exported_name(&name, &file, address);
+		frame->name = string_pool_add(&stream->names, text_string(&name));
+		frame->flags |= name.length ? 0 : SAMPLE_UNNAMED;
+	}
 }

@@ -39,5 +39,8 @@ void kernel_symbols_free(struct kernel_symbols *symbols);
 void kernel_name_frames(const struct recorded_kernel *kernel, struct kernel_symbols *symbols,
                         struct sample_stream *stream);
 
+// Names the frames in the vDSO from this process's, if `is_running`. The rest are unknown.
+void vdso_name_frames(bool is_running, struct sample_stream *stream);
+
 // A copy of this process's vDSO, allocated in `arena`. False if it has none.
 bool vdso_open(struct arena *arena, struct elf_file *file);

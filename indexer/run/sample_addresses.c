@@ -73,9 +73,12 @@ static struct span bodies_named(struct placing_state *state, uint32_t spelled)
 	const char *name = string_pool_get(&state->placer.stream->names, spelled);
 	SCOPED(free_string) char *stem = xformat("%.*s", (int)symbol_stem_length(name), name);
 	SCOPED(vec_free) vec_u32 functions = { 0 };
-	index_functions_with_symbol(index, name, &functions);
-	index_functions_with_symbol(index, stem, &functions);
-	add_functions_called(state, stem, &functions);
+	// A stub is not the function that it jumps to, which may be another library's.
+	if (!ends_with(name, "@plt")) {
+		index_functions_with_symbol(index, name, &functions);
+		index_functions_with_symbol(index, stem, &functions);
+		add_functions_called(state, stem, &functions);
+	}
 	vec_u32_sort_unique(&functions);
 
 	struct span span = { (uint32_t)state->bodies.count, 0 };

@@ -7,6 +7,7 @@
 #include "db/index_search.h"
 #include "indexer/run/sample_binding.h"
 #include "indexer/run/sample_returns.h"
+#include "indexer/run/sample_stubs.h"
 
 struct site_maker {
 	struct sample_stream *stream;
@@ -122,6 +123,23 @@ static uint32_t add_named_site(struct site_maker *maker, const struct sample_fra
 	return add_site(maker, site, text_string(&name));
 }
 
+// A name for an address at which the index has none. For a stub the file is asked first, as perf
+// misnames some.
+static void add_spare_name(struct text *name, const struct site_maker *maker,
+                           const struct sample_frame *frame, uint64_t address)
+{
+	const struct object_binding *object = binding_of(maker, frame);
+	const struct index *index = object->index;
+	uint32_t body = index_body_at(index, address);
+	if (body != NONE &&
+	    !(index_function(index, index_body(index, body)->function)->flags & FUNCTION_UNNAMED))
+		return;
+	elf_add_stub_name(name, &object->file, address);
+	const char *spelled = string_pool_get(&maker->stream->names, frame->name);
+	if (!name->length && !(object->file.elf && *spelled == '@'))
+		text_add(name, spelled);
+}
+
 static uint32_t add_addressed_site(struct site_maker *maker, const struct sample_frame *frame,
                                    uint64_t address)
 {
@@ -150,13 +168,9 @@ static uint32_t add_addressed_site(struct site_maker *maker, const struct sample
 		site.kind = SITE_NAME;
 		site.value = address + 1;
 	}
-	uint32_t body = index_body_at(object->index, address);
-	bool is_named =
-	        body != NONE &&
-	        !(index_function(object->index, index_body(object->index, body)->function)->flags &
-	          FUNCTION_UNNAMED);
-	return add_site(maker, site,
-	                is_named ? NULL : string_pool_get(&maker->stream->names, frame->name));
+	SCOPED(text_free) struct text name = { 0 };
+	add_spare_name(&name, maker, frame, address);
+	return add_site(maker, site, text_string(&name));
 }
 
 static uint32_t site_of_frame(struct site_maker *maker, uint32_t row)

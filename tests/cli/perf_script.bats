@@ -52,6 +52,8 @@ folded_of() {
 				sed "$change" perf.txt >changed.txt
 				equal "$change $(folded_of changed.txt)" "$change $expected"
 			done
+			tr '\n' '\r' <perf.txt >changed.txt
+			equal "$(folded_of changed.txt)" "$expected"
 			printf %s "$(<perf.txt)" >changed.txt
 			equal "$(folded_of changed.txt)" "$expected"
 		done
@@ -126,4 +128,14 @@ main;outer;inner 100
 	equal "$(status_of 'shapes::area' | sort -u)" unobserved
 	equal "$(status_of spin)" maybe-ran
 	equal "$(query '.[].object' top --name shapes::area)" overloads
+}
+
+@test "a sample in a PLT stub is not one in the function of that name" {
+	[[ $(uname -m) == x86_64 ]] || skip "stubs are named on x86-64 only"
+	compile libstub.so "$CLANG" -O2 -g -shared -fPIC perf/stub.c
+	stub=$(objdump -d libstub.so | awk '/<replaceable@plt>:/ { print $1 }')
+	printf 'app 7 1.000001: 9 cycles:\n\t%s replaceable@plt+0x0 (%s)\n' "$stub" "$PWD/libstub.so" >perf.txt
+	sledmap ingest perf.txt
+	equal "$(query '.[].name' top)" replaceable@plt
+	equal "$(status_of replaceable)" unobserved
 }

@@ -1,8 +1,4 @@
-#include "indexer/perf/stub_names.h"
-
-#include "db/base/text.h"
-#include "indexer/perf/running_kernel.h"
-#include "indexer/run/sample_files.h"
+#include "indexer/run/sample_stubs.h"
 
 static const char *symbol_name(const struct elf_file *file, const struct elf_section *table,
                                size_t number, GElf_Sym *symbol)
@@ -12,7 +8,7 @@ static const char *symbol_name(const struct elf_file *file, const struct elf_sec
 	return elf_strptr(file->elf, table->header.sh_link, symbol->st_name);
 }
 
-static void add_exported_name(struct text *out, const struct elf_file *file, uint64_t address)
+void elf_add_exported_name(struct text *out, const struct elf_file *file, uint64_t address)
 {
 	const struct elf_section *table = elf_file_section(file, ".dynsym");
 	GElf_Sym symbol;
@@ -47,7 +43,7 @@ static uint64_t slot_of_stub(const struct elf_file *file, uint64_t address)
 	return 0;
 }
 
-static void add_stub_name(struct text *out, const struct elf_file *file, uint64_t address)
+void elf_add_stub_name(struct text *out, const struct elf_file *file, uint64_t address)
 {
 	uint64_t slot = file->header.e_machine == EM_X86_64 ? slot_of_stub(file, address) : 0;
 	const struct elf_section *table = slot ? elf_file_section(file, ".dynsym") : NULL;
@@ -71,42 +67,4 @@ static void add_stub_name(struct text *out, const struct elf_file *file, uint64_
 			return;
 		}
 	}
-}
-
-struct stub_source {
-	bool was_opened;
-	struct elf_file file;
-};
-
-void stubs_name_frames(struct sample_stream *stream, bool with_vdso)
-{
-	SCOPED(arena_free) struct arena arena = { 0 };
-	SCOPED(text_free) struct text name = { 0 };
-	struct stub_source *sources = arena_alloc(&arena, stream->objects.count, sizeof *sources);
-	VEC_EACH (frame, &stream->frames) {
-		if (frame->object == NONE)
-			continue;
-		const struct sample_object *object = &stream->objects.items[frame->object];
-		struct stub_source *source = &sources[frame->object];
-		bool is_vdso = !strcmp(object->path, VDSO_OBJECT);
-		if (!is_vdso && (frame->flags & SAMPLE_RETURN || stream->ingest->options->unbound))
-			continue; // a stub calls nothing
-		if (!source->was_opened && is_vdso && with_vdso)
-			vdso_open(&arena, &source->file);
-		else if (!source->was_opened)
-			sample_object_open(stream, object, &source->file);
-		source->was_opened = true;
-
-		uint64_t address;
-		text_truncate(&name, 0);
-		if (elf_code_address(&source->file, frame->address, &address))
-			(is_vdso ? add_exported_name : add_stub_name)(&name, &source->file,
-			                                              address);
-		if (name.length)
-			frame->name = string_pool_add(&stream->names, text_string(&name));
-		else if (is_vdso)
-			frame->flags |= SAMPLE_UNNAMED;
-	}
-	for (size_t row = 0; row < stream->objects.count; row++)
-		elf_file_close(&sources[row].file);
 }

@@ -218,7 +218,7 @@ const struct command command_coverage = {
 	.examples = "# Where is the code that did not run?\n"
 	            "sledmap coverage --by file --sort never_ran\n"
 	            "# Gate a build\n"
-	            "sledmap coverage tag:nightly --fail-under 80\n"
+	            "sledmap coverage tag:nightly --fail-under 50\n"
 	            "# A report to open in a browser, of a binary built elsewhere\n"
 	            "sledmap coverage --format html --path-map /build=. -o coverage.html",
 	.options = options,

@@ -310,7 +310,7 @@ const struct command command_diff = {
 	            "# Fail if the tests stopped reaching a function\n"
 	            "sledmap diff old/app new/app --change no-longer-ran --exit-code\n"
 	            "# What production runs that the tests do not\n"
-	            "sledmap diff app --old-run tag:tests --new-run tag:production",
+	            "sledmap diff build/app --old-run tag:tests --new-run tag:production",
 	.options = options,
 	.shared = TAKES_OUTPUT | TAKES_NAMES | TAKES_FILTERS,
 	.access = STORE_READ,

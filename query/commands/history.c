@@ -163,7 +163,7 @@ const struct command command_history = {
 	.examples = "# When did it stop running, or get inlined?\n"
 	            "sledmap history parse_header\n"
 	            "# In two releases only\n"
-	            "sledmap history 'Parser::*' tag:v1 tag:v2",
+	            "sledmap history 'parse_*' tag:v1 tag:v2",
 	.shared = TAKES_OUTPUT | TAKES_RUNS | TAKES_NAMES,
 	.least_operands = 1,
 	.access = STORE_READ,

@@ -4,6 +4,21 @@
 const MOST_INSTANCES_LISTED = 50;
 
 /**
+ * Lets a line break after each scope of a name.
+ * @param {string} text
+ */
+function breakable(text) {
+  return text.split(/(?<=::)/).flatMap((part) => [part, make("wbr")]);
+}
+
+/** @param {string} sentence with commands between backticks */
+function prose(sentence) {
+  return sentence
+    .split(/`([^`]+)`/)
+    .flatMap((part, index) => (index % 2 ? [make("kbd", part)] : breakable(part)));
+}
+
+/**
  * @param {Report} report
  * @param {Fn} fn
  * @param {Detail} detail
@@ -89,10 +104,10 @@ class DetailPanel {
         statusBadge(fn.status),
         button(".aside", () => navigate({ fn: null }), "Close"),
       ),
-      make("h2", fn.label),
+      make("h2", ...breakable(fn.label)),
       make("p.muted", STATUSES[fn.status].meaning),
       make("h3", "Why"),
-      make("ul.reasons", ...detail.reasons.map((reason) => make("li", reason))),
+      make("ul.reasons", ...detail.reasons.map((reason) => make("li", ...prose(reason)))),
       make("h3", "Facts"),
       factList(this.report, fn, detail),
       ...instanceList(this.report, fn),

@@ -60,15 +60,15 @@ function finding(tone, heading, text) {
 /** What each kind of run can see, by the start of its name. */
 const SIGHT = {
   probe: "Probes watch bodies and inlined copies, with or without sleds.",
-  sleds: "It watched the entry of each function that has a sled.",
-  xray: "XRay watches functions that have sleds, but not the code inlined in them.",
+  sleds: "Such a run watches the entry of each function that has a sled.",
+  XRay: "XRay watches functions that have sleds, but not the code inlined in them.",
   perf: "Samples show that code ran, never that it did not.",
 };
 
 /** @param {Run[]} runs */
 function basisFindings(runs) {
   return Object.entries(SIGHT).flatMap(([kind, sight]) => {
-    const count = runs.filter((run) => run.kind.startsWith(kind)).length;
+    const count = runs.filter((run) => run.kind.startsWith(kind.toLowerCase())).length;
     return count ? [finding("info", `${counted(count, `${kind} run`)}.`, sight)] : [];
   });
 }

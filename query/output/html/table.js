@@ -3,7 +3,7 @@
 /**
  * @typedef {object} Column
  * @property {string} heading
- * @property {string} width a track of the grid
+ * @property {string} style the class in views.css that sizes it
  * @property {(fn: Fn) => Node} cell
  * @property {(fn: Fn) => string | number} key ascending is the order of a first click
  */
@@ -17,7 +17,7 @@
 function numberColumn(heading, value, figure) {
   return {
     heading,
-    width: "84px",
+    style: "number",
     key: (fn) => -(value(fn) ?? -1),
     cell: (fn) => {
       const number = value(fn);
@@ -52,25 +52,25 @@ function tableColumns(report) {
   return [
     {
       heading: "Status",
-      width: "112px",
+      style: "status",
       cell: (fn) => statusBadge(fn.status),
       key: (fn) => -fn.status,
     },
     {
       heading: "Function",
-      width: "minmax(160px, 4fr)",
+      style: "function",
       cell: functionName,
       key: (fn) => fn.label.toLowerCase(),
     },
     {
       heading: "File",
-      width: "minmax(150px, 1.5fr)",
+      style: "place",
       cell: (fn) => placeCell(report, fn),
       key: (fn) => fn.id,
     },
     {
       heading: "Form",
-      width: "96px",
+      style: "form",
       cell: (fn) => make("span.muted", fn.form),
       key: (fn) => fn.form,
     },
@@ -99,20 +99,16 @@ class FunctionTable {
     this.pending = 0;
     /** @type {VirtualList<Fn>} */
     this.list = new VirtualList(byId("function-list"), {
-      cells: (fn) => this.columns.map(({ cell }) => cell(fn)),
+      cells: (fn) => this.columns.map(({ style, cell }) => make(`div.${style}`, cell(fn))),
       open: (fn) => navigate({ fn: fn.id }),
       move: (fn) => byId("detail").hidden || navigate({ fn: fn.id }, "replace"),
     });
-    this.headings = this.columns.map(({ heading, width }, column) =>
-      button(width === "84px" ? ".number" : "", () => this.sortBy(column), heading),
+    this.headings = this.columns.map(({ heading, style }, column) =>
+      button(`.${style}`, () => this.sortBy(column), heading),
     );
     this.chips = STATUSES.map((_, status) => button(".chip", () => this.toggle(status)));
     byId("headings").append(...this.headings);
     byId("status-filter").append(...this.chips);
-    byId("functions").style.setProperty(
-      "--columns",
-      this.columns.map(({ width }) => width).join(" "),
-    );
     this.listen();
     this.sortBy(this.columns.findIndex(({ heading }) => heading === "Size"));
   }

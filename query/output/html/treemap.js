@@ -7,6 +7,9 @@ const HEADING_HEIGHT = 19;
 const LEAST_AREA = 70;
 const LEAST_ZOOMED_AREA = 12;
 
+/** In a directory of more functions, their names would drown those of the files. */
+const MOST_CAPTIONED = 300;
+
 class Treemap {
   /** @param {Report} report */
   constructor(report) {
@@ -236,8 +239,9 @@ class Treemap {
    */
   drawLeaf(branch, box) {
     this.drawPatches(branch, box);
-    if (this.shown.kind === "directory" || box.width < 56 || box.height < HEADING_HEIGHT + 6)
-      return;
+    const crowded =
+      this.shown.kind === "directory" && sum(this.shown.tally.functions) > MOST_CAPTIONED;
+    if (crowded || box.width < 56 || box.height < HEADING_HEIGHT + 6) return;
     const own = ownPart(branch.name);
     const text = branch.fn
       ? `${STATUSES[branch.fn.status].sign} ${own}`

@@ -156,7 +156,9 @@ function partedName(scope, own, rest = "") {
  */
 function functionName({ name, label }) {
   const own = ownPart(label);
-  const rest = name.startsWith(label) ? name.slice(label.length) : `\u2003${name}`;
+  const rest = name.startsWith(label)
+    ? name.slice(label.length)
+    : `\u2003${name.slice(Math.max(name.indexOf("<"), 0))}`;
   const element = partedName(label.slice(0, label.length - own.length), own, rest.slice(0, 400));
   element.title = visible(name.slice(0, 1000));
   return element;

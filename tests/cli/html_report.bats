@@ -1,0 +1,136 @@
+load ../helpers
+load ../reports
+
+OPENED='wait:byId("detail").querySelector("h2")'
+NAMES='text:#function-list .row b'
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	build_shop
+	record_log till ./till
+	sledmap coverage --format html -o report.html 2>/dev/null
+}
+
+# block ID [FILE]: the JSON of one of the report's small data blocks.
+block() {
+	sed -n "s|^<script id=\"$1\" type=\"application/json\">\(.*\)</script>\$|\1|p" "${2:-report.html}"
+}
+
+@test "the report gives its totals without a script" {
+	contains "$(<report.html)" "8 functions: 3 ran, 1 maybe-ran, 1 unobserved, 0 not-seen, 3 never-ran."
+}
+
+@test "the report holds the source, unless told not to" {
+	grep -q 'sorry, %s' report.html
+	sledmap coverage --format html --no-source -o bare.html
+	lacks "$(<bare.html)" 'sorry, %s'
+}
+
+@test "--path-map finds moved source, and notes name what is missing or changed" {
+	run -0 sledmap coverage --format html --path-map "$FIXTURES=moved" -o report.html
+	contains "$output" "no source for 3 files, such as moved/reports/shop/lib/cart.c"
+	mkdir -p moved/reports
+	cp -rp "$FIXTURES/reports/shop" moved/reports
+	touch -d tomorrow moved/reports/shop/price.h
+	run -0 sledmap coverage --format html --path-map "$FIXTURES=moved" -o report.html
+	contains "$output" "1 source file changed"
+	equal "$(block summary | jq -r '[.files[1:][].source] | join(" ")')" "shown changed shown"
+}
+
+@test "a binary cannot draw a secret, a device or a pipe into the report" {
+	local shop=$FIXTURES/reports/shop
+	echo "the launch code" >secret
+	mkfifo pipe.c
+	ln -s /dev/zero zero.h
+	run -0 timeout 20 sledmap coverage --format html --path-map "$shop/till.c=secret" \
+		--path-map "$shop/lib/cart.c=pipe.c" --path-map "$shop/price.h=zero.h" -o report.html
+	contains "$output" "no source for 3 files"
+	lacks "$(<report.html)" "launch code"
+}
+
+@test "the overview agrees with coverage, and tells statuses apart without colour" {
+	need_browser
+	run -0 browse report.html text:#percent 'text:.status-card strong' 'text:.status-card .badge' \
+		'print:getComputedStyle(document.body).colorScheme' scheme:dark \
+		'wait:getComputedStyle(document.body).colorScheme === "dark"' key:t \
+		'print:getComputedStyle(document.body).colorScheme' \
+		'print:new Set(TEXTURE_STROKES.map(String)).size' \
+		'click:.status-card.never-ran' 'wait:!byId("functions").hidden' text:#shown
+	equal "$output" "$(one_a_line 37.5% 3 1 1 0 3 ✓ran ≈maybe-ran '?unobserved' ○not-seen ✕never-ran \
+		light light 5 "3 of 8 functions")"
+}
+
+@test "the overview gives the runs' caveats, and there is a flame graph only with timing" {
+	need_browser
+	sledmap record --tag probed -- ./till
+	BASIC_OPTIONS="func_duration_threshold_us=0 max_stack_depth=1" trace ./till
+	sledmap ingest --tag shallow xray-log.*
+	local tabs='text:header a:not([hidden])'
+	sledmap coverage --format html --run tag:shallow -o report.html
+	run -0 browse report.html text:#verdicts "$tabs" key:4 'text:#flame:not([hidden]) svg text'
+	contains "$output" "The run is not complete."
+	contains "$output" "$(block summary | jq -er '.runs[0].caveats[0].text')"
+	contains "$output" "Flame graph"
+	contains "$output" main
+
+	sledmap coverage --format html --run tag:probed -o report.html
+	run -0 browse report.html text:#verdicts "$tabs"
+	contains "$output" "The run is complete."
+	lacks "$output" "Flame graph"
+}
+
+@test "the table searches, filters and sorts, and a row says what why says" {
+	need_browser
+	run -0 browse report.html key:/ 'type:PRICE _' "$NAMES" 'click:.chip:last-child' "$NAMES"
+	equal "$(sort <<<"$output")" "$(one_a_line gross_price gross_price net_price)"
+
+	run -0 browse 'report.html#view=functions' 'click:#headings :nth-child(2)' "$NAMES" \
+		'click:#headings :nth-child(2)' 'text:#function-list .row:first-child b' \
+		key:/ type:apolog key:Enter "$OPENED" 'text:.reasons li' key:Escape 'wait:byId("detail").hidden'
+	equal "$output" "$(query 'map(.name) | sort | .[], .[-1]' functions 2>/dev/null
+		query '.[0].reasons[].text' why apologise | tr -d '`')"
+}
+
+@test "the treemap zooms by mouse and by keyboard, down to a function's source" {
+	need_browser
+	local crumb='text:#crumbs b'
+	run -0 browse report.html click:#treemap 'print:byId("crumbs").childElementCount > 1' \
+		'click:#crumbs .link' key:Home key:Enter "$crumb" key:Enter "$crumb" \
+		'text:#map-list .row' key:Backspace "$crumb" key:Enter key:Enter "$OPENED" \
+		'click:#detail .link' 'wait:document.querySelector(".line.current")' text:.line.current
+	equal "$output" "$(one_a_line true lib/ cart.c cart_empty✕never-ran cart_add✓ran lib/ \
+		'✕never-ran__attribute__((noinline)) int cart_empty(int cents)')"
+}
+
+@test "the source has each status at its line, and n steps through what was not seen" {
+	need_browser
+	local marks='[...document.querySelectorAll(".declares .gutter")]'
+	run -0 browse 'report.html#view=source&file=3' "wait:$marks.length" \
+		"print:$marks.map((mark) => mark.dataset.line + mark.textContent).join(' ')" \
+		key:n "$OPENED" 'text:#detail h2' key:n key:n 'wait:byId("detail").textContent.includes("refund")' \
+		'print:history.back()' 'wait:byId("detail").textContent.includes("apologise")'
+	equal "$output" "$(one_a_line '6?unobserved 11≈maybe-ran 16✕never-ran 21✓ran' unwatched undefined)"
+}
+
+@test "a report with no function, or no run, still opens and says so" {
+	need_browser
+	sledmap coverage --format html --name nothing -o report.html
+	equal "$(browse report.html text:#percent key:2 key:Enter text:#shown)" \
+		"$(one_a_line "No functions" "0 functions")"
+	sledmap index audit
+	sledmap coverage audit --format html -o report.html
+	contains "$(browse report.html text:#verdicts)" "There are no runs yet."
+}
+
+@test "with 100,000 functions the table holds only the rows in view, and reaches them all" {
+	need_browser
+	compile many "$CLANG" reports/many/many.S
+	sledmap index many
+	sledmap coverage many --name 'task_*' --format html -o report.html
+	(($(stat -c %s report.html) < 3000000))
+	run -0 browse 'report.html#view=functions' text:#shown 'click:#headings :nth-child(2)' \
+		'click:#function-list' key:Escape key:End 'text:#function-list [aria-selected=true] b' \
+		'print:document.querySelectorAll(".row").length < 50' \
+		key:/ type:task_73519 key:Enter 'wait:byId("detail").textContent.includes("task_73519")' text:#shown
+	equal "$output" "$(one_a_line "100,000 functions" task_99999 true "1 of 100,000 functions")"
+}

@@ -242,6 +242,7 @@ enum debug_level reading_find_blind_spots(struct reading *reading)
 		survey_body(&survey, row);
 	if (!reading_doubt_merged(reading, &survey.merged))
 		survey.merged_functions.count = 0;
+	reading_doubt_lost_copies(reading);
 	spread_doubt(&survey);
 	enum debug_level level = level_of(&survey);
 	add_notes(&survey, level);

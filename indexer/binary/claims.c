@@ -3,11 +3,15 @@
 #include "indexer/binary/orphans.h"
 #include "indexer/binary/reading.h"
 
+// A folded symbol is given the copies of every DIE that could be its, up to this many.
+enum { MOST_CANDIDATES = 8 };
+
 struct claimer {
 	struct reading *reading;
 	struct map first_claims; // by address
 	struct orphans orphans;
 	orphan_list found;
+	bool lacks_symbols; // for some functions: the local ones were stripped
 };
 
 static void add_claim(struct claimer *claimer, struct claim claim)
@@ -109,6 +113,7 @@ static void claim_described(struct claimer *claimer, uint32_t unit, uint32_t row
 		subprogram->discarded = true;
 		return;
 	}
+	claimer->lacks_symbols |= !symbols_at(&reading->symbols, entry).count;
 	// An assembler describes each alias as a function.
 	if (unit_is_assembly(scan) && map_get(&claimer->first_claims, entry) != NONE)
 		return;
@@ -156,6 +161,10 @@ static void claim_as_orphan(struct claimer *claimer, struct symbol *symbol)
 	             symbol_source(&reading->symbols, symbol), &claimer->found);
 	VEC_EACH (orphan, &claimer->found) {
 		struct unit_scan *scan = &reading->units.scans.items[orphan->unit];
+		if (claimer->found.count > MOST_CANDIDATES) {
+			scan->twins_unclear = true;
+			continue;
+		}
 		struct declaration *declaration =
 		        &scan->declarations
 		                 .items[scan->subprograms.items[orphan->subprogram].declaration];
@@ -259,6 +268,9 @@ void reading_claim_code(struct reading *reading)
 			if (scan->subprograms.items[row].ranges.count)
 				claim_described(&claimer, unit, row);
 	}
+	// Only its symbol tells a function that lld folded from one that it dropped.
+	VEC_EACH (scan, &reading->units.scans)
+		scan->twins_unclear = claimer.lacks_symbols;
 	orphans_gather(&reading->units, &claimer.orphans);
 	VEC_EACH (symbol, &reading->symbols.code)
 		if (symbol->function == NONE)

@@ -49,7 +49,8 @@ void reading_make_copies(struct reading *reading)
 		     next++) {
 			const struct host *host = &reading->hosts.items[next];
 			add_copies(reading, host);
-			if (!--hosts_left[host->unit]) {
+			if (!--hosts_left[host->unit] &&
+			    !reading->units.scans.items[host->unit].twins_unclear) {
 				vec_free(&reading->units.scans.items[host->unit].copies);
 				vec_free(&reading->units.scans.items[host->unit].ranges);
 			}

@@ -44,15 +44,20 @@ static uint32_t add_draft(struct function_set *set, struct linkage name, uint32_
 	return (uint32_t)set->drafts.count - 1;
 }
 
+static uint32_t find(struct function_set *set, struct function_key key, uint32_t file,
+                     bool external)
+{
+	key.function = NONE;
+	uint32_t found = external ? intern(set, &key, SCOPE_EXTERNAL) : NONE;
+	return found != NONE ? found : intern(set, &key, file);
+}
+
 // A name is entered under its file even when it is external: one unit may call external what
 // another does not, as rustc's do.
 static uint32_t find_or_add(struct function_set *set, struct function_key key, uint32_t file,
                             bool external)
 {
-	struct function_key wanted = { key.name, key.line, NONE };
-	uint32_t found = external ? intern(set, &wanted, SCOPE_EXTERNAL) : NONE;
-	if (found == NONE)
-		found = intern(set, &wanted, file);
+	uint32_t found = find(set, key, file, external);
 	if (found != NONE)
 		key.function = found;
 	else if (key.function == NONE)
@@ -91,14 +96,28 @@ static uint32_t scope_of(const struct unit_scan *scan, const struct declaration 
 	return declaration->file ? declaration->file : scan->file;
 }
 
+static struct function_key key_of(const struct declaration *declaration, uint32_t function)
+{
+	bool may_be_overloaded =
+	        (declaration->flags & (DECLARED_BY_NAME | DECLARED_EXTERNAL)) == DECLARED_BY_NAME;
+	return (struct function_key){ declaration->key, may_be_overloaded ? declaration->line : 0,
+		                      function };
+}
+
 static uint32_t enter_declaration(struct function_set *set, const struct unit_scan *scan,
                                   const struct declaration *declaration, uint32_t function)
 {
-	bool external = declaration->flags & DECLARED_EXTERNAL;
-	bool may_be_overloaded = (declaration->flags & DECLARED_BY_NAME) && !external;
-	struct function_key key = { declaration->key, may_be_overloaded ? declaration->line : 0,
-		                    function };
-	return find_or_add(set, key, scope_of(scan, declaration), external);
+	return find_or_add(set, key_of(declaration, function), scope_of(scan, declaration),
+	                   declaration->flags & DECLARED_EXTERNAL);
+}
+
+uint32_t function_find(struct function_set *set, const struct unit_scan *scan,
+                       const struct declaration *declaration)
+{
+	if (declaration->function != NONE || !declaration->key.text)
+		return declaration->function;
+	return find(set, key_of(declaration, NONE), scope_of(scan, declaration),
+	            declaration->flags & DECLARED_EXTERNAL);
 }
 
 uint32_t function_of_declaration(struct function_set *set, const struct unit_scan *scan,

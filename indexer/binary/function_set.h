@@ -44,6 +44,10 @@ uint32_t function_of_symbol(struct function_set *set, const struct symbols *symb
 
 uint32_t function_add_unnamed(struct function_set *set, uint64_t address);
 
+// As function_of_declaration(), but NONE if that function has no code.
+uint32_t function_find(struct function_set *set, const struct unit_scan *scan,
+                       const struct declaration *declaration);
+
 void function_take_symbol(struct function_set *set, uint32_t function, struct symbol *symbol);
 
 void function_set_free(struct function_set *set);

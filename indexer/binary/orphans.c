@@ -4,6 +4,8 @@
 #include "db/base/symbol_name.h"
 #include "indexer/binary/toolchain.h"
 
+#include <ctype.h>
+
 static int compare_orphans(const void *left, const void *right)
 {
 	const struct orphan *one = left, *other = right;
@@ -46,6 +48,23 @@ struct search {
 	const char *source;
 };
 
+// Whether a symbol names the classes, namespaces and functions that a source name is in.
+static bool spells_scopes(const char *symbol, const char *name)
+{
+	int depth = 0;
+	for (const char *at = name, *scope = name; *at; at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (depth || !starts_with(at, "::"))
+			continue;
+		// Unnamed scopes are not spelt, and `std` is abbreviated.
+		if (isalpha((unsigned char)*scope) && !starts_with(scope, "std:") &&
+		    !starts_with(scope, "operator") && !symbol_spells(symbol, scope))
+			return false;
+		scope = at + 2;
+	}
+	return true;
+}
+
 // How well an orphan fits the symbol; 0 if it cannot be its.
 static unsigned fit(const struct search *search, const struct orphan *orphan)
 {
@@ -70,8 +89,17 @@ static unsigned fit(const struct search *search, const struct orphan *orphan)
 	if (by_name && !symbol_is_mangled(symbol->name.text) &&
 	    strcmp(declaration->key.text, symbol->name.text) != 0)
 		return 0;
-	bool exact = by_name || linkage_same_stem(&declaration->key, &symbol->name);
+	bool exact = by_name ? spells_scopes(symbol->name.text, declaration->key.text)
+	                     : linkage_same_stem(&declaration->key, &symbol->name);
 	return 1U + (same_source ? 4U : 0U) + (exact ? 2U : 0U) + subprogram->discarded;
+}
+
+static bool is_external(const struct search *search, const struct orphan *orphan)
+{
+	const struct unit_scan *scan = &search->units->scans.items[orphan->unit];
+	return scan->declarations.items[scan->subprograms.items[orphan->subprogram].declaration]
+	               .flags &
+	       DECLARED_EXTERNAL;
 }
 
 static void find_best(const struct search *search, uint64_t hash, orphan_list *found)
@@ -83,7 +111,9 @@ static void find_best(const struct search *search, uint64_t hash, orphan_list *f
 		unsigned score = fit(search, &sorted->items[row]);
 		if (score > best)
 			found->count = 0;
-		if (score >= best)
+		// Every unit that uses an inline function has a DIE for it, and they are alike.
+		if (score > best ||
+		    (score == best && !(found->count && is_external(search, &sorted->items[row]))))
 			VEC_PUSH(found, sorted->items[row]);
 		best = GREATER(best, score);
 	}

@@ -61,6 +61,9 @@ enum debug_level reading_find_blind_spots(struct reading *reading);
 // nothing can be.
 bool reading_doubt_merged(struct reading *reading, const vec_u32 *merged);
 
+// Another part: marks the functions that have copies which the DWARF only hints at.
+void reading_doubt_lost_copies(struct reading *reading);
+
 // Fills `functions`, its lists and `names`.
 void reading_make_functions(struct reading *reading);
 

@@ -78,6 +78,21 @@ mixed() {
 	done
 }
 
+@test "a folded twin whose symbol was discarded leaves what it inlined in doubt" {
+	need ld.lld lld
+	compile app "$CLANG" -O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all,--discard-all blind_spots/twins.c
+	sledmap record -- ./app
+	lacks "$(status_of second_helper)" never-ran
+	equal "$(status_of idle)" never-ran
+}
+
+@test "a function that gcc says it inlined, and has no copy, is in doubt" {
+	compile app gcc -O2 -g blind_spots/constant.c
+	sledmap record -- ./app
+	equal "$(query '.[] | [.inlined_copies, .status != "never-ran"] | tostring' functions app --name next)" "[null,true]"
+	equal "$(status_of idle)" never-ran
+}
+
 @test "what gcc inlined in a function that it merged with another is in doubt" {
 	compile app gcc -O2 -g blind_spots/twins.c
 	contains "$(sledmap index app 2>&1)" "build with -fno-ipa-icf"

@@ -85,6 +85,7 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 		struct subprogram subprogram = { declaration_of(tree->unit, die),
 			                         store_extents(tree) };
 		subprogram.discarded = had_code && !subprogram.ranges.count;
+		subprogram.said_inlined = die_number(die, FIELD_INLINE) & DW_INL_inlined;
 		open.subprogram = (uint32_t)scan->subprograms.count;
 		VEC_PUSH(&scan->subprograms, subprogram);
 	}
@@ -110,6 +111,7 @@ static void open_copy(struct tree_reader *tree, struct die *die)
 		.column = (uint16_t)LESSER(die_number(die, FIELD_CALL_COLUMN), UINT16_MAX),
 		.depth = open.copy_depth,
 	};
+	scan->declarations.items[copy.declaration].flags |= DECLARED_WITH_COPIES;
 	if (die_has(die, FIELD_CALL_FILE))
 		copy.file = line_program_path(&tree->unit->context.files,
 		                              die_number(die, FIELD_CALL_FILE));

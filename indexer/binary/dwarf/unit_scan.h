@@ -13,6 +13,7 @@ enum declaration_flag {
 	DECLARED_INLINE = 1 << 2,
 	// It has no linkage name, and `key` is its source name, which overloads may share.
 	DECLARED_BY_NAME = 1 << 3,
+	DECLARED_WITH_COPIES = 1 << 4, // in its unit, if only in discarded code
 };
 
 // A function as its DIE, abstract origin and specification describe it together.
@@ -29,7 +30,8 @@ struct subprogram {
 	uint32_t declaration;
 	struct span ranges; // its entry's first; none if it has no code in this binary
 	struct span copies;
-	bool discarded; // it had code, which the linker dropped or folded
+	bool discarded;    // it had code, which the linker dropped or folded
+	bool said_inlined; // by DW_AT_inline
 };
 
 struct scanned_copy {
@@ -50,6 +52,7 @@ struct unit_scan {
 	const char *split_file; // the name of its .dwo, or NULL
 	enum unit_fault fault;
 	bool name_too_long; // over LIMIT_NAME_BYTES; the scan then stopped
+	bool twins_unclear; // symbols do not tell which of its discarded functions were folded
 	bool lines_only;
 	bool link_time_optimised;
 	struct span code; // in `ranges`

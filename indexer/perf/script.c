@@ -361,32 +361,37 @@ static struct slice without_byte_order_mark(struct slice line)
 
 static void take_line(struct reader *reader, struct slice line)
 {
-reader->line_number++;
-if (!read_line(reader, without_byte_order_mark(line))) note_bad_line(reader, line);
+	reader->line_number++;
+	if (!read_line(reader, without_byte_order_mark(line)))
+		note_bad_line(reader, line);
 }
 
 static struct error *read_lines(struct reader *reader, struct input *input)
 {
-// Elsewhere a carriage return may be part of a name.
-bool returns_end_lines = !memchr(input->data, '\n', input->available);
-for (;;) {
-struct slice line;
-struct error *err = input_line(input, LIMIT_LINE_BYTES, &line.start, &line.length);
-if (err) return error_wrap(err, "line %ju", (uintmax_t)reader->line_number + 1);
-if (!line.start) return NULL;
-for (struct slice rest; returns_end_lines && (rest = slice_after(line, "\r")).start; line = rest)
-take_line(reader, (struct slice){ line.start, line.length - rest.length - 1 });
-take_line(reader, line);
-}
+	// Elsewhere a carriage return may be part of a name.
+	bool returns_end_lines = !memchr(input->data, '\n', input->available);
+	for (;;) {
+		struct slice line;
+		struct error *err = input_line(input, LIMIT_LINE_BYTES, &line.start, &line.length);
+		if (err)
+			return error_wrap(err, "line %ju", (uintmax_t)reader->line_number + 1);
+		if (!line.start)
+			return NULL;
+		for (struct slice rest; returns_end_lines && (rest = slice_after(line, "\r")).start;
+		     line = rest)
+			take_line(reader,
+			          (struct slice){ line.start, line.length - rest.length - 1 });
+		take_line(reader, line);
+	}
 }
 
 static struct error *read_script(struct ingest *ingest)
 {
-SCOPED(reader_free) struct reader reader = { .stream = { .ingest = ingest } };
-struct run_entry *entry = &ingest->entry;
-entry->kind = RUN_PERF_SCRIPT;
-TRY(read_lines(&reader, &ingest->input));
-end_sample(&reader);
+	SCOPED(reader_free) struct reader reader = { .stream = { .ingest = ingest } };
+	struct run_entry *entry = &ingest->entry;
+	entry->kind = RUN_PERF_SCRIPT;
+	TRY(read_lines(&reader, &ingest->input));
+	end_sample(&reader);
 	settle_measures(&reader);
 	if (reader.bad_lines)
 		run_add_caveat(entry, "lines-not-understood", false, reader.bad_lines,
@@ -404,11 +409,14 @@ static bool recognises_script(const uint8_t *head, size_t size)
 	if (memchr(head, 0, size))
 		return false;
 	const char *text = (const char *)head;
-for (size_t start = 0, end = 0; start < size; start = ++end) {
-while (end < size && text[end] != '\n' && text[end] != '\r') end++;
-if (script_line_is_telling(without_byte_order_mark((struct slice){ text + start, end - start }))) return true;
-}
-return false;
+	for (size_t start = 0, end = 0; start < size; start = ++end) {
+		while (end < size && text[end] != '\n' && text[end] != '\r')
+			end++;
+		if (script_line_is_telling(
+		            without_byte_order_mark((struct slice){ text + start, end - start })))
+			return true;
+	}
+	return false;
 }
 
 const struct run_format perf_script_format = { recognises_script, read_script };

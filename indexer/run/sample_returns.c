@@ -2,7 +2,8 @@
 
 #include "db/index_search.h"
 
-enum { LONGEST_SLED = 32 };
+// Where the call in a patched sled ends.
+enum { X86_64_SLED_RETURN = 11, AARCH64_SLED_RETURN = 16 };
 
 // A patched sled calls XRay's trampoline, where the file has only nops.
 static bool ends_in_sled(const struct index *index, const struct body *body, uint64_t address)
@@ -10,9 +11,14 @@ static bool ends_in_sled(const struct index *index, const struct body *body, uin
 	if (!body->xray_id || body->xray_id > index_xray_function_count(index))
 		return false;
 	struct span sleds = index_xray_function(index, body->xray_id - 1)->sleds;
-	for (uint32_t i = 0; i < sleds.count; i++)
-		if (address - 1 - index_sled(index, sleds.first + i)->address < LONGEST_SLED)
-			return true;
+	bool is_x86 = index_facts(index)->machine == EM_X86_64;
+	for (uint32_t i = 0; i < sleds.count; i++) {
+		const struct sled *sled = index_sled(index, sleds.first + i);
+		// An exit sled of x86-64 jumps there instead.
+		if (address == sled->address + (is_x86 ? X86_64_SLED_RETURN : AARCH64_SLED_RETURN))
+			return sled->kind <= SLED_ENTRY_ARGUMENT &&
+			       !(is_x86 && sled->kind == SLED_EXIT);
+	}
 	return false;
 }
 

@@ -136,7 +136,8 @@ set_bytes() {
 
 @test "a word that only looks like a return address is no evidence" {
 	[[ $(uname -m) == x86_64 ]] || skip "the fixture is x86-64 assembly"
-	compile false_frame "$CLANG" "${FRAME_POINTERS[@]}" perf/false_frame.c
+	# With XRay the word points into a sled, which also calls once it is patched.
+	compile false_frame "$CLANG" "${XRAY[@]}" "${FRAME_POINTERS[@]}" perf/false_frame.c
 	perf_record perf.data -g ./false_frame
 	perf script -i perf.data >perf.txt
 	contains "$(<perf.txt)" innocent+0x4

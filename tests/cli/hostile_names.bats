@@ -1,4 +1,5 @@
 # Names and paths come from files that we do not control. They stay text in every output.
+# shellcheck disable=SC2317 # each_query calls the checks
 load ../helpers
 load ../reports
 

@@ -2,20 +2,6 @@
 
 #include "db/index_search.h"
 
-// How many of `rows`, which are sorted by a 32-bit first field, have that below `key`.
-static inline uint32_t count_below(const void *rows, uint32_t count, size_t row_size, uint64_t key)
-{
-	uint32_t low = 0;
-	for (uint32_t high = count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (*(const uint32_t *)((const char *)rows + middle * row_size) < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 uint32_t body_host(const struct index *index, uint32_t body)
 {
 	uint32_t owner = index_body(index, body)->owner;

@@ -9,6 +9,7 @@ struct inference {
 	const struct index *index;
 	struct proved_code code; // zeroed until an XRay run is added
 	struct logged_edges edges;
+	struct bitmap careful_units;
 	vec_u32 hosts; // for each site of the run at hand
 };
 
@@ -25,6 +26,7 @@ void inference_free(struct inference **inference)
 		return;
 	proved_code_free(&(*inference)->code);
 	logged_edges_free(&(*inference)->edges);
+	bitmap_free(&(*inference)->careful_units);
 	vec_free(&(*inference)->hosts);
 	free(*inference);
 	*inference = NULL;
@@ -53,10 +55,16 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 	if (!run_is_traced(entry) || !index_block_count(index) ||
 	    has_caveat(entry, "forced-binding"))
 		return;
-	if (!inference->code.index)
+	if (!inference->code.index) {
 		proved_code_init(&inference->code, index);
+		inference->careful_units = witness_careful_units(index);
+	}
 	uint32_t count = run_site_count(run);
 	const struct site *sites = run_site_span(run, (struct span){ 0, count });
+	if (count > index_body_count(index) / 4) { // most of both will be read
+		item_preload(&index->item, INDEX_BLOCKS);
+		item_preload(&index->item, INDEX_CALLS);
+	}
 	inference->hosts.count = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		bool ours = sites[i].object == object && sites[i].kind == SITE_XRAY_ID &&
@@ -90,16 +98,17 @@ void inference_mark_copies(const struct inference *inference, uint32_t body, uin
 {
 	if (!has_fact(inference, body, FACT_HAS_PROOF))
 		return;
-	struct witness_search search = witness_search_in(&inference->code, body);
+	struct witness_search search =
+	        witness_search_in(&inference->code, &inference->careful_units, body);
 	struct span span = index_body(inference->index, body)->copies;
 	const struct inline_copy *copies = index_copy_span(inference->index, span);
-	// Backwards, a copy comes after those inside it; if one of them ran, so did it.
-	for (uint32_t i = span.count, proved_depth = 0; i--;) {
-		if (copies[i].depth >= proved_depth &&
-		    !witness_find(&search, span.first + i).premise)
+	// A copy's ranges hold its children's, so below one without a witness there is none.
+	for (uint32_t i = 0, deepest = 1; i < span.count; i++) {
+		if (copies[i].depth > deepest)
 			continue;
-		proved_depth = copies[i].depth;
-		if (!(marks[i] & MARK_RAN))
+		bool proved = witness_find(&search, span.first + i).premise;
+		deepest = copies[i].depth + (uint32_t)proved;
+		if (proved && !(marks[i] & MARK_RAN))
 			marks[i] |= MARK_INFERRED;
 	}
 }
@@ -127,16 +136,12 @@ static bool prove_body(const struct inference *inference, uint32_t body, struct 
 
 static bool prove_copy(const struct inference *inference, uint32_t copy, struct proof *proof)
 {
-	const struct index *index = inference->index;
-	const struct inline_copy *own = index_copy(index, copy);
+	const struct inline_copy *own = index_copy(inference->index, copy);
 	if (!has_fact(inference, own->body, FACT_HAS_PROOF))
 		return false;
-	struct witness_search search = witness_search_in(&inference->code, own->body);
+	struct witness_search search =
+	        witness_search_in(&inference->code, &inference->careful_units, own->body);
 	struct witness witness = witness_find(&search, copy);
-	for (uint32_t inner = copy + 1; !witness.premise && inner < index_copy_count(index) &&
-	                                index_copy(index, inner)->depth > own->depth;
-	     inner++)
-		witness = witness_find(&search, inner);
 	if (!witness.premise)
 		return false;
 	fill_proof(inference, own->body, witness, proof);

@@ -130,3 +130,14 @@ need_x86_64() {
 	decode "$(g++ -print-file-name=libstdc++.so.6)"
 	equal "$(jq '.edges > 10000 and .decoded == .functions' totals.json)" true
 }
+
+@test "one job and eight give the same calls and blocks" {
+	local library jobs
+	library=$(g++ -print-file-name=libstdc++.so.6)
+	for jobs in 1 8; do
+		sledmap --db $jobs index --jobs $jobs "$library"
+		"$SLEDMAP_BUILD/tests/oracle/code/dump" $jobs >$jobs.json
+	done
+	[[ -s 1.json ]]
+	cmp 1.json 8.json
+}

@@ -45,10 +45,19 @@ static void add_block(struct text *out, const struct index *index, const struct 
 
 static void add_body(struct text *out, const struct index *index, uint32_t row)
 {
-	static const char *const names[] = { "decoded",          "sets-frame",     "address-taken",
-		                             "calls-indirectly", "starts-threads", "flow-known",
-		                             "unlisted-callers", "never-returns",  "has-cold-parts",
-		                             "signal-handler",   "trivial", "selects",        NULL };
+	static const char *const names[] = { "decoded",
+		                             "sets-frame",
+		                             "address-taken",
+		                             "calls-indirectly",
+		                             "starts-threads",
+		                             "flow-known",
+		                             "unlisted-callers",
+		                             "never-returns",
+		                             "has-cold-parts",
+		                             "signal-handler",
+		                             "trivial",
+		                             "selects",
+		                             NULL };
 	const struct body *body = index_body(index, row);
 	const struct body_code *code = index_body_code(index, row);
 	json_begin_object(out);

@@ -96,7 +96,7 @@ struct error *survey_file(struct store *store, struct batch_file *file)
 	case WALKED_UNREADABLE:
 		errno = file->walked.cause;
 		err = error_hint(error_errno(ERR_INPUT, "cannot be listed"),
-		                 "Check its permissions.");
+		                 "Check the path and its permissions.");
 		break;
 	}
 	if (file->role != ROLE_BINARY)

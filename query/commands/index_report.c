@@ -167,7 +167,9 @@ struct error *index_report(struct context *context, struct batch *batch)
 			describe_binary(file);
 	}
 	print_notes(&files);
-	if (counts[DEBUG_FILE] && !(counts[INDEXED] + counts[UPGRADED] + counts[KNOWN]))
+	if (counts[SKIPPED] == files.count)
+		warning("found no ELF program or shared library to index");
+	else if (counts[DEBUG_FILE] + counts[SKIPPED] == files.count)
 		note("a debug file is no binary of its own; it is used when its binary is indexed");
 	if (files.count != 1 || !counts[FAILED])
 		print_summary(counts);

@@ -16,6 +16,7 @@ cp -L gmock dist/bin/
 objcopy --only-keep-debug actions dist/debug/actions.debug
 strip -o dist/bin/actions actions
 find /usr/bin -maxdepth 1 -type f -readable -size -200k | sort | sed -n 1,300p | xargs cp -t dist/bin
+sledmap --db again index dist 2>/dev/null
 
 compare "index an unchanged tree of $(find dist -type f | wc -l) files again" --aim 50 \
 	--peer-name "the first time" --peer-prepare "rm -rf first" \

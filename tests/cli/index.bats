@@ -40,6 +40,13 @@ results() {
 	equal "$(query '.[] | select(.name == "app").sha256' binaries)" "$(sha256sum <dist/bin/app | cut -c-64)"
 }
 
+@test "a tree without a binary is warned of" {
+	mkdir dist
+	echo text >dist/notes
+	run -0 sledmap index dist
+	contains "$output" "warning: found no ELF program"
+}
+
 @test "link loops, FIFOs and devices do no harm" {
 	numbered dist/app 1
 	numbered elsewhere/other 2

@@ -297,7 +297,7 @@ static struct error *add_hits_of(const struct exported_code *code, const struct 
 	hex_encode(&entry->id, RUN_ID_SIZE, id);
 	for (size_t at = 0; at < hits.count;) {
 		struct hit sum = hits.items[at];
-		while (++at < hits.count && hits.items[at].function == sum.function) {
+		for (at++; at < hits.count && hits.items[at].function == sum.function; at++) {
 			sum.folded &= hits.items[at].folded;
 			sum.calls += hits.items[at].calls;
 		}

@@ -109,7 +109,8 @@ seeds_chunks() {
 	local value count=0
 	mdb_dump "$SLEDMAP_DB" | sed -n '/^ /{n;s/^ //;s/.\{16\}$//;s/../\\x&/g;p}' |
 		while read -r value; do
-			printf %b "$value" >"seeds/$((++count))"
+			((++count))
+			printf %b "$value" >"seeds/$count"
 		done
 }
 

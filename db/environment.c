@@ -111,8 +111,7 @@ struct error *environment_error(const struct environment *environment, int statu
 		return environment_damaged(environment,
 		                           DATA_FILE " is cut short or has a bad page");
 	if (status < 0 && status != MDB_READERS_FULL)
-		return environment_damaged(environment, DATA_FILE " has a bad page (%s)",
-		                           mdb_strerror(status));
+		return environment_damaged(environment, DATA_FILE " has a bad page");
 	if (status == EIO && disk_is_full(environment))
 		status = ENOSPC;
 	return error_hint(error_new(ERR_SYSTEM, "%s: cannot %s the store: %s",

@@ -83,6 +83,7 @@ struct error *store_check(struct store *store, struct problems *problems,
 		                                 SPACE_RUN_TABLES };
 	SCOPED(inventory_free) struct inventory inventory = { 0 };
 	TRY(inventory_take(store, problems, &inventory));
+	TRY(inventory_note(&inventory, NULL, transaction_audit(&inventory.transaction)));
 	VEC_EACH (binary, &inventory.binaries)
 		TRY(check_binary(&inventory, binary));
 	VEC_EACH (run, &inventory.runs)

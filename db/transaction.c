@@ -156,6 +156,7 @@ struct error *transaction_begin_read(struct environment *environment,
 
 void transaction_end(struct transaction *transaction)
 {
+	page_audit_free(&transaction->audit);
 	if (!transaction->handle)
 		return;
 	SCOPED(release) struct environment *held = hold(transaction->environment);
@@ -172,6 +173,10 @@ struct error *transaction_write(struct environment *environment, size_t expected
 		SCOPED(transaction_end) struct transaction transaction = { held, .writes = true };
 		struct request request = { &transaction };
 		TRY(transaction_begin(&transaction, room));
+		if (!page_audit_begin(held->lmdb, mdb_txn_id(transaction.handle) - 1,
+		                      &transaction.audit) ||
+		    !page_audit_free_list(&transaction.audit))
+			return environment_error(held, MDB_CORRUPTED);
 		struct error *err = body(&transaction, context);
 		if (!err && transaction.changed)
 			err = environment_error(held, perform(&request, COMMIT));
@@ -281,7 +286,8 @@ struct error *transaction_put(struct transaction *transaction, const struct key 
 		                   .data = { size + CHECKSUM_SIZE } };
 	uint64_t checksum = value_checksum(key, bytes, size);
 	transaction->changed = true;
-	int status = perform(&request, PUT);
+	int status =
+	        page_audit_key(&transaction->audit, key) ? perform(&request, PUT) : MDB_CORRUPTED;
 	uint8_t *room = request.data.mv_data;
 	if (!status)
 		status = copy(transaction, room, bytes, size);
@@ -296,9 +302,20 @@ struct error *transaction_delete(struct transaction *transaction, const struct k
 	struct key key = { 0 };
 	int status;
 	while (!(status = step(&request, SEEK, prefix, &key)) &&
-	       !(status = perform(&request, DELETE)))
+	       !(status = page_audit_key(&transaction->audit, &key) ? perform(&request, DELETE)
+	                                                            : MDB_CORRUPTED))
 		transaction->changed = true;
 	return status == MDB_NOTFOUND ? NULL : environment_error(transaction->environment, status);
+}
+
+struct error *transaction_audit(const struct transaction *transaction)
+{
+	SCOPED(page_audit_free) struct page_audit audit = { 0 };
+	bool sound = !transaction->handle ||
+	             (page_audit_begin(transaction->environment->lmdb,
+	                               mdb_txn_id(transaction->handle), &audit) &&
+	              page_audit_all(&audit));
+	return environment_error(transaction->environment, sound ? 0 : MDB_CORRUPTED);
 }
 
 uint64_t transaction_key_count(const struct transaction *transaction)

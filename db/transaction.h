@@ -4,7 +4,7 @@
 
 #include "db/base/vec.h"
 #include "db/environment.h"
-#include "db/keys.h"
+#include "db/page_audit.h"
 
 enum { CHECKSUM_SIZE = 8 };
 
@@ -16,6 +16,7 @@ struct transaction {
 	bool appends; // keys are put in order, at the end, so pages are filled
 	bool changed; // else it is not committed
 	bool map_full;
+	struct page_audit audit; // of a writer
 };
 
 // A value without its checksum. A zeroed one is empty.
@@ -63,6 +64,10 @@ MUST_USE struct error *transaction_put(struct transaction *transaction, const st
 // Deletes every key that starts with `prefix`.
 MUST_USE struct error *transaction_delete(struct transaction *transaction,
                                           const struct key *prefix);
+
+// Checks LMDB's own structure, all of it. It is passed over if writers have since made
+// two commits.
+MUST_USE struct error *transaction_audit(const struct transaction *transaction);
 
 uint64_t transaction_key_count(const struct transaction *transaction);
 

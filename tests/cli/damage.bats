@@ -109,6 +109,18 @@ answers_rightly_or_not_at_all() {
 	done
 }
 
+@test "a write never goes into a page whose offsets are damaged" {
+	local page status
+	for ((page = 2; page < SIZE / PAGE; page++)); do
+		flip_bit $((page * PAGE + 15)) 5 # where the page's nodes start
+		status=0
+		sledmap remove --older-than 0s >/dev/null 2>&1 || status=$?
+		((status == 0 || (status == 4 && ++noticed)))
+		cp sound .sledmap/data.mdb
+	done
+	((noticed))
+}
+
 @test "a zeroed page never changes an answer" {
 	local page
 	for ((page = 0; page < SIZE / PAGE; page += DAMAGES > 12 ? 1 : 1 + RANDOM % 6)); do

@@ -28,8 +28,8 @@ $(addprefix $(BUILD)/,$(TRACE_FUZZERS)): | $(BUILD)/trace
 	ln -sf trace $@
 
 stress:
-	@KILLS=200 RUNS_PER_WRITER=50 DAMAGES=1000 $(MAKE) --no-print-directory test \
-		TESTS='tests/cli/interruptions.bats tests/cli/damage.bats'
+	@KILLS=200 RUNS_PER_WRITER=50 DAMAGES=1000 WRITES=20000 $(MAKE) --no-print-directory test \
+		TESTS='$(BUILD)/tests/unit/store_test tests/cli/interruptions.bats tests/cli/damage.bats'
 
 tsan:
 	@TSAN_OPTIONS='exitcode=99 halt_on_error=1' SANITIZED=1 $(MAKE) --no-print-directory test \

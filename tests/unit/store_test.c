@@ -215,6 +215,47 @@ static void check_finds_a_row_that_refers_to_nothing(void **state)
 	                       "row 0 of table lines that is outside table files"));
 }
 
+static void put_random_run(struct store *store, uint64_t seed)
+{
+	struct run_entry entry = { .id = { { (uint8_t)seed, (uint8_t)(seed >> 8 & 3) } } };
+	struct run_tables tables = { 0 };
+	for (uint64_t left = (seed >> 32) % (1U << (seed >> 16) % 18); left; left--)
+		VEC_PUSH(&tables.payloads, (uint8_t)hash_combine(seed, left));
+	enum put_outcome outcome;
+	succeeds(store_put_run(store, &entry, &tables, &outcome));
+}
+
+static void remove_random_runs(struct store *store, uint64_t seed)
+{
+	SCOPED(removal_free) struct removal removal = { 0 };
+	for (uint64_t left = seed % 500; left; left--)
+		VEC_PUSH(&removal.runs,
+		         (struct run_id){ { (uint8_t)(seed + left / 4), (uint8_t)(left % 4) } });
+	succeeds(store_remove(store, &removal));
+}
+
+// Splits, merges, large values and a long free list: no shape of LMDB's may pass for damage.
+static void a_store_stays_sound_through_random_writes(void **state)
+{
+	(void)state;
+	const char *asked = getenv("WRITES");
+	uint64_t writes = asked ? strtoull(asked, NULL, 10) : 300;
+	SCOPED(store_close) struct store *store = NULL;
+	SCOPED(snapshot_release) struct snapshot *old = NULL;
+	SCOPED(problems_free) struct problems problems = { 0 };
+	succeeds(store_open("db", STORE_CREATE, &store));
+	for (uint64_t step = 1; step <= writes; step++) {
+		(step % 97 ? put_random_run : remove_random_runs)(store, hash_u64(step));
+		if (step % 150)
+			continue;
+		snapshot_release(&old);
+		if (step % 450 == 150)
+			succeeds(snapshot_take(store, &old));
+		succeeds(store_check(store, &problems, &(struct store_totals){ 0 }));
+		assert_int_equal(problems.list.count, 0);
+	}
+}
+
 static struct error *raise_format(struct catalog *catalog, void *unused)
 {
 	(void)unused;
@@ -247,6 +288,7 @@ int main(void)
 		STORE_TEST(a_string_may_span_chunks),
 		STORE_TEST(removing_a_library_keeps_the_runs_of_its_program),
 		STORE_TEST(check_finds_a_row_that_refers_to_nothing),
+		STORE_TEST(a_store_stays_sound_through_random_writes),
 		STORE_TEST(a_newer_format_is_refused_by_name),
 		STORE_TEST(only_a_better_index_replaces_one_and_runs_stay),
 		STORE_TEST(a_run_put_again_moves_and_keeps_its_tags),

@@ -2,7 +2,10 @@
 
 #include "db/base/decompressor.h"
 #include "db/base/hash.h"
+#include "db/base/hash_wide.h"
 #include "db/base/memory.h"
+#include "db/base/read_ahead.h"
+#include "db/base/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +14,9 @@
 
 // Small enough that a block is still in the cache when it is hashed and then decoded.
 enum { BLOCK_SIZE = 128 << 10 };
+
+// From here on a file is read, decompressed and hashed by a second thread.
+enum { READ_AHEAD_OFFSET = 1 << 20 };
 
 struct input_source {
 	int descriptor; // -1 when reading `memory`
@@ -22,10 +28,14 @@ struct input_source {
 	struct decompressor *decompressor; // NULL for plain content
 	uint8_t *packed_buffer;
 	struct cursor packed;
+	bool cut_short;
 
 	uint8_t *buffer;
 	size_t capacity;
 	XXH3_state_t *hash;
+
+	struct read_ahead *ahead; // while it runs, all above but `buffer` is its thread's
+	bool tried_ahead;
 };
 
 // Reads the bytes as they are stored. `*count` is 0 only at the end.
@@ -53,10 +63,9 @@ static struct error *read_raw(struct input_source *source, uint8_t *bytes, size_
 	return NULL;
 }
 
-static struct error *read_decompressed(struct input *input, uint8_t *bytes, size_t room,
+static struct error *read_decompressed(struct input_source *source, uint8_t *bytes, size_t room,
                                        size_t *count)
 {
-	struct input_source *source = input->source;
 	for (;;) {
 		TRY(decompressor_run(source->decompressor, &source->packed, bytes, room, count));
 		if (*count)
@@ -67,37 +76,68 @@ static struct error *read_decompressed(struct input *input, uint8_t *bytes, size
 		TRY(read_raw(source, source->packed_buffer, BLOCK_SIZE, &packed_size));
 		source->packed = cursor_over(source->packed_buffer, packed_size);
 		if (!packed_size) {
-			input->cut_short = !decompressor_at_end(source->decompressor);
+			source->cut_short = !decompressor_at_end(source->decompressor);
 			return NULL;
 		}
 	}
 }
 
-// Moves the bytes at hand to the front, with room behind them for another block.
-static void make_room(struct input *input)
+static struct error *read_content(void *context, uint8_t *bytes, size_t room, size_t *count)
+{
+	struct input_source *source = context;
+	room = LESSER(room, (size_t)BLOCK_SIZE);
+	TRY((source->decompressor ? read_decompressed : read_raw)(source, bytes, room, count));
+	if (hash_wide_is_usable())
+		hash_update_wide(source->hash, bytes, *count);
+	else
+		XXH3_128bits_update(source->hash, bytes, *count);
+	return NULL;
+}
+
+// Moves the bytes at hand to the front of the buffer, and gives room for `extra` behind them.
+static uint8_t *make_room(struct input *input, size_t extra)
 {
 	struct input_source *source = input->source;
+	uint8_t *old = NULL;
+	if (source->capacity < input->available + extra) {
+		old = source->buffer;
+		source->capacity = 2 * GREATER(input->available, extra);
+		source->buffer = xmalloc(source->capacity);
+	}
 	if (input->data != source->buffer)
 		memmove(source->buffer, input->data, input->available);
-	if (source->capacity - input->available < BLOCK_SIZE) {
-		source->capacity = 2 * GREATER(input->available, (size_t)BLOCK_SIZE);
-		source->buffer = xrealloc_array(source->buffer, source->capacity, 1);
-	}
+	free(old);
 	input->data = source->buffer;
+	return source->buffer + input->available;
+}
+
+static struct error *take_block(struct input *input, size_t *count)
+{
+	uint8_t *block;
+	TRY(read_ahead_next(input->source->ahead, &block, count));
+	if (*count && input->available <= READ_AHEAD_HEADROOM)
+		input->data = memcpy(block - input->available, input->data, input->available);
+	else if (*count)
+		memcpy(make_room(input, *count), block, *count);
+	return NULL;
 }
 
 struct error *input_fill(struct input *input, size_t wanted)
 {
 	struct input_source *source = input->source;
 	while (input->available < wanted && !input->ended) {
-		make_room(input);
-		uint8_t *room = source->buffer + input->available;
+		if (!source->tried_ahead && source->is_file && input->offset >= READ_AHEAD_OFFSET) {
+			source->tried_ahead = true;
+			if (workers_limit() > 1)
+				source->ahead = read_ahead_start(read_content, source);
+		}
 		size_t count = 0;
-		TRY(source->decompressor ? read_decompressed(input, room, BLOCK_SIZE, &count)
-		                         : read_raw(source, room, BLOCK_SIZE, &count));
-		XXH3_128bits_update(source->hash, room, count);
+		TRY(source->ahead ? take_block(input, &count)
+		                  : read_content(source, make_room(input, BLOCK_SIZE), BLOCK_SIZE,
+		                                 &count));
 		input->available += count;
 		input->ended = !count;
+		input->cut_short = input->ended && source->cut_short;
 	}
 	return NULL;
 }
@@ -165,8 +205,11 @@ struct error *input_open_memory(const void *bytes, size_t size, struct input *in
 	return start(input);
 }
 
-static void stop_decompressing(struct input_source *source)
+static void stop_reading(struct input_source *source)
 {
+	read_ahead_stop(source->ahead);
+	source->ahead = NULL;
+	source->tried_ahead = source->cut_short = false;
 	decompressor_free(source->decompressor);
 	free(source->packed_buffer);
 	source->decompressor = NULL;
@@ -181,9 +224,9 @@ bool input_can_rewind(const struct input *input)
 struct error *input_rewind(struct input *input)
 {
 	struct input_source *source = input->source;
+	stop_reading(source);
 	if (source->descriptor >= 0 && lseek(source->descriptor, 0, SEEK_SET) < 0)
 		return error_errno(ERR_INPUT, "cannot read it again");
-	stop_decompressing(source);
 	source->raw_offset = 0;
 	*input = (struct input){ .source = source };
 	return start(input);
@@ -193,8 +236,8 @@ void input_close(struct input *input)
 {
 	struct input_source *source = input->source;
 	if (source) {
+		stop_reading(source);
 		close_descriptor(&source->descriptor);
-		stop_decompressing(source);
 		XXH3_freeState(source->hash);
 		free(source->buffer);
 		free(source);

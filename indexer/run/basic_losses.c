@@ -48,7 +48,8 @@ static void check_threshold(struct inquiry *inquiry)
 		return;
 	uint64_t threshold_us;
 	// A filtered log may keep one short call at each write.
-	if (inquiry->runtime->short_calls <= inquiry->fold->records / DEFAULT_BUFFER_RECORDS)
+	if (inquiry->runtime->short_calls <=
+	    inquiry->runtime->timed_records / DEFAULT_BUFFER_RECORDS)
 		LOSS(inquiry, "short-calls-filtered", 0,
 		     "The log shows no calls under 5 us, which XRay drops by default. " RECORD_UNFILTERED);
 	else if (threshold_may_have_hidden(inquiry, &threshold_us))

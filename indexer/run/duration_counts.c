@@ -10,7 +10,8 @@ static size_t capacity_of(const struct duration_counts *counts)
 
 static struct duration_count *find_slot(const struct duration_counts *counts, uint64_t key)
 {
-	size_t at = duration_home(counts, key), mask = capacity_of(counts) - 1;
+	size_t at = key * 0x9e3779b97f4a7c15 >> (64 - counts->capacity_bits);
+	size_t mask = capacity_of(counts) - 1;
 	while (counts->slots[at].count && counts->slots[at].key != key)
 		at = (at + 1) & mask;
 	return &counts->slots[at];
@@ -40,11 +41,14 @@ void duration_counts_free(struct duration_counts *counts)
 	*counts = (struct duration_counts){ 0 };
 }
 
-void duration_counts_add_key(struct duration_counts *counts, uint64_t key)
+void duration_counts_add(struct duration_counts *counts, uint32_t histogram, uint32_t bucket,
+                         uint64_t count)
 {
+	uint64_t key = (uint64_t)(histogram + 1) << 32 | bucket;
 	struct duration_count *slot = find_slot(counts, key);
-	slot->key = key;
-	if (!slot->count++ && ++counts->used * 2 > capacity_of(counts))
+	counts->used += !slot->count;
+	*slot = (struct duration_count){ key, slot->count + count };
+	if (counts->used * 2 > capacity_of(counts))
 		grow(counts);
 }
 

@@ -19,25 +19,13 @@ struct duration_counts {
 void duration_counts_set_frequency(struct duration_counts *counts, uint64_t ticks_per_second);
 void duration_counts_free(struct duration_counts *counts);
 
-// The rare part of duration_counts_add().
-void duration_counts_add_key(struct duration_counts *counts, uint64_t key);
-
-static inline size_t duration_home(const struct duration_counts *counts, uint64_t key)
+static inline uint32_t duration_bucket_of(uint64_t ticks, uint64_t ns_per_tick)
 {
-	return key * 0x9e3779b97f4a7c15 >> (64 - counts->capacity_bits);
+	return bucket_of((uint64_t)(((unsigned __int128)ticks * ns_per_tick + (1U << 31)) >> 32));
 }
 
-static inline void duration_counts_add(struct duration_counts *counts, uint32_t histogram,
-                                       uint64_t ticks)
-{
-	unsigned __int128 ns = ((unsigned __int128)ticks * counts->ns_per_tick + (1U << 31)) >> 32;
-	uint64_t key = (uint64_t)(histogram + 1) << 32 | bucket_of((uint64_t)ns);
-	struct duration_count *slot = &counts->slots[duration_home(counts, key)];
-	if (LIKELY(slot->key == key))
-		slot->count++;
-	else
-		duration_counts_add_key(counts, key);
-}
+void duration_counts_add(struct duration_counts *counts, uint32_t histogram, uint32_t bucket,
+                         uint64_t count);
 
 static inline uint32_t duration_histogram(const struct duration_count *count)
 {

@@ -3,19 +3,21 @@
 #include "db/base/limits.h"
 #include "db/records/ticks.h"
 #include "indexer/run/call_tree.h"
+#include "indexer/run/usual_records.h"
 
 enum {
 	MOST_ARGUMENTS = 64,
 	// The kernel gives a thread id out again only after tens of thousands of others, which
 	// takes longer than a tenth of a second.
 	LONG_PAUSES_PER_SECOND = 10,
+
 };
 
 void trace_fold_init(struct trace_fold *fold, struct trace_guide *guide, uint64_t max_events)
 {
 	*fold = (struct trace_fold){ .guide = guide };
 	earliest_events_init(&fold->earliest, max_events);
-	map_reserve(&fold->edges, 1);
+	fold->known_edges = xcalloc(1 << KNOWN_EDGE_BITS, sizeof *fold->known_edges);
 	trace_fold_set_frequency(fold, 0);
 }
 
@@ -23,6 +25,9 @@ void trace_fold_free(struct trace_fold *fold)
 {
 	VEC_EACH (thread, &fold->threads)
 		vec_free(&thread->frames);
+	VEC_EACH (tally, &fold->tallies)
+		free(tally->window);
+	free(fold->known_edges);
 	vec_free(&fold->threads);
 	vec_free(&fold->nodes);
 	vec_free(&fold->tallies);
@@ -49,7 +54,7 @@ uint32_t trace_fold_thread(struct trace_fold *fold, uint32_t pid, uint32_t tid)
 	uint32_t root = (uint32_t)fold->nodes.count;
 	VEC_PUSH(&fold->nodes,
 	         (struct fold_node){ .parent = NONE, .tally = NONE, .tail_caller = NONE });
-	struct fold_thread thread = { .pid = pid, .tid = tid, .context = root };
+	struct fold_thread thread = { .pid = pid, .tid = tid, .counted = 1, .context = root };
 	VEC_PUSH(&thread.frames, (struct fold_frame){ .node = root, .tally = NONE });
 	VEC_PUSH(&fold->threads, thread);
 	return row;
@@ -69,21 +74,26 @@ static uint32_t row_of(const struct trace_fold *fold, const struct fold_thread *
 	return (uint32_t)(thread - fold->threads.items);
 }
 
-static inline void close_top(struct trace_fold *fold, struct fold_thread *thread)
+// Only a repair needs to know what is open, so frames are counted when one does.
+static void count_open_frames(struct trace_fold *fold, struct fold_thread *thread)
+{
+	for (; thread->counted < thread->frames.count; thread->counted++)
+		fold->tallies.items[thread->frames.items[thread->counted].tally].open++;
+}
+
+static void close_top(struct trace_fold *fold, struct fold_thread *thread)
 {
 	const struct fold_frame *frame = &thread->frames.items[--thread->frames.count];
 	struct tally *tally = &fold->tallies.items[frame->tally];
-	uint64_t duration = thread->clock - frame->start;
-	tally->open--;
-	tally->completed++;
-	tally->sum += duration;
-	tally->min = LESSER(tally->min, duration);
-	tally->max = GREATER(tally->max, duration);
-	duration_counts_add(&fold->durations, frame->tally, duration);
+	if (thread->counted > thread->frames.count) {
+		thread->counted--;
+		tally->open--;
+	}
+	tally_add_duration(fold, tally, thread->clock - frame->start, fold->durations.ns_per_tick);
 	thread->context = frame[-1].node;
 }
 
-static inline void close_by_tail_exit(struct trace_fold *fold, struct fold_thread *thread)
+static void close_by_tail_exit(struct trace_fold *fold, struct fold_thread *thread)
 {
 	uint32_t node = VEC_LAST(&thread->frames).node;
 	close_top(fold, thread);
@@ -117,21 +127,22 @@ static uint32_t find_node(struct trace_fold *fold, struct fold_thread *thread, u
 }
 
 // These two return the record's tally.
-static inline uint32_t enter(struct trace_fold *fold, struct fold_thread *thread, uint32_t id)
+static uint32_t enter(struct trace_fold *fold, struct fold_thread *thread,
+                      const struct trace_record *record)
 {
-	uint32_t row = map_find_slot(&fold->edges, map_key(thread->context, id))->value;
-	if (UNLIKELY(row & MUST_UNWIND || thread->frames.count == thread->frames.capacity ||
-	             thread->frames.count > LIMIT_STACK_DEPTH))
-		row = find_node(fold, thread, id);
+	uint32_t id = record->id;
+	uint64_t past_limits = fold->repairs.past_limits;
+	uint32_t row = find_node(fold, thread, id);
 	struct fold_node *node = &fold->nodes.items[row];
-	struct tally *tally = &fold->tallies.items[node->tally];
+	const struct tally *tally = &fold->tallies.items[node->tally];
 	node->count++;
-	tally->calls++;
 	if (UNLIKELY(tally->shape & SHAPE_RETURNS_SILENTLY)) {
 		thread->context = VEC_LAST(&thread->frames).node;
 		return node->tally;
 	}
-	tally->open++;
+	uint64_t key = edge_key(thread->context, id);
+	if (record->kind == RECORD_ENTRY && past_limits == fold->repairs.past_limits)
+		fold->known_edges[edge_slot(key)] = (struct known_edge){ key, row, node->tally };
 	thread->frames.items[thread->frames.count++] =
 	        (struct fold_frame){ thread->clock, row, node->tally, id };
 	thread->context = row;
@@ -142,6 +153,7 @@ static inline uint32_t enter(struct trace_fold *fold, struct fold_thread *thread
 static bool find_frame(struct trace_fold *fold, struct fold_thread *thread, uint32_t row)
 {
 	const struct tally *tally = &fold->tallies.items[row];
+	count_open_frames(fold, thread);
 	if (tally->open) {
 		size_t above = 0;
 		while (thread->frames.items[thread->frames.count - 1 - above].tally != row)
@@ -151,7 +163,7 @@ static bool find_frame(struct trace_fold *fold, struct fold_thread *thread, uint
 	}
 	thread->context = VEC_LAST(&thread->frames).node;
 	if (tally->shape & SHAPE_TAIL_EXIT_UNSURE && tally->kinds & 1 << RECORD_TAIL_EXIT &&
-	    tally->calls) {
+	    tally->completed) {
 		fold->repairs.tail_exits_not_taken++;
 	} else if (!(tally->shape & SHAPE_ENTERS_SILENTLY)) {
 		thread->exits_without_entry++;
@@ -161,8 +173,8 @@ static bool find_frame(struct trace_fold *fold, struct fold_thread *thread, uint
 	return false;
 }
 
-static inline uint32_t leave(struct trace_fold *fold, struct fold_thread *thread,
-                             const struct trace_record *record)
+static uint32_t leave(struct trace_fold *fold, struct fold_thread *thread,
+                      const struct trace_record *record)
 {
 	const struct fold_frame *top = &VEC_LAST(&thread->frames);
 	uint32_t row = top->tally;
@@ -198,18 +210,19 @@ static void settle_tail_exit(struct trace_fold *fold, struct fold_thread *thread
 }
 
 // A thread that ended inside its frames, and another that starts under its id.
-static bool is_new_thread(struct trace_fold *fold, const struct fold_thread *thread,
+static bool is_new_thread(struct trace_fold *fold, struct fold_thread *thread,
                           const struct trace_record *record)
 {
 	if (!thread->pid || thread->tid == thread->pid || thread->frames.count < 2)
 		return false;
+	count_open_frames(fold, thread);
 	const struct fold_frame *first = &thread->frames.items[1];
 	return record_is_entry(record) && record->id == first->id &&
 	       fold->tallies.items[first->tally].open == 1 &&
 	       guide_rules_out_recursion(fold->guide, record->id, thread->frames.count > 2);
 }
 
-// The rare ways in which time passes before a record. Returns how much did.
+// Returns how much time passed before a record.
 static uint64_t prepare_for(struct trace_fold *fold, struct fold_thread *thread,
                             const struct trace_record *record)
 {
@@ -262,41 +275,42 @@ static void keep_event(struct trace_fold *fold, uint32_t thread, const struct tr
 	                        ? !(fold->tallies.items[tally].shape & SHAPE_RETURNS_SILENTLY)
 	                        : state->leaving;
 	struct event event = { record->ticks, thread,
-		               tally,         .cpu = record->cpu,
+		               tally,         .cpu = record_cpu(record),
 		               .kind = kind,  .depth = event_depth(state, on_stack) };
 	earliest_events_add(&fold->earliest, event, NULL, 0);
+}
+
+static void fold_any(struct trace_fold *fold, struct fold_thread *thread,
+                     const struct trace_record *record)
+{
+	uint64_t elapsed = prepare_for(fold, thread, record);
+	thread->last_ticks = record->ticks;
+	thread->clock += elapsed;
+	fold->nodes.items[VEC_LAST(&thread->frames).node].self += elapsed;
+	uint32_t tally = (record_is_entry(record) ? enter : leave)(fold, thread, record);
+	fold->tallies.items[tally].kinds |= (uint8_t)(1 << record->kind);
+	if (earliest_events_want(&fold->earliest, record->ticks))
+		keep_event(fold, row_of(fold, thread), record, tally);
 }
 
 struct error *trace_fold_add(struct trace_fold *fold, uint32_t thread_row,
                              const struct trace_record *records, size_t count)
 {
 	struct fold_thread *thread = &fold->threads.items[thread_row];
-	fold->records += count;
-	for (const struct trace_record *record = records; record < records + count; record++) {
-		if (UNLIKELY(record->kind == RECORD_ARGUMENT)) {
-			fold->records--;
-			add_argument(fold, thread, record);
+	for (const struct trace_record *next = records, *end = records + count; next < end;) {
+		if (next->kind == RECORD_ARGUMENT) {
+			add_argument(fold, thread, next++);
 			continue;
 		}
-		uint64_t elapsed = record->ticks - thread->last_ticks;
-		if (UNLIKELY(elapsed > fold->long_pause || thread->leaving))
-			elapsed = prepare_for(fold, thread, record);
-		thread->last_ticks = record->ticks;
-		thread->clock += elapsed;
-		fold->nodes.items[VEC_LAST(&thread->frames).node].self += elapsed;
-
-		uint32_t tally;
-		if (record_is_entry(record)) {
-			tally = enter(fold, thread, record->id);
-			thread->arguments = MOST_ARGUMENTS;
-			thread->last_id = record->id;
-		} else {
-			tally = leave(fold, thread, record);
-			thread->arguments = 0;
-		}
-		fold->tallies.items[tally].kinds |= (uint8_t)(1 << record->kind);
-		if (UNLIKELY(earliest_events_want(&fold->earliest, record->ticks)))
-			keep_event(fold, thread_row, record, tally);
+		size_t taken = 0;
+		if (!thread->leaving && !earliest_events_want(&fold->earliest, thread->last_ticks))
+			taken = fold_usual_records(fold, thread, next, end);
+		if (!taken)
+			fold_any(fold, thread, next);
+		next += taken ?: 1;
+		fold->records += taken ?: 1;
+		thread->arguments = record_is_entry(next - 1) ? MOST_ARGUMENTS : 0;
+		thread->last_id = next[-1].id;
 	}
 	return check_variety(fold);
 }
@@ -324,7 +338,7 @@ struct error *trace_fold_add_path(struct trace_fold *fold, uint32_t thread, cons
 	}
 	struct tally *tally = &fold->tallies.items[fold->nodes.items[node].tally];
 	fold->records++;
-	tally->calls += completed ?: 1;
+
 	tally->open += !completed;
 	tally->completed += completed;
 	tally->sum += ticks;
@@ -338,8 +352,15 @@ struct error *trace_fold_add_path(struct trace_fold *fold, uint32_t thread, cons
 
 void trace_fold_end(struct trace_fold *fold)
 {
-	VEC_EACH (thread, &fold->threads)
+	VEC_EACH (thread, &fold->threads) {
 		if (thread->leaving)
 			settle_tail_exit(fold, thread, NULL);
+		count_open_frames(fold, thread);
+	}
+	VEC_EACH (node, &fold->nodes)
+		if (node->tally != NONE)
+			fold->tallies.items[node->tally].calls += node->count;
+	VEC_EACH (tally, &fold->tallies)
+		tally_close_window(fold, tally);
 	map_free(&fold->edges);
 }

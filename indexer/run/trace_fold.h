@@ -12,12 +12,15 @@
 
 // One function on one thread.
 struct tally {
-	uint64_t calls, completed;
 	uint64_t sum, min, max;
-	uint32_t open; // its frames on the stack
-	uint8_t kinds; // bit N: a record of kind N was seen
-	uint8_t shape; // enum function_shape
+	// A busy function counts its usual durations here, until the fold ends.
+	uint64_t *window;
+	uint32_t window_first, window_size; // in buckets
+	uint8_t kinds;                      // bit N: a record of kind N was seen
+	uint8_t shape;                      // enum function_shape
+	uint32_t open;                      // its frames among a thread's `counted`
 	uint32_t id, thread;
+	uint64_t calls, completed; // whole only when the fold has ended
 	uint64_t first_ticks;
 };
 
@@ -40,6 +43,7 @@ struct fold_frame {
 struct fold_thread {
 	uint32_t pid, tid;
 	VEC(struct fold_frame) frames; // the first is the root's
+	size_t counted;                // the frames below this are in `tally.open`
 	uint64_t last_ticks;           // as logged
 	uint64_t clock;                // as logged, but it never steps back
 	uint32_t context;   // the top node, or the one that just left by a tail exit, with a mark
@@ -59,6 +63,14 @@ struct trace_repairs {
 	uint64_t past_limits; // calls that were not given their true path
 };
 
+// An entry that has been met before, and needs no repair.
+struct known_edge {
+	uint64_t key;
+	uint32_t node, tally;
+};
+
+enum { KNOWN_EDGE_BITS = 14 };
+
 struct trace_fold {
 	struct trace_guide *guide;
 	uint64_t ticks_per_second; // as the input gives it, so perhaps 0
@@ -71,6 +83,8 @@ struct trace_fold {
 	struct earliest_events earliest;
 	struct trace_repairs repairs;
 	struct map thread_rows, tally_rows, edges;
+	struct known_edge *known_edges; // a cache, by edge_slot()
+	size_t windows;
 	uint64_t long_pause; // in ticks
 };
 

@@ -12,15 +12,28 @@ enum record_kind {
 	RECORD_ARGUMENT, // of the entry before it
 };
 
+// Laid out as the first half of a basic log's function record, which is then simply copied.
 struct trace_record {
+	uint16_t cpu_high;
+	uint8_t cpu_low;
+	uint8_t kind; // enum record_kind
+	uint32_t id;  // with its object number; NONE in an argument record that does not give one
 	union {
 		uint64_t ticks;
 		uint64_t argument;
 	};
-	uint32_t id; // with its object number; NONE in an argument record that does not give one
-	uint16_t cpu;
-	uint16_t kind; // enum record_kind
 };
+
+static inline struct trace_record record_new(unsigned kind, uint32_t id, uint16_t cpu,
+                                             uint64_t ticks)
+{
+	return (struct trace_record){ cpu >> 8, (uint8_t)cpu, (uint8_t)kind, id, { ticks } };
+}
+
+static inline uint16_t record_cpu(const struct trace_record *record)
+{
+	return (uint16_t)(record->cpu_high << 8 | record->cpu_low);
+}
 
 // Decoders hand over this many at a time: few enough to stay in the first-level cache.
 enum { RECORD_BATCH = 512 };
@@ -29,7 +42,7 @@ enum { XRAY_OBJECTS = 256 };
 
 static inline bool record_is_entry(const struct trace_record *record)
 {
-	return record->kind == RECORD_ENTRY || record->kind == RECORD_ENTRY_WITH_ARGUMENT;
+	return (1 << RECORD_ENTRY | 1 << RECORD_ENTRY_WITH_ARGUMENT) >> record->kind & 1;
 }
 
 static inline uint32_t id_object(uint32_t id)

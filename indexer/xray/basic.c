@@ -17,6 +17,13 @@ struct basic_record {
 	uint64_t padding;
 };
 
+// In the first word: any type but a function record, and any kind that is not known.
+#define UNUSUAL_BITS UINT64_C(0xfc00ffff)
+
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+enum { GROUP = 8 };
+
 struct basic_reader {
 	struct trace *trace;
 	uint64_t thread_mask; // the pid is garbage in old logs
@@ -25,11 +32,11 @@ struct basic_reader {
 	struct trace_record batch[RECORD_BATCH];
 };
 
-static inline struct basic_record load(const uint8_t *bytes, bool big_endian)
+static struct basic_record load(const uint8_t *bytes, bool big_endian)
 {
 	struct basic_record record;
 	memcpy(&record, bytes, sizeof record);
-	if (UNLIKELY(big_endian)) {
+	if (big_endian) {
 		record.type = bswap_16(record.type);
 		record.id = bswap_32(record.id);
 		uint64_t first = bswap_64(record.words[0]), second = bswap_64(record.words[1]);
@@ -52,21 +59,30 @@ static struct error *flush(struct basic_reader *reader)
 	return basic_runtime_add(&trace->runtime, &trace->fold, thread, reader->batch, count);
 }
 
-// Takes function records of the batch's thread while there are any, and returns how many.
-static size_t take_usual(struct basic_reader *reader, const uint8_t *bytes, size_t count,
-                         bool big_endian)
+// Takes whole groups of little-endian function records of the batch's thread while there are any,
+// and returns how many records. A group is copied first and checked as one, in vector registers.
+static size_t take_usual(struct basic_reader *reader, const uint8_t *bytes, size_t count)
 {
 	struct trace_record *out = reader->batch + reader->count;
-	uint64_t thread = reader->thread, mask = reader->thread_mask;
+	const word_pair thread = { reader->thread, 0 };
+	const word_pair head_bits = { UNUSUAL_BITS, 0 }, tail_bits = { reader->thread_mask, 0 };
 	size_t taken = 0;
-	for (count = LESSER(count, RECORD_BATCH - reader->count); taken < count; taken++) {
-		struct basic_record record = load(bytes + taken * sizeof record, big_endian);
-		if (record.type != TYPE_FUNCTION || record.kind > RECORD_ENTRY_WITH_ARGUMENT ||
-		    (record.words[1] & mask) != thread || !record.id)
+	count = LESSER(count, RECORD_BATCH - reader->count);
+	// Zeroed records have the thread 0.
+	for (; reader->thread && count - taken >= GROUP; taken += GROUP) {
+		word_pair heads = { 0 }, tails = { 0 };
+#pragma GCC unroll 8
+		for (size_t i = taken; i < taken + GROUP; i++) {
+			word_pair head, tail;
+			memcpy(&head, bytes + i * sizeof(struct basic_record), sizeof head);
+			memcpy(&tail, bytes + i * sizeof(struct basic_record) + sizeof head,
+			       sizeof tail);
+			memcpy(&out[i], &head, sizeof head);
+			heads |= head;
+			tails |= tail ^ thread;
+		}
+		if (((heads & head_bits) | (tails & tail_bits))[0])
 			break;
-		out[taken] = (struct trace_record){
-			{ record.words[0] }, record.id, record.cpu, record.kind
-		};
 	}
 	reader->count += taken;
 	return taken;
@@ -99,10 +115,8 @@ static struct error *take_any(struct basic_reader *reader, struct basic_record r
 		TRY(flush(reader));
 	reader->thread = thread;
 	reader->batch[reader->count++] =
-	        (struct trace_record){ { record.words[!is_function] },
-		                       record.id,
-		                       record.cpu,
-		                       is_function ? record.kind : RECORD_ARGUMENT };
+	        record_new(is_function ? record.kind : RECORD_ARGUMENT, record.id, record.cpu,
+	                   record.words[!is_function]);
 	return NULL;
 }
 
@@ -117,8 +131,9 @@ struct error *basic_decode(struct input *input, const struct log_header *header,
 		TRY(input_fill(input, size));
 		if (input->available < size)
 			break;
-		size_t taken = take_usual(&reader, input->data, input->available / size,
-		                          header->big_endian);
+		size_t taken = header->big_endian
+		                       ? 0
+		                       : take_usual(&reader, input->data, input->available / size);
 		if (!taken)
 			TRY(take_any(&reader, load(input->data, header->big_endian),
 			             input->offset));

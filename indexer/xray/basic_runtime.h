@@ -8,19 +8,19 @@
 
 #include "indexer/run/trace_fold.h"
 
-enum { DEFAULT_BUFFER_RECORDS = 1024, DEFAULT_STACK_DEPTH = 64, RECENT_RECORDS = 4096 };
+enum { DEFAULT_BUFFER_RECORDS = 1024, DEFAULT_STACK_DEPTH = 64, RECENT_RECORDS = 2048 };
 
 // Just under the default threshold, which the runtime rounds to ticks.
 enum { SHORT_CALL_NS = 4900 };
 
 struct thread_buffer {
 	struct trace_record last;
-	uint64_t records;
-	uint64_t depth;           // as the runtime counts it with the default buffer
-	uint64_t depth_unwritten; // and with one that never fills
-	uint32_t filled;          // records in a default buffer
-	bool has_arguments;       // then a buffer may be written a record short of full
-	bool repeating;           // its records are coming a second time
+	uint64_t records, first_ticks;
+	uint64_t depth;         // as the runtime counts it with the default buffer
+	uint64_t depth_written; // what a buffer that never fills would add to that
+	uint32_t filled;        // records in a default buffer
+	bool has_arguments;     // then a buffer may be written a record short of full
+	bool repeating;         // its records are coming a second time
 };
 
 // A zeroed one is empty.
@@ -29,15 +29,18 @@ struct basic_runtime {
 	bool sorted; // the records may have been put in time order since they were written
 
 	uint64_t deepest, deepest_unwritten;
+	uint64_t timed_records; // those that the next three figures are from
 	uint64_t short_calls;   // that the default threshold would have taken back
 	uint64_t shortest_call; // of those, in ticks
 	uint64_t shortest_step; // from one record to the next: the cost of logging. 0 if unknown.
 	uint64_t repeats;
 	bool unbuffered; // threads interleave as they can only if each record is written at once
 
+	uint64_t short_ticks;
 	uint32_t last_thread;
 	struct map buffer_starts; // the fingerprint of each default buffer's first record
-	uint64_t recent[RECENT_RECORDS], recent_count;
+	struct trace_record recent[RECENT_RECORDS];
+	uint64_t recent_count, stretches;
 };
 
 void basic_runtime_free(struct basic_runtime *runtime);

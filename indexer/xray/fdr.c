@@ -75,7 +75,9 @@ static size_t take_functions(struct fdr_reader *reader, const struct cursor *byt
 	struct trace_record *out = reader->batch + reader->count;
 	bool big_endian = reader->header->big_endian;
 	uint64_t ticks = reader->ticks;
-	uint16_t cpu = reader->cpu;
+	struct trace_record blank = record_new(RECORD_ENTRY, 0, reader->cpu, 0);
+	uint64_t cpu_bits;
+	memcpy(&cpu_bits, &blank, sizeof cpu_bits);
 	for (taken = 0; taken < most; taken++) {
 		uint32_t words[2];
 		memcpy(words, bytes->data + taken * sizeof words, sizeof words);
@@ -88,8 +90,10 @@ static size_t take_functions(struct fdr_reader *reader, const struct cursor *byt
 		if (words[0] & 9 || !words[0])
 			break;
 		ticks += words[1];
-		out[taken] =
-		        (struct trace_record){ { ticks }, words[0] >> 4, cpu, words[0] >> 1 & 3 };
+		// In one word: field by field costs as much as all the rest.
+		uint64_t head = cpu_bits | (words[0] & 6U) << 23 | (uint64_t)(words[0] >> 4) << 32;
+		memcpy(&out[taken], &head, sizeof head);
+		out[taken].ticks = ticks;
 	}
 	reader->ticks = ticks;
 	reader->count += taken;

@@ -193,10 +193,8 @@ static struct error *fold_call(struct yaml_trace *reader, uint32_t thread)
 {
 	struct trace *trace = reader->trace;
 	struct trace_record records[RECORD_BATCH];
-	records[0] = (struct trace_record){ { reader->numbers[FIELD_TSC] },
-		                            (uint32_t)reader->numbers[FIELD_ID],
-		                            (uint16_t)reader->numbers[FIELD_CPU],
-		                            (uint16_t)reader->kind };
+	records[0] = record_new(reader->kind, (uint32_t)reader->numbers[FIELD_ID],
+	                        (uint16_t)reader->numbers[FIELD_CPU], reader->numbers[FIELD_TSC]);
 	size_t count = 1;
 	for (; record_is_entry(records) && count <= reader->arguments.count; count++)
 		records[count] =

@@ -279,7 +279,7 @@ bool basic_losses_ruled_out(const struct trace *trace, const struct trace_bindin
 		                   .complete = true };
 	inquiry.lossless =
 	        binding->capture->lossless && binding->capture->log_size == inquiry.log_size;
-	if (!inquiry.lossless && !trace->runtime.unbuffered) {
+	if (!inquiry.lossless) {
 		check_threshold(&inquiry);
 		check_depth(&inquiry);
 	}

@@ -61,7 +61,7 @@ static bool is_repeat(const struct basic_runtime *runtime, struct thread_buffer 
 
 // The main thread's writes can be interrupted only at a multiple of the buffer size. Nobody
 // chooses a size that is neither 1 nor a multiple of 2 or 5. A child's repeats of those records
-// break that rule, so it is applied only while they have not shown.
+// break that rule, so any repeat takes the conclusion back.
 static void note_switch(struct basic_runtime *runtime, const struct trace_fold *fold,
                         uint32_t thread)
 {

@@ -51,17 +51,12 @@ lost() {
 	equal "$(field_of hidden status)" not-seen
 }
 
-@test "a depth limit that the user lowered is found from the calls that must have happened" {
+@test "a lowered depth limit is found from an argument without its entry" {
 	build shapes
 	BASIC_OPTIONS="$UNFILTERED max_stack_depth=1" trace ./shapes
 	sledmap ingest --binary shapes xray-log.*
-	equal "$(is_complete)" false
-
-	rm -r .sledmap xray-log.*
-	build throws
-	BASIC_OPTIONS="$UNFILTERED max_stack_depth=2" trace ./throws 0
-	sledmap ingest --binary throws xray-log.*
-	equal "$(field_of last status)" ran
+	equal "$(is_complete) $(caveat_count depth-limit)" "false 2"
+	equal "$(field_of logs_argument status)" ran
 }
 
 @test "a log that lacks a call which the code cannot avoid is not complete" {

@@ -131,6 +131,16 @@ struct error *catalog_get_run(struct catalog *catalog, const struct run_id *id,
 	return value.found ? catalog_decode_run(catalog, &key, &value, run) : NULL;
 }
 
+struct error *catalog_get_listed_run(struct catalog *catalog, const struct run_id *id,
+                                     struct stored_run *run)
+{
+	struct key key = KEY_OF(SPACE_RUN, id);
+	SCOPED(value_free) struct value value = { 0 };
+	TRY(transaction_get(catalog->transaction, &key, &value));
+	return value.found ? catalog_decode_run(catalog, &key, &value, run)
+	                   : catalog_get_run(catalog, id, run);
+}
+
 struct listing {
 	struct catalog *catalog;
 	binary_list *binaries;
@@ -178,11 +188,13 @@ static struct error *list_space(struct listing *listing, enum key_space space, v
 
 struct error *catalog_list_binaries(struct catalog *catalog, binary_list *binaries)
 {
+	VEC_RESERVE(binaries, catalog->root.binary_count);
 	return list_space(&(struct listing){ catalog, binaries }, SPACE_BINARY, list_binary);
 }
 
 struct error *catalog_list_runs(struct catalog *catalog, run_list *runs)
 {
+	VEC_RESERVE(runs, catalog->root.run_count);
 	return list_space(&(struct listing){ catalog, .runs = runs }, SPACE_RUN, list_run);
 }
 

@@ -46,6 +46,11 @@ MUST_USE struct error *catalog_get_binary(struct catalog *catalog, const struct 
 MUST_USE struct error *catalog_get_run(struct catalog *catalog, const struct run_id *id,
                                        struct stored_run *run);
 
+// As catalog_get_run(), for an id that came from a listing. That has vouched for the entry, so its
+// shelf, which is long in a large store, need not be read.
+MUST_USE struct error *catalog_get_listed_run(struct catalog *catalog, const struct run_id *id,
+                                              struct stored_run *run);
+
 // These fill a zeroed one from a scanned value.
 MUST_USE struct error *catalog_decode_binary(struct catalog *catalog, const struct key *key,
                                              const struct value *value,

@@ -33,7 +33,7 @@ struct error *run_open(struct store *store, const struct run_id *id, struct run 
 	struct key key = KEY_OF(SPACE_RUN_TABLES, id);
 	*run = NULL;
 	TRY(snapshot_take(store, &snapshot));
-	TRY(catalog_get_run(&snapshot->catalog, id, &stored));
+	TRY(catalog_get_listed_run(&snapshot->catalog, id, &stored));
 	if (!stored.checksum)
 		return item_gone(store, "run");
 	*run = xcalloc(1, sizeof **run);

@@ -30,6 +30,10 @@ quietly --db thousand.db ingest --binary busy --force thousand
 quietly --db fleet merge alone thousand.db
 quietly --db fleet ingest --binary busy --force rest
 quietly --db fleet index others
+# Each store then remembers the programs' hashes, which a merge does not carry over.
+quietly --db fleet index app busy
+quietly --db alone index app
+quietly --db thousand.db index busy
 
 compare "never-ran of one binary, beside 999 others and 10,000 runs" --aim 0.5 --runs 30 \
 	--peer-name "in a store alone" "sledmap --db fleet never-ran app" "sledmap --db alone never-ran app"

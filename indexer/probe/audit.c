@@ -122,6 +122,7 @@ static void abandon(void)
 		probes_abandon(object);
 }
 
+// NOLINTBEGIN(readability-*-parameter*): <link.h> declares these
 EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie)
 {
 	(void)namespace;
@@ -139,7 +140,6 @@ EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *
 	return board->flags & BOARD_XRAY_LOGS ? LA_FLG_BINDFROM | LA_FLG_BINDTO : 0;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): <link.h> declares it so
 EXPORTED void la_activity(uintptr_t *cookie, unsigned activity)
 {
 	(void)cookie;
@@ -154,3 +154,4 @@ EXPORTED unsigned la_objclose(uintptr_t *cookie)
 		object->closed = true;
 	return 0;
 }
+// NOLINTEND(readability-*-parameter*)

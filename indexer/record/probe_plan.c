@@ -54,33 +54,38 @@ static const struct sled_site *sled_reaching(struct planner *planner, uint32_t o
 	return NULL;
 }
 
+// Adds [start, end) to the last stretch, if it follows that.
+static bool extend_last(probe_list *probes, uint32_t start, uint32_t end)
+{
+	if (!probes->count || VEC_LAST(probes).start + VEC_LAST(probes).value != start)
+		return false;
+	VEC_LAST(probes).value += end - start;
+	return true;
+}
+
 // XRay overwrites a sled when the program turns it on, so a breakpoint goes behind one if it can.
 static void add_stretch(struct planner *planner, uint32_t start, uint32_t end)
 {
 	probe_list *probes = planner->probes;
-	struct probe *last = probes->count ? &VEC_LAST(probes) : NULL;
 	const struct sled_site *sled = sled_reaching(planner, start);
-	if (sled && sled->offset < start && last && last->start + last->value == start) {
-		last->value = end - last->start;
+	if (start >= end || (sled && sled->offset < start && extend_last(probes, start, end)))
 		return;
-	}
 	bool behind = sled && sled->offset == start && sled->is_passed;
 	uint32_t offset = behind ? start + X86_SLED_SIZE : start;
-	if (start < end && (!last || last->offset < offset))
+	if (!probes->count || VEC_LAST(probes).offset < offset)
 		VEC_PUSH(probes, (struct probe){ offset, start, end - start });
 }
 
 // A call may never come back, so what follows it needs a probe of its own.
-static void plan_by_calls(struct planner *planner, const struct block *block, uint32_t end,
-                          struct span *calls)
+static void plan_by_calls(struct planner *planner, const struct block *block, struct span *calls)
 {
-	uint32_t start = block->offset;
+	uint32_t start = block->offset, end = start + block->size;
 	for (; calls->count; calls->first++, calls->count--) {
 		const struct call *call = index_call(planner->index, calls->first);
 		uint32_t after = call->offset + call->length;
-		if (call->offset >= end)
+		if (after >= end)
 			break;
-		if (start < after && after < block->offset + block->size) {
+		if (start < after) {
 			add_stretch(planner, start, after);
 			start = after;
 		}
@@ -89,19 +94,17 @@ static void plan_by_calls(struct planner *planner, const struct block *block, ui
 }
 
 // For a block that a jump which was not understood might enter anywhere.
-static void plan_by_instructions(struct planner *planner, const struct block *block, uint32_t end)
+static void plan_by_instructions(struct planner *planner, const struct block *block)
 {
-	uint32_t at = block->offset, block_end = at + block->size;
-	struct cursor code = elf_file_at(planner->file, planner->code_base + at);
-	if (code.size < block->size)
-		return;
+	uint64_t address = planner->code_base + block->offset;
+	struct cursor code = elf_file_at(planner->file, address);
 	struct instruction instruction;
-	while (at < block_end &&
-	       decoder_read(&planner->decoder, code.data + (at - block->offset), block_end - at,
-	                    planner->code_base + at, &instruction)) {
-		uint32_t next = at + instruction.length;
-		add_stretch(planner, at, next < block_end ? next : end);
-		at = next;
+	for (uint32_t at = 0; at < block->size && block->size <= code.size;
+	     at += instruction.length) {
+		if (!decoder_read(&planner->decoder, code.data + at, block->size - at, address + at,
+		                  &instruction))
+			return;
+		add_stretch(planner, block->offset + at, block->offset + at + instruction.length);
 	}
 }
 
@@ -119,15 +122,16 @@ static void plan_body(struct planner *planner, uint32_t row)
 	if (!code.blocks.count || (blocks[0].offset != start && body->owner == row))
 		add_stretch(planner, start, start + 1);
 	for (uint32_t i = 0; i < code.blocks.count; i++) {
-		// Between the blocks of decoded code is only padding, which goes with the one
-		// before.
-		uint32_t end = !(code.flags & CODE_DECODED) ? blocks[i].offset + blocks[i].size
-		               : i + 1 < code.blocks.count  ? blocks[i + 1].offset
-		                                            : start + body->size;
 		if (code.flags & CODE_FLOW_KNOWN)
-			plan_by_calls(planner, &blocks[i], end, &code.calls);
+			plan_by_calls(planner, &blocks[i], &code.calls);
 		else
-			plan_by_instructions(planner, &blocks[i], end);
+			plan_by_instructions(planner, &blocks[i]);
+		// Between the blocks of decoded code is only padding. Copies' ranges take that in,
+		// so it must be watched, and must not count as run with its neighbour.
+		if (code.flags & CODE_DECODED)
+			add_stretch(planner, blocks[i].offset + blocks[i].size,
+			            i + 1 < code.blocks.count ? blocks[i + 1].offset
+			                                      : start + body->size);
 	}
 }
 

@@ -84,8 +84,10 @@ static void remove_directory(const char *path)
 	DIR *directory = opendir(path);
 	if (!directory)
 		return;
-	for (const struct dirent *file; (file = readdir(directory));)
-		unlinkat(dirfd(directory), file->d_name, 0);
+	for (const struct dirent *file; (file = readdir(directory));) {
+		SCOPED(free_string) char *inside = xformat("%s/%s", path, file->d_name);
+		unlink(inside);
+	}
 	closedir(directory);
 	rmdir(path);
 }

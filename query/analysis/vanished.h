@@ -19,8 +19,8 @@ struct vanishing {
 	uint32_t witness; // a function: the caller or the wrapper; else NONE
 };
 
-// For a function that is otherwise `never-ran`. Threads may share settled sightings.
-struct vanishing vanishing_of(struct sightings *sightings, uint32_t function);
+// For the function in `row`, which is otherwise `never-ran`. Threads may share settled sightings.
+struct vanishing vanishing_of(struct sightings *sightings, uint32_t row);
 
 // Appends the ground as a plain sentence.
 void vanishing_describe(const struct index *index, struct vanishing vanishing, struct text *out);

@@ -86,7 +86,7 @@ recorded_binaries() {
 @test "each program that make starts is recorded against its own content" {
 	another_build other
 	cp hazards same
-	printf 'test:\n\t./hazards return\n\t./other unreached\n\tcd / && $(CURDIR)/same race\n' >Makefile
+	printf 'test:\n\t./hazards return\n\t./other unreached\n\tcd / && %s/same race\n' "$PWD" >Makefile
 	sledmap record make test
 	equal "$(query '.[] | [.complete, (.binaries | length)] | join(" ")' runs)" "true 2"
 	equal "$(query '.[].name' functions --status ran --name '*reached' hazards)" reached
@@ -115,7 +115,7 @@ recorded_binaries() {
 	mkdir tmp
 	TMPDIR=$PWD/tmp run -1 sledmap record false
 	contains "$output" "nothing was recorded"
-	equal "$(ls -A . tmp | xargs)" ".: hazards tmp tmp:"
+	equal "$(find . | sort | paste -s -d' ')" ". ./hazards ./tmp"
 }
 
 @test "a kept recording is ingested elsewhere, once, and only for its own build" {

@@ -28,7 +28,7 @@ static int32_t register_library(void *sleds, void *sleds_end, void *index, void 
 	return number;
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): <link.h> declares it so
+// NOLINTBEGIN(readability-*-parameter*): <link.h> declares it so
 EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned row, uintptr_t *from, uintptr_t *to,
                                 unsigned *flags, const char *name)
 {
@@ -39,4 +39,4 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned row, uintptr_t *from
 	xray_register = (registrar *)symbol->st_value;
 	return (uintptr_t)register_library;
 }
-// NOLINTEND(readability-non-const-parameter)
+// NOLINTEND(readability-*-parameter*)

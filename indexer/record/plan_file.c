@@ -96,31 +96,37 @@ static struct error *choose_probes(struct session *session, struct target *targe
 	return NULL;
 }
 
+// The guard whose instructions, or whose `syscall`, hold `address`; or NULL. Addresses come in
+// ascending order, and `*next` keeps the place.
+static const struct guard *guard_over(const guard_list *guards, size_t *next, uint64_t address)
+{
+	for (; *next < guards->count; ++*next) {
+		const struct guard *guard = &guards->items[*next];
+		if (address <= guard->address + guard->length)
+			return address >= guard->address ? guard : NULL;
+	}
+	return NULL;
+}
+
 // Drops probes that are outside the code, or among instructions that a guard displaces, and gives
 // the byte that each of the others will find once the guards are placed.
 static void check_probes(const struct elf_file *file, const struct plan *plan,
                          const guard_list *guards, probe_list *probes, vec_u8 *originals)
 {
-	size_t kept = 0, next_guard = 0;
-	const struct probe *probe = probes->items, *end = probe + probes->count;
-	for (uint32_t i = 0; probes->count && i < plan->segment_count; i++) {
+	size_t kept = 0, next_probe = 0, next_guard = 0;
+	for (uint32_t i = 0; i < plan->segment_count; i++) {
 		struct extent text = plan->segments[i];
 		struct cursor code = elf_file_at(file, text.start);
-		for (; probe < end && plan->code_base + probe->offset < text.end; probe++) {
-			uint64_t address = plan->code_base + probe->offset;
-			const struct guard *guard = NULL;
-			for (; next_guard < guards->count; next_guard++) {
-				guard = &guards->items[next_guard];
-				if (address <= guard->address + guard->length)
-					break;
-				guard = NULL;
-			}
+		for (; next_probe < probes->count; next_probe++) {
+			uint64_t address = plan->code_base + probes->items[next_probe].offset;
+			if (address >= text.end)
+				break;
+			const struct guard *guard = guard_over(guards, &next_guard, address);
 			if (address - text.start >= code.size ||
-			    (guard && address > guard->address))
+			    (guard && address != guard->address))
 				continue;
-			bool guarded = guard && address == guard->address;
-			VEC_PUSH(originals, guarded ? X86_JUMP : code.data[address - text.start]);
-			probes->items[kept++] = *probe;
+			VEC_PUSH(originals, guard ? X86_JUMP : code.data[address - text.start]);
+			probes->items[kept++] = probes->items[next_probe];
 		}
 	}
 	probes->count = kept;

@@ -33,6 +33,12 @@ recorded_binaries() {
 	equal "$(query '.[].evidence[]' functions --name in_handler)" probe
 }
 
+@test "first hits are ranked, for the order of symbols" {
+	sledmap record ./hazards fork
+	equal "$(sledmap export --format symbol-order | grep -x -e main -e in_fork -e reached | xargs)" \
+		"main in_fork reached"
+}
+
 @test "sleds leave the copies in a body that ran undecided, and runs add up" {
 	compile inlined "$CLANGXX" "${XRAY[@]}" record/inlined.cc
 	sledmap record --mode sleds --tag first ./inlined 0

@@ -127,7 +127,7 @@ holds() {
 }
 
 @test "a static program runs, is said to be unrecorded, and is unobserved" {
-	compile static gcc -O2 -g -static -w -Wl,--no-warnings record/busy.c
+	compile static gcc -O2 -g -static record/busy.c
 	run -0 sledmap record ./static 0
 	contains "$output" "it is statically linked"
 	equal "$(statuses main descend)" "unobserved unobserved"

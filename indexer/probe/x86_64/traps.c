@@ -1,6 +1,7 @@
 #include "indexer/probe/x86_64/probes.h"
 
 enum { BREAKPOINT = 0xcc };
+enum { POPULATE_WRITE = 23 }; // madvise(), from Linux 5.14 on
 
 unsigned traps_arm(struct object *object)
 {
@@ -9,7 +10,7 @@ unsigned traps_arm(struct object *object)
 	for (uint32_t i = 0; i < plan->segment_count; i++) {
 		uintptr_t start = (object->bias + plan->segments[i].start) & -page_size;
 		SYSTEM(madvise, start, object->bias + plan->segments[i].end - start,
-		       MADV_POPULATE_WRITE);
+		       POPULATE_WRITE);
 	}
 	const uint8_t *originals = plan_originals(plan);
 	for (uint32_t i = 0; i < plan->probe_count; i++)

@@ -24,9 +24,10 @@ NEW_LIBRARIES ?= $(abspath $(BUILD))/new-libraries
 
 $(NEW_LIBRARIES):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
-		'libcapstone>=5,<6' 'elfutils>=0.192'
+		'libcapstone>=5,<6' 'elfutils>=0.192' libiconv
 
+# The headers there include GNU libiconv's, which hides the C library's.
 check-libraries: | $(NEW_LIBRARIES)
 	PKG_CONFIG_PATH=$(NEW_LIBRARIES)/lib/pkgconfig $(MAKE) --no-print-directory test \
 		BUILD=$(BUILD)/with-new-libraries LDFLAGS=-Wl,-rpath,$(NEW_LIBRARIES)/lib \
-		$(OTHER_BUILD_TESTS)
+		LDLIBS=-liconv $(OTHER_BUILD_TESTS)

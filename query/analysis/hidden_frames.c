@@ -148,14 +148,18 @@ static void leave_by(struct chain_search *search, uint32_t call, bool must_skip)
 	const struct index *index = search->index;
 	uint32_t host = VEC_LAST(&search->path).host;
 	VEC_LAST(&search->path).call = call;
-	if (index_call(index, call)->flags & CALL_TAIL)
+	if (index_call(index, call)->flags & CALL_TAIL) {
 		follow_call(search, must_skip);
-	else if (must_skip && links_frame(index, host))
 		return;
-	else if (hidden_as_sledless(index, search->hiding, host))
+	}
+	bool links = links_frame(index, host);
+	if (must_skip && links)
+		return;
+	if (hidden_as_sledless(index, search->hiding, host))
 		follow_call(search, false);
-	else if (search->hiding & HIDES_SKIPPED)
-		follow_call(search, true);
+	else if (search->hiding & HIDES_SKIPPED && (must_skip || links))
+		follow_call(search,
+		            true); // the outermost skipped frame is the one that the walk lands on
 }
 
 static void search_host(struct chain_search *search, uint32_t host, bool must_skip)

@@ -81,6 +81,11 @@ static struct name_parts name_split(const char *name)
 	// "operator unsigned int" and "operator std::string" are one component.
 	bool in_operator = false;
 	for (const char *at = name; *at; at = skip_token(name, at)) {
+		// One that returns a pointer to a function stands inside that type: "void
+		// (*f(int))()".
+		if (at == parts.component && (starts_with(at, "(*") || starts_with(at, "(&")) &&
+		    at[2])
+			parts.scope = parts.component = at += 2;
 		if (skip_operator(name, at)) {
 			in_operator = true;
 		} else if (*at == '(' && at > parts.component) {

@@ -61,6 +61,22 @@ void text_add_hex(struct text *text, const void *bytes, size_t length)
 	text->length += 2 * length;
 }
 
+size_t plain_prefix_length(const char *bytes, size_t length)
+{
+	const uint64_t ones = UINT64_MAX / 255;
+	size_t at = 0;
+	for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
+		memcpy(&word, bytes + at, sizeof word);
+		// Each term sets a byte's top bit: from 0x80, at 0x7f, below a space, at the two
+		// signs.
+		uint64_t odd = word | (word + ones) | (word - ones * ' ') |
+		               ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+		if (odd & ones * 0x80)
+			break;
+	}
+	return at;
+}
+
 size_t utf8_length(const char *bytes, size_t length)
 {
 	const uint8_t *at = (const uint8_t *)bytes;
@@ -97,7 +113,7 @@ static size_t harmless_length(const char *bytes, size_t length)
 void text_add_visible(struct text *text, const char *bytes, size_t length)
 {
 	size_t start = 0;
-	for (size_t at = 0; at < length;) {
+	for (size_t at = plain_prefix_length(bytes, length); at < length;) {
 		size_t width = harmless_length(bytes + at, length - at);
 		if (width) {
 			at += width;

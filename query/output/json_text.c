@@ -20,7 +20,8 @@ static inline void add_string(struct text *out, const char *string, bool embedde
 	}
 	text_add_char(out, '"');
 	const char *end = string + strlen(string), *unwritten = string;
-	for (const char *at = string; at < end;) {
+	size_t plain = embedded ? 0 : plain_prefix_length(string, (size_t)(end - string));
+	for (const char *at = string + plain; at < end;) {
 		unsigned char byte = (unsigned char)*at;
 		bool is_markup = embedded && (byte == '<' || byte == '>' || byte == '&');
 		if (byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\' && !is_markup) {

@@ -19,8 +19,8 @@ size_t terminal_width(FILE *stream)
 
 size_t display_width(const char *bytes, size_t length)
 {
-	size_t width = 0;
-	for (size_t i = 0; i < length; i++) {
+	size_t width = plain_prefix_length(bytes, length);
+	for (size_t i = width; i < length; i++) {
 		unsigned char byte = (unsigned char)bytes[i];
 		// By its first byte: U+3000 to U+DFFF (East Asian scripts) and emoji are two wide.
 		width += (size_t)((byte & 0xc0) != 0x80) +

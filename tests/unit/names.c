@@ -90,6 +90,7 @@ static void a_brief_name_has_only_scopes(void **state)
 	expect(name_add_brief, "bool ns::operator< <int>(A<int> const&)", "ns::operator<");
 	expect(name_add_brief, "Box::operator()(int) const", "Box::operator()");
 	expect(name_add_brief, "Box::operator unsigned int() const", "Box::operator unsigned int");
+	expect(name_add_brief, "void (*ns::each<void (*)(int)>(long))(int)", "ns::each");
 	expect(name_add_brief, "label[abi:cxx11](int)", "label");
 	expect(name_add_brief, "<app::Box<u8> as core::fmt::Debug>::fmt",
 	       "<app::Box as core::fmt::Debug>::fmt");

@@ -51,6 +51,10 @@ class Browser {
     this.faults = [];
     /** @type {string | undefined} */
     this.session = undefined;
+    this.doing = "the start";
+    this.child.stdio[3]?.on("error", () => {}); // a write after its end; `ended` reports that
+    this.child.stdio[4]?.on("error", () => {});
+    this.ended = once(this.child, "close");
     let unread = "";
     /** @type {any} */ (this.child.stdio[4])
       .setEncoding("utf8")
@@ -146,7 +150,7 @@ class Browser {
   async close() {
     this.session = undefined;
     this.send("Browser.close");
-    await once(this.child, "close");
+    await this.ended;
   }
 }
 
@@ -187,27 +191,39 @@ const STEPS = {
 };
 
 /**
+ * @param {Browser} browser
+ * @param {string} page
+ * @param {string[]} steps
+ */
+async function visit(browser, page, steps) {
+  const [file, place = ""] = page.split("#");
+  await browser.open(`${pathToFileURL(file)}#${place}`);
+  for (const step of steps) {
+    const colon = step.indexOf(":");
+    browser.doing = step;
+    await browser.settle();
+    await STEPS[step.slice(0, colon)](browser, step.slice(colon + 1));
+  }
+  await browser.settle();
+  if (browser.faults.length) throw new Error(browser.faults.join("\n"));
+}
+
+/**
  * @param {string} page
  * @param {string[]} steps
  */
 async function main(page, steps) {
   const profile = fs.mkdtempSync(path.join(os.tmpdir(), "browse-"));
   const browser = new Browser(profile);
-  let doing = "opening the page";
-  const watchdog = setTimeout(() => browser.faults.push(`gave up on ${doing}`), PATIENCE_MS);
+  const watchdog = setTimeout(() => browser.child.kill(), PATIENCE_MS);
+  const lost = browser.ended.then(() => {
+    throw new Error(`Chromium ended, or took too long, at ${browser.doing}`);
+  });
   try {
-    const [file, place = ""] = page.split("#");
-    await browser.open(`${pathToFileURL(file)}#${place}`);
-    for (doing of steps) {
-      const colon = doing.indexOf(":");
-      await browser.settle();
-      await STEPS[doing.slice(0, colon)](browser, doing.slice(colon + 1));
-    }
-    await browser.settle();
-    if (browser.faults.length) throw new Error(browser.faults.join("\n"));
+    await Promise.race([visit(browser, page, steps), lost]);
   } finally {
-    clearTimeout(watchdog);
     await browser.close();
+    clearTimeout(watchdog);
     fs.rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -125,3 +125,8 @@ refuses() {
 	said=$(sledmap "$@" 2>&1) || actual=$?
 	contains "$said" "$part" && equal "exit $actual" "exit $expected"
 }
+
+# Prints the name of every command.
+sledmap_commands() {
+	sledmap --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'
+}

@@ -121,7 +121,7 @@ static void survey_body(struct survey *survey, uint32_t row)
 	const struct unit_scan *scan =
 	        body->unit == NONE ? NULL : &reading->units.scans.items[body->unit];
 	struct function_draft *draft = reading_draft(reading, body->function);
-	if ((body->flags & BODY_NO_DEBUG_INFO) || scan->lines_only)
+	if ((body->flags & BODY_NO_DEBUG_INFO) || (scan && scan->lines_only))
 		draft->flags |= FUNCTION_COPIES_UNKNOWN;
 	if (!(body->flags & BODY_NO_DEBUG_INFO) || (scan && scan->fault) ||
 	    !could_hold_copies(survey, row))

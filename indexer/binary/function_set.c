@@ -23,10 +23,7 @@ static uint32_t intern(struct function_set *set, const struct function_key *key,
 		if (row == NONE) {
 			if (key->function == NONE)
 				return NONE;
-			const struct function_key *last =
-			        set->keys.count ? &VEC_LAST(&set->keys) : NULL;
-			if (!last || memcmp(last, key, sizeof *key) != 0)
-				VEC_PUSH(&set->keys, *key);
+			VEC_PUSH(&set->keys, *key);
 			map_put(&set->key_rows, map_key(scope, hash),
 			        (uint32_t)set->keys.count - 1);
 			return key->function;

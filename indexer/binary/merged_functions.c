@@ -46,6 +46,8 @@ static void find_suspects(const struct reading *reading, const vec_u32 *merged,
 		if (body->copies.count)
 			VEC_PUSH(&twins,
 			         (struct candidate){ map_key(body->unit, body->size), body });
+	if (!twins.items)
+		return;
 	VEC_SORT(&twins, compare_u64);
 	VEC_EACH (row, merged) {
 		const struct body *body = &reading->tables->bodies.items[*row];

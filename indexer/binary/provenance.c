@@ -6,21 +6,21 @@
 static void classify_by_file(struct reading *reading)
 {
 	const struct index_tables *tables = reading->tables;
-	SCOPED(vec_free) vec_u32 file_flags = { 0 };
-	for (uint32_t file = 0; file < tables->files.count; file++)
-		VEC_PUSH(&file_flags,
-		         (tables->files.items[file].flags & FILE_TOOLCHAIN ? FUNCTION_TOOLCHAIN
-		                                                           : 0U) |
-		                 (file && !path_is_compiled(reading_path(reading, file))
-		                          ? FUNCTION_DECLARED_INLINE
-		                          : 0U));
+	SCOPED(free_pointer)
+	uint32_t *file_flags = xcalloc(tables->files.count, sizeof *file_flags);
+	for (uint32_t file = 1; file < tables->files.count; file++) {
+		if (tables->files.items[file].flags & FILE_TOOLCHAIN)
+			file_flags[file] |= FUNCTION_TOOLCHAIN;
+		if (!path_is_compiled(reading_path(reading, file)))
+			file_flags[file] |= FUNCTION_DECLARED_INLINE;
+	}
 	VEC_EACH (draft, &reading->functions.drafts)
-		draft->flags |= file_flags.items[draft->file];
+		draft->flags |= file_flags[draft->file];
 }
 
 // What the whole binary tells about code without debug info.
 struct surroundings {
-	bool has_rust;
+	bool starts_in_rust;
 	uint64_t libc_start; // in a static program, where the C library's objects begin
 };
 
@@ -30,13 +30,23 @@ static struct surroundings survey(const struct reading *reading)
 	bool is_static = reading->tables->facts.items[0].flags & BINARY_STATIC;
 	VEC_EACH (symbol, &reading->symbols.code) {
 		const char *name = symbol->name.text;
-		found.has_rust |= !strcmp(name, "rust_eh_personality");
+		found.starts_in_rust |= strstr(name, "lang_start") != NULL;
 		if (is_static && starts_with(name, "__libc_start_"))
 			found.libc_start = LESSER(found.libc_start, symbol->address);
 	}
-	VEC_EACH (scan, &reading->units.scans)
-		found.has_rust |= unit_is_rust(scan);
+
 	return found;
+}
+
+// A sanitizer's stand-in for a function of the C library has that function's name too.
+static bool is_interceptor(const struct reading *reading, const struct body *body)
+{
+	struct span symbols = symbols_at(&reading->symbols, body->address);
+	for (uint32_t i = 0; i < symbols.count; i++)
+		if (strstr(reading->symbols.code.items[symbols.first + i].name.text,
+		           "__interceptor_"))
+			return true;
+	return false;
 }
 
 static bool is_toolchain_code(const struct reading *reading,
@@ -44,14 +54,16 @@ static bool is_toolchain_code(const struct reading *reading,
                               const struct symbol *symbol)
 {
 	const char *name = symbol->name.text, *source = symbol_source(&reading->symbols, symbol);
-	if (toolchain_has_library_symbol(name) || toolchain_has_object(source))
+	if (toolchain_has_library_symbol(name))
 		return true;
 	// rustc writes a `main` that only hands the program's own to the runtime.
-	if (surroundings->has_rust && !strcmp(name, "main"))
+	if (surroundings->starts_in_rust && !strcmp(name, "main"))
 		return true;
 	// Sleds mean that it was compiled with the program.
 	if (body->xray_id && !symbol_is_glue(name))
 		return false;
+	if (toolchain_has_object(source) || is_interceptor(reading, body))
+		return true;
 	if (surroundings->libc_start != UINT64_MAX &&
 	    (body->address >= surroundings->libc_start || ends_with(source, ".o") ||
 	     !strcmp(name, "abort")))

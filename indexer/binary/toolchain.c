@@ -11,134 +11,93 @@
 static bool matches(const char *const *patterns, size_t count, const char *text)
 {
 	for (size_t i = 0; i < count; i++)
-		if ((patterns[i][0] == text[0] || patterns[i][0] == '*') &&
+		if ((patterns[i][0] == text[0] || patterns[i][0] == '*' || patterns[i][0] == '[') &&
 		    !fnmatch(patterns[i], text, 0))
 			return true;
 	return false;
 }
 
+// clang-format off
+static const char *const paths[] = {
+	// System headers
+	"/usr/include/*", "/usr/local/include/*", "/include/*", "/usr/*-linux-*/include/*",
+	"*sysroot/usr/include/*", "/nix/store/*-glibc-*/include/*", "*/include/c++/*",
+	// The compilers' own headers and runtimes
+	"*/lib/gcc/*", "*/lib/gcc-cross/*", "*/lib/clang/*", "/usr/lib/llvm-*", "*compiler-rt/lib/*",
+	"*/libgcc/*", "*/libstdc++-v3/*", "*sysdeps/*/start.S", "*sysdeps/*/crt[in].S",
+	// Rust's library
+	"/rustc/*", "/rust/deps/*", "*/lib/rustlib/*", "/usr/src/rustc-*",
+	"/cargo/registry/*/compiler_builtins-*",
+};
+
+static const char *const symbols[] = {
+	// Names that C reserves for its implementation
+	"__*", "_[A-QS-Y]*", "_dl_*", "_nl_*", "_nss_*",
+	// crt1.o, crtbegin.o and libc_nonshared.a
+	"_start", "_start_c", "_init", "_fini", "frame_dummy", "register_tm_clones",
+	"deregister_tm_clones", "call_weak_fn", "call_gmon_start", "load_gp", "atexit",
+	"at_quick_exit", "pthread_atfork", "stat", "stat64", "[fl]stat", "[fl]stat64",
+	// compiler-rt: XRay, the sanitizers and the profiler
+	"_Z*6__xray*", "_Z*__xray_*", "_Z*11__sanitizer*", "_Z*6__[almt]san*", "_Z*7__ubsan*",
+	"_Z*8__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "lprof*",
+	// operator new and delete
+	"_Zn[wa]*", "_Zd[la]*",
+	// Rust's runtime
+	"rust_eh_personality", "rust_begin_unwind", "rust_panic", "_R*7___rustc*",
+};
+
+static const char *const objects[] = {
+	"crtstuff.c", "crt[1in].o", "[Sgr]crt1.o", "crtbegin*", "crtend*", "elf-init.*",
+	"xray_*.o", "sanitizer_*.o", "sancov_*.o", "[almt]san_*.o", "ubsan_*.o", "InstrProfiling*",
+	"libgcc*", "unwind-dw2*", "cpuinfo.o", "lse-init.o", "cp-demangle.o", "eh_*.o",
+};
+
+// Rust's standard library, and the crates that it is built from
+static const char *const crates[] = {
+	"std", "core", "alloc", "compiler_builtins", "panic_unwind", "panic_abort", "std_detect",
+	"unwind", "test", "getopts", "proc_macro", "addr2line", "adler", "adler2", "gimli",
+	"hashbrown", "libc", "memchr", "miniz_oxide", "object", "rustc_demangle",
+};
+
+static const char *const cxx_library_symbols[] = {
+	"_ZS[tabsiod]*", "_ZNS[tabsiod]*", "_ZN[KRO]S[tabsiod]*", "_ZNK[RO]St*", "_ZZNSt*", "_ZZNKSt*",
+	"_ZGTtNSt*", "_ZGTtNKSt*", "_ZN9__gnu_cxx*", "_ZNK9__gnu_cxx*", "_ZN10__cxxabiv1*",
+	"_ZNK10__cxxabiv1*",
+};
+
+static const char *const glue[] = {
+	// Thunks, TLS wrappers and IFUNC resolvers
+	"_ZT[hvcWH]*", "__x86.get_pc_thunk.*", "__llvm_retpoline_*", "*.resolver", "*.ifunc",
+	// The linkers' long branches
+	"__*Thunk_*", "*_veneer", "*.plt_call.*", "*.long_branch.*",
+	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor",
+	// Rust's allocator shims
+	"_R*7___rustc*", "__rust_*",
+};
+
+static const char *const compiled_files[] = {
+	".c", ".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".m", ".mm", ".rs", ".s", ".S",
+};
+// clang-format on
+
 bool toolchain_has_path(const char *path)
 {
-	static const char *const patterns[] = {
-		"/usr/include/*",
-		"/usr/local/include/*",
-		"/include/*",
-		"/usr/*-linux-*/include/*",
-		"*sysroot/usr/include/*",
-		"/nix/store/*-glibc-*/include/*",
-		"*/include/c++/*",
-		"*/lib/gcc/*",
-		"*/lib/gcc-cross/*",
-		"*/lib/clang/*",
-		"/usr/lib/llvm-*",
-		"*compiler-rt/lib/*",
-		"*/libgcc/*",
-		"*/libstdc++-v3/*",
-		"*sysdeps/*/start.S",
-		"*sysdeps/*/crt[in].S",
-		"/rustc/*",
-		"/rust/deps/*",
-		"*/lib/rustlib/*",
-		"/usr/src/rustc-*",
-		"/cargo/registry/*/compiler_builtins-*",
-	};
-	return MATCHES(patterns, path);
+	return MATCHES(paths, path);
 }
 
 bool toolchain_has_symbol(const char *symbol)
 {
-	static const char *const patterns[] = {
-		// Names that C reserves for its implementation
-		"__*",
-		"_[A-QS-Y]*",
-		"_dl_*",
-		"_nl_*",
-		"_nss_*",
-		// crt1.o, crtbegin.o and libc_nonshared.a
-		"_start",
-		"_start_c",
-		"_init",
-		"_fini",
-		"frame_dummy",
-		"register_tm_clones",
-		"deregister_tm_clones",
-		"call_weak_fn",
-		"call_gmon_start",
-		"load_gp",
-		"atexit",
-		"at_quick_exit",
-		"pthread_atfork",
-		"stat",
-		"stat64",
-		"[fl]stat",
-		"[fl]stat64",
-		// compiler-rt's C++, and what it keeps outside its namespaces
-		"_ZN6__xray*",
-		"_ZNK6__xray*",
-		"_ZZN6__xray*",
-		"_ZN11__sanitizer*",
-		"_ZNK11__sanitizer*",
-		"_ZZN11__sanitizer*",
-		"_ZN6__[almt]san*",
-		"_ZNK6__[almt]san*",
-		"_ZN7__ubsan*",
-		"_ZNK7__ubsan*",
-		"_ZN14__interception*",
-		"_Z*N11__sanitizer*",
-		"_Z*__xray_*",
-		"_ZTWN6__xray*",
-		"_ZTHN6__xray*",
-		"lprof*",
-		// operator new and delete
-		"_Zn[wa]*",
-		"_Zd[la]*",
-		// Rust's runtime
-		"rust_eh_personality",
-		"rust_begin_unwind",
-		"rust_panic",
-		"_R*7___rustc*",
-	};
-	return MATCHES(patterns, symbol);
+	return MATCHES(symbols, symbol);
 }
 
 bool toolchain_has_object(const char *name)
 {
-	static const char *const patterns[] = {
-		"crtstuff.c",      "crt[1in].o", "[Sgr]crt1.o",   "crtbegin*",     "crtend*",
-		"elf-init.*",      "xray_*.o",   "sanitizer_*.o", "[almt]san_*.o", "ubsan_*.o",
-		"InstrProfiling*", "libgcc*",    "unwind-dw2*",   "cpuinfo.o",     "lse-init.o",
-		"cp-demangle.o",   "eh_*.o",
-	};
-	return MATCHES(patterns, name);
+	return MATCHES(objects, name);
 }
 
 // Goes by the first path in a readable name: in `<T as Trait>::f` that of T, unless T is built in.
 static bool is_rust_library_name(const char *name)
 {
-	// The standard library, and the crates that it is built from
-	static const char *const crates[] = {
-		"std",
-		"core",
-		"alloc",
-		"compiler_builtins",
-		"panic_unwind",
-		"panic_abort",
-		"std_detect",
-		"unwind",
-		"test",
-		"getopts",
-		"proc_macro",
-		"addr2line",
-		"adler",
-		"adler2",
-		"gimli",
-		"hashbrown",
-		"libc",
-		"memchr",
-		"miniz_oxide",
-		"object",
-		"rustc_demangle",
-	};
 	const char *end = strstr(name, "::"), *start = end;
 	if (!end)
 		return false;
@@ -153,12 +112,7 @@ static bool is_rust_library_name(const char *name)
 
 bool toolchain_has_library_symbol(const char *symbol)
 {
-	static const char *const patterns[] = {
-		"_ZS[tabsiod]*",  "_ZNS[tabsiod]*",  "_ZN[KRO]S[tabsiod]*", "_ZNK[RO]St*",
-		"_ZZNSt*",        "_ZZNKSt*",        "_ZGTtNSt*",           "_ZGTtNKSt*",
-		"_ZN9__gnu_cxx*", "_ZNK9__gnu_cxx*", "_ZN10__cxxabiv1*",    "_ZNK10__cxxabiv1*",
-	};
-	if (MATCHES(patterns, symbol))
+	if (MATCHES(cxx_library_symbols, symbol))
 		return true;
 	// A C++ program may well have a namespace `core` of its own.
 	if (!starts_with(symbol, "_R") && !(starts_with(symbol, "_ZN") && strstr(symbol, "17h")))
@@ -170,32 +124,11 @@ bool toolchain_has_library_symbol(const char *symbol)
 
 bool symbol_is_glue(const char *symbol)
 {
-	static const char *const patterns[] = {
-		"_ZT[hvcWH]*",
-		"__clang_call_terminate",
-		"__x86.get_pc_thunk.*",
-		"__llvm_retpoline_*",
-		"OUTLINED_FUNCTION_*",
-		"__*Thunk_*",
-		"*_veneer",
-		"*.plt_call.*",
-		"*.long_branch.*",
-		"*.resolver",
-		"*.ifunc",
-		"*.module_[cd]tor",
-		"_R*7___rustc*",
-		"__rust_*",
-	};
-	return MATCHES(patterns, symbol);
+	return MATCHES(glue, symbol);
 }
 
 bool path_is_compiled(const char *path)
 {
-	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".c++", ".cp",
-		                               ".C", ".m",  ".mm",  ".rs",  ".s",   ".S" };
 	const char *ending = strrchr(path, '.');
-	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-		if (!strcmp(ending, endings[i]))
-			return true;
-	return false;
+	return ending && MATCHES(compiled_files, ending);
 }

@@ -101,8 +101,8 @@ mixed() {
 	equal "$(status_of idle)" never-ran
 }
 
-@test "start-up code, the XRay runtime and static libraries of the toolchain spoil nothing" {
-	for build in "$CLANGXX -fxray-instrument" "g++ -static" "g++ -static-libstdc++ -static-libgcc"; do
+@test "start-up code, the runtimes and the static libraries of the toolchain spoil nothing" {
+	for build in "$CLANGXX -fxray-instrument" "$CLANGXX -fsanitize=address" "g++ -static" "g++ -static-libstdc++ -static-libgcc"; do
 		# shellcheck disable=SC2086 # several words
 		compile app $build -O2 -g debug_info/shapes.cc debug_info/other.cc
 		contains "$(sledmap index app 2>&1)" "debug info: full"

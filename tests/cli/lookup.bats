@@ -50,7 +50,8 @@ $leaf 1 leaf $FIXTURES/sled_map/freestanding.c 12:9 false"
 
 @test "many addresses keep their order" {
 	awk -v one="$main" -v other="$leaf" 'BEGIN { for (i = 0; i < 20000; i++) print i % 2 ? one : other }' >addresses
-	sledmap lookup app --format csv <addresses | awk -F, '$2 == 0 { print $1 }' | cmp - addresses
+	sledmap lookup app --format csv <addresses | awk -F, '$2 == 0 { print $1 }' >answered
+	cmp answered addresses
 }
 
 @test "what is not an address is refused, and its line is named" {

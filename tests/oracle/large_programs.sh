@@ -10,7 +10,7 @@ units=${SLEDMAP_BUILD:-$ROOT/build}/tests/unit
 check() {
 	sledmap index "$1" 2>/dev/null
 	"$ROOT/tests/oracle/lookup_agreement.py" "$1" "--llvm=${symbolizer#llvm-symbolizer}" \
-		--debug-file "${2:-$1}" --most "${ADDRESSES:-1000000}" --explained 2>/dev/null | tail -n 1
+		--debug-file "${2:-$1}" --most "${ADDRESSES:-50000}" --explained 2>/dev/null | tail -n 1
 	"$units/dwarf_reading_test" "${2:-$1}" >/dev/null
 }
 

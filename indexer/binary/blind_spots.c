@@ -81,6 +81,8 @@ static bool could_hold_copies(const struct survey *survey, uint32_t row)
 	if (row && body[-1].address == body->address &&
 	    reading->body_claims.items[row].subprogram == NONE)
 		return false;
+	if (symbol && symbol_is_initialiser(name))
+		return body->xray_id || path_is_compiled(symbol_source(&reading->symbols, symbol));
 	if (reading_draft(reading, body->function)->flags & FUNCTION_TOOLCHAIN)
 		return body->xray_id && toolchain_has_library_symbol(name) && !symbol_is_glue(name);
 	return !symbol_is_glue(name) && !is_assembly(survey, body, symbol);

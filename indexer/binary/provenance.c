@@ -14,8 +14,12 @@ static void classify_by_file(struct reading *reading)
 		if (!path_is_compiled(reading_path(reading, file)))
 			file_flags[file] |= FUNCTION_DECLARED_INLINE;
 	}
-	VEC_EACH (draft, &reading->functions.drafts)
+	VEC_EACH (draft, &reading->functions.drafts) {
 		draft->flags |= file_flags[draft->file];
+		if ((draft->flags & FUNCTION_INTERNAL) && !starts_with(draft->key.text, "_ZN") &&
+		    symbol_is_initialiser(draft->key.text))
+			draft->flags |= FUNCTION_TOOLCHAIN;
+	}
 }
 
 // What the whole binary tells about code without debug info.

@@ -39,7 +39,8 @@ static const char *const symbols[] = {
 	"at_quick_exit", "pthread_atfork", "stat", "stat64", "[fl]stat", "[fl]stat64",
 	// compiler-rt: XRay, the sanitizers and the profiler
 	"_Z*6__xray*", "_Z*__xray_*", "_Z*11__sanitizer*", "_Z*6__[almt]san*", "_Z*7__ubsan*",
-	"_Z*8__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "lprof*",
+	"_Z*__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "lprof*",
+	"_Z*InterceptorCommon*", "real_clock_gettime", "real_pthread_attr_getstack",
 	// operator new and delete
 	"_Zn[wa]*", "_Zd[la]*",
 	// Rust's runtime
@@ -73,6 +74,12 @@ static const char *const glue[] = {
 	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor",
 	// Rust's allocator shims
 	"_R*7___rustc*", "__rust_*",
+};
+
+static const char *const initialisers[] = {
+	"_GLOBAL__sub_[ID]_*", "_GLOBAL__[ID]_*", "__cxx_global_var_init*", "__cxx_global_array_dtor*",
+	"_Z41__static_initialization_and_destruction_*", "__static_initialization_and_destruction_*",
+	"__tcf_*", "_ZL7__tcf_*", "__tls_init",
 };
 
 static const char *const compiled_files[] = {
@@ -125,6 +132,11 @@ bool toolchain_has_library_symbol(const char *symbol)
 bool symbol_is_glue(const char *symbol)
 {
 	return MATCHES(glue, symbol);
+}
+
+bool symbol_is_initialiser(const char *symbol)
+{
+	return MATCHES(initialisers, symbol);
 }
 
 bool path_is_compiled(const char *path)

@@ -18,5 +18,8 @@ bool toolchain_has_library_symbol(const char *symbol);
 // Glue that a compiler or linker writes without debug info, and inlines nothing into.
 bool symbol_is_glue(const char *symbol);
 
+// What a C++ compiler writes to construct and destroy a unit's global objects.
+bool symbol_is_initialiser(const char *symbol);
+
 // Whether a path ends like a file that is compiled rather than included.
 bool path_is_compiled(const char *path);

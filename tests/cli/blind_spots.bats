@@ -39,6 +39,13 @@ mixed() {
 	equal "$(status_of from_header) $(status_of idle)" "ran never-ran"
 }
 
+@test "a unit without DWARF is a blind spot even if it only constructs a global object" {
+	compile global.o "$CLANGXX" -O2 -c blind_spots/global.cc
+	compile app "$CLANG" -O2 -g blind_spots/main.c blind_spots/elsewhere.c "$PWD/global.o"
+	contains "$(sledmap index app 2>&1)" "no DWARF for 1 function, such as _GLOBAL__sub_I_global.cc"
+	equal "$(query '[.[].inlined_copies] | tostring' functions app --name from_header --name '_GLOBAL_*')" "[null]"
+}
+
 @test "under LTO a unit without DWARF may hold any function at all" {
 	need ld.lld lld
 	for kind in full thin; do
@@ -106,7 +113,7 @@ mixed() {
 		# shellcheck disable=SC2086 # several words
 		compile app $build -O2 -g debug_info/shapes.cc debug_info/other.cc
 		contains "$(sledmap index app 2>&1)" "debug info: full"
-		equal "$(query '[.[] | select(.file // "" | contains("/fixtures/") | not) | .name | select(test("thunk|_GLOBAL__") | not)] | tostring' functions app)" "[]"
+		equal "$(query '[.[] | select(.file // "" | contains("/fixtures/") | not) | .name | select(test("thunk") | not)] | tostring' functions app)" "[]"
 	done
 }
 

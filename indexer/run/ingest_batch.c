@@ -1,21 +1,22 @@
 #include "indexer/run/ingest_batch.h"
 
+#include "db/base/path.h"
 #include "db/base/workers.h"
+#include "indexer/batch/walk.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-struct batch_file {
+struct queued_file {
 	const char *path;
 	bool in_folder;
 };
 
 struct batch_work {
 	struct ingest_batch *batch;
-	VEC(struct batch_file) files;
+	VEC(struct queued_file) files;
 	struct arena arena;
 	pthread_mutex_t lock;
 	pthread_cond_t turn_passed;
@@ -30,40 +31,23 @@ static void refuse(struct ingest_batch *batch, struct error *err)
 	batch->refused++;
 }
 
-static int compare_names(const FTSENT **left, const FTSENT **right)
-{
-	return strcmp((*left)->fts_name, (*right)->fts_name);
-}
-
-static bool is_regular_file(const char *path)
-{
-	struct stat status;
-	return !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-// Hidden entries, the store among them, and links to folders are left out.
+// Links to folders, and what is not a regular file, are left out.
 static void add_folder(struct batch_work *work, const char *path)
 {
-	char *roots[] = { arena_string(&work->arena, path), NULL };
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-	if (!walk) {
-		refuse(work->batch, error_errno(ERR_INPUT, "%s: cannot list", path));
-		return;
+	SCOPED(vec_free) vec_string roots = { 0 };
+	VEC_PUSH(&roots, path);
+	SCOPED(free_string) char *store = path_absolute(store_directory(work->batch->store));
+	SCOPED(walk_free) struct walk walk = { 0 };
+	walk_paths(&roots, store, ".git", &walk);
+	VEC_EACH (file, &walk.files) {
+		errno = file->cause;
+		if (file->kind == WALKED_UNREADABLE)
+			refuse(work->batch, error_errno(ERR_INPUT, "%s: cannot list", file->shown));
+		if (file->kind == WALKED_FILE)
+			VEC_PUSH(&work->files,
+			         (struct queued_file){ arena_string(&work->arena, file->shown),
+			                               true });
 	}
-	for (FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_level && entry->fts_name[0] == '.') {
-			fts_set(walk, entry, FTS_SKIP);
-		} else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS ||
-		           entry->fts_info == FTS_ERR) {
-			errno = entry->fts_errno;
-			refuse(work->batch,
-			       error_errno(ERR_INPUT, "%s: cannot read", entry->fts_path));
-		} else if (is_regular_file(entry->fts_path)) {
-			const char *file = arena_string(&work->arena, entry->fts_path);
-			VEC_PUSH(&work->files, (struct batch_file){ file, true });
-		}
-	}
-	fts_close(walk);
 }
 
 static void add_path(struct batch_work *work, const char *path)
@@ -72,7 +56,7 @@ static void add_path(struct batch_work *work, const char *path)
 	if (strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode))
 		add_folder(work, path);
 	else
-		VEC_PUSH(&work->files, (struct batch_file){ path, false });
+		VEC_PUSH(&work->files, (struct queued_file){ path, false });
 }
 
 static struct error *store_and_report(struct ingest_batch *batch, struct ingest *ingest)
@@ -105,7 +89,7 @@ static void ingest_one(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
 	struct batch_work *work = context;
-	const struct batch_file *file = &work->files.items[task];
+	const struct queued_file *file = &work->files.items[task];
 	SCOPED(ingest_free)
 	struct ingest ingest = { work->batch->store, work->batch->options, file->path };
 	bool recognised = true;

@@ -219,7 +219,7 @@ static void check_threads(struct inquiry *inquiry, unsigned signs, bool others_c
 		LOSS(inquiry, "threads-may-be-lost", 0,
 		     "A thread seems to have been alive at exit, and then its last records were never "
 		     "written. " RECORD_UNBUFFERED);
-	else if (others && !inquiry->runtime->unbuffered)
+	else if (others)
 		run_add_caveat(
 		        inquiry->entry, "threads-may-be-lost", true, 0,
 		        "Every thread in the log ran to its end, but one that was alive at exit may "
@@ -231,7 +231,7 @@ static void check_forks(struct inquiry *inquiry, unsigned signs)
 	bool forked = signs & SIGN_FORK || inquiry->runtime->repeats;
 	VEC_EACH (thread, &inquiry->fold->threads)
 		forked |= is_child(inquiry, thread);
-	if (forked && !inquiry->runtime->unbuffered)
+	if (forked)
 		LOSS(inquiry, "children-may-be-lost", 0,
 		     "Code that forks ran, and a child that ends by _exit, exec or a signal never writes "
 		     "its records. " RECORD_UNBUFFERED);

@@ -59,19 +59,6 @@ static bool is_repeat(const struct basic_runtime *runtime, struct thread_buffer 
 	return buffer->repeating;
 }
 
-// The main thread's writes can be interrupted only at a multiple of the buffer size. Nobody
-// chooses a size that is neither 1 nor a multiple of 2 or 5. A child's repeats of those records
-// break that rule, so any repeat takes the conclusion back.
-static void note_switch(struct basic_runtime *runtime, const struct trace_fold *fold,
-                        uint32_t thread)
-{
-	const struct fold_thread *main = &fold->threads.items[thread];
-	const struct thread_buffer *buffer = &runtime->threads.items[thread];
-	if (main->tid == main->pid && main->pid == fold->threads.items[0].pid && !runtime->sorted &&
-	    buffer->records % 2 && buffer->records % 5 && !buffer->has_arguments)
-		runtime->unbuffered = true;
-}
-
 static void time_steps(struct basic_runtime *runtime, const struct thread_buffer *buffer,
                        const struct trace_record *records, size_t count)
 {
@@ -187,10 +174,8 @@ struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold
 {
 	while (runtime->threads.count <= thread)
 		VEC_PUSH(&runtime->threads, (struct thread_buffer){ 0 });
-	if (thread != runtime->last_thread) {
+	if (thread != runtime->last_thread)
 		runtime->threads.items[runtime->last_thread].repeating = false;
-		note_switch(runtime, fold, thread);
-	}
 	runtime->last_thread = thread;
 
 	uint64_t frequency = fold->ticks_per_second ?: NS_PER_SECOND;
@@ -208,6 +193,6 @@ struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold
 		kept += followed;
 		at += followed;
 	}
-	runtime->unbuffered &= !runtime->repeats;
+
 	return trace_fold_add(fold, thread, records, kept);
 }

@@ -34,7 +34,6 @@ struct basic_runtime {
 	uint64_t shortest_call; // of those, in ticks
 	uint64_t shortest_step; // from one record to the next: the cost of logging. 0 if unknown.
 	uint64_t repeats;
-	bool unbuffered; // threads interleave as they can only if each record is written at once
 
 	uint64_t short_ticks;
 	uint32_t last_thread;

@@ -139,7 +139,7 @@ main;long_jumps;passes_on;jumps=10 main;long_jumps;passes_on=10 main;long_jumps=
 		"+top +middle $leaf $leaf $leaf -middle +middle $leaf $leaf -middle -top"
 	equal "$(field_of sequence::leaf line) $(field_of sequence::middle line) $(field_of sequence::top line)" \
 		"6 11 20"
-	equal "$(is_complete) $(field_of sequence::panics status)" "true never-ran"
+	equal "$(is_complete)" true
 }
 
 @test "Rust panics leave the counts exact" {

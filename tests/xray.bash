@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the tests of XRay logs share. Load it after helpers.
 
+# shellcheck disable=SC2034 # used by the tests
 UNFILTERED="func_duration_threshold_us=0"
 
 # build NAME [ARGUMENT...]: compiles fixtures/xray/NAME/NAME.c or .cpp to ./NAME.

@@ -30,7 +30,8 @@ static void grow(struct duration_counts *counts)
 
 void duration_counts_set_frequency(struct duration_counts *counts, uint64_t ticks_per_second)
 {
-	counts->ns_per_tick = ticks_to_ns(UINT64_C(1) << 32, ticks_per_second);
+	counts->ns_per_tick =
+	        ticks_per_second ? (double)NS_PER_SECOND / (double)ticks_per_second : 1;
 	if (!counts->slots)
 		grow(counts);
 }

@@ -4,6 +4,9 @@
 
 #include "db/records/histogram.h"
 
+#include <float.h>
+#include <string.h>
+
 struct duration_count {
 	uint64_t key;   // the histogram's number, then the bucket's
 	uint64_t count; // 0 in a free slot
@@ -13,15 +16,24 @@ struct duration_counts {
 	struct duration_count *slots;
 	size_t used;
 	unsigned capacity_bits;
-	uint64_t ns_per_tick; // with 32 bits of fraction
+	double ns_per_tick;
 };
 
 void duration_counts_set_frequency(struct duration_counts *counts, uint64_t ticks_per_second);
 void duration_counts_free(struct duration_counts *counts);
 
-static inline uint32_t duration_bucket_of(uint64_t ticks, uint64_t ns_per_tick)
+// As bucket_of(), in a third of the instructions: a double's exponent and leading bits are the same
+// scale. A damaged log's duration of 2^63 ticks or more counts as none.
+static inline uint32_t duration_bucket_of(uint64_t ticks, double ns_per_tick)
 {
-	return bucket_of((uint64_t)(((unsigned __int128)ticks * ns_per_tick + (1U << 31)) >> 32));
+	double ns = (double)(int64_t)ticks * ns_per_tick + 0.5;
+	uint64_t bits;
+	memcpy(&bits, &ns, sizeof bits);
+	uint32_t bucket = (uint32_t)(bits >> (DBL_MANT_DIG - 1 - BUCKET_BITS)) -
+	                  ((DBL_MAX_EXP - 2 + BUCKET_BITS) << BUCKET_BITS);
+	if (LIKELY(bucket - (1U << BUCKET_BITS) < BUCKET_COUNT - (1U << BUCKET_BITS)))
+		return bucket;
+	return ns < 0 ? 0 : ns < 1U << BUCKET_BITS ? (uint32_t)ns : BUCKET_COUNT - 1;
 }
 
 void duration_counts_add(struct duration_counts *counts, uint32_t histogram, uint32_t bucket,

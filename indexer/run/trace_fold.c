@@ -81,6 +81,16 @@ static void count_open_frames(struct trace_fold *fold, struct fold_thread *threa
 		fold->tallies.items[thread->frames.items[thread->counted].tally].open++;
 }
 
+// Takes a frame's time so far from its caller.
+static uint64_t charge_frame(struct trace_fold *fold, const struct fold_thread *thread,
+                             const struct fold_frame *frame)
+{
+	uint64_t ticks = thread->clock - frame->start;
+	fold->nodes.items[frame->node].self += ticks;
+	fold->nodes.items[frame[-1].node].self -= ticks;
+	return ticks;
+}
+
 static void close_top(struct trace_fold *fold, struct fold_thread *thread)
 {
 	const struct fold_frame *frame = &thread->frames.items[--thread->frames.count];
@@ -89,7 +99,9 @@ static void close_top(struct trace_fold *fold, struct fold_thread *thread)
 		thread->counted--;
 		tally->open--;
 	}
-	tally_add_duration(fold, tally, thread->clock - frame->start, fold->durations.ns_per_tick);
+	uint64_t ticks = charge_frame(fold, thread, frame);
+	tally->sum += ticks;
+	tally_add_duration(fold, tally, ticks, fold->durations.ns_per_tick);
 	thread->context = frame[-1].node;
 }
 
@@ -146,6 +158,9 @@ static uint32_t enter(struct trace_fold *fold, struct fold_thread *thread,
 	thread->frames.items[thread->frames.count++] =
 	        (struct fold_frame){ thread->clock, row, node->tally, id };
 	thread->context = row;
+	// Its node is not its caller's child, so its exit must not be a usual record.
+	if (past_limits != fold->repairs.past_limits)
+		count_open_frames(fold, thread);
 	return node->tally;
 }
 
@@ -284,9 +299,9 @@ static void fold_any(struct trace_fold *fold, struct fold_thread *thread,
                      const struct trace_record *record)
 {
 	uint64_t elapsed = prepare_for(fold, thread, record);
-	thread->last_ticks = record->ticks;
 	thread->clock += elapsed;
-	fold->nodes.items[VEC_LAST(&thread->frames).node].self += elapsed;
+	thread->last_ticks = record->ticks;
+
 	uint32_t tally = (record_is_entry(record) ? enter : leave)(fold, thread, record);
 	fold->tallies.items[tally].kinds |= (uint8_t)(1 << record->kind);
 	if (earliest_events_want(&fold->earliest, record->ticks))
@@ -356,10 +371,17 @@ void trace_fold_end(struct trace_fold *fold)
 		if (thread->leaving)
 			settle_tail_exit(fold, thread, NULL);
 		count_open_frames(fold, thread);
+		for (size_t i = 1; i < thread->frames.count; i++)
+			charge_frame(fold, thread, &thread->frames.items[i]);
 	}
-	VEC_EACH (node, &fold->nodes)
-		if (node->tally != NONE)
-			fold->tallies.items[node->tally].calls += node->count;
+	VEC_EACH (node, &fold->nodes) {
+		if (node->tally == NONE)
+			continue;
+		fold->tallies.items[node->tally].calls += node->count;
+		fold->tallies.items[node->tally].sum += node->usual_total;
+		node->self += node->usual_total;
+		fold->nodes.items[node->parent].self -= node->usual_total;
+	}
 	VEC_EACH (tally, &fold->tallies)
 		tally_close_window(fold, tally);
 	map_free(&fold->edges);

@@ -26,7 +26,9 @@ struct tally {
 
 // A call path. Each thread has a root that stands for no function.
 struct fold_node {
-	uint64_t count, self;
+	uint64_t count;
+	uint64_t usual_total; // the time of its calls that is not yet in `self` or the tally
+	uint64_t self;        // whole only when the fold has ended
 	uint32_t parent;      // NONE in a thread's root
 	uint32_t tally;       // NONE in a thread's root
 	uint32_t tail_caller; // a sibling, or NONE

@@ -41,22 +41,22 @@ size_t fold_usual_records(struct trace_fold *fold, struct fold_thread *thread,
 	struct tally *tallies = fold->tallies.items;
 	const struct known_edge *edges = fold->known_edges;
 	const uint64_t skew = thread->clock - thread->last_ticks, long_pause = fold->long_pause;
-	const uint64_t ns_per_tick = fold->durations.ns_per_tick;
+	const double ns_per_tick = fold->durations.ns_per_tick;
 	uint64_t clock = thread->clock;
 	uint32_t context = thread->context;
 
 	const struct trace_record *record = records;
 	for (; record < end; record++) {
-		uint64_t now = record->ticks + skew, elapsed = now - clock;
+		uint64_t now = record->ticks + skew;
 		uint32_t id = record->id;
-		if (UNLIKELY(elapsed > long_pause))
+		if (UNLIKELY(now - clock > long_pause))
 			break;
 		if (record->kind == RECORD_ENTRY) {
 			uint64_t key = edge_key(context, id);
 			const struct known_edge *edge = &edges[edge_slot(key)];
 			if (UNLIKELY(edge->key != key || top == highest))
 				break;
-			nodes[top->node].self += elapsed;
+
 			context = edge->node;
 			*++top = (struct fold_frame){ now, context, edge->tally, id };
 			nodes[context].count++;
@@ -73,7 +73,7 @@ size_t fold_usual_records(struct trace_fold *fold, struct fold_thread *thread,
 			else
 				break;
 
-			nodes[top->node].self += elapsed;
+			nodes[top->node].usual_total += now - top->start;
 			tally_add_duration(fold, tally, now - top->start, ns_per_tick);
 			top--;
 		}

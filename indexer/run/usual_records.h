@@ -27,9 +27,9 @@ void tally_add_outlier(struct trace_fold *fold, struct tally *tally, uint32_t bu
 void tally_close_window(struct trace_fold *fold, struct tally *tally);
 
 static inline void tally_add_duration(struct trace_fold *fold, struct tally *tally, uint64_t ticks,
-                                      uint64_t ns_per_tick)
+                                      double ns_per_tick)
 {
-	tally->sum += ticks;
+
 	if (UNLIKELY(ticks < tally->min))
 		tally->min = ticks;
 	if (UNLIKELY(ticks > tally->max))

@@ -179,7 +179,8 @@ struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold
 	runtime->last_thread = thread;
 
 	uint64_t frequency = fold->ticks_per_second ?: NS_PER_SECOND;
-	runtime->short_ticks = (uint64_t)((double)frequency * SHORT_CALL_NS / NS_PER_SECOND);
+	runtime->short_ticks =
+	        (uint64_t)((double)frequency * (double)SHORT_CALL_NS / (double)NS_PER_SECOND);
 	struct thread_buffer *buffer = &runtime->threads.items[thread];
 	size_t kept = 0;
 	for (size_t at = 0; at < count;) {

@@ -102,7 +102,7 @@ check_version() {
 	need_public_data
 	local data=$PUBLIC_DATA/llvm-xray name
 	for name in deduce-tail-call simple-case simple-sorting; do
-		export SLEDMAP_DB=$name
+		rm -rf .sledmap
 		sledmap ingest --unbound "$data/account-$name.yaml"
 		local scale=1e-9
 		[[ $(caveats) == *unknown-frequency* ]] && scale=1
@@ -115,11 +115,11 @@ check_version() {
 	local pair
 	for pair in account-empty-stack-error:exits-without-entry account-keep-going:frames-unwound \
 		stack-empty-case:empty-log stack-keep-going:exits-without-entry; do
-		export SLEDMAP_DB=${pair%:*}
+		rm -rf .sledmap
 		sledmap ingest --unbound "$PUBLIC_DATA/llvm-xray/${pair%:*}.yaml"
 		contains "$(caveats)" "${pair#*:}"
 	done
-	export SLEDMAP_DB=threads
+	rm -r .sledmap
 	sledmap ingest --unbound "$PUBLIC_DATA/llvm-xray/stack-multithread.yaml"
 	equal "$(path_counts)" "#1;#1=1 #1;#2;#3=2 #1;#2=2 #1=3 #2;#3=1 #2=1"
 }

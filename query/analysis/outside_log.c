@@ -33,12 +33,19 @@ static bool is_runtime(const struct index *index, const struct body *body)
 	       (index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN);
 }
 
+// XRay logs nothing from a handler that interrupts its own logging. Those that a language's runtime
+// installs, such as Rust's for stack overflows, end the process and call none of the program.
+static bool is_own_handler(const struct index *index, uint32_t row)
+{
+	const struct body *body = index_body(index, row);
+	return (index_body_code(index, row)->flags & CODE_SIGNAL_HANDLER) &&
+	       (body->xray_id ||
+	        !(index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN));
+}
+
 static bool starts_outside(const struct index *index, uint32_t row, const struct bitmap *logged)
 {
 	const struct body *body = index_body(index, row);
-	// XRay logs nothing from a handler that interrupts its own logging.
-	if ((index_body_code(index, row)->flags & CODE_SIGNAL_HANDLER) && !is_runtime(index, body))
-		return true;
 	if (!(body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER)) ||
 	    is_runtime(index, body))
 		return false;
@@ -69,8 +76,12 @@ static void reach_pointers(struct walk *walk)
 	if (walk->reached_pointers)
 		return;
 	walk->reached_pointers = true;
+	// Start-up code takes the address of `main`, and calls it only once.
+	SCOPED(vec_free) vec_u32 mains = { 0 };
+	index_functions_with_symbol(walk->index, "main", &mains);
 	for (uint32_t body = 0; body < index_body_count(walk->index); body++)
-		if (index_body_code(walk->index, body)->flags & CODE_ADDRESS_TAKEN)
+		if ((index_body_code(walk->index, body)->flags & CODE_ADDRESS_TAKEN) &&
+		    !(mains.count && index_body(walk->index, body)->function == mains.items[0]))
 			reach(walk, body);
 }
 
@@ -94,17 +105,21 @@ static void follow_calls(struct walk *walk, uint32_t body)
 		const struct call *call = index_call(index, code->calls.first + i);
 		if (call->callee != NONE)
 			reach(walk, call->callee);
+		else if (walk->reached_pointers)
+			continue;
 		else if ((call->flags & CALL_INDIRECT) ||
 		         calls_back(index_string(index, call->import)))
 			reach_pointers(walk);
 	}
 }
 
-struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged)
+struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged,
+                                 bool handles_signals)
 {
 	struct walk walk = { .index = index, .reached = bitmap_new(index_body_count(index)) };
 	for (uint32_t body = 0; body < index_body_count(index); body++)
-		if (starts_outside(index, body, logged))
+		if (starts_outside(index, body, logged) ||
+		    (handles_signals && is_own_handler(index, body)))
 			reach(&walk, body);
 	while (walk.waiting.count)
 		follow_calls(&walk, walk.waiting.items[--walk.waiting.count]);

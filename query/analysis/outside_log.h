@@ -5,5 +5,7 @@
 #include "db/base/bitmap.h"
 #include "db/index.h"
 
-// The bodies that such code can reach. `logged` holds the bodies that the logs show.
-struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged);
+// The bodies that such code can reach. `logged` holds the bodies that the logs show, and
+// `handles_signals` is whether any of their code installed a handler.
+struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged,
+                                 bool handles_signals);

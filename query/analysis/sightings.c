@@ -48,7 +48,8 @@ static void mark_bodies(struct sightings *sightings, const struct view *view)
 {
 	const struct index *index = sightings->index;
 	if (view->evidence == MARK_XRAY && view->watch == WATCH_SLEDS && view->complete)
-		sightings->outside_log = outside_log_bodies(index, &view->bodies);
+		sightings->outside_log =
+		        outside_log_bodies(index, &view->bodies, view->handles_signals);
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		uint32_t owner = index_body(index, row)->owner;
 		if (!bitmap_has(&view->bodies, owner))

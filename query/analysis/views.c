@@ -138,8 +138,8 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 			if (body == previous && !site->calls)
 				continue;
 		} else {
-			// A name shows that a body ran, but not where in it. Without SITE_ENTERED it
-			// only labels a frame that could not be checked.
+			// A name shows that a body ran, but not where in it. Without SITE_ENTERED
+			// it only labels a frame that could not be checked.
 			bool shown = site->value && (site->flags & SITE_ENTERED);
 			body = shown ? index_body_at(index, site->value - 1) : NONE;
 		}
@@ -159,6 +159,8 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		find_watched(&reading);
 		struct view *view = view_for(&reading, views);
 		view->complete |= entry->objects.items[part->object].complete;
+		VEC_EACH (caveat, &entry->caveats)
+			view->handles_signals |= !strcmp(caveat->code, "signal-handlers");
 		add_sites(&reading, view, calls);
 		inference_add_run(inference, entry, run, part->object);
 	}

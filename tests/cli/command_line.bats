@@ -10,10 +10,6 @@ indexed_app() {
 	sledmap index "$@" app 2>/dev/null
 }
 
-commands() {
-	sledmap --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'
-}
-
 # on_terminal COLUMNS ARGUMENT...: sledmap's output as a terminal of that width gets it.
 on_terminal() {
 	local columns=$1
@@ -27,9 +23,9 @@ on_terminal() {
 }
 
 @test "every command has help with an example, and needs no store for it" {
-	equal "$(commands | wc -l)" 23
+	equal "$(sledmap_commands | wc -l)" 23
 	local command
-	for command in $(commands); do
+	for command in $(sledmap_commands); do
 		run -0 sledmap "$command" --help
 		contains "$output" "Usage: sledmap $command"
 		contains "$(sed -n '/^Examples:/,/^Options:/p' <<<"$output")" "sledmap $command"
@@ -188,7 +184,7 @@ on_terminal() {
 	run -0 groff -man -ww -z sledmap.1
 	equal "$output" ""
 	local command
-	for command in $(commands); do
+	for command in $(sledmap_commands); do
 		contains "$(cat sledmap.1)" "sledmap ${command//-/\\-}"
 	done
 }

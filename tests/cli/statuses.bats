@@ -66,6 +66,17 @@ ran_or_may_have() {
 		"reached_only_at_exit outside-log, at_exit outside-log, reached_only_early outside-log, before_logging outside-log"
 }
 
+@test "C: what a signal handler reaches is not-seen, once the handler is installed" {
+	compile handler "$CLANG" "${XRAY[@]}" statuses/handler.c
+	traced handler
+	equal "$(judged reached_from_handler)" "body never-ran"
+	rm xray-log.*
+	trace ./handler install
+	sledmap ingest xray-log.*
+	equal "$(query '.[] | "\(.status) \(.doubt)"' functions --name reached_from_handler)" "not-seen outside-log"
+	equal "$(judged never_called)" "body never-ran"
+}
+
 @test "C: --unfired lists silent sleds even where a copy ran" {
 	c_program
 	local unfired

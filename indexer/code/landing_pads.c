@@ -94,7 +94,7 @@ static bool read_table(const struct elf_file *file, uint64_t address, uint64_t f
 		cursor_uleb(cursor); // action
 		if (start < covered || start > function_size || length > function_size - start)
 			break;
-		covered = start + GREATER(length, 1);
+		covered = start + length;
 		if (pad && (!pads->count || VEC_LAST(pads) != base + pad))
 			VEC_PUSH(pads, base + pad);
 	}

@@ -104,7 +104,7 @@ static bool add_edge(struct logged_edges *edges, struct proved_code *code, struc
 	if (proved_code_has_any(code, sites))
 		return true;
 	if (*callers == CALLERS_UNEXAMINED)
-		*callers = examine_callers(tree->index, callee);
+		*callers = (uint8_t)examine_callers(tree->index, callee);
 	if (*callers == CALLERS_UNLOGGED)
 		return true;
 	if (*callers == CALLERS_CALL_OR_JUMP)

@@ -31,6 +31,8 @@ prepare_world() {
 	build_app new/app -fno-omit-frame-pointer
 	objcopy --only-keep-debug build/app symbols/app.debug
 	objcopy --strip-all --add-gnu-debuglink=symbols/app.debug build/app dist/bin/app
+	ln -s build/app server
+	printf 'test:\n\tbuild/app --selftest\n' >Makefile
 	nm build/app | awk '$3 == "crc32" { print $1 }' >addresses.txt
 
 	sledmap index --tag v1 old/app
@@ -68,7 +70,7 @@ run_example() {
 examples_of() {
 	awk '
 		/^```/ {
-			if (kind && script ~ /(^|[\n (|])sledmap /) printf "%s%c", script, 0
+			if (kind && script ~ /(^|\n)[^#\n]*sledmap /) printf "%s%c", script, 0
 			kind = fenced ? "" : $0 == "```sh" ? "sh" : $0 == "```console" ? "console" : ""
 			fenced = !fenced
 			script = ""
@@ -147,7 +149,7 @@ run_examples() {
 	for page in "${PAGES[@]}"; do
 		while read -r link; do
 			[[ -e ${page%/*}/$link ]] || equal "$page links to $link" "a file that exists"
-		done < <(grep -oE '\]\([^):#]+' "$page" | cut -c 3-)
+		done < <(sed '/^```/,/^```/d' "$page" | grep -oE '\]\([^):#]+' | cut -c 3-)
 	done
 	for page in "$ROOT"/docs/*.md; do
 		contains "$(cat "$ROOT/README.md")" "(docs/${page##*/})"

@@ -103,7 +103,16 @@ static bool has_trivial_body(const struct inquiry *inquiry)
 	       body_only_computes(index, body) && was_within_reach(inquiry, body);
 }
 
-// Such a load or comparison is often folded into an instruction of the caller's.
+static bool is_private_to_unit(const struct inquiry *inquiry, uint32_t copy)
+{
+	const struct index *index = inquiry->index;
+	uint32_t unit = index_body(index, index_copy(index, copy)->body)->unit;
+	return (inquiry->function->flags & FUNCTION_INTERNAL) && unit != NONE &&
+	       index_unit(index, unit)->file == inquiry->function->file;
+}
+
+// Such a load or comparison is often folded into an instruction of the caller's. A static helper
+// in a source file has few callers, which its copies mostly show; an accessor in a header has many.
 static bool has_tiny_copies(const struct inquiry *inquiry)
 {
 	const struct index *index = inquiry->index;
@@ -115,7 +124,7 @@ static bool has_tiny_copies(const struct inquiry *inquiry)
 			return false;
 		smallest = LESSER(smallest, size);
 	}
-	if (smallest > TINY_COPY)
+	if (smallest > TINY_COPY || is_private_to_unit(inquiry, inquiry->copies[0]))
 		return false;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t copy = inquiry->copies[i];

@@ -57,7 +57,7 @@ recorded_binaries() {
 		sledmap record --mode $mode ./vanishing
 		equal "$(named maybe-ran '*gone_*')" \
 			"gone_base::~gone_base gone_checksum gone_wrapped record::gone_getter"
-		equal "$(named never-ran 'kept_*')" "kept_called kept_inlined"
+		equal "$(named never-ran 'kept_*')" "kept_called kept_helper kept_inlined"
 	done
 	equal "$(query '.[].reasons[].code' why gone_getter | grep -c vanished)" 1
 }

@@ -71,6 +71,15 @@ static struct error *index_binaries(batch_files *files, const struct debug_place
 	return rounds_run(&binaries, places, options);
 }
 
+// A shard that got no file still needs a store for `merge` to read. Any write makes one.
+static struct error *create_store_unless_refused(struct store *store, const struct batch *batch)
+{
+	VEC_EACH (file, &batch->files)
+		if (!file->is_aside && (file->role == ROLE_FAILED || file->role == ROLE_BINARY))
+			return NULL;
+	return store_put_binaries(store, NULL, 0, NULL, 0, &(struct memo){ "created", "", 1 }, 1);
+}
+
 struct error *batch_run(struct store *store, const vec_string *paths,
                         const struct batch_options *options, struct batch *batch)
 {
@@ -82,6 +91,7 @@ struct error *batch_run(struct store *store, const vec_string *paths,
 	bool debug_info_arrived = false;
 	TRY(gather_debug_files(batch, &places, &debug_info_arrived));
 	TRY(index_binaries(&batch->files, &places, options));
+	TRY(create_store_unless_refused(store, batch));
 	if (!debug_info_arrived)
 		return NULL;
 

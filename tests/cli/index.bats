@@ -167,6 +167,13 @@ traced() {
 	equal "$(results --db c --shard 0/3 there)" "${all[3]}"
 }
 
+@test "a shard that gets no file still leaves a store to merge" {
+	numbered dist/app 1
+	for shard in 1 2 3; do sledmap --db "part$shard" index --shard $shard/3 dist; done
+	sledmap merge part1 part2 part3
+	equal "$(query '.[].name' binaries)" app
+}
+
 @test "wrong options are refused" {
 	for value in 4/3 1/0 1 a/b -1/2; do refuses 2 "not part I of N" index --shard=$value .; done
 	refuses 2 "no such directory" index --debug-dir absent .

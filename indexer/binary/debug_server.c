@@ -16,6 +16,12 @@ static struct {
 	void (*end)(struct debuginfod_client *);
 } library;
 
+static struct error *unusable(const char *reason)
+{
+	return error_hint(error_new(ERR_SYSTEM, "--debuginfod: %s", reason),
+	                  "Install elfutils' client library; Debian calls it libdebuginfod1.");
+}
+
 struct error *debug_server_load(void)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
@@ -23,12 +29,16 @@ struct error *debug_server_load(void)
 		return error_hint(error_new(ERR_USAGE, "--debuginfod: no server is named"),
 		                  "Set DEBUGINFOD_URLS to the addresses of your servers.");
 	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
-	if (handle && (library.begin = dlsym(handle, "debuginfod_begin")) &&
-	    (library.end = dlsym(handle, "debuginfod_end")) &&
-	    (library.find = dlsym(handle, "debuginfod_find_debuginfo")))
-		return NULL;
-	return error_hint(error_new(ERR_SYSTEM, "--debuginfod: %s", dlerror()),
-	                  "Install elfutils' client library; Debian calls it libdebuginfod1.");
+	if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
+	    !(library.end = dlsym(handle, "debuginfod_end")) ||
+	    !(library.find = dlsym(handle, "debuginfod_find_debuginfo")))
+		return unusable(dlerror());
+	// elfutils can be built with a stub of the library, which makes no clients.
+	struct debuginfod_client *client = library.begin();
+	if (!client)
+		return unusable("this libdebuginfod.so.1 has no network support");
+	library.end(client);
+	return NULL;
 }
 
 char *debug_server_fetch(const struct build_id *id, const char *wanted_by)

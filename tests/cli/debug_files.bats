@@ -369,6 +369,8 @@ start_server() {
 	sledmap index dist
 	has_no_debug_info
 	equal "$(<requests)" ""
-	sledmap index --debuginfod dist
+	run sledmap index --debuginfod dist
+	[[ $output != *"no network support"* ]] || skip "missing package: libdebuginfod1"
+	equal "$status" 0
 	has_debug_info
 }

@@ -71,18 +71,27 @@ static void inflate_section(void *context, size_t task, unsigned worker)
 		free(bytes);
 }
 
+// Makes these the section's bytes for libdw, whose newer versions ask libelf for the raw data.
+static bool show_to_libdw(Elf_Scn *section, const uint8_t *bytes, size_t size)
+{
+	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+	if (!data || !raw)
+		return false;
+	data->d_buf = raw->d_buf = (void *)bytes;
+	data->d_size = raw->d_size = size;
+	data->d_type = raw->d_type = ELF_T_BYTE;
+	return true;
+}
+
 static bool install(struct dwarf_file *file, const struct inflation *job)
 {
 	if (!job->bytes)
 		return false;
 	VEC_PUSH(&file->buffers, job->bytes);
 	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(job->section, NULL);
-	if (!data || !gelf_getshdr(job->section, &header))
+	if (!show_to_libdw(job->section, job->bytes, job->size) ||
+	    !gelf_getshdr(job->section, &header))
 		return false;
-	data->d_buf = job->bytes;
-	data->d_size = job->size;
-	data->d_type = ELF_T_BYTE;
 	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 	return gelf_update_shdr(job->section, &header);
 }
@@ -146,7 +155,7 @@ bool dwarf_file_open(const struct elf_file *source, bool split, struct dwarf_fil
 		Elf_Data *data = elf_getdata(handles[kind], NULL);
 		if (!data || !data->d_buf)
 			continue;
-		file->section_data[kind] = data;
+		file->handles[kind] = handles[kind];
 		file->sections[kind] = cursor_over(data->d_buf, data->d_size);
 		file->sections[kind].big_endian = source->big_endian;
 		file->whole_sections[kind] = file->sections[kind];
@@ -163,9 +172,9 @@ bool dwarf_file_cut(struct dwarf_file *file, enum dwarf_section section, uint64_
 	const uint8_t *bytes = cursor_bytes(&whole, size);
 	if (!bytes)
 		return !size;
-	file->sections[section].data = file->section_data[section]->d_buf = (void *)bytes;
-	file->sections[section].size = file->section_data[section]->d_size = size;
-	return true;
+	file->sections[section].data = bytes;
+	file->sections[section].size = size;
+	return show_to_libdw(file->handles[section], bytes, size);
 }
 
 Dwarf *dwarf_file_begin(struct dwarf_file *file)

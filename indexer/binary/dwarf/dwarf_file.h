@@ -26,8 +26,8 @@ struct dwarf_file {
 	VEC(void *) buffers;
 	struct cursor sections[SECTION_COUNT];
 	struct cursor whole_sections[SECTION_COUNT]; // as before any dwarf_file_cut()
-	Elf_Data *section_data[SECTION_COUNT];       // as libdw finds them
-	struct cursor mapping;                       // of the whole file; empty if it is not mapped
+	Elf_Scn *handles[SECTION_COUNT];
+	struct cursor mapping; // of the whole file; empty if it is not mapped
 };
 
 // With `split`, it takes the .dwo sections. False if they cannot be read; close it either way.

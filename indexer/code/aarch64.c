@@ -98,6 +98,14 @@ static void classify_arithmetic(uint32_t word, struct instruction *out)
 	}
 }
 
+static bool only_moves(uint32_t word)
+{
+	return (word & 0x0a000000) == 0x08000000 || // loads and stores
+	       (word & 0x1f800000) == 0x12800000 || // mov of a constant
+	       (word & 0x7fe0ffe0) == 0x2a0003e0 || // mov of a register
+	       (word & 0xffc00000) == 0x91000000;   // add x, x, #imm
+}
+
 bool aarch64_decode(const uint8_t *bytes, uint64_t address, struct instruction *out)
 {
 	uint32_t word; // little-endian, whatever the order of data
@@ -116,5 +124,6 @@ bool aarch64_decode(const uint8_t *bytes, uint64_t address, struct instruction *
 		classify_memory(word, out);
 	else
 		classify_arithmetic(word, out);
+	out->flags |= only_moves(word) ? INSN_MOVES : 0;
 	return true;
 }

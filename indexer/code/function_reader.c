@@ -115,15 +115,15 @@ static bool is_trivial(const struct listing *listing)
 	enum { OVERHEAD = INSN_MARKER | INSN_SAVES_FRAME | INSN_LINKS_FRAME | INSN_RELEASES };
 	unsigned working = 0, returns = 0;
 	VEC_EACH (instruction, &listing->instructions) {
-		if (instruction->operation == OP_RETURN)
-			returns++;
-		else if (instruction->operation >= OP_CALL || instruction->flags & INSN_STORES)
+		returns += instruction->operation == OP_RETURN;
+		if (instruction->operation == OP_RETURN || instruction->operation == OP_PADDING ||
+		    instruction->flags & OVERHEAD)
+			continue;
+		if ((instruction->flags & (INSN_MOVES | INSN_STORES)) != INSN_MOVES ||
+		    ++working > 1)
 			return false;
-		else
-			working += instruction->operation == OP_PLAIN &&
-			           !(instruction->flags & OVERHEAD);
 	}
-	return listing->whole && returns && working <= 1;
+	return listing->whole && returns;
 }
 
 void function_read(struct function_reader *reader, uint32_t body, struct body_records *records)

@@ -28,6 +28,7 @@ enum instruction_flag {
 	INSN_BEHIND_SLED = 1 << 10, // follows an exit or tail sled, so it leaves the function
 	INSN_MARKER = 1 << 11,      // a sled that is jumped over, or a mark for branch protection
 	INSN_SELECTS = 1 << 12,     // turns a condition into a value, or is too rare to know
+	INSN_MOVES = 1 << 13,       // copies a value, or forms a constant or an address
 };
 
 enum { NO_REGISTER = 0xff };

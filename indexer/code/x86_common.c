@@ -26,7 +26,7 @@ struct parts {
 	unsigned opcode; // 0x100 and up: after the 0f escape
 	uint8_t rex, modrm;
 	bool narrow, repeat; // the prefixes 66 and f3
-	bool memory, on_stack, pc_relative;
+	bool memory, indexed, on_stack, pc_relative;
 	int64_t displacement, immediate;
 };
 
@@ -62,8 +62,10 @@ static inline void take_modrm(struct parts *parts, struct instruction *out)
 		return;
 	parts->memory = true;
 	bool has_sib = base == RSP;
-	if (has_sib)
+	if (has_sib) {
+		parts->indexed = (*parts->next >> 3 & 7) != RSP || parts->rex & REX_X;
 		base = *parts->next++ & 7;
+	}
 	if (mode == 0 && base == RBP) {
 		parts->displacement = take_signed(parts, 4);
 		parts->pc_relative = !has_sib;
@@ -129,7 +131,8 @@ static bool take_vector_instruction(struct parts *parts, struct instruction *out
 	parts->next += payload + 1;
 	if (map == 1 && opcode == 0x77) // vzeroupper
 		return true;
-	out->flags |= INSN_SELECTS;
+	bool moves = map == 1 && (opcode == 0x10 || opcode == 0x28 || opcode == 0x57);
+	out->flags |= moves ? INSN_MOVES : INSN_SELECTS;
 	take_modrm(parts, out);
 	if (map == 3 || (map == 1 && (opcode & 0xfc) == 0x70) ||
 	    (map == 1 && opcode >= 0xc2 && opcode <= 0xc6))
@@ -280,6 +283,32 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 	}
 }
 
+static inline bool only_moves(const struct parts *parts)
+{
+	switch (parts->opcode) {
+	case 0x63:
+	case 0x88 ... 0x8b:
+	case 0xb0 ... 0xbf:
+	case 0xc7:
+	case 0x110:
+	case 0x128:
+	case 0x16e ... 0x16f:
+	case 0x17e:
+	case 0x1b6 ... 0x1b7:
+	case 0x1be ... 0x1bf:
+		return true;
+	case 0x8d: // a narrow or indexed lea is arithmetic
+		return (parts->rex & REX_W) && !parts->indexed;
+	case 0x31:
+	case 0x33:
+	case 0x157:
+	case 0x1ef: // xor with itself gives zero
+		return !parts->memory && modrm_reg(parts) == modrm_rm(parts);
+	default:
+		return false;
+	}
+}
+
 bool x86_common_decode(const uint8_t *bytes, uint64_t address, struct instruction *out)
 {
 	struct parts parts = { .next = bytes };
@@ -305,6 +334,7 @@ bool x86_common_decode(const uint8_t *bytes, uint64_t address, struct instructio
 	} else if (!take_operands(&parts, form, out) || !classify(&parts, out)) {
 		return false;
 	}
+	out->flags |= only_moves(&parts) ? INSN_MOVES : 0;
 	out->length = (uint8_t)(parts.next - bytes);
 	if (parts.pc_relative)
 		out->reference = instruction_end(out) + (uint64_t)parts.displacement;

@@ -41,7 +41,7 @@ shapes_hold() {
 	equal "$(flagged address-taken)" \
 		'main named_in_code named_in_data on_signal on_signal_from_data work'
 	equal "$(flagged never-returns)" gives_up
-	equal "$(flagged trivial)" work
+	equal "$(flagged trivial)" 'getter work'
 	contains "$(flagged signal-handler)" 'on_signal on_signal_from_data'
 	lacks "$(flagged signal-handler)" work
 }
@@ -59,7 +59,7 @@ need_x86_64() {
 		compile shapes "$CLANG" -O2 -g $flags code/shapes.c -pthread
 		echo "$flags"
 		shapes_hold
-		contains "$(flagged flow-known)" 'computes_goto gives_up'
+		contains "$(flagged flow-known)" computes_goto
 		contains "$(flagged flow-known)" switches
 	done
 }

@@ -38,10 +38,11 @@ measure "only reading that file" "dd if=long of=/dev/null bs=128K"
 basic short $((ROUNDS / 10))
 measure "ingest a basic log of 1 million records" "${fresh[@]}" "$ingest short"
 
-# llvm-xray misorders the buffers of a log that spans several seconds, and needs -k to finish.
+# llvm-xray loads a log this long and then may give up on it. With -k it spends minutes printing
+# errors, which is no fair peer; so it is timed until it stops, and the ratio is a lower bound.
 fdr long 6000 $ROUNDS
 compare "ingest an FDR log of 10 million records" --aim 25 "${fresh[@]}" \
-	"$ingest long" "$llvm_xray account -k -d long"
+	--shell "$ingest long" "$llvm_xray account long || true"
 fdr short 600 $((ROUNDS / 10))
 measure "ingest an FDR log of 1 million records" "${fresh[@]}" "$ingest short"
 

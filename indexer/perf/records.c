@@ -9,7 +9,7 @@
 enum { MISC_MMAP_BUILD_ID = 1 << 14, MISC_BUILD_ID_SIZE = 1 << 15 };
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-enum { BUILD_ID_ROOM = 20, DEFAULT_STACK_LIMIT = 127 };
+enum { BUILD_ID_ROOM = 20 };
 
 static struct build_id take_build_id(struct cursor *body)
 {
@@ -129,7 +129,7 @@ static bool add_chain(struct record_reader *reader, const struct perf_sample *sa
 		flags = SAMPLE_RETURN;
 	}
 	size_t limit = sample->event->attributes.sample_max_stack;
-	return reader->frames.count != (limit ? limit : DEFAULT_STACK_LIMIT);
+	return reader->frames.count != (limit ? limit : USUAL_STACK_LIMIT);
 }
 
 static bool find_frames(struct record_reader *reader, const struct perf_sample *sample,

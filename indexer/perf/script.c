@@ -1,39 +1,18 @@
 // The text of `perf script`, with any set of fields, into a sample stream.
 #include "db/base/limits.h"
 #include "db/base/text.h"
-#include "indexer/perf/script_line.h"
+#include "indexer/perf/script_chain.h"
 
-#define KERNEL_SPACE 0xffff000000000000
-#define END_OF_UNWINDING UINT64_MAX // perf's last frame of a stack that it could not finish
-
-enum { KERNEL_STACK_LIMIT = 127, LONGEST_QUOTE = 120 };
-
-// A frame's line, parsed once however often it recurs.
-struct frame_line {
-	struct sample_frame frame;
-	uint32_t rows[2]; // in the stream, as an interrupted address and as a caller; NONE until
-	                  // used
-	bool is_kernel, inlined;
-};
-
-// One frame of the sample at hand.
-struct chain_link {
-	uint32_t line;
-	bool inlined; // on its own line, or on the srcline under it
-};
+enum { LONGEST_QUOTE = 120 };
 
 struct reader {
 	struct sample_stream stream;
-	struct map line_rows; // by a hash of the text
-	VEC(struct frame_line) lines;
-
 	bool has_sample;        // `sample` and `chain` wait to be added
 	bool chain_is_open;     // no blank line has come since, and the sample's line had no frame
 	bool chain_is_own_line; // `chain` is the frame on the sample's line
 	unsigned fields;        // of the last sample's line
 	struct sample sample;
-	VEC(struct chain_link) chain;
-	vec_u32 frames;
+	struct script_chain chain;
 
 	struct text header_event; // the last that --header named
 	size_t header_events;
@@ -45,130 +24,28 @@ struct reader {
 static void reader_free(struct reader *reader)
 {
 	sample_stream_free(&reader->stream);
-	map_free(&reader->line_rows);
-	vec_free(&reader->lines);
-	vec_free(&reader->chain);
-	vec_free(&reader->frames);
+	script_chain_free(&reader->chain);
 	text_free(&reader->header_event);
 	text_free(&reader->first_bad);
-}
-
-// The row in `lines` for a frame's text, or NONE if it is no frame.
-static uint32_t frame_line_of(struct reader *reader, struct slice text)
-{
-	uint64_t key = hash_bytes(text.start, text.length);
-	uint32_t row = map_get(&reader->line_rows, key);
-	struct script_frame parsed;
-	if (row != NONE || !script_frame_parse(text, &parsed))
-		return row;
-	struct sample_stream *stream = &reader->stream;
-	struct frame_line line = {
-		.frame = { parsed.address, NONE, 0, parsed.symbol_offset, SAMPLE_PRINTED },
-		.rows = { NONE, NONE },
-		.is_kernel = parsed.address >= KERNEL_SPACE,
-		.inlined = parsed.inlined,
-	};
-	if (slice_is(parsed.symbol, "[unknown]"))
-		line.frame.flags |= SAMPLE_UNNAMED;
-	else
-		line.frame.name =
-		        string_pool_add_bytes(&stream->names, parsed.symbol.start,
-		                              strnlen(parsed.symbol.start, parsed.symbol.length));
-	if (parsed.object.length && !slice_is(parsed.object, "[unknown]")) {
-		line.frame.object = sample_stream_object(stream, parsed.object.start,
-		                                         parsed.object.length, NULL);
-		line.is_kernel |= stream->objects.items[line.frame.object].is_kernel;
-	}
-	map_put(&reader->line_rows, key, (uint32_t)reader->lines.count);
-	VEC_PUSH(&reader->lines, line);
-	return (uint32_t)reader->lines.count - 1;
-}
-
-static struct frame_line *line_at(const struct reader *reader, size_t link)
-{
-	return &reader->lines.items[reader->chain.items[link].line];
-}
-
-// The end of the lines from `first` on that describe one address: what is inlined there, then the
-// function itself. Marks cannot tell, as perf also puts them on real functions.
-static size_t end_of_group(const struct reader *reader, size_t first)
-{
-	const struct sample_frame *innermost = &line_at(reader, first)->frame;
-	bool marked = reader->chain.items[first].inlined;
-	size_t end = first + 1;
-	for (; end < reader->chain.count; end++) {
-		const struct sample_frame *frame = &line_at(reader, end)->frame;
-		// The same name again is a recursive call.
-		if (frame->address != innermost->address || frame->name == innermost->name)
-			break;
-		marked |= reader->chain.items[end].inlined;
-	}
-	return marked ? end : first + 1;
-}
-
-static void add_group(struct reader *reader, size_t first, size_t end, bool is_caller)
-{
-	uint32_t role = is_caller ? SAMPLE_RETURN : 0;
-	if (end == first + 1 && !reader->chain.items[first].inlined) {
-		struct frame_line *line = line_at(reader, first);
-		if (line->rows[is_caller] == NONE) {
-			struct sample_frame frame = line->frame;
-			frame.flags |= role;
-			line->rows[is_caller] = sample_stream_frame(&reader->stream, frame);
-		}
-		VEC_PUSH(&reader->frames, line->rows[is_caller]);
-		return;
-	}
-	uint32_t object = NONE;
-	for (size_t link = first; link < end; link++)
-		object = LESSER(object, line_at(reader, link)->frame.object);
-	for (size_t link = first; link < end; link++) {
-		struct sample_frame frame = line_at(reader, link)->frame;
-		frame.object = object;
-		frame.flags |= role | (link + 1 < end ? SAMPLE_INLINE_LABEL : 0) |
-		               (reader->chain.items[link].inlined ? SAMPLE_LOOSE_NAME : 0);
-		VEC_PUSH(&reader->frames, sample_stream_frame(&reader->stream, frame));
-	}
 }
 
 static void end_sample(struct reader *reader)
 {
 	if (!reader->has_sample)
 		return;
-	struct sample *sample = &reader->sample;
-	if (reader->chain.count > 1 &&
-	    line_at(reader, reader->chain.count - 1)->frame.address == END_OF_UNWINDING) {
-		reader->chain.count--;
-		sample->cut = true;
-	}
-	reader->frames.count = 0;
-	for (size_t first = 0, end; first < reader->chain.count; first = end) {
-		end = end_of_group(reader, first);
-		// The first frame below the kernel's is where the thread was interrupted.
-		bool is_caller = first && (line_at(reader, first)->is_kernel ||
-		                           !line_at(reader, first - 1)->is_kernel);
-		add_group(reader, first, end, is_caller);
-	}
-	sample->frames = reader->frames.items;
-	sample->depth = reader->frames.count;
-	sample->cut |= sample->depth == KERNEL_STACK_LIMIT;
-	sample_stream_add(&reader->stream, sample);
+	script_chain_end(&reader->chain, &reader->sample);
+	sample_stream_add(&reader->stream, &reader->sample);
 	reader->stream.ingest->entry.records++;
 	reader->has_sample = false;
-	reader->chain.count = 0;
 }
 
 static void add_link(struct reader *reader, uint32_t line)
 {
 	// What looked like a frame on the sample's line was a tracepoint's text.
 	if (reader->chain_is_own_line)
-		reader->chain.count = 0;
+		reader->chain.links.count = 0;
 	reader->chain_is_own_line = false;
-	if (reader->chain.count == LIMIT_SAMPLE_FRAMES)
-		reader->sample.cut = true;
-	else
-		VEC_PUSH(&reader->chain,
-		         (struct chain_link){ line, reader->lines.items[line].inlined });
+	script_chain_add(&reader->chain, line);
 }
 
 static bool begin_sample(struct reader *reader, const struct script_sample *parsed)
@@ -187,7 +64,8 @@ static bool begin_sample(struct reader *reader, const struct script_sample *pars
 	reader->has_sample = true;
 	reader->has_periods |= parsed->fields & SCRIPT_PERIOD;
 	reader->fields = parsed->fields;
-	uint32_t line = parsed->frame.length ? frame_line_of(reader, parsed->frame) : NONE;
+	uint32_t line =
+	        parsed->frame.length ? script_chain_line(&reader->chain, parsed->frame) : NONE;
 	if (line != NONE)
 		add_link(reader, line);
 	reader->chain_is_own_line = line != NONE;
@@ -197,7 +75,7 @@ static bool begin_sample(struct reader *reader, const struct script_sample *pars
 
 static bool read_chain_frame(struct reader *reader, struct slice text)
 {
-	uint32_t line = frame_line_of(reader, text);
+	uint32_t line = script_chain_line(&reader->chain, text);
 	if (line == NONE)
 		return false;
 	// With `-F ip,sym` a sample's own line is empty.
@@ -265,9 +143,9 @@ static bool read_source_line(struct reader *reader, struct slice text)
 		at--;
 	bool is_line = at < end && at > text.start && at[-1] == ':';
 	bool is_address = end[-1] == ']' && !memchr(text.start, ' ', (size_t)(end - text.start));
-	if (!reader->chain.count || !(is_line || is_address))
+	if (!reader->chain.links.count || !(is_line || is_address))
 		return false;
-	VEC_LAST(&reader->chain).inlined |= inlined;
+	VEC_LAST(&reader->chain.links).inlined |= inlined;
 	return true;
 }
 
@@ -388,6 +266,7 @@ static struct error *read_lines(struct reader *reader, struct input *input)
 static struct error *read_script(struct ingest *ingest)
 {
 	SCOPED(reader_free) struct reader reader = { .stream = { .ingest = ingest } };
+	reader.chain.stream = &reader.stream;
 	struct run_entry *entry = &ingest->entry;
 	entry->kind = RUN_PERF_SCRIPT;
 	TRY(read_lines(&reader, &ingest->input));

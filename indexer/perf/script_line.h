@@ -2,23 +2,8 @@
 // names, symbols and paths may hold anything, so each field is told by its shape and its width.
 #pragma once
 
+#include "indexer/perf/slice.h"
 #include "indexer/run/sample_stream.h"
-
-// Borrowed from the line, and not NUL-terminated.
-struct slice {
-	const char *start;
-	size_t length;
-};
-
-static inline bool slice_is(struct slice slice, const char *text)
-{
-	return slice.length == strlen(text) && !memcmp(slice.start, text, slice.length);
-}
-
-struct slice slice_trimmed(struct slice slice);
-
-// The rest of `slice` after the first `text` in it; its `start` is NULL if there is none.
-struct slice slice_after(struct slice slice, const char *text);
 
 // "ADDRESS symbol+0xOFFSET (object)", of which only the address must be there.
 struct script_frame {

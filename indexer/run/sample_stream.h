@@ -45,6 +45,9 @@ struct sample_frame {
 	uint32_t flags;
 };
 
+// The kernel stops a frame-pointer walk here, without a mark, unless it is told otherwise.
+enum { USUAL_STACK_LIMIT = 127 };
+
 struct sample {
 	uint32_t thread, measure;
 	uint64_t weight;

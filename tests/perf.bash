@@ -16,6 +16,7 @@ perf_record() {
 }
 
 # build_busy FLAG...: makes ./busy and the library that it needs.
+# shellcheck disable=SC2120 # the tests pass flags
 build_busy() {
 	compile libbusy.so "$CLANG" "${FRAME_POINTERS[@]}" -shared -fPIC -Wl,-soname,libbusy.so \
 		perf/library.c

@@ -143,26 +143,31 @@ static uint32_t find_path(struct sample_stream *stream, const struct sample *sam
 	return find_child(stream, sample, node, sample->frames[0]);
 }
 
-void sample_stream_add(struct sample_stream *stream, const struct sample *given)
+static void count_sample(struct sample_stream *stream, const struct sample *sample)
 {
+	uint32_t row = find_path(stream, sample);
 	struct ingest *ingest = stream->ingest;
-	struct sample sample = *given;
+	ingest->tables.nodes.items[row].count++;
+	ingest->tables.nodes.items[row].self += sample->weight;
+	ingest->entry.measures.items[sample->measure].samples++;
+	ingest->entry.measures.items[sample->measure].weight += sample->weight;
+}
+
+void sample_stream_add(struct sample_stream *stream, const struct sample *sample)
+{
+	struct sample kept = *sample;
 	uint32_t unknown;
-	if (!sample.depth) {
+	if (!kept.depth) {
 		unknown = sample_stream_frame(
 		        stream, (struct sample_frame){ .object = NONE, .symbol_offset = NONE });
-		sample.frames = &unknown;
-		sample.depth = 1;
+		kept.frames = &unknown;
+		kept.depth = 1;
 	}
-	stream->cut_stacks += sample.cut;
-	if (UNLIKELY(ingest->tables.nodes.count >= LIMIT_CALL_PATHS && sample.depth > 1)) {
+	stream->cut_stacks += kept.cut;
+	if (UNLIKELY(stream->ingest->tables.nodes.count >= LIMIT_CALL_PATHS && kept.depth > 1)) {
 		stream->samples_past_limit++;
-		sample.depth = 1;
-		sample.cut = true;
+		kept.depth = 1;
+		kept.cut = true;
 	}
-	uint32_t row = find_path(stream, &sample);
-	ingest->tables.nodes.items[row].count++;
-	ingest->tables.nodes.items[row].self += sample.weight;
-	ingest->entry.measures.items[sample.measure].samples++;
-	ingest->entry.measures.items[sample.measure].weight += sample.weight;
+	count_sample(stream, &kept);
 }

@@ -4,11 +4,11 @@
 static void fold_nodes(const struct profile *profile, const bool *focus, call_paths *folded)
 {
 	SCOPED(map_free) struct map rows = { 0 };
-	SCOPED(vec_free) vec_u32 path_of = { 0 };
-	SCOPED(vec_free) vec_u8 in_focus = { 0 };
+	SCOPED(free_pointer) uint32_t *path_of = xcalloc(profile->nodes.count + 1, sizeof *path_of);
+	SCOPED(free_pointer) bool *in_focus = xcalloc(profile->nodes.count + 1, sizeof *in_focus);
 	VEC_EACH (node, &profile->nodes) {
 		struct call_path path = {
-			.parent = node->parent == NONE ? NONE : path_of.items[node->parent],
+			.parent = node->parent == NONE ? NONE : path_of[node->parent],
 			.function = profile->places.items[node->place].function,
 			.kind = node->kind,
 			.gap = node->gap,
@@ -18,12 +18,11 @@ static void fold_nodes(const struct profile *profile, const bool *focus, call_pa
 		uint32_t row = map_intern(&rows, key, (uint32_t)folded->count);
 		if (row == folded->count) {
 			VEC_PUSH(folded, path);
-			VEC_PUSH(&in_focus,
-			         !focus || focus[path.function] ||
-			                 (path.parent != NONE && in_focus.items[path.parent]));
+			in_focus[row] = !focus || focus[path.function] ||
+			                (path.parent != NONE && in_focus[path.parent]);
 		}
-		VEC_PUSH(&path_of, row);
-		if (in_focus.items[row]) {
+		path_of[node - profile->nodes.items] = row;
+		if (in_focus[row]) {
 			folded->items[row].count += node->count;
 			folded->items[row].self += node->self;
 		}

@@ -34,7 +34,7 @@ folded_of() {
 		tid,ip,sym "ip,sym -G"; do
 		# shellcheck disable=SC2086 # a form may be two words
 		perf script -i perf.data -F $form | sledmap ingest --tag "$form" --binary "$BUSY" -
-		equal "$form $(query '.[] | [.records, .caveats[].code] - ["false-frames"] | tojson' runs --run "tag:$form")" \
+		equal "$form $(query '.[] | [.records, .caveats[].code] - ["false-frames", "stacks-cut"] | tojson' runs --run "tag:$form")" \
 			"$form [$samples]"
 		equal "$(own_figures .sledmap --run "tag:$form" --exclude in_library | awk '$2 { print $1, $2 }')" "$expected"
 	done

@@ -3,7 +3,8 @@
 load ../helpers
 load ../perf
 
-OWN='^(main|host|recurse|in_thread|in_child|after_exec|in_library)$'
+LEAVES='host|recurse|in_thread|in_child|after_exec|in_library'
+OWN="^(main|$LEAVES)$"
 
 # As own_figures prints them. With a fixed period, a share of the whole gives a count back.
 reported_figures() {
@@ -70,8 +71,7 @@ all_forms_agree() {
 @test "DWARF stacks give perf report's figures in every form" {
 	build_busy -fuse-ld=lld -fomit-frame-pointer
 	# After an exec, perf's own unwinder may stop at the leaf, and so leave main out.
-	OWN=${OWN/main|/}
-	all_forms_agree --call-graph dwarf,2048
+	OWN="^($LEAVES)$" all_forms_agree --call-graph dwarf,2048
 	equal "$(query '.[].stack[-2]' stacks --run tag:data --name after_exec | sort -u)" main
 }
 

@@ -42,7 +42,10 @@ static const char *take_string(struct cursor *cursor, struct arena *arena)
 
 static void take_strings(struct cursor *cursor, struct arena *arena, vec_string *strings)
 {
-	for (uint32_t left = cursor_u32(cursor); left && !cursor->overrun; left--)
+	uint32_t left = cursor_u32(cursor);
+	if (left && left <= cursor_left(cursor)) // exactly, since every query lists every binary
+		*strings = (vec_string){ xmalloc_array(left, sizeof *strings->items), 0, left };
+	for (; left && !cursor->overrun; left--)
 		VEC_PUSH(strings, take_string(cursor, arena));
 }
 
@@ -84,6 +87,7 @@ bool binary_decode(const uint8_t *value, size_t size, struct stored_binary *bina
 	entry->debug_level = take_choice(&cursor, DEBUG_FULL);
 	entry->build_id.size = take_choice(&cursor, sizeof entry->build_id.bytes);
 	take_bytes(&cursor, entry->build_id.bytes, entry->build_id.size);
+	arena_reserve(&entry->arena, cursor_left(&cursor));
 	entry->arch = take_string(&cursor, &entry->arena);
 	take_strings(&cursor, &entry->arena, &entry->paths);
 	take_strings(&cursor, &entry->arena, &entry->tags);
@@ -189,6 +193,7 @@ bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
 	entry->threads = cursor_u32(&cursor);
 	entry->kind = take_choice(&cursor, RUN_SLEDS);
 	entry->truncated = take_choice(&cursor, true);
+	arena_reserve(&entry->arena, cursor_left(&cursor));
 	entry->source = take_string(&cursor, &entry->arena);
 	take_strings(&cursor, &entry->arena, &entry->tags);
 	for (uint32_t left = cursor_u32(&cursor); left && !cursor.overrun; left--)

@@ -9,19 +9,24 @@ struct arena_block {
 	struct arena_block *previous;
 };
 
+void arena_reserve(struct arena *arena, size_t size)
+{
+	if (size > SIZE_MAX / 2)
+		out_of_memory();
+	struct arena_block *block = xmalloc(sizeof *block + size);
+	block->previous = arena->blocks;
+	arena->blocks = block;
+	arena->next = (char *)(block + 1);
+	arena->left = size;
+}
+
 static char *take(struct arena *arena, size_t size, size_t alignment)
 {
 	size_t padding = -(uintptr_t)arena->next & (alignment - 1);
 	if (!arena->blocks || size > arena->left || padding > arena->left - size) {
-		if (size > SIZE_MAX / 2)
-			out_of_memory();
 		size_t doubled = GREATER(arena->block_size * 2, FIRST_BLOCK);
 		arena->block_size = LESSER(doubled, LARGEST_BLOCK);
-		arena->left = GREATER(size, arena->block_size);
-		struct arena_block *block = xmalloc(sizeof *block + arena->left);
-		block->previous = arena->blocks;
-		arena->blocks = block;
-		arena->next = (char *)(block + 1);
+		arena_reserve(arena, GREATER(size, arena->block_size));
 		padding = 0;
 	}
 	char *memory = arena->next + padding;

@@ -9,6 +9,9 @@ struct arena {
 	size_t left, block_size;
 };
 
+// Starts a block of just this size: for one of thousands of arenas whose need is known.
+void arena_reserve(struct arena *arena, size_t size);
+
 // Zeroed, and aligned for any record.
 ALLOCATES void *arena_alloc(struct arena *arena, size_t count, size_t size);
 ALLOCATES char *arena_string(struct arena *arena, const char *text);

@@ -1,6 +1,6 @@
-#include "query/analysis/table_export.h"
+#include "query/commands/table_export.h"
 
-#include "query/analysis/table_rows.h"
+#include "query/commands/table_rows.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "query/analysis/table_rows.h"
+#include "query/commands/table_rows.h"
 
 #include "db/index_search.h"
 #include "db/records/ticks.h"

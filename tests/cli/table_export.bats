@@ -22,7 +22,7 @@ named() {
 	equal "$(named 'map("\(.function | name) \(.calls)") | sort | join(", ")' hits)" \
 		"backup 1, main 1, step 40"
 	equal "$(named '.[] | select(.function | name == "roll_back").host | name' inlined_copies)" restore
-	equal "$(named 'map(select(.caller | name == "main").callee | name) | unique | join(" ")' calls)" \
+	equal "$(named 'map(select(.caller | name == "main").callee | name | values) | unique | join(" ")' calls)" \
 		"backup migrate report restore step"
 	equal "$(named '.[] | [.address, .kind, (.function | name)] | @tsv' sleds)" \
 		"$(query '.[] | [.address, .kind, .name] | @tsv' sleds)"

@@ -69,6 +69,34 @@ static void mark_units(struct sightings *sightings)
 			bitmap_add(&sightings->units_that_ran, index_body(index, row)->unit);
 }
 
+static void draw_inferences(struct sightings *sightings)
+{
+	if (sightings->inference)
+		return;
+	sightings->inference = inference_new(sightings->index);
+	VEC_EACH (part, &sightings->subject->runs) {
+		const struct run_entry *entry = &sightings->selection->runs.items[part->run];
+		if (!run_is_traced(entry))
+			continue;
+		SCOPED(run_close) struct run *run = NULL;
+		// It opened a moment ago, so a failure now is damage.
+		struct error *err = run_open(sightings->selection->store, &entry->id, &run);
+		if (err)
+			error_exit(err);
+		inference_add_run(sightings->inference, entry, run, part->object);
+	}
+	inference_mark(sightings->inference, sightings);
+	mark_units(sightings);
+}
+
+uint8_t sightings_of_body(struct sightings *sightings, uint32_t body)
+{
+	(void)index_body(sightings->index, body); // checks the row
+	if (!(sightings->bodies[body] & MARK_RAN))
+		draw_inferences(sightings);
+	return sightings->bodies[body];
+}
+
 // The marks of a copy whose host ran in `view`.
 static uint8_t copy_marks(const struct index *index, const struct view *view, uint32_t copy,
                           bool shared)
@@ -139,6 +167,7 @@ uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy)
 {
 	uint32_t host =
 	        index_body(sightings->index, index_copy(sightings->index, copy)->body)->owner;
+	draw_inferences(sightings);
 	if (!sightings->settled[host])
 		settle_body(sightings, host);
 	return sightings->copies[copy];
@@ -156,6 +185,7 @@ static void settle_task(void *context, size_t task, unsigned worker)
 
 void sightings_settle_all(struct sightings *sightings)
 {
+	draw_inferences(sightings);
 	workers_run(index_body_count(sightings->index) / BODIES_PER_TASK + 1, settle_task,
 	            sightings);
 }
@@ -165,22 +195,20 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 {
 	const struct index *index = subject->index;
 	uint32_t bodies = index_body_count(index);
-	*sightings = (struct sightings){ .index = index,
+	*sightings = (struct sightings){ .selection = selection,
+		                         .subject = subject,
+		                         .index = index,
 		                         .bodies = xcalloc(bodies, 1),
 		                         .copies = xcalloc(index_copy_count(index), 1),
 		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
-		                         .settled = xcalloc(bodies, sizeof(bool)),
-		                         .inference = inference_new(index) };
-	TRY(views_gather(selection, subject, sightings->calls, sightings->inference,
-	                 &sightings->views));
+		                         .settled = xcalloc(bodies, sizeof(bool)) };
+	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
 	VEC_EACH (view, &sightings->views) {
 		sightings->calls_counted |=
 		        view->evidence == MARK_XRAY &&
 		        (view->watch == WATCH_SLEDS || bitmap_has_any(&view->bodies, 0, bodies));
 		mark_bodies(sightings, view);
 	}
-	inference_mark(sightings->inference, sightings);
-	mark_units(sightings);
 	return NULL;
 }
 

@@ -19,23 +19,27 @@ enum mark {
 };
 
 struct sightings {
+	const struct selection *selection;
+	const struct subject *subject;
 	const struct index *index;
-	uint8_t *bodies;    // enum mark, for each body
+	uint8_t *bodies;    // enum mark, for each body; whole only once there is `inference`
 	uint8_t *copies;    // for each copy; whole only once its host is settled
 	uint64_t *calls;    // for each body: entry records
 	bool calls_counted; // some run counts entries
-	struct inference *inference;
+	struct inference *inference; // NULL until something needs a proof
 	view_list views;
 	bool *settled; // for each body
 	struct bitmap outside_log;
 	struct bitmap units_that_ran;
 };
 
-// Marks the bodies. Copies are many, and are marked on demand.
+// Marks the bodies that were seen or watched. Proofs and copies cost far more, and wait until they
+// are asked for. It borrows `selection`.
 MUST_USE struct error *sightings_gather(const struct selection *selection,
                                         const struct subject *subject, struct sightings *sightings);
 
-// The marks of one copy. Not for several threads, unless all are settled.
+// The marks of one body or copy. Not for several threads, unless all are settled.
+uint8_t sightings_of_body(struct sightings *sightings, uint32_t body);
 uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy);
 
 // Marks every copy, on all cores.

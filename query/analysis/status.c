@@ -67,10 +67,9 @@ static struct verdict judge_marks(uint8_t marks, enum doubt if_maybe)
 	return (struct verdict){ STATUS_NEVER_RAN, 0, DOUBT_NONE };
 }
 
-struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body)
+struct verdict verdict_of_body(struct verdicts *verdicts, uint32_t body)
 {
-	(void)index_body(verdicts->sightings.index, body); // checks the row
-	return judge_marks(verdicts->sightings.bodies[body], DOUBT_FOLDED);
+	return judge_marks(sightings_of_body(&verdicts->sightings, body), DOUBT_FOLDED);
 }
 
 static uint8_t marks_of_copy(struct verdicts *verdicts, uint32_t copy)

@@ -48,7 +48,7 @@ void verdicts_free(struct verdicts *verdicts);
 struct verdict verdict_of(struct verdicts *verdicts, uint32_t function);
 
 // The verdict on one body or one inlined copy alone.
-struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body);
+struct verdict verdict_of_body(struct verdicts *verdicts, uint32_t body);
 struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy);
 
 // The verdict on two parts of one function.

@@ -1,7 +1,7 @@
 #include "query/analysis/views.h"
 
 #include "db/index_search.h"
-#include "query/analysis/inference.h"
+#include "query/analysis/sightings.h"
 
 // One run's part in one binary.
 struct reading {
@@ -149,7 +149,7 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 }
 
 struct error *views_gather(const struct selection *selection, const struct subject *subject,
-                           uint64_t *calls, struct inference *inference, view_list *views)
+                           uint64_t *calls, view_list *views)
 {
 	VEC_EACH (part, &subject->runs) {
 		const struct run_entry *entry = &selection->runs.items[part->run];
@@ -162,7 +162,6 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		VEC_EACH (caveat, &entry->caveats)
 			view->handles_signals |= !strcmp(caveat->code, "signal-handlers");
 		add_sites(&reading, view, calls);
-		inference_add_run(inference, entry, run, part->object);
 	}
 	return NULL;
 }

@@ -5,8 +5,6 @@
 #include "db/base/bitmap.h"
 #include "query/analysis/selection.h"
 
-struct inference;
-
 struct view {
 	uint8_t evidence; // enum mark: how it saw what it saw
 	enum watch watch;
@@ -20,8 +18,8 @@ struct view {
 
 typedef VEC(struct view) view_list;
 
-// Adds each run's entry counts to `calls`, by body, and its facts to `inference`.
+// Adds each run's entry counts to `calls`, by body.
 MUST_USE struct error *views_gather(const struct selection *selection,
                                     const struct subject *subject, uint64_t *calls,
-                                    struct inference *inference, view_list *views);
+                                    view_list *views);
 void views_free(view_list *views);

@@ -14,6 +14,7 @@
 #	--peer-prepare COMMAND
 #	--runs N           default 5; BENCH_RUNS overrides it. One more run warms the caches.
 #	--shell            the commands use redirections or pipes; without it no shell is timed
+#	--same-peer        reuses the peer's timing if the comparison before had the same command
 set -euo pipefail
 export LC_ALL=C
 
@@ -78,7 +79,7 @@ bench_print() {
 
 # compare TITLE [OPTION...] COMMAND PEER_COMMAND: times both, and prints the ratios.
 compare() {
-	local title=$1 aim='' name='' prepare='' peer_prepare='' runs=5 shell=none ours peer=''
+	local title=$1 aim='' name='' prepare='' peer_prepare='' runs=5 shell=none ours peer='' same_peer=''
 	shift
 	while [[ $1 == --* ]]; do
 		case $1 in
@@ -88,6 +89,7 @@ compare() {
 		--peer-prepare) peer_prepare=$2 && shift ;;
 		--runs) runs=$2 && shift ;;
 		--shell) shell=bash ;;
+		--same-peer) same_peer=1 ;;
 		*) echo "compare: unknown option $1" >&2 && return 2 ;;
 		esac
 		shift
@@ -95,7 +97,9 @@ compare() {
 	runs=${BENCH_RUNS:-$runs}
 	ours=$(bench_time "$1" "$prepare" "$runs" "$shell")
 	if (($# > 1)); then
-		peer=$(bench_time "$2" "$peer_prepare" "$runs" "$shell")
+		[[ $2 == "${BENCH_LAST_PEER:-}" && -n $same_peer ]] ||
+			BENCH_PEER_TIME=$(bench_time "$2" "$peer_prepare" "$runs" "$shell")
+		BENCH_LAST_PEER=$2 peer=$BENCH_PEER_TIME
 		name=${name:-${2%% *}}
 	fi
 	bench_print "$title" "$ours" "$peer" "$name" "$aim"

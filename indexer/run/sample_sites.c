@@ -276,7 +276,7 @@ static void add_binding_caveats(struct site_maker *maker)
 	add_match_caveat(maker, MATCH_BY_PATH, "matched-by-path",
 	                 "was matched by its path, as the profile has no build id for it. "
 	                 "`perf record --buildid-mmap` records one.");
-	add_match_caveat(maker, MATCH_FORCED, "binding-forced",
+	add_match_caveat(maker, MATCH_FORCED, "forced-binding",
 	                 "was bound to another build by --force, so its figures may be wrong.");
 	if (maker->by_name)
 		run_add_caveat(

@@ -8,8 +8,6 @@
 #include "query/analysis/function_match.h"
 #include "query/analysis/identity.h"
 
-enum { XRAY_OBJECT_SHIFT = 24 }; // a logged id has its object's number above this bit
-
 static uint64_t index_key(const struct index *index)
 {
 	return hash_u64((uintptr_t)index);
@@ -109,7 +107,7 @@ static uint32_t unindexed_function(struct profile *profile, const struct run_obj
 	} else if (site->kind == SITE_XRAY_ID) {
 		uint64_t number = object && object->number != NONE ? object->number : 0;
 		text_add_char(name, '#');
-		text_add_decimal(name, number << XRAY_OBJECT_SHIFT | site->value);
+		text_add_decimal(name, number << XRAY_FUNCTION_BITS | site->value);
 	} else if (site->kind == SITE_ADDRESS) {
 		text_add_address(name, site->value);
 	} else {

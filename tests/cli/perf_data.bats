@@ -169,7 +169,7 @@ set_bytes() {
 	contains "$(query '.[] | "\(.name) \(.object)"' top --db of-default.txt)" "host busy"
 	sledmap ingest --db of-default.txt --binary busy --force default.txt
 	equal "$(status_of host --db of-default.txt)" ran
-	contains "$(caveats --db of-default.txt)" binding-forced
+	contains "$(caveats --db of-default.txt)" forced-binding
 }
 
 @test "the recorded build is found in the store after it is replaced or deleted" {

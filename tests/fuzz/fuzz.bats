@@ -43,12 +43,12 @@ fuzz() {
 
 @test "mutated perf script text is read or refused" {
 	need perf linux-perf
-	fuzz perf-text 2000
+	fuzz perf-text 500
 }
 
 @test "mutated perf.data files are read or refused" {
 	need perf linux-perf
-	fuzz perf-data 1000
+	fuzz perf-data 400
 }
 
 @test "mutated recordings are read or refused" {

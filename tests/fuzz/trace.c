@@ -1,5 +1,6 @@
 // Everything that `ingest` reads. The program's name says which parser it keeps to, and
 // $SLEDMAP_DB is a store whose only program is the one that the seeds came from.
+#include "db/base/hash.h"
 #include "db/base/path.h"
 #include "db/base/workers.h"
 #include "indexer/run/ingest.h"
@@ -49,6 +50,16 @@ int LLVMFuzzerInitialize(int *count, char ***words)
 	return 0;
 }
 
+// A recording ends with a hash of the rest, which would stop every mutation at the door.
+static void mend_checksum(uint8_t *bytes, size_t size)
+{
+	uint64_t checksum;
+	if (parser->format != &recording_format || size < sizeof checksum)
+		return;
+	checksum = hash_bytes(bytes, size - sizeof checksum);
+	memcpy(bytes + size - sizeof checksum, &checksum, sizeof checksum);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size <= XRAY_TYPE_OFFSET || !parser->format->recognises(data, size) ||
@@ -62,9 +73,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		                          .force = choice & 2,
 		                          .max_events =
 		                                  choice & 4 ? FEW_EVENTS : DEFAULT_MAX_EVENTS };
+	SCOPED(free_pointer) uint8_t *bytes = memcpy(xmalloc(size), data, size);
+	mend_checksum(bytes, size);
 	SCOPED(ingest_free) struct ingest ingest = { store, &options, "input" };
 	bool recognised;
-	struct error *err = input_open_memory(data, size, &ingest.input);
+	struct error *err = input_open_memory(bytes, size, &ingest.input);
 	if (!err && !(err = ingest_read(&ingest, &recognised))) {
 		struct packed_item item = { 0 };
 		run_tables_finish(&ingest.tables, &item);

@@ -149,7 +149,7 @@ run_examples() {
 	for page in "${PAGES[@]}"; do
 		while read -r link; do
 			[[ -e ${page%/*}/$link ]] || equal "$page links to $link" "a file that exists"
-		done < <(sed '/^```/,/^```/d' "$page" | grep -oE '\]\([^):#]+' | cut -c 3-)
+		done < <(sed '/^```/,/^```/d' "$page" | grep -oE '\]\([^)#]+' | cut -c 3- | grep -v :)
 	done
 	for page in "$ROOT"/docs/*.md; do
 		contains "$(cat "$ROOT/README.md")" "(docs/${page##*/})"

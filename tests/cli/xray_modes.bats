@@ -135,7 +135,7 @@ main;long_jumps;passes_on;jumps=10 main;long_jumps;passes_on=10 main;long_jumps=
 	sledmap ingest --binary sequence xray-log.*
 	local leaf="+leaf -leaf"
 	equal "$(query 'map({ enter: "+", exit: "-" }[.kind] + (.name | ltrimstr("sequence::"))) | join(" ")' \
-		events --name 'sequence::*' --exclude '*main*')" \
+		events --name 'sequence::*' --exclude 'sequence::main*')" \
 		"+top +middle $leaf $leaf $leaf -middle +middle $leaf $leaf -middle -top"
 	equal "$(field_of sequence::leaf line) $(field_of sequence::middle line) $(field_of sequence::top line)" \
 		"6 11 20"

@@ -125,3 +125,14 @@ library_with() {
 		((status == 0)) || { equal "$status" 4 && contains "$(<said)" "ulimit -v"; }
 	done
 }
+
+@test "a compressed section with no method is damage, whatever size it claims" {
+	compile app "$CLANG" -O2 -g demo/main.c demo/stock.c
+	objcopy --compress-debug-sections=zlib app
+	local offset
+	offset=$(readelf -SW app | sed -n 's/.*\.debug_info *PROGBITS *[0-9a-f]* \([0-9a-f]*\).*/\1/p')
+	# Method 0, then a size of 2^56.
+	printf '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1' | dd of=app bs=1 seek=$((16#$offset)) conv=notrunc status=none
+	run -0 sledmap index app
+	contains "$output" "its DWARF is damaged"
+}

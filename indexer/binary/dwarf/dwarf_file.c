@@ -56,7 +56,8 @@ static void inflate_section(void *context, size_t task, unsigned worker)
 	struct inflation *job = (struct inflation *)context + task;
 	size_t packed_size = cursor_left(&job->packed);
 	const uint8_t *packed = cursor_bytes(&job->packed, packed_size);
-	if (!packed)
+	// The size has been checked only where there is a method.
+	if (!packed || !job->method)
 		return;
 	uint8_t *bytes = xmalloc(job->size);
 	uLongf size = job->size;

@@ -1,7 +1,6 @@
 #include "db/base/path.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
 const char *path_name(const char *path)
 {
@@ -52,7 +51,7 @@ char *path_absolute(const char *path)
 	char *real = realpath(path, NULL);
 	if (real)
 		return real;
-	SCOPED(free_string) char *directory = getcwd(NULL, 0);
+	SCOPED(free_string) char *directory = realpath(".", NULL);
 	struct text normalised = { 0 };
 	path_add_normalised(&normalised, directory, path);
 	return normalised.data;

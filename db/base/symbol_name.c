@@ -34,13 +34,12 @@ size_t symbol_stem_length(const char *symbol)
 		if (!dot || dot == symbol)
 			return stem;
 		size_t before = (size_t)(dot - symbol), length = end - before - 1;
-		if (is_clone_word(dot + 1, length))
-			stem = before;
-		else if (!is_number(dot + 1, length))
+		bool is_word = is_clone_word(dot + 1, length);
+		if (!is_word && !is_number(dot + 1, length))
 			return stem;
 		// A bare number tells LTO's statics apart. After another word ("f._omp_fn.1") it
 		// names another function; dots inside a legacy Rust symbol come before its "E".
-		else if (dot[1] <= '9' && (!memchr(symbol, '.', before) || dot[-1] == 'E'))
+		if (is_word || (dot[1] <= '9' && (!memchr(symbol, '.', before) || dot[-1] == 'E')))
 			stem = before;
 		end = before;
 	}

@@ -20,7 +20,7 @@ enum binary_flag {
 	BINARY_64_BIT = 1 << 4,
 	BINARY_XRAY_RUNTIME = 1 << 5, // has the runtime, or as a library registers with it
 	BINARY_SYMBOLS_ONLY = 1 << 6, // indexed in passing; DWARF and code were not read
-BINARY_LTO = 1 << 7, // it shows signs of link-time optimisation, which inlines across units
+	BINARY_LTO = 1 << 7, // it shows signs of link-time optimisation, which inlines across units
 };
 
 // The only row of its table.

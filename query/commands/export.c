@@ -1,8 +1,8 @@
 #include "db/base/note.h"
 #include "query/analysis/symbol_lists.h"
-#include "query/commands/table_export.h"
 #include "query/cli/command.h"
 #include "query/cli/list_notes.h"
+#include "query/commands/table_export.h"
 #include "query/output/build_lists.h"
 #include "query/output/units.h"
 

@@ -139,8 +139,9 @@ static struct error *run_runs(struct context *context)
 	         arena_format(&context->arena, "%s run%s, %s complete", figure_count(count).text,
 	                      plural(count), figure_count(complete).text));
 	if (count == 1 && output_is(&context->output, "table"))
-		VEC_EACH (caveat, &selection.runs.items[0].caveats)
-			note("%s: %s", caveat->code, caveat->text);
+		VEC_EACH (run, &selection.runs)
+			VEC_EACH (caveat, &run->caveats)
+				note("%s: %s", caveat->code, caveat->text);
 	return NULL;
 }
 

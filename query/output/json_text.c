@@ -30,15 +30,13 @@ static inline void add_string(struct text *out, const char *string, bool embedde
 		}
 		text_add_bytes(out, unwritten, (size_t)(at - unwritten));
 		size_t width = utf8_length(at, (size_t)(end - at));
-		if (!width)
+		// XML has no U+FFFE or U+FFFF, and this JSON also stands in SVG.
+		if (!width || starts_with(at, "\xef\xbf\xbe") || starts_with(at, "\xef\xbf\xbf"))
 			text_add(out, "\\ufffd");
 		else if (width == 1)
 			add_escape(out, byte);
 		else if (byte == 0xc2 && (unsigned char)at[1] < 0xa0) // C1 controls
 			add_escape(out, (unsigned char)at[1]);
-		else if (starts_with(at, "\xef\xbf\xbe") ||
-		         starts_with(at, "\xef\xbf\xbf")) // not XML
-			text_add(out, "\\ufffd");
 		else
 			text_add_bytes(out, at, width);
 		unwritten = at += GREATER(width, 1);

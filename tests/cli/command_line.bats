@@ -35,7 +35,7 @@ on_terminal() {
 
 @test "wrong usage exits 2 and guesses what was meant" {
 	refuses 2 "Commands:"
-	refuses 2 'Did you mean `sledmap never-ran`' never-run
+	refuses 2 "Did you mean \`sledmap never-ran\`" never-run
 	refuses 2 "Did you mean --format?" functions --fromat json
 	refuses 2 "--format takes table|json|jsonl|csv, not 'xml'" functions --format xml
 	refuses 2 "--limit needs a value" functions --limit
@@ -202,7 +202,7 @@ on_terminal() {
 	need fish fish
 	sledmap help --completions fish >sledmap.fish
 	complete_line() {
-		HOME=$PWD fish -c 'source sledmap.fish; complete -C $argv[1]' "$1" | cut -f1
+		HOME=$PWD fish -c "source sledmap.fish; complete -C \$argv[1]" "$1" | cut -f1
 	}
 	equal "$(complete_line 'sledmap nev')" never-ran
 	equal "$(complete_line 'sledmap stacks --format fol')" folded

@@ -110,15 +110,15 @@ answers_rightly_or_not_at_all() {
 }
 
 @test "a write never goes into a page whose offsets are damaged" {
-	local page status
+	local page status refused=0
 	for ((page = 2; page < SIZE / PAGE; page++)); do
 		flip_bit $((page * PAGE + 15)) 5 # where the page's nodes start
 		status=0
 		sledmap remove --older-than 0s >/dev/null 2>&1 || status=$?
-		((status == 0 || (status == 4 && ++noticed)))
+		((status == 0 || (status == 4 && ++refused)))
 		cp sound .sledmap/data.mdb
 	done
-	((noticed))
+	((refused))
 }
 
 @test "a zeroed page never changes an answer" {

@@ -3,6 +3,7 @@
 
 load ../helpers
 
+FENCE='```'
 PAGES=("$ROOT/README.md" "$ROOT"/docs/*.md)
 
 # Runs a command for its effect, and shows what it said only if it fails.
@@ -113,16 +114,15 @@ run_examples() {
 	need perf linux-perf
 	export HOME=$PWD
 	cp -a "$WORLD" world
-	WORLD=$PWD/world
 	(cd world && perf record -q -N -e cpu-clock -F 20000 -g build/app --selftest) ||
 		skip_refused "perf_event_open (see kernel.perf_event_paranoid)"
 	quietly sledmap --db world/.sledmap ingest world/perf.data
-	run_examples true < <(examples_of "${PAGES[@]}" && help_examples)
+	WORLD=$PWD/world run_examples true < <(examples_of "${PAGES[@]}" && help_examples)
 }
 
 @test "the README shows the output that its example gives" {
 	local example said shown
-	example=$(sed -n '/^```console$/,/^```$/p' "$ROOT/README.md" | sed '1d; /^```$/,$d')
+	example=$(sed -n "/^${FENCE}console$/,/^$FENCE$/p" "$ROOT/README.md" | sed "1d; /^$FENCE$/,\$d")
 	cp -a "$WORLD/fixtures" .
 	said=$(bash -e -c "$(sed -n 's/^\$ //p' <<<"$example")" 2>&1)
 	shown=$(grep -v '^\$ ' <<<"$example")
@@ -149,7 +149,7 @@ run_examples() {
 	for page in "${PAGES[@]}"; do
 		while read -r link; do
 			[[ -e ${page%/*}/$link ]] || equal "$page links to $link" "a file that exists"
-		done < <(sed '/^```/,/^```/d' "$page" | grep -oE '\]\([^)#]+' | cut -c 3- | grep -v :)
+		done < <(sed "/^$FENCE/,/^$FENCE/d" "$page" | grep -oE '\]\([^)#]+' | cut -c 3- | grep -v :)
 	done
 	for page in "$ROOT"/docs/*.md; do
 		contains "$(cat "$ROOT/README.md")" "(docs/${page##*/})"

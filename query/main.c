@@ -54,8 +54,9 @@ static struct error *run_command(struct context *context, const struct arguments
 	}
 	if (!command->no_store)
 		TRY(open_store(context, global));
-	TRY(output_open(&context->output));
-	err = command->run(context);
+	err = output_open(&context->output);
+	if (!err)
+		err = command->run(context);
 	struct error *unwritten = output_close(&context->output, !err || err->kind == ERR_GATE);
 	if (!unwritten)
 		return err;

@@ -17,6 +17,7 @@ struct output {
 	int write_errno; // of the first write that failed
 };
 
+// Call output_close() even if this fails.
 MUST_USE struct error *output_open(struct output *output);
 
 // A failed write is remembered, and reported by output_close().

@@ -16,7 +16,7 @@ test:
 # The sanitizers' own exit status, 1, would pass for a failed gate.
 test-sanitized:
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 SANITIZED=1 \
-		$(MAKE) --no-print-directory test BUILD='$(SANITIZED_BUILD)' CFLAGS='-O1 -g' \
+		$(MAKE) --no-print-directory test BUILD='$(SANITIZED_BUILD)' CFLAGS='-O0 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
 		FIXTURE_CACHE='$(FIXTURE_CACHE)' $(if $(filter file,$(origin TESTS)),TESTS='$$(BEHAVIOUR_TESTS)')
 

@@ -4,6 +4,9 @@
 # With NO_MISSING_PACKAGES=1, a test that skips for a missing package counts as failed.
 set -euo pipefail
 
+# Tests often wait, so one more than there are cores keeps them all busy.
+: "${JOBS:=$(($(nproc) + 1))}"
+
 programs=() suites=()
 for test in "$@"; do
 	case $test in
@@ -27,8 +30,8 @@ run_all() {
 	for test in "${programs[@]}"; do
 		CMOCKA_MESSAGE_OUTPUT=TAP run_tap "$test" timeout 600 "$test"
 	done
-	if ((${JOBS:-2} > 1)) && parallel --version 2>/dev/null | grep GNU >/dev/null; then
-		jobs=(--jobs "${JOBS:-2}" --no-parallelize-within-files)
+	if ((JOBS > 1)) && parallel --version 2>/dev/null | grep GNU >/dev/null; then
+		jobs=(--jobs "$JOBS" --no-parallelize-within-files)
 	fi
 	if ((${#suites[@]})); then
 		run_tap bats bats --tap --print-output-on-failure "${jobs[@]}" "${suites[@]}"

@@ -33,7 +33,7 @@ stress:
 
 tsan:
 	@TSAN_OPTIONS='exitcode=99 halt_on_error=1' SANITIZED=1 $(MAKE) --no-print-directory test \
-		BUILD='$(BUILD)/tsan' CC='$(FUZZ_CC)' CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \
+		BUILD='$(BUILD)/tsan' CC='$(FUZZ_CC)' CFLAGS='-O0 -g' SANITIZE=-fsanitize=thread \
 		FIXTURE_CACHE='$(FIXTURE_CACHE)' TESTS='$(BUILD)/tsan/tests/unit/store_test tests/cli/threads.bats'
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

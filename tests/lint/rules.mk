@@ -25,10 +25,10 @@ lint-files:
 
 lint-stamps: $(LINT_STAMPS)
 
-# Optimised, because some of gcc's warnings come from its optimiser. clang-tidy adds clang's.
+# clang-tidy adds clang's warnings. Those from gcc's optimiser fail CI's build, which has -Werror.
 $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(C_DIALECT) -O2 -Werror -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
+	$(CC) $(PROJECT_CPPFLAGS) $(C_DIALECT) -Werror -MMD -MP -MT $@ -MF $@.d -fsyntax-only $<
 	$(CLANG_TIDY) --quiet --checks='clang-diagnostic-*' $< -- \
 		$(PROJECT_CPPFLAGS) $(C_DIALECT) -fno-caret-diagnostics
 	@touch $@

@@ -5,9 +5,11 @@
 #include "db/store_private.h"
 
 #include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
-	CHUNKS_PER_TASK = 16,
+	CHUNKS_PER_TASK = 8,
 	// A writer copies an item up to this size. That frees its snapshot, of which a store has a
 	// limited number, and which keeps freed pages from being used again.
 	COPIED_ITEM_BYTES = 1 << 20,
@@ -152,11 +154,31 @@ struct preloading {
 	size_t chunk_count;
 };
 
+// One call for the pages that chunks [first, end) will fill costs less than a fault for each.
+static void populate(const struct item *item, unsigned table, size_t first, size_t end)
+{
+#ifdef MADV_POPULATE_WRITE
+	const struct item_table *held = &item->tables[table];
+	size_t record_size = item->source->packed.tables.items[table].layout.record_size;
+	size_t page = (size_t)getpagesize();
+	uint8_t *start = table_rows(item, table) + (first << held->chunk_shift) * record_size;
+	size_t size =
+	        (LESSER(end << held->chunk_shift, held->count) - (first << held->chunk_shift)) *
+	        record_size;
+	size_t skipped = -(uintptr_t)start % page;
+	if (size > skipped + 4 * page)
+		madvise(start + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
+#else
+	(void)item, (void)table, (void)first, (void)end;
+#endif
+}
+
 static void preload_part(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
 	const struct preloading *preloading = context;
 	size_t end = LESSER((task + 1) * CHUNKS_PER_TASK, preloading->chunk_count);
+	populate(preloading->item, preloading->table, task * CHUNKS_PER_TASK, end);
 	for (size_t chunk = task * CHUNKS_PER_TASK; chunk < end; chunk++)
 		need_chunk(preloading->item, preloading->table, chunk);
 }

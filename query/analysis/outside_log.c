@@ -116,6 +116,7 @@ static void follow_calls(struct walk *walk, uint32_t body)
 struct bitmap outside_log_bodies(const struct index *index, const struct bitmap *logged,
                                  bool handles_signals)
 {
+	item_preload(&index->item, INDEX_BODY_CODE);
 	struct walk walk = { .index = index, .reached = bitmap_new(index_body_count(index)) };
 	for (uint32_t body = 0; body < index_body_count(index); body++)
 		if (starts_outside(index, body, logged) ||

@@ -202,6 +202,8 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 		                         .copies = xcalloc(index_copy_count(index), 1),
 		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
 		                         .settled = xcalloc(bodies, sizeof(bool)) };
+	if (subject->runs.count)
+		item_preload(&index->item, INDEX_BODIES);
 	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
 	VEC_EACH (view, &sightings->views) {
 		sightings->calls_counted |=

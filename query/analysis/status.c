@@ -136,6 +136,8 @@ struct error *verdicts_reach(const struct selection *selection, const struct sub
                              struct verdicts *verdicts)
 {
 	TRY(verdicts_open(selection, subject, verdicts));
+	item_preload(&subject->index->item, INDEX_FUNCTIONS);
+	item_preload(&subject->index->item, INDEX_FUNCTION_COPIES);
 	sightings_settle_all(&verdicts->sightings);
 	uint32_t count = index_function_count(subject->index);
 	verdicts->functions = xcalloc(count, sizeof *verdicts->functions);

@@ -155,6 +155,8 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		const struct run_entry *entry = &selection->runs.items[part->run];
 		SCOPED(run_close) struct run *run = NULL;
 		TRY(run_open(selection->store, &entry->id, &run));
+		item_preload(&run->item, RUN_WATCHED);
+		item_preload(&run->item, RUN_SITES);
 		struct reading reading = { subject->index, entry, run, part->object };
 		find_watched(&reading);
 		struct view *view = view_for(&reading, views);

@@ -11,7 +11,7 @@
 #define RECORD_UNFILTERED "Record again with " UNFILTERED ", or with `sledmap record`."
 #define RECORD_UNBUFFERED "`sledmap record` loses nothing this way."
 
-enum { MANY_SHORT_CALLS = 32, DISK_BLOCK = 4096 };
+enum { MANY_STEPS = 32, DISK_BLOCK = 4096 };
 
 struct inquiry {
 	const struct trace_fold *fold;
@@ -29,13 +29,14 @@ struct inquiry {
 	 run_add_caveat((inquiry)->entry, code, true, count, __VA_ARGS__))
 
 // A threshold is a whole number of microseconds, so at most the shortest call rounded down. It
-// has hidden nothing if logging alone takes that long. Few calls make both figures rough.
+// has hidden nothing if logging alone takes that long. A few steps that are quicker than any call
+// are the clock's jitter; many are not.
 static bool threshold_may_have_hidden(const struct inquiry *inquiry, uint64_t *threshold_us)
 {
 	const struct basic_runtime *runtime = inquiry->runtime;
 	uint64_t frequency = inquiry->fold->ticks_per_second;
 	*threshold_us = ticks_to_ns(runtime->shortest_call, frequency) / 1000;
-	uint64_t slack_percent = runtime->short_calls < MANY_SHORT_CALLS ? 35 : 5;
+	uint64_t slack_percent = runtime->quicker_steps < MANY_STEPS ? 100 : 5;
 	return *threshold_us * 1000 * 100 >
 	       ticks_to_ns(runtime->shortest_step, frequency) * (100 + slack_percent);
 }

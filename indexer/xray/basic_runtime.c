@@ -75,10 +75,13 @@ static void time_steps(struct basic_runtime *runtime, const struct thread_buffer
 		if (step - 1 >= runtime->short_ticks || record_cpu(record) != record_cpu(last))
 			continue;
 		runtime->shortest_step = LESSER(step - 1, runtime->shortest_step - 1) + 1;
+		runtime->quicker_steps += step < runtime->shortest_call;
 		if (record_is_entry(record) || !record_is_entry(last) || record->id != last->id ||
 		    (buffer->filled + i) % BUFFER_GRAIN == 0)
 			continue;
 		runtime->short_calls++;
+		if (step < runtime->shortest_call)
+			runtime->quicker_steps = 0;
 		runtime->shortest_call = LESSER(step - 1, runtime->shortest_call - 1) + 1;
 	}
 }

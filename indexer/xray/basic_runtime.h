@@ -29,10 +29,11 @@ struct basic_runtime {
 	bool sorted; // the records may have been put in time order since they were written
 
 	uint64_t deepest, deepest_unwritten;
-	uint64_t timed_records; // those that the next three figures are from
+	uint64_t timed_records; // those that the next four figures are from
 	uint64_t short_calls;   // that the default threshold would have taken back
 	uint64_t shortest_call; // of those, in ticks
 	uint64_t shortest_step; // from one record to the next: the cost of logging. 0 if unknown.
+	uint64_t quicker_steps; // shorter than `shortest_call`, since that was met
 	uint64_t repeats;
 
 	uint64_t short_ticks;

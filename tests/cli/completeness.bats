@@ -227,3 +227,22 @@ lost() {
 	sledmap ingest --binary endings part.yaml
 	equal "$(is_complete)" false
 }
+
+# even_calls QUICK_GAPS: a trace of 200 calls of 2,048 ns, as far apart but for the last few.
+even_calls() {
+	printf -- '---\nheader: { version: 3, type: 0, constant-tsc: true, nonstop-tsc: true, cycle-frequency: 1000000000 }\nrecords:\n'
+	awk -v quick="$1" 'BEGIN {
+		for (i = 0; i < 400; i++) {
+			now += i % 2 == 0 && i >= 400 - 2 * quick ? 1792 : 2048
+			printf "  - { type: 0, func-id: 1, cpu: 0, thread: 9, process: 9, kind: function-%s, tsc: %d }\n",
+				i % 2 ? "exit" : "enter", now
+		}
+	}'
+}
+
+@test "a few quick steps are jitter, and many show a threshold just above the cost of logging" {
+	even_calls 2 | sledmap --db jitter ingest --unbound -
+	even_calls 100 | sledmap --db filtered ingest --unbound -
+	lacks "$(query '.[].caveats[].code' --db jitter runs)" short-calls-filtered
+	contains "$(query '.[].caveats[].code' --db filtered runs)" short-calls-filtered
+}

@@ -17,7 +17,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 
-const PATIENCE_MS = 120000;
+const PATIENCE_MS = 60000;
 
 const FLAGS = [
   "--headless",

@@ -175,7 +175,7 @@ printable() {
 	local injected='document.querySelectorAll("img, a:not([href^=\"#\"])").length + " " + window.broken'
 	run -0 browse report.html hover:#treemap "print:$injected" \
 		key:2 'text:#function-list .row' key:ArrowDown key:Enter 'wait:byId("detail").firstChild' \
-		"print:$injected" key:Escape key:3 'click:#file-list .row:last-child' \
+		"print:$injected" key:Escape key:3 'click:#file-list [title*="=evil|"]' \
 		'wait:byId("code").textContent.includes("onerror")' 'text:.line code' "print:$injected" \
 		key:4 'hover:#flame-graph svg' "print:$injected" text:h1
 	equal "$(grep -c '^0 undefined$' <<<"$output")" 4

@@ -38,6 +38,21 @@ uint32_t index_body_of_id(const struct index *index, uint32_t xray_id)
 	return index_xray_function(index, xray_id - 1)->body;
 }
 
+uint32_t index_body_of_site(const struct index *index, const struct site *site)
+{
+	if (site->kind == SITE_XRAY_ID)
+		return site->value < NONE ? index_body_of_id(index, (uint32_t)site->value) : NONE;
+	if (site->kind == SITE_ADDRESS)
+		return index_body_at(index, site->value);
+	return site->value ? index_body_at(index, site->value - 1) : NONE;
+}
+
+uint32_t index_body_shown_by(const struct index *index, const struct site *site)
+{
+	bool only_labels = site->kind == SITE_NAME && !(site->flags & SITE_ENTERED);
+	return only_labels ? NONE : index_body_of_site(index, site);
+}
+
 struct span index_copy_ranges(const struct index *index, uint32_t copy)
 {
 	uint32_t first = index_copy(index, copy)->first_range;

@@ -3,6 +3,7 @@
 
 #include "db/base/text.h"
 #include "db/index.h"
+#include "db/records/run.h"
 
 // The body that holds `address`, or NONE. Of folded bodies, the first.
 uint32_t index_body_at(const struct index *index, uint64_t address);
@@ -12,6 +13,12 @@ struct span index_folded_bodies(const struct index *index, uint32_t body);
 
 // The body that an XRay id stands for, or NONE. Of folded bodies, the first.
 uint32_t index_body_of_id(const struct index *index, uint32_t xray_id);
+
+// The body that a run's site lies in, or NONE. Of folded bodies, the first.
+uint32_t index_body_of_site(const struct index *index, const struct site *site);
+
+// The same, but NONE for a site that only labels a frame, and does not show that it ran.
+uint32_t index_body_shown_by(const struct index *index, const struct site *site);
 
 // The rows of `ranges` that belong to `copy`.
 struct span index_copy_ranges(const struct index *index, uint32_t copy);

@@ -1,5 +1,6 @@
 #include "db/item.h"
 
+#include "db/base/search.h"
 #include "db/base/workers.h"
 #include "db/chunk.h"
 #include "db/store_private.h"
@@ -193,38 +194,22 @@ void item_preload(const struct item *item, unsigned table)
 		            &(struct preloading){ item, table, chunks });
 }
 
-// How many of `count` keys, `stride` bytes apart, are below `key`. Free of branches that depend
-// on the data, which a search mispredicts half the time.
-static inline size_t keys_below(const uint8_t *keys, size_t count, size_t stride, size_t key_size,
-                                uint64_t key)
-{
-	size_t below = 0;
-	while (count) {
-		size_t half = count / 2;
-		uint64_t middle = 0;
-		memcpy(&middle, keys + (below + half) * stride, key_size);
-		below += middle < key ? count - half : 0;
-		count = half;
-	}
-	return below;
-}
-
 uint32_t item_lower_bound(const struct item *item, unsigned table, uint64_t key)
 {
 	const struct packed_table *packed = &item->source->packed.tables.items[table];
 	if (!packed->row_count)
 		return 0;
-	size_t chunks = keys_below((const uint8_t *)&packed->chunks.items->first_key,
-	                           packed->chunks.count, sizeof(struct chunk_entry), 8, key);
+	uint32_t chunks =
+	        keys_below(&packed->chunks.items->first_key, (uint32_t)packed->chunks.count,
+	                   sizeof(struct chunk_entry), 8, key);
 	if (!chunks)
 		return 0;
-	uint32_t first = (uint32_t)(chunks - 1) << packed->chunk_shift;
+	uint32_t first = (chunks - 1) << packed->chunk_shift;
 	uint32_t count = LESSER(packed->row_count - first, 1U << packed->chunk_shift);
 	size_t stride = packed->layout.record_size;
 	const uint8_t *rows = item_row(item, table, first, stride);
-	return first + (uint32_t)(packed->layout.key_size == 4
-	                                  ? keys_below(rows, count, stride, 4, key)
-	                                  : keys_below(rows, count, stride, 8, key));
+	return first + (packed->layout.key_size == 4 ? keys_below(rows, count, stride, 4, key)
+	                                             : keys_below(rows, count, stride, 8, key));
 }
 
 const char *item_string(const struct item *item, uint32_t offset)

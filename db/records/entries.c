@@ -71,6 +71,14 @@ bool run_is_sampled(const struct run_entry *run)
 	return run->kind == RUN_PERF_SCRIPT || run->kind == RUN_PERF_DATA;
 }
 
+bool run_has_caveat(const struct run_entry *run, const char *code)
+{
+	VEC_EACH (caveat, &run->caveats)
+		if (!strcmp(caveat->code, code))
+			return true;
+	return false;
+}
+
 const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary)
 {
 	VEC_EACH (object, &run->objects)

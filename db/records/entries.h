@@ -117,6 +117,8 @@ const char *run_kind_name(enum run_kind kind);
 bool run_is_traced(const struct run_entry *run);  // an XRay log
 bool run_is_sampled(const struct run_entry *run); // a perf profile
 
+bool run_has_caveat(const struct run_entry *run, const char *code);
+
 // The first of the run's objects that is bound to this binary, or NULL.
 const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary);
 

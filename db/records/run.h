@@ -16,7 +16,7 @@ enum { XRAY_FUNCTION_BITS = 24 };
 enum site_kind {
 	SITE_XRAY_ID, // `value` is an id, without its object number
 	SITE_ADDRESS, // `value` is inside an instruction that ran: a return address is less 1
-	SITE_NAME,    // only `name` is known, or not even that
+	SITE_NAME,    // `value` is 1 past an address in its body, or 0 if only `name` is known
 };
 
 enum site_flag {

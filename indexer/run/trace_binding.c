@@ -201,14 +201,6 @@ static struct error *choose_build(struct trace_binding *binding, const struct tr
 	return list_builds(err, binding, fitting.count ? &fitting : rows);
 }
 
-static bool had_caveat(const struct run_entry *run, const char *code)
-{
-	for (size_t i = 0; run && i < run->caveats.count; i++)
-		if (!strcmp(run->caveats.items[i].code, code))
-			return true;
-	return false;
-}
-
 static struct error *settle_program(struct trace_binding *binding, const struct trace *trace,
                                     const struct run_entry *earlier)
 {
@@ -220,7 +212,7 @@ static struct error *settle_program(struct trace_binding *binding, const struct 
 	bool given = binding->objects[0] && binding->bases[0] == BASIS_GIVEN;
 	if (earlier_row != NONE &&
 	    (!given || binding->objects[0] == &binding->candidates[earlier_row])) {
-		binding->force |= !given && had_caveat(earlier, "forced-binding");
+		binding->force |= !given && earlier && run_has_caveat(earlier, "forced-binding");
 		return bind_program(binding, earlier_row, BASIS_GIVEN, earlier);
 	}
 	if (binding->objects[0])
@@ -268,7 +260,7 @@ struct error *trace_binding_settle(struct trace_binding *binding, const struct t
                                    const struct run_entry *earlier)
 {
 	// How the log was made does not change, and forgetting it could make the run complete.
-	binding->partial |= had_caveat(earlier, "partly-patched");
+	binding->partial |= earlier && run_has_caveat(earlier, "partly-patched");
 	if (binding->ingest->options->unbound)
 		return NULL;
 	TRY(settle_program(binding, trace, earlier));

@@ -1,5 +1,6 @@
 #include "query/analysis/call_sites.h"
 
+#include "db/base/search.h"
 #include "db/index_search.h"
 
 uint32_t body_host(const struct index *index, uint32_t body)
@@ -44,7 +45,7 @@ static void part_calls_to(const struct index *index, uint32_t part, uint32_t cal
 	struct span own = index_body_code(index, part)->calls;
 	struct span span = index_body_code(index, callee)->callers;
 	const uint32_t *callers = index_caller_span(index, span);
-	uint32_t low = count_below(callers, span.count, sizeof *callers, own.first);
+	uint32_t low = rows_below(callers, span.count, sizeof *callers, own.first);
 	for (; low < span.count && callers[low] < own.first + own.count; low++)
 		VEC_PUSH(calls, callers[low]);
 }
@@ -127,14 +128,14 @@ uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offse
 {
 	struct span span = index_body_code(index, body)->calls;
 	return span.first +
-	       count_below(index_call_span(index, span), span.count, sizeof(struct call), offset);
+	       rows_below(index_call_span(index, span), span.count, sizeof(struct call), offset);
 }
 
 uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset)
 {
 	struct span span = index_body_code(index, body)->blocks;
-	uint32_t count = count_below(index_block_span(index, span), span.count,
-	                             sizeof(struct block), offset + 1ULL);
+	uint32_t count = rows_below(index_block_span(index, span), span.count, sizeof(struct block),
+	                            offset + 1ULL);
 	return count ? span.first + count - 1 : NONE;
 }
 

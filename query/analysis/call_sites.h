@@ -40,18 +40,3 @@ static inline uint32_t call_host(const struct index *index, uint32_t call)
 {
 	return body_host(index, index_call(index, call)->caller);
 }
-
-// How many of `rows`, which are sorted by a 32-bit first field, have that below `key`. It has no
-// branch to mispredict, as inference asks this for each range of each copy.
-static inline uint32_t count_below(const void *rows, uint32_t count, size_t row_size, uint64_t key)
-{
-	uint32_t low = 0;
-	while (count) {
-		uint32_t half = count / 2;
-		bool below =
-		        *(const uint32_t *)((const char *)rows + (low + half) * row_size) < key;
-		low += (count - half) & -(uint32_t)below;
-		count = half;
-	}
-	return low;
-}

@@ -32,20 +32,13 @@ void inference_free(struct inference **inference)
 	*inference = NULL;
 }
 
-static bool has_caveat(const struct run_entry *entry, const char *code)
-{
-	VEC_EACH (caveat, &entry->caveats)
-		if (!strcmp(caveat->code, code))
-			return true;
-	return false;
-}
-
 // Whether each node of the run hangs below its real caller, if that has sleds.
 static bool has_true_parents(const struct run_entry *entry, uint32_t object)
 {
 	return run_keeps_every_frame(entry) && entry->objects.items[object].watch == WATCH_SLEDS &&
-	       !has_caveat(entry, "paths-cut") && !has_caveat(entry, "exits-without-entry") &&
-	       !has_caveat(entry, "tail-exits-not-taken");
+	       !run_has_caveat(entry, "paths-cut") &&
+	       !run_has_caveat(entry, "exits-without-entry") &&
+	       !run_has_caveat(entry, "tail-exits-not-taken");
 }
 
 void inference_add_run(struct inference *inference, const struct run_entry *entry,
@@ -53,7 +46,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 {
 	const struct index *index = inference->index;
 	if (!run_is_traced(entry) || !index_block_count(index) ||
-	    has_caveat(entry, "forced-binding"))
+	    run_has_caveat(entry, "forced-binding"))
 		return;
 	if (!inference->code.index) {
 		proved_code_init(&inference->code, index);
@@ -67,9 +60,8 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 	}
 	inference->hosts.count = 0;
 	for (uint32_t i = 0; i < count; i++) {
-		bool ours = sites[i].object == object && sites[i].kind == SITE_XRAY_ID &&
-		            sites[i].value < NONE;
-		uint32_t host = ours ? index_body_of_id(index, (uint32_t)sites[i].value) : NONE;
+		bool ours = sites[i].object == object && sites[i].kind == SITE_XRAY_ID;
+		uint32_t host = ours ? index_body_of_site(index, &sites[i]) : NONE;
 		VEC_PUSH(&inference->hosts, host);
 		if (host != NONE && sites[i].flags & SITE_EXITED)
 			proved_code_add_exit(&inference->code, host);

@@ -50,9 +50,7 @@ static const char *readable_name(struct profile *profile, const struct index *in
 	if (!profile->rollup)
 		return arena_string(&profile->arena, text_string(name));
 	SCOPED(text_free) struct text definition = { 0 };
-	SCOPED(text_free) struct text bare = { 0 };
-	name_add_bare(&bare, text_string(name));
-	name_add_without_arguments(&definition, text_string(&bare));
+	name_add_brief(&definition, text_string(name));
 	return arena_string(&profile->arena, text_string(&definition));
 }
 
@@ -128,18 +126,6 @@ static uint32_t intern_place(struct profile *profile, struct profile_place place
 	return row;
 }
 
-static uint32_t body_of_site(const struct index *index, const struct site *site)
-{
-	switch (site->kind) {
-	case SITE_XRAY_ID:
-		return site->value < NONE ? index_body_of_id(index, (uint32_t)site->value) : NONE;
-	case SITE_ADDRESS:
-		return index_body_at(index, site->value);
-	default:
-		return site->value ? index_body_at(index, site->value - 1) : NONE;
-	}
-}
-
 uint32_t profile_site_place(struct profile *profile, const struct run_entry *entry,
                             const struct run *run, const struct site *site,
                             const struct index *index)
@@ -151,7 +137,7 @@ uint32_t profile_site_place(struct profile *profile, const struct run_entry *ent
 	struct profile_place place = {
 		.index = index,
 		.address = site->kind == SITE_ADDRESS ? site->value : 0,
-		.body = index ? body_of_site(index, site) : NONE,
+		.body = index ? index_body_of_site(index, site) : NONE,
 	};
 	if (place.body != NONE)
 		place.function = indexed_function(profile, index,
@@ -240,7 +226,5 @@ void profile_add_short_name(struct text *out, const struct profile_function *fun
 		text_add(out, function->name);
 		return;
 	}
-	SCOPED(text_free) struct text bare = { 0 };
-	name_add_bare(&bare, function->name);
-	name_add_without_arguments(out, text_string(&bare));
+	name_add_brief(out, function->name);
 }

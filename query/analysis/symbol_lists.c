@@ -66,13 +66,6 @@ static int compare_ranks(const void *left, const void *right)
 	                                : strcmp(one->symbol, other->symbol);
 }
 
-static uint32_t body_of_site(const struct index *index, const struct site *site)
-{
-	if (site->kind == SITE_XRAY_ID)
-		return index_body_of_id(index, (uint32_t)site->value);
-	return site->kind == SITE_ADDRESS ? index_body_at(index, site->value) : NONE;
-}
-
 static struct error *rank_run(const struct selection *selection, uint32_t subject,
                               struct subject_run seen_by, const struct map *listed, ranking *ranks)
 {
@@ -81,7 +74,8 @@ static struct error *rank_run(const struct selection *selection, uint32_t subjec
 	TRY(run_open(selection->store, &selection->runs.items[seen_by.run].id, &run));
 	for (uint32_t i = 0; i < run_site_count(run); i++) {
 		const struct site *site = run_site(run, i);
-		uint32_t row = site->object == seen_by.object ? body_of_site(index, site) : NONE;
+		uint32_t row =
+		        site->object == seen_by.object ? index_body_shown_by(index, site) : NONE;
 		const struct body *body = row == NONE ? NULL : index_body(index, row);
 		if (body && body->symbol &&
 		    map_get(listed, map_key(subject, body->function)) != NONE)

@@ -276,10 +276,9 @@ struct vanishing vanishing_of(struct sightings *sightings, uint32_t row)
 
 static void add_witness(const struct index *index, uint32_t function, struct text *out)
 {
-	SCOPED(text_free) struct text name = { 0 }, bare = { 0 };
+	SCOPED(text_free) struct text name = { 0 };
 	index_add_function_name(index, function, &name);
-	name_add_bare(&bare, text_string(&name));
-	name_add_without_arguments(out, text_string(&bare));
+	name_add_brief(out, text_string(&name));
 }
 
 void vanishing_describe(const struct index *index, struct vanishing vanishing, struct text *out)

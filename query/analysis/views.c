@@ -124,11 +124,7 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 		const struct site *site = &sites[i];
 		if (site->object != reading->object)
 			continue;
-		if (site->kind == SITE_XRAY_ID) {
-			body = site->value <= UINT32_MAX
-			               ? index_body_of_id(index, (uint32_t)site->value)
-			               : NONE;
-		} else if (site->kind == SITE_ADDRESS) {
+		if (site->kind == SITE_ADDRESS) {
 			if (!view->hits.words)
 				view->hits = bitmap_new(code_size(index));
 			uint64_t offset = site->value - base;
@@ -138,10 +134,8 @@ static void add_sites(struct reading *reading, struct view *view, uint64_t *call
 			if (body == previous && !site->calls)
 				continue;
 		} else {
-			// A name shows that a body ran, but not where in it. Without SITE_ENTERED
-			// it only labels a frame that could not be checked.
-			bool shown = site->value && (site->flags & SITE_ENTERED);
-			body = shown ? index_body_at(index, site->value - 1) : NONE;
+			// An id or a name shows that a body ran, but not where in it.
+			body = index_body_shown_by(index, site);
 		}
 		if (body != NONE)
 			add_body(index, view, body, site->calls, calls);
@@ -161,8 +155,7 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		find_watched(&reading);
 		struct view *view = view_for(&reading, views);
 		view->complete |= entry->objects.items[part->object].complete;
-		VEC_EACH (caveat, &entry->caveats)
-			view->handles_signals |= !strcmp(caveat->code, "signal-handlers");
+		view->handles_signals |= run_has_caveat(entry, "signal-handlers");
 		add_sites(&reading, view, calls);
 	}
 	return NULL;

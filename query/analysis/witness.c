@@ -1,5 +1,6 @@
 #include "query/analysis/witness.h"
 
+#include "db/base/search.h"
 #include "db/index_search.h"
 #include "query/analysis/call_sites.h"
 
@@ -59,8 +60,8 @@ static struct witness call_in(const struct witness_search *search, struct code_r
 {
 	const struct witness_part *part = &search->part;
 	const uint32_t *premises = search->code->calls + part->calls.first;
-	for (uint32_t i = count_below(part->call_rows, part->calls.count, sizeof(struct call),
-	                              range.offset);
+	for (uint32_t i = rows_below(part->call_rows, part->calls.count, sizeof(struct call),
+	                             range.offset);
 	     i < part->calls.count && part->call_rows[i].offset - range.offset < range.size; i++)
 		if (premises[i])
 			return (struct witness){ part->call_rows[i].offset, premises[i] };
@@ -70,8 +71,8 @@ static struct witness call_in(const struct witness_search *search, struct code_r
 static struct witness proved_at(const struct witness_search *search, uint32_t offset)
 {
 	const struct witness_part *part = &search->part;
-	uint32_t after = count_below(part->block_rows, part->blocks.count, sizeof(struct block),
-	                             offset + 1ULL);
+	uint32_t after = rows_below(part->block_rows, part->blocks.count, sizeof(struct block),
+	                            offset + 1ULL);
 	if (!after ||
 	    offset - part->block_rows[after - 1].offset >= part->block_rows[after - 1].size)
 		return (struct witness){ 0 };
@@ -84,7 +85,7 @@ static struct witness store_in(const struct witness_search *search, struct code_
 	const struct witness_part *part = &search->part;
 	struct witness found = { 0 };
 	for (uint32_t i =
-	             count_below(part->stores, part->store_count, sizeof(uint32_t), range.offset);
+	             rows_below(part->stores, part->store_count, sizeof(uint32_t), range.offset);
 	     i < part->store_count && part->stores[i] - range.offset < range.size && !found.premise;
 	     i++)
 		found = proved_at(search, part->stores[i]);

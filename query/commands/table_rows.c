@@ -260,9 +260,7 @@ typedef VEC(struct hit) hit_list;
 static void gather_site(const struct index *index, const struct site *site, vec_u32 *chain,
                         hit_list *hits)
 {
-	uint32_t first = site->kind == SITE_XRAY_ID ? index_body_of_id(index, (uint32_t)site->value)
-	                 : site->kind == SITE_ADDRESS ? index_body_at(index, site->value)
-	                                              : NONE;
+	uint32_t first = index_body_shown_by(index, site);
 	if (first == NONE)
 		return;
 	struct span bodies = index_folded_bodies(index, first);

@@ -76,10 +76,7 @@ static void add_record(struct text *out, const struct timeline_event *event)
 // Whether it is incomplete for a reason that its events do not show.
 static bool lost_unseen(const struct run_entry *run)
 {
-	VEC_EACH (caveat, &run->caveats)
-		if (!strcmp(caveat->code, "torn-tail") || !strcmp(caveat->code, "partly-patched"))
-			return true;
-	return false;
+	return run_has_caveat(run, "torn-tail") || run_has_caveat(run, "partly-patched");
 }
 
 // Anything but all of one log is given the type of FDR, so that ingesting it can never make a

@@ -128,6 +128,10 @@ main;outer;inner 100
 	equal "$(status_of 'shapes::area' | sort -u)" unobserved
 	equal "$(status_of spin)" maybe-ran
 	equal "$(query '.[].object' top --name shapes::area)" overloads
+
+	sledmap export --tables out
+	hidden=$(jq -r 'select(.name | test("hidden")).function' out/functions.jsonl)
+	contains "$(jq -r .function out/hits.jsonl)" "${hidden:?}"
 }
 
 @test "a sample in a PLT stub is not one in the function of that name" {

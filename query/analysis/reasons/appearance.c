@@ -20,14 +20,6 @@ struct appearance {
 	struct map caller_rows; // by hash of name
 };
 
-static uint32_t body_of_site(const struct index *index, const struct site *site)
-{
-	if (site->kind == SITE_XRAY_ID)
-		return site->value <= UINT32_MAX ? index_body_of_id(index, (uint32_t)site->value)
-		                                 : NONE;
-	return site->value ? index_body_at(index, site->value - (site->kind == SITE_NAME)) : NONE;
-}
-
 // Where a function's code lies, to test many sites without a search for each.
 struct footprint {
 	struct map ids;
@@ -77,7 +69,7 @@ static bool footprint_holds(const struct footprint *footprint, const struct draf
 	if (site->kind == SITE_ADDRESS)
 		return bitmap_has(&footprint->offsets,
 		                  site->value - index_facts(draft->index)->code_base);
-	uint32_t body = site->flags & SITE_ENTERED ? body_of_site(draft->index, site) : NONE;
+	uint32_t body = index_body_shown_by(draft->index, site);
 	return body != NONE && index_body(draft->index, body)->function == draft->row;
 }
 
@@ -89,7 +81,7 @@ static struct error *add_site_name(const struct draft *draft, const struct run_e
 	if (site->object < entry->objects.count && entry->objects.items[site->object].bound)
 		TRY(selection_index_of(draft->explainer->selection,
 		                       &entry->objects.items[site->object].sha256, &index));
-	uint32_t body = index ? body_of_site(index, site) : NONE;
+	uint32_t body = index ? index_body_of_site(index, site) : NONE;
 	if (body != NONE)
 		index_add_function_name(index, index_body(index, body)->function, name);
 	else if (site->name)

@@ -1,0 +1,27 @@
+// Binary search without a branch on the data, which would be mispredicted half the time.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// How many of `count` sorted keys of `key_size` bytes, `stride` bytes apart, are below `key`.
+static inline uint32_t keys_below(const void *keys, uint32_t count, size_t stride, size_t key_size,
+                                  uint64_t key)
+{
+	uint32_t below = 0;
+	while (count) {
+		uint32_t half = count / 2;
+		uint64_t middle = 0;
+		memcpy(&middle, (const char *)keys + (below + half) * stride, key_size);
+		below += (count - half) & -(uint32_t)(middle < key);
+		count = half;
+	}
+	return below;
+}
+
+// The same for rows that are sorted by a 32-bit first field.
+static inline uint32_t rows_below(const void *rows, uint32_t count, size_t row_size, uint64_t key)
+{
+	return keys_below(rows, count, row_size, sizeof(uint32_t), key);
+}

@@ -2,8 +2,8 @@
 
 #include "db/base/workers.h"
 #include "indexer/binary/binary_reader.h"
-#include "indexer/binary/debug_files.h"
-#include "indexer/binary/debug_link.h"
+#include "indexer/binary/debug/debug_files.h"
+#include "indexer/binary/debug/debug_link.h"
 
 #include <time.h>
 

@@ -2,7 +2,7 @@
 // about the file are ERR_INPUT and do not name its path.
 #pragma once
 
-#include "indexer/binary/debug_trail.h"
+#include "indexer/binary/debug/debug_trail.h"
 #include "indexer/binary_index.h"
 
 // One binary on its way into the store.

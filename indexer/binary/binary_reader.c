@@ -1,9 +1,9 @@
 #include "indexer/binary/binary_reader.h"
 
 #include "db/base/workers.h"
+#include "indexer/binary/elf/sled_map.h"
+#include "indexer/binary/elf/unwind_table.h"
 #include "indexer/binary/reading.h"
-#include "indexer/binary/sled_map.h"
-#include "indexer/binary/unwind_table.h"
 #include "indexer/code/code_reader.h"
 
 void reading_add_note(struct reading *reading, const char *format, ...)

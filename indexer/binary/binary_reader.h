@@ -4,7 +4,7 @@
 
 #include "db/base/text.h"
 #include "db/index.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 struct binary_sources {
 	const struct elf_file *code;

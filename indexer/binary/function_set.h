@@ -3,7 +3,7 @@
 #pragma once
 
 #include "indexer/binary/dwarf/unit_scan.h"
-#include "indexer/binary/symbols.h"
+#include "indexer/binary/elf/symbols.h"
 
 // What is known of a function while the binary is read. Strings are borrowed.
 struct function_draft {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "indexer/binary/dwarf/units.h"
-#include "indexer/binary/symbols.h"
+#include "indexer/binary/elf/symbols.h"
 
 struct orphan {
 	uint64_t hash; // of its linkage name or, if it has none, of its short name

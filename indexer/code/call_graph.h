@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/index.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 // `body_code` has a zeroed row for each body.
 void call_graph_read(const struct elf_file *file, struct index_tables *tables);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/index.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 // Needs the finished, unpacked tables `facts`, `bodies`, `sleds` and `xray_functions`, and adds
 // to `strings` and `notes`. It gives every sled and body its row, whatever it can decode.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/base/text.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 #include "indexer/code/instruction.h"
 
 struct decoder {

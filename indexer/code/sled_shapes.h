@@ -3,7 +3,7 @@
 
 #include "db/records/binary.h"
 #include "db/records/code.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 struct sled_shape {
 	enum sled_state state;

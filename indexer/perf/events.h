@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/base/cursor.h"
-#include "indexer/run/sample_stream.h"
+#include "indexer/run/sample/sample_stream.h"
 
 #include <linux/perf_event.h>
 

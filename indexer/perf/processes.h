@@ -1,7 +1,7 @@
 // What each recorded process has mapped and what its threads are called, as time goes on.
 #pragma once
 
-#include "indexer/run/sample_stream.h"
+#include "indexer/run/sample/sample_stream.h"
 
 #define KERNEL_PID UINT32_MAX
 

@@ -1,8 +1,8 @@
 #include "indexer/perf/running_kernel.h"
 
 #include "db/base/text.h"
-#include "indexer/run/sample_files.h"
-#include "indexer/run/sample_stubs.h"
+#include "indexer/run/sample/sample_files.h"
+#include "indexer/run/sample/sample_stubs.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -2,8 +2,8 @@
 // one that is running, they are taken from it, as perf itself does.
 #pragma once
 
-#include "indexer/binary/elf_file.h"
-#include "indexer/run/sample_stream.h"
+#include "indexer/binary/elf/elf_file.h"
+#include "indexer/run/sample/sample_stream.h"
 
 #define KERNEL_OBJECT "[kernel.kallsyms]"
 #define VDSO_OBJECT "[vdso]"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "indexer/perf/slice.h"
-#include "indexer/run/sample_stream.h"
+#include "indexer/run/sample/sample_stream.h"
 
 // "ADDRESS symbol+0xOFFSET (object)", of which only the address must be there.
 struct script_frame {

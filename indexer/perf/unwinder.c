@@ -2,7 +2,7 @@
 
 #include "db/base/limits.h"
 #include "indexer/perf/running_kernel.h"
-#include "indexer/run/sample_files.h"
+#include "indexer/run/sample/sample_files.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

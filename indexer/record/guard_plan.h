@@ -2,7 +2,7 @@
 // mprotect, and with `signals` those that set signal actions and masks.
 #pragma once
 
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 #include "indexer/probe/protocol.h"
 
 typedef VEC(struct guard) guard_list;

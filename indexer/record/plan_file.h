@@ -1,7 +1,7 @@
 // Writes the plan that the probe library carries out for one object.
 #pragma once
 
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 #include "indexer/record/session.h"
 
 // Sets the target's `probes` and `plan`, or its `obstacle`.

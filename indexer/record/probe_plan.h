@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/index.h"
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 struct probe {
 	uint32_t offset; // of the instruction that is changed

@@ -1,7 +1,7 @@
 // Decides what to do with each file that is loaded: whether to record it, and its plan.
 #pragma once
 
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 #include "indexer/record/session.h"
 
 enum target_role {

@@ -6,7 +6,7 @@
 // buffer when that is full or the thread ends, and counts the depth from 0 again after each write.
 #pragma once
 
-#include "indexer/run/trace_fold.h"
+#include "indexer/run/trace/trace_fold.h"
 
 enum { DEFAULT_BUFFER_RECORDS = 1024, DEFAULT_STACK_DEPTH = 64, RECENT_RECORDS = 2048 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/base/input.h"
-#include "indexer/run/trace_fold.h"
+#include "indexer/run/trace/trace_fold.h"
 #include "indexer/xray/basic_runtime.h"
 
 // Which of the runtime's modes recorded it. YAML holds either of the first two.

@@ -1,6 +1,6 @@
 #include "query/analysis/diff.h"
 
-#include "query/analysis/profile_totals.h"
+#include "query/analysis/profile/profile_totals.h"
 
 // Smaller moves in time are noise, however large a part of the function's own they are.
 enum { LEAST_CHANGE_NS = 1000000, LEAST_CHANGE_PARTS = 100 }; // 1 ms, and 1% of all the time

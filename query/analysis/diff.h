@@ -2,8 +2,8 @@
 #pragma once
 
 #include "query/analysis/function_list.h"
-#include "query/analysis/identity.h"
-#include "query/analysis/profile.h"
+#include "query/analysis/profile/profile.h"
+#include "query/analysis/selection/identity.h"
 
 enum change_kind {
 	CHANGE_ADDED,

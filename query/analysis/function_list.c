@@ -3,7 +3,7 @@
 #include "db/base/symbol_name.h"
 #include "db/base/workers.h"
 #include "db/index_search.h"
-#include "query/analysis/identity.h"
+#include "query/analysis/selection/identity.h"
 
 enum { ROWS_PER_TASK = 1024 };
 

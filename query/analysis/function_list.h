@@ -2,8 +2,8 @@
 // judged, and filtered. Every list and report of functions starts here, so their totals agree.
 #pragma once
 
-#include "query/analysis/filter.h"
-#include "query/analysis/status.h"
+#include "query/analysis/selection/filter.h"
+#include "query/analysis/status/status.h"
 
 // One function of one subject.
 struct member {

@@ -3,7 +3,7 @@
 #include "db/base/map.h"
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
-#include "query/analysis/function_match.h"
+#include "query/analysis/selection/function_match.h"
 
 typedef VEC(const struct subject *) build_list;
 

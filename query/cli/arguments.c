@@ -1,7 +1,7 @@
 #include "query/cli/arguments.h"
 
 #include "db/base/text.h"
-#include "query/analysis/spelling.h"
+#include "query/analysis/selection/spelling.h"
 
 #include <inttypes.h>
 

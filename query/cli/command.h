@@ -2,8 +2,8 @@
 #pragma once
 
 #include "db/store.h"
-#include "query/analysis/filter.h"
-#include "query/analysis/selection.h"
+#include "query/analysis/selection/filter.h"
+#include "query/analysis/selection/selection.h"
 #include "query/cli/arguments.h"
 #include "query/output/rows.h"
 

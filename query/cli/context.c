@@ -1,6 +1,6 @@
 // Turns the shared options into a command's context.
 #include "db/base/workers.h"
-#include "query/analysis/status.h"
+#include "query/analysis/status/status.h"
 #include "query/cli/command.h"
 
 #include <unistd.h>

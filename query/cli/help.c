@@ -1,6 +1,6 @@
 #include "query/cli/help.h"
 
-#include "query/analysis/spelling.h"
+#include "query/analysis/selection/spelling.h"
 #include "query/output/terminal.h"
 
 enum { HELP_WIDTH = 88, OPTION_COLUMN = 24 };

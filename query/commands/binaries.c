@@ -1,5 +1,5 @@
 #include "db/base/note.h"
-#include "query/analysis/selector.h"
+#include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/units.h"
 

@@ -2,8 +2,8 @@
 #include "query/analysis/symbol_lists.h"
 #include "query/cli/command.h"
 #include "query/cli/list_notes.h"
-#include "query/commands/table_export.h"
 #include "query/output/build_lists.h"
+#include "query/output/tables/table_export.h"
 #include "query/output/units.h"
 
 static const struct option_spec options[] = {

@@ -1,6 +1,6 @@
 #include "db/base/note.h"
 #include "indexer/batch/batch.h"
-#include "indexer/binary/debug_server.h"
+#include "indexer/binary/debug/debug_server.h"
 #include "query/cli/command.h"
 #include "query/commands/index_report.h"
 

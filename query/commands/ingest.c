@@ -2,7 +2,7 @@
 #include "db/base/path.h"
 #include "indexer/binary_index.h"
 #include "indexer/run/ingest_batch.h"
-#include "query/analysis/selector.h"
+#include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/units.h"
 

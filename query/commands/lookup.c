@@ -4,7 +4,7 @@
 #include "db/index_search.h"
 #include "query/analysis/inline_chains.h"
 #include "query/analysis/name_cache.h"
-#include "query/analysis/selector.h"
+#include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/cli/function_rows.h"
 #include "query/output/units.h"

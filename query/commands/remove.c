@@ -1,7 +1,7 @@
 #include "db/base/note.h"
 #include "db/maintenance.h"
 #include "db/records/ticks.h"
-#include "query/analysis/selector.h"
+#include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/units.h"
 

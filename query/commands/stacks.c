@@ -1,5 +1,5 @@
 #include "db/base/note.h"
-#include "query/commands/profile_request.h"
+#include "query/cli/profile_request.h"
 #include "query/output/flame_graph.h"
 #include "query/output/folded.h"
 #include "query/output/json_text.h"

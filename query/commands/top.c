@@ -1,6 +1,6 @@
 #include "db/base/note.h"
-#include "query/analysis/profile_totals.h"
-#include "query/commands/profile_request.h"
+#include "query/analysis/profile/profile_totals.h"
+#include "query/cli/profile_request.h"
 #include "query/output/units.h"
 
 static const struct option_spec options[] = { PROFILE_OPTIONS, { 0 } };

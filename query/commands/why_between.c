@@ -3,8 +3,8 @@
 #include "db/base/note.h"
 #include "db/base/symbol_name.h"
 #include "db/index_search.h"
-#include "query/analysis/function_chains.h"
-#include "query/analysis/function_match.h"
+#include "query/analysis/frames/function_chains.h"
+#include "query/analysis/selection/function_match.h"
 #include "query/output/json_text.h"
 #include "query/output/units.h"
 

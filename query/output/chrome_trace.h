@@ -1,7 +1,7 @@
 // The Trace Event format, which Perfetto and chrome://tracing open.
 #pragma once
 
-#include "query/analysis/timeline.h"
+#include "query/analysis/profile/timeline.h"
 #include "query/output/output.h"
 
 // Every call that begins also ends, so the slices nest whatever the log lacks.

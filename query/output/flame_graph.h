@@ -2,7 +2,7 @@
 // zoom, search and keyboard control.
 #pragma once
 
-#include "query/analysis/profile_paths.h"
+#include "query/analysis/profile/profile_paths.h"
 
 // Appends an <svg> element, which is a whole SVG file and may also stand inline in an HTML page.
 // Its script and styles touch nothing outside it, and it follows the page's `color-scheme`.

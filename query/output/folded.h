@@ -1,7 +1,7 @@
 // Folded stacks: a line of "root;caller;leaf weight" for each path, heaviest first.
 #pragma once
 
-#include "query/analysis/profile_paths.h"
+#include "query/analysis/profile/profile_paths.h"
 #include "query/output/output.h"
 
 // The format has no escapes, so a semicolon in a name becomes a colon, as in other tools, and a

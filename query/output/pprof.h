@@ -1,8 +1,8 @@
 // pprof's format: a gzipped perftools.profiles.Profile message.
 #pragma once
 
-#include "query/analysis/filter.h"
-#include "query/analysis/profile_paths.h"
+#include "query/analysis/profile/profile_paths.h"
+#include "query/analysis/selection/filter.h"
 #include "query/output/output.h"
 
 // Each path is a sample with two values: its count and its weight. `filter` maps source paths.

@@ -1,7 +1,7 @@
 // Reasons as JSON, and as paragraphs for a terminal.
 #pragma once
 
-#include "query/analysis/reasons.h"
+#include "query/analysis/reasons/reasons.h"
 
 // Appends an array of objects: `code`, `text` and the evidence.
 void reasons_add_json(struct text *out, const struct reasons *reasons);

@@ -2,7 +2,7 @@
 // otherwise look for by itself.
 #pragma once
 
-#include "indexer/binary/elf_file.h"
+#include "indexer/binary/elf/elf_file.h"
 
 #include <elfutils/libdw.h>
 

@@ -6,7 +6,7 @@
 #include "db/records/binary.h"
 #include "indexer/binary/dwarf/dwarf_file.h"
 #include "indexer/binary/dwarf/form.h"
-#include "indexer/binary/layout.h"
+#include "indexer/binary/elf/layout.h"
 #include "indexer/binary/source_paths.h"
 
 // A zeroed one has no files and no rows.

@@ -4,7 +4,7 @@
 
 #include "indexer/binary/dwarf/die_walk.h"
 #include "indexer/binary/dwarf/dwarf_file.h"
-#include "indexer/binary/extent.h"
+#include "indexer/binary/elf/extent.h"
 
 struct range_lists {
 	struct encoding encoding;

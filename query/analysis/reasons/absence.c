@@ -3,8 +3,8 @@
 
 #include "db/base/symbol_name.h"
 #include "db/base/workers.h"
-#include "query/analysis/function_match.h"
-#include "query/analysis/spelling.h"
+#include "query/analysis/selection/function_match.h"
+#include "query/analysis/selection/spelling.h"
 
 enum { MOST_NEAR = 5, FUNCTIONS_PER_TASK = 2048, SHORTEST_PART = 4, LONGEST_WORD = 128 };
 

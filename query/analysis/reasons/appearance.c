@@ -3,7 +3,7 @@
 
 #include "db/base/note.h"
 #include "db/base/symbol_name.h"
-#include "query/analysis/inference.h"
+#include "query/analysis/inference/inference.h"
 
 #include <inttypes.h>
 

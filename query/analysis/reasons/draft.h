@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/index_search.h"
-#include "query/analysis/reasons.h"
+#include "query/analysis/reasons/reasons.h"
 
 // A sentence names this many places; the evidence lists more.
 enum { MOST_SPOKEN = 3, MOST_LISTED = 1000 };

@@ -1,7 +1,7 @@
 #include "query/output/html/report.h"
 
 #include "db/base/symbol_name.h"
-#include "query/analysis/profile_totals.h"
+#include "query/analysis/profile/profile_totals.h"
 #include "query/output/json_text.h"
 
 enum { MOST_NAMES_IN_TITLE = 3, MOST_EXPLAINED = 4 };

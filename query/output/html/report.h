@@ -2,8 +2,8 @@
 #pragma once
 
 #include "query/analysis/function_list.h"
-#include "query/analysis/profile.h"
-#include "query/analysis/reasons.h"
+#include "query/analysis/profile/profile.h"
+#include "query/analysis/reasons/reasons.h"
 #include "query/output/html/source_text.h"
 
 // Rows in a block: enough to deflate well, few enough to read at a click.

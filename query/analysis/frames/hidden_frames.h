@@ -1,0 +1,69 @@
+// Finds the chains of frames that can lie, unseen, between a call site and a callee: inlined
+// copies, tail callers, bodies without sleds, and callers that a frame-pointer walk steps over.
+//
+// Fill in the first fields of a zeroed search, aim it once, and start it from each call site.
+#pragma once
+
+#include "query/analysis/profile/profile.h"
+
+struct hidden_frame {
+	uint32_t function; // NONE for a gap: frames may be missing here that cannot be named
+	uint32_t body;     // the host of its code
+	uint32_t copy;     // or NONE
+	uint32_t call;     // the call or jump that leads on from its host, or NONE
+	enum frame_kind kind;
+};
+
+typedef VEC(struct hidden_frame) hidden_frames;
+
+// What the trace at hand can hide, beside inlined copies and tail callers.
+enum hiding {
+	HIDES_SLEDLESS = 1 << 0,
+	HIDES_SKIPPED = 1 << 1,     // callers of functions that link no frame
+	HIDES_LEAF_CALLER = 1 << 2, // the goal was sampled, perhaps before it linked its frame
+	// A body with sleds that jumps straight to the goal. A log without losses shows that.
+	HIDES_LAST_JUMP = 1 << 3,
+};
+
+// Returns whether to go on. `chain` is outermost first, and lasts for the call.
+typedef bool chain_visitor(void *context, const hidden_frames *chain);
+
+struct chain_search {
+	const struct index *index;
+	unsigned hiding;
+	// Leave out no possibility: follow pointers and libraries too, and give a chain that ends
+	// in a gap wherever the search cannot go on. Else give only what the code spells out.
+	bool exhaustive;
+	unsigned most_bodies; // in a chain
+	chain_visitor *visit;
+	void *context;
+
+	bool stopped;   // by the visitor
+	bool cut_short; // a limit kept it from some chain
+	struct chain_goal *goal;
+	VEC(struct chain_step) path;
+	size_t skipped_copies, work;
+	hidden_frames chain;
+	vec_u32 copies;
+};
+
+// At one host. NONE stands for code that is in no body of this binary.
+void chain_search_aim_at_body(struct chain_search *search, uint32_t host);
+
+// At each body and inlined copy of a function.
+void chain_search_aim_at_function(struct chain_search *search, uint32_t function);
+
+// Visits the chains that start with `call`, without the `skipped_copies` outermost copies there.
+void chain_search_from_call(struct chain_search *search, uint32_t call, size_t skipped_copies);
+
+// Visits the chains to the goal's copies inside `copy`, or with NONE anywhere in `host`.
+void chain_search_within(struct chain_search *search, uint32_t host, uint32_t copy);
+
+// Visits what `call` alone shows: the copies there, its callee if that is known, and a gap.
+void chain_search_give_up(struct chain_search *search, uint32_t call);
+
+void chain_search_free(struct chain_search *search);
+
+// Appends the copies that hold `address`, outermost first; a gap if folding leaves them in doubt.
+void hidden_frames_inlined_at(const struct index *index, uint32_t body, uint64_t address,
+                              vec_u32 *scratch, hidden_frames *frames);

@@ -1,0 +1,57 @@
+// Why a function is, or is not, in a trace: plain sentences, each with a code and its evidence.
+// docs/missing-frames.md lists the codes.
+#pragma once
+
+#include "query/analysis/selection/filter.h"
+#include "query/analysis/status/status.h"
+
+enum fact_kind { FACT_NULL, FACT_TEXT, FACT_COUNT, FACT_ADDRESS, FACT_BOOL, FACT_LIST, FACT_GROUP };
+
+// A piece of evidence. Lists and groups have children; those of a list have no key.
+struct fact {
+	const char *key;
+	enum fact_kind kind;
+	const char *text;
+	uint64_t number;
+	struct fact *first, *last, *next;
+};
+
+struct reason {
+	const char *code;
+	const char *text;
+	struct fact *evidence; // a group, or NULL if none was asked for
+};
+
+// A zeroed one is empty.
+struct reasons {
+	VEC(struct reason) list;
+	struct arena arena;
+};
+
+void reasons_free(struct reasons *reasons); // leaves it empty and usable
+
+// Explains functions of one binary. Threads may share it if its verdicts came from
+// verdicts_reach() and they ask for no evidence.
+struct explainer {
+	struct selection *selection;
+	const struct subject *subject;
+	const struct index *index;
+	struct verdicts *verdicts;
+	const struct filter *filter;  // for --path-map
+	bool traced, sampled, probed; // the kinds of run that the subject has
+	char *_Atomic *short_names;   // for each function, once needed
+};
+
+void explainer_init(struct explainer *explainer, const struct selection *selection,
+                    const struct subject *subject, struct verdicts *verdicts,
+                    const struct filter *filter);
+void explainer_free(struct explainer *explainer);
+
+// Appends the reasons for one function. Without `with_evidence` it reads no call trees and names
+// only a few places in each sentence, which makes it cheap enough to ask of every function.
+MUST_USE struct error *reasons_explain(const struct explainer *explainer, uint32_t function,
+                                       bool with_evidence, struct reasons *reasons);
+
+// Appends the reasons why `pattern` names no function of the selected binaries.
+MUST_USE struct error *reasons_explain_absence(struct selection *selection, const char *pattern,
+                                               struct reasons *reasons);

@@ -1,0 +1,159 @@
+// The reasons that lie in the evidence: untraced-object, filtered, not-sampled, outside-log,
+// vanished and no-debug-info.
+#include "query/analysis/reasons/draft.h"
+
+#include "query/analysis/status/vanished.h"
+
+static const struct run_entry *run_of(const struct draft *draft, const struct subject_run *part)
+{
+	return &draft->explainer->selection->runs.items[part->run];
+}
+
+static bool watches(const struct draft *draft, const struct subject_run *part)
+{
+	return run_of(draft, part)->objects.items[part->object].watch != WATCH_NOTHING;
+}
+
+static bool any_run_watches(const struct draft *draft)
+{
+	VEC_EACH (part, &draft->explainer->subject->runs)
+		if (watches(draft, part))
+			return true;
+	return false;
+}
+
+static void explain_untraced(struct draft *draft)
+{
+	const struct subject *subject = draft->explainer->subject;
+	uint32_t flags = index_facts(draft->index)->flags;
+	reason_open(draft);
+	say(draft, "No selected run watched %s.", binary_name(subject->entry));
+	if (!(flags & (BINARY_EXECUTABLE | BINARY_XRAY_RUNTIME)) && index_sled_count(draft->index))
+		say(draft,
+		    " It has sleds, but XRay cannot patch a library that was linked without -fxray-shared. `sledmap record` watches it as it is.");
+	else
+		say(draft, " Add a run with `sledmap record -- COMMAND` or `sledmap ingest FILE`.");
+	fact_add_text(draft, draft->evidence, "object", binary_path(subject->entry));
+	reason_close(draft, "untraced-object");
+}
+
+static void explain_unsampled(struct draft *draft)
+{
+	reason_open(draft);
+	say(draft,
+	    "No sample fell in it. A profile misses whatever is brief, so that is no sign that it did not run; `sledmap record` would settle it.");
+	reason_close(draft, "not-sampled");
+}
+
+static void add_caveat(struct draft *draft, struct fact *list, const struct run_entry *run,
+                       const struct caveat *caveat)
+{
+	char id[RUN_ID_HEX_SIZE];
+	hex_encode(run->id.bytes, RUN_ID_SIZE, id);
+	say(draft, " Run %.12s: %s", id, caveat->text);
+	struct fact *item = fact_add_item(draft, list);
+	fact_add_text(draft, item, "run", id);
+	fact_add_text(draft, item, "code", caveat->code);
+	fact_add_text(draft, item, "text", caveat->text);
+}
+
+static void explain_filtered(struct draft *draft)
+{
+	reason_open(draft);
+	say(draft, draft->verdict.status == STATUS_RAN
+	                   ? "The XRay logs lack it, and may have dropped its calls."
+	                   : "No complete run watched it, so it may have run unseen.");
+	struct fact *list = fact_add(draft, draft->evidence, "caveats", FACT_LIST, 0);
+	SCOPED(vec_free) vec_string said = { 0 };
+	// A report states the caveats once, not beside each function.
+	if (draft->with_evidence)
+		VEC_EACH (part, &draft->explainer->subject->runs)
+			VEC_EACH (caveat, &run_of(draft, part)->caveats)
+				if (watches(draft, part) && caveat->hides_calls &&
+				    vec_string_insert(&said, caveat->code))
+					add_caveat(draft, list, run_of(draft, part), caveat);
+	if (!said.count)
+		say(draft, " `sledmap record` makes complete runs.");
+	reason_close(draft, "filtered");
+}
+
+static bool body_lacks_complete_run(const struct draft *draft)
+{
+	for (uint32_t i = 0; i < draft->function->bodies.count; i++)
+		if (verdict_of_body(draft->explainer->verdicts, draft_body(draft, i)).doubt ==
+		    DOUBT_INCOMPLETE_RUNS)
+			return true;
+	return false;
+}
+
+static bool has_entry_sled(const struct draft *draft)
+{
+	return draft->function->bodies.count &&
+	       (index_body(draft->index, draft_body(draft, 0))->flags & BODY_ENTRY_SLED);
+}
+
+static bool any_log_is_filtered(const struct draft *draft)
+{
+	VEC_EACH (part, &draft->explainer->subject->runs)
+		if (run_is_traced(run_of(draft, part)) && watches(draft, part) &&
+		    !run_of(draft, part)->objects.items[part->object].complete)
+			return true;
+	return false;
+}
+
+static void explain_outside_log(struct draft *draft)
+{
+	reason_open(draft);
+	say(draft, "An ELF destructor, an early constructor or a signal handler can reach it, and "
+	           "XRay's logs miss those. `sledmap record` sees them.");
+	reason_close(draft, "outside-log");
+}
+
+static void explain_vanishing(struct draft *draft)
+{
+	struct vanishing vanishing =
+	        vanishing_of(&draft->explainer->verdicts->sightings, draft->row);
+	reason_open(draft);
+	say(draft, "Its known code stayed silent, but it may have been inlined to no instruction "
+	           "into code that ran. ");
+	vanishing_describe(draft->index, vanishing, &draft->sentence);
+	say(draft, " Nothing can watch such a call; a build with -fno-inline would settle it.");
+	fact_add_text(draft, draft->evidence, "ground", vanishing_ground_name(vanishing.ground));
+	if (vanishing.witness != NONE)
+		fact_add_function(draft, draft->evidence, "witness", vanishing.witness);
+	reason_close(draft, "vanished");
+}
+
+void explain_blind_runs(struct draft *draft)
+{
+	// A function that only probes or samples saw is still missing from a filtered log.
+	if (draft->verdict.status == STATUS_RAN) {
+		if (!(draft->verdict.evidence & MARK_XRAY) && has_entry_sled(draft) &&
+		    any_log_is_filtered(draft))
+			explain_filtered(draft);
+		return;
+	}
+	if (!any_run_watches(draft))
+		(draft->explainer->sampled ? explain_unsampled : explain_untraced)(draft);
+	if (draft->verdict.doubt == DOUBT_INCOMPLETE_RUNS || body_lacks_complete_run(draft))
+		explain_filtered(draft);
+	if (draft->verdict.doubt == DOUBT_OUTSIDE_LOG)
+		explain_outside_log(draft);
+	if (draft->verdict.doubt == DOUBT_VANISHED)
+		explain_vanishing(draft);
+}
+
+void explain_thin_debug_info(struct draft *draft)
+{
+	if (!(draft->function->flags & FUNCTION_COPIES_UNKNOWN))
+		return;
+	enum debug_level level = draft->explainer->subject->debug_level;
+	reason_open(draft);
+	say(draft,
+	    "%s, so its inlined copies are unknown, and one may have run without a frame. Build with -g, or index again with --debug-dir.",
+	    level == DEBUG_LINES     ? "The debug info has only line tables"
+	    : level >= DEBUG_PARTIAL ? "Debug info is missing for code that may have inlined it"
+	                             : "The binary has no debug info");
+	fact_add_text(draft, draft->evidence, "debug_info", debug_level_name(level));
+	reason_close(draft, "no-debug-info");
+}

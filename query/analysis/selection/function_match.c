@@ -1,0 +1,172 @@
+#include "query/analysis/selection/function_match.h"
+
+#include "db/base/path.h"
+#include "db/base/symbol_name.h"
+#include "db/base/workers.h"
+#include "db/index_search.h"
+#include "query/analysis/selection/filter.h"
+
+enum { FUNCTIONS_PER_TASK = 1024 };
+
+static void match_id(const struct index *index, const char *digits, vec_u32 *functions)
+{
+	uint64_t id;
+	uint32_t body = parse_decimal(digits, &id) && id <= UINT32_MAX
+	                        ? index_body_of_id(index, (uint32_t)id)
+	                        : NONE;
+	if (body == NONE)
+		return;
+	struct span folded = index_folded_bodies(index, body);
+	for (uint32_t i = 0; i < folded.count; i++)
+		VEC_PUSH(functions, index_body(index, folded.first + i)->function);
+}
+
+// People space parameter lists as they like, and leave out ABI tags.
+static void add_squeezed(struct text *out, const char *name)
+{
+	text_reserve(out, 0);
+	for (; *name; name++) {
+		if (starts_with(name, "[abi:") && strchr(name, ']'))
+			name = strchr(name, ']');
+		else if (*name != ' ')
+			text_add_char(out, *name);
+	}
+}
+
+// Whether `wanted`, already squeezed, is `name` less some of its leading scopes.
+static bool is_scoped_tail(const char *name, const char *wanted)
+{
+	SCOPED(text_free) struct text squeezed = { 0 };
+	add_squeezed(&squeezed, name);
+	if (!ends_with(squeezed.data, wanted))
+		return false;
+	size_t before = squeezed.length - strlen(wanted);
+	return !before || squeezed.data[before - 1] == ':';
+}
+
+// Rust's "<a::Type as b::Trait>::f" and "<a::Type>::f" are also "a::Type::f".
+static void add_without_impl(struct text *out, const char *name)
+{
+	const char *close = strrchr(name, '>');
+	const char *trait = strstr(name, " as ");
+	if (*name != '<' || !close)
+		return;
+	text_add_bytes(out, name + 1,
+	               (size_t)((trait && trait < close ? trait : close) - name - 1));
+	text_add(out, close + 1);
+}
+
+static bool name_matches(const char *name, const char *wanted)
+{
+	SCOPED(text_free) struct text bare = { 0 };
+	SCOPED(text_free) struct text plain = { 0 };
+	SCOPED(text_free) struct text method = { 0 };
+	name_add_bare(&bare, name);
+	name_add_without_arguments(&plain, text_string(&bare));
+	add_without_impl(&method, plain.data);
+	const char *found = strstr(name, text_string(&bare));
+	const char *after_return_type = found ? found : name;
+	SCOPED(free_string) char *unqualified = xstrdup(after_return_type);
+	if (strrchr(unqualified, ')'))
+		strrchr(unqualified, ')')[1] = 0;
+	const char *const spellings[] = { name,        after_return_type,
+		                          unqualified, text_string(&bare),
+		                          plain.data,  text_string(&method) };
+	for (size_t i = 0; i < COUNT_OF(spellings); i++)
+		if (is_scoped_tail(spellings[i], wanted))
+			return true;
+	return false;
+}
+
+static void match_name(const struct index *index, const char *pattern, vec_u32 *functions)
+{
+	SCOPED(vec_free) vec_u32 candidates = { 0 };
+	SCOPED(text_free) struct text wanted = { 0 };
+	SCOPED(text_free) struct text name = { 0 };
+	index_functions_hashed(index, name_short_hash(pattern), &candidates);
+	add_squeezed(&wanted, pattern);
+	VEC_EACH (candidate, &candidates) {
+		text_truncate(&name, 0);
+		index_add_function_name(index, *candidate, &name);
+		if (wanted.length && name_matches(text_string(&name), wanted.data))
+			VEC_PUSH(functions, *candidate);
+	}
+}
+
+// FILE:LINE names the functions declared nearest above that line, or on it.
+static void match_place(const struct index *index, const char *pattern, vec_u32 *functions)
+{
+	const char *colon = strrchr(pattern, ':');
+	uint64_t line;
+	if (!colon || !parse_decimal(colon + 1, &line))
+		return;
+	SCOPED(free_string) char *given = xformat("%.*s", (int)(colon - pattern), pattern);
+	SCOPED(text_free) struct text file = { 0 };
+	path_add_normalised(&file, NULL, given);
+	// For each file: the best line so far, plus 1; 0 if the file is not the one meant.
+	uint32_t files = index_file_count(index);
+	SCOPED(free_pointer) uint64_t *nearest = xcalloc(files, sizeof *nearest);
+	for (uint32_t i = 1; i < files; i++)
+		nearest[i] = glob_matches_path(file.data, index_file_path(index, i));
+	for (int pass = 0; pass < 2; pass++) {
+		for (uint32_t row = 0; row < index_function_count(index); row++) {
+			const struct function *function = index_function(index, row);
+			if (function->file >= files || !nearest[function->file] ||
+			    !function->line || function->line > line)
+				continue;
+			nearest[function->file] =
+			        GREATER(nearest[function->file], function->line + 1ULL);
+			if (pass && nearest[function->file] == function->line + 1ULL)
+				VEC_PUSH(functions, row);
+		}
+	}
+}
+
+struct glob_search {
+	const struct index *index;
+	const char *glob;
+	bool *matches;
+};
+
+static void glob_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	const struct glob_search *search = context;
+	const struct index *index = search->index;
+	SCOPED(text_free) struct text name = { 0 };
+	size_t end = LESSER((task + 1) * FUNCTIONS_PER_TASK, index_function_count(index));
+	for (uint32_t row = (uint32_t)(task * FUNCTIONS_PER_TASK); row < end; row++) {
+		text_truncate(&name, 0);
+		index_add_function_name(index, row, &name);
+		search->matches[row] = glob_matches_function(
+		        search->glob, text_string(&name),
+		        index_string(index, index_function(index, row)->symbol));
+	}
+}
+
+static void match_glob(const struct index *index, const char *glob, vec_u32 *functions)
+{
+	uint32_t count = index_function_count(index);
+	SCOPED(free_pointer) bool *matches = xcalloc(count, sizeof *matches);
+	workers_run(count / FUNCTIONS_PER_TASK + 1, glob_task,
+	            &(struct glob_search){ index, glob, matches });
+	for (uint32_t row = 0; row < count; row++)
+		if (matches[row])
+			VEC_PUSH(functions, row);
+}
+
+void functions_matching(const struct index *index, const char *pattern, vec_u32 *functions)
+{
+	functions->count = 0;
+	if (starts_with(pattern, "id:") && pattern[strlen("id:")] != ':')
+		match_id(index, pattern + strlen("id:"), functions);
+	if (!functions->count)
+		index_functions_with_symbol(index, pattern, functions);
+	if (!functions->count)
+		match_name(index, pattern, functions);
+	if (!functions->count)
+		match_place(index, pattern, functions);
+	if (!functions->count && strpbrk(pattern, "*?["))
+		match_glob(index, pattern, functions);
+	vec_u32_sort_unique(functions);
+}

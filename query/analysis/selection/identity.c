@@ -1,0 +1,169 @@
+#include "query/analysis/selection/identity.h"
+
+#include "db/base/symbol_name.h"
+#include "db/index_search.h"
+
+enum { SAME = NONE - 1, CARGO_HASH_DIGITS = 16 };
+
+// Files
+
+// What follows `marker` and one more component of `path`, or NULL.
+static const char *past_component(const char *path, const char *marker)
+{
+	const char *found = strstr(path, marker);
+	const char *slash = found ? strchr(found + strlen(marker), '/') : NULL;
+	return slash ? slash + 1 : NULL;
+}
+
+// Rust's paths hold hashes too: /rustc/COMMIT/library/, .cargo/registry/src/HOST-HASH/, and a
+// build script's build/CRATE-HASH/out/.
+static uint64_t hash_path(const char *path)
+{
+	const char *stable = starts_with(path, "/rustc/") ? past_component(path, "/rustc/") : NULL;
+	if (!stable)
+		stable = past_component(path, ".cargo/registry/src/");
+	if (stable)
+		return hash_string(stable);
+	const char *out = strstr(path, "/out/");
+	if (!out || out - path <= CARGO_HASH_DIGITS)
+		return hash_string(path);
+	const char *dash = out - CARGO_HASH_DIGITS - 1;
+	if (*dash != '-' || strspn(dash + 1, "0123456789abcdef") != CARGO_HASH_DIGITS)
+		return hash_string(path);
+	const char *crate = memrchr(path, '/', (size_t)(dash - path));
+	crate = crate ? crate + 1 : path;
+	return hash_combine(hash_bytes(crate, (size_t)(dash - crate)), hash_string(out));
+}
+
+// The longest tail of the file's path that is some binary's relative path, or else its own.
+static const char *fullest_tail(const struct identities *identities, const struct index *index,
+                                const struct source_file *file)
+{
+	const char *relative = index_string(index, file->relative);
+	const char *path = index_string(index, file->path);
+	if (!identities->relatives.count || !ends_with(path, relative))
+		return relative;
+	const char *own = path + strlen(path) - strlen(relative);
+	for (const char *tail = path; tail < own; tail += strcspn(tail, "/") + 1)
+		if (map_get(&identities->relatives, hash_path(tail)) != NONE)
+			return tail;
+	return relative;
+}
+
+static uint64_t file_key(const struct identities *identities, const struct index *index,
+                         uint32_t function)
+{
+	const struct source_file *file = index_file(index, index_function(index, function)->file);
+	uint64_t key = hash_path(fullest_tail(identities, index, file));
+	uint32_t fuller = map_get(&identities->relatives, key);
+	return fuller == NONE || fuller == SAME ? key : identities->fuller.items[fuller];
+}
+
+// A checkout under another name has no longer tail of its own to be found by, so it follows the
+// binaries that share its relative path.
+static void learn_fuller_paths(struct identities *identities, const struct index *index)
+{
+	for (uint32_t i = 0; i < index_file_count(index); i++) {
+		const struct source_file *file = index_file(index, i);
+		uint64_t own = hash_path(index_string(index, file->relative));
+		uint64_t fullest = hash_path(fullest_tail(identities, index, file));
+		if (fullest == own || map_get(&identities->relatives, own) != SAME)
+			continue;
+		map_put(&identities->relatives, own, (uint32_t)identities->fuller.count);
+		VEC_PUSH(&identities->fuller, fullest);
+	}
+}
+
+// Names
+
+static const char *name_in(struct text *scratch, const struct index *index, uint32_t function)
+{
+	text_truncate(scratch, 0);
+	index_add_function_name(index, function, scratch);
+	return text_string(scratch);
+}
+
+// Of the name without return type, template arguments and parameters.
+static uint64_t hash_plain_name(const char *name)
+{
+	SCOPED(text_free) struct text plain = { 0 };
+	name_add_brief(&plain, name);
+	return hash_string(text_string(&plain));
+}
+
+static void learn_parameterless(struct identities *identities, const struct index *index)
+{
+	SCOPED(text_free) struct text scratch = { 0 };
+	for (uint32_t i = 0; i < index_function_count(index); i++) {
+		const struct function *function = index_function(index, i);
+		if (!(function->flags & FUNCTION_INTERNAL) || function->bodies.count)
+			continue;
+		const char *symbol = index_string(index, function->symbol);
+		if (!starts_with(symbol, "_Z") && !starts_with(symbol, "_R"))
+			map_put(&identities->parameterless,
+			        identity_of_family(identities, index, i, &scratch), 0);
+	}
+}
+
+void identities_settle(struct identities *identities)
+{
+	if (identities->indexes.count < 2)
+		return;
+	VEC_EACH (index, &identities->indexes)
+		for (uint32_t i = 0; i < index_file_count(*index); i++)
+			map_put(&identities->relatives,
+			        hash_path(index_string(*index, index_file(*index, i)->relative)),
+			        SAME);
+	VEC_EACH (index, &identities->indexes)
+		learn_fuller_paths(identities, *index);
+	VEC_EACH (index, &identities->indexes)
+		learn_parameterless(identities, *index);
+}
+
+void identities_free(struct identities *identities)
+{
+	vec_free(&identities->indexes);
+	map_free(&identities->relatives);
+	vec_free(&identities->fuller);
+	map_free(&identities->parameterless);
+}
+
+uint64_t identity_of_function(const struct identities *identities, const struct index *index,
+                              uint32_t function, struct text *scratch)
+{
+	const struct function *row = index_function(index, function);
+	const char *name = name_in(scratch, index, function);
+	uint64_t file = file_key(identities, index, function);
+	uint64_t key = hash_string(name);
+	if (identities->parameterless.count && (row->flags & FUNCTION_INTERNAL)) {
+		uint64_t plain = hash_plain_name(name);
+		if (map_get(&identities->parameterless, hash_combine(plain, file)) != NONE)
+			key = plain;
+	}
+	// The destructor that also deletes reads like the one that does not.
+	bool deletes = strchr(name, '~') && ends_with(index_string(index, row->symbol), "D0Ev");
+	return hash_combine(key + deletes, file);
+}
+
+uint64_t identity_of_definition(const struct identities *identities, const struct index *index,
+                                uint32_t function, struct text *scratch)
+{
+	uint32_t line = index_function(index, function)->line;
+	const char *name = name_in(scratch, index, function);
+	// With a place in the source the short name is enough, and the scope may spell types: the
+	// lambda in f(int) and in f(long) is one definition.
+	uint64_t key = line ? name_short_hash(name) : hash_plain_name(name);
+	return hash_combine(hash_combine(key, file_key(identities, index, function)), line);
+}
+
+uint64_t identity_of_family(const struct identities *identities, const struct index *index,
+                            uint32_t function, struct text *scratch)
+{
+	return hash_combine(hash_plain_name(name_in(scratch, index, function)),
+	                    file_key(identities, index, function));
+}
+
+uint64_t function_identity(const struct index *index, uint32_t function, struct text *scratch)
+{
+	return identity_of_function(&(struct identities){ 0 }, index, function, scratch);
+}

@@ -1,0 +1,258 @@
+#include "query/analysis/selection/selection.h"
+
+#include "db/base/text.h"
+#include "query/analysis/selection/selector.h"
+
+static struct error *load_catalog(struct store *store, struct selection *selection)
+{
+	*selection = (struct selection){ .store = store };
+	TRY(store_list_binaries(store, &selection->catalog));
+	selection->indexes = xcalloc(selection->catalog.count, sizeof(struct index *));
+	return NULL;
+}
+
+static struct error *open_index(struct selection *selection, uint32_t row,
+                                const struct index **index)
+{
+	if (!selection->indexes[row])
+		TRY(index_open(selection->store, &selection->catalog.items[row].sha256,
+		               &selection->indexes[row]));
+	*index = selection->indexes[row];
+	return NULL;
+}
+
+struct error *selection_index_of(struct selection *selection, const struct sha256 *sha256,
+                                 const struct index **index)
+{
+	*index = NULL;
+	uint32_t row = catalog_find(&selection->catalog, sha256);
+	return row == NONE
+	               ? NULL
+	               : open_index(selection, catalog_best_twin(&selection->catalog, row), index);
+}
+
+static int compare_subjects(const void *left, const void *right)
+{
+	const struct binary_entry *one = ((const struct subject *)left)->entry;
+	const struct binary_entry *other = ((const struct subject *)right)->entry;
+	int order = strcmp(binary_name(one), binary_name(other));
+	return order ? order : memcmp(&one->sha256, &other->sha256, sizeof one->sha256);
+}
+
+static uint32_t subject_of(const struct selection *selection, const struct binary_entry *entry)
+{
+	for (uint32_t i = 0; i < selection->subjects.count; i++)
+		if (binaries_are_twins(selection->subjects.items[i].entry, entry))
+			return i;
+	return NONE;
+}
+
+static struct error *add_subjects(struct selection *selection, const vec_u32 *rows)
+{
+	VEC_EACH (row, rows) {
+		struct subject subject = { .entry = &selection->catalog.items[*row] };
+		if (subject_of(selection, subject.entry) != NONE)
+			continue;
+		uint32_t best = catalog_best_twin(&selection->catalog, *row);
+		subject.debug_level = selection->catalog.items[best].debug_level;
+		TRY(open_index(selection, best, &subject.index));
+		VEC_PUSH(&selection->subjects, subject);
+	}
+	VEC_SORT(&selection->subjects, compare_subjects);
+	VEC_EACH (subject, &selection->subjects)
+		VEC_PUSH(&selection->identities.indexes, subject->index);
+	identities_settle(&selection->identities);
+	return NULL;
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	return memcmp(&((const struct run_entry *)left)->id, &((const struct run_entry *)right)->id,
+	              sizeof(struct run_id));
+}
+
+// A run of several selected binaries was listed for each.
+static void drop_repeated_runs(run_list *runs)
+{
+	VEC_SORT(runs, compare_runs);
+	size_t kept = 0;
+	VEC_EACH (run, runs) {
+		if (kept && !compare_runs(run, &runs->items[kept - 1]))
+			run_entry_free(run);
+		else
+			runs->items[kept++] = *run;
+	}
+	runs->count = kept;
+}
+
+static struct error *add_runs_of_subjects(struct selection *selection)
+{
+	size_t lists = 0;
+	VEC_EACH (entry, &selection->catalog) {
+		if (subject_of(selection, entry) == NONE)
+			continue;
+		TRY(store_list_runs(selection->store, &entry->sha256, &selection->runs));
+		lists++;
+	}
+	if (lists > 1)
+		drop_repeated_runs(&selection->runs);
+	return NULL;
+}
+
+static void attach_runs(struct selection *selection)
+{
+	for (uint32_t run = 0; run < selection->runs.count; run++) {
+		const struct run_entry *entry = &selection->runs.items[run];
+		for (uint32_t object = 0; object < entry->objects.count; object++) {
+			const struct run_object *met = &entry->objects.items[object];
+			uint32_t row =
+			        met->bound ? catalog_find(&selection->catalog, &met->sha256) : NONE;
+			uint32_t subject =
+			        row == NONE ? NONE
+			                    : subject_of(selection, &selection->catalog.items[row]);
+			if (subject != NONE)
+				VEC_PUSH(&selection->subjects.items[subject].runs,
+				         (struct subject_run){ run, object });
+		}
+	}
+}
+
+static void add_binaries_of_run(const binary_list *catalog, const struct run_entry *run,
+                                vec_u32 *rows)
+{
+	VEC_EACH (object, &run->objects) {
+		uint32_t row = object->bound && !object->system
+		                       ? catalog_find(catalog, &object->sha256)
+		                       : NONE;
+		if (row != NONE)
+			VEC_PUSH(rows, row);
+	}
+}
+
+static struct error *choose_only_binary(const binary_list *catalog, vec_u32 *rows)
+{
+	if (!catalog->count)
+		return error_hint(
+		        error_new(ERR_INPUT, "the store holds no binary"),
+		        "Add one with `sledmap index PATH` or `sledmap record -- COMMAND`.");
+	for (uint32_t row = 0; row < catalog->count; row++)
+		if (!(catalog->items[row].flags & BINARY_SYMBOLS_ONLY))
+			VEC_PUSH(rows, row);
+	if (rows->count && catalog_all_twins(catalog, rows))
+		return NULL;
+	struct error *err =
+	        error_new(ERR_USAGE, "the store holds several binaries, and none was named");
+	return error_list_binaries(
+	        error_hint(err,
+	                   "Name one by its path, file name or hash, or several with tag:NAME:"),
+	        catalog, rows);
+}
+
+// With `allow_unbound`, a last run without binaries is selected alone, and `rows` stays empty.
+static struct error *choose_default(struct selection *selection, bool allow_unbound, vec_u32 *rows)
+{
+	SCOPED(run_entry_free) struct run_entry last = { 0 };
+	bool found;
+	TRY(store_last_run(selection->store, &last, &found));
+	if (found)
+		add_binaries_of_run(&selection->catalog, &last, rows);
+	if (rows->count)
+		return NULL;
+	if (!found || !allow_unbound)
+		return choose_only_binary(&selection->catalog, rows);
+	VEC_PUSH(&selection->runs, last);
+	last = (struct run_entry){ 0 };
+	return NULL;
+}
+
+static struct error *choose_subjects(struct selection *selection, const vec_string *binaries,
+                                     bool allow_unbound)
+{
+	SCOPED(vec_free) vec_u32 rows = { 0 };
+	VEC_EACH (selector, binaries)
+		TRY(select_binaries(selection->store, &selection->catalog, *selector, &rows));
+	if (!binaries->count)
+		TRY(choose_default(selection, allow_unbound, &rows));
+	return add_subjects(selection, &rows);
+}
+
+static struct error *choose_by_runs(struct selection *selection, const vec_string *runs)
+{
+	TRY(store_list_runs(selection->store, NULL, &selection->runs));
+	TRY(select_runs(runs, &selection->runs));
+	SCOPED(vec_free) vec_u32 rows = { 0 };
+	VEC_EACH (run, &selection->runs)
+		add_binaries_of_run(&selection->catalog, run, &rows);
+	vec_u32_sort_unique(&rows);
+	return add_subjects(selection, &rows);
+}
+
+static struct error *choose(struct store *store, const vec_string *binaries, const vec_string *runs,
+                            bool allow_unbound, struct selection *selection)
+{
+	TRY(load_catalog(store, selection));
+	if (!binaries->count && runs->count) {
+		TRY(choose_by_runs(selection, runs));
+	} else {
+		TRY(choose_subjects(selection, binaries, allow_unbound));
+		TRY(add_runs_of_subjects(selection));
+		TRY(select_runs(runs, &selection->runs));
+	}
+	attach_runs(selection);
+	return NULL;
+}
+
+struct error *selection_open(struct store *store, const vec_string *binaries,
+                             const vec_string *runs, struct selection *selection)
+{
+	return choose(store, binaries, runs, true, selection);
+}
+
+struct error *selection_open_bound(struct store *store, const vec_string *binaries,
+                                   const vec_string *runs, struct selection *selection)
+{
+	TRY(choose(store, binaries, runs, false, selection));
+	return selection_need_binaries(selection);
+}
+
+struct error *selection_open_binary(struct store *store, const struct sha256 *sha256,
+                                    struct selection *selection)
+{
+	char selector[sizeof "sha256:" + SHA256_HEX_SIZE] = "sha256:";
+	hex_encode(sha256->bytes, SHA256_SIZE, selector + strlen(selector));
+	const char *selectors[] = { selector };
+	return selection_open(store, &(vec_string){ selectors, 1, 1 }, &(vec_string){ 0 },
+	                      selection);
+}
+
+struct error *selection_open_without_runs(struct store *store, const vec_string *binaries,
+                                          struct selection *selection)
+{
+	TRY(load_catalog(store, selection));
+	return choose_subjects(selection, binaries, false);
+}
+
+struct error *selection_need_binaries(const struct selection *selection)
+{
+	if (selection->subjects.count)
+		return NULL;
+	return error_hint(
+	        error_new(
+	                ERR_INPUT,
+	                "the selected runs are bound to no binary, so their functions are not known"),
+	        "Name a binary, or ingest the log again with --binary. `top`, `stacks` and `events` work without one.");
+}
+
+void selection_close(struct selection *selection)
+{
+	VEC_EACH (subject, &selection->subjects)
+		vec_free(&subject->runs);
+	vec_free(&selection->subjects);
+	for (size_t i = 0; selection->indexes && i < selection->catalog.count; i++)
+		index_close(&selection->indexes[i]);
+	free(selection->indexes);
+	identities_free(&selection->identities);
+	run_list_free(&selection->runs);
+	binary_list_free(&selection->catalog);
+	*selection = (struct selection){ 0 };
+}

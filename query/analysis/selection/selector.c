@@ -1,0 +1,245 @@
+#include "query/analysis/selection/selector.h"
+
+#include "db/base/path.h"
+#include "db/file_identity.h"
+
+enum { SHORTEST_BARE_HASH = 8, MOST_LISTED = 20 };
+
+uint32_t catalog_find(const binary_list *catalog, const struct sha256 *sha256)
+{
+	for (size_t low = 0, high = catalog->count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int order = memcmp(&catalog->items[middle].sha256, sha256, sizeof *sha256);
+		if (!order)
+			return (uint32_t)middle;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NONE;
+}
+
+static unsigned richness(const struct binary_entry *entry)
+{
+	return 2U * entry->debug_level + !(entry->flags & BINARY_SYMBOLS_ONLY);
+}
+
+uint32_t catalog_best_twin(const binary_list *catalog, uint32_t row)
+{
+	uint32_t best = NONE;
+	for (uint32_t i = 0; i < catalog->count; i++)
+		if (binaries_are_twins(&catalog->items[row], &catalog->items[i]) &&
+		    (best == NONE ||
+		     richness(&catalog->items[i]) > richness(&catalog->items[best])))
+			best = i;
+	return best;
+}
+
+struct error *error_list_binary(struct error *err, const struct binary_entry *entry)
+{
+	char hash[SHA256_HEX_SIZE];
+	hex_encode(entry->sha256.bytes, SHA256_SIZE, hash);
+	SCOPED(text_free) struct text tags = { 0 };
+	VEC_EACH (tag, &entry->tags)
+		text_format(&tags, "  tag:%s", *tag);
+	return error_hint(err, "  %.12s  %s%s", hash, binary_path(entry), text_string(&tags));
+}
+
+struct error *error_list_binaries(struct error *err, const binary_list *catalog,
+                                  const vec_u32 *rows)
+{
+	for (size_t i = 0; i < LESSER(rows->count, MOST_LISTED); i++)
+		err = error_list_binary(err, &catalog->items[rows->items[i]]);
+	if (rows->count > MOST_LISTED)
+		err = error_hint(err, "  and %zu more, which `sledmap binaries` lists",
+		                 rows->count - MOST_LISTED);
+	return err;
+}
+
+bool catalog_all_twins(const binary_list *catalog, const vec_u32 *rows)
+{
+	VEC_EACH (row, rows)
+		if (!binaries_are_twins(&catalog->items[*row], &catalog->items[rows->items[0]]))
+			return false;
+	return true;
+}
+
+static bool hex_starts_with(const uint8_t *bytes, size_t size, const char *digits)
+{
+	char hex[2 * SHA256_SIZE + 1];
+	size_t length = strlen(digits);
+	if (!length || length > 2 * size)
+		return false;
+	hex_encode(bytes, (length + 1) / 2, hex);
+	return !strncasecmp(hex, digits, length);
+}
+
+typedef bool binary_test(const struct binary_entry *entry, const char *value);
+
+static bool has_tag(const struct binary_entry *entry, const char *tag)
+{
+	return vec_string_has(&entry->tags, tag);
+}
+
+static bool has_hash(const struct binary_entry *entry, const char *digits)
+{
+	return hex_starts_with(entry->sha256.bytes, SHA256_SIZE, digits);
+}
+
+static bool has_build_id(const struct binary_entry *entry, const char *digits)
+{
+	return hex_starts_with(entry->build_id.bytes, entry->build_id.size, digits);
+}
+
+static bool has_path(const struct binary_entry *entry, const char *path)
+{
+	return vec_string_has(&entry->paths, path);
+}
+
+static bool has_name(const struct binary_entry *entry, const char *name)
+{
+	VEC_EACH (path, &entry->paths)
+		if (!strcmp(path_name(*path), name))
+			return true;
+	return false;
+}
+
+static bool collect(const binary_list *catalog, binary_test *test, const char *value, vec_u32 *rows)
+{
+	for (uint32_t row = 0; row < catalog->count; row++)
+		if (test(&catalog->items[row], value))
+			VEC_PUSH(rows, row);
+	return rows->count != 0;
+}
+
+static struct error *select_file(struct store *store, const binary_list *catalog, const char *path,
+                                 vec_u32 *rows)
+{
+	struct sha256 sha256;
+	TRY(file_identify(store, path, &sha256));
+	uint32_t row = catalog_find(catalog, &sha256);
+	if (row != NONE) {
+		VEC_PUSH(rows, row);
+		return NULL;
+	}
+	SCOPED(free_string) char *absolute = path_absolute(path);
+	if (!collect(catalog, has_path, absolute, rows))
+		return error_hint(error_new(ERR_INPUT, "%s: is not indexed", path),
+		                  "Add it with `sledmap index %s`.", path);
+	struct error *err = error_new(
+	        ERR_INPUT,
+	        "%s: has changed since it was indexed, and its present content is not indexed",
+	        path);
+	err = error_hint(
+	        err, "Add it with `sledmap index %s`, or name an earlier build by its hash:", path);
+	return error_list_binaries(err, catalog, rows);
+}
+
+static struct error *ambiguous(const char *selector, const binary_list *catalog,
+                               const vec_u32 *rows)
+{
+	struct error *err =
+	        error_new(ERR_USAGE, "'%s' fits %zu indexed binaries", selector, rows->count);
+	return error_list_binaries(error_hint(err, "Name one by its hash:"), catalog, rows);
+}
+
+static struct error *find_binaries(struct store *store, const binary_list *catalog,
+                                   const char *selector, vec_u32 *rows)
+{
+	struct stat status;
+	if (starts_with(selector, "tag:")) {
+		collect(catalog, has_tag, selector + strlen("tag:"), rows);
+	} else if (starts_with(selector, "sha256:")) {
+		collect(catalog, has_hash, selector + strlen("sha256:"), rows);
+	} else if (starts_with(selector, "build-id:")) {
+		collect(catalog, has_build_id, selector + strlen("build-id:"), rows);
+	} else if (!stat(selector, &status) && S_ISREG(status.st_mode)) {
+		return select_file(store, catalog, selector, rows);
+	} else {
+		SCOPED(free_string) char *absolute = path_absolute(selector);
+		if (!collect(catalog, has_path, absolute, rows) &&
+		    !collect(catalog, has_name, selector, rows) &&
+		    strlen(selector) >= SHORTEST_BARE_HASH)
+			collect(catalog, has_hash, selector, rows);
+	}
+	return NULL;
+}
+
+struct error *list_binaries(struct store *store, const binary_list *catalog, const char *selector,
+                            vec_u32 *rows)
+{
+	SCOPED(vec_free) vec_u32 found = { 0 };
+	TRY(find_binaries(store, catalog, selector, &found));
+	if (!found.count)
+		return error_hint(
+		        error_new(ERR_INPUT, "no indexed binary matches '%s'", selector),
+		        "`sledmap binaries` lists what the store holds, and `sledmap index` adds to it.");
+	VEC_APPEND(rows, found.items, found.count);
+	return NULL;
+}
+
+struct error *select_binaries(struct store *store, const binary_list *catalog, const char *selector,
+                              vec_u32 *rows)
+{
+	SCOPED(vec_free) vec_u32 found = { 0 };
+	TRY(list_binaries(store, catalog, selector, &found));
+	if (!starts_with(selector, "tag:") && !catalog_all_twins(catalog, &found))
+		return ambiguous(selector, catalog, &found);
+	VEC_APPEND(rows, found.items, found.count);
+	return NULL;
+}
+
+struct error *select_one_binary(struct store *store, const char *selector, struct sha256 *sha256)
+{
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	SCOPED(vec_free) vec_u32 rows = { 0 };
+	TRY(store_list_binaries(store, &catalog));
+	TRY(select_binaries(store, &catalog, selector, &rows));
+	if (!rows.count || !catalog_all_twins(&catalog, &rows))
+		return ambiguous(selector, &catalog, &rows);
+	*sha256 = catalog.items[rows.items[0]].sha256;
+	return NULL;
+}
+
+static struct error *mark_runs(const char *selector, const run_list *runs, bool *chosen)
+{
+	bool by_tag = starts_with(selector, "tag:");
+	size_t matches = 0;
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct run_entry *run = &runs->items[i];
+		if (by_tag ? vec_string_has(&run->tags, selector + strlen("tag:"))
+		           : hex_starts_with(run->id.bytes, RUN_ID_SIZE, selector)) {
+			chosen[i] = true;
+			matches++;
+		}
+	}
+	if (!matches)
+		return error_hint(error_new(ERR_INPUT,
+		                            "no run of the selected binaries matches '%s'",
+		                            selector),
+		                  "`sledmap runs` lists ids and tags. A tag is written tag:NAME.");
+	if (matches > 1 && !by_tag)
+		return error_hint(
+		        error_new(ERR_USAGE, "'%s' is the start of %zu run ids", selector, matches),
+		        "Give more digits; `sledmap runs` lists the ids.");
+	return NULL;
+}
+
+struct error *select_runs(const vec_string *selectors, run_list *runs)
+{
+	if (!selectors->count)
+		return NULL;
+	SCOPED(free_pointer) bool *chosen = xcalloc(runs->count, sizeof *chosen);
+	VEC_EACH (selector, selectors)
+		TRY(mark_runs(*selector, runs, chosen));
+	size_t kept = 0;
+	for (size_t i = 0; i < runs->count; i++) {
+		if (chosen[i])
+			runs->items[kept++] = runs->items[i];
+		else
+			run_entry_free(&runs->items[i]);
+	}
+	runs->count = kept;
+	return NULL;
+}

@@ -1,0 +1,228 @@
+#include "query/analysis/status/sightings.h"
+
+#include "db/base/workers.h"
+#include "db/index_search.h"
+#include "query/analysis/inference/inference.h"
+#include "query/analysis/status/outside_log.h"
+
+enum { BODIES_PER_TASK = 512 };
+
+// Whether the body's code is also another function's, so that nothing can tell which of them ran.
+static bool is_shared(const struct index *index, uint32_t body)
+{
+	struct span folded = index_folded_bodies(index, body);
+	for (uint32_t i = 0; i < folded.count; i++)
+		if (index_body(index, folded.first + i)->function !=
+		    index_body(index, body)->function)
+			return true;
+	return false;
+}
+
+static bool is_probed(const struct view *view, uint64_t offset, uint64_t size)
+{
+	return offset + size <= view->unwatched.size &&
+	       !bitmap_has_any(&view->unwatched, offset, size);
+}
+
+static uint8_t watched_marks(const struct view *view)
+{
+	return view->complete ? MARK_WATCHED | MARK_WATCHED_FULLY : MARK_WATCHED;
+}
+
+// What the view's silence about a body is worth.
+static uint8_t silence_marks(const struct sightings *sightings, const struct view *view,
+                             uint32_t owner)
+{
+	const struct body *body = index_body(sightings->index, owner);
+	uint64_t entry = body->address - index_facts(sightings->index)->code_base;
+	bool watched = view->watch == WATCH_SLEDS ? body->flags & BODY_ENTRY_SLED
+	                                          : is_probed(view, entry, 1);
+	if (!watched)
+		return 0;
+	if (view->evidence == MARK_XRAY && bitmap_has(&sightings->outside_log, owner))
+		return MARK_WATCHED | MARK_OUTSIDE_LOG;
+	return watched_marks(view);
+}
+
+static void mark_bodies(struct sightings *sightings, const struct view *view)
+{
+	const struct index *index = sightings->index;
+	if (view->evidence == MARK_XRAY && view->watch == WATCH_SLEDS && view->complete)
+		sightings->outside_log =
+		        outside_log_bodies(index, &view->bodies, view->handles_signals);
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		uint32_t owner = index_body(index, row)->owner;
+		if (!bitmap_has(&view->bodies, owner))
+			sightings->bodies[row] |= silence_marks(sightings, view, owner);
+		else
+			sightings->bodies[row] |=
+			        is_shared(index, owner) ? MARK_MAYBE : view->evidence;
+	}
+}
+
+static void mark_units(struct sightings *sightings)
+{
+	const struct index *index = sightings->index;
+	sightings->units_that_ran = bitmap_new(index_unit_count(index));
+	for (uint32_t row = 0; row < index_body_count(index); row++)
+		if (sightings->bodies[row] & (MARK_RAN | MARK_MAYBE))
+			bitmap_add(&sightings->units_that_ran, index_body(index, row)->unit);
+}
+
+static void draw_inferences(struct sightings *sightings)
+{
+	if (sightings->inference)
+		return;
+	sightings->inference = inference_new(sightings->index);
+	VEC_EACH (part, &sightings->subject->runs) {
+		const struct run_entry *entry = &sightings->selection->runs.items[part->run];
+		if (!run_is_traced(entry))
+			continue;
+		SCOPED(run_close) struct run *run = NULL;
+		// It opened a moment ago, so a failure now is damage.
+		struct error *err = run_open(sightings->selection->store, &entry->id, &run);
+		if (err)
+			error_exit(err);
+		inference_add_run(sightings->inference, entry, run, part->object);
+	}
+	inference_mark(sightings->inference, sightings);
+	mark_units(sightings);
+}
+
+uint8_t sightings_of_body(struct sightings *sightings, uint32_t body)
+{
+	(void)index_body(sightings->index, body); // checks the row
+	if (!(sightings->bodies[body] & MARK_RAN))
+		draw_inferences(sightings);
+	return sightings->bodies[body];
+}
+
+// The marks of a copy whose host ran in `view`.
+static uint8_t copy_marks(const struct index *index, const struct view *view, uint32_t copy,
+                          bool shared)
+{
+	struct span span = index_copy_ranges(index, copy);
+	const struct code_range *ranges = index_range_span(index, span);
+	bool probed = span.count != 0;
+	for (uint32_t i = 0; i < span.count; i++) {
+		if (bitmap_has_any(&view->hits, ranges[i].offset, ranges[i].size))
+			return shared ? MARK_MAYBE : view->evidence;
+		probed &= is_probed(view, ranges[i].offset, ranges[i].size);
+	}
+	return probed ? watched_marks(view) : MARK_MAYBE;
+}
+
+// A copy without code of its own cannot have run if one that holds it did not.
+static void mark_copies(const struct index *index, const struct view *view, uint32_t body,
+                        uint8_t *marks)
+{
+	struct span span = index_body(index, body)->copies;
+	const struct inline_copy *copies = index_copy_span(index, span);
+	bool shared = is_shared(index, body);
+	uint32_t silent_depth = NONE; // of the outermost silent copy that holds this one
+	for (uint32_t i = 0; i < span.count; i++) {
+		if (copies[i].depth <= silent_depth)
+			silent_depth = NONE;
+		uint8_t mark = (copies[i].flags & COPY_UNPLACED) && silent_depth != NONE
+		                       ? watched_marks(view)
+		                       : copy_marks(index, view, span.first + i, shared);
+		if ((mark & MARK_WATCHED) && silent_depth == NONE)
+			silent_depth = copies[i].depth;
+		marks[i] |= mark;
+	}
+}
+
+static void mark_all(uint8_t *marks, uint32_t count, uint8_t mark)
+{
+	for (uint32_t i = 0; i < count; i++)
+		marks[i] |= mark;
+}
+
+static void settle_body(struct sightings *sightings, uint32_t body)
+{
+	const struct index *index = sightings->index;
+	struct span copies = index_body(index, body)->copies;
+	sightings->settled[body] = true;
+	if (!copies.count)
+		return;
+	if (copies.first > index_copy_count(index) ||
+	    copies.count > index_copy_count(index) - copies.first)
+		(void)index_copy_span(index, copies); // reports the damage
+	uint8_t *marks = sightings->copies + copies.first;
+	if (sightings->bodies[body] & MARK_INFERRED)
+		mark_all(marks, copies.count, MARK_MAYBE);
+	VEC_EACH (view, &sightings->views) {
+		if (!bitmap_has(&view->bodies, body)) {
+			mark_all(marks, copies.count, silence_marks(sightings, view, body));
+		} else if (!view->hits.words) {
+			mark_all(marks, copies.count, MARK_MAYBE);
+		} else {
+			mark_copies(index, view, body, marks);
+		}
+	}
+	inference_mark_copies(sightings->inference, body, marks);
+}
+
+uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy)
+{
+	uint32_t host =
+	        index_body(sightings->index, index_copy(sightings->index, copy)->body)->owner;
+	draw_inferences(sightings);
+	if (!sightings->settled[host])
+		settle_body(sightings, host);
+	return sightings->copies[copy];
+}
+
+static void settle_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct sightings *sightings = context;
+	size_t end = LESSER((task + 1) * BODIES_PER_TASK, index_body_count(sightings->index));
+	for (size_t body = task * BODIES_PER_TASK; body < end; body++)
+		if (!sightings->settled[body])
+			settle_body(sightings, (uint32_t)body);
+}
+
+void sightings_settle_all(struct sightings *sightings)
+{
+	draw_inferences(sightings);
+	workers_run(index_body_count(sightings->index) / BODIES_PER_TASK + 1, settle_task,
+	            sightings);
+}
+
+struct error *sightings_gather(const struct selection *selection, const struct subject *subject,
+                               struct sightings *sightings)
+{
+	const struct index *index = subject->index;
+	uint32_t bodies = index_body_count(index);
+	*sightings = (struct sightings){ .selection = selection,
+		                         .subject = subject,
+		                         .index = index,
+		                         .bodies = xcalloc(bodies, 1),
+		                         .copies = xcalloc(index_copy_count(index), 1),
+		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
+		                         .settled = xcalloc(bodies, sizeof(bool)) };
+	if (subject->runs.count)
+		item_preload(&index->item, INDEX_BODIES);
+	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
+	VEC_EACH (view, &sightings->views) {
+		sightings->calls_counted |=
+		        view->evidence == MARK_XRAY &&
+		        (view->watch == WATCH_SLEDS || bitmap_has_any(&view->bodies, 0, bodies));
+		mark_bodies(sightings, view);
+	}
+	return NULL;
+}
+
+void sightings_free(struct sightings *sightings)
+{
+	free(sightings->bodies);
+	free(sightings->copies);
+	free(sightings->calls);
+	free(sightings->settled);
+	inference_free(&sightings->inference);
+	views_free(&sightings->views);
+	bitmap_free(&sightings->outside_log);
+	bitmap_free(&sightings->units_that_ran);
+	*sightings = (struct sightings){ 0 };
+}

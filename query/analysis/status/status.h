@@ -1,0 +1,64 @@
+// The status of each function of one binary. docs/statuses.md is the specification.
+#pragma once
+
+#include "query/analysis/status/sightings.h"
+
+// In order of precedence: a function, or a group of them, has the first that holds of any part.
+enum status {
+	STATUS_RAN,
+	STATUS_MAYBE_RAN,
+	STATUS_UNOBSERVED,
+	STATUS_NOT_SEEN,
+	STATUS_NEVER_RAN,
+	STATUS_COUNT
+};
+
+// Why a function is neither `ran` nor `never-ran`.
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_HOST_RAN,  // maybe-ran: a copy without a probe sits in a body that ran
+	DOUBT_FOLDED,    // maybe-ran: it shares code that ran
+	DOUBT_VANISHED,  // maybe-ran: it was likely inlined to no instruction in code that ran
+	DOUBT_UNWATCHED, // unobserved
+	DOUBT_INCOMPLETE_RUNS, // not-seen
+	DOUBT_OUTSIDE_LOG,     // not-seen: ELF constructors or destructors reach it
+	DOUBT_COPIES_UNKNOWN,  // not-seen: debug info is too thin
+};
+
+struct verdict {
+	uint8_t status;   // enum status
+	uint8_t evidence; // enum mark
+	uint8_t doubt;    // enum doubt
+};
+
+struct verdicts {
+	struct sightings sightings;
+	struct verdict *functions; // for each function of the index; NULL after verdicts_open()
+};
+
+// Prepares to judge a few functions with verdict_of().
+MUST_USE struct error *verdicts_open(const struct selection *selection,
+                                     const struct subject *subject, struct verdicts *verdicts);
+
+// Judges every function. Threads may then share the verdicts.
+MUST_USE struct error *verdicts_reach(const struct selection *selection,
+                                      const struct subject *subject, struct verdicts *verdicts);
+void verdicts_free(struct verdicts *verdicts);
+
+struct verdict verdict_of(struct verdicts *verdicts, uint32_t function);
+
+// The verdict on one body or one inlined copy alone.
+struct verdict verdict_of_body(struct verdicts *verdicts, uint32_t body);
+struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy);
+
+// The verdict on two parts of one function.
+struct verdict verdict_join(struct verdict one, struct verdict other);
+
+// "ran", "maybe-ran", "unobserved", "not-seen" or "never-ran".
+const char *status_name(enum status status);
+
+// NULL for DOUBT_NONE, else a word such as "host-ran".
+const char *doubt_name(enum doubt doubt);
+
+// Fills `names` from "xray", "perf", "probe" and "inferred", and returns how many.
+size_t evidence_names(unsigned evidence, const char *names[4]);

@@ -1,0 +1,172 @@
+#include "query/analysis/status/views.h"
+
+#include "db/index_search.h"
+#include "query/analysis/status/sightings.h"
+
+// One run's part in one binary.
+struct reading {
+	const struct index *index;
+	const struct run_entry *entry;
+	const struct run *run;
+	uint32_t object;
+	const struct watched *watched, *watched_end; // this object's
+};
+
+static uint64_t code_size(const struct index *index)
+{
+	const struct binary_facts *facts = index_facts(index);
+	return facts->code_end > facts->code_base ? facts->code_end - facts->code_base : 0;
+}
+
+static void add_range(struct bitmap *bitmap, uint64_t start, uint64_t end)
+{
+	end = LESSER(end, bitmap->size);
+	for (uint64_t at = start; at < end; at = (at | 63) + 1) {
+		uint64_t bits = end - at < 64 ? ((uint64_t)1 << (end - at)) - 1 : UINT64_MAX;
+		bitmap->words[at / 64] |= bits << at % 64;
+	}
+}
+
+static void find_watched(struct reading *reading)
+{
+	uint32_t count = run_watched_count(reading->run);
+	if (!count)
+		return;
+	const struct watched *first = run_watched_span(reading->run, (struct span){ 0, count });
+	const struct watched *end = first + count;
+	while (first < end && first->object != reading->object)
+		first++;
+	while (first < end && end[-1].object != reading->object)
+		end--;
+	reading->watched = first;
+	reading->watched_end = end;
+}
+
+// Of the watched bytes, however the hits of one run divide them into rows.
+static uint64_t hash_plan(const struct reading *reading)
+{
+	uint64_t plan = 0, reached = 0;
+	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+		if (at->address != reached)
+			plan = hash_combine(hash_combine(plan, reached), at->address);
+		reached = at->address + at->size;
+	}
+	return hash_combine(plan, reached);
+}
+
+static struct bitmap gaps_in_plan(const struct reading *reading)
+{
+	struct bitmap gaps = bitmap_new(code_size(reading->index));
+	uint64_t base = index_facts(reading->index)->code_base, reached = 0;
+	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+		add_range(&gaps, reached, at->address - base);
+		reached = GREATER(reached, at->address - base + at->size);
+	}
+	add_range(&gaps, reached, gaps.size);
+	return gaps;
+}
+
+static struct view *view_for(const struct reading *reading, view_list *views)
+{
+	const struct run_object *object = &reading->entry->objects.items[reading->object];
+	struct view fresh = { .watch = object->watch,
+		              .evidence = run_is_traced(reading->entry)    ? MARK_XRAY
+		                          : run_is_sampled(reading->entry) ? MARK_PERF
+		                                                           : MARK_PROBE };
+	fresh.plan = hash_plan(reading);
+	VEC_EACH (view, views)
+		if (view->evidence == fresh.evidence && view->watch == fresh.watch &&
+		    view->plan == fresh.plan)
+			return view;
+
+	fresh.bodies = bitmap_new(index_body_count(reading->index));
+	if (fresh.watch == WATCH_ADDRESSES)
+		fresh.unwatched = gaps_in_plan(reading);
+	VEC_PUSH(views, fresh);
+	return &VEC_LAST(views);
+}
+
+static void add_body(const struct index *index, struct view *view, uint32_t body, uint64_t entries,
+                     uint64_t *calls)
+{
+	struct span folded = index_folded_bodies(index, index_body(index, body)->owner);
+	for (uint32_t twin = folded.first; twin < folded.first + folded.count; twin++) {
+		bitmap_add(&view->bodies, twin);
+		calls[twin] += entries;
+	}
+}
+
+// Sites mostly come in address order, so the body of one is tried first for the next.
+static uint32_t body_near(const struct index *index, uint64_t address, uint32_t previous)
+{
+	const struct body *body = previous == NONE ? NULL : index_body(index, previous);
+	return body && address - body->address < body->size ? previous
+	                                                    : index_body_at(index, address);
+}
+
+// A probe's hit stands for its stretch, and a sample for one byte. Probes come in address order.
+static uint32_t size_of_hit(struct reading *reading, uint64_t address)
+{
+	while (reading->watched != reading->watched_end && reading->watched->address < address)
+		reading->watched++;
+	bool probed =
+	        reading->watched != reading->watched_end && reading->watched->address == address;
+	return probed ? reading->watched->size : 1;
+}
+
+static void add_sites(struct reading *reading, struct view *view, uint64_t *calls)
+{
+	const struct index *index = reading->index;
+	uint32_t count = run_site_count(reading->run), body = NONE;
+	const struct site *sites = run_site_span(reading->run, (struct span){ 0, count });
+	uint64_t base = index_facts(index)->code_base;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct site *site = &sites[i];
+		if (site->object != reading->object)
+			continue;
+		if (site->kind == SITE_ADDRESS) {
+			if (!view->hits.words)
+				view->hits = bitmap_new(code_size(index));
+			uint64_t offset = site->value - base;
+			add_range(&view->hits, offset, offset + size_of_hit(reading, site->value));
+			uint32_t previous = body;
+			body = body_near(index, site->value, body);
+			if (body == previous && !site->calls)
+				continue;
+		} else {
+			// An id or a name shows that a body ran, but not where in it.
+			body = index_body_shown_by(index, site);
+		}
+		if (body != NONE)
+			add_body(index, view, body, site->calls, calls);
+	}
+}
+
+struct error *views_gather(const struct selection *selection, const struct subject *subject,
+                           uint64_t *calls, view_list *views)
+{
+	VEC_EACH (part, &subject->runs) {
+		const struct run_entry *entry = &selection->runs.items[part->run];
+		SCOPED(run_close) struct run *run = NULL;
+		TRY(run_open(selection->store, &entry->id, &run));
+		item_preload(&run->item, RUN_WATCHED);
+		item_preload(&run->item, RUN_SITES);
+		struct reading reading = { subject->index, entry, run, part->object };
+		find_watched(&reading);
+		struct view *view = view_for(&reading, views);
+		view->complete |= entry->objects.items[part->object].complete;
+		view->handles_signals |= run_has_caveat(entry, "signal-handlers");
+		add_sites(&reading, view, calls);
+	}
+	return NULL;
+}
+
+void views_free(view_list *views)
+{
+	VEC_EACH (view, views) {
+		bitmap_free(&view->bodies);
+		bitmap_free(&view->hits);
+		bitmap_free(&view->unwatched);
+	}
+	vec_free(views);
+}

@@ -33,6 +33,18 @@ static struct error *print(struct text *text)
 	return output_close(&output, true);
 }
 
+static void pass_over(int number)
+{
+	(void)number;
+}
+
+// A handler, since a program that we start would inherit SIG_IGN.
+static void make_failed_write_of(int number)
+{
+	if (signal(number, pass_over) == SIG_IGN)
+		signal(number, SIG_IGN);
+}
+
 static struct error *run_command(struct context *context, const struct arguments *global,
                                  char *const *words)
 {
@@ -46,12 +58,8 @@ static struct error *run_command(struct context *context, const struct arguments
 		help_add_command(&help, command);
 		return print(&help);
 	}
-	// A closed pipe and a file-size limit become failed writes. A program that we start must
-	// not inherit that.
-	if (!command->runs_a_program) {
-		signal(SIGPIPE, SIG_IGN);
-		signal(SIGXFSZ, SIG_IGN);
-	}
+	make_failed_write_of(SIGPIPE);
+	make_failed_write_of(SIGXFSZ);
 	if (!command->no_store)
 		TRY(open_store(context, global));
 	err = output_open(&context->output);

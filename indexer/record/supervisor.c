@@ -153,12 +153,6 @@ static struct error *catch_signals(struct supervisor *supervisor)
 		sigaddset(&set, caught[i]);
 	// They stay blocked afterwards, so that a second Ctrl-C does not lose the recording.
 	sigprocmask(SIG_BLOCK, &set, &supervisor->inherited.mask);
-	// A closed pipe or a file-size limit is then a failed write, and not our exit status.
-	sigset_t muted;
-	sigemptyset(&muted);
-	sigaddset(&muted, SIGPIPE);
-	sigaddset(&muted, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &muted, NULL);
 	// Were it ignored, the command's status would be thrown away.
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 	          &supervisor->inherited.child_action);

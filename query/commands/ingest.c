@@ -122,14 +122,16 @@ static void add_subjects(struct text *line, const struct run_entry *run)
 {
 	const struct run_object *first = NULL;
 	size_t others = 0;
+	bool bound = false;
 	VEC_EACH (object, &run->objects) {
+		bound |= object->bound;
 		if (!object->bound || object->system)
 			continue;
 		others += first != NULL;
 		first = first ? first : object;
 	}
 	if (!first)
-		text_add(line, ", unbound");
+		text_add(line, bound ? " of system binaries" : ", unbound");
 	else
 		text_format(line, " of %s", path_name(first->name));
 	if (others)

@@ -158,3 +158,9 @@ holds() {
 	wait $! || ended=$?
 	equal "$ended $(statuses reached unreached)" "143 ran never-ran"
 }
+
+@test "the program blocks and ignores the signals that it would unrecorded" {
+	local show=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
+	equal "$(sledmap record -- "${show[@]}" 2>/dev/null)" "$("${show[@]}")"
+	equal "$(trap '' PIPE && sledmap record -- "${show[@]}" 2>/dev/null)" "$(trap '' PIPE && "${show[@]}")"
+}

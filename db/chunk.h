@@ -1,5 +1,6 @@
 // Packs a run of records: chosen words become differences from the row before, the bytes are
-// regrouped by their place in the record, and zstd takes the long runs that leaves. Thread-safe.
+// regrouped into planes by their place in the record, and zstd takes those that are not all zeros.
+// Thread-safe.
 #pragma once
 
 #include "db/base/vec.h"

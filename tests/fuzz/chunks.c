@@ -36,8 +36,15 @@ static void try_manifest(const struct item_schema *schema, const uint8_t *data, 
 
 static void try_as_packed(const struct table_layout *layout, const uint8_t *data, size_t size)
 {
-	size_t count = LESSER(ZSTD_getFrameContentSize(data, size), 2ULL * CHUNK_BYTES) /
-	               layout->record_size;
+	// The count that the frame would be right for, so that the planes are reached.
+	uint64_t omitted = 0;
+	size_t frame = layout->record_size > 1 ? LESSER(size, sizeof omitted) : 0, planes = 0;
+	memcpy(&omitted, data, frame);
+	for (size_t plane = 0; plane < layout->record_size; plane++)
+		planes += plane >= 64 || !(omitted >> plane & 1);
+	size_t count =
+	        LESSER(ZSTD_getFrameContentSize(data + frame, size - frame), 2ULL * CHUNK_BYTES) /
+	        GREATER(planes, 1);
 	SCOPED(free_pointer) void *rows = xmalloc_array(count, layout->record_size);
 	(void)!chunk_unpack(layout, data, size, rows, count);
 }

@@ -63,12 +63,14 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 		bool ours = sites[i].object == object && sites[i].kind == SITE_XRAY_ID;
 		uint32_t host = ours ? index_body_of_site(index, &sites[i]) : NONE;
 		VEC_PUSH(&inference->hosts, host);
-		if (host != NONE && sites[i].flags & SITE_EXITED)
-			proved_code_add_exit(&inference->code, host);
+		if (host != NONE)
+			proved_code_add_entry(&inference->code, host);
 	}
-	VEC_EACH (host, &inference->hosts)
-		if (*host != NONE)
-			proved_code_add_entry(&inference->code, *host);
+	// With all of them known first, conclusions go through the code in order of address.
+	for (uint32_t i = count; i--;)
+		if (inference->hosts.items[i] != NONE && sites[i].flags & SITE_EXITED)
+			proved_code_add_exit(&inference->code, inference->hosts.items[i]);
+	proved_code_conclude(&inference->code);
 	if (has_true_parents(entry, object))
 		logged_edges_add(&inference->edges, &inference->code, run, inference->hosts.items);
 }

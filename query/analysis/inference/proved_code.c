@@ -226,7 +226,7 @@ static void conclude_from_entry(struct proved_code *code, uint32_t body)
 		prove_one_of(code, &code->sites, (struct premise){ PROOF_ONLY_CALLER, body });
 }
 
-static void conclude(struct proved_code *code)
+void proved_code_conclude(struct proved_code *code)
 {
 	while (code->pending.count) {
 		struct pending_fact next = code->pending.items[--code->pending.count];
@@ -240,17 +240,15 @@ static void conclude(struct proved_code *code)
 void proved_code_add_entry(struct proved_code *code, uint32_t body)
 {
 	learn(code, body, FACT_RAN, (struct premise){ 0 });
-	conclude(code);
 }
 
 void proved_code_add_exit(struct proved_code *code, uint32_t body)
 {
 	learn(code, body, FACT_LEFT, (struct premise){ PROOF_EXIT, NONE });
-	conclude(code);
 }
 
 void proved_code_add_sites(struct proved_code *code, const vec_u32 *sites, struct premise premise)
 {
 	prove_one_of(code, sites, premise);
-	conclude(code);
+	proved_code_conclude(code);
 }

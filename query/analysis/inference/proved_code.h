@@ -40,11 +40,12 @@ struct proved_code {
 void proved_code_init(struct proved_code *code, const struct index *index);
 void proved_code_free(struct proved_code *code);
 
-// Each of these also draws every conclusion.
+// These wait for proved_code_conclude(), which takes the last one first.
 void proved_code_add_entry(struct proved_code *code, uint32_t body);
 void proved_code_add_exit(struct proved_code *code, uint32_t body);
+void proved_code_conclude(struct proved_code *code);
 
-// One of `sites` ran. They are calls of one host.
+// One of `sites` ran. They are calls of one host. Draws every conclusion.
 void proved_code_add_sites(struct proved_code *code, const vec_u32 *sites, struct premise premise);
 
 // Whether one of `sites` is proved already.

@@ -18,6 +18,7 @@ struct loop {
 	worker_task *run;
 	void *context;
 	atomic_uint last_worker;
+	cpu_set_t cores; // those that the caller may use; empty if unknown
 };
 
 void workers_set_limit(unsigned limit)
@@ -39,10 +40,24 @@ static void *help(void *argument)
 {
 	struct loop *loop = argument;
 	unsigned worker = ++loop->last_worker;
+	if (CPU_COUNT(&loop->cores) > 1)
+		sched_setaffinity(0, sizeof loop->cores, &loop->cores);
 	for (size_t task; (task = loop->next++) < loop->count;)
 		loop->run(loop->context, task, worker);
 	busy_threads--;
 	return NULL;
+}
+
+// Left to itself, a new thread often waits some milliseconds for its parent's core, which is all
+// the time that a short loop has.
+static void start_elsewhere(const struct loop *loop, pthread_attr_t *attributes)
+{
+	int here = sched_getcpu();
+	if (here < 0 || CPU_COUNT(&loop->cores) < 2)
+		return;
+	cpu_set_t others = loop->cores;
+	CPU_CLR((size_t)here, &others);
+	pthread_attr_setaffinity_np(attributes, sizeof others, &others);
 }
 
 static bool start_thread(struct loop *loop, pthread_t *thread)
@@ -52,6 +67,7 @@ static bool start_thread(struct loop *loop, pthread_t *thread)
 	pthread_attr_t attributes;
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	start_elsewhere(loop, &attributes);
 	bool started = ++busy_threads <= (int)workers_limit() &&
 	               !pthread_create(thread, &attributes, help, loop);
 	if (!started)
@@ -64,6 +80,8 @@ void workers_run(size_t count, worker_task *run, void *context)
 {
 	struct loop loop = { .count = count, .run = run, .context = context };
 	SCOPED(vec_free) VEC(pthread_t) threads = { 0 };
+	if (count > 1 && sched_getaffinity(0, sizeof loop.cores, &loop.cores) != 0)
+		CPU_ZERO(&loop.cores);
 	for (size_t task; (task = loop.next++) < count;) {
 		// Asked before every task, as another loop may have ended meanwhile.
 		pthread_t thread;

@@ -189,9 +189,11 @@ void item_preload(const struct item *item, unsigned table)
 	size_t chunks = item->source->packed.tables.items[table].chunks.count, ready = 0;
 	while (ready < chunks && item->tables[table].states[ready] == CHUNK_READY)
 		ready++;
-	if (ready < chunks)
-		workers_run((chunks + CHUNKS_PER_TASK - 1) / CHUNKS_PER_TASK, preload_part,
-		            &(struct preloading){ item, table, chunks });
+	if (ready == chunks)
+		return;
+	table_rows(item, table); // from this thread's heap, which may have huge pages
+	workers_run((chunks + CHUNKS_PER_TASK - 1) / CHUNKS_PER_TASK, preload_part,
+	            &(struct preloading){ item, table, chunks });
 }
 
 uint32_t item_lower_bound(const struct item *item, unsigned table, uint64_t key)

@@ -1,8 +1,11 @@
 #include "db/base/memory.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void out_of_memory(void)
@@ -14,6 +17,30 @@ void out_of_memory(void)
 	      "  Raise the memory limit (ulimit -v), or use fewer --jobs.\n",
 	      stderr);
 	exit(4);
+}
+
+void memory_expect_bulk(void)
+{
+#if defined(MADV_HUGEPAGE) && defined(M_TOP_PAD)
+	enum { HUGE_BYTES = 128 << 20, LARGEST_BLOCK = 32 << 20, USUAL_PAD = 128 << 10 };
+	static atomic_flag done = ATOMIC_FLAG_INIT;
+	struct rlimit space, data;
+	if (atomic_flag_test_and_set(&done) || getrlimit(RLIMIT_AS, &space) != 0 ||
+	    getrlimit(RLIMIT_DATA, &data) != 0 || (space.rlim_cur & data.rlim_cur) != RLIM_INFINITY)
+		return;
+	// Large blocks come from the heap, which grows once, far ahead of its use.
+	mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_BYTES);
+	mallopt(M_TOP_PAD, HUGE_BYTES);
+	char *start = sbrk(0);
+	start += -(uintptr_t)start % (uintptr_t)getpagesize();
+	void *volatile growth = malloc(LARGEST_BLOCK / 2);
+	free(growth);
+	mallopt(M_TOP_PAD, USUAL_PAD);
+	char *end = sbrk(0);
+	if (end > start)
+		madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+#endif
 }
 
 static void *checked(void *memory)

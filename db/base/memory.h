@@ -10,6 +10,10 @@
 
 _Noreturn void out_of_memory(void);
 
+// Says that tens of megabytes are about to be filled, which huge pages make far cheaper. It serves
+// the main thread's allocations, and does nothing under a limit on memory.
+void memory_expect_bulk(void);
+
 ALLOCATES void *xmalloc_array(size_t count, size_t size);
 ALLOCATES void *xcalloc_array(size_t count, size_t size);
 ALLOCATES void *xrealloc_array(void *memory, size_t count, size_t size);

@@ -5,7 +5,7 @@
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/status/outside_log.h"
 
-enum { BODIES_PER_TASK = 512 };
+enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048 };
 
 // Whether the body's code is also another function's, so that nothing can tell which of them ran.
 static bool is_shared(const struct index *index, uint32_t body)
@@ -195,6 +195,8 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 {
 	const struct index *index = subject->index;
 	uint32_t bodies = index_body_count(index);
+	if (bodies >= BODIES_IN_BULK)
+		memory_expect_bulk();
 	*sightings = (struct sightings){ .selection = selection,
 		                         .subject = subject,
 		                         .index = index,

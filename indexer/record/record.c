@@ -109,14 +109,16 @@ struct error *record_command(struct store *store, const struct record_options *o
 	unsigned machine = machine_of(program);
 	TRY(check_mode(options->mode, program, machine));
 
+	// Indexing can take long, and until the session opens, Ctrl-C leaves nothing behind.
+	uint32_t row;
+	TRY(target_meet(&session, program, TARGET_COMMAND, &row));
 	TRY(session_open(&session));
 	if (machine != EM_NONE)
 		TRY(load_probe_library(&session, machine, &launch));
 	const struct mode *mode = modes[options->mode];
 	if (mode->prepare)
 		TRY(mode->prepare(&session, &launch));
-	uint32_t row;
-	TRY(target_meet(&session, program, TARGET_COMMAND, &row));
+	TRY(target_plan_command(&session, row));
 
 	TRY(supervise(&session, &launch, &result->failure_status));
 	result->wait_status = session.wait_status;

@@ -85,7 +85,19 @@ static struct error *examine(struct session *session, const char *path, enum tar
 	TRY(error_wrap(err, "%s", target->path));
 	if (is_wanted(session, path, &file, role))
 		TRY(index_target(session, target));
-	return role == TARGET_ESCAPED ? NULL : plan_file_write(session, row, &file);
+	return role == TARGET_LOADED ? plan_file_write(session, row, &file) : NULL;
+}
+
+struct error *target_plan_command(struct session *session, uint32_t row)
+{
+	if (row == NONE)
+		return NULL;
+	SCOPED(elf_file_close) struct elf_file file = { 0 };
+	struct error *is_script = elf_file_open(session->targets.items[row].path, false, &file);
+	if (!is_script)
+		return plan_file_write(session, row, &file);
+	error_free(is_script);
+	return NULL;
 }
 
 struct error *target_meet(struct session *session, const char *path, enum target_role role,

@@ -15,5 +15,8 @@ enum target_role {
 MUST_USE struct error *target_meet(struct session *session, const char *path, enum target_role role,
                                    uint32_t *row);
 
+// The command is met before the session has a directory, so its plan comes separately.
+MUST_USE struct error *target_plan_command(struct session *session, uint32_t row);
+
 // Why the loader would not load the probe library into this program, as a clause; or NULL.
 const char *program_obstacle(const char *path);

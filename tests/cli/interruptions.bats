@@ -194,6 +194,14 @@ start_reader() {
 	sledmap check
 }
 
+@test "Ctrl-C while record indexes its program leaves no temporary directory" {
+	temporary=$(mktemp -d)
+	sledmap index /bin/true
+	run -130 with_mishap SIGNAL=2 SIGNAL_AT_WRITE=1 TMPDIR="$temporary" \
+		env --default-signal=INT sledmap record ./app
+	rmdir "$temporary"
+}
+
 churn() {
 	for _ in {1..6}; do
 		sledmap merge full

@@ -61,6 +61,7 @@ create_without_room() {
 	sledmap index app
 	binary_variants app copy 1 1
 	(ulimit -f 64 && refuses 4 "ulimit -f" index copy.1)
+	chmod +x copy.1
 	(ulimit -f 64 && refuses 125 "ulimit -f" record -- ./copy.1)
 	sledmap check
 }

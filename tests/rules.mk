@@ -5,8 +5,11 @@ BEHAVIOUR_TESTS := $(UNIT_TESTS) $(sort $(wildcard tests/cli/*.bats tests/oracle
 TESTS ?= $(BEHAVIOUR_TESTS) $(sort $(wildcard tests/fuzz/*.bats tests/install/*.bats))
 FIXTURE_CACHE ?= $(abspath $(BUILD))/fixtures
 SANITIZED_BUILD = $(BUILD)/sanitized
+# These spend their time in other programs, or go over code that the rest reach too.
+SLOW_TESTS := tests/oracle/% $(patsubst %,tests/cli/%.bats,command_line export_lists \
+	function_identity html_report interruptions manual record_hazards threads)
 
-.PHONY: test test-sanitized unit-tests
+.PHONY: test test-sanitized test-sanitized-short unit-tests
 test:
 	@tests/packages.sh build demo test
 	@$(MAKE) $(QUIETLY) all unit-tests
@@ -19,6 +22,9 @@ test-sanitized:
 		$(MAKE) --no-print-directory test BUILD='$(SANITIZED_BUILD)' CFLAGS='-O0 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
 		FIXTURE_CACHE='$(FIXTURE_CACHE)' $(if $(filter file,$(origin TESTS)),TESTS='$$(BEHAVIOUR_TESTS)')
+
+test-sanitized-short:
+	@$(MAKE) --no-print-directory test-sanitized TESTS='$$(filter-out $$(SLOW_TESTS),$$(BEHAVIOUR_TESTS))'
 
 unit-tests: $(UNIT_TESTS)
 

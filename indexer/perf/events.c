@@ -102,20 +102,21 @@ static size_t size_of_fields(uint64_t present, uint64_t fields)
 	return size;
 }
 
-static uint64_t word_at(struct cursor body, size_t offset)
+static uint64_t word_at(struct record_body body, size_t offset)
 {
-	cursor_skip(&body, offset);
-	return cursor_u64(&body);
+	struct cursor cursor = cursor_over(body.bytes, body.size);
+	cursor_skip(&cursor, offset);
+	return cursor_u64(&cursor);
 }
 
-static uint64_t word_from_end(struct cursor body, size_t offset)
+static uint64_t word_from_end(struct record_body body, size_t offset)
 {
-	return word_at(body, cursor_left(&body) - offset - WORD);
+	return word_at(body, body.size - offset - WORD);
 }
 
 // perf sees to it that the id is in one place for all events. What it made up itself has id 0.
 static struct perf_event *event_of(const struct perf_events *events, bool is_sample,
-                                   struct cursor body)
+                                   struct record_body body)
 {
 	if (events->list.count <= 1)
 		return events->list.items;
@@ -135,7 +136,7 @@ static struct perf_event *event_of(const struct perf_events *events, bool is_sam
 	return counter ? &events->list.items[counter->event] : NULL;
 }
 
-uint64_t perf_record_time(const struct perf_events *events, uint32_t type, struct cursor body)
+uint64_t perf_record_time(const struct perf_events *events, uint32_t type, struct record_body body)
 {
 	const struct perf_event *event = event_of(events, type == PERF_RECORD_SAMPLE, body);
 	uint64_t fields = event ? event->attributes.sample_type : 0;
@@ -150,7 +151,7 @@ uint64_t perf_record_time(const struct perf_events *events, uint32_t type, struc
 	                                                          PERF_SAMPLE_IDENTIFIER));
 }
 
-static struct cursor take_items(struct cursor *body, uint64_t count, size_t size)
+static inline struct cursor take_items(struct cursor *body, uint64_t count, size_t size)
 {
 	// No record holds that many, and the product must not wrap.
 	uint64_t length = LESSER(count, (uint64_t)UINT32_MAX) * size;
@@ -209,10 +210,13 @@ static void take_user_state(struct cursor *body, struct perf_sample *sample)
 	}
 }
 
-bool perf_sample_parse(const struct perf_events *events, struct cursor body,
+bool perf_sample_parse(const struct perf_events *events, struct record_body record,
                        struct perf_sample *sample)
 {
-	*sample = (struct perf_sample){ .event = event_of(events, true, body) };
+	static const struct perf_sample empty; // quicker to copy than to clear
+	struct cursor body = cursor_over(record.bytes, record.size);
+	*sample = empty;
+	sample->event = event_of(events, true, record);
 	if (!sample->event)
 		return false;
 	const struct perf_event_attr *attributes = &sample->event->attributes;

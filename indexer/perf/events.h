@@ -41,8 +41,14 @@ struct perf_counter *perf_events_counter(const struct perf_events *events, uint6
 
 bool perf_event_is_clock(const struct perf_event *event);
 
-// When a record of the kernel's was written; 0 if it does not say. `body` follows its header.
-uint64_t perf_record_time(const struct perf_events *events, uint32_t type, struct cursor body);
+// What follows a record's header. Unlike a cursor, it is passed in registers.
+struct record_body {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+// When a record of the kernel's was written; 0 if it does not say.
+uint64_t perf_record_time(const struct perf_events *events, uint32_t type, struct record_body body);
 
 // The cursors borrow from the record, and are empty where it has no such part.
 struct perf_sample {
@@ -56,7 +62,7 @@ struct perf_sample {
 };
 
 // False if the record is too short for its fields, or is of no known event.
-bool perf_sample_parse(const struct perf_events *events, struct cursor body,
+bool perf_sample_parse(const struct perf_events *events, struct record_body record,
                        struct perf_sample *sample);
 
 // Takes the next counter's id and value off `sample->readings`.

@@ -112,7 +112,7 @@ static const struct address_space *space_in(struct record_reader *reader, uint64
 static bool add_chain(struct record_reader *reader, const struct perf_sample *sample,
                       uint64_t context)
 {
-	struct cursor chain = sample->chain;
+	struct cursor chain = cursor_over(sample->chain.data, sample->chain.size);
 	const struct address_space *space = NULL;
 	uint32_t flags = 0;
 	while (cursor_left(&chain)) {
@@ -168,7 +168,12 @@ static void add_to_event(struct record_reader *reader, struct perf_event *event,
 	sample_stream_add(&reader->stream, sample);
 }
 
-static bool read_sample(struct record_reader *reader, uint16_t misc, struct cursor body)
+static struct record_body body_of(const uint8_t *record, size_t size)
+{
+	return (struct record_body){ record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE };
+}
+
+static bool read_sample(struct record_reader *reader, uint16_t misc, struct record_body body)
 {
 	struct perf_sample parsed;
 	if (!perf_sample_parse(&reader->events, body, &parsed))
@@ -202,7 +207,8 @@ static void handle_in_time_order(void *context, const uint8_t *record, size_t si
 	uint32_t type = cursor_u32(&body);
 	uint16_t misc = cursor_u16(&body);
 	cursor_skip(&body, sizeof(uint16_t));
-	bool understood = type == PERF_RECORD_SAMPLE ? read_sample(reader, misc, body)
+	bool understood = type == PERF_RECORD_SAMPLE
+	                          ? read_sample(reader, misc, body_of(record, size))
 	                  : type == PERF_RECORD_COMM ? read_name(reader, misc, body)
 	                  : type == PERF_RECORD_FORK ? read_fork(reader, body)
 	                                             : read_mapping(reader, type, misc, body);
@@ -293,7 +299,7 @@ struct error *record_reader_add(struct record_reader *reader, const uint8_t *rec
 	case PERF_RECORD_MMAP2:
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
-		number = perf_record_time(&reader->events, type, body);
+		number = perf_record_time(&reader->events, type, body_of(record, size));
 		if (number)
 			record_queue_add(&reader->queue, number, type == PERF_RECORD_SAMPLE, record,
 			                 size);

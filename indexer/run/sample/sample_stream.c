@@ -155,6 +155,11 @@ static void count_sample(struct sample_stream *stream, const struct sample *samp
 
 void sample_stream_add(struct sample_stream *stream, const struct sample *sample)
 {
+	if (LIKELY(sample->depth && stream->ingest->tables.nodes.count < LIMIT_CALL_PATHS)) {
+		stream->cut_stacks += sample->cut;
+		count_sample(stream, sample);
+		return;
+	}
 	struct sample kept = *sample;
 	uint32_t unknown;
 	if (!kept.depth) {

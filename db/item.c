@@ -124,37 +124,6 @@ static void need_chunk(const struct item *item, unsigned table, size_t chunk)
 		sched_yield(); // another thread has it, for some tens of microseconds
 }
 
-static _Noreturn void exit_out_of_range(const struct item *item, unsigned table, uint64_t row)
-{
-	const struct item_source *source = item->source;
-	SCOPED(free_string)
-	char *fault =
-	        xformat("refers to row %ju of table %s, which has %u", (uintmax_t)row,
-	                source->packed.tables.items[table].layout.name, item->tables[table].count);
-	error_exit(value_damaged(source->environment, &source->key, fault));
-}
-
-const void *item_rows(const struct item *item, unsigned table, uint32_t first, uint32_t count)
-{
-	if (!count)
-		return NULL;
-	const struct item_table *held = &item->tables[table];
-	uint64_t last = (uint64_t)first + count - 1;
-	if (last >= held->count)
-		exit_out_of_range(item, table, last);
-	for (size_t chunk = first >> held->chunk_shift; chunk <= last >> held->chunk_shift; chunk++)
-		if (atomic_load_explicit(&held->states[chunk], memory_order_acquire) != CHUNK_READY)
-			need_chunk(item, table, chunk);
-	return held->rows +
-	       (size_t)first * item->source->packed.tables.items[table].layout.record_size;
-}
-
-struct preloading {
-	const struct item *item;
-	unsigned table;
-	size_t chunk_count;
-};
-
 // One call for the pages that chunks [first, end) will fill costs less than a fault for each.
 static void populate(const struct item *item, unsigned table, size_t first, size_t end)
 {
@@ -173,6 +142,40 @@ static void populate(const struct item *item, unsigned table, size_t first, size
 	(void)item, (void)table, (void)first, (void)end;
 #endif
 }
+
+static _Noreturn void exit_out_of_range(const struct item *item, unsigned table, uint64_t row)
+{
+	const struct item_source *source = item->source;
+	SCOPED(free_string)
+	char *fault =
+	        xformat("refers to row %ju of table %s, which has %u", (uintmax_t)row,
+	                source->packed.tables.items[table].layout.name, item->tables[table].count);
+	error_exit(value_damaged(source->environment, &source->key, fault));
+}
+
+const void *item_rows(const struct item *item, unsigned table, uint32_t first, uint32_t count)
+{
+	if (!count)
+		return NULL;
+	const struct item_table *held = &item->tables[table];
+	uint64_t last = (uint64_t)first + count - 1;
+	if (last >= held->count)
+		exit_out_of_range(item, table, last);
+	for (size_t chunk = first >> held->chunk_shift; chunk <= last >> held->chunk_shift; chunk++) {
+		if (atomic_load_explicit(&held->states[chunk], memory_order_acquire) == CHUNK_READY)
+			continue;
+		populate(item, table, chunk, chunk + 1);
+		need_chunk(item, table, chunk);
+	}
+	return held->rows +
+	       (size_t)first * item->source->packed.tables.items[table].layout.record_size;
+}
+
+struct preloading {
+	const struct item *item;
+	unsigned table;
+	size_t chunk_count;
+};
 
 static void preload_part(void *context, size_t task, unsigned worker)
 {

@@ -108,6 +108,8 @@ struct error *record_command(struct store *store, const struct record_options *o
 	const char *program = launch.path;
 	unsigned machine = machine_of(program);
 	TRY(check_mode(options->mode, program, machine));
+	if (options->keep)
+		TRY(keep_directory_make(options->keep));
 
 	// Indexing can take long, and until the session opens, Ctrl-C leaves nothing behind.
 	uint32_t row;

@@ -48,7 +48,7 @@ static struct error *make_directory(struct session *session)
 	return NULL;
 }
 
-static struct error *make_keep_directory(const char *path)
+struct error *keep_directory_make(const char *path)
 {
 	SCOPED(free_string) char *partial = xstrdup(path);
 	for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
@@ -67,8 +67,6 @@ struct error *session_open(struct session *session)
 {
 	const struct record_options *options = session->options;
 	session->command_line = quote_command(&session->arena, &options->command);
-	if (options->keep)
-		TRY(make_keep_directory(options->keep));
 	TRY(make_directory(session));
 	void *board;
 	TRY(session_share(session, BOARD_NAME, sizeof *session->board, &board));

@@ -50,6 +50,9 @@ struct session {
 	struct arena arena;
 };
 
+// Makes the directory of --keep, with its parents.
+MUST_USE struct error *keep_directory_make(const char *path);
+
 // Makes the directory and the board. `store` and `options` are set.
 MUST_USE struct error *session_open(struct session *session);
 

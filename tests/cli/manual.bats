@@ -50,7 +50,10 @@ prepare_world() {
 
 setup_file() {
 	export WORLD=$BATS_FILE_TMPDIR/world
-	mkdir "$WORLD"
+	mkdir "$WORLD" "$BATS_FILE_TMPDIR/bin"
+	# The examples say clang, and a machine may have only clang-19.
+	ln -s "$(command -v "$CLANG")" "$BATS_FILE_TMPDIR/bin/clang"
+	export PATH=$BATS_FILE_TMPDIR/bin:$PATH
 	cd "$WORLD" || return
 	quietly prepare_world
 }

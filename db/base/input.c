@@ -94,21 +94,24 @@ static struct error *read_content(void *context, uint8_t *bytes, size_t room, si
 	return NULL;
 }
 
-// Moves the bytes at hand to the front of the buffer, and gives room for `extra` behind them.
+// Moves the bytes at hand near the front of the buffer, and gives aligned room for `extra` behind
+// them.
 static uint8_t *make_room(struct input *input, size_t extra)
 {
 	struct input_source *source = input->source;
 	uint8_t *old = NULL;
-	if (source->capacity < input->available + extra) {
+	if (source->capacity < input->available + extra + READ_ALIGNMENT) {
 		old = source->buffer;
-		source->capacity = 2 * GREATER(input->available, extra);
+		source->capacity = 2 * GREATER(input->available, extra) + READ_ALIGNMENT;
 		source->buffer = xmalloc(source->capacity);
 	}
-	if (input->data != source->buffer)
-		memmove(source->buffer, input->data, input->available);
+	uint8_t *front =
+	        source->buffer + -((uintptr_t)source->buffer + input->available) % READ_ALIGNMENT;
+	if (input->data != front)
+		memmove(front, input->data, input->available);
 	free(old);
-	input->data = source->buffer;
-	return source->buffer + input->available;
+	input->data = front;
+	return front + input->available;
 }
 
 static struct error *take_block(struct input *input, size_t *count)

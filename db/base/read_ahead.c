@@ -3,6 +3,7 @@
 #include "db/base/memory.h"
 
 #include <pthread.h>
+#include <string.h>
 
 // Large blocks keep wake-ups rare; the reader holds two of them.
 enum { BLOCKS = 6, BLOCKS_HELD = 2, BLOCK_SIZE = 512 << 10, STACK_SIZE = 256 << 10 };
@@ -17,7 +18,7 @@ struct read_ahead {
 	bool stopping, ended;
 	struct error *failure; // comes after the blocks that were filled
 	size_t sizes[BLOCKS];
-	uint8_t blocks[BLOCKS][READ_AHEAD_HEADROOM + BLOCK_SIZE];
+	_Alignas(READ_ALIGNMENT) uint8_t blocks[BLOCKS][READ_AHEAD_HEADROOM + BLOCK_SIZE];
 };
 
 static struct error *fill(struct read_ahead *ahead, size_t slot, bool *ended)
@@ -55,9 +56,10 @@ static void *run_producer(void *argument)
 
 struct read_ahead *read_ahead_start(byte_producer *produce, void *context)
 {
-	struct read_ahead *ahead = calloc(1, sizeof *ahead);
+	struct read_ahead *ahead = aligned_alloc(READ_ALIGNMENT, sizeof *ahead);
 	if (!ahead)
 		return NULL;
+	memset(ahead, 0, offsetof(struct read_ahead, blocks));
 	ahead->produce = produce;
 	ahead->context = context;
 	pthread_mutex_init(&ahead->lock, NULL);

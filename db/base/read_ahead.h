@@ -3,6 +3,10 @@
 
 #include "db/base/error.h"
 
+// Where a read should land. On AMD's processors the kernel copies up to five times as slowly to an
+// address that is a little past the source's place in its page.
+enum { READ_ALIGNMENT = 4096 };
+
 // This many bytes before each block are the reader's, to put what it has left of the last one.
 enum { READ_AHEAD_HEADROOM = 64 << 10 };
 

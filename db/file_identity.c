@@ -1,6 +1,7 @@
 #include "db/file_identity.h"
 
 #include "db/base/path.h"
+#include "db/base/read_ahead.h"
 #include "db/base/sha256.h"
 
 #include <errno.h>
@@ -101,7 +102,9 @@ struct error *file_read_blocks(const char *path, file_block_taker *take, void *c
 	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (descriptor < 0)
 		return unreadable();
-	SCOPED(free_pointer) uint8_t *block = xmalloc(BLOCK_BYTES);
+	SCOPED(free_pointer) uint8_t *block = aligned_alloc(READ_ALIGNMENT, BLOCK_BYTES);
+	if (!block)
+		out_of_memory();
 	for (ssize_t size; (size = read(descriptor, block, BLOCK_BYTES));) {
 		if (size > 0)
 			take(context, block, (size_t)size);

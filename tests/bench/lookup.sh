@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One lookup, and 100,000 of them at random instructions of gmock.
+# One lookup, 100,000 of them at random instructions of gmock, and one `why`.
 source "$(dirname "$0")/harness.bash"
 
 gsymutil=$(llvm_tool llvm-gsymutil)
@@ -20,3 +20,7 @@ compare "100,000 lookups" --aim 3 --shell \
 compare "100,000 lookups, as JSON" --aim 3 --shell \
 	"sledmap lookup gmock --format jsonl <addresses" \
 	"$symbolizer --obj gmock --output-style JSON <addresses"
+
+sledmap record -- ./gmock --gtest_filter='-*Death*' >/dev/null 2>&1
+compare "one why, with a probe run" --aim 10 --runs 30 \
+	"sledmap why testing::UnitTest::Run" "$gsymutil --address $address gmock.gsym"

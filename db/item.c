@@ -161,7 +161,8 @@ const void *item_rows(const struct item *item, unsigned table, uint32_t first, u
 	uint64_t last = (uint64_t)first + count - 1;
 	if (last >= held->count)
 		exit_out_of_range(item, table, last);
-	for (size_t chunk = first >> held->chunk_shift; chunk <= last >> held->chunk_shift; chunk++) {
+	for (size_t chunk = first >> held->chunk_shift; chunk <= last >> held->chunk_shift;
+	     chunk++) {
 		if (atomic_load_explicit(&held->states[chunk], memory_order_acquire) == CHUNK_READY)
 			continue;
 		populate(item, table, chunk, chunk + 1);

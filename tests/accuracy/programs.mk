@@ -43,7 +43,7 @@ actions.covered: gmock-actions_test.o gtest-all.o gmock-all.o gmock_main.o
 
 # $(call rust,FLAGS): both builds must mangle alike.
 FEATURES := $(patsubst %,--cfg 'feature="unicode%"',-age -bool -case -gencat -perl -script -segment)
-RUSTC := RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow -C symbol-mangling-version=v0
+RUSTC := MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow -C symbol-mangling-version=v0
 define rust
 $(RUSTC) $(1) $(FEATURES) --crate-type rlib --crate-name regex_syntax $(REGEX_SYNTAX)/src/lib.rs \
 	-o lib$@.rlib

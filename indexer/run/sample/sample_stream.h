@@ -3,6 +3,7 @@
 // and all the evidence is in, and each distinct frame is then resolved once.
 #pragma once
 
+#include "db/base/search.h"
 #include "indexer/run/ingest.h"
 
 // Where a mapping of a file began, for text that prints runtime addresses.
@@ -98,13 +99,7 @@ MUST_USE struct error *sample_stream_finish(struct sample_stream *stream);
 // In an array sorted by its items' first field, a uint64_t: how many have at most `key` there.
 static inline size_t count_at_most(const void *items, size_t count, size_t item_size, uint64_t key)
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	if (key == UINT64_MAX)
+		return count;
+	return keys_below(items, (uint32_t)count, item_size, sizeof key, key + 1);
 }

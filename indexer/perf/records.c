@@ -112,6 +112,7 @@ static const struct address_space *space_in(struct record_reader *reader, uint64
 static bool add_chain(struct record_reader *reader, const struct perf_sample *sample,
                       uint64_t context)
 {
+	// Made anew, since copying a cursor that was just written stalls the processor.
 	struct cursor chain = cursor_over(sample->chain.data, sample->chain.size);
 	const struct address_space *space = NULL;
 	uint32_t flags = 0;

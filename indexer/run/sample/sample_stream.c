@@ -153,26 +153,26 @@ static void count_sample(struct sample_stream *stream, const struct sample *samp
 	ingest->entry.measures.items[sample->measure].weight += sample->weight;
 }
 
+static void count_as_frame(struct sample_stream *stream, struct sample sample, uint32_t frame,
+                           bool cut)
+{
+	sample.frames = &frame;
+	sample.depth = 1;
+	sample.cut = cut;
+	count_sample(stream, &sample);
+}
+
 void sample_stream_add(struct sample_stream *stream, const struct sample *sample)
 {
-	if (LIKELY(sample->depth && stream->ingest->tables.nodes.count < LIMIT_CALL_PATHS)) {
-		stream->cut_stacks += sample->cut;
-		count_sample(stream, sample);
-		return;
-	}
-	struct sample kept = *sample;
-	uint32_t unknown;
-	if (!kept.depth) {
-		unknown = sample_stream_frame(
-		        stream, (struct sample_frame){ .object = NONE, .symbol_offset = NONE });
-		kept.frames = &unknown;
-		kept.depth = 1;
-	}
-	stream->cut_stacks += kept.cut;
-	if (UNLIKELY(stream->ingest->tables.nodes.count >= LIMIT_CALL_PATHS && kept.depth > 1)) {
+	stream->cut_stacks += sample->cut;
+	if (UNLIKELY(!sample->depth)) {
+		struct sample_frame unknown = { .object = NONE, .symbol_offset = NONE };
+		count_as_frame(stream, *sample, sample_stream_frame(stream, unknown), sample->cut);
+	} else if (UNLIKELY(stream->ingest->tables.nodes.count >= LIMIT_CALL_PATHS &&
+	                    sample->depth > 1)) {
 		stream->samples_past_limit++;
-		kept.depth = 1;
-		kept.cut = true;
+		count_as_frame(stream, *sample, sample->frames[0], true);
+	} else {
+		count_sample(stream, sample);
 	}
-	count_sample(stream, &kept);
 }

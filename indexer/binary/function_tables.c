@@ -98,12 +98,13 @@ static void add_functions(struct reading *reading)
 }
 
 // Whether DW_AT_name is also the last part of the demangled symbol. It is not for conversions,
-// lambdas' members, Rust's closures or inherited constructors.
+// lambdas' members, Rust's closures and shims, or inherited constructors.
 static bool name_serves(const char *name, const char *symbol)
 {
 	if (starts_with(name, "operator") && !isalnum((unsigned char)name[strlen("operator")]))
 		return !strpbrk(name, " <>\"_") && !strstr(symbol, "_ZZ");
-	return symbol_spells(symbol, name + (*name == '~')) && !strstr(symbol, "CI");
+	return symbol_spells(symbol, name + (*name == '~')) && !strstr(symbol, "CI") &&
+	       !starts_with(symbol, "_RNS");
 }
 
 static uint32_t short_hash(const struct function_draft *draft, const char *symbol,

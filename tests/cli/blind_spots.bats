@@ -124,6 +124,17 @@ mixed() {
 	equal "$(query '[.[].file | sub(".*/"; "")] | unique | tostring' functions app)" '["words.rs"]'
 }
 
+@test "a Rust shim is found by the name that it is listed under" {
+	need_rust
+	compile app rustc -g -O -C symbol-mangling-version=v0 debug_info/words.rs
+	sledmap index app
+	query '.[].name | select(endswith("{shim:vtable#0}"))' functions --all app >shims
+	[[ -s shims ]]
+	while IFS= read -r shim; do
+		lacks "$(sledmap why --all "$shim")" not-in-binary
+	done <shims
+}
+
 @test "damaged DWARF is noted, and leaves every function in doubt" {
 	compile whole "$CLANG" -O2 -g blind_spots/main.c blind_spots/elsewhere.c
 	for section in info abbrev line str_offsets; do

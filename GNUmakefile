@@ -26,7 +26,7 @@ STATIC_FLAGS = $(if $(STATIC),-no-pie) \
 
 # For its SHA-256, which is faster than Nettle's; but only as an archive, for the same reason.
 LIBCRYPTO ?= $(wildcard $(shell $(PKG_CONFIG) --variable=libdir libcrypto 2>/dev/null)/libcrypto.a)
-$(BUILD)/db/base/sha256.o: PROJECT_CPPFLAGS += $(if $(LIBCRYPTO),-DSLEDMAP_OPENSSL)
+$(BUILD)/db/io/sha256.o: PROJECT_CPPFLAGS += $(if $(LIBCRYPTO),-DSLEDMAP_OPENSSL)
 
 PROJECT_CPPFLAGS = -I. -D_GNU_SOURCE -DSLEDMAP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
 PROJECT_CFLAGS = $(C_DIALECT) $(SANITIZE) $(CFLAGS)

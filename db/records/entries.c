@@ -1,6 +1,6 @@
 #include "db/records/entries.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 void binary_entry_free(struct binary_entry *entry)
 {

@@ -1,6 +1,6 @@
 #include "indexer/batch/batch.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/batch/revisit.h"
 #include "indexer/batch/rounds.h"
 #include "indexer/batch/survey.h"

@@ -1,8 +1,8 @@
 // One file of a batch, and what became of it.
 #pragma once
 
-#include "indexer/batch/walk.h"
-#include "indexer/binary_job.h"
+#include "indexer/batch/binary_job.h"
+#include "indexer/files/walk.h"
 
 enum file_role { ROLE_SKIPPED, ROLE_FAILED, ROLE_BINARY, ROLE_DEBUG };
 

@@ -1,6 +1,6 @@
 #include "indexer/batch/survey.h"
 
-#include "indexer/binary/debug/debug_link.h"
+#include "indexer/files/debug/debug_link.h"
 
 #include <ar.h>
 #include <errno.h>

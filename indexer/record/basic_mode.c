@@ -1,9 +1,9 @@
 // Has XRay's own runtime write basic logs, and says beside each which builds wrote it.
 #include "db/base/note.h"
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/record/blind_spots.h"
 #include "indexer/record/modes.h"
-#include "indexer/xray/capture.h"
+#include "indexer/xray/bind/capture.h"
 
 #include <dirent.h>
 #include <stdio.h>

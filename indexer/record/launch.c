@@ -1,6 +1,6 @@
 #include "indexer/record/launch.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "indexer/record/plan_file.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/record/guard_plan.h"
 
 enum { X86_JUMP = 0xe9 };

@@ -1,6 +1,6 @@
 // Turns the plans, with the hits that the processes left in them, into a recording.
 #include "db/base/note.h"
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/record/blind_spots.h"
 #include "indexer/record/modes.h"
 

@@ -1,6 +1,6 @@
 #include "indexer/record/probe_plan.h"
 
-#include "indexer/code/decoder.h"
+#include "indexer/binary/decode/decoder.h"
 
 enum { X86_SLED_SIZE = 11 };
 

@@ -1,7 +1,7 @@
 // Chooses where a binary's probes go, from its index. Offsets are from `binary_facts.code_base`.
 #pragma once
 
-#include "db/index.h"
+#include "db/tables/index.h"
 #include "indexer/binary/elf/elf_file.h"
 
 struct probe {

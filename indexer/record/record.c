@@ -1,6 +1,6 @@
 #include "indexer/record/record.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/record/modes.h"
 #include "indexer/record/supervisor.h"
 #include "indexer/record/target.h"

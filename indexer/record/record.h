@@ -1,7 +1,7 @@
 // Runs a command, indexes what it loads, and stores what ran. docs/record.md is the manual.
 #pragma once
 
-#include "db/store.h"
+#include "db/catalog/store.h"
 
 enum record_mode { RECORD_PROBE, RECORD_SLEDS, RECORD_BASIC, RECORD_PERF };
 

@@ -1,7 +1,7 @@
 #include "indexer/record/recording.h"
 
-#include "db/base/cursor.h"
 #include "db/base/hash.h"
+#include "db/io/cursor.h"
 
 enum { VERSION = 1, KIND_PROBE = 0, KIND_SLEDS = 1, CHECKSUM_SIZE = 8 };
 

@@ -1,7 +1,7 @@
 // Binds a recording's objects to the store's binaries, and turns its probes into a run.
 #include "db/base/limits.h"
-#include "db/base/path.h"
-#include "indexer/binary_index.h"
+#include "db/io/path.h"
+#include "indexer/batch/binary_index.h"
 #include "indexer/record/recording.h"
 #include "indexer/run/ingest.h"
 

@@ -1,6 +1,6 @@
 #include "indexer/record/session.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/run/ingest.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 // One recording in progress: its private directory, and the processes and objects met so far.
 #pragma once
 
-#include "db/file_identity.h"
+#include "db/catalog/file_identity.h"
 #include "indexer/probe/protocol.h"
 #include "indexer/record/probe_plan.h"
 #include "indexer/record/record.h"

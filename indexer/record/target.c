@@ -1,8 +1,8 @@
 #include "indexer/record/target.h"
 
 #include "db/base/note.h"
-#include "db/base/path.h"
-#include "indexer/binary_index.h"
+#include "db/io/path.h"
+#include "indexer/batch/binary_index.h"
 #include "indexer/record/plan_file.h"
 
 #include <sys/xattr.h>

@@ -1,6 +1,6 @@
 #include "indexer/run/ingest.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 #include <elf.h>
 

@@ -1,8 +1,8 @@
 // Turns one input into one stored run: sniffs the format, has it read, and stores the result.
 #pragma once
 
-#include "db/base/input.h"
-#include "db/store.h"
+#include "db/catalog/store.h"
+#include "db/io/input.h"
 
 enum { DEFAULT_MAX_EVENTS = 100000 };
 

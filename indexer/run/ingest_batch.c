@@ -1,8 +1,8 @@
 #include "indexer/run/ingest_batch.h"
 
-#include "db/base/path.h"
 #include "db/base/workers.h"
-#include "indexer/batch/walk.h"
+#include "db/io/path.h"
+#include "indexer/files/walk.h"
 
 #include <errno.h>
 #include <pthread.h>

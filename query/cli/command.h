@@ -1,11 +1,11 @@
 // A command is a table entry. Dispatch, help, completions and the man page all read it.
 #pragma once
 
-#include "db/store.h"
+#include "db/catalog/store.h"
 #include "query/analysis/selection/filter.h"
 #include "query/analysis/selection/selection.h"
 #include "query/cli/arguments.h"
-#include "query/output/rows.h"
+#include "query/output/rows/rows.h"
 
 // Groups of options that several commands share.
 enum shared_options {

@@ -1,7 +1,7 @@
 #include "query/cli/function_rows.h"
 
 #include "db/base/workers.h"
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 
 // Demangling is most of the cost of a row, so it is done a batch ahead, on all cores.
 enum {

@@ -1,8 +1,8 @@
 // The rows of `functions`, `never-ran` and `inlined-away`.
 #pragma once
 
-#include "query/analysis/function_list.h"
-#include "query/output/rows.h"
+#include "query/analysis/lists/function_list.h"
+#include "query/output/rows/rows.h"
 
 // Which of the columns that every data format has are worth a table's room.
 enum function_table {

@@ -1,7 +1,7 @@
 #include "query/cli/help.h"
 
 #include "query/analysis/selection/spelling.h"
-#include "query/output/terminal.h"
+#include "query/output/text/terminal.h"
 
 enum { HELP_WIDTH = 88, OPTION_COLUMN = 24 };
 

@@ -1,7 +1,7 @@
 #include "query/cli/list_notes.h"
 
 #include "db/base/note.h"
-#include "query/output/units.h"
+#include "query/output/text/units.h"
 
 enum { MOST_NAMED = 3 };
 

@@ -1,7 +1,7 @@
 // What to say beside any answer that rests on statuses. All of it goes to standard error.
 #pragma once
 
-#include "query/analysis/function_list.h"
+#include "query/analysis/lists/function_list.h"
 
 // That a binary has no runs, or too little debug info; and the caveats that bear on statuses.
 void note_evidence(const struct selection *selection);

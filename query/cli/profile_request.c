@@ -1,10 +1,10 @@
 #include "query/cli/profile_request.h"
 
 #include "db/base/note.h"
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/frames/restore.h"
 #include "query/analysis/status/status.h"
-#include "query/output/units.h"
+#include "query/output/text/units.h"
 
 static bool has_sled(const struct profile_function *function)
 {

@@ -9,7 +9,7 @@ PAGE=$ROOT/docs/store-format.md
 # run_c: compiles and runs the body of a main() from standard input.
 run_c() {
 	{
-		printf '#include "db/catalog.h"\n#include <assert.h>\n#include <stdio.h>\nint main(void) {\n'
+		printf '#include "db/catalog/catalog.h"\n#include <assert.h>\n#include <stdio.h>\nint main(void) {\n'
 		cat
 		echo '}'
 	} | gcc -I "$ROOT" -D_GNU_SOURCE -x c - -o program

@@ -1,6 +1,6 @@
 // The store's values, as if their checksums held: entries, manifests and packed chunks.
-#include "db/chunk.h"
-#include "db/entry_codec.h"
+#include "db/catalog/entry_codec.h"
+#include "db/tables/chunk.h"
 #include "tests/fuzz/target.h"
 
 #include <zstd.h>

@@ -1,6 +1,6 @@
 // The sled map, symbols, DWARF and code of an ELF file, and our use of libelf and libdw.
 #include "db/base/workers.h"
-#include "indexer/binary/binary_reader.h"
+#include "indexer/binary/functions/binary_reader.h"
 #include "tests/fuzz/target.h"
 
 static struct error *read_binary(uint8_t *bytes, size_t size)

@@ -1,7 +1,7 @@
 // What libFuzzer calls, and what the targets share.
 #pragma once
 
-#include "db/references.h"
+#include "db/tables/references.h"
 
 #include <stdio.h>
 

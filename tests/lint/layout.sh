@@ -17,10 +17,11 @@ forbid() {
 
 forbid "includes name their path from the top" '\.\.?/' db indexer query
 forbid "db/ knows nothing of indexer/ or query/" 'indexer/|query/' db
-forbid "db/base/ knows nothing of the store" 'db/([a-z_]+\.h|records/)' db/base
+forbid "the plumbing knows nothing of the store" 'db/(records|lmdb|tables|catalog|maintenance)/' \
+	db/base db/io db/names
 forbid "only db/ knows LMDB" 'lmdb\.h' indexer query
 forbid "indexer/ knows nothing of query/" 'query/' indexer
 forbid "in query/, only the commands that write touch indexer/" 'indexer/' query \
 	--exclude={index,ingest,record}{,_*}.[ch]
-forbid "analysis prints nothing" 'query/(cli|commands)/|query/output/(output|rows)\.h' query/analysis
+forbid "analysis prints nothing" 'query/(cli|commands)/|query/output/(text/output|rows/rows)\.h' query/analysis
 exit "$status"

@@ -1,4 +1,4 @@
-# `make lint` checks everything; `make lint-files FILES='db/store.c tests/cli/*.bats'` only those.
+# `make lint` checks everything; `make lint-files FILES='db/catalog/store.c tests/cli/*.bats'` only those.
 # A file that has passed is not checked again until it, or a header, changes.
 
 CLANG_FORMAT ?= clang-format-19
@@ -38,10 +38,10 @@ $(BUILD)/lint/%.ok: % tests/helpers.bash
 	shellcheck --external-sources --source-path=SCRIPTDIR $<
 	@touch $@
 
-$(BUILD)/lint/scripts.ok: query/output/html/jsconfig.json $(wildcard query/output/*.js query/output/*/*.js)
+$(BUILD)/lint/scripts.ok: query/output/html/page/jsconfig.json $(shell find query -name "*.js")
 	@mkdir -p $(@D)
 	tsc -p $<
-	tsc --allowJs --strict --noEmit --target ES2022 --lib ES2022,DOM,DOM.Iterable $(wildcard query/output/*.js)
+	tsc --allowJs --strict --noEmit --target ES2022 --lib ES2022,DOM,DOM.Iterable $(wildcard query/output/profile/*.js)
 	@touch $@
 
 -include $(LINT_STAMPS:=.d)

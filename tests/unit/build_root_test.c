@@ -1,4 +1,4 @@
-#include "indexer/binary/source_paths.h"
+#include "indexer/binary/naming/source_paths.h"
 
 #include "db/base/text.h"
 

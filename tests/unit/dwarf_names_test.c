@@ -1,8 +1,8 @@
 // The index hashes a function's DW_AT_name to avoid demangling it, and must find the function by
 // its demangled name all the same. Files named as arguments are checked too.
-#include "db/base/symbol_name.h"
-#include "indexer/binary/binary_reader.h"
-#include "indexer/binary/linkage.h"
+#include "db/names/symbol_name.h"
+#include "indexer/binary/functions/binary_reader.h"
+#include "indexer/binary/naming/linkage.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 // The narrow readers beside libdw must give what libdw gives. They are tried on this program's own
 // DWARF, or on that of the files named as arguments, as `make oracle` does.
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/binary/dwarf/line_program.h"
 #include "indexer/binary/dwarf/range_lists.h"
 

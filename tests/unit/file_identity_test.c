@@ -1,5 +1,5 @@
 // Which stamps may be believed later. The race itself lasts milliseconds, and cannot be staged.
-#include "db/file_identity.h"
+#include "db/catalog/file_identity.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

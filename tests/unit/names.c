@@ -1,8 +1,8 @@
 // Symbols, readable names and paths as text.
 #include "db/base/limits.h"
-#include "db/base/path.h"
-#include "db/base/symbol_name.h"
-#include "query/output/terminal.h"
+#include "db/io/path.h"
+#include "db/names/symbol_name.h"
+#include "query/output/text/terminal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

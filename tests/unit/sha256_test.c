@@ -1,6 +1,6 @@
 // The examples of FIPS 180-2, for whichever library the build chose.
-#include "db/base/sha256.h"
 #include "db/base/text.h"
+#include "db/io/sha256.h"
 
 #include <setjmp.h>
 

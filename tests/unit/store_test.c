@@ -1,9 +1,9 @@
 // The store, on real LMDB files in a temporary directory.
-#include "db/maintenance.h"
+#include "db/maintenance/maintenance.h"
 
 #include "db/base/hash.h"
 #include "db/base/text.h"
-#include "db/store_private.h"
+#include "db/catalog/store_private.h"
 
 #include <ftw.h>
 #include <setjmp.h>

@@ -4,7 +4,7 @@
 #include "db/base/hash.h"
 #include "db/base/text.h"
 #include "db/base/vec.h"
-#include "indexer/run/trace/trace_record.h"
+#include "indexer/xray/fold/trace_record.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // The quick x86-64 decoder against Capstone: on this program, the C library, and any files named
 // in $DECODE_FILES, separated by colons.
-#include "indexer/code/decoder.h"
-#include "indexer/code/x86_common.h"
+#include "indexer/binary/decode/decoder.h"
+#include "indexer/binary/decode/x86_common.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>

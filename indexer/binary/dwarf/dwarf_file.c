@@ -2,7 +2,7 @@
 
 #include "db/base/text.h"
 #include "db/base/workers.h"
-#include "db/fault.h"
+#include "db/lmdb/fault.h"
 
 #include <unistd.h>
 #include <zlib.h>

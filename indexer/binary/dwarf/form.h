@@ -1,7 +1,7 @@
 // Reads the values of DWARF's attribute forms, without interpreting them.
 #pragma once
 
-#include "db/base/cursor.h"
+#include "db/io/cursor.h"
 
 struct encoding {
 	uint16_t version;

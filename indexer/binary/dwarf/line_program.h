@@ -7,7 +7,7 @@
 #include "indexer/binary/dwarf/dwarf_file.h"
 #include "indexer/binary/dwarf/form.h"
 #include "indexer/binary/elf/layout.h"
-#include "indexer/binary/source_paths.h"
+#include "indexer/binary/naming/source_paths.h"
 
 // A zeroed one has no files and no rows.
 struct line_program {

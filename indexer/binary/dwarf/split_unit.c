@@ -1,6 +1,6 @@
 #include "indexer/binary/dwarf/split_unit.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 #include <dwarf.h>
 

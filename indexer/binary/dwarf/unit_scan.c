@@ -1,7 +1,7 @@
 #include "indexer/binary/dwarf/unit_scan.h"
 
 #include "db/base/limits.h"
-#include "db/base/path.h"
+#include "db/io/path.h"
 #include "indexer/binary/dwarf/declarations.h"
 
 #include <dwarf.h>

@@ -5,7 +5,7 @@
 #include "db/base/arena.h"
 #include "indexer/binary/dwarf/line_program.h"
 #include "indexer/binary/dwarf/split_unit.h"
-#include "indexer/binary/linkage.h"
+#include "indexer/binary/naming/linkage.h"
 
 enum declaration_flag {
 	DECLARED_EXTERNAL = 1 << 0,

@@ -1,8 +1,9 @@
 // Scans every compilation unit of a binary, on all cores.
 #pragma once
 
-#include "indexer/binary/binary_reader.h"
+#include "db/tables/index.h"
 #include "indexer/binary/dwarf/unit_scan.h"
+#include "indexer/binary/elf/binary_sources.h"
 
 // A zeroed one has no units. The scans' strings last until it is freed.
 struct units {

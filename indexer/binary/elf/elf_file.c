@@ -2,7 +2,7 @@
 
 #include "db/base/limits.h"
 #include "db/base/text.h"
-#include "db/fault.h"
+#include "db/lmdb/fault.h"
 
 #include <ar.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
 // section lies inside the file, so section bytes need no further bounds check against it.
 #pragma once
 
-#include "db/base/cursor.h"
 #include "db/base/error.h"
 #include "db/base/vec.h"
+#include "db/io/cursor.h"
 #include "db/records/table.h"
 
 #include <gelf.h>

@@ -1,7 +1,7 @@
 // What an ELF file's headers say: where its code is, how it is loaded, and what the loader calls.
 #pragma once
 
-#include "db/index.h"
+#include "db/tables/index.h"
 #include "indexer/binary/elf/elf_file.h"
 #include "indexer/binary/elf/extent.h"
 

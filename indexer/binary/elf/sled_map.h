@@ -1,7 +1,7 @@
 // Reads xray_instr_map: sled versions 0 to 2, of either word size and byte order.
 #pragma once
 
-#include "db/index.h"
+#include "db/tables/index.h"
 #include "indexer/binary/elf/elf_file.h"
 
 // Fills `sleds` and `xray_functions` but for their bodies, and appends each id's function address.

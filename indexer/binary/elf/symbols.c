@@ -1,7 +1,7 @@
 #include "indexer/binary/elf/symbols.h"
 
 #include "db/base/limits.h"
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 struct symbol_table {
 	const struct elf_file *file;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "indexer/binary/elf/layout.h"
-#include "indexer/binary/linkage.h"
+#include "indexer/binary/naming/linkage.h"
 
 enum symbol_flag {
 	SYMBOL_LOCAL = 1 << 0,

@@ -1,6 +1,6 @@
 #include "query/analysis/frames/chain_goal.h"
 
-#include "query/analysis/call_sites.h"
+#include "query/analysis/code/call_sites.h"
 
 enum { MOST_CALLERS_WALKED = 1 << 14 };
 

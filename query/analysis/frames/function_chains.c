@@ -1,7 +1,7 @@
 #include "query/analysis/frames/function_chains.h"
 
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 
 enum { MOST_CHAINS = 100, MOST_BODIES = 8 };
 

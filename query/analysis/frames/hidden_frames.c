@@ -1,7 +1,7 @@
 #include "query/analysis/frames/hidden_frames.h"
 
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/frames/chain_goal.h"
 
 // Calls looked at from one call site. The number of chains can grow exponentially.

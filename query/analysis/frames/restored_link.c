@@ -1,7 +1,7 @@
 #include "query/analysis/frames/restored_link.h"
 
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 
 enum { MOST_HIDDEN_BODIES = 12 };
 

@@ -1,7 +1,7 @@
 #include "query/analysis/inference/inference.h"
 
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/inference/logged_edges.h"
 #include "query/analysis/inference/witness.h"
 

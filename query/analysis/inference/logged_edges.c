@@ -1,6 +1,6 @@
 #include "query/analysis/inference/logged_edges.h"
 
-#include "query/analysis/call_sites.h"
+#include "query/analysis/code/call_sites.h"
 
 enum callers { CALLERS_UNEXAMINED, CALLERS_UNLOGGED, CALLERS_CALL, CALLERS_CALL_OR_JUMP };
 

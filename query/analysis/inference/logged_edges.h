@@ -3,7 +3,7 @@
 // caught an exception from the frame that the log still has on top.
 #pragma once
 
-#include "db/run.h"
+#include "db/tables/run.h"
 #include "query/analysis/inference/proved_code.h"
 
 // Whether every frame with a sled is in the run's log.

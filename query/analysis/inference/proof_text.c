@@ -1,8 +1,8 @@
 // Proofs in words.
 #include "query/analysis/inference/inference.h"
 
-#include "db/base/symbol_name.h"
-#include "db/index_search.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "query/analysis/inference/proved_code.h"
 
-#include "query/analysis/call_sites.h"
+#include "query/analysis/code/call_sites.h"
 
 // A fact whose conclusions are still to be drawn. A list, as call chains can be too deep to
 // recurse.

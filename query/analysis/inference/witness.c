@@ -1,8 +1,8 @@
 #include "query/analysis/inference/witness.h"
 
 #include "db/base/search.h"
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 
 // Clang 14 sinks the like stores of two branches into one that keeps the location of either. These
 // are the oldest versions that are known not to; rustc 1.82 has LLVM 19.

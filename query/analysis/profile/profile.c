@@ -1,6 +1,6 @@
 #include "query/analysis/profile/profile.h"
 
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 static struct profile_measure sampled_measure(const struct measure *measure)
 {

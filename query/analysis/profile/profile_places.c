@@ -1,9 +1,9 @@
 // Joins a run's sites to places and functions.
 #include "query/analysis/profile/profile.h"
 
-#include "db/base/path.h"
-#include "db/base/symbol_name.h"
-#include "db/index_search.h"
+#include "db/io/path.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/selection/filter.h"
 #include "query/analysis/selection/function_match.h"
 #include "query/analysis/selection/identity.h"

@@ -2,7 +2,7 @@
 #include "query/analysis/reasons/draft.h"
 
 #include "db/base/note.h"
-#include "db/base/symbol_name.h"
+#include "db/names/symbol_name.h"
 #include "query/analysis/inference/inference.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "query/analysis/reasons/draft.h"
 
-#include "db/base/path.h"
-#include "db/base/symbol_name.h"
+#include "db/io/path.h"
+#include "db/names/symbol_name.h"
 
 void reason_open(struct draft *draft)
 {

@@ -1,7 +1,7 @@
 // One function's explanation while it is written. For the files of this directory only.
 #pragma once
 
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/reasons/reasons.h"
 
 // A sentence names this many places; the evidence lists more.

@@ -2,7 +2,7 @@
 // frameless-callee.
 #include "query/analysis/reasons/draft.h"
 
-#include "db/base/symbol_name.h"
+#include "db/names/symbol_name.h"
 
 typedef bool call_test(const struct draft *draft, const struct call *call);
 

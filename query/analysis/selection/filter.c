@@ -1,7 +1,7 @@
 #include "query/analysis/selection/filter.h"
 
-#include "db/base/path.h"
-#include "db/base/symbol_name.h"
+#include "db/io/path.h"
+#include "db/names/symbol_name.h"
 
 void filter_free(struct filter *filter)
 {

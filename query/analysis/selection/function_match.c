@@ -1,9 +1,9 @@
 #include "query/analysis/selection/function_match.h"
 
-#include "db/base/path.h"
-#include "db/base/symbol_name.h"
 #include "db/base/workers.h"
-#include "db/index_search.h"
+#include "db/io/path.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/selection/filter.h"
 
 enum { FUNCTIONS_PER_TASK = 1024 };

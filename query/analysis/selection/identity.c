@@ -1,7 +1,7 @@
 #include "query/analysis/selection/identity.h"
 
-#include "db/base/symbol_name.h"
-#include "db/index_search.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 
 enum { SAME = NONE - 1, CARGO_HASH_DIGITS = 16 };
 

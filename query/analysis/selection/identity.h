@@ -3,7 +3,7 @@
 
 #include "db/base/map.h"
 #include "db/base/text.h"
-#include "db/index.h"
+#include "db/tables/index.h"
 
 // A hash of the name without suffixes and Rust hashes, and of the declaring file relative to the
 // build root. It is equal across builds, and needs no other binary: for export.

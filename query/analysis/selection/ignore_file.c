@@ -1,7 +1,7 @@
 #include "query/analysis/selection/ignore_file.h"
 
-#include "db/base/input.h"
 #include "db/base/limits.h"
+#include "db/io/input.h"
 
 #include <iconv.h>
 

@@ -1,7 +1,7 @@
 // The binaries and runs that a query is about.
 #pragma once
 
-#include "db/store.h"
+#include "db/catalog/store.h"
 #include "query/analysis/selection/identity.h"
 
 // One selected run's view of a subject.

@@ -1,7 +1,7 @@
 #include "query/analysis/selection/selector.h"
 
-#include "db/base/path.h"
-#include "db/file_identity.h"
+#include "db/catalog/file_identity.h"
+#include "db/io/path.h"
 
 enum { SHORTEST_BARE_HASH = 8, MOST_LISTED = 20 };
 

@@ -1,7 +1,7 @@
 // What a BINARY operand or a --run value names.
 #pragma once
 
-#include "db/store.h"
+#include "db/catalog/store.h"
 
 // Appends the rows of `catalog` that `selector` names: all of a tag, else one binary or its
 // twins. Fails if it names none, or is ambiguous.

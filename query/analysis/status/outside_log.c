@@ -1,6 +1,6 @@
 #include "query/analysis/status/outside_log.h"
 
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 
 struct walk {
 	const struct index *index;

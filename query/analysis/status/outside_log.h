@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/base/bitmap.h"
-#include "db/index.h"
+#include "db/tables/index.h"
 
 // The bodies that such code can reach. `logged` holds the bodies that the logs show, and
 // `handles_signals` is whether any of their code installed a handler.

@@ -1,7 +1,7 @@
 #include "query/analysis/status/sightings.h"
 
 #include "db/base/workers.h"
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/status/outside_log.h"
 

@@ -1,8 +1,8 @@
 #include "query/analysis/status/vanished.h"
 
-#include "db/base/symbol_name.h"
-#include "db/index_search.h"
-#include "query/analysis/call_sites.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 
 #include <elf.h>
 

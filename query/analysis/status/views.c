@@ -1,6 +1,6 @@
 #include "query/analysis/status/views.h"
 
-#include "db/index_search.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/status/sightings.h"
 
 // One run's part in one binary.

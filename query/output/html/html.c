@@ -1,29 +1,29 @@
 #include "query/output/html/html.h"
 
 #include "db/base/workers.h"
-#include "query/analysis/coverage.h"
-#include "query/output/embed.h"
-#include "query/output/flame_graph.h"
+#include "query/analysis/lists/coverage.h"
 #include "query/output/html/block.h"
 #include "query/output/html/report.h"
-#include "query/output/json_text.h"
-#include "query/output/markup.h"
-#include "query/output/units.h"
+#include "query/output/profile/flame_graph.h"
+#include "query/output/text/embed.h"
+#include "query/output/text/json_text.h"
+#include "query/output/text/markup.h"
+#include "query/output/text/units.h"
 
-EMBED_FILE(report_page, "query/output/html/page.html");
-EMBED_FILE(report_theme_styles, "query/output/html/theme.css");
-EMBED_FILE(report_widgets_styles, "query/output/html/widgets.css");
-EMBED_FILE(report_views_styles, "query/output/html/views.css");
-EMBED_FILE(report_data_script, "query/output/html/data.js");
-EMBED_FILE(report_widgets_script, "query/output/html/widgets.js");
-EMBED_FILE(report_theme_script, "query/output/html/theme.js");
-EMBED_FILE(report_summary_script, "query/output/html/summary.js");
-EMBED_FILE(report_tree_script, "query/output/html/tree.js");
-EMBED_FILE(report_treemap_script, "query/output/html/treemap.js");
-EMBED_FILE(report_table_script, "query/output/html/table.js");
-EMBED_FILE(report_source_script, "query/output/html/source.js");
-EMBED_FILE(report_detail_script, "query/output/html/detail.js");
-EMBED_FILE(report_main_script, "query/output/html/main.js");
+EMBED_FILE(report_page, "query/output/html/page/page.html");
+EMBED_FILE(report_theme_styles, "query/output/html/page/theme.css");
+EMBED_FILE(report_widgets_styles, "query/output/html/page/widgets.css");
+EMBED_FILE(report_views_styles, "query/output/html/page/views.css");
+EMBED_FILE(report_data_script, "query/output/html/page/data.js");
+EMBED_FILE(report_widgets_script, "query/output/html/page/widgets.js");
+EMBED_FILE(report_theme_script, "query/output/html/page/theme.js");
+EMBED_FILE(report_summary_script, "query/output/html/page/summary.js");
+EMBED_FILE(report_tree_script, "query/output/html/page/tree.js");
+EMBED_FILE(report_treemap_script, "query/output/html/page/treemap.js");
+EMBED_FILE(report_table_script, "query/output/html/page/table.js");
+EMBED_FILE(report_source_script, "query/output/html/page/source.js");
+EMBED_FILE(report_detail_script, "query/output/html/page/detail.js");
+EMBED_FILE(report_main_script, "query/output/html/page/main.js");
 
 static const char *const scripts[] = {
 	report_data_script,   report_widgets_script, report_theme_script, report_summary_script,

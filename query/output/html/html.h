@@ -1,8 +1,8 @@
 // The coverage report as one HTML file that needs nothing else.
 #pragma once
 
-#include "query/analysis/function_list.h"
-#include "query/output/output.h"
+#include "query/analysis/lists/function_list.h"
+#include "query/output/text/output.h"
 
 struct html_options {
 	const char *title; // or NULL for the binaries' names

@@ -1,8 +1,8 @@
 #include "query/output/html/report.h"
 
-#include "db/base/symbol_name.h"
+#include "db/names/symbol_name.h"
 #include "query/analysis/profile/profile_totals.h"
-#include "query/output/json_text.h"
+#include "query/output/text/json_text.h"
 
 enum { MOST_NAMES_IN_TITLE = 3, MOST_EXPLAINED = 4 };
 

@@ -1,7 +1,7 @@
 // The data of the report, as the JSON that data.js reads.
 #pragma once
 
-#include "query/analysis/function_list.h"
+#include "query/analysis/lists/function_list.h"
 #include "query/analysis/profile/profile.h"
 #include "query/analysis/reasons/reasons.h"
 #include "query/output/html/source_text.h"

@@ -1,5 +1,5 @@
 #include "query/output/html/report.h"
-#include "query/output/json_text.h"
+#include "query/output/text/json_text.h"
 
 static void add_strings(struct text *json, const char *key, const vec_string *values)
 {

@@ -1,7 +1,7 @@
 #include "query/output/html/source_text.h"
 
 #include "db/base/limits.h"
-#include "db/base/path.h"
+#include "db/io/path.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "query/output/tables/table_rows.h"
 
-#include "db/index_search.h"
 #include "db/records/ticks.h"
-#include "query/analysis/function_list.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/lists/function_list.h"
 #include "query/analysis/selection/identity.h"
 
 struct key_text {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/analysis/selection/selection.h"
-#include "query/output/rows.h"
+#include "query/output/rows/rows.h"
 
 enum { EXPORT_KEY_SIZE = 17 }; // 16 hex digits
 

@@ -1,7 +1,7 @@
 // usage: dump STORE
 // Prints what the store's only binary has of db/records/code.h: a JSON object for each body.
-#include "db/store.h"
-#include "query/output/json_text.h"
+#include "db/catalog/store.h"
+#include "query/output/text/json_text.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,229 @@
+// Adding binaries, runs, labels and memos.
+#include "db/catalog/store_private.h"
+
+#include "db/records/ticks.h"
+
+#include <time.h>
+
+struct writing {
+	catalog_change *change;
+	void *context;
+	bool changed;
+};
+
+static struct error *write_empty_root(struct transaction *transaction, void *unused)
+{
+	(void)unused;
+	struct catalog catalog;
+	catalog_init(transaction, &catalog);
+	return catalog_save(&catalog);
+}
+
+static struct error *fill_empty(struct environment *draft, void *unused)
+{
+	return transaction_write(draft, 0, write_empty_root, unused);
+}
+
+static struct error *change_catalog(struct transaction *transaction, void *context)
+{
+	struct writing *writing = context;
+	struct catalog catalog;
+	TRY(catalog_open(transaction, &catalog));
+	TRY(writing->change(&catalog, writing->context));
+	writing->changed = transaction->changed;
+	return transaction->changed ? catalog_save(&catalog) : NULL;
+}
+
+struct error *store_write(struct store *store, size_t expected_bytes, catalog_change *change,
+                          void *context)
+{
+	struct environment *environment = &store->environment;
+	struct writing writing = { change, context };
+	pthread_mutex_lock(&environment->lock);
+	struct error *err = environment_attach(environment);
+	if (!err && !environment->lmdb)
+		err = environment_create(environment, fill_empty, NULL);
+	if (!err)
+		err = transaction_write(environment, expected_bytes, change_catalog, &writing);
+	store->unsealed |= !err && writing.changed;
+	pthread_mutex_unlock(&environment->lock);
+	return err;
+}
+
+static void join_strings(vec_string *sorted, const vec_string *more)
+{
+	VEC_EACH (string, more)
+		vec_string_insert(sorted, *string);
+}
+
+unsigned binary_rank(const struct binary_entry *entry)
+{
+	return (entry->flags & BINARY_SYMBOLS_ONLY ? 0 : DEBUG_FULL + 1U) + entry->debug_level;
+}
+
+struct error *catalog_join_binary(struct catalog *catalog, const struct binary_entry *entry,
+                                  const struct packed_item *tables, bool replace_equal,
+                                  enum put_outcome *outcome)
+{
+	SCOPED(stored_binary_free) struct stored_binary old = { 0 };
+	TRY(catalog_get_binary(catalog, &entry->sha256, &old));
+	*outcome = !old.checksum                                                  ? PUT_ADDED
+	           : binary_rank(entry) + replace_equal > binary_rank(&old.entry) ? PUT_REPLACED
+	                                                                          : PUT_KNOWN;
+	SCOPED(vec_free) vec_string paths = { 0 };
+	SCOPED(vec_free) vec_string tags = { 0 };
+	VEC_APPEND(&paths, old.entry.paths.items, old.entry.paths.count);
+	VEC_APPEND(&tags, old.entry.tags.items, old.entry.tags.count);
+	join_strings(&paths, &entry->paths);
+	join_strings(&tags, &entry->tags);
+
+	struct stored_binary joined = old; // borrows all that it points to
+	if (*outcome != PUT_KNOWN) {
+		struct key key = KEY_OF(SPACE_INDEX, &entry->sha256);
+		joined.entry = *entry;
+		TRY(packed_item_write(catalog->transaction, &key, tables,
+		                      &joined.manifest_checksum));
+	}
+	int64_t indexed_at = entry->indexed_at ? entry->indexed_at : time(NULL);
+	joined.entry.indexed_at =
+	        old.checksum ? LESSER(old.entry.indexed_at, indexed_at) : indexed_at;
+	joined.entry.paths = paths;
+	joined.entry.tags = tags;
+	return catalog_put_binary(catalog, &joined);
+}
+
+static size_t binding_count(const struct run_entry *run)
+{
+	size_t count = 0;
+	VEC_EACH (object, &run->objects)
+		count += object->bound;
+	return count;
+}
+
+bool run_supersedes(const struct run_entry *run, const struct run_entry *old)
+{
+	return run->ingested_at == old->ingested_at ? binding_count(run) > binding_count(old)
+	                                            : run->ingested_at > old->ingested_at;
+}
+
+struct error *catalog_join_run(struct catalog *catalog, const struct run_entry *entry,
+                               const struct packed_item *tables, enum put_outcome *outcome)
+{
+	SCOPED(stored_run_free) struct stored_run old = { 0 };
+	TRY(catalog_get_run(catalog, &entry->id, &old));
+	*outcome = !old.checksum                       ? PUT_ADDED
+	           : run_supersedes(entry, &old.entry) ? PUT_REPLACED
+	                                               : PUT_KNOWN;
+	SCOPED(vec_free) vec_string tags = { 0 };
+	join_strings(&tags, &old.entry.tags);
+	join_strings(&tags, &entry->tags);
+	if (*outcome == PUT_KNOWN && tags.count == old.entry.tags.count)
+		return NULL;
+
+	struct stored_run joined = old; // borrows all that it points to
+	if (*outcome != PUT_KNOWN) {
+		struct key key = KEY_OF(SPACE_RUN_TABLES, &entry->id);
+		joined.entry = *entry;
+		TRY(packed_item_write(catalog->transaction, &key, tables,
+		                      &joined.manifest_checksum));
+	}
+	joined.entry.tags = tags;
+	if (old.checksum)
+		TRY(catalog_drop_run(catalog, &old));
+	return catalog_add_run(catalog, &joined);
+}
+
+struct run_put {
+	const struct run_entry *entry;
+	struct packed_item tables;
+	enum put_outcome *outcome;
+};
+
+static struct error *put_run(struct catalog *catalog, void *context)
+{
+	struct run_put *put = context;
+	struct timespec now;
+	clock_gettime(CLOCK_REALTIME, &now);
+	struct run_entry stamped = *put->entry;
+	// It must be the last even if the clock went back, or a merged store's ran ahead.
+	stamped.ingested_at = GREATER((int64_t)now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec,
+	                              catalog->root.last_ingested_at + 1);
+	return catalog_join_run(catalog, &stamped, &put->tables, put->outcome);
+}
+
+struct error *store_put_run(struct store *store, const struct run_entry *entry,
+                            struct run_tables *tables, enum put_outcome *outcome)
+{
+	struct run_put put = { .entry = entry, .outcome = outcome };
+	run_tables_finish(tables, &put.tables);
+	struct error *err = store_write(store, packed_item_size(&put.tables), put_run, &put);
+	packed_item_free(&put.tables);
+	return err;
+}
+
+static struct error *add_label(struct catalog *catalog, const struct binary_label *label)
+{
+	SCOPED(stored_binary_free) struct stored_binary binary = { 0 };
+	TRY(catalog_get_binary(catalog, &label->sha256, &binary));
+	if (!binary.checksum)
+		return NULL; // another process has just removed it
+	if (label->path)
+		vec_string_insert(&binary.entry.paths, label->path);
+	if (label->tags)
+		join_strings(&binary.entry.tags, label->tags);
+	return catalog_put_binary(catalog, &binary);
+}
+
+static struct error *add_memo(struct catalog *catalog, const struct memo *memo)
+{
+	struct key key = key_of_memo(memo->key);
+	SCOPED(value_free) struct value old = { 0 };
+	TRY(transaction_get(catalog->transaction, &key, &old));
+	if (old.found && old.checksum == value_checksum(&key, memo->value, memo->size))
+		return NULL;
+	return transaction_put(catalog->transaction, &key, memo->value, memo->size);
+}
+
+struct batch {
+	struct binary_put *puts;
+	struct packed_item *tables; // one for each put
+	size_t put_count;
+	const struct binary_label *labels;
+	size_t label_count;
+	const struct memo *memos;
+	size_t memo_count;
+};
+
+static struct error *put_batch(struct catalog *catalog, void *context)
+{
+	const struct batch *batch = context;
+	for (size_t i = 0; i < batch->put_count; i++) {
+		struct binary_put *put = &batch->puts[i];
+		TRY(catalog_join_binary(catalog, put->entry, &batch->tables[i], put->replace_equal,
+		                        &put->outcome));
+	}
+	for (size_t i = 0; i < batch->label_count; i++)
+		TRY(add_label(catalog, &batch->labels[i]));
+	for (size_t i = 0; i < batch->memo_count; i++)
+		TRY(add_memo(catalog, &batch->memos[i]));
+	return NULL;
+}
+
+struct error *store_put_binaries(struct store *store, struct binary_put *puts, size_t count,
+                                 const struct binary_label *labels, size_t label_count,
+                                 const struct memo *memos, size_t memo_count)
+{
+	if (!count && !label_count && !memo_count)
+		return NULL;
+	SCOPED(free_pointer) struct packed_item *tables = xcalloc(count, sizeof *tables);
+	size_t expected_bytes = 256 * (label_count + memo_count);
+	for (size_t i = 0; i < count; i++) {
+		index_tables_finish(puts[i].tables, &tables[i]);
+		expected_bytes += packed_item_size(&tables[i]) + 8192;
+	}
+	struct batch batch = { puts, tables, count, labels, label_count, memos, memo_count };
+	struct error *err = store_write(store, expected_bytes, put_batch, &batch);
+	for (size_t i = 0; i < count; i++)
+		packed_item_free(&tables[i]);
+	return err;
+}

@@ -1,0 +1,97 @@
+#include "db/io/path.h"
+
+#include <fnmatch.h>
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+// `floor` is where the part that ".." may remove begins.
+static void add_components(struct text *out, size_t start, size_t *floor, const char *path)
+{
+	for (size_t length; *path; path += length + (path[length] != 0)) {
+		length = strcspn(path, "/");
+		if (!length || (length == 1 && path[0] == '.'))
+			continue;
+		bool is_parent = length == 2 && path[0] == '.' && path[1] == '.';
+		if (is_parent && out->length > *floor) {
+			const char *slash = memrchr(out->data + *floor, '/', out->length - *floor);
+			text_truncate(out, slash ? (size_t)(slash - out->data) : *floor);
+			continue;
+		}
+		if (is_parent && out->length > start && out->data[start] == '/')
+			continue;
+		if (out->length > start && out->data[out->length - 1] != '/')
+			text_add_char(out, '/');
+		text_add_bytes(out, path, length);
+		if (is_parent)
+			*floor = out->length;
+	}
+}
+
+void path_add_normalised(struct text *out, const char *directory, const char *path)
+{
+	if (path[0] == '/' || !directory || !*directory)
+		directory = NULL;
+	size_t start = out->length;
+	if ((directory ? directory : path)[0] == '/')
+		text_add_char(out, '/');
+	size_t floor = out->length;
+	if (directory)
+		add_components(out, start, &floor, directory);
+	add_components(out, start, &floor, path);
+	if (out->length == start)
+		text_add_char(out, '.');
+}
+
+char *path_absolute(const char *path)
+{
+	char *real = realpath(path, NULL);
+	if (real)
+		return real;
+	SCOPED(free_string) char *directory = realpath(".", NULL);
+	struct text normalised = { 0 };
+	path_add_normalised(&normalised, directory, path);
+	return normalised.data;
+}
+
+const char *path_below(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+	if (!length || strncmp(path, directory, length) != 0)
+		return NULL;
+	if (directory[length - 1] == '/')
+		return path + length;
+	return path[length] == '/' ? path + length + 1 : NULL;
+}
+
+bool path_is_system(const char *path)
+{
+	static const char *const directories[] = {
+		"/bin",      "/sbin",    "/lib",       "/lib32",     "/lib64",       "/usr/bin",
+		"/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec",
+	};
+	for (size_t i = 0; i < COUNT_OF(directories); i++)
+		if (path_below(path, directories[i]))
+			return true;
+	return false;
+}
+
+bool glob_matches(const char *pattern, const char *text)
+{
+	// "operator[]" and "f(char*)" are names before they are patterns.
+	return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
+}
+
+bool glob_matches_path(const char *pattern, const char *path)
+{
+	while (!glob_matches(pattern, path)) {
+		path = strchr(path, '/');
+		if (!path)
+			return false;
+		path++;
+	}
+	return true;
+}

@@ -1,0 +1,162 @@
+#include "db/names/symbol_name.h"
+
+#include "db/base/hash.h"
+
+static bool is_word_byte(char byte)
+{
+	return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
+	       byte == '_';
+}
+
+// If the keyword `operator` is at `at`, the end of it and its sign; else NULL.
+static const char *skip_operator(const char *name, const char *at)
+{
+	static const char *const signs[] = { "()", "[]", "<=>", "<<=", ">>=", "->*", "<<",
+		                             ">>", "<=", ">=",  "->",  "<",   ">" };
+	if (*at != 'o' || !starts_with(at, "operator") || (at > name && is_word_byte(at[-1])))
+		return NULL;
+	at += strlen("operator");
+	if (is_word_byte(*at))
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (starts_with(at, signs[i]))
+			return at + strlen(signs[i]);
+	return at + strspn(at, "+-*/%^&|~!=,");
+}
+
+// Past the group that the round, square or curly bracket at `at` opens. Angle brackets inside it
+// do not count, as they may be comparisons.
+static const char *skip_brackets(const char *at)
+{
+	size_t depth = 0;
+	do {
+		depth += *at == '(' || *at == '[' || *at == '{';
+		depth -= *at == ')' || *at == ']' || *at == '}';
+		at++;
+	} while (depth && *at);
+	return at;
+}
+
+// Past the template arguments that the `<` at `at` opens.
+static const char *skip_arguments(const char *name, const char *at)
+{
+	size_t depth = 0;
+	do {
+		const char *past_operator = skip_operator(name, at);
+		if (past_operator) {
+			at = past_operator;
+		} else if (*at == '(' || *at == '[' || *at == '{') {
+			at = skip_brackets(at);
+		} else if (at[0] == '-' && at[1] == '>') {
+			at += 2;
+		} else {
+			depth += *at == '<';
+			depth -= *at == '>';
+			at++;
+		}
+	} while (depth && *at);
+	return at;
+}
+
+// The end of the token at `at`: an operator's name, a whole bracketed group, or one byte.
+static const char *skip_token(const char *name, const char *at)
+{
+	const char *past_operator = skip_operator(name, at);
+	if (past_operator)
+		return past_operator;
+	if (*at == '(' || *at == '[' || *at == '{')
+		return skip_brackets(at);
+	return *at == '<' ? skip_arguments(name, at) : at + 1;
+}
+
+struct name_parts {
+	const char *scope;     // after the return type
+	const char *component; // the last one
+	const char *end;       // before the parameters
+};
+
+static struct name_parts name_split(const char *name)
+{
+	struct name_parts parts = { name, name, NULL };
+	// "operator unsigned int" and "operator std::string" are one component.
+	bool in_operator = false;
+	for (const char *at = name; *at; at = skip_token(name, at)) {
+		// One that returns a pointer to a function stands inside that type: "void
+		// (*f(int))()".
+		if (at == parts.component && (starts_with(at, "(*") || starts_with(at, "(&")) &&
+		    at[2])
+			parts.scope = parts.component = at += 2;
+		if (skip_operator(name, at)) {
+			in_operator = true;
+		} else if (*at == '(' && at > parts.component) {
+			parts.end = parts.end ? parts.end : at;
+			in_operator = false;
+		} else if (in_operator) {
+			continue;
+		} else if (at[0] == ':' && at[1] == ':' && at[2] != '<') {
+			parts.component = at + 2;
+			parts.end = NULL;
+		} else if (*at == ' ' && !parts.end) {
+			parts.scope = parts.component = at + 1;
+		}
+	}
+	if (!parts.end)
+		parts.end = parts.component + strlen(parts.component);
+	return parts;
+}
+
+void name_add_bare(struct text *out, const char *name)
+{
+	struct name_parts parts = name_split(name);
+	text_add_bytes(out, parts.scope, (size_t)(parts.end - parts.scope));
+}
+
+// Rust's "<T as Trait>::f" and "a::<impl T>::f" start a component with an angle bracket that
+// holds no arguments.
+static bool opens_arguments(const char *name, const char *at)
+{
+	if (*at != '<' || at == name || starts_with(at, "<impl "))
+		return false;
+	return at[-1] != '<' && at[-1] != '(';
+}
+
+void name_add_without_arguments(struct text *out, const char *name)
+{
+	size_t start = out->length;
+	text_reserve(out, 0);
+	for (const char *at = name, *next; *at; at = next) {
+		if (starts_with(at, "[abi:")) {
+			next = skip_brackets(at);
+		} else if (opens_arguments(name, at)) {
+			next = skip_arguments(name, at);
+			// What led up to them goes too: "f::<T>" and "operator< <T>".
+			size_t length = out->length;
+			while (length > start && strchr(": ", out->data[length - 1]))
+				length--;
+			text_truncate(out, length);
+		} else {
+			next = skip_operator(name, at);
+			next = next ? next : at + 1;
+			text_add_bytes(out, at, (size_t)(next - at));
+		}
+	}
+}
+
+void name_add_brief(struct text *out, const char *name)
+{
+	SCOPED(text_free) struct text bare = { 0 };
+	name_add_bare(&bare, name);
+	name_add_without_arguments(out, text_string(&bare));
+}
+
+uint32_t name_short_hash(const char *name)
+{
+	struct name_parts parts = name_split(name);
+	// A conversion's type is spelled differently in DWARF and in symbols, so it is left out. So
+	// are a closure's braces and number: "{{closure}}" and "{closure#0}".
+	const char *start = parts.component + strspn(parts.component, "{");
+	const char *end = skip_operator(name, start);
+	if (!end)
+		end = start + strcspn(start, "<([#}:");
+	return (uint32_t)hash_bytes(start, (size_t)(end - start));
+}

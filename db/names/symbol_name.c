@@ -1,0 +1,109 @@
+#include "db/names/symbol_name.h"
+
+#include "db/base/limits.h"
+#include "db/names/mended_demangler.h"
+
+#include <setjmp.h>
+
+#include "db/names/libiberty.h"
+
+static bool is_clone_word(const char *word, size_t length)
+{
+	static const char *const words[] = {
+		"cold",       "part",    "constprop", "isra",  "llvm",        "lto_priv",
+		"localalias", "__uniq",  "__part",    "eh",    "specialized", "argprom",
+		"argelim",    "retelim", "clone",     "split",
+	};
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (strlen(words[i]) == length && !memcmp(words[i], word, length))
+			return true;
+	return false;
+}
+
+static bool is_number(const char *word, size_t length)
+{
+	// ThinLTO's numbers are decimal; rustc's are sometimes upper-case hex.
+	return length && strspn(word, "0123456789ABCDEF") >= length;
+}
+
+size_t symbol_stem_length(const char *symbol)
+{
+	size_t stem = *symbol ? 1 + strcspn(symbol + 1, "@") : 0;
+	for (size_t end = stem;;) {
+		const char *dot = memrchr(symbol, '.', end);
+		if (!dot || dot == symbol)
+			return stem;
+		size_t before = (size_t)(dot - symbol), length = end - before - 1;
+		bool is_word = is_clone_word(dot + 1, length);
+		if (!is_word && !is_number(dot + 1, length))
+			return stem;
+		// A bare number tells LTO's statics apart. After another word ("f._omp_fn.1") it
+		// names another function; dots inside a legacy Rust symbol come before its "E".
+		if (is_word || (dot[1] <= '9' && (!memchr(symbol, '.', before) || dot[-1] == 'E')))
+			stem = before;
+		end = before;
+	}
+}
+
+struct demangling {
+	struct text *out;
+	size_t start;
+	struct mending mending;
+	jmp_buf too_long;
+};
+
+static void collect(const char *piece, size_t length, void *argument)
+{
+	struct demangling *demangling = argument;
+	// The callback cannot return failure, and the demanglers keep their state on the stack.
+	if (demangling->out->length + length > demangling->start + LIMIT_DEMANGLED_BYTES)
+		longjmp(demangling->too_long, 1);
+	text_add_bytes(demangling->out, piece, length);
+}
+
+static bool looks_like_rust(const char *symbol, size_t length)
+{
+	enum { HASH_TAIL = sizeof "17h0123456789abcdefE" - 1 };
+	return symbol[1] == 'R' ||
+	       (length > HASH_TAIL && starts_with(symbol + length - HASH_TAIL, "17h"));
+}
+
+static bool try_demanglers(struct demangling *demangling, const char *symbol, size_t length)
+{
+	enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
+	if (setjmp(demangling->too_long))
+		return false;
+	if (looks_like_rust(symbol, length) &&
+	    rust_demangle_callback(symbol, DMGL_PARAMS, collect, demangling))
+		return true;
+	text_truncate(demangling->out, demangling->start);
+	if (cplus_demangle_v3_callback(symbol, OPTIONS, collect, demangling))
+		return true;
+	text_truncate(demangling->out, demangling->start);
+	return symbol[1] == 'Z' &&
+	       demangle_mended(symbol, OPTIONS, &demangling->mending, collect, demangling);
+}
+
+static bool demangle(struct text *out, const char *symbol, size_t length)
+{
+	struct demangling demangling = { .out = out, .start = out->length };
+	bool done = try_demanglers(&demangling, symbol, length);
+	mending_free(&demangling.mending);
+	if (!done)
+		text_truncate(out, demangling.start);
+	return done;
+}
+
+void symbol_add_demangled(struct text *out, const char *symbol)
+{
+	size_t length = symbol_stem_length(symbol);
+	if ((starts_with(symbol, "_Z") || starts_with(symbol, "_R")) &&
+	    length <= LIMIT_MANGLED_BYTES) {
+		char stem[LIMIT_MANGLED_BYTES + 1];
+		memcpy(stem, symbol, length);
+		stem[length] = 0;
+		if (demangle(out, stem, length))
+			return;
+	}
+	text_add_bytes(out, symbol, length);
+}

@@ -1,0 +1,40 @@
+// One run's tables: `run_tables` while they are built, `run` when they are read.
+//
+// Each table of records/run.h has accessors named after its singular: run_site(run, row),
+// run_site_span(run, span), run_site_count(run).
+#pragma once
+
+#include "db/base/error.h"
+#include "db/base/string_pool.h"
+#include "db/records/entries.h"
+#include "db/records/run.h"
+#include "db/tables/item.h"
+
+enum run_table { RUN_STRINGS, RUN_TABLES(TABLE_ID) RUN_TABLE_COUNT };
+
+// A zeroed one is empty.
+struct run_tables {
+	struct string_pool strings;
+	RUN_TABLES(TABLE_VEC)
+};
+
+void run_tables_free(struct run_tables *tables);
+
+struct run {
+	struct item item;
+};
+
+struct store;
+
+// The tables of a run in the catalog. They borrow `store`.
+MUST_USE struct error *run_open(struct store *store, const struct run_id *id, struct run **run);
+void run_close(struct run **run); // NULL is fine
+
+#define RUN_ACCESSORS(id, plural, singular, type, key_size, delta_words)                           \
+	ITEM_ACCESSORS(run, id, singular, type)
+RUN_TABLES(RUN_ACCESSORS)
+
+static inline const char *run_string(const struct run *run, uint32_t offset)
+{
+	return item_string(&run->item, offset);
+}

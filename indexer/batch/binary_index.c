@@ -1,0 +1,44 @@
+#include "indexer/batch/binary_index.h"
+
+#include "db/io/path.h"
+#include "indexer/batch/binary_job.h"
+
+// Below this, hashing first costs less than listing the catalog.
+enum { OVERLAP_BYTES = 1 << 20 };
+
+// Hashes the file now, unless it is large and no stored binary has its size.
+static struct error *hash_if_maybe_known(struct store *store, struct binary_job *job)
+{
+	uint64_t size = job->identity.stamp.size;
+	if (job->hashed || size < OVERLAP_BYTES)
+		return binary_job_hash(job);
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	TRY(store_list_binaries(store, &catalog));
+	VEC_EACH (entry, &catalog)
+		if (entry->file_size == size)
+			return binary_job_hash(job);
+	return NULL;
+}
+
+static struct error *run_job(struct store *store, const char *real_path,
+                             const struct index_options *options, struct binary_job *job)
+{
+	SCOPED(debug_places_free) struct debug_places places;
+	debug_places_init(&places, store, &options->debug_directories);
+	TRY(binary_job_start(store, real_path, job));
+	TRY(hash_if_maybe_known(store, job));
+	return binary_job_read(&places, options, job);
+}
+
+struct error *binary_index(struct store *store, const char *path,
+                           const struct index_options *options, struct sha256 *sha256,
+                           enum put_outcome *outcome)
+{
+	SCOPED(free_string) char *real_path = path_absolute(path);
+	SCOPED(binary_job_free) struct binary_job job = { 0 };
+	TRY(error_wrap(run_job(store, real_path, options, &job), "%s", path));
+	TRY(binary_jobs_store(store, &options->tags, &(struct binary_job *){ &job }, 1));
+	*sha256 = job.identity.sha256;
+	*outcome = job.outcome;
+	return NULL;
+}

@@ -1,0 +1,16 @@
+// Puts one binary into the store: hashes it, finds its debug info, reads it unless it is known.
+#pragma once
+
+#include "db/catalog/file_identity.h"
+
+struct index_options {
+	vec_string tags;
+	vec_string debug_directories;
+	bool debuginfod;
+	bool symbols_only; // for a system library met in a profile; a full index replaces it
+};
+
+// Errors name the path. Safe to call from several threads.
+MUST_USE struct error *binary_index(struct store *store, const char *path,
+                                    const struct index_options *options, struct sha256 *sha256,
+                                    enum put_outcome *outcome);

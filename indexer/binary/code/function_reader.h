@@ -1,0 +1,33 @@
+// Decodes one function at a time into calls, blocks and stores. One reader serves one thread.
+#pragma once
+
+#include "indexer/binary/flow/flow.h"
+
+// Where a body's records wait until they are put in order of address.
+struct body_records {
+	const struct function_reader *reader;
+	struct span calls, blocks, stores;
+};
+
+struct function_reader {
+	const struct code_map *map;
+	struct decoder decoder;
+	struct listing listing;
+	struct transfers transfers;
+	struct flow flow;
+	vec_u64 references;
+
+	VEC(struct call) calls;
+	VEC(struct block)
+	blocks; // `dominator` counts through the function's parts, main body first
+	vec_u32 stores;
+};
+
+// Reads the function that `body` leads. Fills the rows of `records` for it and its cold parts, and
+// flags bodies in the map.
+void function_read(struct function_reader *reader, uint32_t body, struct body_records *records);
+
+// Whether no path leads out of the function that `body` leads, but by unwinding or exiting.
+bool function_never_returns(struct function_reader *reader, uint32_t body);
+
+void function_reader_free(struct function_reader *reader);

@@ -1,0 +1,15 @@
+// The files that one binary's index is read from.
+#pragma once
+
+#include "db/base/text.h"
+#include "indexer/binary/elf/elf_file.h"
+
+struct binary_sources {
+	const struct elf_file *code;
+	const struct elf_file *debug;        // a separate file with its DWARF or symbols, or NULL
+	const struct elf_file *alt;          // the dwz file that the DWARF refers to, or NULL
+	bool symbols_only;                   // read neither DWARF nor code
+	const vec_string *split_directories; // more places for .dwo and .dwp files, or NULL
+	// Gets the path of each .dwo that was not found, each ending in a NUL. May be NULL.
+	struct text *absent_split_files;
+};

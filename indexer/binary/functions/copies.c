@@ -1,0 +1,60 @@
+// Lays the units' inlined copies out in the order of their bodies.
+#include "indexer/binary/functions/reading.h"
+
+static void add_copies(struct reading *reading, const struct host *host)
+{
+	struct index_tables *tables = reading->tables;
+	struct unit_scan *scan = &reading->units.scans.items[host->unit];
+	struct span span = scan->subprograms.items[host->subprogram].copies;
+	for (uint32_t row = span.first; row < span.first + span.count; row++) {
+		const struct scanned_copy *copy = &scan->copies.items[row];
+		struct declaration *declaration = &scan->declarations.items[copy->declaration];
+		uint32_t range_count = host->placed ? copy->ranges.count : 0;
+		VEC_PUSH(&tables->copies, (struct inline_copy){
+		                                  .function = function_of_declaration(
+		                                          &reading->functions, scan, declaration),
+		                                  .body = host->body,
+		                                  .first_range = (uint32_t)tables->ranges.count,
+		                                  .depth = copy->depth,
+		                                  .flags = range_count ? 0 : COPY_UNPLACED,
+		                          });
+		VEC_PUSH(&tables->call_sites,
+		         (struct call_site){ copy->file, copy->line, copy->column });
+		for (uint32_t i = 0; i < range_count; i++)
+			VEC_PUSH(&tables->ranges, scan->ranges.items[copy->ranges.first + i]);
+	}
+}
+
+void reading_make_copies(struct reading *reading)
+{
+	struct index_tables *tables = reading->tables;
+	// Each unit's rows are freed after its last host, so that both forms are never whole at
+	// once.
+	SCOPED(free_pointer)
+	uint32_t *hosts_left = xcalloc(reading->units.scans.count, sizeof *hosts_left);
+	VEC_EACH (host, &reading->hosts)
+		hosts_left[host->unit]++;
+	size_t most_copies = 0, most_ranges = 0, next = 0;
+	VEC_EACH (scan, &reading->units.scans) {
+		most_copies += scan->copies.count;
+		most_ranges += scan->ranges.count;
+	}
+	VEC_RESERVE(&tables->copies, most_copies);
+	VEC_RESERVE(&tables->call_sites, most_copies);
+	VEC_RESERVE(&tables->ranges, most_ranges);
+	for (uint32_t row = 0; row < tables->bodies.count; row++) {
+		struct span *span = &tables->bodies.items[row].copies;
+		span->first = (uint32_t)tables->copies.count;
+		for (; next < reading->hosts.count && reading->hosts.items[next].body == row;
+		     next++) {
+			const struct host *host = &reading->hosts.items[next];
+			add_copies(reading, host);
+			if (!--hosts_left[host->unit] &&
+			    !reading->units.scans.items[host->unit].twins_unclear) {
+				vec_free(&reading->units.scans.items[host->unit].copies);
+				vec_free(&reading->units.scans.items[host->unit].ranges);
+			}
+		}
+		span->count = (uint32_t)tables->copies.count - span->first;
+	}
+}

@@ -1,0 +1,48 @@
+// Line-tables-only debug info gives functions no file. Their code still has one.
+#include "indexer/binary/functions/reading.h"
+
+uint32_t reading_file_at(const struct reading *reading, uint32_t offset)
+{
+	const struct index_tables *tables = reading->tables;
+	size_t low = 0, high = tables->lines.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (tables->lines.items[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? tables->lines.items[low - 1].file : 0;
+}
+
+// What is inlined in a function is called from its file; if nothing is, all its lines are its own.
+static void guess(const struct reading *reading, struct unit_scan *scan, uint32_t row,
+                  struct span ranges, const struct scanned_copy *first_child)
+{
+	struct declaration *declaration = &scan->declarations.items[row];
+	if (!declaration->file && first_child)
+		declaration->file = first_child->file;
+	else if (!declaration->file && ranges.count)
+		declaration->file =
+		        reading_file_at(reading, scan->ranges.items[ranges.first].offset);
+}
+
+void reading_guess_files(struct reading *reading)
+{
+	VEC_EACH (scan, &reading->units.scans) {
+		if (!scan->lines_only)
+			continue;
+		VEC_EACH (subprogram, &scan->subprograms) {
+			struct span span = subprogram->copies;
+			const struct scanned_copy *copies =
+			        span.count ? &scan->copies.items[span.first] : NULL;
+			guess(reading, scan, subprogram->declaration, subprogram->ranges, copies);
+			for (uint32_t i = 0; i < span.count; i++) {
+				bool is_parent =
+				        i + 1 < span.count && copies[i + 1].depth > copies[i].depth;
+				guess(reading, scan, copies[i].declaration, copies[i].ranges,
+				      is_parent ? &copies[i + 1] : NULL);
+			}
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Where each function comes from: the program or the toolchain, a header or a source file.
+#include "db/io/path.h"
+#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/naming/toolchain.h"
+
+static void classify_by_file(struct reading *reading)
+{
+	const struct index_tables *tables = reading->tables;
+	SCOPED(free_pointer)
+	uint32_t *file_flags = xcalloc(tables->files.count, sizeof *file_flags);
+	for (uint32_t file = 1; file < tables->files.count; file++) {
+		if (tables->files.items[file].flags & FILE_TOOLCHAIN)
+			file_flags[file] |= FUNCTION_TOOLCHAIN;
+		if (!path_is_compiled(reading_path(reading, file)))
+			file_flags[file] |= FUNCTION_DECLARED_INLINE;
+	}
+	VEC_EACH (draft, &reading->functions.drafts) {
+		draft->flags |= file_flags[draft->file];
+		if ((draft->flags & FUNCTION_INTERNAL) && !starts_with(draft->key.text, "_ZN") &&
+		    symbol_is_initialiser(draft->key.text))
+			draft->flags |= FUNCTION_TOOLCHAIN;
+	}
+}
+
+// What the whole binary tells about code without debug info.
+struct surroundings {
+	bool starts_in_rust;
+	uint64_t libc_start; // in a static program, where the C library's objects begin
+};
+
+static struct surroundings survey(const struct reading *reading)
+{
+	struct surroundings found = { .libc_start = UINT64_MAX };
+	bool is_static = reading->tables->facts.items[0].flags & BINARY_STATIC;
+	VEC_EACH (symbol, &reading->symbols.code) {
+		const char *name = symbol->name.text;
+		found.starts_in_rust |= strstr(name, "lang_start") != NULL;
+		if (is_static && starts_with(name, "__libc_start_"))
+			found.libc_start = LESSER(found.libc_start, symbol->address);
+	}
+
+	return found;
+}
+
+// A sanitizer's stand-in for a function of the C library has that function's name too.
+static bool is_interceptor(const struct reading *reading, const struct body *body)
+{
+	struct span symbols = symbols_at(&reading->symbols, body->address);
+	for (uint32_t i = 0; i < symbols.count; i++)
+		if (strstr(reading->symbols.code.items[symbols.first + i].name.text,
+		           "__interceptor_"))
+			return true;
+	return false;
+}
+
+static bool is_toolchain_code(const struct reading *reading,
+                              const struct surroundings *surroundings, const struct body *body,
+                              const struct symbol *symbol)
+{
+	const char *name = symbol->name.text, *source = symbol_source(&reading->symbols, symbol);
+	if (toolchain_has_library_symbol(name))
+		return true;
+	// rustc writes a `main` that only hands the program's own to the runtime.
+	if (surroundings->starts_in_rust && !strcmp(name, "main"))
+		return true;
+	// Sleds mean that it was compiled with the program.
+	if (body->xray_id && !symbol_is_glue(name))
+		return false;
+	if (toolchain_has_object(source) || is_interceptor(reading, body))
+		return true;
+	if (surroundings->libc_start != UINT64_MAX &&
+	    (body->address >= surroundings->libc_start || ends_with(source, ".o") ||
+	     !strcmp(name, "abort")))
+		return true;
+	return toolchain_has_symbol(name);
+}
+
+// ThinLTO may show only in what it did to symbols.
+static bool is_link_time_optimised(const struct reading *reading)
+{
+	VEC_EACH (scan, &reading->units.scans)
+		if (scan->link_time_optimised && !unit_is_rust(scan))
+			return true;
+	VEC_EACH (source, &reading->symbols.sources)
+		if (!strcmp(*source, "ld-temp.o"))
+			return true;
+	bool executable = reading->tables->facts.items[0].flags & BINARY_EXECUTABLE;
+	VEC_EACH (symbol, &reading->symbols.code) {
+		const struct function_draft *draft = reading_draft(reading, symbol->function);
+		const char *suffix = symbol->name.text + symbol->name.length;
+		if (draft->flags & FUNCTION_TOOLCHAIN)
+			continue;
+		if (strstr(suffix, ".llvm.") || strstr(suffix, ".lto_priv."))
+			return true;
+		bool made_local =
+		        (symbol->flags & (SYMBOL_LOCAL | SYMBOL_HIDDEN)) == SYMBOL_LOCAL &&
+		        !(draft->flags & FUNCTION_INTERNAL) && draft->line && !*suffix;
+		if (executable && made_local &&
+		    path_is_compiled(symbol_source(&reading->symbols, symbol)))
+			return true;
+	}
+	return false;
+}
+
+void reading_classify(struct reading *reading)
+{
+	classify_by_file(reading);
+	struct surroundings surroundings = survey(reading);
+	bool after_toolchain = false;
+	VEC_EACH (body, &reading->tables->bodies) {
+		struct function_draft *draft = reading_draft(reading, body->function);
+		const struct symbol *symbol =
+		        reading->body_claims.items[body - reading->tables->bodies.items].symbol;
+		if (draft->file || !(body->flags & BODY_NO_DEBUG_INFO)) {
+			after_toolchain = false;
+			continue;
+		}
+		if (symbol && symbol_is_glue(symbol->name.text))
+			draft->flags |= FUNCTION_ARTIFICIAL;
+		// Runtimes are shipped without the symbols of their static functions.
+		bool toolchain =
+		        symbol ? is_toolchain_code(reading, &surroundings, body, symbol)
+		               : after_toolchain && reading->symbols.has_table && !body->xray_id;
+		if (toolchain)
+			draft->flags |= FUNCTION_TOOLCHAIN;
+		after_toolchain = toolchain;
+	}
+	if (is_link_time_optimised(reading))
+		reading->tables->facts.items[0].flags |= BINARY_LTO;
+}

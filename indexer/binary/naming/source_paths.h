@@ -1,0 +1,35 @@
+// The source files that debug info names. Workers add paths in any order; source_paths_finish()
+// then numbers them in an order that does not depend on the workers.
+#pragma once
+
+#include "db/tables/index.h"
+
+#include <pthread.h>
+
+// A path is known by a provisional id until then. Id 0 is the unknown file.
+struct source_paths {
+	pthread_mutex_t lock;
+	struct string_pool pool;
+	struct map ids; // by offset in the pool
+	VEC(struct source_path {
+		uint32_t text;
+		bool moves_with_build; // it is compiled, or was named relative to the compiler's
+		                       // directory
+	}) paths;                      // row N is id N + 1
+	vec_u32 rows;                  // for each id, its row in `files`
+};
+
+#define SOURCE_PATHS_INIT { .lock = PTHREAD_MUTEX_INITIALIZER }
+
+// `path` is normalised. Safe to call from several threads.
+uint32_t source_paths_add(struct source_paths *paths, const char *path, bool moves_with_build);
+
+// Fills `files` but for `relative`, and `rows`.
+void source_paths_finish(struct source_paths *paths, struct index_tables *tables);
+
+// Chooses the build root and fills in `relative`, given the row of the program's main source
+// file and the directory it was compiled in. docs/debug-info.md has the rule.
+void source_paths_relate(const struct source_paths *paths, uint32_t main_file,
+                         const char *compiled_in, struct index_tables *tables);
+
+void source_paths_free(struct source_paths *paths);

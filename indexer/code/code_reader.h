@@ -1,9 +1,0 @@
-// Decodes a binary's code through Capstone into the records of db/records/code.h.
-#pragma once
-
-#include "db/index.h"
-#include "indexer/binary/elf/elf_file.h"
-
-// Needs the finished, unpacked tables `facts`, `bodies`, `sleds` and `xray_functions`, and adds
-// to `strings` and `notes`. It gives every sled and body its row, whatever it can decode.
-void code_read(const struct elf_file *file, struct index_tables *tables);

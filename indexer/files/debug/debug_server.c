@@ -1,0 +1,59 @@
+#include "indexer/files/debug/debug_server.h"
+
+#include "db/base/note.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct debuginfod_client;
+
+static struct {
+	struct debuginfod_client *(*begin)(void);
+	int (*find)(struct debuginfod_client *, const unsigned char *id, int size, char **path);
+	void (*end)(struct debuginfod_client *);
+} library;
+
+static struct error *unusable(const char *reason)
+{
+	return error_hint(error_new(ERR_SYSTEM, "--debuginfod: %s", reason),
+	                  "Install elfutils' client library; Debian calls it libdebuginfod1.");
+}
+
+struct error *debug_server_load(void)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	if (!servers || !servers[strspn(servers, " ")])
+		return error_hint(error_new(ERR_USAGE, "--debuginfod: no server is named"),
+		                  "Set DEBUGINFOD_URLS to the addresses of your servers.");
+	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
+	if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
+	    !(library.end = dlsym(handle, "debuginfod_end")) ||
+	    !(library.find = dlsym(handle, "debuginfod_find_debuginfo")))
+		return unusable(dlerror());
+	// elfutils can be built with a stub of the library, which makes no clients.
+	struct debuginfod_client *client = library.begin();
+	if (!client)
+		return unusable("this libdebuginfod.so.1 has no network support");
+	library.end(client);
+	return NULL;
+}
+
+char *debug_server_fetch(const struct build_id *id, const char *wanted_by)
+{
+	struct debuginfod_client *client = library.find ? library.begin() : NULL;
+	if (!client)
+		return NULL;
+	char *path = NULL;
+	int result = library.find(client, id->bytes, id->size, &path);
+	library.end(client);
+	if (result >= 0) {
+		close(result);
+		return path;
+	}
+	if (result != -ENOENT)
+		warning("%s: debuginfod gave no debug info: %s", wanted_by, strerror(-result));
+	return NULL;
+}

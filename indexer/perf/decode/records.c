@@ -1,0 +1,398 @@
+#include "indexer/perf/decode/records.h"
+
+#include "db/base/note.h"
+#include "db/base/text.h"
+
+#include <sys/sysmacros.h>
+
+// Newer than some distributions' kernel headers.
+enum { MISC_MMAP_BUILD_ID = 1 << 14, MISC_BUILD_ID_SIZE = 1 << 15 };
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+enum { BUILD_ID_ROOM = 20 };
+
+static struct build_id take_build_id(struct cursor *body)
+{
+	struct build_id id = { BUILD_ID_ROOM };
+	const uint8_t *bytes = cursor_bytes(body, BUILD_ID_ROOM);
+	if (bytes)
+		memcpy(id.bytes, bytes, BUILD_ID_ROOM);
+	return id;
+}
+
+static struct mapped_file take_mapped_file(struct cursor *body, uint16_t misc)
+{
+	struct mapped_file file = { 0 };
+	if (misc & MISC_MMAP_BUILD_ID) {
+		uint8_t size = (uint8_t)cursor_u32(body);
+		file.build_id = take_build_id(body);
+		file.build_id.size = LESSER(size, file.build_id.size);
+		return file;
+	}
+	uint32_t major = cursor_u32(body), minor = cursor_u32(body);
+	file.device = makedev(major, minor);
+	file.inode = cursor_u64(body);
+	file.generation = cursor_u64(body);
+	return file;
+}
+
+// The kernel's frames keep their runtime addresses. Its path ends in the name of a symbol, whose
+// address stands in place of the offset.
+static const char *adjust_kernel_mapping(struct record_reader *reader, const char *path,
+                                         const struct mapped_file *file, struct region *region)
+{
+	if (starts_with(path, KERNEL_OBJECT)) {
+		reader->kernel.anchor =
+		        arena_string(&reader->stream.arena, path + strlen(KERNEL_OBJECT));
+		reader->kernel.anchor_address = region->file_offset;
+		if (file->build_id.size)
+			reader->kernel.build_id = file->build_id;
+		path = KERNEL_OBJECT;
+	}
+	region->file_offset = region->start;
+	return path;
+}
+
+static bool read_mapping(struct record_reader *reader, uint32_t type, uint16_t misc,
+                         struct cursor body)
+{
+	uint32_t pid = cursor_u32(&body);
+	cursor_skip(&body, sizeof(uint32_t));
+	struct region region = { .start = cursor_u64(&body), .object = NONE };
+	region.end = region.start + cursor_u64(&body);
+	region.file_offset = cursor_u64(&body);
+	struct mapped_file file = { 0 };
+	bool is_code = !(misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (type == PERF_RECORD_MMAP2) {
+		file = take_mapped_file(&body, misc);
+		cursor_skip(&body, 2 * sizeof(uint32_t)); // protection and flags
+	}
+	const char *path = cursor_string(&body);
+	if (body.overrun)
+		return false;
+	if (pid == KERNEL_PID)
+		path = adjust_kernel_mapping(reader, path, &file, &region);
+	if (is_code) {
+		region.object = sample_stream_object(&reader->stream, path, strlen(path), &file);
+		reader->stream.objects.items[region.object].is_kernel = pid == KERNEL_PID;
+	}
+	processes_map(&reader->processes, pid, region);
+	return true;
+}
+
+static bool read_name(struct record_reader *reader, uint16_t misc, struct cursor body)
+{
+	uint32_t pid = cursor_u32(&body), tid = cursor_u32(&body);
+	const char *name = cursor_string(&body);
+	if (!body.overrun)
+		processes_rename(&reader->processes, pid, tid, name,
+		                 misc & PERF_RECORD_MISC_COMM_EXEC);
+	return !body.overrun;
+}
+
+static bool read_fork(struct record_reader *reader, struct cursor body)
+{
+	uint32_t pid = cursor_u32(&body), parent_pid = cursor_u32(&body);
+	uint32_t tid = cursor_u32(&body), parent_tid = cursor_u32(&body);
+	if (!body.overrun)
+		processes_fork(&reader->processes, pid, tid, parent_pid, parent_tid);
+	return !body.overrun;
+}
+
+// A guest's or a hypervisor's addresses are looked up in the space of a process that cannot exist.
+static const struct address_space *space_in(struct record_reader *reader, uint64_t context,
+                                            uint32_t pid)
+{
+	if (context != PERF_CONTEXT_USER)
+		pid = context == PERF_CONTEXT_KERNEL ? KERNEL_PID : KERNEL_PID - 1;
+	return processes_space(&reader->processes, pid);
+}
+
+// False if the stack goes on beyond the chain.
+static bool add_chain(struct record_reader *reader, const struct perf_sample *sample,
+                      uint64_t context)
+{
+	// Made anew, since copying a cursor that was just written stalls the processor.
+	struct cursor chain = cursor_over(sample->chain.data, sample->chain.size);
+	const struct address_space *space = NULL;
+	uint32_t flags = 0;
+	while (cursor_left(&chain)) {
+		uint64_t entry = cursor_u64(&chain);
+		if (entry == CONTEXT_USER_DEFERRED)
+			return false;
+		if (entry >= PERF_CONTEXT_MAX) {
+			space = space_in(reader, entry, sample->pid);
+			flags = 0;
+			continue;
+		}
+		space = space ? space : space_in(reader, context, sample->pid);
+		VEC_PUSH(&reader->frames, processes_frame(&reader->processes, space, entry, flags));
+		flags = SAMPLE_RETURN;
+	}
+	size_t limit = sample->event->attributes.sample_max_stack;
+	return reader->frames.count != (limit ? limit : USUAL_STACK_LIMIT);
+}
+
+static bool find_frames(struct record_reader *reader, const struct perf_sample *sample,
+                        uint16_t misc)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	uint64_t context = mode == PERF_RECORD_MISC_USER     ? PERF_CONTEXT_USER
+	                   : mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
+	                                                     : PERF_CONTEXT_GUEST;
+	reader->frames.count = 0;
+	bool is_whole = add_chain(reader, sample, context);
+	bool chain_stops_at_kernel = sample->event->attributes.exclude_callchain_user;
+	if (sample->registers.size && chain_stops_at_kernel) {
+		if (!reader->unwinder)
+			reader->unwinder = unwinder_new(&reader->processes,
+			                                kernel_is_running(&reader->kernel));
+		is_whole = unwinder_walk(reader->unwinder, sample, &reader->frames);
+	}
+	if (!reader->frames.count)
+		VEC_PUSH(&reader->frames,
+		         processes_frame(&reader->processes, space_in(reader, context, sample->pid),
+		                         sample->ip, 0));
+	return is_whole;
+}
+
+static void add_to_event(struct record_reader *reader, struct perf_event *event, uint64_t weight,
+                         struct sample *sample)
+{
+	struct run_entry *entry = &reader->stream.ingest->entry;
+	if (event->measure == NONE) {
+		event->measure = (uint32_t)entry->measures.count;
+		VEC_PUSH(&entry->measures, (struct measure){ "", perf_event_is_clock(event) });
+	}
+	sample->measure = event->measure;
+	sample->weight = weight;
+	sample_stream_add(&reader->stream, sample);
+}
+
+static struct record_body body_of(const uint8_t *record, size_t size)
+{
+	return (struct record_body){ record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE };
+}
+
+static bool read_sample(struct record_reader *reader, uint16_t misc, struct record_body body)
+{
+	struct perf_sample parsed;
+	if (!perf_sample_parse(&reader->events, body, &parsed))
+		return false;
+	reader->stream.ingest->entry.records++;
+	struct sample sample = { .cut = !find_frames(reader, &parsed, misc) };
+	sample.thread = processes_thread(&reader->processes, parsed.pid, parsed.tid);
+	sample.frames = reader->frames.items;
+	sample.depth = reader->frames.count;
+
+	// With `:S`, each counter that the sample read has a sample of what it gained.
+	bool has_readings = false;
+	for (uint64_t id, value; perf_sample_next_reading(&parsed, &id, &value);
+	     has_readings = true) {
+		struct perf_counter *counter = perf_events_counter(&reader->events, id);
+		if (!counter || value <= counter->value)
+			continue;
+		add_to_event(reader, &reader->events.list.items[counter->event],
+		             value - counter->value, &sample);
+		counter->value = value;
+	}
+	if (!has_readings)
+		add_to_event(reader, parsed.event, parsed.period, &sample);
+	return true;
+}
+
+static void handle_in_time_order(void *context, const uint8_t *record, size_t size)
+{
+	struct record_reader *reader = context;
+	struct cursor body = cursor_over(record, size);
+	uint32_t type = cursor_u32(&body);
+	uint16_t misc = cursor_u16(&body);
+	cursor_skip(&body, sizeof(uint16_t));
+	bool understood = type == PERF_RECORD_SAMPLE
+	                          ? read_sample(reader, misc, body_of(record, size))
+	                  : type == PERF_RECORD_COMM ? read_name(reader, misc, body)
+	                  : type == PERF_RECORD_FORK ? read_fork(reader, body)
+	                                             : read_mapping(reader, type, misc, body);
+	reader->bad_records += !understood;
+}
+
+// Entries have a record's header, whether they are records or make up the feature.
+static void read_build_ids(struct record_reader *reader, struct cursor entries)
+{
+	while (cursor_left(&entries)) {
+		cursor_skip(&entries, sizeof(uint32_t));
+		uint16_t misc = cursor_u16(&entries), size = cursor_u16(&entries);
+		const uint8_t *bytes = cursor_bytes(&entries, (uint64_t)size - RECORD_HEADER_SIZE);
+		struct cursor body = cursor_over(bytes, bytes ? size - RECORD_HEADER_SIZE : 0);
+		cursor_skip(&body, sizeof(uint32_t)); // pid
+		struct build_id id = take_build_id(&body);
+		uint8_t id_size = (uint8_t)cursor_u32(&body);
+		const char *path = cursor_string(&body);
+		if (body.overrun)
+			return;
+		if (misc & MISC_BUILD_ID_SIZE)
+			id.size = LESSER(id_size, id.size);
+		if (!strcmp(path, KERNEL_OBJECT))
+			reader->kernel.build_id = id;
+		map_put(&reader->build_id_rows, hash_string(path),
+		        (uint32_t)reader->build_ids.count);
+		VEC_PUSH(&reader->build_ids, id);
+	}
+}
+
+// perf reads the ids from the files when the recording ends. So if several files had one path
+// meanwhile, only the last can have that id.
+static void give_build_ids(struct record_reader *reader)
+{
+	SCOPED(map_free) struct map inodes = { 0 };
+	struct sample_stream *stream = &reader->stream;
+	for (uint32_t row = (uint32_t)stream->objects.count; row--;) {
+		struct sample_object *object = &stream->objects.items[row];
+		uint64_t path = hash_string(object->path);
+		uint32_t listed = map_get(&reader->build_id_rows, path);
+		if (listed == NONE || object->file.build_id.size || object->deleted)
+			continue;
+		const struct mapped_file *last =
+		        &stream->objects.items[map_intern(&inodes, path, row)].file;
+		if (last->inode == object->file.inode &&
+		    (last->generation == object->file.generation || !last->generation ||
+		     !object->file.generation))
+			object->file.build_id = reader->build_ids.items[listed];
+	}
+}
+
+void record_reader_add_feature(struct record_reader *reader, uint64_t feature,
+                               struct cursor content)
+{
+	if (feature == FEATURE_BUILD_IDS) {
+		read_build_ids(reader, content);
+	} else if (feature == FEATURE_EVENT_NAMES) {
+		perf_events_describe(&reader->events, content);
+	} else if (feature == FEATURE_OS_RELEASE) {
+		cursor_skip(&content, sizeof(uint32_t));
+		reader->kernel.release =
+		        arena_string(&reader->stream.arena, cursor_string(&content));
+	} else if (feature == FEATURE_DIRECTORY) {
+		reader->is_directory = true;
+	}
+}
+
+// An event's attributes, which hold their own size, and then its ids.
+static struct error *read_attributes(struct record_reader *reader, struct cursor body)
+{
+	struct cursor head = body;
+	cursor_skip(&head, offsetof(struct perf_event_attr, size));
+	uint32_t size = cursor_u32(&head);
+	const uint8_t *attributes = cursor_bytes(&body, size);
+	return perf_events_add(&reader->events, cursor_over(attributes, attributes ? size : 0),
+	                       body);
+}
+
+struct error *record_reader_add(struct record_reader *reader, const uint8_t *record, uint16_t size)
+{
+	struct cursor body = cursor_over(record, size);
+	uint32_t type = cursor_u32(&body);
+	cursor_skip(&body, sizeof(uint32_t));
+	uint64_t number;
+	switch (type) {
+	case PERF_RECORD_SAMPLE:
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		number = perf_record_time(&reader->events, type, body_of(record, size));
+		if (number)
+			record_queue_add(&reader->queue, number, type == PERF_RECORD_SAMPLE, record,
+			                 size);
+		else
+			handle_in_time_order(reader, record, size);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_skip(&body, sizeof(uint64_t));
+		reader->stream.lost_records += cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		reader->lost_samples += cursor_u64(&body);
+		break;
+	case RECORD_FINISHED_ROUND:
+		record_queue_end_round(&reader->queue);
+		break;
+	case RECORD_ATTRIBUTES:
+		return read_attributes(reader, body);
+	case RECORD_BUILD_ID:
+		read_build_ids(reader, cursor_over(record, size));
+		break;
+	case RECORD_EVENT_UPDATE:
+		perf_events_update(&reader->events, body);
+		break;
+	case RECORD_FEATURE:
+		number = cursor_u64(&body);
+		record_reader_add_feature(reader, number, body);
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+void record_reader_init(struct record_reader *reader, struct ingest *ingest)
+{
+	*reader = (struct record_reader){
+		.stream = { .ingest = ingest },
+		.processes = { .stream = &reader->stream },
+		.queue = { handle_in_time_order, reader },
+	};
+}
+
+void record_reader_free(struct record_reader *reader)
+{
+	unwinder_free(reader->unwinder);
+	record_queue_free(&reader->queue);
+	processes_free(&reader->processes);
+	perf_events_free(&reader->events);
+	kernel_symbols_free(&reader->kernel_symbols);
+	sample_stream_free(&reader->stream);
+	vec_free(&reader->build_ids);
+	map_free(&reader->build_id_rows);
+	vec_free(&reader->frames);
+}
+
+bool record_reader_expects_kernel(const struct record_reader *reader)
+{
+	VEC_EACH (event, &reader->events.list)
+		if (!event->attributes.exclude_kernel)
+			return kernel_is_running(&reader->kernel);
+	return false;
+}
+
+struct error *record_reader_finish(struct record_reader *reader)
+{
+	struct sample_stream *stream = &reader->stream;
+	struct run_entry *entry = &stream->ingest->entry;
+	record_queue_drain(&reader->queue);
+	record_queue_free(&reader->queue);
+	if (reader->is_directory && !entry->records)
+		return error_hint(
+		        error_new(ERR_INPUT,
+		                  "this is only the head of a `perf record --threads` folder"),
+		        "pipe `perf script -i FOLDER` into `sledmap ingest -`");
+	VEC_EACH (event, &reader->events.list)
+		if (event->measure != NONE)
+			entry->measures.items[event->measure].name =
+			        arena_string(&entry->arena, event->name);
+	// At the end perf counts once more, as lost samples, what the kernel reported as lost
+	// records.
+	stream->lost_records = GREATER(stream->lost_records, reader->lost_samples);
+	if (reader->bad_records)
+		run_add_caveat(entry, "records-not-understood", true, reader->bad_records,
+		               "Skipped %ju damaged record%s.", (uintmax_t)reader->bad_records,
+		               plural(reader->bad_records));
+
+	give_build_ids(reader);
+	bool same_kernel = kernel_is_running(&reader->kernel);
+	if (same_kernel)
+		kernel_name_frames(&reader->kernel, &reader->kernel_symbols, stream);
+	kernel_symbols_free(&reader->kernel_symbols);
+	vdso_name_frames(same_kernel, stream);
+	return sample_stream_finish(stream);
+}

@@ -1,0 +1,9 @@
+// Finds a trace's blind spots and repairs, and from them whether it is complete. docs/caveats.md
+// is the specification.
+#pragma once
+
+#include "indexer/xray/bind/trace_binding.h"
+
+// Adds the caveats to `entry`, which has its objects, and sets `complete` in each.
+void trace_judge(const struct trace *trace, const struct trace_binding *binding,
+                 struct run_entry *entry);

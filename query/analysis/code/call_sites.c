@@ -1,0 +1,151 @@
+#include "query/analysis/code/call_sites.h"
+
+#include "db/base/search.h"
+#include "db/tables/index_search.h"
+
+uint32_t body_host(const struct index *index, uint32_t body)
+{
+	uint32_t owner = index_body(index, body)->owner;
+	return index_body(index, owner)->flags & BODY_FOLDED
+	               ? index_folded_bodies(index, owner).first
+	               : owner;
+}
+
+void host_parts(const struct index *index, uint32_t host, vec_u32 *parts)
+{
+	parts->count = 0;
+	VEC_PUSH(parts, host);
+	if (!(index_body_code(index, host)->flags & CODE_HAS_COLD_PARTS))
+		return;
+	struct span twins = index_folded_bodies(index, host);
+	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++) {
+		struct span bodies =
+		        index_function(index, index_body(index, twin)->function)->bodies;
+		for (uint32_t i = 0; i < bodies.count; i++) {
+			uint32_t body = *index_function_body(index, bodies.first + i);
+			if (body != twin && index_body(index, body)->owner == twin)
+				VEC_PUSH(parts, body);
+		}
+	}
+}
+
+void host_calls(const struct index *index, uint32_t host, vec_u32 *calls)
+{
+	SCOPED(vec_free) vec_u32 parts = { 0 };
+	host_parts(index, host, &parts);
+	VEC_EACH (part, &parts) {
+		struct span span = index_body_code(index, *part)->calls;
+		for (uint32_t i = 0; i < span.count; i++)
+			VEC_PUSH(calls, span.first + i);
+	}
+}
+
+static void part_calls_to(const struct index *index, uint32_t part, uint32_t callee, vec_u32 *calls)
+{
+	struct span own = index_body_code(index, part)->calls;
+	struct span span = index_body_code(index, callee)->callers;
+	const uint32_t *callers = index_caller_span(index, span);
+	uint32_t low = rows_below(callers, span.count, sizeof *callers, own.first);
+	for (; low < span.count && callers[low] < own.first + own.count; low++)
+		VEC_PUSH(calls, callers[low]);
+}
+
+void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls)
+{
+	if (!(index_body_code(index, host)->flags & CODE_HAS_COLD_PARTS)) {
+		part_calls_to(index, host, callee, calls);
+		return;
+	}
+	SCOPED(vec_free) vec_u32 parts = { 0 };
+	host_parts(index, host, &parts);
+	VEC_EACH (part, &parts)
+		part_calls_to(index, *part, callee, calls);
+}
+
+bool host_callers_known(const struct index *index, uint32_t host)
+{
+	uint32_t flags = index_body_code(index, host)->flags;
+	if (!(flags & CODE_DECODED) || flags & (CODE_ADDRESS_TAKEN | CODE_UNLISTED_CALLERS))
+		return false;
+	struct span twins = index_folded_bodies(index, host);
+	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++)
+		if (index_body(index, twin)->flags &
+		    (BODY_EXPORTED | BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER))
+			return false;
+	return true;
+}
+
+bool import_may_call_back(const char *import)
+{
+	static const char *const plain[] = {
+		"_Unwind_Resume",
+		"_ZdaPv",
+		"_ZdaPvm",
+		"_ZdlPv",
+		"_ZdlPvm",
+		"_Znam",
+		"_Znwm",
+		"__assert_fail",
+		"__cxa_allocate_exception",
+		"__cxa_begin_catch",
+		"__cxa_free_exception",
+		"__cxa_guard_abort",
+		"__cxa_guard_acquire",
+		"__cxa_guard_release",
+		"__errno_location",
+		"__stack_chk_fail",
+		"__tls_get_addr",
+		"bcmp",
+		"calloc",
+		"cos",
+		"exp",
+		"free",
+		"ldexp",
+		"log",
+		"malloc",
+		"memchr",
+		"memcmp",
+		"memcpy",
+		"memmove",
+		"memset",
+		"pow",
+		"pthread_mutex_lock",
+		"pthread_mutex_unlock",
+		"realloc",
+		"sin",
+		"sqrt",
+		"strchr",
+		"strcmp",
+		"strlen",
+		"strncmp",
+	};
+	return !bsearch(&import, plain, COUNT_OF(plain), sizeof *plain, compare_string) &&
+	       !starts_with(import, "_ZNSt7__cxx1112basic_stringI") &&
+	       !starts_with(import, "_ZNKSt7__cxx1112basic_stringI");
+}
+
+uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span span = index_body_code(index, body)->calls;
+	return span.first +
+	       rows_below(index_call_span(index, span), span.count, sizeof(struct call), offset);
+}
+
+uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span span = index_body_code(index, body)->blocks;
+	uint32_t count = rows_below(index_block_span(index, span), span.count, sizeof(struct block),
+	                            offset + 1ULL);
+	return count ? span.first + count - 1 : NONE;
+}
+
+uint32_t call_at(const struct index *index, uint64_t address)
+{
+	uint64_t offset = address - index_facts(index)->code_base;
+	uint32_t after =
+	        offset < UINT32_MAX ? item_lower_bound(&index->item, INDEX_CALLS, offset + 1) : 0;
+	if (!after)
+		return NONE;
+	const struct call *call = index_call(index, after - 1);
+	return offset - call->offset < call->length ? after - 1 : NONE;
+}

@@ -1,0 +1,42 @@
+// Questions to the static call graph. A host is a body that is not a cold part, and is the first
+// of its fold; its calls include those of its cold parts.
+#pragma once
+
+#include "db/tables/index.h"
+
+// The host that `body` belongs to.
+uint32_t body_host(const struct index *index, uint32_t body);
+
+// Replaces `parts` with `host` and its cold parts.
+void host_parts(const struct index *index, uint32_t host, vec_u32 *parts);
+
+// Appends all the calls and tail jumps of `host`.
+void host_calls(const struct index *index, uint32_t host, vec_u32 *calls);
+
+// Appends the calls and tail jumps from `host` to `callee`.
+void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls);
+
+// Whether the listed calls are the only ways into `host`.
+bool host_callers_known(const struct index *index, uint32_t host);
+
+// False only for library functions that are known to run none of the program's code.
+bool import_may_call_back(const char *import);
+
+// The first call of `body` at or after `offset`; else the row after its last.
+uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset);
+
+// The last block of `body` that starts at or before `offset`, or NONE.
+uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset);
+
+// The call whose instruction holds `address`, or NONE.
+uint32_t call_at(const struct index *index, uint64_t address);
+
+static inline uint64_t call_address(const struct index *index, uint32_t call)
+{
+	return index_facts(index)->code_base + index_call(index, call)->offset;
+}
+
+static inline uint32_t call_host(const struct index *index, uint32_t call)
+{
+	return body_host(index, index_call(index, call)->caller);
+}

@@ -1,0 +1,310 @@
+#include "query/analysis/lists/function_list.h"
+
+#include "db/base/workers.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/selection/identity.h"
+
+enum { ROWS_PER_TASK = 1024 };
+
+const char *form_name(enum form form)
+{
+	return form == FORM_BODY           ? "body"
+	       : form == FORM_INLINED_AWAY ? "inlined-away"
+	                                   : "body+inlined";
+}
+
+static const struct index *index_of(const struct function_list *list, struct member member)
+{
+	return list->selection->subjects.items[member.subject].index;
+}
+
+// Joining members
+
+struct keyed_member {
+	uint64_t key;
+	struct member member;
+	bool has_body;
+};
+
+struct keying {
+	const struct function_list *list;
+	struct keyed_member *keyed;
+};
+
+static void key_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	const struct keying *keying = context;
+	const struct function_list *list = keying->list;
+	SCOPED(text_free) struct text scratch = { 0 };
+	for (size_t i = task * ROWS_PER_TASK;
+	     i < LESSER((task + 1) * ROWS_PER_TASK, list->members.count); i++) {
+		struct member member = list->members.items[i];
+		const struct index *index = index_of(list, member);
+		keying->keyed[i] = (struct keyed_member){
+			.key = (list->filter->rollup ? identity_of_definition
+			                             : identity_of_function)(
+			        &list->selection->identities, index, member.function, &scratch),
+			.member = member,
+			.has_body = index_function(index, member.function)->bodies.count != 0,
+		};
+	}
+}
+
+static int compare_keyed(const void *left, const void *right)
+{
+	const struct keyed_member *one = left, *other = right;
+	if (one->key != other->key)
+		return COMPARE(one->key, other->key);
+	if (one->has_body != other->has_body)
+		return COMPARE(other->has_body, one->has_body);
+	return COMPARE(map_key(one->member.subject, one->member.function),
+	               map_key(other->member.subject, other->member.function));
+}
+
+// Makes a row for each group of members that are one function.
+static void group_members(struct function_list *list)
+{
+	uint32_t count = (uint32_t)list->members.count;
+	VEC_RESERVE(&list->functions, count);
+	if (list->selection->subjects.count == 1 && !list->filter->rollup) {
+		for (uint32_t i = 0; i < count; i++)
+			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 1 } });
+		return;
+	}
+	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
+	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
+	qsort(keyed, count, sizeof *keyed, compare_keyed);
+	for (uint32_t i = 0; i < count; i++) {
+		list->members.items[i] = keyed[i].member;
+		if (!i || keyed[i].key != keyed[i - 1].key)
+			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 0 } });
+		VEC_LAST(&list->functions).members.count++;
+	}
+}
+
+// Adds one member's facts to its row, and returns the size of its bodies.
+static uint64_t add_member(const struct function_list *list, struct member member,
+                           struct listed_function *row)
+{
+	const struct index *index = index_of(list, member);
+	const struct verdicts *verdicts = &list->verdicts[member.subject];
+	const struct function *function = index_function(index, member.function);
+	row->verdict = verdict_join(row->verdict, verdicts->functions[member.function]);
+	row->form |= (function->bodies.count ? FORM_BODY : 0) |
+	             (function->copies.count ? FORM_INLINED_AWAY : 0);
+	row->toolchain &= (function->flags & FUNCTION_TOOLCHAIN) != 0;
+	row->copies_unknown |= (function->flags & FUNCTION_COPIES_UNKNOWN) != 0;
+	row->copies += function->copies.count;
+	uint64_t size = 0;
+	for (uint32_t i = 0; i < function->bodies.count; i++) {
+		uint32_t number = *index_function_body(index, function->bodies.first + i);
+		const struct body *body = index_body(index, number);
+		size += body->size;
+		if (!body->xray_id)
+			continue;
+		row->instrumented = true;
+		row->sleds_fired |= (verdicts->sightings.bodies[number] &
+		                     (MARK_XRAY | MARK_PROBE | MARK_MAYBE)) != 0;
+		row->calls_known |=
+		        verdicts->sightings.calls_counted && (body->flags & BODY_ENTRY_SLED);
+		row->calls += verdicts->sightings.calls[number];
+	}
+	return size;
+}
+
+static void complete_row(const struct function_list *list, struct listed_function *row)
+{
+	row->verdict = (struct verdict){ STATUS_NEVER_RAN };
+	row->toolchain = true;
+	const struct member *members = &list->members.items[row->members.first];
+	uint64_t size = 0;
+	// Members with bodies come first, binary by binary.
+	for (uint32_t i = 0; i < row->members.count; i++) {
+		if (i && members[i].subject != members[i - 1].subject)
+			size = 0;
+		size += add_member(list, members[i], row);
+		row->size = GREATER(row->size, size);
+	}
+}
+
+// Filtering
+
+enum fate { FATE_DROPPED, FATE_IGNORED, FATE_HIDDEN, FATE_LISTED };
+
+struct sifting {
+	struct function_list *list;
+	function_test *belongs;
+	uint8_t *fates;
+};
+
+static enum fate fate_of(const struct sifting *sifting, const struct listed_function *row,
+                         struct function_text *text)
+{
+	const struct filter *filter = sifting->list->filter;
+	if ((sifting->belongs && !sifting->belongs(row)) ||
+	    (filter->instrumented && !row->instrumented))
+		return FATE_DROPPED;
+	bool hidden = row->toolchain && !filter->all, needs_names = filter_needs_names(filter);
+	if (needs_names || filter->files.count || filter->ignored_files.count) {
+		function_list_describe(sifting->list, row, needs_names, text);
+		if (!filter_passes(filter, text->name, text->symbol, text->path))
+			return FATE_DROPPED;
+		if (!hidden && filter_ignores(filter, text->name, text->symbol, text->path))
+			return FATE_IGNORED;
+	}
+	return hidden ? FATE_HIDDEN : FATE_LISTED;
+}
+
+static void sift_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	const struct sifting *sifting = context;
+	struct function_list *list = sifting->list;
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	for (size_t i = task * ROWS_PER_TASK;
+	     i < LESSER((task + 1) * ROWS_PER_TASK, list->functions.count); i++) {
+		complete_row(list, &list->functions.items[i]);
+		sifting->fates[i] = (uint8_t)fate_of(sifting, &list->functions.items[i], &text);
+	}
+}
+
+static void sift_rows(struct function_list *list, function_test *belongs)
+{
+	SCOPED(free_pointer) uint8_t *fates = xcalloc(list->functions.count, 1);
+	workers_run(list->functions.count / ROWS_PER_TASK + 1, sift_task,
+	            &(struct sifting){ list, belongs, fates });
+	size_t kept = 0;
+	for (size_t i = 0; i < list->functions.count; i++) {
+		unsigned status = list->functions.items[i].verdict.status;
+		list->totals[status] += fates[i] == FATE_LISTED;
+		if (list->filter->statuses && !(list->filter->statuses >> status & 1))
+			continue;
+		list->hidden[status] += fates[i] == FATE_HIDDEN;
+		list->ignored += fates[i] == FATE_IGNORED;
+		if (fates[i] == FATE_LISTED)
+			list->functions.items[kept++] = list->functions.items[i];
+	}
+	list->functions.count = kept;
+}
+
+// Ordering
+
+struct placed_row {
+	const char *path;
+	uint32_t line, row;
+	struct member member;
+};
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct placed_row *one = left, *other = right;
+	int order = one->path == other->path ? 0
+	            : !one->path             ? 1
+	            : !other->path           ? -1
+	                                     : strcmp(one->path, other->path);
+	if (order || one->line != other->line)
+		return order ? order : COMPARE(one->line, other->line);
+	return COMPARE(map_key(one->member.subject, one->member.function),
+	               map_key(other->member.subject, other->member.function));
+}
+
+static void order_rows(struct function_list *list)
+{
+	size_t count = list->functions.count;
+	SCOPED(free_pointer) struct placed_row *places = xcalloc(count, sizeof *places);
+	for (uint32_t i = 0; i < count; i++) {
+		struct member member = list->members.items[list->functions.items[i].members.first];
+		const struct function *function =
+		        index_function(index_of(list, member), member.function);
+		places[i] = (struct placed_row){ index_file_path(index_of(list, member),
+			                                         function->file),
+			                         function->line, i, member };
+	}
+	qsort(places, count, sizeof *places, compare_places);
+	struct listed_function *ordered = xcalloc(count, sizeof *ordered);
+	for (size_t i = 0; i < count; i++)
+		ordered[i] = list->functions.items[places[i].row];
+	free(list->functions.items);
+	list->functions.items = ordered;
+	list->functions.capacity = count;
+}
+
+struct error *function_list_build_where(const struct selection *selection,
+                                        const struct filter *filter, function_test *belongs,
+                                        struct function_list *list)
+{
+	*list = (struct function_list){ .selection = selection, .filter = filter };
+	TRY(selection_need_binaries(selection));
+	list->verdicts = xcalloc(selection->subjects.count, sizeof *list->verdicts);
+	for (uint32_t i = 0; i < selection->subjects.count; i++) {
+		const struct subject *subject = &selection->subjects.items[i];
+		TRY(verdicts_reach(selection, subject, &list->verdicts[i]));
+		uint32_t count = index_function_count(subject->index);
+		VEC_RESERVE(&list->members, count);
+		for (uint32_t function = 0; function < count; function++)
+			VEC_PUSH(&list->members, (struct member){ i, function });
+	}
+	group_members(list);
+	sift_rows(list, belongs);
+	order_rows(list);
+	return NULL;
+}
+
+struct error *function_list_build(const struct selection *selection, const struct filter *filter,
+                                  struct function_list *list)
+{
+	return function_list_build_where(selection, filter, NULL, list);
+}
+
+void function_list_free(struct function_list *list)
+{
+	for (size_t i = 0; list->verdicts && i < list->selection->subjects.count; i++)
+		verdicts_free(&list->verdicts[i]);
+	free(list->verdicts);
+	vec_free(&list->members);
+	vec_free(&list->functions);
+	*list = (struct function_list){ 0 };
+}
+
+// Describing
+
+// A template's name stands for all its instances, so their arguments go.
+static void roll_up_name(struct text *name)
+{
+	SCOPED(text_free) struct text bare = { 0 };
+	SCOPED(text_free) struct text plain = { 0 };
+	name_add_bare(&bare, text_string(name));
+	name_add_without_arguments(&plain, text_string(&bare));
+	if (plain.length == bare.length)
+		return;
+	text_truncate(name, 0);
+	text_add(name, text_string(&plain));
+}
+
+void function_list_describe(const struct function_list *list, const struct listed_function *row,
+                            bool with_name, struct function_text *text)
+{
+	struct member member = list->members.items[row->members.first];
+	text->index = index_of(list, member);
+	text->function = index_function(text->index, member.function);
+	text->symbol = index_string(text->index, text->function->symbol);
+	text->path =
+	        filter_map_path(list->filter, index_file_path(text->index, text->function->file),
+	                        &text->path_buffer);
+	text->name = NULL;
+	if (!with_name)
+		return;
+	text_truncate(&text->name_buffer, 0);
+	index_add_function_name(text->index, member.function, &text->name_buffer);
+	if (list->filter->rollup)
+		roll_up_name(&text->name_buffer);
+	text->name = text_string(&text->name_buffer);
+}
+
+void function_text_free(struct function_text *text)
+{
+	text_free(&text->name_buffer);
+	text_free(&text->path_buffer);
+}

@@ -1,0 +1,163 @@
+#include "query/commands/ask/why_between.h"
+
+#include "db/base/note.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/frames/function_chains.h"
+#include "query/analysis/selection/function_match.h"
+#include "query/output/text/json_text.h"
+#include "query/output/text/units.h"
+
+enum { MOST_PAIRS = 10000 }; // two globs can match millions
+
+static const struct column columns[] = {
+	{ "caller", COL_TEXT, SHOW_DATA },
+	{ "callee", COL_TEXT, SHOW_DATA },
+	{ "binary", COL_TEXT, SHOW_DATA },
+	{ "hidden", COL_COUNT },
+	{ "chain", COL_TEXT, SHOW_TABLE },
+	{ "frames", COL_JSON, SHOW_DATA },
+	{ 0 },
+};
+
+struct chain_printer {
+	struct rows *rows;
+	const struct filter *filter;
+	const struct subject *subject;
+	uint64_t listed;
+	bool caller_found, callee_found, cut_short;
+	struct text caller, callee, name, path, chain, json;
+};
+
+static void chain_printer_free(struct chain_printer *printer)
+{
+	text_free(&printer->caller);
+	text_free(&printer->callee);
+	text_free(&printer->name);
+	text_free(&printer->path);
+	text_free(&printer->chain);
+	text_free(&printer->json);
+}
+
+static const char *name_of(const struct index *index, uint32_t function, struct text *out)
+{
+	text_truncate(out, 0);
+	index_add_function_name(index, function, out);
+	return text_string(out);
+}
+
+static void add_frame_json(struct chain_printer *printer, const struct hidden_frame *frame,
+                           const struct hidden_frame *next)
+{
+	const struct index *index = printer->subject->index;
+	struct text *json = &printer->json;
+	struct call_site site = frame_call_site(index, frame, next);
+	json_begin_object(json);
+	json_add_text(json, "name", text_string(&printer->name));
+	json_add_text(json, "symbol",
+	              index_string(index, index_function(index, frame->function)->symbol));
+	json_add_text(json, "kind", frame_kind_name(frame->kind));
+	json_add_text(json, "file",
+	              filter_map_path(printer->filter, index_file_path(index, site.file),
+	                              &printer->path));
+	json_add_count_if(json, "line", site.line, site.line);
+	json_add_text(json, "instruction",
+	              frame->kind == FRAME_TAIL_CALLER
+	                      ? index_string(index, index_call(index, frame->call)->instruction)
+	                      : NULL);
+	text_add_char(json, '}');
+}
+
+static void print_chain(struct chain_printer *printer, const hidden_frames *frames,
+                        struct span chain)
+{
+	text_truncate(&printer->chain, 0);
+	text_truncate(&printer->json, 0);
+	name_add_bare(&printer->chain, text_string(&printer->caller));
+	text_add_char(&printer->json, '[');
+	for (uint32_t i = 0; i < chain.count; i++) {
+		const struct hidden_frame *frame = &frames->items[chain.first + i];
+		text_add(&printer->chain, " > ");
+		name_add_bare(&printer->chain,
+		              name_of(printer->subject->index, frame->function, &printer->name));
+		text_format(&printer->chain, " [%s]", frame_kind_name(frame->kind));
+		add_frame_json(printer, frame, i + 1 < chain.count ? frame + 1 : NULL);
+	}
+	text_add(&printer->chain, " > ");
+	name_add_bare(&printer->chain, text_string(&printer->callee));
+	text_add_char(&printer->json, ']');
+	rows_add(printer->rows, (struct cell[]){
+	                                cell_text(text_string(&printer->caller)),
+	                                cell_text(text_string(&printer->callee)),
+	                                cell_text(binary_name(printer->subject->entry)),
+	                                cell_number(chain.count),
+	                                cell_text(text_string(&printer->chain)),
+	                                cell_text(text_string(&printer->json)),
+	                        });
+	printer->listed++;
+}
+
+static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t callee)
+{
+	const struct index *index = printer->subject->index;
+	SCOPED(function_chains_free) struct function_chains found = { 0 };
+	function_chains_find(index, caller, callee, &found);
+	printer->cut_short |= found.cut_short;
+	if (!found.chains.count)
+		return;
+	name_of(index, caller, &printer->caller);
+	name_of(index, callee, &printer->callee);
+	VEC_EACH (chain, &found.chains)
+		print_chain(printer, &found.frames, *chain);
+}
+
+static void print_subject(struct chain_printer *printer, const char *const *patterns)
+{
+	SCOPED(vec_free) vec_u32 callers = { 0 };
+	SCOPED(vec_free) vec_u32 callees = { 0 };
+	functions_matching(printer->subject->index, patterns[0], &callers);
+	functions_matching(printer->subject->index, patterns[1], &callees);
+	printer->caller_found |= callers.count;
+	printer->callee_found |= callees.count;
+	size_t pairs = callers.count * callees.count;
+	printer->cut_short |= pairs > MOST_PAIRS;
+	for (size_t i = 0; i < LESSER(pairs, MOST_PAIRS) && !rows_full(printer->rows); i++)
+		print_pair(printer, callers.items[i / callees.count],
+		           callees.items[i % callees.count]);
+}
+
+static void explain_shortfall(const struct chain_printer *printer, const char *const *patterns)
+{
+	if (!printer->caller_found || !printer->callee_found)
+		note("no function matches %s; `sledmap why` on it alone suggests near names",
+		     patterns[printer->caller_found]);
+	else if (printer->cut_short)
+		note("the search stopped at its limits, so there may be more chains; name single "
+		     "functions that are nearer to each other");
+	else if (!printer->listed)
+		note("no chain of hidden frames leads from %s to %s. The call may go through a pointer, "
+		     "a library or a frame that traces do show; `sledmap why` on the callee lists its callers.",
+		     patterns[0], patterns[1]);
+}
+
+struct error *why_between(struct context *context)
+{
+	const char *const *patterns = context->arguments.operands.items;
+	if (context->arguments.operands.count < 2)
+		return error_hint(error_new(ERR_USAGE, "--between needs two functions"),
+		                  "sledmap why --between CALLER CALLEE [BINARY...]");
+	SCOPED(selection_close) struct selection selection = { 0 };
+	TRY(context_select(context, 2, &selection));
+	TRY(selection_need_binaries(&selection));
+	SCOPED(chain_printer_free) struct chain_printer printer = { .filter = &context->filter };
+	TRY(rows_begin(&context->output, columns, &printer.rows));
+	VEC_EACH (subject, &selection.subjects) {
+		printer.subject = subject;
+		print_subject(&printer, patterns);
+	}
+	rows_end(printer.rows,
+	         arena_format(&context->arena, "%s chain%s", figure_count(printer.listed).text,
+	                      plural(printer.listed)));
+	explain_shortfall(&printer, patterns);
+	return NULL;
+}

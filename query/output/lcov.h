@@ -1,7 +1,0 @@
-// An lcov tracefile, as both lcov 1 and lcov 2 read it.
-#pragma once
-
-#include "query/analysis/hits.h"
-#include "query/output/output.h"
-
-void lcov_write(struct output *output, const struct hits *hits);

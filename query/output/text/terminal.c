@@ -1,0 +1,153 @@
+#include "query/output/text/terminal.h"
+
+#include "db/names/symbol_name.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+size_t terminal_width(FILE *stream)
+{
+	if (!isatty(fileno(stream)))
+		return 0;
+	uint64_t chosen;
+	const char *columns = getenv("COLUMNS");
+	if (columns && parse_decimal(columns, &chosen) && chosen)
+		return chosen;
+	struct winsize size;
+	return !ioctl(fileno(stream), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : 80;
+}
+
+size_t display_width(const char *bytes, size_t length)
+{
+	size_t width = plain_prefix_length(bytes, length);
+	for (size_t i = width; i < length; i++) {
+		unsigned char byte = (unsigned char)bytes[i];
+		// By its first byte: U+3000 to U+DFFF (East Asian scripts) and emoji are two wide.
+		width += (size_t)((byte & 0xc0) != 0x80) +
+		         ((byte >= 0xe3 && byte <= 0xed) || byte >= 0xf0);
+	}
+	return width;
+}
+
+static bool fits(const struct text *text, size_t width)
+{
+	return display_width(text_string(text), text->length) <= width;
+}
+
+static void add_start(struct text *out, const char *bytes, size_t length, size_t width)
+{
+	size_t kept = 0;
+	for (size_t used = 1; kept < length && (used += display_width(bytes + kept, 1)) <= width;)
+		kept++;
+	text_add_bytes(out, bytes, kept);
+	text_add(out, "…");
+}
+
+// Starts at a `separator` if the part that fits has one.
+static void add_end(struct text *out, const char *bytes, size_t length, size_t width,
+                    const char *separator)
+{
+	const char *end = bytes + length, *start = end;
+	for (size_t used = 1; start > bytes && (used += display_width(start - 1, 1)) <= width;)
+		start--;
+	while (start < end && !display_width(start, 1))
+		start++;
+	const char *boundary = memmem(start, (size_t)(end - start), separator, strlen(separator));
+	if (boundary)
+		start = boundary + (*separator == '/' ? 0 : strlen(separator));
+	text_add(out, "…");
+	text_add_bytes(out, start, (size_t)(end - start));
+}
+
+// Appends `name` with "…" for all that is inside `most` brackets.
+static void add_shallow(struct text *out, const char *name, size_t most)
+{
+	size_t depth = 0;
+	for (const char *at = name; *at; at++) {
+		bool in_operator = (at - name >= 8 && starts_with(at - 8, "operator")) ||
+		                   (at > name && at[-1] == '-');
+		if ((*at == '>' || *at == ')') && depth && !(in_operator && *at == '>'))
+			depth--;
+		if (depth < most)
+			text_add_char(out, *at);
+		if ((*at == '(' || (*at == '<' && !in_operator)) && ++depth == most && at[1] != ')')
+			text_add(out, "…");
+	}
+}
+
+static void add_fitted_name(struct text *out, const char *name, size_t width)
+{
+	SCOPED(text_free) struct text shorter = { 0 };
+	for (size_t most = 3; most; most--) {
+		add_shallow(&shorter, name, most);
+		if (fits(&shorter, width))
+			break;
+		text_truncate(&shorter, 0);
+	}
+	if (!shorter.length)
+		name_add_brief(&shorter, name);
+	if (fits(&shorter, width))
+		text_add_bytes(out, shorter.data, shorter.length);
+	else if (strstr(shorter.data, "::"))
+		add_end(out, shorter.data, shorter.length, width, "::");
+	else
+		add_start(out, shorter.data, shorter.length, width);
+}
+
+void text_add_fitted(struct text *out, const char *bytes, size_t length, size_t width, enum fit fit)
+{
+	SCOPED(free_string) char *text = xformat("%.*s", (int)length, bytes);
+	if (fit == FIT_PATH)
+		add_end(out, bytes, length, width, "/");
+	else if (fit == FIT_NAME && (strstr(text, "::") || strchr(text, '<')))
+		add_fitted_name(out, text, width);
+	else
+		add_start(out, bytes, length, width);
+}
+
+void text_add_spaces(struct text *out, size_t count)
+{
+	text_reserve(out, count);
+	memset(out->data + out->length, ' ', count);
+	text_truncate(out, out->length + count);
+}
+
+void text_add_wrapped(struct text *out, const char *paragraph, size_t indent, size_t width)
+{
+	size_t column = indent;
+	for (const char *word = paragraph; *(word += strspn(word, " \n"));) {
+		size_t length = strcspn(word, " \n"), word_width = display_width(word, length);
+		if (column > indent && width && column + 1 + word_width > width) {
+			text_add_char(out, '\n');
+			text_add_spaces(out, column = indent);
+		} else if (column > indent) {
+			text_add_char(out, ' ');
+			column++;
+		}
+		text_add_visible(out, word, length);
+		column += word_width;
+		word += length;
+	}
+	text_add_char(out, '\n');
+}
+
+const char *word_colour(const char *word)
+{
+	static const char *const colours[][2] = {
+		{ "ran", "32" },      { "maybe-ran", "33" }, { "unobserved", "2" },
+		{ "not-seen", "35" }, { "never-ran", "31" }, { "unexpected", "31" },
+	};
+	for (size_t i = 0; i < COUNT_OF(colours); i++)
+		if (!strcmp(word, colours[i][0]))
+			return colours[i][1];
+	return NULL;
+}
+
+void text_add_coloured(struct text *out, const char *colour, const char *bytes, size_t length)
+{
+	if (colour)
+		text_format(out, "\033[%sm", colour);
+	text_add_bytes(out, bytes, length);
+	if (colour)
+		text_add(out, "\033[0m");
+}

@@ -1,0 +1,73 @@
+#include "query/output/text/units.h"
+
+#include "db/io/path.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+struct figure figure_count(uint64_t count)
+{
+	char reversed[sizeof(struct figure)];
+	size_t length = 0;
+	do {
+		if (length % 4 == 3)
+			reversed[length++] = ',';
+		reversed[length++] = (char)('0' + count % 10);
+		count /= 10;
+	} while (count);
+	struct figure figure = { 0 };
+	for (size_t i = 0; i < length; i++)
+		figure.text[i] = reversed[length - 1 - i];
+	return figure;
+}
+
+// Three significant digits in the largest of `units` that fits; the first unit is exact.
+static struct figure scaled(uint64_t amount, double step, const char *const *units)
+{
+	struct figure figure;
+	double value = (double)amount;
+	size_t unit = 0;
+	for (; value >= 999.5 && units[unit + 1]; unit++)
+		value /= step;
+	int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+	return figure;
+}
+
+struct figure figure_bytes(uint64_t bytes)
+{
+	return scaled(bytes, 1024, (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
+}
+
+struct figure figure_ns(uint64_t ns)
+{
+	return scaled(ns, 1000, (const char *const[]){ "ns", "µs", "ms", "s", NULL });
+}
+
+struct figure figure_date(int64_t seconds)
+{
+	struct figure figure = { 0 };
+	struct tm parts;
+	if (gmtime_r(&(time_t){ seconds }, &parts))
+		strftime(figure.text, sizeof figure.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+	return figure;
+}
+
+static char working_directory[PATH_MAX];
+
+static void find_working_directory(void)
+{
+	if (!getcwd(working_directory, sizeof working_directory) || !strcmp(working_directory, "/"))
+		working_directory[0] = 0;
+}
+
+const char *path_for_display(const char *path)
+{
+	static pthread_once_t found = PTHREAD_ONCE_INIT;
+	pthread_once(&found, find_working_directory);
+	const char *below = path_below(path, working_directory);
+	return below ? below : path;
+}

@@ -1,0 +1,74 @@
+#include "query/output/why/reasons_text.h"
+
+#include "query/output/text/json_text.h"
+#include "query/output/text/terminal.h"
+
+static void add_children(struct text *out, const struct fact *parent);
+
+static void add_value(struct text *out, const struct fact *fact)
+{
+	switch (fact->kind) {
+	case FACT_NULL:
+	case FACT_TEXT:
+		json_add_string(out, fact->text);
+		break;
+	case FACT_COUNT:
+		text_add_decimal(out, fact->number);
+		break;
+	case FACT_ADDRESS:
+		text_add_char(out, '"');
+		text_add_address(out, fact->number);
+		text_add_char(out, '"');
+		break;
+	case FACT_BOOL:
+		text_add(out, fact->number ? "true" : "false");
+		break;
+	case FACT_LIST:
+	case FACT_GROUP:
+		text_add_char(out, fact->kind == FACT_LIST ? '[' : '{');
+		add_children(out, fact);
+		text_add_char(out, fact->kind == FACT_LIST ? ']' : '}');
+		break;
+	}
+}
+
+static void add_children(struct text *out, const struct fact *parent)
+{
+	for (const struct fact *fact = parent->first; fact; fact = fact->next) {
+		if (fact->key)
+			json_add_key(out, fact->key);
+		else
+			json_add_comma(out);
+		add_value(out, fact);
+	}
+}
+
+void reasons_add_json(struct text *out, const struct reasons *reasons)
+{
+	text_add_char(out, '[');
+	VEC_EACH (reason, &reasons->list) {
+		json_begin_object(out);
+		json_add_text(out, "code", reason->code);
+		json_add_text(out, "text", reason->text);
+		if (reason->evidence)
+			add_children(out, reason->evidence);
+		text_add_char(out, '}');
+	}
+	text_add_char(out, ']');
+}
+
+void reasons_add_prose(struct text *out, const struct reasons *reasons, size_t width, bool colour)
+{
+	enum { INDENT = 2, GAP = 2 };
+	size_t widest = 0;
+	VEC_EACH (reason, &reasons->list)
+		widest = GREATER(widest, strlen(reason->code));
+	VEC_EACH (reason, &reasons->list) {
+		text_add_spaces(out, INDENT);
+		text_add_coloured(out, colour ? "36" : NULL, reason->code, strlen(reason->code));
+		text_add_spaces(out, widest - strlen(reason->code) + GAP);
+		SCOPED(text_free) struct text visible = { 0 }; // a newline in a name is no break
+		text_add_visible(&visible, reason->text, strlen(reason->text));
+		text_add_wrapped(out, visible.data, INDENT + widest + GAP, width);
+	}
+}

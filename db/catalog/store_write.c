@@ -184,7 +184,7 @@ static struct error *add_memo(struct catalog *catalog, const struct memo *memo)
 	return transaction_put(catalog->transaction, &key, memo->value, memo->size);
 }
 
-struct batch {
+struct binary_writes {
 	struct binary_put *puts;
 	struct packed_item *tables; // one for each put
 	size_t put_count;
@@ -196,16 +196,16 @@ struct batch {
 
 static struct error *put_batch(struct catalog *catalog, void *context)
 {
-	const struct batch *batch = context;
-	for (size_t i = 0; i < batch->put_count; i++) {
-		struct binary_put *put = &batch->puts[i];
-		TRY(catalog_join_binary(catalog, put->entry, &batch->tables[i], put->replace_equal,
+	const struct binary_writes *writes = context;
+	for (size_t i = 0; i < writes->put_count; i++) {
+		struct binary_put *put = &writes->puts[i];
+		TRY(catalog_join_binary(catalog, put->entry, &writes->tables[i], put->replace_equal,
 		                        &put->outcome));
 	}
-	for (size_t i = 0; i < batch->label_count; i++)
-		TRY(add_label(catalog, &batch->labels[i]));
-	for (size_t i = 0; i < batch->memo_count; i++)
-		TRY(add_memo(catalog, &batch->memos[i]));
+	for (size_t i = 0; i < writes->label_count; i++)
+		TRY(add_label(catalog, &writes->labels[i]));
+	for (size_t i = 0; i < writes->memo_count; i++)
+		TRY(add_memo(catalog, &writes->memos[i]));
 	return NULL;
 }
 
@@ -221,8 +221,10 @@ struct error *store_put_binaries(struct store *store, struct binary_put *puts, s
 		index_tables_finish(puts[i].tables, &tables[i]);
 		expected_bytes += packed_item_size(&tables[i]) + 8192;
 	}
-	struct batch batch = { puts, tables, count, labels, label_count, memos, memo_count };
-	struct error *err = store_write(store, expected_bytes, put_batch, &batch);
+	struct binary_writes writes = {
+		puts, tables, count, labels, label_count, memos, memo_count
+	};
+	struct error *err = store_write(store, expected_bytes, put_batch, &writes);
 	for (size_t i = 0; i < count; i++)
 		packed_item_free(&tables[i]);
 	return err;

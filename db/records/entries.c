@@ -71,10 +71,10 @@ bool run_is_sampled(const struct run_entry *run)
 	return run->kind == RUN_PERF_SCRIPT || run->kind == RUN_PERF_DATA;
 }
 
-bool run_has_caveat(const struct run_entry *run, const char *code)
+bool run_has_caveat(const struct run_entry *run, enum caveat_kind kind)
 {
 	VEC_EACH (caveat, &run->caveats)
-		if (!strcmp(caveat->code, code))
+		if (caveat_is(caveat, kind))
 			return true;
 	return false;
 }
@@ -100,15 +100,20 @@ bool run_is_complete(const struct run_entry *run)
 	return watched_any;
 }
 
-void run_add_caveat(struct run_entry *run, const char *code, bool hides_calls, uint64_t count,
+void run_copy_caveat(struct run_entry *run, const struct caveat *caveat)
+{
+	struct caveat copy = *caveat;
+	copy.code = arena_string(&run->arena, caveat->code);
+	copy.text = arena_string(&run->arena, caveat->text);
+	VEC_PUSH(&run->caveats, copy);
+}
+
+void run_add_caveat(struct run_entry *run, enum caveat_kind kind, bool hides_calls, uint64_t count,
                     const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	SCOPED(free_string) char *text = xvformat(format, arguments);
 	va_end(arguments);
-	VEC_PUSH(&run->caveats, (struct caveat){ .code = arena_string(&run->arena, code),
-	                                         .text = arena_string(&run->arena, text),
-	                                         .count = count,
-	                                         .hides_calls = hides_calls });
+	run_copy_caveat(run, &(struct caveat){ caveat_code(kind), text, count, hides_calls });
 }

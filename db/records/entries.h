@@ -5,6 +5,7 @@
 #include "db/base/arena.h"
 #include "db/base/vec.h"
 #include "db/records/binary.h"
+#include "db/records/caveats.h"
 
 struct binary_entry {
 	struct sha256 sha256;
@@ -50,14 +51,6 @@ struct run_object {
 	enum watch watch;
 	bool complete; // nothing watched could have run unseen
 	bool system;   // one of the system's libraries, left out of the default selection
-};
-
-// A blind spot or a repair. docs/ lists the codes.
-struct caveat {
-	const char *code; // "short-calls-filtered"
-	const char *text; // a plain sentence, with the remedy if there is one
-	uint64_t count;   // how often it was met; 0 if it is not a count
-	bool hides_calls; // something may have run unseen because of it
 };
 
 // What a sampled run counted: one for each perf event.
@@ -117,7 +110,7 @@ const char *run_kind_name(enum run_kind kind);
 bool run_is_traced(const struct run_entry *run);  // an XRay log
 bool run_is_sampled(const struct run_entry *run); // a perf profile
 
-bool run_has_caveat(const struct run_entry *run, const char *code);
+bool run_has_caveat(const struct run_entry *run, enum caveat_kind kind);
 
 // The first of the run's objects that is bound to this binary, or NULL.
 const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary);
@@ -125,6 +118,8 @@ const struct run_object *run_object_of(const struct run_entry *run, const struct
 // Whether it watched some binary, and is complete for each that it watched.
 bool run_is_complete(const struct run_entry *run);
 
+void run_copy_caveat(struct run_entry *run, const struct caveat *caveat);
+
 PRINTF(5, 6)
-void run_add_caveat(struct run_entry *run, const char *code, bool hides_calls, uint64_t count,
+void run_add_caveat(struct run_entry *run, enum caveat_kind kind, bool hides_calls, uint64_t count,
                     const char *format, ...);

@@ -60,20 +60,20 @@ static struct error *find_held(struct store *store, const struct index_options *
 	return NULL;
 }
 
-struct reading {
+struct read_task {
 	struct binary_job *job;
 	struct binary_sources sources;
 	uint32_t gaps;
 	struct error *read_failure, *hash_failure;
 };
 
-static struct error *read_tables(struct reading *reading)
+static struct error *read_tables(struct read_task *work)
 {
-	struct binary_job *job = reading->job;
+	struct binary_job *job = work->job;
 	struct index_tables *tables = &job->tables;
-	TRY(binary_read(&reading->sources, &job->entry, tables));
+	TRY(binary_read(&work->sources, &job->entry, tables));
 	VEC_EACH (unit, &tables->units)
-		reading->gaps += (unit->flags & UNIT_INCOMPLETE) != 0;
+		work->gaps += (unit->flags & UNIT_INCOMPLETE) != 0;
 	VEC_EACH (note, &tables->notes)
 		VEC_PUSH(&job->notes,
 		         arena_string(&job->entry.arena, string_pool_get(&tables->strings, *note)));
@@ -83,11 +83,11 @@ static struct error *read_tables(struct reading *reading)
 static void read_or_hash(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	struct reading *reading = context;
+	struct read_task *work = context;
 	if (task == 0)
-		reading->read_failure = read_tables(reading);
+		work->read_failure = read_tables(work);
 	else
-		reading->hash_failure = binary_job_hash(reading->job);
+		work->hash_failure = binary_job_hash(work->job);
 }
 
 static void pack_table(void *tables, size_t table, unsigned worker)
@@ -96,15 +96,15 @@ static void pack_table(void *tables, size_t table, unsigned worker)
 	index_tables_pack(tables, (enum index_table)table);
 }
 
-static struct error *read_and_hash(struct reading *reading)
+static struct error *read_and_hash(struct read_task *work)
 {
-	struct binary_job *job = reading->job;
-	workers_run(job->hashed ? 1 : 2, read_or_hash, reading);
-	if (reading->hash_failure) {
-		error_free(reading->read_failure);
-		return reading->hash_failure;
+	struct binary_job *job = work->job;
+	workers_run(job->hashed ? 1 : 2, read_or_hash, work);
+	if (work->hash_failure) {
+		error_free(work->read_failure);
+		return work->hash_failure;
 	}
-	TRY(reading->read_failure);
+	TRY(work->read_failure);
 	TRY(file_stamp_confirm(job->path, &job->identity.stamp));
 	job->entry.sha256 = job->identity.sha256;
 	job->entry.indexed_at = time(NULL);
@@ -136,16 +136,16 @@ static struct error *search_and_read(const struct debug_places *places,
 		return NULL;
 
 	SCOPED(text_free) struct text absent = { 0 };
-	struct reading reading = { job,
-		                   { .code = &binary,
-		                     .debug = files.debug.elf ? &files.debug : NULL,
-		                     .alt = files.alt.elf ? &files.alt : NULL,
-		                     .symbols_only = options->symbols_only,
-		                     .split_directories = &places->split_directories,
-		                     .absent_split_files = &absent } };
-	TRY(read_and_hash(&reading));
+	struct read_task work = { job,
+		                  { .code = &binary,
+		                    .debug = files.debug.elf ? &files.debug : NULL,
+		                    .alt = files.alt.elf ? &files.alt : NULL,
+		                    .symbols_only = options->symbols_only,
+		                    .split_directories = &places->split_directories,
+		                    .absent_split_files = &absent } };
+	TRY(read_and_hash(&work));
 	job->bytes_read = binary.size + files.debug.size;
-	job->fills_gaps = reading.gaps < held->gaps;
+	job->fills_gaps = work.gaps < held->gaps;
 	return debug_files_await_split(places, job->path, &absent, &job->trail);
 }
 

@@ -111,7 +111,7 @@ static struct error *add_object(struct ingest *ingest, const struct recorded_obj
 		char digits[SHA256_HEX_SIZE];
 		hex_encode(recorded->sha256.bytes, SHA256_SIZE, digits);
 		run_add_caveat(
-		        run, "binary-not-indexed", false, 0,
+		        run, CAVEAT_BINARY_NOT_INDEXED, false, 0,
 		        "%s (sha256:%.12s) is not in the store; index that build and ingest again",
 		        recorded->path, digits);
 	}

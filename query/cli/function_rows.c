@@ -7,7 +7,7 @@
 enum {
 	ROWS_PER_TASK = 128,
 	TASKS_PER_BATCH = 32,
-	ROWS_PER_BATCH = ROWS_PER_TASK * TASKS_PER_BATCH
+	ROWS_PER_BLOCK = ROWS_PER_TASK * TASKS_PER_BATCH
 };
 
 enum {
@@ -45,20 +45,20 @@ const char *location_text(struct text *scratch, const char *path, uint32_t line)
 	return scratch->data;
 }
 
-struct batch {
+struct row_block {
 	const struct function_list *list;
 	size_t first, count;
-	struct function_text texts[ROWS_PER_BATCH];
+	struct function_text texts[ROWS_PER_BLOCK];
 };
 
 static void describe_task(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	struct batch *batch = context;
-	for (size_t i = task * ROWS_PER_TASK; i < LESSER((task + 1) * ROWS_PER_TASK, batch->count);
+	struct row_block *block = context;
+	for (size_t i = task * ROWS_PER_TASK; i < LESSER((task + 1) * ROWS_PER_TASK, block->count);
 	     i++)
-		function_list_describe(batch->list, &batch->list->functions.items[batch->first + i],
-		                       true, &batch->texts[i]);
+		function_list_describe(block->list, &block->list->functions.items[block->first + i],
+		                       true, &block->texts[i]);
 }
 
 struct row_scratch {
@@ -130,20 +130,20 @@ static void add_row(struct rows *rows, const struct function_list *list,
 
 static void add_rows(struct rows *rows, const struct function_list *list)
 {
-	SCOPED(free_pointer) struct batch *batch = xcalloc(1, sizeof *batch);
+	SCOPED(free_pointer) struct row_block *block = xcalloc(1, sizeof *block);
 	struct row_scratch scratch = { 0 };
-	batch->list = list;
-	for (; batch->first < list->functions.count && !rows_full(rows);
-	     batch->first += batch->count) {
-		batch->count = LESSER(list->functions.count - batch->first, ROWS_PER_BATCH);
-		workers_run((batch->count + ROWS_PER_TASK - 1) / ROWS_PER_TASK, describe_task,
-		            batch);
-		for (size_t i = 0; i < batch->count; i++)
-			add_row(rows, list, &list->functions.items[batch->first + i],
-			        &batch->texts[i], &scratch);
+	block->list = list;
+	for (; block->first < list->functions.count && !rows_full(rows);
+	     block->first += block->count) {
+		block->count = LESSER(list->functions.count - block->first, ROWS_PER_BLOCK);
+		workers_run((block->count + ROWS_PER_TASK - 1) / ROWS_PER_TASK, describe_task,
+		            block);
+		for (size_t i = 0; i < block->count; i++)
+			add_row(rows, list, &list->functions.items[block->first + i],
+			        &block->texts[i], &scratch);
 	}
-	for (size_t i = 0; i < LESSER(list->functions.count, ROWS_PER_BATCH); i++)
-		function_text_free(&batch->texts[i]);
+	for (size_t i = 0; i < LESSER(list->functions.count, ROWS_PER_BLOCK); i++)
+		function_text_free(&block->texts[i]);
 	vec_free(&scratch.symbols);
 	vec_free(&scratch.binaries);
 	text_free(&scratch.location);

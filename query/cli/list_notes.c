@@ -31,8 +31,7 @@ static bool lacks_debug_info(const struct subject *subject)
 
 static bool bears_on_statuses(const struct caveat *caveat)
 {
-	return caveat->hides_calls || strstr(caveat->code, "thread") ||
-	       strstr(caveat->code, "forced");
+	return caveat->hides_calls || caveat_is(caveat, CAVEAT_FORCED_BINDING);
 }
 
 // Each kind of caveat once, in the words of the first run that has it.

@@ -28,9 +28,9 @@ static int open_subject(void **state)
 	VEC_EACH (section, &subject->source.sections)
 		if (section->header.sh_flags & SHF_EXECINSTR)
 			VEC_PUSH(&subject->layout.code,
-			         (struct extent){ section->header.sh_addr,
-			                          section->header.sh_addr +
-			                                  section->header.sh_size });
+			         (struct address_range){ section->header.sh_addr,
+			                                 section->header.sh_addr +
+			                                         section->header.sh_size });
 	return 0;
 }
 
@@ -48,7 +48,7 @@ static int close_subject(void **state)
 struct comparison {
 	struct die_walk walk;
 	struct range_lists lists;
-	extent_list ranges;
+	address_range_list ranges;
 	size_t dies, range_count;
 };
 

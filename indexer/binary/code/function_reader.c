@@ -11,7 +11,7 @@ static uint32_t offset_of(const struct function_reader *reader, uint64_t address
 static unsigned aim_call(const struct code_map *map, const struct instruction *instruction,
                          struct call *call)
 {
-	const struct target *target = transfer_target(map, instruction);
+	const struct call_target *target = transfer_target(map, instruction);
 	if (target ? target->flags & TARGET_THUNK : instruction->flags & INSN_INDIRECT) {
 		call->flags |= CALL_INDIRECT;
 		return CODE_CALLS_INDIRECTLY;

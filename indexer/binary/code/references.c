@@ -2,7 +2,7 @@
 
 #include "indexer/binary/decode/aarch64.h"
 
-static const struct target *target_at(const struct code_map *map, uint64_t address)
+static const struct call_target *target_at(const struct code_map *map, uint64_t address)
 {
 	return code_map_target(map, code_map_holds(map, address) ? &map->entries : &map->slots,
 	                       address);
@@ -52,7 +52,7 @@ unsigned references_flag(const struct code_map *map, const vec_u64 *addresses, u
 {
 	unsigned own = 0;
 	VEC_EACH (address, addresses) {
-		const struct target *target = target_at(map, *address);
+		const struct call_target *target = target_at(map, *address);
 		if (target) {
 			code_map_flag(map, target->body, flag);
 			own |= target_caller_flags(target);
@@ -63,7 +63,7 @@ unsigned references_flag(const struct code_map *map, const vec_u64 *addresses, u
 
 static void may_reach(const struct code_map *map, uint64_t address)
 {
-	const struct target *target = target_at(map, address);
+	const struct call_target *target = target_at(map, address);
 	if (target)
 		code_map_flag(map, target->body, CODE_UNLISTED_CALLERS);
 }

@@ -141,7 +141,7 @@ struct line_machine {
 	uint64_t address, file, column;
 	uint32_t line;
 	bool started;
-	const struct extent *code; // around the open sequence; NULL if that was discarded
+	const struct address_range *code; // around the open sequence; NULL if that was discarded
 	size_t first_row;
 };
 
@@ -149,9 +149,9 @@ static inline void add_row(struct line_machine *machine)
 {
 	if (UNLIKELY(!machine->started)) {
 		machine->started = true;
-		machine->code = extent_find(&machine->layout->code, machine->address);
+		machine->code = address_range_find(&machine->layout->code, machine->address);
 	}
-	const struct extent *code = machine->code;
+	const struct address_range *code = machine->code;
 	if (!code || machine->address < code->start || machine->address >= code->end)
 		return;
 	struct line row = {

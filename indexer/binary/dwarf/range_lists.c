@@ -60,15 +60,15 @@ void range_lists_enter_split(const struct dwarf_file *split, Dwarf_Die *skeleton
 	}
 }
 
-static inline void add_range(extent_list *ranges, uint64_t start, uint64_t end)
+static inline void add_range(address_range_list *ranges, uint64_t start, uint64_t end)
 {
 	if (start < end)
-		VEC_PUSH(ranges, (struct extent){ start, end });
+		VEC_PUSH(ranges, (struct address_range){ start, end });
 }
 
 // Linkers mark a discarded base address with 0 or -1. Offsets from it would look like addresses.
-static inline void add_offsets(extent_list *ranges, uint64_t base, bool discarded, uint64_t start,
-                               uint64_t end)
+static inline void add_offsets(address_range_list *ranges, uint64_t base, bool discarded,
+                               uint64_t start, uint64_t end)
 {
 	if (!discarded)
 		add_range(ranges, base + start, base + end);
@@ -79,7 +79,8 @@ static uint64_t highest_address(const struct range_lists *lists)
 	return UINT64_MAX >> (64 - 8 * lists->encoding.address_size);
 }
 
-static bool read_old_list(const struct range_lists *lists, struct cursor list, extent_list *ranges)
+static bool read_old_list(const struct range_lists *lists, struct cursor list,
+                          address_range_list *ranges)
 {
 	uint64_t base = lists->base_address;
 	for (;;) {
@@ -94,7 +95,8 @@ static bool read_old_list(const struct range_lists *lists, struct cursor list, e
 	}
 }
 
-static bool read_list(const struct range_lists *lists, struct cursor list, extent_list *ranges)
+static bool read_list(const struct range_lists *lists, struct cursor list,
+                      address_range_list *ranges)
 {
 	unsigned size = lists->encoding.address_size;
 	bool damaged = false;
@@ -137,7 +139,8 @@ static bool read_list(const struct range_lists *lists, struct cursor list, exten
 	return false;
 }
 
-bool range_lists_read(const struct range_lists *lists, const struct die *die, extent_list *ranges)
+bool range_lists_read(const struct range_lists *lists, const struct die *die,
+                      address_range_list *ranges)
 {
 	ranges->count = 0;
 	if (die_has(die, FIELD_LOW_PC) && die_has(die, FIELD_HIGH_PC)) {

@@ -4,7 +4,7 @@
 
 #include "indexer/binary/dwarf/die_walk.h"
 #include "indexer/binary/dwarf/dwarf_file.h"
-#include "indexer/binary/elf/extent.h"
+#include "indexer/binary/elf/address_range.h"
 
 struct range_lists {
 	struct encoding encoding;
@@ -24,4 +24,5 @@ void range_lists_enter_split(const struct dwarf_file *split, Dwarf_Die *skeleton
                              struct range_lists *lists);
 
 // Replaces `ranges` with the DIE's own, in its order and without empty ones. False at damage.
-bool range_lists_read(const struct range_lists *lists, const struct die *die, extent_list *ranges);
+bool range_lists_read(const struct range_lists *lists, const struct die *die,
+                      address_range_list *ranges);

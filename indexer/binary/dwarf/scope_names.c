@@ -1,7 +1,7 @@
 #include "indexer/binary/dwarf/scope_names.h"
 
 #include "indexer/binary/dwarf/die_walk.h"
-#include "indexer/binary/elf/extent.h"
+#include "indexer/binary/elf/address_range.h"
 
 #include <dwarf.h>
 

@@ -28,7 +28,7 @@ struct tree_reader {
 	// Subprograms nest, so each one's copies wait here until it ends, to be stored side by
 	// side.
 	VEC(struct scanned_copy) open_copies;
-	extent_list extents;
+	address_range_list extents;
 	size_t ranges_read;
 };
 
@@ -64,7 +64,7 @@ static struct span store_extents(struct tree_reader *tree)
 	struct unit_scan *scan = tree->unit->scan;
 	uint32_t first = (uint32_t)scan->ranges.count;
 	VEC_EACH (extent, &tree->extents) {
-		const struct extent *code = extent_find(&layout->code, extent->start);
+		const struct address_range *code = address_range_find(&layout->code, extent->start);
 		if (code)
 			VEC_PUSH(&scan->ranges,
 			         (struct code_range){ (uint32_t)(extent->start - layout->code_base),
@@ -120,7 +120,7 @@ static void open_copy(struct tree_reader *tree, struct die *die)
 		read_extents(tree, die);
 		for (size_t i = 1; i < tree->extents.count; i++)
 			if (tree->extents.items[i].start < tree->extents.items[i - 1].start)
-				VEC_SORT(&tree->extents, compare_extents);
+				VEC_SORT(&tree->extents, compare_address_ranges);
 		copy.ranges = store_extents(tree);
 	}
 	VEC_PUSH(&tree->open_copies, copy);

@@ -51,8 +51,8 @@ struct unit_scan {
 	const char *compiled_in, *producer;
 	const char *split_file; // the name of its .dwo, or NULL
 	enum unit_fault fault;
-	bool name_too_long; // over LIMIT_NAME_BYTES; the scan then stopped
-	bool twins_unclear; // symbols do not tell which of its discarded functions were folded
+	bool name_too_long;   // over LIMIT_NAME_BYTES; the scan then stopped
+	bool folding_unclear; // symbols do not tell which of its discarded functions were folded
 	bool lines_only;
 	bool link_time_optimised;
 	struct span code; // in `ranges`

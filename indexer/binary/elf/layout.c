@@ -13,19 +13,19 @@ static bool holds_stubs(const struct elf_section *section)
 }
 
 // An extent is cut to the bytes that the file holds for it.
-static void add_extent(const struct elf_file *file, extent_list *extents, uint64_t start,
+static void add_extent(const struct elf_file *file, address_range_list *extents, uint64_t start,
                        uint64_t size)
 {
 	size = LESSER(size, elf_file_at(file, start).size);
 	if (size && start + size > start)
-		VEC_PUSH(extents, (struct extent){ start, start + size });
+		VEC_PUSH(extents, (struct address_range){ start, start + size });
 }
 
 static void find_code(const struct elf_file *file, struct layout *layout,
                       struct binary_facts *facts)
 {
-	SCOPED(vec_free) extent_list found = { 0 };
-	SCOPED(vec_free) extent_list stubs = { 0 };
+	SCOPED(vec_free) address_range_list found = { 0 };
+	SCOPED(vec_free) address_range_list stubs = { 0 };
 	VEC_EACH (section, &file->sections)
 		if ((section->header.sh_flags & SHF_EXECINSTR) && section->bytes)
 			add_extent(file, holds_stubs(section) ? &stubs : &found,
@@ -36,7 +36,7 @@ static void find_code(const struct elf_file *file, struct layout *layout,
 				add_extent(file, &found, segment->p_vaddr, segment->p_filesz);
 	if (!found.count)
 		return;
-	VEC_SORT(&found, compare_extents);
+	VEC_SORT(&found, compare_address_ranges);
 	uint64_t base = found.items[0].start, end = base;
 	VEC_EACH (stub, &stubs)
 		if (found.items[0].end - stub->start < INT32_MAX)

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "db/tables/index.h"
+#include "indexer/binary/elf/address_range.h"
 #include "indexer/binary/elf/elf_file.h"
-#include "indexer/binary/elf/extent.h"
 
 struct layout {
 	// Executable sections but for PLTs: sorted, disjoint and within 4 GiB of `code_base`.
-	extent_list code;
+	address_range_list code;
 	uint64_t code_base;
 	vec_u64 constructors, destructors;
 };

@@ -75,7 +75,7 @@ static struct error *read_table(struct symbol_table table, const struct elf_file
 		if (!strcmp(name, "__xray_init") || !strcmp(name, "__xray_register_dso"))
 			symbols->names_xray_runtime = true;
 		uint64_t address = layout_code_address(code, entry.st_value);
-		const struct extent *extent = extent_find(&layout->code, address);
+		const struct address_range *extent = address_range_find(&layout->code, address);
 		if (!*name || !extent || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS ||
 		    (type == STT_NOTYPE && !label_may_name_code(name)))
 			continue;

@@ -10,17 +10,17 @@ static uint64_t read_relative(struct cursor *bytes, uint64_t base)
 // An FDE's encoding is named by its CIE. The usual one needs no CIE: it proves itself by giving
 // the start that the search table gave.
 static void add_function(const struct elf_file *file, uint64_t start, uint64_t description,
-                         extent_list *functions)
+                         address_range_list *functions)
 {
 	struct cursor bytes = elf_file_at(file, description);
 	cursor_skip(&bytes, 8); // length, CIE
 	bool usual = read_relative(&bytes, description + 8) == start;
 	uint64_t end = start + cursor_u32(&bytes);
 	if (usual && !bytes.overrun && end > start)
-		VEC_PUSH(functions, (struct extent){ start, end });
+		VEC_PUSH(functions, (struct address_range){ start, end });
 }
 
-void unwind_table_read(const struct elf_file *file, extent_list *functions)
+void unwind_table_read(const struct elf_file *file, address_range_list *functions)
 {
 	static const uint8_t usual_header[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 		                                DW_EH_PE_udata4,
@@ -38,7 +38,7 @@ void unwind_table_read(const struct elf_file *file, extent_list *functions)
 			add_function(file, start, read_relative(&table, segment->p_vaddr),
 			             functions);
 		}
-		VEC_SORT(functions, compare_extents);
+		VEC_SORT(functions, compare_address_ranges);
 		return;
 	}
 }

@@ -45,7 +45,7 @@ static void add_bodies(struct code_map *map, const struct string_pool *strings)
 	for (uint32_t row = 0; row < map->body_count; row++) {
 		const struct body *body = &map->bodies[row];
 		uint32_t first = map_intern(&map->entries, body->address, row);
-		VEC_PUSH(&map->targets, (struct target){ .body = first });
+		VEC_PUSH(&map->targets, (struct call_target){ .body = first });
 		// A program may define an `exit` that returns, so only its code is believed.
 		map->targets.items[first].flags |=
 		        known_name_flags(string_pool_get(strings, body->symbol)) &

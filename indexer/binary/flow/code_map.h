@@ -14,7 +14,7 @@ enum target_flag {
 };
 
 // Something that can be called.
-struct target {
+struct call_target {
 	uint32_t body;   // or NONE
 	uint32_t import; // a string
 	uint32_t flags;
@@ -41,9 +41,9 @@ struct code_map {
 	atomic_uint *body_flags; // for each body; of folded ones, only the first is used
 	vec_u64 cold_parts;      // map_key(owner, part), sorted
 
-	VEC(struct target) targets; // row N is body N; imports follow
-	struct map entries;         // targets, by the address of a body or PLT stub
-	struct map slots;           // targets, by the address of a GOT slot
+	VEC(struct call_target) targets; // row N is body N; imports follow
+	struct map entries;              // targets, by the address of a body or PLT stub
+	struct map slots;                // targets, by the address of a GOT slot
 	VEC(struct data_pointer) data_pointers;
 
 	// Sorted addresses.
@@ -66,15 +66,15 @@ struct span code_map_cold_parts(const struct code_map *map, uint32_t owner);
 size_t first_at_least(const vec_u64 *sorted, uint64_t value);
 
 // The target at `address` in `entries` or `slots`, or NULL.
-static inline const struct target *code_map_target(const struct code_map *map,
-                                                   const struct map *by_address, uint64_t address)
+static inline const struct call_target *
+code_map_target(const struct code_map *map, const struct map *by_address, uint64_t address)
 {
 	uint32_t row = map_get(by_address, address);
 	return row == NONE ? NULL : &map->targets.items[row];
 }
 
 // The code flags that calling `target` gives the caller.
-static inline unsigned target_caller_flags(const struct target *target)
+static inline unsigned target_caller_flags(const struct call_target *target)
 {
 	return (target->flags & TARGET_STARTS_THREADS ? CODE_STARTS_THREADS : 0) |
 	       (target->flags & TARGET_INSTALLS_HANDLER ? CODE_INSTALLS_HANDLER : 0);
@@ -98,7 +98,8 @@ static inline uint32_t code_map_leader(const struct code_map *map, uint32_t body
 	return map->targets.items[map->bodies[body].owner].body;
 }
 
-// Whether `body` is decoded as a function: it is neither a cold part nor a later folded twin.
+// Whether `body` is decoded as a function: it is neither a cold part nor a later one of folded
+// bodies.
 static inline bool code_map_leads(const struct code_map *map, uint32_t body)
 {
 	return map->targets.items[body].body == body && map->bodies[body].owner == body;

@@ -26,7 +26,7 @@ static bool section_holds(const struct elf_section *section, uint64_t address)
 static void add_slot(struct pointer_reader *reader, const struct pointer *pointer, uint32_t body)
 {
 	struct code_map *map = reader->map;
-	struct target target = { pointer->resolved_late ? NONE : body, 0, TARGET_IMPORT };
+	struct call_target target = { pointer->resolved_late ? NONE : body, 0, TARGET_IMPORT };
 	if (pointer->symbol && *pointer->symbol)
 		target.import = string_pool_add(reader->strings, pointer->symbol);
 	else if (body != NONE)

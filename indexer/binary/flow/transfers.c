@@ -48,7 +48,7 @@ static uint8_t role_of_direct_jump(struct finder *finder, const struct instructi
 
 static uint8_t role_of_call(struct finder *finder, const struct instruction *call)
 {
-	const struct target *target = transfer_target(finder->map, call);
+	const struct call_target *target = transfer_target(finder->map, call);
 	if (target)
 		return ROLE_CALL | (target->flags & TARGET_NEVER_RETURNS ? ROLE_NO_RETURN : 0);
 	if (call->flags & INSN_INDIRECT || !listing_part_at(finder->listing, call->reference))

@@ -29,8 +29,8 @@ void transfers_find(struct transfers *transfers, const struct code_map *map,
 void transfers_free(struct transfers *transfers);
 
 // What a call or jump leads to, if it is the start of a body or an import; else NULL.
-static inline const struct target *transfer_target(const struct code_map *map,
-                                                   const struct instruction *instruction)
+static inline const struct call_target *transfer_target(const struct code_map *map,
+                                                        const struct instruction *instruction)
 {
 	if (!instruction->reference)
 		return NULL;

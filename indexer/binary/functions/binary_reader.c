@@ -4,66 +4,66 @@
 #include "indexer/binary/code/code_reader.h"
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
-#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/functions/index_builder.h"
 
-void reading_add_note(struct reading *reading, const char *format, ...)
+void builder_add_note(struct index_builder *builder, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	SCOPED(free_string) char *text = xvformat(format, arguments);
 	va_end(arguments);
-	VEC_PUSH(&reading->tables->notes, string_pool_add(&reading->tables->strings, text));
+	VEC_PUSH(&builder->tables->notes, string_pool_add(&builder->tables->strings, text));
 }
 
-static void reading_free(struct reading *reading)
+static void builder_free(struct index_builder *builder)
 {
-	layout_free(&reading->layout);
-	symbols_free(&reading->symbols);
-	vec_free(&reading->unwound);
-	vec_free(&reading->xray_addresses);
-	source_paths_free(&reading->paths);
-	units_free(&reading->units);
-	function_set_free(&reading->functions);
-	vec_free(&reading->claims);
-	vec_free(&reading->body_claims);
-	vec_free(&reading->hosts);
+	layout_free(&builder->layout);
+	symbols_free(&builder->symbols);
+	vec_free(&builder->unwound);
+	vec_free(&builder->xray_addresses);
+	source_paths_free(&builder->paths);
+	units_free(&builder->units);
+	function_set_free(&builder->functions);
+	vec_free(&builder->claims);
+	vec_free(&builder->body_claims);
+	vec_free(&builder->hosts);
 }
 
 // A stripped binary still holds the names of the runtime's options, or imports its entry points.
-static bool has_xray_runtime(const struct reading *reading)
+static bool has_xray_runtime(const struct index_builder *builder)
 {
 	static const char option[] = "xray_logfile_base";
-	const struct elf_section *data = elf_file_section(reading->file, ".rodata");
-	return reading->symbols.names_xray_runtime ||
-	       (reading->xray_addresses.count && data && data->bytes &&
+	const struct elf_section *data = elf_file_section(builder->file, ".rodata");
+	return builder->symbols.names_xray_runtime ||
+	       (builder->xray_addresses.count && data && data->bytes &&
 	        memmem(data->bytes, data->header.sh_size, option, sizeof option));
 }
 
-static void note_sleds(struct reading *reading)
+static void note_sleds(struct index_builder *builder)
 {
-	struct binary_facts *facts = reading->tables->facts.items;
-	if (has_xray_runtime(reading))
+	struct binary_facts *facts = builder->tables->facts.items;
+	if (has_xray_runtime(builder))
 		facts->flags |= BINARY_XRAY_RUNTIME;
-	if (!reading->xray_addresses.count)
-		reading_add_note(
-		        reading,
+	if (!builder->xray_addresses.count)
+		builder_add_note(
+		        builder,
 		        "no XRay sleds; for XRay logs build with -fxray-instrument -fxray-instruction-threshold=1 (`sledmap record` and perf need none)");
 	else if (!(facts->flags & BINARY_XRAY_RUNTIME))
-		reading_add_note(
-		        reading,
+		builder_add_note(
+		        builder,
 		        "sleds but no XRay runtime, so it writes no XRay log; link with -fxray-instrument%s",
 		        facts->flags & BINARY_EXECUTABLE ? ""
 		                                         : " -fxray-shared (clang 20 and later)");
 }
 
 // The first unit that is the program's own.
-static const struct unit_scan *main_unit(const struct reading *reading)
+static const struct unit_scan *main_unit(const struct index_builder *builder)
 {
 	const struct unit_scan *first = NULL;
-	VEC_EACH (scan, &reading->units.scans) {
-		const char *path = reading_path(reading, scan->file);
+	VEC_EACH (scan, &builder->units.scans) {
+		const char *path = builder_path(builder, scan->file);
 		if (!scan->file ||
-		    (reading->tables->files.items[scan->file].flags & FILE_TOOLCHAIN) ||
+		    (builder->tables->files.items[scan->file].flags & FILE_TOOLCHAIN) ||
 		    strstr(path, "/.cargo/"))
 			continue;
 		first = first ? first : scan;
@@ -71,29 +71,30 @@ static const struct unit_scan *main_unit(const struct reading *reading)
 	return first;
 }
 
-static struct error *read_debug_info(struct reading *reading, const struct binary_sources *sources)
+static struct error *read_debug_info(struct index_builder *builder,
+                                     const struct binary_sources *sources)
 {
 	if (!sources->symbols_only)
-		units_scan(sources, &reading->layout, &reading->paths, &reading->units);
-	VEC_EACH (scan, &reading->units.scans)
+		units_scan(sources, &builder->layout, &builder->paths, &builder->units);
+	VEC_EACH (scan, &builder->units.scans)
 		if (scan->name_too_long)
 			return error_name_too_long();
-	source_paths_finish(&reading->paths, reading->tables);
-	units_finish(&reading->units, &reading->paths, reading->tables);
-	const struct unit_scan *unit = main_unit(reading);
+	source_paths_finish(&builder->paths, builder->tables);
+	units_finish(&builder->units, &builder->paths, builder->tables);
+	const struct unit_scan *unit = main_unit(builder);
 	if (unit)
-		source_paths_relate(&reading->paths, unit->file, unit->compiled_in,
-		                    reading->tables);
+		source_paths_relate(&builder->paths, unit->file, unit->compiled_in,
+		                    builder->tables);
 	return NULL;
 }
 
-static void describe_binary(const struct reading *reading, struct binary_entry *entry)
+static void describe_binary(const struct index_builder *builder, struct binary_entry *entry)
 {
-	const struct index_tables *tables = reading->tables;
-	entry->build_id = reading->file->build_id;
-	entry->code_digest = layout_code_digest(reading->file, &reading->layout);
-	entry->file_size = reading->file->size;
-	entry->arch = layout_arch_name(reading->file);
+	const struct index_tables *tables = builder->tables;
+	entry->build_id = builder->file->build_id;
+	entry->code_digest = layout_code_digest(builder->file, &builder->layout);
+	entry->file_size = builder->file->size;
+	entry->arch = layout_arch_name(builder->file);
 	entry->flags = tables->facts.items[0].flags;
 	entry->functions = (uint32_t)tables->functions.count;
 	entry->sleds = (uint32_t)tables->sleds.count;
@@ -114,47 +115,47 @@ static void describe_binary(const struct reading *reading, struct binary_entry *
 static void make_copies_beside_packing(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	struct reading *reading = context;
+	struct index_builder *builder = context;
 	if (task == 0)
-		index_tables_pack(reading->tables, INDEX_LINES);
+		index_tables_pack(builder->tables, INDEX_LINES);
 	else
-		reading_make_copies(reading);
+		builder_make_copies(builder);
 }
 
 static void make_functions_beside_packing(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	struct reading *reading = context;
+	struct index_builder *builder = context;
 	if (task == 0) {
-		index_tables_pack(reading->tables, INDEX_CALL_SITES);
-		index_tables_pack(reading->tables, INDEX_RANGES);
+		index_tables_pack(builder->tables, INDEX_CALL_SITES);
+		index_tables_pack(builder->tables, INDEX_RANGES);
 	} else {
-		reading_make_functions(reading);
+		builder_make_functions(builder);
 	}
 }
 
 static struct error *read_functions(const struct binary_sources *sources,
                                     struct binary_entry *entry, struct index_tables *tables)
 {
-	SCOPED(reading_free)
-	struct reading reading = { sources->code, tables, .paths = SOURCE_PATHS_INIT };
-	TRY(sled_map_read(sources->code, tables, &reading.xray_addresses));
-	layout_read(sources->code, &reading.layout, tables);
+	SCOPED(builder_free)
+	struct index_builder builder = { sources->code, tables, .paths = SOURCE_PATHS_INIT };
+	TRY(sled_map_read(sources->code, tables, &builder.xray_addresses));
+	layout_read(sources->code, &builder.layout, tables);
 	if (sources->symbols_only)
 		tables->facts.items[0].flags |= BINARY_SYMBOLS_ONLY;
-	TRY(symbols_read(sources->code, sources->debug, &reading.layout, &reading.symbols));
-	unwind_table_read(sources->code, &reading.unwound);
-	note_sleds(&reading);
-	TRY(read_debug_info(&reading, sources));
-	reading_guess_files(&reading);
-	reading_claim_code(&reading);
-	reading_make_bodies(&reading);
-	workers_run(2, make_copies_beside_packing, &reading);
-	reading_classify(&reading);
-	entry->debug_level = reading_find_blind_spots(&reading);
-	workers_run(2, make_functions_beside_packing, &reading);
+	TRY(symbols_read(sources->code, sources->debug, &builder.layout, &builder.symbols));
+	unwind_table_read(sources->code, &builder.unwound);
+	note_sleds(&builder);
+	TRY(read_debug_info(&builder, sources));
+	builder_guess_files(&builder);
+	builder_claim_code(&builder);
+	builder_make_bodies(&builder);
+	workers_run(2, make_copies_beside_packing, &builder);
+	builder_classify(&builder);
+	entry->debug_level = builder_find_blind_spots(&builder);
+	workers_run(2, make_functions_beside_packing, &builder);
 	index_tables_pack(tables, INDEX_COPIES);
-	describe_binary(&reading, entry);
+	describe_binary(&builder, entry);
 	return NULL;
 }
 

@@ -1,57 +1,57 @@
 // Settles the claims on code into bodies that overlap only by being folded.
-#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/functions/index_builder.h"
 
-struct unit_extent {
-	struct extent extent;
+struct unit_range {
+	struct address_range extent;
 	uint32_t unit;
 };
 
 struct body_maker {
-	struct reading *reading;
-	VEC(struct unit_extent) unit_extents; // sorted
-	vec_u32 earlier_bodies;               // for each body, its function's previous one, or NONE
+	struct index_builder *builder;
+	VEC(struct unit_range) unit_extents; // sorted
+	vec_u32 earlier_bodies;              // for each body, its function's previous one, or NONE
 };
 
 static void list_unit_extents(struct body_maker *maker)
 {
-	const struct reading *reading = maker->reading;
-	VEC_EACH (scan, &reading->units.scans)
+	const struct index_builder *builder = maker->builder;
+	VEC_EACH (scan, &builder->units.scans)
 		for (uint32_t i = 0; i < scan->code.count; i++) {
 			struct code_range range = scan->ranges.items[scan->code.first + i];
-			uint64_t start = reading->layout.code_base + range.offset;
+			uint64_t start = builder->layout.code_base + range.offset;
 			VEC_PUSH(&maker->unit_extents,
-			         (struct unit_extent){
+			         (struct unit_range){
 			                 { start, start + range.size },
-			                 (uint32_t)(scan - reading->units.scans.items) });
+			                 (uint32_t)(scan - builder->units.scans.items) });
 		}
-	VEC_SORT(&maker->unit_extents, compare_extents);
+	VEC_SORT(&maker->unit_extents, compare_address_ranges);
 }
 
 static uint32_t unit_at(const struct body_maker *maker, uint64_t address)
 {
 	size_t count = ROWS_UP_TO(&maker->unit_extents, address);
-	const struct unit_extent *last = count ? &maker->unit_extents.items[count - 1] : NULL;
+	const struct unit_range *last = count ? &maker->unit_extents.items[count - 1] : NULL;
 	return last && address < last->extent.end ? last->unit : NONE;
 }
 
 // The stretch that the claims on one address share. `next` is where the following claims start.
-static struct body measure(const struct reading *reading, const struct claim *claims, size_t count,
-                           uint64_t next)
+static struct body measure(const struct index_builder *builder, const struct claim *claims,
+                           size_t count, uint64_t next)
 {
 	struct body body = { .address = claims->address };
 	for (size_t i = 0; i < count; i++)
 		body.size = GREATER(body.size, claims[i].size);
-	uint64_t room =
-	        LESSER(next, extent_find(&reading->layout.code, body.address)->end) - body.address;
-	const struct extent *unwound =
-	        body.size ? NULL : extent_find(&reading->unwound, body.address);
+	uint64_t room = LESSER(next, address_range_find(&builder->layout.code, body.address)->end) -
+	                body.address;
+	const struct address_range *unwound =
+	        body.size ? NULL : address_range_find(&builder->unwound, body.address);
 	if (unwound)
 		body.size = (uint32_t)(unwound->end - body.address);
 	body.flags = body.size ? 0 : BODY_SIZE_GUESSED;
 	body.size = (uint32_t)(body.size ? LESSER(body.size, room) : room);
-	struct span symbols = symbols_at(&reading->symbols, body.address);
+	struct span symbols = symbols_at(&builder->symbols, body.address);
 	for (uint32_t i = 0; i < symbols.count; i++) {
-		uint32_t flags = reading->symbols.code.items[symbols.first + i].flags;
+		uint32_t flags = builder->symbols.code.items[symbols.first + i].flags;
 		body.flags |= (flags & SYMBOL_EXPORTED ? BODY_EXPORTED : 0U) |
 		              (flags & SYMBOL_RESOLVER ? BODY_RESOLVER : 0U);
 	}
@@ -71,16 +71,16 @@ static bool is_clone(const struct claim *claim)
 
 static void add_body(struct body_maker *maker, struct body body, const struct claim *claim)
 {
-	struct reading *reading = maker->reading;
-	struct index_tables *tables = reading->tables;
-	struct function_draft *draft = reading_draft(reading, claim->function);
+	struct index_builder *builder = maker->builder;
+	struct index_tables *tables = builder->tables;
+	struct function_draft *draft = builder_draft(builder, claim->function);
 	body.function = claim->function;
 	body.owner = (uint32_t)tables->bodies.count;
 	body.unit = claim->unit != NONE ? claim->unit : unit_at(maker, body.address);
 	body.flags |= is_clone(claim) ? BODY_CLONE : 0U;
 	const struct unit_scan *scan =
-	        body.unit == NONE ? NULL : &reading->units.scans.items[body.unit];
-	const struct subprogram *subprogram = claim_subprogram(reading, claim);
+	        body.unit == NONE ? NULL : &builder->units.scans.items[body.unit];
+	const struct subprogram *subprogram = claim_subprogram(builder, claim);
 	bool described = subprogram && (subprogram->ranges.count ||
 	                                (subprogram->discarded && (body.flags & BODY_FOLDED)));
 	// Assembly inlines nothing, and with line tables only, no DIE means that nothing is
@@ -88,50 +88,50 @@ static void add_body(struct body_maker *maker, struct body body, const struct cl
 	if (!scan || scan->fault || !(described || scan->lines_only || unit_is_assembly(scan)))
 		body.flags |= BODY_NO_DEBUG_INFO;
 	if (scan && !subprogram && !draft->file && (scan->lines_only || unit_is_assembly(scan)))
-		draft->file = reading_file_at(reading,
-		                              (uint32_t)(body.address - reading->layout.code_base));
+		draft->file = builder_file_at(builder,
+		                              (uint32_t)(body.address - builder->layout.code_base));
 	VEC_PUSH(&maker->earlier_bodies, draft->last_body);
 	draft->last_body = body.owner;
 	VEC_PUSH(&tables->bodies, body);
-	VEC_PUSH(&reading->body_claims, *claim);
+	VEC_PUSH(&builder->body_claims, *claim);
 }
 
-static const struct declaration *declaration_in(const struct reading *reading,
+static const struct declaration *declaration_in(const struct index_builder *builder,
                                                 const struct claim *claim)
 {
-	return &reading->units.scans.items[claim->unit]
-	                .declarations.items[claim_subprogram(reading, claim)->declaration];
+	return &builder->units.scans.items[claim->unit]
+	                .declarations.items[claim_subprogram(builder, claim)->declaration];
 }
 
 // Every unit that uses an inline function describes it, and the linker keeps one of them.
-static bool repeats(const struct reading *reading, const struct claim *claim,
+static bool repeats(const struct index_builder *builder, const struct claim *claim,
                     const struct claim *first)
 {
 	if (claim == first || first->subprogram == NONE || claim->unit == first->unit)
 		return false;
-	return linkage_same_stem(&declaration_in(reading, claim)->key,
-	                         &declaration_in(reading, first)->key);
+	return linkage_same_stem(&declaration_in(builder, claim)->key,
+	                         &declaration_in(builder, first)->key);
 }
 
 static void add_bodies(struct body_maker *maker, const struct claim *claims, size_t count,
                        uint64_t next)
 {
-	struct reading *reading = maker->reading;
-	struct body shape = measure(reading, claims, count, next);
+	struct index_builder *builder = maker->builder;
+	struct body shape = measure(builder, claims, count, next);
 	for (size_t i = 1; i < count; i++)
 		if (claims[i].function != claims->function)
 			shape.flags |= BODY_FOLDED;
-	size_t first_body = reading->tables->bodies.count;
+	size_t first_body = builder->tables->bodies.count;
 	for (const struct claim *claim = claims; claim < claims + count; claim++) {
-		const struct function_draft *draft = reading_draft(reading, claim->function);
+		const struct function_draft *draft = builder_draft(builder, claim->function);
 		bool is_first = draft->last_body == NONE || draft->last_body < first_body;
 		if (is_first)
 			add_body(maker, shape, claim);
-		const struct subprogram *subprogram = claim_subprogram(reading, claim);
+		const struct subprogram *subprogram = claim_subprogram(builder, claim);
 		if (subprogram && !claim->cold &&
 		    (is_first ||
-		     !repeats(reading, claim, &reading->body_claims.items[draft->last_body])))
-			VEC_PUSH(&reading->hosts,
+		     !repeats(builder, claim, &builder->body_claims.items[draft->last_body])))
+			VEC_PUSH(&builder->hosts,
 			         (struct host){ draft->last_body, claim->unit, claim->subprogram,
 			                        is_first && subprogram->ranges.count });
 	}
@@ -151,13 +151,13 @@ static int compare_hosts(const void *left, const void *right)
 // Without DWARF, "f.part.0.cold" belongs to "f.part.0". A part whose owner is lost owns itself.
 static void find_owner(struct body_maker *maker, uint32_t row)
 {
-	const struct reading *reading = maker->reading;
-	struct body *body = &reading->tables->bodies.items[row];
-	const struct claim *part = &reading->body_claims.items[row];
+	const struct index_builder *builder = maker->builder;
+	struct body *body = &builder->tables->bodies.items[row];
+	const struct claim *part = &builder->body_claims.items[row];
 	size_t best = 0;
-	for (uint32_t other = reading_draft(reading, body->function)->last_body; other != NONE;
+	for (uint32_t other = builder_draft(builder, body->function)->last_body; other != NONE;
 	     other = maker->earlier_bodies.items[other]) {
-		const struct claim *claim = &reading->body_claims.items[other];
+		const struct claim *claim = &builder->body_claims.items[other];
 		size_t score = 1;
 		if (claim->address == part->entry)
 			score = SIZE_MAX;
@@ -191,12 +191,12 @@ static void mark_bodies(struct index_tables *tables, const vec_u64 *addresses, e
 	}
 }
 
-static void link_sleds(struct reading *reading)
+static void link_sleds(struct index_builder *builder)
 {
-	struct index_tables *tables = reading->tables;
+	struct index_tables *tables = builder->tables;
 	for (uint32_t row = 0; row < tables->xray_functions.count; row++) {
 		struct xray_function *function = &tables->xray_functions.items[row];
-		struct span bodies = bodies_at(tables, reading->xray_addresses.items[row]);
+		struct span bodies = bodies_at(tables, builder->xray_addresses.items[row]);
 		function->body = bodies.count ? bodies.first : NONE;
 		for (uint32_t i = 0; i < function->sleds.count; i++)
 			tables->sleds.items[function->sleds.first + i].body = function->body;
@@ -213,25 +213,25 @@ static void link_sleds(struct reading *reading)
 	}
 }
 
-void reading_make_bodies(struct reading *reading)
+void builder_make_bodies(struct index_builder *builder)
 {
-	struct body_maker maker = { reading };
+	struct body_maker maker = { builder };
 	list_unit_extents(&maker);
-	const struct claim *claims = reading->claims.items;
-	for (size_t first = 0, end = 0, count = reading->claims.count; first < count; first = end) {
+	const struct claim *claims = builder->claims.items;
+	for (size_t first = 0, end = 0, count = builder->claims.count; first < count; first = end) {
 		while (end < count && claims[end].address == claims[first].address)
 			end++;
 		add_bodies(&maker, claims + first, end - first,
 		           end < count ? claims[end].address : UINT64_MAX);
 	}
-	vec_free(&reading->claims);
-	VEC_SORT(&reading->hosts, compare_hosts);
-	for (uint32_t row = 0; row < reading->body_claims.count; row++)
-		if (reading->body_claims.items[row].cold)
+	vec_free(&builder->claims);
+	VEC_SORT(&builder->hosts, compare_hosts);
+	for (uint32_t row = 0; row < builder->body_claims.count; row++)
+		if (builder->body_claims.items[row].cold)
 			find_owner(&maker, row);
-	link_sleds(reading);
-	mark_bodies(reading->tables, &reading->layout.constructors, BODY_CONSTRUCTOR);
-	mark_bodies(reading->tables, &reading->layout.destructors, BODY_DESTRUCTOR);
+	link_sleds(builder);
+	mark_bodies(builder->tables, &builder->layout.constructors, BODY_CONSTRUCTOR);
+	mark_bodies(builder->tables, &builder->layout.destructors, BODY_DESTRUCTOR);
 	vec_free(&maker.unit_extents);
 	vec_free(&maker.earlier_bodies);
 }

@@ -1,10 +1,10 @@
 // Lays the units' inlined copies out in the order of their bodies.
-#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/functions/index_builder.h"
 
-static void add_copies(struct reading *reading, const struct host *host)
+static void add_copies(struct index_builder *builder, const struct host *host)
 {
-	struct index_tables *tables = reading->tables;
-	struct unit_scan *scan = &reading->units.scans.items[host->unit];
+	struct index_tables *tables = builder->tables;
+	struct unit_scan *scan = &builder->units.scans.items[host->unit];
 	struct span span = scan->subprograms.items[host->subprogram].copies;
 	for (uint32_t row = span.first; row < span.first + span.count; row++) {
 		const struct scanned_copy *copy = &scan->copies.items[row];
@@ -12,7 +12,7 @@ static void add_copies(struct reading *reading, const struct host *host)
 		uint32_t range_count = host->placed ? copy->ranges.count : 0;
 		VEC_PUSH(&tables->copies, (struct inline_copy){
 		                                  .function = function_of_declaration(
-		                                          &reading->functions, scan, declaration),
+		                                          &builder->functions, scan, declaration),
 		                                  .body = host->body,
 		                                  .first_range = (uint32_t)tables->ranges.count,
 		                                  .depth = copy->depth,
@@ -25,17 +25,17 @@ static void add_copies(struct reading *reading, const struct host *host)
 	}
 }
 
-void reading_make_copies(struct reading *reading)
+void builder_make_copies(struct index_builder *builder)
 {
-	struct index_tables *tables = reading->tables;
+	struct index_tables *tables = builder->tables;
 	// Each unit's rows are freed after its last host, so that both forms are never whole at
 	// once.
 	SCOPED(free_pointer)
-	uint32_t *hosts_left = xcalloc(reading->units.scans.count, sizeof *hosts_left);
-	VEC_EACH (host, &reading->hosts)
+	uint32_t *hosts_left = xcalloc(builder->units.scans.count, sizeof *hosts_left);
+	VEC_EACH (host, &builder->hosts)
 		hosts_left[host->unit]++;
 	size_t most_copies = 0, most_ranges = 0, next = 0;
-	VEC_EACH (scan, &reading->units.scans) {
+	VEC_EACH (scan, &builder->units.scans) {
 		most_copies += scan->copies.count;
 		most_ranges += scan->ranges.count;
 	}
@@ -45,14 +45,14 @@ void reading_make_copies(struct reading *reading)
 	for (uint32_t row = 0; row < tables->bodies.count; row++) {
 		struct span *span = &tables->bodies.items[row].copies;
 		span->first = (uint32_t)tables->copies.count;
-		for (; next < reading->hosts.count && reading->hosts.items[next].body == row;
+		for (; next < builder->hosts.count && builder->hosts.items[next].body == row;
 		     next++) {
-			const struct host *host = &reading->hosts.items[next];
-			add_copies(reading, host);
+			const struct host *host = &builder->hosts.items[next];
+			add_copies(builder, host);
 			if (!--hosts_left[host->unit] &&
-			    !reading->units.scans.items[host->unit].twins_unclear) {
-				vec_free(&reading->units.scans.items[host->unit].copies);
-				vec_free(&reading->units.scans.items[host->unit].ranges);
+			    !builder->units.scans.items[host->unit].folding_unclear) {
+				vec_free(&builder->units.scans.items[host->unit].copies);
+				vec_free(&builder->units.scans.items[host->unit].ranges);
 			}
 		}
 		span->count = (uint32_t)tables->copies.count - span->first;

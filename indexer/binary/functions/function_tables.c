@@ -1,7 +1,7 @@
 // Writes the functions, their lists of symbols, bodies and copies, and the table of names.
 #include "db/base/workers.h"
 #include "db/names/symbol_name.h"
-#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/functions/index_builder.h"
 
 #include <ctype.h>
 
@@ -57,14 +57,14 @@ static int compare_function_symbols(const void *left, const void *right)
 	                                        : strcmp(one->text, other->text);
 }
 
-static void add_functions(struct reading *reading)
+static void add_functions(struct index_builder *builder)
 {
-	struct index_tables *tables = reading->tables;
-	__auto_type symbols = &reading->functions.symbols;
+	struct index_tables *tables = builder->tables;
+	__auto_type symbols = &builder->functions.symbols;
 	VEC_SORT(symbols, compare_function_symbols);
-	VEC_RESERVE(&tables->functions, reading->functions.drafts.count);
+	VEC_RESERVE(&tables->functions, builder->functions.drafts.count);
 	size_t next = 0;
-	VEC_EACH (draft, &reading->functions.drafts) {
+	VEC_EACH (draft, &builder->functions.drafts) {
 		struct function function = {
 			.symbol = string_pool_add_bytes(&tables->strings, draft->key.text,
 			                                draft->key.length),
@@ -91,7 +91,7 @@ static void add_functions(struct reading *reading)
 		VEC_PUSH(&tables->functions, function);
 	}
 	for (size_t row = 0; row < tables->bodies.count; row++) {
-		const struct symbol *symbol = reading->body_claims.items[row].symbol;
+		const struct symbol *symbol = builder->body_claims.items[row].symbol;
 		tables->bodies.items[row].symbol =
 		        string_pool_add(&tables->strings, symbol ? symbol->name.text : NULL);
 	}
@@ -124,8 +124,8 @@ static uint32_t short_hash(const struct function_draft *draft, const char *symbo
 static void hash_names(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	const struct reading *reading = context;
-	const struct index_tables *tables = reading->tables;
+	const struct index_builder *builder = context;
+	const struct index_tables *tables = builder->tables;
 	SCOPED(text_free) struct text scratch = { 0 };
 	size_t end = LESSER((task + 1) * FUNCTIONS_PER_TASK, tables->functions.count);
 	for (uint32_t row = (uint32_t)(task * FUNCTIONS_PER_TASK); row < end; row++) {
@@ -133,7 +133,7 @@ static void hash_names(void *context, size_t task, unsigned worker)
 		struct name_entry *entry = &tables->names.items[row + function->symbols.first];
 		const char *symbol = string_pool_get(&tables->strings, function->symbol);
 		*entry++ = (struct name_entry){
-			short_hash(reading_draft(reading, row), symbol, &scratch), row
+			short_hash(builder_draft(builder, row), symbol, &scratch), row
 		};
 		for (uint32_t i = 0; i < function->symbols.count; i++) {
 			symbol = string_pool_get(
@@ -161,13 +161,13 @@ static void sort_by_hash(struct name_entry *entries, size_t count)
 	}
 }
 
-static void list_names(struct reading *reading)
+static void list_names(struct index_builder *builder)
 {
-	struct index_tables *tables = reading->tables;
+	struct index_tables *tables = builder->tables;
 	size_t count = tables->functions.count + tables->function_symbols.count;
 	VEC_RESERVE(&tables->names, count);
 	workers_run((tables->functions.count + FUNCTIONS_PER_TASK - 1) / FUNCTIONS_PER_TASK,
-	            hash_names, reading);
+	            hash_names, builder);
 	struct name_entry *entries = tables->names.items;
 	sort_by_hash(entries, count);
 	for (size_t i = 0; i < count; i++)
@@ -175,10 +175,10 @@ static void list_names(struct reading *reading)
 			entries[tables->names.count++] = entries[i];
 }
 
-void reading_make_functions(struct reading *reading)
+void builder_make_functions(struct index_builder *builder)
 {
-	add_functions(reading);
-	list_bodies(reading->tables);
-	list_copies(reading->tables);
-	list_names(reading);
+	add_functions(builder);
+	list_bodies(builder->tables);
+	list_copies(builder->tables);
+	list_names(builder);
 }

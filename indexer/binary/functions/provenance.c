@@ -1,20 +1,20 @@
 // Where each function comes from: the program or the toolchain, a header or a source file.
 #include "db/io/path.h"
-#include "indexer/binary/functions/reading.h"
+#include "indexer/binary/functions/index_builder.h"
 #include "indexer/binary/naming/toolchain.h"
 
-static void classify_by_file(struct reading *reading)
+static void classify_by_file(struct index_builder *builder)
 {
-	const struct index_tables *tables = reading->tables;
+	const struct index_tables *tables = builder->tables;
 	SCOPED(free_pointer)
 	uint32_t *file_flags = xcalloc(tables->files.count, sizeof *file_flags);
 	for (uint32_t file = 1; file < tables->files.count; file++) {
 		if (tables->files.items[file].flags & FILE_TOOLCHAIN)
 			file_flags[file] |= FUNCTION_TOOLCHAIN;
-		if (!path_is_compiled(reading_path(reading, file)))
+		if (!path_is_compiled(builder_path(builder, file)))
 			file_flags[file] |= FUNCTION_DECLARED_INLINE;
 	}
-	VEC_EACH (draft, &reading->functions.drafts) {
+	VEC_EACH (draft, &builder->functions.drafts) {
 		draft->flags |= file_flags[draft->file];
 		if ((draft->flags & FUNCTION_INTERNAL) && !starts_with(draft->key.text, "_ZN") &&
 		    symbol_is_initialiser(draft->key.text))
@@ -28,11 +28,11 @@ struct surroundings {
 	uint64_t libc_start; // in a static program, where the C library's objects begin
 };
 
-static struct surroundings survey(const struct reading *reading)
+static struct surroundings survey(const struct index_builder *builder)
 {
 	struct surroundings found = { .libc_start = UINT64_MAX };
-	bool is_static = reading->tables->facts.items[0].flags & BINARY_STATIC;
-	VEC_EACH (symbol, &reading->symbols.code) {
+	bool is_static = builder->tables->facts.items[0].flags & BINARY_STATIC;
+	VEC_EACH (symbol, &builder->symbols.code) {
 		const char *name = symbol->name.text;
 		found.starts_in_rust |= strstr(name, "lang_start") != NULL;
 		if (is_static && starts_with(name, "__libc_start_"))
@@ -43,21 +43,21 @@ static struct surroundings survey(const struct reading *reading)
 }
 
 // A sanitizer's stand-in for a function of the C library has that function's name too.
-static bool is_interceptor(const struct reading *reading, const struct body *body)
+static bool is_interceptor(const struct index_builder *builder, const struct body *body)
 {
-	struct span symbols = symbols_at(&reading->symbols, body->address);
+	struct span symbols = symbols_at(&builder->symbols, body->address);
 	for (uint32_t i = 0; i < symbols.count; i++)
-		if (strstr(reading->symbols.code.items[symbols.first + i].name.text,
+		if (strstr(builder->symbols.code.items[symbols.first + i].name.text,
 		           "__interceptor_"))
 			return true;
 	return false;
 }
 
-static bool is_toolchain_code(const struct reading *reading,
+static bool is_toolchain_code(const struct index_builder *builder,
                               const struct surroundings *surroundings, const struct body *body,
                               const struct symbol *symbol)
 {
-	const char *name = symbol->name.text, *source = symbol_source(&reading->symbols, symbol);
+	const char *name = symbol->name.text, *source = symbol_source(&builder->symbols, symbol);
 	if (toolchain_has_library_symbol(name))
 		return true;
 	// rustc writes a `main` that only hands the program's own to the runtime.
@@ -66,7 +66,7 @@ static bool is_toolchain_code(const struct reading *reading,
 	// Sleds mean that it was compiled with the program.
 	if (body->xray_id && !symbol_is_glue(name))
 		return false;
-	if (toolchain_has_object(source) || is_interceptor(reading, body))
+	if (toolchain_has_object(source) || is_interceptor(builder, body))
 		return true;
 	if (surroundings->libc_start != UINT64_MAX &&
 	    (body->address >= surroundings->libc_start || ends_with(source, ".o") ||
@@ -76,17 +76,17 @@ static bool is_toolchain_code(const struct reading *reading,
 }
 
 // ThinLTO may show only in what it did to symbols.
-static bool is_link_time_optimised(const struct reading *reading)
+static bool is_link_time_optimised(const struct index_builder *builder)
 {
-	VEC_EACH (scan, &reading->units.scans)
+	VEC_EACH (scan, &builder->units.scans)
 		if (scan->link_time_optimised && !unit_is_rust(scan))
 			return true;
-	VEC_EACH (source, &reading->symbols.sources)
+	VEC_EACH (source, &builder->symbols.sources)
 		if (!strcmp(*source, "ld-temp.o"))
 			return true;
-	bool executable = reading->tables->facts.items[0].flags & BINARY_EXECUTABLE;
-	VEC_EACH (symbol, &reading->symbols.code) {
-		const struct function_draft *draft = reading_draft(reading, symbol->function);
+	bool executable = builder->tables->facts.items[0].flags & BINARY_EXECUTABLE;
+	VEC_EACH (symbol, &builder->symbols.code) {
+		const struct function_draft *draft = builder_draft(builder, symbol->function);
 		const char *suffix = symbol->name.text + symbol->name.length;
 		if (draft->flags & FUNCTION_TOOLCHAIN)
 			continue;
@@ -96,21 +96,21 @@ static bool is_link_time_optimised(const struct reading *reading)
 		        (symbol->flags & (SYMBOL_LOCAL | SYMBOL_HIDDEN)) == SYMBOL_LOCAL &&
 		        !(draft->flags & FUNCTION_INTERNAL) && draft->line && !*suffix;
 		if (executable && made_local &&
-		    path_is_compiled(symbol_source(&reading->symbols, symbol)))
+		    path_is_compiled(symbol_source(&builder->symbols, symbol)))
 			return true;
 	}
 	return false;
 }
 
-void reading_classify(struct reading *reading)
+void builder_classify(struct index_builder *builder)
 {
-	classify_by_file(reading);
-	struct surroundings surroundings = survey(reading);
+	classify_by_file(builder);
+	struct surroundings surroundings = survey(builder);
 	bool after_toolchain = false;
-	VEC_EACH (body, &reading->tables->bodies) {
-		struct function_draft *draft = reading_draft(reading, body->function);
+	VEC_EACH (body, &builder->tables->bodies) {
+		struct function_draft *draft = builder_draft(builder, body->function);
 		const struct symbol *symbol =
-		        reading->body_claims.items[body - reading->tables->bodies.items].symbol;
+		        builder->body_claims.items[body - builder->tables->bodies.items].symbol;
 		if (draft->file || !(body->flags & BODY_NO_DEBUG_INFO)) {
 			after_toolchain = false;
 			continue;
@@ -119,12 +119,12 @@ void reading_classify(struct reading *reading)
 			draft->flags |= FUNCTION_ARTIFICIAL;
 		// Runtimes are shipped without the symbols of their static functions.
 		bool toolchain =
-		        symbol ? is_toolchain_code(reading, &surroundings, body, symbol)
-		               : after_toolchain && reading->symbols.has_table && !body->xray_id;
+		        symbol ? is_toolchain_code(builder, &surroundings, body, symbol)
+		               : after_toolchain && builder->symbols.has_table && !body->xray_id;
 		if (toolchain)
 			draft->flags |= FUNCTION_TOOLCHAIN;
 		after_toolchain = toolchain;
 	}
-	if (is_link_time_optimised(reading))
-		reading->tables->facts.items[0].flags |= BINARY_LTO;
+	if (is_link_time_optimised(builder))
+		builder->tables->facts.items[0].flags |= BINARY_LTO;
 }

@@ -312,7 +312,7 @@ static struct error *read_data(struct ingest *ingest)
 		return damaged("it describes no event");
 	if (file.is_torn)
 		run_add_caveat(
-		        &ingest->entry, "torn-tail", true, 0,
+		        &ingest->entry, CAVEAT_TORN_TAIL, true, 0,
 		        "The file ends early, as when perf is killed. Every whole record was read.");
 	return record_reader_finish(&file.records);
 }

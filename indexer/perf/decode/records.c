@@ -384,7 +384,7 @@ struct error *record_reader_finish(struct record_reader *reader)
 	// records.
 	stream->lost_records = GREATER(stream->lost_records, reader->lost_samples);
 	if (reader->bad_records)
-		run_add_caveat(entry, "records-not-understood", true, reader->bad_records,
+		run_add_caveat(entry, CAVEAT_RECORDS_NOT_UNDERSTOOD, true, reader->bad_records,
 		               "Skipped %ju damaged record%s.", (uintmax_t)reader->bad_records,
 		               plural(reader->bad_records));
 

@@ -224,7 +224,7 @@ static void settle_measures(struct reader *reader)
 			        arena_string(&entry->arena, text_string(&reader->header_event));
 		if (!*measure->name && reader->header_events > 1)
 			run_add_caveat(
-			        entry, "events-mixed", false, reader->header_events,
+			        entry, CAVEAT_EVENTS_MIXED, false, reader->header_events,
 			        "The text holds several events and does not say which each sample "
 			        "is of, so its weights mean nothing. Add the `event` field.");
 		measure->is_time = reader->has_periods && event_is_clock(measure->name);
@@ -273,13 +273,14 @@ static struct error *read_script(struct ingest *ingest)
 	end_sample(&reader);
 	settle_measures(&reader);
 	if (reader.bad_lines)
-		run_add_caveat(entry, "lines-not-understood", false, reader.bad_lines,
+		run_add_caveat(entry, CAVEAT_LINES_NOT_UNDERSTOOD, false, reader.bad_lines,
 		               "Skipped %ju line%s not understood. The first is line %ju: %s",
 		               (uintmax_t)reader.bad_lines,
 		               reader.bad_lines == 1 ? " that was" : "s that were",
 		               (uintmax_t)reader.first_bad_number, text_string(&reader.first_bad));
 	if (ingest->input.cut_short)
-		run_add_caveat(entry, "torn-tail", true, 0, "The compressed stream is cut short.");
+		run_add_caveat(entry, CAVEAT_TORN_TAIL, true, 0,
+		               "The compressed stream is cut short.");
 	return sample_stream_finish(&reader.stream);
 }
 

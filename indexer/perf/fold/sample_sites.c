@@ -241,7 +241,7 @@ static void rewrite_nodes(struct site_maker *maker)
 	tables->nodes.count = frames.count;
 }
 
-static void add_match_caveat(struct site_maker *maker, enum match match, const char *code,
+static void add_match_caveat(struct site_maker *maker, enum match match, enum caveat_kind kind,
                              const char *meaning)
 {
 	const char *first = NULL;
@@ -259,39 +259,39 @@ static void add_match_caveat(struct site_maker *maker, enum match match, const c
 	if (!count)
 		return;
 	SCOPED(free_string) char *others = xformat(" (and %zu more)", count - 1);
-	run_add_caveat(&maker->stream->ingest->entry, code, false, count, "%s%s %s", first,
+	run_add_caveat(&maker->stream->ingest->entry, kind, false, count, "%s%s %s", first,
 	               count > 1 ? others : "", meaning);
 }
 
 static void add_binding_caveats(struct site_maker *maker)
 {
 	struct run_entry *entry = &maker->stream->ingest->entry;
-	add_match_caveat(maker, MATCH_CHANGED, "binary-changed",
+	add_match_caveat(maker, MATCH_CHANGED, CAVEAT_BINARY_CHANGED,
 	                 "is not the build that was recorded, so its frames are joined to no "
 	                 "function. Index that build and ingest the profile again.");
 	add_match_caveat(
-	        maker, MATCH_MISSING, "binary-missing",
+	        maker, MATCH_MISSING, CAVEAT_BINARY_MISSING,
 	        "is neither on disk nor known in the store, so its frames are joined to no "
 	        "function. Ingest the profile again with --binary.");
-	add_match_caveat(maker, MATCH_BY_PATH, "matched-by-path",
+	add_match_caveat(maker, MATCH_BY_PATH, CAVEAT_MATCHED_BY_PATH,
 	                 "was matched by its path, as the profile has no build id for it. "
 	                 "`perf record --buildid-mmap` records one.");
-	add_match_caveat(maker, MATCH_FORCED, "forced-binding",
+	add_match_caveat(maker, MATCH_FORCED, CAVEAT_FORCED_BINDING,
 	                 "was bound to another build by --force, so its figures may be wrong.");
 	if (maker->by_name)
 		run_add_caveat(
-		        entry, "joined-by-name", false, maker->by_name,
+		        entry, CAVEAT_JOINED_BY_NAME, false, maker->by_name,
 		        "Some frames have no usable address and were joined by name, which says "
 		        "nothing of inlined code. Ingest the perf.data file itself.");
 	if (maker->ambiguous)
 		run_add_caveat(
-		        entry, "ambiguous-names", false, maker->ambiguous,
+		        entry, CAVEAT_AMBIGUOUS_NAMES, false, maker->ambiguous,
 		        "Some frames have no usable address and an ambiguous name, such as %s, "
 		        "so they are joined to no function. Ingest the perf.data file itself.",
 		        maker->first_ambiguous);
 	if (maker->refuted)
 		run_add_caveat(
-		        entry, "false-frames", false, maker->refuted,
+		        entry, CAVEAT_FALSE_FRAMES, false, maker->refuted,
 		        "Some return addresses follow no call and are shown as [unknown]. Build "
 		        "with -fno-omit-frame-pointer, or record with --call-graph dwarf.");
 }
@@ -301,23 +301,23 @@ static void add_stream_caveats(const struct sample_stream *stream)
 	struct run_entry *entry = &stream->ingest->entry;
 	if (stream->lost_records)
 		run_add_caveat(
-		        entry, "records-lost", true, stream->lost_records,
+		        entry, CAVEAT_RECORDS_LOST, true, stream->lost_records,
 		        "perf lost %ju record%s. Lower the frequency (-F) or enlarge the buffer (-m).",
 		        (uintmax_t)stream->lost_records, plural(stream->lost_records));
 	if (stream->cut_stacks)
 		run_add_caveat(
-		        entry, "stacks-cut", false, stream->cut_stacks,
+		        entry, CAVEAT_STACKS_CUT, false, stream->cut_stacks,
 		        "Outer callers are missing from %ju stack%s, so their totals are too low. "
 		        "They are deeper than perf copies (--call-graph dwarf,SIZE; "
 		        "kernel.perf_event_max_stack), or pass through a file that is gone.",
 		        (uintmax_t)stream->cut_stacks, plural(stream->cut_stacks));
 	if (stream->samples_past_limit)
 		run_add_caveat(
-		        entry, "too-many-paths", false, stream->samples_past_limit,
+		        entry, CAVEAT_TOO_MANY_PATHS, false, stream->samples_past_limit,
 		        "The call tree reached its limit, and later samples kept only their leaf.");
 	if (!entry->records)
 		run_add_caveat(
-		        entry, "no-samples", false, 0,
+		        entry, CAVEAT_NO_SAMPLES, false, 0,
 		        "The profile holds no samples. Run for longer, or raise the frequency (-F).");
 }
 

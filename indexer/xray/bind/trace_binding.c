@@ -212,7 +212,8 @@ static struct error *settle_program(struct trace_binding *binding, const struct 
 	bool given = binding->objects[0] && binding->bases[0] == BASIS_GIVEN;
 	if (earlier_row != NONE &&
 	    (!given || binding->objects[0] == &binding->candidates[earlier_row])) {
-		binding->force |= !given && earlier && run_has_caveat(earlier, "forced-binding");
+		binding->force |=
+		        !given && earlier && run_has_caveat(earlier, CAVEAT_FORCED_BINDING);
 		return bind_program(binding, earlier_row, BASIS_GIVEN, earlier);
 	}
 	if (binding->objects[0])
@@ -260,7 +261,7 @@ struct error *trace_binding_settle(struct trace_binding *binding, const struct t
                                    const struct run_entry *earlier)
 {
 	// How the log was made does not change, and forgetting it could make the run complete.
-	binding->partial |= earlier && run_has_caveat(earlier, "partly-patched");
+	binding->partial |= earlier && run_has_caveat(earlier, CAVEAT_PARTLY_PATCHED);
 	if (binding->ingest->options->unbound)
 		return NULL;
 	TRY(settle_program(binding, trace, earlier));

@@ -12,11 +12,11 @@
 enum { LAST_FDR_OBJECT = 15 };
 
 // A caveat whose text is "<count> <noun>[s] <rest>", if the count is not 0.
-static void add_counted(struct run_entry *entry, const char *code, bool hides_calls, uint64_t count,
-                        const char *noun, const char *rest)
+static void add_counted(struct run_entry *entry, enum caveat_kind kind, bool hides_calls,
+                        uint64_t count, const char *noun, const char *rest)
 {
 	if (count)
-		run_add_caveat(entry, code, hides_calls, count, "%" PRIu64 " %s%s %s", count, noun,
+		run_add_caveat(entry, kind, hides_calls, count, "%" PRIu64 " %s%s %s", count, noun,
 		               plural(count), rest);
 }
 
@@ -29,7 +29,7 @@ static bool judge_input(const struct trace *trace, const struct trace_binding *b
 	bool torn = trace->torn_bytes || input->cut_short || shorter;
 	if (torn)
 		run_add_caveat(
-		        entry, "torn-tail", true, trace->torn_bytes,
+		        entry, CAVEAT_TORN_TAIL, true, trace->torn_bytes,
 		        "%s; the whole records before that are kept. Copy the file again, or "
 		        "record again with room on the disk.",
 		        input->cut_short ? "The compressed stream is cut short"
@@ -37,14 +37,14 @@ static bool judge_input(const struct trace *trace, const struct trace_binding *b
 		                         : "The log ends in the middle of a record");
 	if (!trace->fold.records)
 		run_add_caveat(
-		        entry, "empty-log", true, 0, "The log has no records. %s",
+		        entry, CAVEAT_EMPTY_LOG, true, 0, "The log has no records. %s",
 		        trace->mode == MODE_BASIC
 		                ? "Put patch_premain=true in XRAY_OPTIONS and "
 		                  "func_duration_threshold_us=0 in XRAY_BASIC_OPTIONS, and let the "
 		                  "program exit normally; or use `sledmap record`."
 		                : "Call __xray_patch() before the work, and finalize after it.");
 	VEC_EACH (caveat, &binding->capture->caveats)
-		run_add_caveat(entry, caveat->code, true, caveat->count, "%s", caveat->text);
+		run_copy_caveat(entry, caveat);
 	return !torn && trace->fold.records && !binding->capture->caveats.count;
 }
 
@@ -52,18 +52,18 @@ static bool judge_binding(const struct trace_binding *binding, struct run_entry 
 {
 	if (!binding->objects[0])
 		run_add_caveat(
-		        entry, "unbound", false, 0,
+		        entry, CAVEAT_UNBOUND, false, 0,
 		        "The run has no binary, so functions are named #ID. Ingest the log again "
 		        "with --binary to name them.");
 	if (binding->partial)
 		run_add_caveat(
-		        entry, "partly-patched", true, 0,
+		        entry, CAVEAT_PARTLY_PATCHED, true, 0,
 		        "Only some sleds were patched (--partial), so silence proves nothing. Record "
 		        "again with patch_premain=true, or with `sledmap record`.");
 	bool forced = binding->contradictions || binding->other_build;
 	if (forced)
 		run_add_caveat(
-		        entry, "forced-binding", true, binding->contradictions,
+		        entry, CAVEAT_FORCED_BINDING, true, binding->contradictions,
 		        "The log contradicts its binary and was bound with --force, so any name may "
 		        "be wrong. Ingest it again with --binary and the build that ran.");
 	return !binding->partial && !forced;
@@ -80,7 +80,7 @@ static void note_rebuild(const struct trace_binding *binding, struct run_entry *
 	    !stat(binary_path(program), &file) && (uint64_t)file.st_size == program->file_size &&
 	    file.st_mtime <= program->indexed_at && log.st_mtime < file.st_mtime)
 		run_add_caveat(
-		        entry, "log-predates-binary", false, 0,
+		        entry, CAVEAT_LOG_PREDATES_BINARY, false, 0,
 		        "The log is older than %s. If that was rebuilt since, names may be wrong: "
 		        "record again.",
 		        binary_path(program));
@@ -100,20 +100,20 @@ static bool judge_libraries(const struct trace *trace, const struct trace_bindin
 	}
 	if (unnamed)
 		run_add_caveat(
-		        entry, "unnamed-library", true, unnamed,
+		        entry, CAVEAT_UNNAMED_LIBRARY, true, unnamed,
 		        "It is not known which library is XRay's object %s. Index the libraries and "
 		        "ingest the log again, or add --library %u=PATH.",
 		        numbers.data, first);
 	VEC_EACH (library, &binding->unwatched)
 		if (!library_is_patchable((*library)->entry))
 			run_add_caveat(
-			        entry, "library-not-patchable", false, 0,
+			        entry, CAVEAT_LIBRARY_NOT_PATCHABLE, false, 0,
 			        "%s has sleds that the runtime cannot patch, so it is unobserved. Build "
 			        "it with -fxray-shared (clang 20 or later), or use `sledmap record`.",
 			        binary_name((*library)->entry));
 	if (trace->mode == MODE_FDR && binding->objects[LAST_FDR_OBJECT + 1])
 		run_add_caveat(
-		        entry, "objects-aliased", true, 0,
+		        entry, CAVEAT_OBJECTS_ALIASED, true, 0,
 		        "FDR logs object 16 as the program, 17 as object 1, and so on, so names may be "
 		        "wrong. Record in basic mode, or give fewer libraries -fxray-shared.");
 	return !unnamed;
@@ -122,24 +122,24 @@ static bool judge_libraries(const struct trace *trace, const struct trace_bindin
 static void judge_fdr(const struct trace *trace, struct run_entry *entry)
 {
 	run_add_caveat(
-	        entry, "flight-recorder", true, 0,
+	        entry, CAVEAT_FLIGHT_RECORDER, true, 0,
 	        "FDR mode overwrites old records without a mark, so its runs are never complete. "
 	        "To learn what never ran, use basic mode or `sledmap record`.");
-	add_counted(entry, "ring-wrapped", true, trace->reordered_buffers, "buffer",
+	add_counted(entry, CAVEAT_RING_WRAPPED, true, trace->reordered_buffers, "buffer",
 	            "lay out of order: the ring wrapped and its oldest records are gone. Raise "
 	            "buffer_max or buffer_size in XRAY_FDR_OPTIONS.");
-	add_counted(entry, "records-lost", true, trace->repeated_buffers, "buffer",
+	add_counted(entry, CAVEAT_RECORDS_LOST, true, trace->repeated_buffers, "buffer",
 	            "came twice, in place of another that is lost. Let all threads end, or make a "
 	            "traced call after finalizing, before the flush.");
 	add_counted(
-	        entry, "buffers-cut", true, trace->cut_buffers, "buffer",
+	        entry, CAVEAT_BUFFERS_CUT, true, trace->cut_buffers, "buffer",
 	        "lost the last records, as the runtime makes happen after each typed event. Use "
 	        "custom events instead.");
 	// The threshold spares the odd short call, so a hundredth of them must be short.
 	if (duration_counts_below(&trace->fold.durations, SHORT_CALL_NS) * 200 <
 	    trace->fold.records)
 		run_add_caveat(
-		        entry, "short-calls-filtered", true, 0,
+		        entry, CAVEAT_SHORT_CALLS_FILTERED, true, 0,
 		        "The log shows hardly a call under 5 us, which XRay drops by default. Record "
 		        "again with func_duration_threshold_us=0 in XRAY_FDR_OPTIONS.");
 }
@@ -152,11 +152,11 @@ static void count_unmatched(const struct trace *trace, struct run_entry *entry)
 		open += tally->open;
 	VEC_EACH (thread, &trace->fold.threads)
 		unmatched += thread->exits_without_entry;
-	add_counted(entry, "frames-left-open", false, open, "call",
+	add_counted(entry, CAVEAT_FRAMES_LEFT_OPEN, false, open, "call",
 	            "had not returned when tracing stopped, so no duration is known. Finalize the "
 	            "log later to have them timed.");
 	add_counted(
-	        entry, "exits-without-entry", false, unmatched, "exit",
+	        entry, CAVEAT_EXITS_WITHOUT_ENTRY, false, unmatched, "exit",
 	        "had no entry in the log, and no call is counted for that. Start tracing earlier, "
 	        "or give it more room.");
 }
@@ -165,30 +165,31 @@ static void count_repairs(const struct trace *trace, struct run_entry *entry)
 {
 	const struct trace_repairs *repairs = &trace->fold.repairs;
 	add_counted(
-	        entry, "frames-unwound", false, repairs->frames_unwound, "call",
+	        entry, CAVEAT_FRAMES_UNWOUND, false, repairs->frames_unwound, "call",
 	        "left by an exception, longjmp or panic, and ended where the log next showed it. "
 	        "Counts are exact; read those times as upper bounds.");
 	add_counted(
-	        entry, "tail-exits-not-taken", false, repairs->tail_exits_not_taken, "tail exit",
+	        entry, CAVEAT_TAIL_EXITS_NOT_TAKEN, false, repairs->tail_exits_not_taken,
+	        "tail exit",
 	        "stood before a jump that was not taken, and ended no call. clang 19 and later do "
 	        "not log those.");
-	add_counted(entry, "fork-duplicates", false, trace->runtime.repeats, "record",
+	add_counted(entry, CAVEAT_FORK_DUPLICATES, false, trace->runtime.repeats, "record",
 	            "came from both sides of a fork, and counted once. No remedy is needed.");
 	add_counted(
-	        entry, "tid-reused", false, repairs->reused_tids, "thread",
+	        entry, CAVEAT_TID_REUSED, false, repairs->reused_tids, "thread",
 	        "ended inside its calls, and another took its id. Return from threads, instead of "
 	        "calling pthread_exit, to have those calls timed exactly.");
 	add_counted(
-	        entry, "clock-stepped-back", false, repairs->steps_back, "record",
+	        entry, CAVEAT_CLOCK_STEPPED_BACK, false, repairs->steps_back, "record",
 	        "had an earlier time than the one before, and that step counted as no time. Pin "
 	        "the program to one CPU for exact times.");
 	add_counted(
-	        entry, "paths-cut", false, repairs->past_limits, "call",
+	        entry, CAVEAT_PATHS_CUT, false, repairs->past_limits, "call",
 	        "passed the limit on the depth or number of call paths, and kept only a part of "
 	        "the path. Trace a shorter stretch for exact stacks.");
 	if (!trace->fold.ticks_per_second && trace->fold.records)
 		run_add_caveat(
-		        entry, "unknown-frequency", false, 0,
+		        entry, CAVEAT_UNKNOWN_FREQUENCY, false, 0,
 		        "The input gives no clock frequency, so a tick is read as 1 ns. Compare its "
 		        "times only with each other, or record in basic or FDR mode.");
 }
@@ -205,7 +206,7 @@ void trace_judge(const struct trace *trace, const struct trace_binding *binding,
 		judge_fdr(trace, entry);
 	if (trace->mode == MODE_PROFILING)
 		run_add_caveat(
-		        entry, "profiling-mode", true, 0,
+		        entry, CAVEAT_PROFILING_MODE, true, 0,
 		        "Profiling mode drops call paths when its memory is full, and whole threads, "
 		        "without a mark. Raise per_thread_allocator_max for more paths; to learn what "
 		        "never ran, use basic mode or `sledmap record`.");

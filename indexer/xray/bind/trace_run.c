@@ -3,7 +3,7 @@
 #include "indexer/xray/bind/trace_caveats.h"
 #include "indexer/xray/fold/trace_tables.h"
 
-struct trace_reading {
+struct trace_ingest {
 	struct ingest *ingest;
 	trace_decoder *decode;
 	uint64_t max_events;
@@ -14,29 +14,29 @@ struct trace_reading {
 	struct run_entry earlier;
 };
 
-static void drop_trace(struct trace_reading *reading)
+static void drop_trace(struct trace_ingest *state)
 {
-	if (reading->trace) {
-		trace_fold_free(&reading->trace->fold);
-		basic_runtime_free(&reading->trace->runtime);
+	if (state->trace) {
+		trace_fold_free(&state->trace->fold);
+		basic_runtime_free(&state->trace->runtime);
 	}
-	free(reading->trace);
+	free(state->trace);
 }
 
-static void reading_free(struct trace_reading *reading)
+static void reading_free(struct trace_ingest *state)
 {
-	drop_trace(reading);
-	trace_guide_free(&reading->guide);
-	trace_binding_close(&reading->binding);
-	capture_free(&reading->capture);
-	run_entry_free(&reading->earlier);
+	drop_trace(state);
+	trace_guide_free(&state->guide);
+	trace_binding_close(&state->binding);
+	capture_free(&state->capture);
+	run_entry_free(&state->earlier);
 }
 
 // Makes the guide follow the binding. Returns whether that changed anything the fold asked of it.
-static bool update_guide(struct trace_reading *reading)
+static bool update_guide(struct trace_ingest *state)
 {
-	const struct trace_binding *binding = &reading->binding;
-	struct trace_guide *guide = &reading->guide;
+	const struct trace_binding *binding = &state->binding;
+	struct trace_guide *guide = &state->guide;
 	bool frames_missing = binding->partial || binding->contradictions || binding->other_build;
 	bool changed = guide->frames_missing != frames_missing;
 	trace_guide_free(guide);
@@ -44,76 +44,75 @@ static bool update_guide(struct trace_reading *reading)
 	for (size_t number = 0; number < XRAY_OBJECTS; number++) {
 		const struct candidate *object = binding->objects[number];
 		const struct index *index = object ? object->index : NULL;
-		changed |= guide->indexes[number] != index && reading->trace &&
-		           reading->trace->fold.has_object[number];
+		changed |= guide->indexes[number] != index && state->trace &&
+		           state->trace->fold.has_object[number];
 		guide->indexes[number] = index;
 	}
 	return changed;
 }
 
-static struct error *fold_input(struct trace_reading *reading)
+static struct error *fold_input(struct trace_ingest *state)
 {
-	struct ingest *ingest = reading->ingest;
-	drop_trace(reading);
-	reading->trace = xcalloc(1, sizeof *reading->trace);
-	trace_fold_init(&reading->trace->fold, &reading->guide, reading->max_events);
-	TRY(reading->decode(&ingest->input, reading->trace));
-	trace_fold_end(&reading->trace->fold);
+	struct ingest *ingest = state->ingest;
+	drop_trace(state);
+	state->trace = xcalloc(1, sizeof *state->trace);
+	trace_fold_init(&state->trace->fold, &state->guide, state->max_events);
+	TRY(state->decode(&ingest->input, state->trace));
+	trace_fold_end(&state->trace->fold);
 	return input_finish(&ingest->input, ingest->entry.id.bytes);
 }
 
 // Unless it is given a new limit, a stored run keeps the one it had.
-static struct error *recall_event_limit(struct trace_reading *reading, bool *changed)
+static struct error *recall_event_limit(struct trace_ingest *state, bool *changed)
 {
-	const struct run_entry *earlier = &reading->earlier;
-	if (reading->ingest->options->max_events_given)
+	const struct run_entry *earlier = &state->earlier;
+	if (state->ingest->options->max_events_given)
 		return NULL;
 	SCOPED(run_close) struct run *run = NULL;
-	TRY(run_open(reading->ingest->store, &earlier->id, &run));
+	TRY(run_open(state->ingest->store, &earlier->id, &run));
 	uint64_t kept = run_event_count(run);
-	*changed = kept != LESSER(earlier->events, reading->max_events);
-	reading->max_events = kept;
+	*changed = kept != LESSER(earlier->events, state->max_events);
+	state->max_events = kept;
 	return NULL;
 }
 
 // Only the whole content tells which build fits, and whether the store has this run already. When
 // either overturns what the fold went by, it starts again. A pipe keeps its first fold.
-static struct error *fold_and_bind(struct trace_reading *reading)
+static struct error *fold_and_bind(struct trace_ingest *state)
 {
-	struct ingest *ingest = reading->ingest;
-	update_guide(reading);
-	TRY(fold_input(reading));
+	struct ingest *ingest = state->ingest;
+	update_guide(state);
+	TRY(fold_input(state));
 
 	bool known, stale = false;
-	TRY(store_get_run(ingest->store, &ingest->entry.id, &reading->earlier, &known));
-	TRY(trace_binding_settle(&reading->binding, reading->trace,
-	                         known ? &reading->earlier : NULL));
+	TRY(store_get_run(ingest->store, &ingest->entry.id, &state->earlier, &known));
+	TRY(trace_binding_settle(&state->binding, state->trace, known ? &state->earlier : NULL));
 	if (known)
-		TRY(recall_event_limit(reading, &stale));
-	stale |= update_guide(reading);
+		TRY(recall_event_limit(state, &stale));
+	stale |= update_guide(state);
 	if (!stale || !input_can_rewind(&ingest->input))
 		return NULL;
 	TRY(input_rewind(&ingest->input));
-	return fold_input(reading);
+	return fold_input(state);
 }
 
 static struct error *read_trace(struct ingest *ingest, trace_decoder *decode)
 {
 	SCOPED(reading_free)
-	struct trace_reading reading = { ingest, decode, ingest->options->max_events };
-	TRY(capture_read(ingest->path, &reading.capture));
-	TRY(trace_binding_open(ingest, &reading.capture, &reading.binding));
-	TRY(fold_and_bind(&reading));
+	struct trace_ingest state = { ingest, decode, ingest->options->max_events };
+	TRY(capture_read(ingest->path, &state.capture));
+	TRY(trace_binding_open(ingest, &state.capture, &state.binding));
+	TRY(fold_and_bind(&state));
 
 	struct run_entry *entry = &ingest->entry;
-	struct trace *trace = reading.trace;
+	struct trace *trace = state.trace;
 	entry->kind = trace->kind;
 	entry->format_version = trace->version;
 	entry->format_flags = trace->flags | (trace->mode == MODE_FDR ? TRACE_IS_FDR : 0);
-	if (reading.capture.command)
-		entry->source = arena_string(&entry->arena, reading.capture.command);
-	trace_binding_add_objects(&reading.binding, trace, entry);
-	trace_judge(trace, &reading.binding, entry);
+	if (state.capture.command)
+		entry->source = arena_string(&entry->arena, state.capture.command);
+	trace_binding_add_objects(&state.binding, trace, entry);
+	trace_judge(trace, &state.binding, entry);
 	trace_tables_fill(&trace->fold, trace->mode != MODE_PROFILING, entry, &ingest->tables);
 	return NULL;
 }

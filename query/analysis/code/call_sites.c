@@ -17,13 +17,13 @@ void host_parts(const struct index *index, uint32_t host, vec_u32 *parts)
 	VEC_PUSH(parts, host);
 	if (!(index_body_code(index, host)->flags & CODE_HAS_COLD_PARTS))
 		return;
-	struct span twins = index_folded_bodies(index, host);
-	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++) {
+	struct span folded = index_folded_bodies(index, host);
+	for (uint32_t member = folded.first; member < folded.first + folded.count; member++) {
 		struct span bodies =
-		        index_function(index, index_body(index, twin)->function)->bodies;
+		        index_function(index, index_body(index, member)->function)->bodies;
 		for (uint32_t i = 0; i < bodies.count; i++) {
 			uint32_t body = *index_function_body(index, bodies.first + i);
-			if (body != twin && index_body(index, body)->owner == twin)
+			if (body != member && index_body(index, body)->owner == member)
 				VEC_PUSH(parts, body);
 		}
 	}
@@ -67,9 +67,9 @@ bool host_callers_known(const struct index *index, uint32_t host)
 	uint32_t flags = index_body_code(index, host)->flags;
 	if (!(flags & CODE_DECODED) || flags & (CODE_ADDRESS_TAKEN | CODE_UNLISTED_CALLERS))
 		return false;
-	struct span twins = index_folded_bodies(index, host);
-	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++)
-		if (index_body(index, twin)->flags &
+	struct span folded = index_folded_bodies(index, host);
+	for (uint32_t member = folded.first; member < folded.first + folded.count; member++)
+		if (index_body(index, member)->flags &
 		    (BODY_EXPORTED | BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_RESOLVER))
 			return false;
 	return true;

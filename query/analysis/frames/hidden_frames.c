@@ -29,9 +29,9 @@ static void add_copy(const struct index *index, uint32_t copy, uint32_t call, hi
 
 static bool is_folded(const struct index *index, uint32_t body)
 {
-	struct span twins = index_folded_bodies(index, body);
-	for (uint32_t twin = twins.first; twin < twins.first + twins.count; twin++)
-		if (index_body(index, twin)->function != index_body(index, body)->function)
+	struct span folded = index_folded_bodies(index, body);
+	for (uint32_t member = folded.first; member < folded.first + folded.count; member++)
+		if (index_body(index, member)->function != index_body(index, body)->function)
 			return true;
 	return false;
 }

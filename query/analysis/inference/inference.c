@@ -36,9 +36,9 @@ void inference_free(struct inference **inference)
 static bool has_true_parents(const struct run_entry *entry, uint32_t object)
 {
 	return run_keeps_every_frame(entry) && entry->objects.items[object].watch == WATCH_SLEDS &&
-	       !run_has_caveat(entry, "paths-cut") &&
-	       !run_has_caveat(entry, "exits-without-entry") &&
-	       !run_has_caveat(entry, "tail-exits-not-taken");
+	       !run_has_caveat(entry, CAVEAT_PATHS_CUT) &&
+	       !run_has_caveat(entry, CAVEAT_EXITS_WITHOUT_ENTRY) &&
+	       !run_has_caveat(entry, CAVEAT_TAIL_EXITS_NOT_TAKEN);
 }
 
 void inference_add_run(struct inference *inference, const struct run_entry *entry,
@@ -46,7 +46,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 {
 	const struct index *index = inference->index;
 	if (!run_is_traced(entry) || !index_block_count(index) ||
-	    run_has_caveat(entry, "forced-binding"))
+	    run_has_caveat(entry, CAVEAT_FORCED_BINDING))
 		return;
 	if (!inference->code.index) {
 		proved_code_init(&inference->code, index);

@@ -17,7 +17,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
                        const struct run *run, uint32_t object);
 
 // Call once, after the last run. Sets MARK_INFERRED on each body that is proved to have run and has
-// no other evidence. Folded code is never marked: it may have run as its twin.
+// no other evidence. Folded code is never marked: it may have run as another function.
 void inference_mark(struct inference *inference, struct sightings *sightings);
 
 // After inference_mark(): the same for the copies in one body, whose marks start at `marks`.

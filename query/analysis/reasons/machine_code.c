@@ -119,31 +119,32 @@ void explain_frameless_callees(struct draft *draft)
 
 void explain_folding(struct draft *draft)
 {
-	SCOPED(vec_free) vec_u32 twins = { 0 };
+	SCOPED(vec_free) vec_u32 others = { 0 };
 	uint64_t address = 0;
 	for (uint32_t i = 0; i < draft->function->bodies.count; i++) {
 		struct span folded = index_folded_bodies(draft->index, draft_body(draft, i));
-		for (uint32_t twin = folded.first; twin < folded.first + folded.count; twin++) {
-			const struct body *body = index_body(draft->index, twin);
+		for (uint32_t member = folded.first; member < folded.first + folded.count;
+		     member++) {
+			const struct body *body = index_body(draft->index, member);
 			if (body->function == draft->row)
 				continue;
-			address = twins.count ? address : body->address;
-			VEC_PUSH(&twins, body->function);
+			address = others.count ? address : body->address;
+			VEC_PUSH(&others, body->function);
 		}
 	}
-	if (!twins.count)
+	if (!others.count)
 		return;
-	vec_u32_sort_unique(&twins);
+	vec_u32_sort_unique(&others);
 	reason_open(draft);
 	say(draft, "It shares its code with ");
 	fact_add(draft, draft->evidence, "address", FACT_ADDRESS, address);
 	struct fact *list = fact_add(draft, draft->evidence, "with", FACT_LIST, 0);
-	for (size_t i = 0; i < LESSER(twins.count, MOST_LISTED); i++) {
-		if (say_next(draft, i, twins.count))
-			say_function(draft, twins.items[i]);
-		fact_add_function(draft, list, NULL, twins.items[i]);
+	for (size_t i = 0; i < LESSER(others.count, MOST_LISTED); i++) {
+		if (say_next(draft, i, others.count))
+			say_function(draft, others.items[i]);
+		fact_add_function(draft, list, NULL, others.items[i]);
 	}
-	say_rest(draft, twins.count);
+	say_rest(draft, others.count);
 	say(draft,
 	    ", so a trace may use any of these names and cannot tell which was called. Link without --icf to keep them apart.");
 	reason_close(draft, "folded");

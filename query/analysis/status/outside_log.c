@@ -11,11 +11,11 @@ struct walk {
 
 static void reach(struct walk *walk, uint32_t body)
 {
-	// A function's clones and cold parts go with it, and so do its folded twins.
+	// A function's clones and cold parts go with it, and so does what is folded with it.
 	struct span folded = index_folded_bodies(walk->index, body);
-	for (uint32_t twin = folded.first; twin < folded.first + folded.count; twin++) {
+	for (uint32_t member = folded.first; member < folded.first + folded.count; member++) {
 		struct span parts =
-		        index_function(walk->index, index_body(walk->index, twin)->function)
+		        index_function(walk->index, index_body(walk->index, member)->function)
 		                ->bodies;
 		for (uint32_t i = 0; i < parts.count; i++) {
 			uint32_t part = *index_function_body(walk->index, parts.first + i);

@@ -15,7 +15,7 @@ enum {
 	TINY_ALLOCATING_WRAPPER = 80,
 };
 
-struct inquiry {
+struct suspect {
 	struct sightings *sightings;
 	const struct index *index;
 	uint32_t row;
@@ -81,60 +81,60 @@ static bool body_only_computes(const struct index *index, uint32_t row)
 }
 
 // Whether code ran that could have had `body`'s function inlined into it.
-static bool was_within_reach(const struct inquiry *inquiry, uint32_t body)
+static bool was_within_reach(const struct suspect *suspect, uint32_t body)
 {
-	const struct bitmap *units = &inquiry->sightings->units_that_ran;
-	uint32_t flags = inquiry->function->flags;
-	bool everywhere = (index_facts(inquiry->index)->flags & BINARY_LTO) ||
+	const struct bitmap *units = &suspect->sightings->units_that_ran;
+	uint32_t flags = suspect->function->flags;
+	bool everywhere = (index_facts(suspect->index)->flags & BINARY_LTO) ||
 	                  ((flags & FUNCTION_DECLARED_INLINE) && !(flags & FUNCTION_INTERNAL));
 	return everywhere ? bitmap_has_any(units, 0, units->size)
-	                  : bitmap_has(units, index_body(inquiry->index, body)->unit);
+	                  : bitmap_has(units, index_body(suspect->index, body)->unit);
 }
 
 // A call that is left shows that the compiler would not, or could not, inline it.
-static bool has_trivial_body(const struct inquiry *inquiry)
+static bool has_trivial_body(const struct suspect *suspect)
 {
-	if (inquiry->function->bodies.count != 1)
+	if (suspect->function->bodies.count != 1)
 		return false;
-	const struct index *index = inquiry->index;
-	uint32_t body = inquiry->bodies[0];
+	const struct index *index = suspect->index;
+	uint32_t body = suspect->bodies[0];
 	const struct body_code *code = index_body_code(index, body);
 	return (code->flags & CODE_TRIVIAL) && !code->callers.count &&
-	       body_only_computes(index, body) && was_within_reach(inquiry, body);
+	       body_only_computes(index, body) && was_within_reach(suspect, body);
 }
 
-static bool is_private_to_unit(const struct inquiry *inquiry, uint32_t copy)
+static bool is_private_to_unit(const struct suspect *suspect, uint32_t copy)
 {
-	const struct index *index = inquiry->index;
+	const struct index *index = suspect->index;
 	uint32_t unit = index_body(index, index_copy(index, copy)->body)->unit;
-	return (inquiry->function->flags & FUNCTION_INTERNAL) && unit != NONE &&
-	       index_unit(index, unit)->file == inquiry->function->file;
+	return (suspect->function->flags & FUNCTION_INTERNAL) && unit != NONE &&
+	       index_unit(index, unit)->file == suspect->function->file;
 }
 
 // Such a load or comparison is often folded into an instruction of the caller's. A static helper
 // in a source file has few callers, which its copies mostly show; an accessor in a header has many.
-static bool has_tiny_copies(const struct inquiry *inquiry)
+static bool has_tiny_copies(const struct suspect *suspect)
 {
-	const struct index *index = inquiry->index;
-	uint32_t count = inquiry->function->copies.count, smallest = UINT32_MAX;
+	const struct index *index = suspect->index;
+	uint32_t count = suspect->function->copies.count, smallest = UINT32_MAX;
 	bool within_reach = false;
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t size = copy_size(index, inquiry->copies[i]);
+		uint32_t size = copy_size(index, suspect->copies[i]);
 		if (size > TINY_COPY_AT_MOST)
 			return false;
 		smallest = LESSER(smallest, size);
 	}
-	if (smallest > TINY_COPY || is_private_to_unit(inquiry, inquiry->copies[0]))
+	if (smallest > TINY_COPY || is_private_to_unit(suspect, suspect->copies[0]))
 		return false;
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t copy = inquiry->copies[i];
+		uint32_t copy = suspect->copies[i];
 		if (copy_has(index, copy, has_call) || copy_has(index, copy, has_store))
 			return false;
 		within_reach =
-		        within_reach || was_within_reach(inquiry, index_copy(index, copy)->body);
+		        within_reach || was_within_reach(suspect, index_copy(index, copy)->body);
 	}
-	for (uint32_t i = 0; i < inquiry->function->bodies.count; i++)
-		if (!body_only_computes(index, inquiry->bodies[i]))
+	for (uint32_t i = 0; i < suspect->function->bodies.count; i++)
+		if (!body_only_computes(index, suspect->bodies[i]))
 			return false;
 	return within_reach;
 }
@@ -149,14 +149,14 @@ static bool is_allocation(const struct index *index, const struct call *call)
 
 // The thunk behind a std::function or a vtable. Where the optimiser sees through the pointer, it
 // inlines all of that, and can fold away arithmetic, a call through a second pointer, and `new`.
-static bool is_tiny_wrapper(const struct inquiry *inquiry, uint32_t row)
+static bool is_tiny_wrapper(const struct suspect *suspect, uint32_t row)
 {
-	const struct index *index = inquiry->index;
+	const struct index *index = suspect->index;
 	const struct body_code *code = index_body_code(index, row);
 	const struct body *body = index_body(index, row);
 	unsigned needed = CODE_DECODED | CODE_ADDRESS_TAKEN;
 	if ((code->flags & needed) != needed || code->callers.count || !body->copies.count ||
-	    (inquiry->sightings->bodies[row] & MARK_RAN))
+	    (suspect->sightings->bodies[row] & MARK_RAN))
 		return false;
 	uint32_t size = size_without_sleds(index, body), limit = TINY_WRAPPER;
 	if (size > TINY_ALLOCATING_WRAPPER)
@@ -168,66 +168,66 @@ static bool is_tiny_wrapper(const struct inquiry *inquiry, uint32_t row)
 		else if (!(call->flags & CALL_INDIRECT))
 			return false;
 	}
-	return size <= limit && bitmap_has(&inquiry->sightings->units_that_ran, body->unit);
+	return size <= limit && bitmap_has(&suspect->sightings->units_that_ran, body->unit);
 }
 
-static uint32_t find_tiny_wrapper(const struct inquiry *inquiry)
+static uint32_t find_tiny_wrapper(const struct suspect *suspect)
 {
-	const struct index *index = inquiry->index;
-	for (uint32_t i = 0; i < inquiry->function->bodies.count; i++)
-		if (is_tiny_wrapper(inquiry, inquiry->bodies[i]))
-			return inquiry->row;
-	for (uint32_t i = 0; i < inquiry->function->copies.count; i++) {
-		uint32_t host = index_copy(index, inquiry->copies[i])->body;
-		if (is_tiny_wrapper(inquiry, host))
+	const struct index *index = suspect->index;
+	for (uint32_t i = 0; i < suspect->function->bodies.count; i++)
+		if (is_tiny_wrapper(suspect, suspect->bodies[i]))
+			return suspect->row;
+	for (uint32_t i = 0; i < suspect->function->copies.count; i++) {
+		uint32_t host = index_copy(index, suspect->copies[i])->body;
+		if (is_tiny_wrapper(suspect, host))
 			return index_body(index, host)->function;
 	}
 	return NONE;
 }
 
 // Whether the function has a copy among the rows from `first` on, before one of `depth` or less.
-static bool has_copy_under(const struct inquiry *inquiry, uint32_t host, uint32_t first,
+static bool has_copy_under(const struct suspect *suspect, uint32_t host, uint32_t first,
                            uint16_t depth)
 {
-	struct span copies = index_body(inquiry->index, host)->copies;
+	struct span copies = index_body(suspect->index, host)->copies;
 	for (uint32_t row = first; row < copies.first + copies.count; row++) {
-		const struct inline_copy *copy = index_copy(inquiry->index, row);
+		const struct inline_copy *copy = index_copy(suspect->index, row);
 		if (copy->depth <= depth)
 			break;
-		if (copy->function == inquiry->row)
+		if (copy->function == suspect->row)
 			return true;
 	}
 	return false;
 }
 
-static bool host_calls_it(const struct inquiry *inquiry, uint32_t host)
+static bool host_calls_it(const struct suspect *suspect, uint32_t host)
 {
 	SCOPED(vec_free) vec_u32 calls = { 0 };
-	for (uint32_t i = 0; i < inquiry->function->bodies.count; i++)
-		host_calls_to(inquiry->index, body_host(inquiry->index, host),
-		              body_host(inquiry->index, inquiry->bodies[i]), &calls);
+	for (uint32_t i = 0; i < suspect->function->bodies.count; i++)
+		host_calls_to(suspect->index, body_host(suspect->index, host),
+		              body_host(suspect->index, suspect->bodies[i]), &calls);
 	return calls.count != 0;
 }
 
-static bool ran_without_it(const struct inquiry *inquiry, uint32_t caller)
+static bool ran_without_it(const struct suspect *suspect, uint32_t caller)
 {
-	const struct index *index = inquiry->index;
+	const struct index *index = suspect->index;
 	const struct function *function = index_function(index, caller);
 	for (uint32_t i = 0; i < function->bodies.count; i++) {
 		uint32_t row = *index_function_body(index, function->bodies.first + i);
 		const struct body *body = index_body(index, row);
 		if (body->owner == row &&
-		    (inquiry->sightings->bodies[row] & (MARK_RAN | MARK_MAYBE)) &&
-		    !has_copy_under(inquiry, row, body->copies.first, 0) &&
-		    !host_calls_it(inquiry, row))
+		    (suspect->sightings->bodies[row] & (MARK_RAN | MARK_MAYBE)) &&
+		    !has_copy_under(suspect, row, body->copies.first, 0) &&
+		    !host_calls_it(suspect, row))
 			return true;
 	}
 	for (uint32_t i = 0; i < function->copies.count; i++) {
 		uint32_t row = *index_function_copy(index, function->copies.first + i);
 		const struct inline_copy *copy = index_copy(index, row);
-		if ((sightings_of_copy(inquiry->sightings, row) & (MARK_RAN | MARK_MAYBE)) &&
-		    !has_copy_under(inquiry, copy->body, row + 1, copy->depth) &&
-		    !host_calls_it(inquiry, copy->body))
+		if ((sightings_of_copy(suspect->sightings, row) & (MARK_RAN | MARK_MAYBE)) &&
+		    !has_copy_under(suspect, copy->body, row + 1, copy->depth) &&
+		    !host_calls_it(suspect, copy->body))
 			return true;
 	}
 	return false;
@@ -235,17 +235,17 @@ static bool ran_without_it(const struct inquiry *inquiry, uint32_t caller)
 
 // There the call was either folded away or found dead. One that makes calls of its own cannot be
 // folded away, so only copies without any count.
-static uint32_t find_caller_without_it(const struct inquiry *inquiry)
+static uint32_t find_caller_without_it(const struct suspect *suspect)
 {
 	SCOPED(vec_free) vec_u32 callers = { 0 };
 	bool can_fold = false;
-	for (uint32_t i = 0; i < inquiry->function->copies.count && !can_fold; i++)
-		can_fold = !copy_has(inquiry->index, inquiry->copies[i], has_call);
-	for (uint32_t i = 0; can_fold && i < inquiry->function->copies.count; i++)
-		VEC_PUSH(&callers, index_copy_caller(inquiry->index, inquiry->copies[i]));
+	for (uint32_t i = 0; i < suspect->function->copies.count && !can_fold; i++)
+		can_fold = !copy_has(suspect->index, suspect->copies[i], has_call);
+	for (uint32_t i = 0; can_fold && i < suspect->function->copies.count; i++)
+		VEC_PUSH(&callers, index_copy_caller(suspect->index, suspect->copies[i]));
 	vec_u32_sort_unique(&callers);
 	VEC_EACH (caller, &callers)
-		if (ran_without_it(inquiry, *caller))
+		if (ran_without_it(suspect, *caller))
 			return *caller;
 	return NONE;
 }
@@ -256,20 +256,20 @@ struct vanishing vanishing_of(struct sightings *sightings, uint32_t row)
 	if (!index_body_code_count(index))
 		return (struct vanishing){ GROUND_NONE, NONE };
 	const struct function *function = index_function(index, row);
-	struct inquiry inquiry = { sightings,
+	struct suspect suspect = { sightings,
 		                   index,
 		                   row,
 		                   function,
 		                   index_function_body_span(index, function->bodies),
 		                   index_function_copy_span(index, function->copies) };
-	if (has_trivial_body(&inquiry))
+	if (has_trivial_body(&suspect))
 		return (struct vanishing){ GROUND_TRIVIAL_BODY, NONE };
-	if (has_tiny_copies(&inquiry))
+	if (has_tiny_copies(&suspect))
 		return (struct vanishing){ GROUND_TINY_COPIES, NONE };
-	uint32_t witness = find_tiny_wrapper(&inquiry);
+	uint32_t witness = find_tiny_wrapper(&suspect);
 	if (witness != NONE)
 		return (struct vanishing){ GROUND_TINY_WRAPPER, witness };
-	witness = find_caller_without_it(&inquiry);
+	witness = find_caller_without_it(&suspect);
 	return (struct vanishing){ witness != NONE ? GROUND_CALLER_WITHOUT_IT : GROUND_NONE,
 		                   witness };
 }

@@ -4,7 +4,7 @@
 #include "query/analysis/status/sightings.h"
 
 // One run's part in one binary.
-struct reading {
+struct object_log {
 	const struct index *index;
 	const struct run_entry *entry;
 	const struct run *run;
@@ -27,26 +27,26 @@ static void add_range(struct bitmap *bitmap, uint64_t start, uint64_t end)
 	}
 }
 
-static void find_watched(struct reading *reading)
+static void find_watched(struct object_log *log)
 {
-	uint32_t count = run_watched_count(reading->run);
+	uint32_t count = run_watched_count(log->run);
 	if (!count)
 		return;
-	const struct watched *first = run_watched_span(reading->run, (struct span){ 0, count });
+	const struct watched *first = run_watched_span(log->run, (struct span){ 0, count });
 	const struct watched *end = first + count;
-	while (first < end && first->object != reading->object)
+	while (first < end && first->object != log->object)
 		first++;
-	while (first < end && end[-1].object != reading->object)
+	while (first < end && end[-1].object != log->object)
 		end--;
-	reading->watched = first;
-	reading->watched_end = end;
+	log->watched = first;
+	log->watched_end = end;
 }
 
 // Of the watched bytes, however the hits of one run divide them into rows.
-static uint64_t hash_plan(const struct reading *reading)
+static uint64_t hash_plan(const struct object_log *log)
 {
 	uint64_t plan = 0, reached = 0;
-	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+	for (const struct watched *at = log->watched; at != log->watched_end; at++) {
 		if (at->address != reached)
 			plan = hash_combine(hash_combine(plan, reached), at->address);
 		reached = at->address + at->size;
@@ -54,11 +54,11 @@ static uint64_t hash_plan(const struct reading *reading)
 	return hash_combine(plan, reached);
 }
 
-static struct bitmap gaps_in_plan(const struct reading *reading)
+static struct bitmap gaps_in_plan(const struct object_log *log)
 {
-	struct bitmap gaps = bitmap_new(code_size(reading->index));
-	uint64_t base = index_facts(reading->index)->code_base, reached = 0;
-	for (const struct watched *at = reading->watched; at != reading->watched_end; at++) {
+	struct bitmap gaps = bitmap_new(code_size(log->index));
+	uint64_t base = index_facts(log->index)->code_base, reached = 0;
+	for (const struct watched *at = log->watched; at != log->watched_end; at++) {
 		add_range(&gaps, reached, at->address - base);
 		reached = GREATER(reached, at->address - base + at->size);
 	}
@@ -66,22 +66,22 @@ static struct bitmap gaps_in_plan(const struct reading *reading)
 	return gaps;
 }
 
-static struct view *view_for(const struct reading *reading, view_list *views)
+static struct view *view_for(const struct object_log *log, view_list *views)
 {
-	const struct run_object *object = &reading->entry->objects.items[reading->object];
+	const struct run_object *object = &log->entry->objects.items[log->object];
 	struct view fresh = { .watch = object->watch,
-		              .evidence = run_is_traced(reading->entry)    ? MARK_XRAY
-		                          : run_is_sampled(reading->entry) ? MARK_PERF
-		                                                           : MARK_PROBE };
-	fresh.plan = hash_plan(reading);
+		              .evidence = run_is_traced(log->entry)    ? MARK_XRAY
+		                          : run_is_sampled(log->entry) ? MARK_PERF
+		                                                       : MARK_PROBE };
+	fresh.plan = hash_plan(log);
 	VEC_EACH (view, views)
 		if (view->evidence == fresh.evidence && view->watch == fresh.watch &&
 		    view->plan == fresh.plan)
 			return view;
 
-	fresh.bodies = bitmap_new(index_body_count(reading->index));
+	fresh.bodies = bitmap_new(index_body_count(log->index));
 	if (fresh.watch == WATCH_ADDRESSES)
-		fresh.unwatched = gaps_in_plan(reading);
+		fresh.unwatched = gaps_in_plan(log);
 	VEC_PUSH(views, fresh);
 	return &VEC_LAST(views);
 }
@@ -90,9 +90,9 @@ static void add_body(const struct index *index, struct view *view, uint32_t body
                      uint64_t *calls)
 {
 	struct span folded = index_folded_bodies(index, index_body(index, body)->owner);
-	for (uint32_t twin = folded.first; twin < folded.first + folded.count; twin++) {
-		bitmap_add(&view->bodies, twin);
-		calls[twin] += entries;
+	for (uint32_t member = folded.first; member < folded.first + folded.count; member++) {
+		bitmap_add(&view->bodies, member);
+		calls[member] += entries;
 	}
 }
 
@@ -105,30 +105,29 @@ static uint32_t body_near(const struct index *index, uint64_t address, uint32_t 
 }
 
 // A probe's hit stands for its stretch, and a sample for one byte. Probes come in address order.
-static uint32_t size_of_hit(struct reading *reading, uint64_t address)
+static uint32_t size_of_hit(struct object_log *log, uint64_t address)
 {
-	while (reading->watched != reading->watched_end && reading->watched->address < address)
-		reading->watched++;
-	bool probed =
-	        reading->watched != reading->watched_end && reading->watched->address == address;
-	return probed ? reading->watched->size : 1;
+	while (log->watched != log->watched_end && log->watched->address < address)
+		log->watched++;
+	bool probed = log->watched != log->watched_end && log->watched->address == address;
+	return probed ? log->watched->size : 1;
 }
 
-static void add_sites(struct reading *reading, struct view *view, uint64_t *calls)
+static void add_sites(struct object_log *log, struct view *view, uint64_t *calls)
 {
-	const struct index *index = reading->index;
-	uint32_t count = run_site_count(reading->run), body = NONE;
-	const struct site *sites = run_site_span(reading->run, (struct span){ 0, count });
+	const struct index *index = log->index;
+	uint32_t count = run_site_count(log->run), body = NONE;
+	const struct site *sites = run_site_span(log->run, (struct span){ 0, count });
 	uint64_t base = index_facts(index)->code_base;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct site *site = &sites[i];
-		if (site->object != reading->object)
+		if (site->object != log->object)
 			continue;
 		if (site->kind == SITE_ADDRESS) {
 			if (!view->hits.words)
 				view->hits = bitmap_new(code_size(index));
 			uint64_t offset = site->value - base;
-			add_range(&view->hits, offset, offset + size_of_hit(reading, site->value));
+			add_range(&view->hits, offset, offset + size_of_hit(log, site->value));
 			uint32_t previous = body;
 			body = body_near(index, site->value, body);
 			if (body == previous && !site->calls)
@@ -151,12 +150,12 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		TRY(run_open(selection->store, &entry->id, &run));
 		item_preload(&run->item, RUN_WATCHED);
 		item_preload(&run->item, RUN_SITES);
-		struct reading reading = { subject->index, entry, run, part->object };
-		find_watched(&reading);
-		struct view *view = view_for(&reading, views);
+		struct object_log log = { subject->index, entry, run, part->object };
+		find_watched(&log);
+		struct view *view = view_for(&log, views);
 		view->complete |= entry->objects.items[part->object].complete;
-		view->handles_signals |= run_has_caveat(entry, "signal-handlers");
-		add_sites(&reading, view, calls);
+		view->handles_signals |= run_has_caveat(entry, CAVEAT_SIGNAL_HANDLERS);
+		add_sites(&log, view, calls);
 	}
 	return NULL;
 }

@@ -41,21 +41,21 @@ struct lookup {
 	struct name_cache names;
 	struct inline_chains waiting; // for their answer
 	uint64_t answered, unknown;
-	vec_string twins;
+	vec_string folded_with;
 	struct text path, location, label;
 };
 
 // The other functions whose code this is too.
-static struct cell twins_cell(struct lookup *lookup, uint32_t body)
+static struct cell folded_with_cell(struct lookup *lookup, uint32_t body)
 {
 	struct span folded =
 	        body == NONE ? (struct span){ 0 } : index_folded_bodies(lookup->index, body);
-	lookup->twins.count = 0;
+	lookup->folded_with.count = 0;
 	for (uint32_t i = 1; i < folded.count; i++)
-		VEC_PUSH(&lookup->twins,
+		VEC_PUSH(&lookup->folded_with,
 		         name_cache_get(&lookup->names,
 		                        index_body(lookup->index, folded.first + i)->function));
-	return cell_list(lookup->twins.items, lookup->twins.count);
+	return cell_list(lookup->folded_with.items, lookup->folded_with.count);
 }
 
 static void print_frame(struct lookup *lookup, uint64_t address, uint32_t depth,
@@ -97,7 +97,7 @@ static void print_frame(struct lookup *lookup, uint64_t address, uint32_t depth,
 	                               cell_number(frame->function != NONE && frame->body == NONE),
 	                               cell_text(location),
 	                               cell_text(name),
-	                               twins_cell(lookup, frame->body),
+	                               folded_with_cell(lookup, frame->body),
 	                       });
 }
 
@@ -187,7 +187,7 @@ static void lookup_free(struct lookup *lookup)
 {
 	name_cache_free(&lookup->names);
 	inline_chains_free(&lookup->waiting);
-	vec_free(&lookup->twins);
+	vec_free(&lookup->folded_with);
 	text_free(&lookup->path);
 	text_free(&lookup->location);
 	text_free(&lookup->label);

@@ -24,7 +24,7 @@ struct match {
 	uint32_t leader; // the first match that is the same function in another binary, or itself
 };
 
-struct inquiry {
+struct why_query {
 	struct context *context;
 	struct selection selection;
 	VEC(struct match) matches;
@@ -41,13 +41,13 @@ struct answer {
 	const struct reasons *reasons;
 };
 
-static void print_prose(struct inquiry *inquiry, const struct answer *answer)
+static void print_prose(struct why_query *query, const struct answer *answer)
 {
-	struct output *output = &inquiry->context->output;
+	struct output *output = &query->context->output;
 	bool colour = stream_has_colour(output->stream);
 	SCOPED(text_free) struct text out = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
-	text_add(&out, inquiry->answered ? "\n" : "");
+	text_add(&out, query->answered ? "\n" : "");
 	text_add_visible(&scratch, answer->name, strlen(answer->name));
 	text_add_coloured(&out, colour ? "1" : NULL, scratch.data, scratch.length);
 	if (answer->path) {
@@ -68,16 +68,16 @@ static void print_prose(struct inquiry *inquiry, const struct answer *answer)
 	output_drain(output, &out);
 }
 
-static void print_answer(struct inquiry *inquiry, const struct answer *answer)
+static void print_answer(struct why_query *query, const struct answer *answer)
 {
-	if (!inquiry->rows) {
-		print_prose(inquiry, answer);
+	if (!query->rows) {
+		print_prose(query, answer);
 	} else {
 		SCOPED(text_free) struct text reasons = { 0 };
 		reasons_add_json(&reasons, answer->reasons);
 		const struct verdict *verdict = answer->verdict;
 		const char *evidence[4];
-		rows_add(inquiry->rows,
+		rows_add(query->rows,
 		         (struct cell[]){
 		                 cell_text(answer->name),
 		                 cell_text(answer->symbol),
@@ -89,12 +89,12 @@ static void print_answer(struct inquiry *inquiry, const struct answer *answer)
 		                 cell_text(reasons.data),
 		         });
 	}
-	inquiry->answered++;
+	query->answered++;
 }
 
-static struct error *find_matches(struct inquiry *inquiry, const char *pattern)
+static struct error *find_matches(struct why_query *query, const char *pattern)
 {
-	const struct selection *selection = &inquiry->selection;
+	const struct selection *selection = &query->selection;
 	SCOPED(vec_free) vec_u32 functions = { 0 };
 	SCOPED(map_free) struct map leaders = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
@@ -103,18 +103,18 @@ static struct error *find_matches(struct inquiry *inquiry, const char *pattern)
 		functions_matching(subject->index, pattern, &functions);
 		if (!functions.count)
 			continue;
-		TRY(verdicts_open(selection, subject, &inquiry->verdicts[i]));
-		explainer_init(&inquiry->explainers[i], selection, subject, &inquiry->verdicts[i],
-		               &inquiry->context->filter);
+		TRY(verdicts_open(selection, subject, &query->verdicts[i]));
+		explainer_init(&query->explainers[i], selection, subject, &query->verdicts[i],
+		               &query->context->filter);
 		VEC_EACH (function, &functions) {
-			uint32_t leader = (uint32_t)inquiry->matches.count;
+			uint32_t leader = (uint32_t)query->matches.count;
 			if (selection->subjects.count > 1)
 				leader = map_intern(&leaders,
 				                    identity_of_function(&selection->identities,
 				                                         subject->index, *function,
 				                                         &scratch),
 				                    leader);
-			VEC_PUSH(&inquiry->matches, (struct match){ { i, *function }, leader });
+			VEC_PUSH(&query->matches, (struct match){ { i, *function }, leader });
 		}
 	}
 	return NULL;
@@ -129,10 +129,10 @@ static int compare_matches(const void *left, const void *right)
 	                         map_key(other->member.subject, other->member.function));
 }
 
-static struct error *add_reasons(struct inquiry *inquiry, struct member member, bool name_binary,
+static struct error *add_reasons(struct why_query *query, struct member member, bool name_binary,
                                  struct reasons *reasons)
 {
-	const struct explainer *explainer = &inquiry->explainers[member.subject];
+	const struct explainer *explainer = &query->explainers[member.subject];
 	size_t first = reasons->list.count;
 	TRY(reasons_explain(explainer, member.function, true, reasons));
 	for (size_t i = first; name_binary && i < reasons->list.count; i++) {
@@ -147,11 +147,11 @@ static struct error *add_reasons(struct inquiry *inquiry, struct member member, 
 }
 
 // Answers for one function, which `count` matches stand for.
-static struct error *answer_function(struct inquiry *inquiry, const struct match *matches,
+static struct error *answer_function(struct why_query *query, const struct match *matches,
                                      size_t count)
 {
-	const struct filter *filter = &inquiry->context->filter;
-	const struct index *index = inquiry->explainers[matches->member.subject].index;
+	const struct filter *filter = &query->context->filter;
+	const struct index *index = query->explainers[matches->member.subject].index;
 	const struct function *function = index_function(index, matches->member.function);
 	SCOPED(text_free) struct text name = { 0 };
 	SCOPED(text_free) struct text path = { 0 };
@@ -169,74 +169,73 @@ static struct error *answer_function(struct inquiry *inquiry, const struct match
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		verdict = verdict_join(verdict,
-		                       verdict_of(&inquiry->verdicts[matches[i].member.subject],
+		                       verdict_of(&query->verdicts[matches[i].member.subject],
 		                                  matches[i].member.function));
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
 	for (size_t i = 0; i < count; i++)
-		TRY(add_reasons(inquiry, matches[i].member, inquiry->selection.subjects.count > 1,
+		TRY(add_reasons(query, matches[i].member, query->selection.subjects.count > 1,
 		                &reasons));
-	print_answer(inquiry, &answer);
+	print_answer(query, &answer);
 	return NULL;
 }
 
-static bool has_room(const struct inquiry *inquiry)
+static bool has_room(const struct why_query *query)
 {
-	const struct output *output = &inquiry->context->output;
-	return inquiry->rows ? !rows_full(inquiry->rows)
-	                     : inquiry->answered < output->limit && !output->write_errno;
+	const struct output *output = &query->context->output;
+	return query->rows ? !rows_full(query->rows)
+	                   : query->answered < output->limit && !output->write_errno;
 }
 
-static struct error *answer_all(struct inquiry *inquiry, const char *pattern)
+static struct error *answer_all(struct why_query *query, const char *pattern)
 {
-	TRY(find_matches(inquiry, pattern));
-	if (!inquiry->matches.count) {
+	TRY(find_matches(query, pattern));
+	if (!query->matches.count) {
 		SCOPED(reasons_free) struct reasons reasons = { 0 };
-		TRY(reasons_explain_absence(&inquiry->selection, pattern, &reasons));
-		print_answer(inquiry, &(struct answer){ .name = pattern, .reasons = &reasons });
+		TRY(reasons_explain_absence(&query->selection, pattern, &reasons));
+		print_answer(query, &(struct answer){ .name = pattern, .reasons = &reasons });
 		return NULL;
 	}
-	VEC_SORT(&inquiry->matches, compare_matches);
-	const struct match *matches = inquiry->matches.items;
-	for (size_t first = 0, end; first < inquiry->matches.count && has_room(inquiry);
-	     first = end) {
+	VEC_SORT(&query->matches, compare_matches);
+	const struct match *matches = query->matches.items;
+	for (size_t first = 0, end; first < query->matches.count && has_room(query); first = end) {
 		for (end = first;
-		     end < inquiry->matches.count && matches[end].leader == matches[first].leader;)
+		     end < query->matches.count && matches[end].leader == matches[first].leader;)
 			end++;
-		TRY(answer_function(inquiry, &matches[first], end - first));
+		TRY(answer_function(query, &matches[first], end - first));
 	}
 	return NULL;
 }
 
-static void inquiry_free(struct inquiry *inquiry)
+static void inquiry_free(struct why_query *query)
 {
-	for (size_t i = 0; inquiry->verdicts && i < inquiry->selection.subjects.count; i++) {
-		explainer_free(&inquiry->explainers[i]);
-		verdicts_free(&inquiry->verdicts[i]);
+	for (size_t i = 0; query->verdicts && i < query->selection.subjects.count; i++) {
+		explainer_free(&query->explainers[i]);
+		verdicts_free(&query->verdicts[i]);
 	}
-	free(inquiry->explainers);
-	free(inquiry->verdicts);
-	vec_free(&inquiry->matches);
-	selection_close(&inquiry->selection);
+	free(query->explainers);
+	free(query->verdicts);
+	vec_free(&query->matches);
+	selection_close(&query->selection);
 }
 
 static struct error *run_why(struct context *context)
 {
 	if (option_given(&context->arguments, "between"))
 		return why_between(context);
-	SCOPED(inquiry_free) struct inquiry inquiry = { .context = context };
-	TRY(context_select(context, 1, &inquiry.selection));
-	inquiry.verdicts = xcalloc(inquiry.selection.subjects.count, sizeof *inquiry.verdicts);
-	inquiry.explainers = xcalloc(inquiry.selection.subjects.count, sizeof *inquiry.explainers);
+	SCOPED(inquiry_free) struct why_query query = { .context = context };
+	TRY(context_select(context, 1, &query.selection));
+	query.verdicts = xcalloc(query.selection.subjects.count, sizeof *query.verdicts);
+	query.explainers = xcalloc(query.selection.subjects.count, sizeof *query.explainers);
 	if (!output_is(&context->output, "table"))
-		TRY(rows_begin(&context->output, columns, &inquiry.rows));
+		TRY(rows_begin(&context->output, columns, &query.rows));
 	else if (context->output.sort)
 		return error_hint(
 		        error_new(ERR_USAGE, "--sort orders rows, and this answer is prose"),
 		        "Add --format json, jsonl or csv.");
-	struct error *err = answer_all(&inquiry, context->arguments.operands.items[0]);
-	if (inquiry.rows)
-		rows_end(inquiry.rows, NULL);
+	struct error *err = answer_all(&query, context->arguments.operands.items[0]);
+	if (query.rows)
+		rows_end(query.rows, NULL);
 	return err;
 }
 

@@ -76,7 +76,7 @@ static void add_record(struct text *out, const struct timeline_event *event)
 // Whether it is incomplete for a reason that its events do not show.
 static bool lost_unseen(const struct run_entry *run)
 {
-	return run_has_caveat(run, "torn-tail") || run_has_caveat(run, "partly-patched");
+	return run_has_caveat(run, CAVEAT_TORN_TAIL) || run_has_caveat(run, CAVEAT_PARTLY_PATCHED);
 }
 
 // Anything but all of one log is given the type of FDR, so that ingesting it can never make a

@@ -3,15 +3,15 @@
 
 #include "db/base/vec.h"
 
-struct extent {
+struct address_range {
 	uint64_t start, end;
 };
 
-typedef VEC(struct extent) extent_list;
+typedef VEC(struct address_range) address_range_list;
 
-static inline int compare_extents(const void *left, const void *right)
+static inline int compare_address_ranges(const void *left, const void *right)
 {
-	const struct extent *one = left, *other = right;
+	const struct address_range *one = left, *other = right;
 	return one->start != other->start ? COMPARE(one->start, other->start)
 	                                  : COMPARE(one->end, other->end);
 }
@@ -35,9 +35,10 @@ static inline size_t rows_up_to(const void *rows, size_t count, size_t row_size,
 	return low;
 }
 
-// The extent of a sorted list that holds `address`, or NULL.
-static inline const struct extent *extent_find(const extent_list *extents, uint64_t address)
+// The range of a sorted list that holds `address`, or NULL.
+static inline const struct address_range *address_range_find(const address_range_list *ranges,
+                                                             uint64_t address)
 {
-	size_t count = ROWS_UP_TO(extents, address);
-	return count && address < extents->items[count - 1].end ? &extents->items[count - 1] : NULL;
+	size_t count = ROWS_UP_TO(ranges, address);
+	return count && address < ranges->items[count - 1].end ? &ranges->items[count - 1] : NULL;
 }

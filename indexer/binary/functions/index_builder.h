@@ -24,13 +24,13 @@ struct host {
 	bool placed; // its addresses hold for the body
 };
 
-struct reading {
+struct index_builder {
 	const struct elf_file *file;
 	struct index_tables *tables;
 	struct layout layout;
 	struct symbols symbols;
-	extent_list unwound;    // the functions in .eh_frame
-	vec_u64 xray_addresses; // of each id's function
+	address_range_list unwound; // the functions in .eh_frame
+	vec_u64 xray_addresses;     // of each id's function
 	struct source_paths paths;
 	struct units units;
 	struct function_set functions;
@@ -40,53 +40,54 @@ struct reading {
 };
 
 // Gives each function that its debug info places nowhere the file that its code came from.
-void reading_guess_files(struct reading *reading);
+void builder_guess_files(struct index_builder *builder);
 
 // Fills `claims`, sorted, from the DWARF, the symbols, the sled map and the unwind table.
-void reading_claim_code(struct reading *reading);
+void builder_claim_code(struct index_builder *builder);
 
 // Fills `hosts` and `bodies`, and the sleds' links to bodies.
-void reading_make_bodies(struct reading *reading);
+void builder_make_bodies(struct index_builder *builder);
 
 // Fills `copies`, `call_sites` and `ranges`.
-void reading_make_copies(struct reading *reading);
+void builder_make_copies(struct index_builder *builder);
 
 // Sets the functions' flags for where they come from, and BINARY_LTO.
-void reading_classify(struct reading *reading);
+void builder_classify(struct index_builder *builder);
 
 // Marks the functions that may have copies the index lacks, and adds notes on what is missing.
-enum debug_level reading_find_blind_spots(struct reading *reading);
+enum debug_level builder_find_blind_spots(struct index_builder *builder);
 
 // Part of that: marks what may be inlined in these bodies, which gcc merged with others. False if
 // nothing can be.
-bool reading_doubt_merged(struct reading *reading, const vec_u32 *merged);
+bool builder_doubt_merged(struct index_builder *builder, const vec_u32 *merged);
 
 // Another part: marks the functions that have copies which the DWARF only hints at.
-void reading_doubt_lost_copies(struct reading *reading);
+void builder_doubt_lost_copies(struct index_builder *builder);
 
 // Fills `functions`, its lists and `names`.
-void reading_make_functions(struct reading *reading);
+void builder_make_functions(struct index_builder *builder);
 
 // The line table's file at an offset from `code_base`, or 0.
-uint32_t reading_file_at(const struct reading *reading, uint32_t offset);
+uint32_t builder_file_at(const struct index_builder *builder, uint32_t offset);
 
-PRINTF(2, 3) void reading_add_note(struct reading *reading, const char *format, ...);
+PRINTF(2, 3) void builder_add_note(struct index_builder *builder, const char *format, ...);
 
-static inline struct function_draft *reading_draft(const struct reading *reading, uint32_t function)
+static inline struct function_draft *builder_draft(const struct index_builder *builder,
+                                                   uint32_t function)
 {
-	return &reading->functions.drafts.items[function];
+	return &builder->functions.drafts.items[function];
 }
 
-static inline const char *reading_path(const struct reading *reading, uint32_t file)
+static inline const char *builder_path(const struct index_builder *builder, uint32_t file)
 {
-	return string_pool_get(&reading->tables->strings, reading->tables->files.items[file].path);
+	return string_pool_get(&builder->tables->strings, builder->tables->files.items[file].path);
 }
 
 // The subprogram behind a claim, or NULL.
-static inline struct subprogram *claim_subprogram(const struct reading *reading,
+static inline struct subprogram *claim_subprogram(const struct index_builder *builder,
                                                   const struct claim *claim)
 {
 	return claim->subprogram == NONE ? NULL
-	                                 : &reading->units.scans.items[claim->unit]
+	                                 : &builder->units.scans.items[claim->unit]
 	                                            .subprograms.items[claim->subprogram];
 }

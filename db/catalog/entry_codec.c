@@ -1,6 +1,7 @@
 #include "db/catalog/entry_codec.h"
 
 #include "db/io/cursor.h"
+#include "db/records/old_runs.h"
 
 static void put_number(vec_u8 *value, uint64_t number, size_t width)
 {
@@ -68,6 +69,7 @@ void binary_encode(const struct stored_binary *binary, vec_u8 *value)
 	put_string(value, entry->arch);
 	put_strings(value, &entry->paths);
 	put_strings(value, &entry->tags);
+	put_number(value, entry->analysis, 4);
 }
 
 bool binary_decode(const uint8_t *value, size_t size, struct stored_binary *binary)
@@ -91,6 +93,8 @@ bool binary_decode(const uint8_t *value, size_t size, struct stored_binary *bina
 	entry->arch = take_string(&cursor, &entry->arena);
 	take_strings(&cursor, &entry->arena, &entry->paths);
 	take_strings(&cursor, &entry->arena, &entry->tags);
+	if (cursor_left(&cursor)) // format 1 ends here
+		entry->analysis = cursor_u32(&cursor);
 	return !cursor.overrun && !cursor_left(&cursor);
 }
 
@@ -177,6 +181,7 @@ void run_encode(const struct stored_run *run, vec_u8 *value)
 	put_number(value, entry->measures.count, 4);
 	VEC_EACH (measure, &entry->measures)
 		put_measure(value, measure);
+	put_number(value, entry->analysis, 4);
 }
 
 bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
@@ -202,5 +207,9 @@ bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
 		VEC_PUSH(&entry->caveats, take_caveat(&cursor, &entry->arena));
 	for (uint32_t left = cursor_u32(&cursor); left && !cursor.overrun; left--)
 		VEC_PUSH(&entry->measures, take_measure(&cursor, &entry->arena));
+	if (cursor_left(&cursor)) // format 1 ends here
+		entry->analysis = cursor_u32(&cursor);
+	if (!entry->analysis && !cursor.overrun)
+		run_entry_upgrade(entry);
 	return !cursor.overrun && !cursor_left(&cursor);
 }

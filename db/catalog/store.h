@@ -6,7 +6,9 @@
 #include "db/tables/index.h"
 #include "db/tables/run.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
+
+struct store;
 
 enum store_access {
 	STORE_READ,    // the store must exist
@@ -32,6 +34,13 @@ MUST_USE struct error *store_list_binaries(struct store *store, binary_list *bin
 MUST_USE struct error *store_get_binary(struct store *store, const struct sha256 *sha256,
                                         struct binary_entry *entry, bool *found);
 
+// The index of a binary in the catalog, and the tables of a run. They borrow `store`.
+MUST_USE struct error *index_open(struct store *store, const struct sha256 *sha256,
+                                  struct index **index);
+MUST_USE struct error *run_open(struct store *store, const struct run_id *id, struct run **run);
+void index_close(struct index **index); // NULL is fine
+void run_close(struct run **run);       // NULL is fine
+
 enum put_outcome {
 	PUT_ADDED,
 	PUT_REPLACED, // it was there, and has new tables now
@@ -39,12 +48,11 @@ enum put_outcome {
 };
 
 // If the binary is there already, the paths and tags of `entry` join the stored ones, and the
-// tables are replaced only by better ones: a higher debug level, or a full index for one of symbols
-// only. Its runs are kept.
+// tables are replaced only by better ones (binary_compare_indexes). Its runs are kept.
 struct binary_put {
 	const struct binary_entry *entry;
 	struct index_tables *tables; // consumed
-	bool replace_equal; // tables of the same debug level too: a missing .dwo file has turned up
+	bool replace_equal; // by equally good ones too, as when a missing .dwo file has turned up
 	enum put_outcome outcome;
 };
 
@@ -68,6 +76,11 @@ MUST_USE struct error *store_put_binaries(struct store *store, struct binary_put
                                           size_t count, const struct binary_label *labels,
                                           size_t label_count, const struct memo *memos,
                                           size_t memo_count);
+
+// Replaces the index of a stored binary by an edited copy from index_tables_load(), unless a better
+// one has come meanwhile. It needs no file, and a stale index stays stale. Consumes `tables`.
+MUST_USE struct error *store_amend_index(struct store *store, const struct binary_entry *entry,
+                                         struct index_tables *tables);
 
 // Replaces `value`; it is left empty if there is no such memo.
 MUST_USE struct error *store_get_memo(struct store *store, const char *key, vec_u8 *value);

@@ -27,10 +27,11 @@ MUST_USE struct error *store_write(struct store *store, size_t expected_bytes,
 
 MUST_USE NEVER_NULL struct error *store_missing(const struct store *store);
 
-// Of two indexes of one binary, the one of higher rank is kept.
-unsigned binary_rank(const struct binary_entry *entry);
+// Brings the store to the present format, within the transaction of its first write.
+MUST_USE struct error *catalog_migrate(struct catalog *catalog);
 
-// Of two runs with one id, the later is kept; of two copies of one, that with more bindings.
+// Of two runs with one id, that of the newer analysis is kept, else the later; of two copies of
+// one, that with more bindings.
 bool run_supersedes(const struct run_entry *run, const struct run_entry *old);
 
 // The steps of store_put_binaries() and store_put_run(). A run is stored with the time it has.
@@ -44,11 +45,3 @@ MUST_USE struct error *catalog_join_run(struct catalog *catalog, const struct ru
                                         enum put_outcome *outcome);
 
 struct key key_of_memo(const char *name);
-
-// Opens the item under `key`, whose manifest has `checksum`.
-MUST_USE struct error *item_open(struct snapshot *snapshot, const struct key *key,
-                                 uint64_t checksum, struct item *item);
-void item_close(struct item *item); // a zeroed one is fine
-
-// For a writer that opens a "binary" or "run" after another process has removed it.
-MUST_USE NEVER_NULL struct error *item_gone(const struct store *store, const char *kind);

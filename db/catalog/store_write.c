@@ -29,6 +29,7 @@ static struct error *change_catalog(struct transaction *transaction, void *conte
 	struct writing *writing = context;
 	struct catalog catalog;
 	TRY(catalog_open(transaction, &catalog));
+	TRY(catalog_migrate(&catalog));
 	TRY(writing->change(&catalog, writing->context));
 	writing->changed = transaction->changed;
 	return transaction->changed ? catalog_save(&catalog) : NULL;
@@ -56,20 +57,19 @@ static void join_strings(vec_string *sorted, const vec_string *more)
 		vec_string_insert(sorted, *string);
 }
 
-unsigned binary_rank(const struct binary_entry *entry)
-{
-	return (entry->flags & BINARY_SYMBOLS_ONLY ? 0 : DEBUG_FULL + 1U) + entry->debug_level;
-}
-
 struct error *catalog_join_binary(struct catalog *catalog, const struct binary_entry *entry,
                                   const struct packed_item *tables, bool replace_equal,
                                   enum put_outcome *outcome)
 {
 	SCOPED(stored_binary_free) struct stored_binary old = { 0 };
 	TRY(catalog_get_binary(catalog, &entry->sha256, &old));
-	*outcome = !old.checksum                                                  ? PUT_ADDED
-	           : binary_rank(entry) + replace_equal > binary_rank(&old.entry) ? PUT_REPLACED
-	                                                                          : PUT_KNOWN;
+	int order = binary_compare_indexes(entry, &old.entry);
+	if (!old.checksum)
+		*outcome = PUT_ADDED;
+	else if (order > 0 || (replace_equal && order == 0))
+		*outcome = PUT_REPLACED;
+	else
+		*outcome = PUT_KNOWN;
 	SCOPED(vec_free) vec_string paths = { 0 };
 	SCOPED(vec_free) vec_string tags = { 0 };
 	VEC_APPEND(&paths, old.entry.paths.items, old.entry.paths.count);
@@ -102,6 +102,8 @@ static size_t binding_count(const struct run_entry *run)
 
 bool run_supersedes(const struct run_entry *run, const struct run_entry *old)
 {
+	if (run->analysis != old->analysis)
+		return run->analysis > old->analysis;
 	return run->ingested_at == old->ingested_at ? binding_count(run) > binding_count(old)
 	                                            : run->ingested_at > old->ingested_at;
 }
@@ -145,6 +147,7 @@ static struct error *put_run(struct catalog *catalog, void *context)
 	struct timespec now;
 	clock_gettime(CLOCK_REALTIME, &now);
 	struct run_entry stamped = *put->entry;
+	stamped.analysis = RUN_ANALYSIS;
 	// It must be the last even if the clock went back, or a merged store's ran ahead.
 	stamped.ingested_at = GREATER((int64_t)now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec,
 	                              catalog->root.last_ingested_at + 1);
@@ -194,12 +197,14 @@ struct binary_writes {
 	size_t memo_count;
 };
 
-static struct error *put_batch(struct catalog *catalog, void *context)
+static struct error *put_binaries(struct catalog *catalog, void *context)
 {
 	const struct binary_writes *writes = context;
 	for (size_t i = 0; i < writes->put_count; i++) {
 		struct binary_put *put = &writes->puts[i];
-		TRY(catalog_join_binary(catalog, put->entry, &writes->tables[i], put->replace_equal,
+		struct binary_entry stamped = *put->entry;
+		stamped.analysis = INDEX_ANALYSIS;
+		TRY(catalog_join_binary(catalog, &stamped, &writes->tables[i], put->replace_equal,
 		                        &put->outcome));
 	}
 	for (size_t i = 0; i < writes->label_count; i++)
@@ -224,8 +229,31 @@ struct error *store_put_binaries(struct store *store, struct binary_put *puts, s
 	struct binary_writes writes = {
 		puts, tables, count, labels, label_count, memos, memo_count
 	};
-	struct error *err = store_write(store, expected_bytes, put_batch, &writes);
+	struct error *err = store_write(store, expected_bytes, put_binaries, &writes);
 	for (size_t i = 0; i < count; i++)
 		packed_item_free(&tables[i]);
+	return err;
+}
+
+struct amendment {
+	const struct binary_entry *entry;
+	struct packed_item tables;
+};
+
+static struct error *amend_index(struct catalog *catalog, void *context)
+{
+	const struct amendment *amendment = context;
+	enum put_outcome outcome;
+	return catalog_join_binary(catalog, amendment->entry, &amendment->tables, true, &outcome);
+}
+
+struct error *store_amend_index(struct store *store, const struct binary_entry *entry,
+                                struct index_tables *tables)
+{
+	struct amendment amendment = { entry };
+	index_tables_finish(tables, &amendment.tables);
+	struct error *err =
+	        store_write(store, packed_item_size(&amendment.tables), amend_index, &amendment);
+	packed_item_free(&amendment.tables);
 	return err;
 }

@@ -62,14 +62,21 @@ static struct error *fill(struct environment *draft, void *context)
 	return flush(compaction); // seals it, as closing a store does
 }
 
+static struct error *change_nothing(struct catalog *catalog, void *unused)
+{
+	(void)catalog, (void)unused;
+	return NULL;
+}
+
 struct error *store_compact(struct store *store, unsigned wait_seconds, uint64_t *bytes_before,
                             uint64_t *bytes_after)
 {
 	struct environment *environment = &store->environment;
 	struct compaction compaction = { 0 };
 	TRY(environment_claim(environment, wait_seconds));
-	TRY(snapshot_take(store, &compaction.old));
 	*bytes_before = environment_file_size(environment);
+	TRY(store_write(store, 0, change_nothing, NULL)); // migrates it
+	TRY(snapshot_take(store, &compaction.old));
 	struct error *err = environment_replace(environment, fill, &compaction);
 	*bytes_after = environment_file_size(environment);
 	snapshot_release(&compaction.old);

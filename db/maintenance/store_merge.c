@@ -32,7 +32,7 @@ static struct error *read_tables(struct merging *merging, const struct key *key,
 	return inventory_note(&merging->source, key, err);
 }
 
-// Between two indexes of one debug level the larger wins, so that the order of merges is no matter.
+// Between two equally good indexes the larger wins, so that the order of merges is no matter.
 static struct error *wins_tie(struct catalog *catalog, const struct stored_binary *old,
                               const struct packed_item *tables, bool *wins)
 {
@@ -52,7 +52,7 @@ static struct error *merge_binary(struct catalog *catalog, struct merging *mergi
 	bool replace_equal = false;
 	TRY(catalog_get_binary(catalog, &binary->entry.sha256, &old));
 	if (!old.checksum || old.manifest_checksum != binary->manifest_checksum ||
-	    binary_rank(&binary->entry) > binary_rank(&old.entry)) {
+	    binary_compare_indexes(&binary->entry, &old.entry) > 0) {
 		TRY(read_tables(merging, &key, binary->manifest_checksum, &tables));
 		if (!tables.tables.count)
 			return NULL;

@@ -39,6 +39,11 @@ bool binaries_are_twins(const struct binary_entry *one, const struct binary_entr
 	       !memcmp(one->build_id.bytes, other->build_id.bytes, one->build_id.size);
 }
 
+int binary_compare_indexes(const struct binary_entry *one, const struct binary_entry *other)
+{
+	return COMPARE(other->flags & BINARY_SYMBOLS_ONLY, one->flags & BINARY_SYMBOLS_ONLY) ?: COMPARE(one->debug_level, other->debug_level) ?: COMPARE(one->analysis, other->analysis);
+}
+
 const char *debug_level_name(enum debug_level level)
 {
 	static const char *const names[] = { "none", "symbols", "partial", "line-tables", "full" };

@@ -7,6 +7,10 @@
 #include "db/records/binary.h"
 #include "db/records/caveats.h"
 
+// Raise one of these when a release stores something better for the same input: a new table, or a
+// fix to what a table holds. `index` then redoes older indexes, and `merge` prefers the newer.
+enum { INDEX_ANALYSIS = 1, RUN_ANALYSIS = 1 };
+
 struct binary_entry {
 	struct sha256 sha256;
 	struct build_id build_id;
@@ -19,8 +23,9 @@ struct binary_entry {
 	uint32_t flags;     // enum binary_flag
 	enum debug_level debug_level;
 	uint32_t functions, instrumented, sleds;
-	vec_string paths; // absolute, sorted; never empty in the store
-	vec_string tags;  // sorted
+	uint32_t analysis; // INDEX_ANALYSIS of the release that made the index; set by the store
+	vec_string paths;  // absolute, sorted; never empty in the store
+	vec_string tags;   // sorted
 	struct arena arena;
 };
 
@@ -79,7 +84,8 @@ struct run_entry {
 	uint32_t format_version; // of the input
 	uint32_t format_flags;   // of an XRay header: constant TSC, nonstop TSC
 	uint32_t threads;
-	bool truncated; // events were dropped for --max-events
+	uint32_t analysis; // RUN_ANALYSIS of the release that ingested it; set by the store
+	bool truncated;    // events were dropped for --max-events
 	VEC(struct run_object) objects;
 	VEC(struct caveat) caveats;
 	VEC(struct measure) measures;
@@ -96,6 +102,15 @@ const char *binary_name(const struct binary_entry *entry);
 
 // True also of an entry and itself.
 bool binaries_are_twins(const struct binary_entry *one, const struct binary_entry *other);
+
+static inline bool binary_is_stale(const struct binary_entry *entry)
+{
+	return entry->analysis < INDEX_ANALYSIS;
+}
+
+// Positive if `one` has the better index. A full index beats one of symbols only, then more debug
+// info wins, and then the newer analysis.
+int binary_compare_indexes(const struct binary_entry *one, const struct binary_entry *other);
 
 // "none", "symbols", "partial", "line-tables" or "full".
 const char *debug_level_name(enum debug_level level);

@@ -1,6 +1,8 @@
 #include "db/tables/index.h"
 
-#include "db/catalog/store_private.h"
+#include "db/tables/packed.h"
+
+_Static_assert(INDEX_STORES == 24, "tables are stored by number, so a new one goes last");
 
 static const struct table_layout layouts[] = { STRINGS_LAYOUT, INDEX_TABLES(TABLE_LAYOUT) };
 
@@ -42,33 +44,22 @@ void index_tables_finish(struct index_tables *tables, struct packed_item *item)
 {
 	for (unsigned table = 0; table < INDEX_TABLE_COUNT; table++) {
 		index_tables_pack(tables, table);
+		tables->packed[table]->omitted =
+		        tables->omitted[table] && !tables->packed[table]->row_count;
 		VEC_PUSH(&item->tables, *tables->packed[table]);
 		*tables->packed[table] = (struct packed_table){ 0 };
 	}
 	index_tables_free(tables);
 }
 
-struct error *index_open(struct store *store, const struct sha256 *sha256, struct index **index)
+void index_tables_load(const struct index *index, struct index_tables *tables)
 {
-	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
-	SCOPED(stored_binary_free) struct stored_binary binary = { 0 };
-	struct key key = KEY_OF(SPACE_INDEX, sha256);
-	*index = NULL;
-	TRY(snapshot_take(store, &snapshot));
-	TRY(catalog_get_binary(&snapshot->catalog, sha256, &binary));
-	if (!binary.checksum)
-		return item_gone(store, "binary");
-	*index = xcalloc(1, sizeof **index);
-	struct error *err = item_open(snapshot, &key, binary.manifest_checksum, &(*index)->item);
-	if (err)
-		index_close(index);
-	return err;
-}
-
-void index_close(struct index **index)
-{
-	if (*index)
-		item_close(&(*index)->item);
-	free(*index);
-	*index = NULL;
+	const struct item *item = &index->item;
+	uint32_t pool_size = item->tables[INDEX_STRINGS].count;
+	VEC_APPEND(&tables->strings.bytes, item_rows(item, INDEX_STRINGS, 0, pool_size), pool_size);
+#define LOAD(id, plural, singular, type, key_size, delta_words)                                    \
+	tables->omitted[id] = !index_has_table(index, id);                                         \
+	VEC_APPEND(&tables->plural, item_rows(item, id, 0, item->tables[id].count),                \
+	           item->tables[id].count);
+	INDEX_TABLES(LOAD)
 }

@@ -18,6 +18,7 @@ enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 struct index_tables {
 	struct string_pool strings;
 	INDEX_TABLES(TABLE_VEC)
+	bool omitted[INDEX_TABLE_COUNT]; // if it stays without rows, it was not computed
 	struct packed_table *packed[INDEX_TABLE_COUNT];
 };
 
@@ -28,14 +29,18 @@ void index_tables_free(struct index_tables *tables);
 
 struct index {
 	struct item item;
+	struct snapshot *snapshot; // that it reads from, or NULL
 };
 
-struct store;
+// False if the table was not computed: an older analysis made the index, or it had nothing to work
+// from. Such a table reads as empty, which then proves nothing.
+static inline bool index_has_table(const struct index *index, enum index_table table)
+{
+	return !index->item.tables[table].omitted;
+}
 
-// The index of a binary in the catalog. It borrows `store`.
-MUST_USE struct error *index_open(struct store *store, const struct sha256 *sha256,
-                                  struct index **index);
-void index_close(struct index **index); // NULL is fine
+// Copies every table into a zeroed `tables`, to be edited and given to store_amend_index().
+void index_tables_load(const struct index *index, struct index_tables *tables);
 
 #define INDEX_ACCESSORS(id, plural, singular, type, key_size, delta_words)                         \
 	ITEM_ACCESSORS(index, id, singular, type)

@@ -2,8 +2,8 @@
 
 #include "db/base/search.h"
 #include "db/base/workers.h"
-#include "db/catalog/store_private.h"
 #include "db/tables/chunk.h"
+#include "db/tables/packed.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -17,7 +17,7 @@ enum {
 };
 
 struct item_source {
-	struct snapshot *snapshot; // NULL when `packed` holds the bytes
+	struct transaction *transaction; // NULL when `packed` holds the bytes
 	const struct environment *environment;
 	struct key key;
 	struct packed_item packed;
@@ -35,34 +35,27 @@ static void set_up_tables(struct item *item)
 	struct item_table *table = item->tables =
 	        xcalloc(source->packed.tables.count, sizeof *table);
 	VEC_EACH (packed, &source->packed.tables) {
-		*table++ =
-		        (struct item_table){ NULL, states, packed->row_count, packed->chunk_shift };
+		*table++ = (struct item_table){ NULL, states, packed->row_count,
+			                        packed->chunk_shift, packed->omitted };
 		states += packed->chunks.count;
 	}
 }
 
-struct error *item_open(struct snapshot *snapshot, const struct key *key, uint64_t checksum,
-                        struct item *item)
+struct error *item_open(struct transaction *transaction, const struct key *key, uint64_t checksum,
+                        bool *copied, struct item *item)
 {
-	struct transaction *transaction = &snapshot->transaction;
 	struct item_source *source = item->source = xcalloc(1, sizeof *source);
 	source->key = *key;
 	source->environment = transaction->environment;
 	pthread_mutex_init(&source->allocating, NULL);
 	TRY(packed_item_read(transaction, key, checksum, &source->packed));
 	set_up_tables(item);
-	if (source->environment->writable && packed_item_size(&source->packed) <= COPIED_ITEM_BYTES)
+	*copied = source->environment->writable &&
+	          packed_item_size(&source->packed) <= COPIED_ITEM_BYTES;
+	if (*copied)
 		return packed_item_load(transaction, key, &source->packed);
-	snapshot->users++;
-	source->snapshot = snapshot;
+	source->transaction = transaction;
 	return NULL;
-}
-
-struct error *item_gone(const struct store *store, const char *kind)
-{
-	return error_hint(error_new(ERR_SYSTEM, "%s: a %s was removed while it was in use",
-	                            store_directory(store), kind),
-	                  "Run the command again.");
 }
 
 void item_close(struct item *item)
@@ -72,7 +65,6 @@ void item_close(struct item *item)
 		return;
 	for (size_t table = 0; item->tables && table < source->packed.tables.count; table++)
 		free(item->tables[table].rows);
-	snapshot_release(&source->snapshot);
 	packed_item_free(&source->packed);
 	free(source->states);
 	free(source);
@@ -98,13 +90,13 @@ static struct error *unpack(const struct item *item, unsigned table, size_t chun
 	const struct packed_table *packed = &source->packed.tables.items[table];
 	uint64_t start = packed_chunk_start(packed, chunk);
 	uint8_t copied[2 * CHUNK_BYTES];
-	if (source->snapshot)
-		TRY(packed_bytes_read(&source->snapshot->transaction, &source->key, table, start,
+	if (source->transaction)
+		TRY(packed_bytes_read(source->transaction, &source->key, table, start,
 		                      packed->chunks.items[chunk].end - start, copied));
 	uint8_t *rows = table_rows(item, table) +
 	                (chunk << packed->chunk_shift) * packed->layout.record_size;
 	if (!packed_chunk_unpack(packed, chunk,
-	                         source->snapshot ? copied : packed->bytes.items + start, rows))
+	                         source->transaction ? copied : packed->bytes.items + start, rows))
 		return packed_chunk_damaged(source->environment, &source->key, packed, chunk);
 	return NULL;
 }

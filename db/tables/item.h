@@ -6,6 +6,7 @@
 // index.h and run.h have the typed accessors that callers use.
 #pragma once
 
+#include "db/base/error.h"
 #include "db/records/table.h"
 
 #include <stdatomic.h>
@@ -17,12 +18,22 @@ struct item_table {
 	atomic_uchar *states; // one for each chunk
 	uint32_t count;
 	uint8_t chunk_shift; // a chunk has 1 << chunk_shift rows
+	bool omitted;
 };
 
 struct item {
 	struct item_table *tables;
 	struct item_source *source;
 };
+
+struct key;
+struct transaction;
+
+// Opens the item under `key`, whose manifest has `checksum`. Unless it is `copied`, it reads from
+// `transaction` until it is closed.
+MUST_USE struct error *item_open(struct transaction *transaction, const struct key *key,
+                                 uint64_t checksum, bool *copied, struct item *item);
+void item_close(struct item *item); // a zeroed one is fine
 
 // Rows [first, first + count), adjacent in memory. May be NULL when `count` is 0.
 const void *item_rows(const struct item *item, unsigned table, uint32_t first, uint32_t count);

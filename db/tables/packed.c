@@ -134,6 +134,8 @@ void manifest_encode(const struct packed_item *item, vec_u8 *manifest)
 		struct table_header header = { table->row_count, table->layout.delta_words,
 			                       table->layout.record_size, table->layout.key_size,
 			                       table->chunk_shift };
+		if (table->omitted)
+			header = (struct table_header){ 0 };
 		VEC_APPEND(manifest, &header, sizeof header);
 		VEC_APPEND(manifest, table->chunks.items,
 		           table->chunks.count * sizeof(struct chunk_entry));
@@ -147,6 +149,9 @@ static bool decode_table(struct cursor *cursor, struct packed_table *table)
 	if (!bytes)
 		return false;
 	memcpy(&header, bytes, sizeof header);
+	table->omitted = !header.record_size;
+	if (table->omitted)
+		return true;
 	if (header.record_size != table->layout.record_size ||
 	    header.key_size != table->layout.key_size ||
 	    header.chunk_shift > chunk_shift(&table->layout))
@@ -170,7 +175,8 @@ bool manifest_decode(const struct item_schema *schema, const uint8_t *manifest, 
 	struct cursor cursor = cursor_over(manifest, size);
 	VEC_RESERVE(&item->tables, schema->table_count);
 	for (unsigned i = 0; i < schema->table_count; i++) {
-		VEC_PUSH(&item->tables, (struct packed_table){ schema->layouts[i] });
+		VEC_PUSH(&item->tables,
+		         (struct packed_table){ schema->layouts[i], .omitted = true });
 		if (cursor_left(&cursor) && !decode_table(&cursor, &VEC_LAST(&item->tables)))
 			return false;
 	}

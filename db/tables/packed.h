@@ -44,6 +44,7 @@ struct packed_table {
 	struct table_layout layout;
 	uint32_t row_count;
 	uint8_t chunk_shift;
+	bool omitted; // it was not computed; its header in the manifest is all zeros
 	VEC(struct chunk_entry) chunks;
 	vec_u8 bytes; // empty while they are only in the store
 };
@@ -79,7 +80,7 @@ static inline uint64_t packed_chunk_start(const struct packed_table *table, size
 
 void manifest_encode(const struct packed_item *item, vec_u8 *manifest);
 
-// False if it is malformed or does not fit `schema`. Tables that it lacks are empty.
+// False if it is malformed or does not fit `schema`. Tables that it lacks are omitted.
 MUST_USE bool manifest_decode(const struct item_schema *schema, const uint8_t *manifest,
                               size_t size, struct packed_item *item);
 

@@ -1,6 +1,8 @@
 #include "db/tables/run.h"
 
-#include "db/catalog/store_private.h"
+#include "db/tables/packed.h"
+
+_Static_assert(RUN_PAYLOADS == 8, "tables are stored by number, so a new one goes last");
 
 static const struct table_layout layouts[] = { STRINGS_LAYOUT, RUN_TABLES(TABLE_LAYOUT) };
 
@@ -24,29 +26,4 @@ void run_tables_finish(struct run_tables *tables, struct packed_item *item)
 	vec_free(&tables->plural);
 	RUN_TABLES(PACK)
 	run_tables_free(tables);
-}
-
-struct error *run_open(struct store *store, const struct run_id *id, struct run **run)
-{
-	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
-	SCOPED(stored_run_free) struct stored_run stored = { 0 };
-	struct key key = KEY_OF(SPACE_RUN_TABLES, id);
-	*run = NULL;
-	TRY(snapshot_take(store, &snapshot));
-	TRY(catalog_get_listed_run(&snapshot->catalog, id, &stored));
-	if (!stored.checksum)
-		return item_gone(store, "run");
-	*run = xcalloc(1, sizeof **run);
-	struct error *err = item_open(snapshot, &key, stored.manifest_checksum, &(*run)->item);
-	if (err)
-		run_close(run);
-	return err;
-}
-
-void run_close(struct run **run)
-{
-	if (*run)
-		item_close(&(*run)->item);
-	free(*run);
-	*run = NULL;
 }

@@ -22,13 +22,14 @@ void run_tables_free(struct run_tables *tables);
 
 struct run {
 	struct item item;
+	struct snapshot *snapshot; // that it reads from, or NULL
 };
 
-struct store;
-
-// The tables of a run in the catalog. They borrow `store`.
-MUST_USE struct error *run_open(struct store *store, const struct run_id *id, struct run **run);
-void run_close(struct run **run); // NULL is fine
+// False if the release that ingested the run did not know the table. It then reads as empty.
+static inline bool run_has_table(const struct run *run, enum run_table table)
+{
+	return !run->item.tables[table].omitted;
+}
 
 #define RUN_ACCESSORS(id, plural, singular, type, key_size, delta_words)                           \
 	ITEM_ACCESSORS(run, id, singular, type)

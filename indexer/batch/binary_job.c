@@ -1,5 +1,6 @@
 #include "indexer/batch/binary_job.h"
 
+#include "db/base/note.h"
 #include "db/base/workers.h"
 #include "indexer/binary/functions/binary_reader.h"
 #include "indexer/files/debug/debug_files.h"
@@ -30,7 +31,8 @@ struct error *binary_job_hash(struct binary_job *job)
 // How much of a binary the store has.
 struct held {
 	enum { HELD_NOTHING, HELD_CODE, HELD_SOME_DWARF, HELD_ALL } part;
-	uint32_t gaps; // units whose DWARF was not all there
+	uint32_t gaps;                // units whose DWARF was not all there
+	enum debug_level stale_level; // of a stale index, which counts as nothing
 };
 
 static struct error *count_stored_gaps(struct store *store, const struct sha256 *sha256,
@@ -51,6 +53,10 @@ static struct error *find_held(struct store *store, const struct index_options *
 	TRY(store_get_binary(store, sha256, &stored, &found));
 	if (!found || (stored.flags & BINARY_SYMBOLS_ONLY && !options->symbols_only))
 		return NULL;
+	if (binary_is_stale(&stored) && !options->symbols_only) {
+		held->stale_level = stored.debug_level;
+		return NULL;
+	}
 	if (stored.debug_level == DEBUG_PARTIAL)
 		TRY(count_stored_gaps(store, sha256, &held->gaps));
 	held->part = options->symbols_only                 ? HELD_ALL
@@ -166,6 +172,10 @@ struct error *binary_job_read(const struct debug_places *places,
 	// Here, with the files unmapped, so that the one writer only copies.
 	if (job->was_read)
 		workers_run(INDEX_TABLE_COUNT, pack_table, &job->tables);
+	if (job->was_read && job->entry.debug_level < held.stale_level)
+		warning("%s: its stale index is kept, because the debug info that it was made from is "
+		        "missing; name that with --debug-dir",
+		        job->path);
 	return NULL;
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes N.dump, a small store of this build's format N as text, and N.answers, what it holds. Run
-# it once for each new format. The files of a released format must never change.
+# it once for each new format. The dump of a released format must never change.
 set -euo pipefail
 
 HERE=$(cd "$(dirname "$0")" && pwd)

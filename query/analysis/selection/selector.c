@@ -20,9 +20,11 @@ uint32_t catalog_find(const binary_list *catalog, const struct sha256 *sha256)
 	return NONE;
 }
 
-static unsigned richness(const struct binary_entry *entry)
+static bool names_more(const struct binary_entry *one, const struct binary_entry *other)
 {
-	return 2U * entry->debug_level + !(entry->flags & BINARY_SYMBOLS_ONLY);
+	if (one->debug_level != other->debug_level)
+		return one->debug_level > other->debug_level;
+	return binary_compare_indexes(one, other) > 0;
 }
 
 uint32_t catalog_best_twin(const binary_list *catalog, uint32_t row)
@@ -30,8 +32,7 @@ uint32_t catalog_best_twin(const binary_list *catalog, uint32_t row)
 	uint32_t best = NONE;
 	for (uint32_t i = 0; i < catalog->count; i++)
 		if (binaries_are_twins(&catalog->items[row], &catalog->items[i]) &&
-		    (best == NONE ||
-		     richness(&catalog->items[i]) > richness(&catalog->items[best])))
+		    (best == NONE || names_more(&catalog->items[i], &catalog->items[best])))
 			best = i;
 	return best;
 }

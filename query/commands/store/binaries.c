@@ -12,6 +12,7 @@ static const struct column columns[] = {
 	{ "instrumented", COL_COUNT },
 	{ "sleds", COL_COUNT },
 	{ "debug_info", COL_WORD },
+	{ "stale", COL_BOOL, SHOW_IF_KNOWN },
 	{ "tags", COL_LIST, SHOW_IF_KNOWN },
 	{ "path", COL_PATH },
 	{ "paths", COL_LIST, SHOW_DATA },
@@ -37,6 +38,7 @@ static void add_binary(struct rows *rows, const binary_list *catalog, uint32_t r
 	                       cell_number(best->instrumented),
 	                       cell_number(best->sleds),
 	                       cell_text(debug_level_name(best->debug_level)),
+	                       cell_number(binary_is_stale(entry)),
 	                       cell_list(entry->tags.items, entry->tags.count),
 	                       cell_text(binary_path(entry)),
 	                       cell_list(entry->paths.items, entry->paths.count),
@@ -81,7 +83,7 @@ const struct command command_binaries = {
 	.summary = "List the indexed binaries",
 	.description =
 	        "Lists every binary in the store, or all that the operands could mean. A stripped "
-	        "copy shows the functions and debug info that it shares with its full twin.",
+	        "copy shows the functions and debug info that it shares with its full twin. A stale index was made by an older analysis, and `index` brings it up to date.",
 	.examples = "sledmap binaries\n"
 	            "sledmap binaries tag:v2.1 --format json",
 	.shared = TAKES_OUTPUT,

@@ -24,7 +24,7 @@ enum column_show {
 	SHOW_ALWAYS,
 	SHOW_DATA,     // not in tables
 	SHOW_TABLE,    // only in tables, such as "file:line" in one cell
-	SHOW_IF_KNOWN, // a table leaves it out when every cell is null or empty
+	SHOW_IF_KNOWN, // a table leaves it out when every cell is null, empty or false
 };
 
 struct column {

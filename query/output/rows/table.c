@@ -136,11 +136,18 @@ static void add_cell(struct text *out, const struct column *column, const struct
 	}
 }
 
+static bool says_something(const struct column *column, const struct cell *cell)
+{
+	if (column->type == COL_BOOL && column->show == SHOW_IF_KNOWN)
+		return cell->known && cell->number;
+	return cell->known;
+}
+
 static void table_row(struct row_printer *printer, const struct cell *cells)
 {
 	struct table *table = printer->table;
 	VEC_EACH (shown, &table->columns) {
-		if (cells[shown->source].known)
+		if (says_something(shown->column, &cells[shown->source]))
 			add_cell(&table->scratch, shown->column, &cells[shown->source]);
 		hold_scratch(table);
 	}

@@ -75,9 +75,13 @@ enum function_flag {
 	FUNCTION_ARTIFICIAL = 1 << 3,      // written by the compiler
 	FUNCTION_DECLARED_INLINE = 1 << 4, // `inline`, or defined in a header
 	FUNCTION_UNNAMED = 1 << 5,         // no symbol; `symbol` is "0x..."
+	// The debug info says that it was inlined somewhere, if only to no instruction or into code
+	// that was dropped.
+	FUNCTION_INLINED = 1 << 6,
+	FUNCTION_CODE_DROPPED = 1 << 7, // the linker dropped or folded a body of it
 };
 
-// One linkage-level function. It has at least one body or one inlined copy.
+// One function of the source, or one instance of a template. It may have neither bodies nor copies.
 struct function {
 	uint32_t symbol; // the linkage name, without clone suffix; in C, the name
 	uint32_t name;   // set only where demangling `symbol` cannot give it
@@ -101,6 +105,8 @@ enum body_flag {
 	BODY_DESTRUCTOR = 1 << 8,    // in .fini_array, or DT_FINI
 	BODY_RESOLVER = 1 << 9,      // an IFUNC resolver
 	BODY_EXPORTED = 1 << 10,     // in .dynsym
+	// An assembler's label without a type, of which nothing shows that it names instructions.
+	BODY_MAYBE_DATA = 1 << 11,
 };
 
 // A contiguous stretch of out-of-line code, sorted by address. Bodies overlap only by being

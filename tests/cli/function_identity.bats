@@ -72,7 +72,7 @@ symbols_of() {
 	done
 }
 
-@test "what --gc-sections discarded leaves no function, copy or line, with any linker" {
+@test "what --gc-sections discarded is listed, and has no copy or line, with any linker" {
 	need ld.lld lld
 	for linker in bfd gold lld; do
 		for version in 4 5; do
@@ -80,7 +80,7 @@ symbols_of() {
 			compile second.o "$CLANG" -O2 "-gdwarf-$version" -ffunction-sections -c "${C[1]}"
 			"$CLANG" -pie "-fuse-ld=$linker" -Wl,--gc-sections first.o second.o -o app
 			sledmap index app
-			equal "$(described unreferenced)" ""
+			equal "$(described unreferenced)" "first.c:42 discarded 0"
 			equal "$(described clamp)" "shared.h:6 body+inlined 3"
 			start=$(query '.[0].address' functions app --all --name _start)
 			equal "$(query '.[] | [.name, .line] | tostring' lookup app "$start")" '["_start",null]'
@@ -88,12 +88,23 @@ symbols_of() {
 	done
 }
 
-@test "assembly needs no size and no type, and spoils nothing" {
+@test "a function with a record and no code is listed, counted and explained" {
+	for compiler in "$CLANG" gcc; do
+		indexed "$compiler" -O2 -g -ffunction-sections -Wl,--gc-sections identity/codeless.c
+		equal "$(described dropped)" "codeless.c:9 discarded 0"
+		contains "$(query '[.[].name] | join(" ")' inlined-away app)" only_in_dropped
+		contains "$(sledmap why dropped app)" "the linker dropped it"
+	done
+	contains "$(sledmap why folded_away app)" "left no instruction of it"
+	equal "$(query '.[0].functions' coverage app)" 4
+}
+
+@test "assembly needs no size and no type, its tables are no functions, and it spoils nothing" {
 	for debug in -g -g0; do
 		compile assembly.o gcc "$debug" -c debug_info/assembly.S
 		indexed gcc -O2 -g "${C[@]}" "$PWD/assembly.o"
-		equal "$(query '[.[] | "\(.name) \(.size)"] | sort | .[]' functions app --name 'size*' --name untyped --name inner_label)" \
-			$'sized 3\nsizeless 6\nuntyped 7'
+		equal "$(query '[.[] | "\(.name) \(.size)"] | sort | .[]' functions app --name 'size*' --name untyped --name inner_label --name table)" \
+			$'sized 8\nsizeless 6\nuntyped 7'
 		equal "$(described clamp)" "shared.h:6 body+inlined 1003"
 	done
 }

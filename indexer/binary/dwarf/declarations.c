@@ -89,6 +89,8 @@ static void take_fields(struct unit_reader *reader, struct die *die,
 		declaration->flags |= DECLARED_ARTIFICIAL;
 	if (die_number(die, FIELD_INLINE) >= DW_INL_declared_not_inlined)
 		declaration->flags |= DECLARED_INLINE;
+	if (die_number(die, FIELD_INLINE) & DW_INL_inlined)
+		declaration->flags |= DECLARED_INLINED;
 }
 
 // gcc gives no linkage name to a C++ function of internal linkage, so its scopes must tell it

@@ -88,6 +88,9 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 		subprogram.said_inlined = die_number(die, FIELD_INLINE) & DW_INL_inlined;
 		open.subprogram = (uint32_t)scan->subprograms.count;
 		VEC_PUSH(&scan->subprograms, subprogram);
+	} else if (!die_number(die, FIELD_DECLARATION) && die_has(die, FIELD_DECL_LINE)) {
+		// LLVM keeps such a definition for the sake of its static variables or its types.
+		(void)declaration_of(tree->unit, die);
 	}
 	VEC_PUSH(&tree->open, open);
 }

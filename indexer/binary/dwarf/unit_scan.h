@@ -14,6 +14,8 @@ enum declaration_flag {
 	// It has no linkage name, and `key` is its source name, which overloads may share.
 	DECLARED_BY_NAME = 1 << 3,
 	DECLARED_WITH_COPIES = 1 << 4, // in its unit, if only in discarded code
+	DECLARED_INLINED = 1 << 5,     // by DW_AT_inline
+	DECLARED_WITH_DROPPED_CODE = 1 << 6,
 };
 
 // A function as its DIE, abstract origin and specification describe it together.

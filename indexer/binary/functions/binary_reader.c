@@ -151,6 +151,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 	builder_claim_code(&builder);
 	builder_make_bodies(&builder);
 	workers_run(2, make_copies_beside_packing, &builder);
+	builder_add_codeless(&builder);
 	builder_classify(&builder);
 	entry->debug_level = builder_find_blind_spots(&builder);
 	workers_run(2, make_functions_beside_packing, &builder);
@@ -168,6 +169,15 @@ static void leave_code_unread(struct index_tables *tables)
 		VEC_PUSH(&tables->sled_code, (struct sled_code){ .jump = NONE });
 }
 
+// What code calls is code.
+static void confirm_called_labels(struct index_tables *tables)
+{
+	VEC_EACH (call, &tables->calls)
+		if (call->callee != NONE && !(call->flags & CALL_INTERIOR) &&
+		    !(tables->bodies.items[call->caller].flags & BODY_MAYBE_DATA))
+			tables->bodies.items[call->callee].flags &= ~(uint32_t)BODY_MAYBE_DATA;
+}
+
 struct error *binary_read(const struct binary_sources *sources, struct binary_entry *entry,
                           struct index_tables *tables)
 {
@@ -176,5 +186,6 @@ struct error *binary_read(const struct binary_sources *sources, struct binary_en
 		leave_code_unread(tables);
 	else
 		code_read(sources->code, tables);
+	confirm_called_labels(tables);
 	return NULL;
 }

@@ -213,6 +213,18 @@ static void link_sleds(struct index_builder *builder)
 	}
 }
 
+// Assemblers keep tables among their code, under labels like those of functions.
+static bool may_be_data(const struct index_builder *builder, const struct body *body,
+                        const struct claim *claim)
+{
+	if (!claim->symbol || !(claim->symbol->flags & SYMBOL_LABEL) || claim->subprogram != NONE ||
+	    body->xray_id || (body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR)) ||
+	    body->address == builder->tables->facts.items[0].entry_point)
+		return false;
+	const struct address_range *unwound = address_range_find(&builder->unwound, body->address);
+	return !unwound || unwound->start != body->address;
+}
+
 void builder_make_bodies(struct index_builder *builder)
 {
 	struct body_maker maker = { builder };
@@ -232,6 +244,11 @@ void builder_make_bodies(struct index_builder *builder)
 	link_sleds(builder);
 	mark_bodies(builder->tables, &builder->layout.constructors, BODY_CONSTRUCTOR);
 	mark_bodies(builder->tables, &builder->layout.destructors, BODY_DESTRUCTOR);
+	for (uint32_t row = 0; row < builder->body_claims.count; row++) {
+		struct body *body = &builder->tables->bodies.items[row];
+		if (may_be_data(builder, body, &builder->body_claims.items[row]))
+			body->flags |= BODY_MAYBE_DATA;
+	}
 	vec_free(&maker.unit_extents);
 	vec_free(&maker.earlier_bodies);
 }

@@ -51,6 +51,9 @@ void builder_make_bodies(struct index_builder *builder);
 // Fills `copies`, `call_sites` and `ranges`.
 void builder_make_copies(struct index_builder *builder);
 
+// Adds the functions that have a record and no code.
+void builder_add_codeless(struct index_builder *builder);
+
 // Sets the functions' flags for where they come from, and BINARY_LTO.
 void builder_classify(struct index_builder *builder);
 

@@ -95,8 +95,12 @@ static struct error *add_times(struct diff *diff, struct selection *selection, e
 // A sled comes and goes with the body, so that alone is not also a change of sleds.
 static unsigned build_changes(const struct diff_state *old, const struct diff_state *new)
 {
-	if (!old->row || !new->row)
-		return 1U << (new->row ? CHANGE_ADDED : CHANGE_REMOVED);
+	// Only some toolchains keep a record of what they discard, so that is as good as absent.
+	if (old->form == FORM_DISCARDED || new->form == FORM_DISCARDED)
+		return old->form == new->form
+		               ? 0
+		               : 1U << (old->form == FORM_DISCARDED ? CHANGE_ADDED
+		                                                    : CHANGE_REMOVED);
 	if ((old->form & FORM_BODY) != (new->form &FORM_BODY))
 		return 1U << (old->form & FORM_BODY ? CHANGE_NOW_INLINED_AWAY
 		                                    : CHANGE_NO_LONGER_INLINED_AWAY);

@@ -9,9 +9,8 @@ enum { ROWS_PER_TASK = 1024 };
 
 const char *form_name(enum form form)
 {
-	return form == FORM_BODY           ? "body"
-	       : form == FORM_INLINED_AWAY ? "inlined-away"
-	                                   : "body+inlined";
+	static const char *const names[] = { "discarded", "body", "inlined-away", "body+inlined" };
+	return names[form];
 }
 
 static const struct index *index_of(const struct function_list *list, struct member member)
@@ -84,6 +83,14 @@ static void group_members(struct function_list *list)
 	}
 }
 
+static enum form form_of(const struct function *function)
+{
+	if (function->bodies.count)
+		return function->copies.count ? FORM_BODY_AND_INLINED : FORM_BODY;
+	return function->copies.count || (function->flags & FUNCTION_INLINED) ? FORM_INLINED_AWAY
+	                                                                      : FORM_DISCARDED;
+}
+
 // Adds one member's facts to its row, and returns the size of its bodies.
 static uint64_t add_member(const struct function_list *list, struct member member,
                            struct listed_function *row)
@@ -92,8 +99,7 @@ static uint64_t add_member(const struct function_list *list, struct member membe
 	const struct verdicts *verdicts = &list->verdicts[member.subject];
 	const struct function *function = index_function(index, member.function);
 	row->verdict = verdict_join(row->verdict, verdicts->functions[member.function]);
-	row->form |= (function->bodies.count ? FORM_BODY : 0) |
-	             (function->copies.count ? FORM_INLINED_AWAY : 0);
+	row->form |= (uint8_t)form_of(function);
 	row->toolchain &= (function->flags & FUNCTION_TOOLCHAIN) != 0;
 	row->copies_unknown |= (function->flags & FUNCTION_COPIES_UNKNOWN) != 0;
 	row->copies += function->copies.count;
@@ -231,6 +237,15 @@ static void order_rows(struct function_list *list)
 	list->functions.capacity = count;
 }
 
+// A label that may be data is a function only once it is seen to run.
+static bool is_function(const struct index *index, const struct verdicts *verdicts, uint32_t row)
+{
+	struct span bodies = index_function(index, row)->bodies;
+	return bodies.count != 1 || verdicts->functions[row].status == STATUS_RAN ||
+	       !(index_body(index, *index_function_body(index, bodies.first))->flags &
+	         BODY_MAYBE_DATA);
+}
+
 struct error *function_list_build_where(const struct selection *selection,
                                         const struct filter *filter, function_test *belongs,
                                         struct function_list *list)
@@ -244,7 +259,8 @@ struct error *function_list_build_where(const struct selection *selection,
 		uint32_t count = index_function_count(subject->index);
 		VEC_RESERVE(&list->members, count);
 		for (uint32_t function = 0; function < count; function++)
-			VEC_PUSH(&list->members, (struct member){ i, function });
+			if (is_function(subject->index, &list->verdicts[i], function))
+				VEC_PUSH(&list->members, (struct member){ i, function });
 	}
 	group_members(list);
 	sift_rows(list, belongs);

@@ -10,7 +10,7 @@ struct member {
 	uint32_t subject, function;
 };
 
-enum form { FORM_BODY = 1, FORM_INLINED_AWAY = 2, FORM_BODY_AND_INLINED = 3 };
+enum form { FORM_DISCARDED = 0, FORM_BODY = 1, FORM_INLINED_AWAY = 2, FORM_BODY_AND_INLINED = 3 };
 
 // One row: a function in all the selected binaries that have it.
 struct listed_function {
@@ -61,5 +61,5 @@ void function_list_describe(const struct function_list *list, const struct liste
                             bool with_name, struct function_text *text);
 void function_text_free(struct function_text *text);
 
-// "body", "inlined-away" or "body+inlined".
+// "discarded", "body", "inlined-away" or "body+inlined".
 const char *form_name(enum form form);

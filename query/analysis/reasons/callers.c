@@ -142,7 +142,8 @@ static void explain(struct draft *draft, struct search *search)
 
 void explain_not_called(struct draft *draft)
 {
-	if (draft->verdict.status <= STATUS_MAYBE_RAN)
+	if (draft->verdict.status <= STATUS_MAYBE_RAN ||
+	    (!draft->function->bodies.count && !draft->function->copies.count))
 		return;
 	struct search search = { .draft = draft };
 	for (uint32_t i = 0; i < draft->function->bodies.count; i++)

@@ -1,4 +1,4 @@
-// inlined-away and partly-inlined.
+// inlined-away, partly-inlined and discarded.
 #include "query/analysis/reasons/draft.h"
 
 struct judged_copy {
@@ -68,9 +68,33 @@ static void say_remedy(struct draft *draft, const uint32_t counts[STATUS_COUNT])
 		say(draft, " Mark it noinline to give it a frame, or use `stacks --restore`.");
 }
 
+static void explain_lack_of_code(struct draft *draft)
+{
+	uint32_t flags = draft->function->flags;
+	reason_open(draft);
+	if (flags & FUNCTION_INLINED) {
+		say(draft,
+		    "It has no code, so it has no frame: wherever it was inlined, the optimiser or the linker left no instruction of it.");
+		fact_add(draft, draft->evidence, "copies", FACT_COUNT, 0);
+		fact_add(draft, draft->evidence, "copies_ran", FACT_COUNT, 0);
+		fact_add(draft, draft->evidence, "sites", FACT_LIST, 0);
+		reason_close(draft, "inlined-away");
+		return;
+	}
+	bool by_linker = flags & FUNCTION_CODE_DROPPED;
+	say(draft,
+	    by_linker
+	            ? "It has no code, so it has no frame: the linker dropped it, as no call to it was left."
+	            : "It has no code, so it has no frame: the compiler wrote none, as no call to it was left.");
+	fact_add_text(draft, draft->evidence, "by", by_linker ? "linker" : "compiler");
+	reason_close(draft, "discarded");
+}
+
 void explain_inlining(struct draft *draft)
 {
 	uint32_t count = draft->function->copies.count, counts[STATUS_COUNT] = { 0 };
+	if (!count && !draft->function->bodies.count)
+		explain_lack_of_code(draft);
 	if (!count)
 		return;
 	SCOPED(vec_free) copy_list copies = { 0 };

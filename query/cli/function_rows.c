@@ -1,7 +1,9 @@
 #include "query/cli/function_rows.h"
 
+#include "db/base/note.h"
 #include "db/base/workers.h"
 #include "db/tables/index_search.h"
+#include "query/output/text/units.h"
 
 // Demangling is most of the cost of a row, so it is done a batch ahead, on all cores.
 enum {
@@ -180,4 +182,20 @@ struct error *function_rows_print(struct output *output, const struct function_l
 	add_rows(rows, list);
 	rows_end(rows, summary);
 	return NULL;
+}
+
+void add_status_counts(struct text *out, const char *noun, const uint64_t counts[STATUS_COUNT])
+{
+	uint64_t sum = 0;
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		sum += counts[status];
+	text_format(out, "%s %s%s", figure_count(sum).text, noun, plural(sum));
+	const char *separator = ": ";
+	for (enum status status = 0; status < STATUS_COUNT; status++) {
+		if (!counts[status])
+			continue;
+		text_format(out, "%s%s %s", separator, figure_count(counts[status]).text,
+		            status_name(status));
+		separator = ", ";
+	}
 }

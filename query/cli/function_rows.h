@@ -16,3 +16,6 @@ MUST_USE struct error *function_rows_print(struct output *output, const struct f
 
 // "path:line", or as much as is known; NULL if nothing is. It is the content of `scratch`.
 const char *location_text(struct text *scratch, const char *path, uint32_t line);
+
+// Appends "5 NOUNs: 3 ran, 2 never-ran".
+void add_status_counts(struct text *out, const char *noun, const uint64_t counts[STATUS_COUNT]);

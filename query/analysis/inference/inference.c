@@ -107,6 +107,16 @@ void inference_mark_copies(const struct inference *inference, uint32_t body, uin
 	}
 }
 
+bool inference_proves_range(const struct inference *inference, uint32_t host,
+                            struct code_range range)
+{
+	if (!has_fact(inference, host, FACT_HAS_PROOF))
+		return false;
+	struct witness_search search =
+	        witness_search_in(&inference->code, &inference->careful_units, host);
+	return witness_in_range(&search, range).premise != 0;
+}
+
 static void fill_proof(const struct inference *inference, uint32_t host, struct witness witness,
                        struct proof *proof)
 {

@@ -24,6 +24,10 @@ void inference_mark(struct inference *inference, struct sightings *sightings);
 // Threads may share the inference.
 void inference_mark_copies(const struct inference *inference, uint32_t body, uint8_t *marks);
 
+// After inference_mark(): whether the source of a range of `host`'s code is proved to have run.
+bool inference_proves_range(const struct inference *inference, uint32_t host,
+                            struct code_range range);
+
 enum proof_rule {
 	PROOF_EXIT,        // the host's exit was logged, and `address` is on every path to an exit
 	PROOF_CALL_EDGE,   // the host was logged calling `other`, and cannot without passing

@@ -92,23 +92,27 @@ static struct witness store_in(const struct witness_search *search, struct code_
 	return found;
 }
 
-struct witness witness_find(struct witness_search *search, uint32_t copy)
+struct witness witness_in_range(struct witness_search *search, struct code_range range)
 {
 	const struct index *index = search->code->index;
-	struct span span = index_copy_ranges(index, copy);
-	const struct code_range *ranges = index_range_span(index, span);
 	bool split = index_body_code(index, search->host)->flags & CODE_HAS_COLD_PARTS;
+	uint32_t body = split ? index_body_at(index, index_facts(index)->code_base + range.offset)
+	                      : search->host;
+	if (body != NONE && body != search->part.body)
+		search->part = open_part(index, body);
+	struct witness found = call_in(search, range);
+	if (found.premise || search->trust == TRUST_CALLS)
+		return found;
+	return search->trust == TRUST_ALL ? proved_at(search, range.offset)
+	                                  : store_in(search, range);
+}
+
+struct witness witness_find(struct witness_search *search, uint32_t copy)
+{
+	struct span span = index_copy_ranges(search->code->index, copy);
+	const struct code_range *ranges = index_range_span(search->code->index, span);
 	struct witness found = { 0 };
-	for (uint32_t i = 0; i < span.count && !found.premise; i++) {
-		uint32_t body = split ? index_body_at(index, index_facts(index)->code_base +
-		                                                     ranges[i].offset)
-		                      : search->host;
-		if (body != NONE && body != search->part.body)
-			search->part = open_part(index, body);
-		found = call_in(search, ranges[i]);
-		if (!found.premise && search->trust != TRUST_CALLS)
-			found = search->trust == TRUST_ALL ? proved_at(search, ranges[i].offset)
-			                                   : store_in(search, ranges[i]);
-	}
+	for (uint32_t i = 0; i < span.count && !found.premise; i++)
+		found = witness_in_range(search, ranges[i]);
 	return found;
 }

@@ -34,4 +34,5 @@ struct bitmap witness_careful_units(const struct index *index);
 
 struct witness_search witness_search_in(const struct proved_code *code,
                                         const struct bitmap *careful_units, uint32_t host);
+struct witness witness_in_range(struct witness_search *search, struct code_range range);
 struct witness witness_find(struct witness_search *search, uint32_t copy);

@@ -80,6 +80,13 @@ bool filter_passes(const struct filter *filter, const char *name, const char *sy
 	       !any_matches_name(&filter->excluded, name, symbol);
 }
 
+bool filter_passes_path(const struct filter *filter, const char *path)
+{
+	return (!filter->files.count || any_matches_path(&filter->files, path)) &&
+	       !any_matches_path(&filter->excluded, path) &&
+	       !any_matches_path(&filter->ignored_files, path);
+}
+
 bool filter_ignores(const struct filter *filter, const char *name, const char *symbol,
                     const char *path)
 {

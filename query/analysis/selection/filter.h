@@ -34,6 +34,9 @@ bool glob_matches_function(const char *glob, const char *name, const char *symbo
 bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
                    const char *path);
 
+// Whether --file, --exclude and the ignore file let a source file pass, whatever its functions.
+bool filter_passes_path(const struct filter *filter, const char *path);
+
 // Whether the ignore file names the function.
 bool filter_ignores(const struct filter *filter, const char *name, const char *symbol,
                     const char *path);

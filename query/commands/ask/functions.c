@@ -14,16 +14,7 @@ static void add_summary(struct text *out, const struct function_list *list)
 	uint64_t counts[STATUS_COUNT] = { 0 };
 	VEC_EACH (row, &list->functions)
 		counts[row->verdict.status]++;
-	text_format(out, "%s function%s", figure_count(list->functions.count).text,
-	            plural(list->functions.count));
-	const char *separator = ": ";
-	for (enum status status = 0; status < STATUS_COUNT; status++) {
-		if (!counts[status])
-			continue;
-		text_format(out, "%s%s %s", separator, figure_count(counts[status]).text,
-		            status_name(status));
-		separator = ", ";
-	}
+	add_status_counts(out, "function", counts);
 }
 
 static struct error *run_functions(struct context *context)

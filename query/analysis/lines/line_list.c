@@ -1,0 +1,128 @@
+#include "query/analysis/lines/line_list.h"
+
+#include "db/base/search.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/lines/spots.h"
+
+struct gathering {
+	const struct function_list *functions;
+	struct line_list *list;
+	struct map files; // by the hash of a path
+	struct spots spots;
+};
+
+static uint32_t number_file(struct gathering *gathering, const struct index *index, uint32_t row)
+{
+	const struct filter *filter = gathering->functions->filter;
+	const struct source_file *file = index_file(index, row);
+	if (!row || ((file->flags & FILE_TOOLCHAIN) && !filter->all))
+		return NONE;
+	SCOPED(text_free) struct text mapped = { 0 };
+	const char *path = filter_map_path(filter, index_file_path(index, row), &mapped);
+	if (!filter_passes_path(filter, path))
+		return NONE;
+	struct line_list *list = gathering->list;
+	uint32_t fresh = (uint32_t)list->files.count;
+	uint32_t number = map_intern(&gathering->files, hash_string(path), fresh);
+	if (number == fresh)
+		VEC_PUSH(&list->files,
+		         (struct listed_file){
+		                 arena_string(&list->arena, path),
+		                 arena_string(&list->arena, index_string(index, file->relative)) });
+	return number;
+}
+
+static void add_subject(struct gathering *gathering, uint32_t subject, const struct bitmap *wanted)
+{
+	const struct index *index = gathering->functions->selection->subjects.items[subject].index;
+	SCOPED(vec_free) vec_u32 files = { 0 };
+	for (uint32_t row = 0; row < index_file_count(index); row++)
+		VEC_PUSH(&files, number_file(gathering, index, row));
+	spots_add(&gathering->spots, &(struct spot_scope){ &gathering->functions->verdicts[subject],
+	                                                   wanted, files.items });
+}
+
+static void gather_spots(struct gathering *gathering)
+{
+	const struct function_list *functions = gathering->functions;
+	size_t count = functions->selection->subjects.count;
+	SCOPED(free_pointer) struct bitmap *wanted = xcalloc(count, sizeof *wanted);
+	for (size_t i = 0; i < count; i++)
+		wanted[i] = bitmap_new(
+		        index_function_count(functions->selection->subjects.items[i].index));
+	VEC_EACH (row, &functions->functions) {
+		const struct member *members = &functions->members.items[row->members.first];
+		for (uint32_t i = 0; i < row->members.count; i++)
+			bitmap_add(&wanted[members[i].subject], members[i].function);
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		add_subject(gathering, i, &wanted[i]);
+		bitmap_free(&wanted[i]);
+	}
+	spots_sort(&gathering->spots);
+}
+
+// Joins the spots of one line, and returns the first of the next.
+static const struct spot *add_line(struct line_list *list, const struct spot *first,
+                                   const struct spot *end)
+{
+	struct listed_line line = { first->line, { STATUS_NEVER_RAN } };
+	const struct spot *spot = first;
+	for (; spot < end && spot->line == first->line && spot->file == first->file; spot++) {
+		line.verdict = verdict_join(line.verdict, spot->verdict);
+		line.measured |= (spot->facts & SPOT_MEASURED) != 0;
+		line.blocks += (spot->facts & SPOT_LEADS) != 0;
+		line.blocks_ran += (spot->facts & SPOT_LEADS) && (spot->facts & SPOT_HIT);
+	}
+	if (line.verdict.status != STATUS_RAN)
+		line.blocks_ran = 0;
+	else if (!line.blocks_ran) { // the part that ran has no block of its own
+		line.blocks++;
+		line.blocks_ran++;
+	}
+	line.blocks = GREATER(line.blocks, 1);
+	list->measured |= line.measured;
+	VEC_PUSH(&list->files.items[first->file].lines, line);
+	return spot;
+}
+
+void line_list_build(const struct function_list *functions, struct line_list *list)
+{
+	*list = (struct line_list){ 0 };
+	struct gathering gathering = { functions, list };
+	gather_spots(&gathering);
+	const struct spot *spots = gathering.spots.list.items;
+	for (size_t next = 0, count = gathering.spots.list.count; next < count;)
+		next = (size_t)(add_line(list, spots + next, spots + count) - spots);
+	spots_free(&gathering.spots);
+	map_free(&gathering.files);
+
+	size_t kept = 0;
+	VEC_EACH (file, &list->files)
+		if (file->lines.count)
+			list->files.items[kept++] = *file;
+	list->files.count = kept;
+	VEC_SORT(&list->files, compare_string); // by its first field
+}
+
+void line_list_free(struct line_list *list)
+{
+	VEC_EACH (file, &list->files)
+		vec_free(&file->lines);
+	vec_free(&list->files);
+	arena_free(&list->arena);
+}
+
+const struct listed_file *line_list_file(const struct line_list *list, const char *path)
+{
+	if (!list->files.count)
+		return NULL;
+	return bsearch(&path, list->files.items, list->files.count, sizeof *list->files.items,
+	               compare_string);
+}
+
+const struct listed_line *listed_line_from(const struct listed_file *file, uint32_t line)
+{
+	return file->lines.items + rows_below(file->lines.items, (uint32_t)file->lines.count,
+	                                      sizeof *file->lines.items, line);
+}

@@ -1,0 +1,35 @@
+// The source lines that have code in a list of functions, joined across inlined copies, template
+// instances, binaries and runs, and judged. docs/lines.md is the specification.
+#pragma once
+
+#include "query/analysis/lists/function_list.h"
+
+struct listed_line {
+	uint32_t line;
+	struct verdict verdict;
+	bool measured; // a run watched its binary block by block: it may count in a percentage
+	uint32_t blocks, blocks_ran; // it ran in part if 0 < blocks_ran < blocks
+};
+
+struct listed_file {
+	const char *path;              // after --path-map, as function_list_describe() gives it
+	const char *relative;          // to its binary's build root, where that is known
+	VEC(struct listed_line) lines; // ascending; never empty
+};
+
+// A zeroed one is empty.
+struct line_list {
+	VEC(struct listed_file) files; // by path
+	bool measured;                 // some line is
+	struct arena arena;
+};
+
+// A line is listed if it belongs to a listed function, and the filter passes the line's own file.
+void line_list_build(const struct function_list *functions, struct line_list *list);
+void line_list_free(struct line_list *list);
+
+// NULL if it is not listed.
+const struct listed_file *line_list_file(const struct line_list *list, const char *path);
+
+// The first of the file's lines at or after `line`; one past the last if there is none.
+const struct listed_line *listed_line_from(const struct listed_file *file, uint32_t line);

@@ -1,0 +1,80 @@
+#include "db/base/note.h"
+#include "query/analysis/lines/line_list.h"
+#include "query/cli/command.h"
+#include "query/cli/function_rows.h"
+#include "query/cli/list_notes.h"
+#include "query/output/text/units.h"
+
+static const struct column columns[] = {
+	{ "file", COL_PATH },
+	{ "line", COL_ORDINAL },
+	{ "status", COL_WORD },
+	{ "doubt", COL_WORD, SHOW_IF_KNOWN },
+	{ "blocks", COL_COUNT },
+	{ "blocks_ran", COL_COUNT },
+	{ "evidence", COL_LIST, SHOW_DATA },
+	{ 0 },
+};
+
+static void add_line(struct rows *rows, const char *path, const struct listed_line *line)
+{
+	const char *evidence[4];
+	rows_add(rows,
+	         (struct cell[]){
+	                 cell_text(path),
+	                 cell_number(line->line),
+	                 cell_text(status_name(line->verdict.status)),
+	                 cell_text(doubt_name(line->verdict.doubt)),
+	                 cell_number(line->blocks),
+	                 cell_number(line->blocks_ran),
+	                 cell_list(evidence, evidence_names(line->verdict.evidence, evidence)),
+	         });
+}
+
+static struct error *run_lines(struct context *context)
+{
+	// --status chooses among lines, whatever the status of their functions.
+	unsigned statuses = context->filter.statuses;
+	context->filter.statuses = 0;
+	SCOPED(selection_close) struct selection selection = { 0 };
+	TRY(context_select(context, 0, &selection));
+	SCOPED(function_list_free) struct function_list functions = { 0 };
+	TRY(function_list_build(&selection, &context->filter, &functions));
+	SCOPED(line_list_free) struct line_list list = { 0 };
+	line_list_build(&functions, &list);
+
+	struct rows *rows;
+	TRY(rows_begin(&context->output, columns, &rows));
+	uint64_t counts[STATUS_COUNT] = { 0 };
+	VEC_EACH (file, &list.files) {
+		VEC_EACH (line, &file->lines) {
+			if (statuses && !(statuses >> line->verdict.status & 1))
+				continue;
+			counts[line->verdict.status]++;
+			add_line(rows, file->path, line);
+		}
+	}
+	SCOPED(text_free) struct text summary = { 0 };
+	add_status_counts(&summary, "line", counts);
+	rows_end(rows, summary.data);
+	note_left_out(&functions);
+	note_evidence(&selection);
+	return NULL;
+}
+
+const struct command command_lines = {
+	.name = "lines",
+	.operands = "[BINARY...]",
+	.summary = "List source lines with their status",
+	.description =
+	        "Lists every source line that has code, with the same five statuses as functions. A "
+	        "line ran if it ran in any inlined copy, template instance, binary or run. It ran "
+	        "only in part if blocks_ran is less than blocks.\n\n"
+	        "Only `sledmap record`, in its default mode, watches every line. perf samples and "
+	        "XRay logs show that some lines ran, and leave the rest of a function that ran "
+	        "maybe-ran.",
+	.examples = "sledmap lines --file src/parse.c\n"
+	            "sledmap lines --status never-ran --name parse_header",
+	.shared = TAKES_QUERY,
+	.run = run_lines,
+};

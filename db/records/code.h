@@ -64,6 +64,9 @@ struct call {
 
 enum block_flag {
 	BLOCK_EXITS = 1 << 0, // ends in a return or a tail jump
+	// Decoding along the control flow leads here from the entry or a landing pad. Any other
+	// block may be data.
+	BLOCK_REACHED = 1 << 1,
 };
 
 // A basic block, sorted by offset. A call ends one only if it never returns. Padding is in none.

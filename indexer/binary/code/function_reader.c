@@ -66,7 +66,8 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 	VEC_PUSH(&reader->blocks, (struct block){ .offset = offset_of(reader, first->address),
 	                                          .size = (uint32_t)(end - first->address),
 	                                          .dominator = block->dominator,
-	                                          .flags = block->exits ? BLOCK_EXITS : 0 });
+	                                          .flags = (block->exits ? BLOCK_EXITS : 0) |
+	                                                   (block->reached ? BLOCK_REACHED : 0) });
 	return flags;
 }
 

@@ -46,6 +46,27 @@ static uint8_t role_of_direct_jump(struct finder *finder, const struct instructi
 	return 0;
 }
 
+// Hand-written code keeps data behind calls that do not come back. With no edge from the call, what
+// follows it counts as code only if something else leads there.
+static void doubt_return(struct finder *finder, uint32_t call)
+{
+	vec_u8 *roles = &finder->out->roles;
+	roles->items[call] |= ROLE_NO_RETURN;
+	if (call + 1 < roles->count)
+		roles->items[call + 1] |= ROLE_LEADER;
+	finder->out->all_known = false;
+}
+
+static void note_inner_operand(struct finder *finder, uint64_t address)
+{
+	finder->points_inside = true;
+	uint32_t row = listing_row_at(finder->listing, address);
+	while (row != NONE && row && finder->instructions[row - 1].operation == OP_PADDING)
+		row--;
+	if (row != NONE && row && finder->instructions[row - 1].operation == OP_CALL)
+		doubt_return(finder, row - 1);
+}
+
 static uint8_t role_of_call(struct finder *finder, const struct instruction *call)
 {
 	const struct call_target *target = transfer_target(finder->map, call);
@@ -53,7 +74,8 @@ static uint8_t role_of_call(struct finder *finder, const struct instruction *cal
 		return ROLE_CALL | (target->flags & TARGET_NEVER_RETURNS ? ROLE_NO_RETURN : 0);
 	if (call->flags & INSN_INDIRECT || !listing_part_at(finder->listing, call->reference))
 		return ROLE_CALL;
-	finder->out->all_known = false; // a subroutine inside hand-written code
+	// A subroutine inside hand-written code, or a way to learn the address of what follows.
+	doubt_return(finder, (uint32_t)(call - finder->instructions));
 	return 0;
 }
 
@@ -71,8 +93,9 @@ static uint8_t role_of(struct finder *finder, const struct instruction *instruct
 		return ROLE_DISPATCH;
 	}
 	if (instruction->reference && !(instruction->flags & INSN_PAGE) &&
-	    instruction->reference != finder->listing->parts.items[0].address)
-		finder->points_inside |= !!listing_part_at(finder->listing, instruction->reference);
+	    instruction->reference != finder->listing->parts.items[0].address &&
+	    listing_part_at(finder->listing, instruction->reference))
+		note_inner_operand(finder, instruction->reference);
 	return 0;
 }
 

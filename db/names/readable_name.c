@@ -37,6 +37,19 @@ static const char *skip_brackets(const char *at)
 	return at;
 }
 
+// The length of the operator at `at`, if its angle brackets open or close nothing: "A<(N)<(3)>" has
+// a comparison. `depth` counts the open ones, and two cannot close where only one is.
+static size_t operator_length(const char *at, size_t depth)
+{
+	if (starts_with(at, "->"))
+		return 2;
+	if (at[-1] != ')')
+		return 0;
+	if (*at == '<')
+		return strspn(at, "<=>");
+	return starts_with(at, ">=") || (depth == 1 && starts_with(at, ">>(")) ? 2 : 0;
+}
+
 // Past the template arguments that the `<` at `at` opens.
 static const char *skip_arguments(const char *name, const char *at)
 {
@@ -47,8 +60,8 @@ static const char *skip_arguments(const char *name, const char *at)
 			at = past_operator;
 		} else if (*at == '(' || *at == '[' || *at == '{') {
 			at = skip_brackets(at);
-		} else if (at[0] == '-' && at[1] == '>') {
-			at += 2;
+		} else if (depth && operator_length(at, depth)) {
+			at += operator_length(at, depth);
 		} else {
 			depth += *at == '<';
 			depth -= *at == '>';
@@ -103,6 +116,11 @@ static struct name_parts name_split(const char *name)
 	if (!parts.end)
 		parts.end = parts.component + strlen(parts.component);
 	return parts;
+}
+
+const char *name_skip_return_type(const char *name)
+{
+	return name_split(name).scope;
 }
 
 void name_add_bare(struct text *out, const char *name)

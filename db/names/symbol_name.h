@@ -12,6 +12,9 @@ size_t symbol_stem_length(const char *symbol);
 // Any other symbol, and one past the limits on length, is appended as its stem.
 void symbol_add_demangled(struct text *out, const char *symbol);
 
+// The part of a readable name that follows its return type: all of it, if it has none.
+const char *name_skip_return_type(const char *name);
+
 // Appends a readable name without return type, parameters and qualifiers:
 // "int ns::f<int>(char) const" gives "ns::f<int>".
 void name_add_bare(struct text *out, const char *name);

@@ -91,6 +91,10 @@ static void a_brief_name_has_only_scopes(void **state)
 	expect(name_add_brief, "Box::operator()(int) const", "Box::operator()");
 	expect(name_add_brief, "Box::operator unsigned int() const", "Box::operator unsigned int");
 	expect(name_add_brief, "void (*ns::each<void (*)(int)>(long))(int)", "ns::each");
+	expect(name_add_brief, "A<(1)<(3)> less<1>(A<1>)", "less");
+	expect(name_add_brief, "A<(8)>>(1)> half<8>(A<8>)", "half");
+	expect(name_add_brief, "A<(8)>=(1)> least<8>(A<8>)", "least");
+	expect(name_add_brief, "void call<std::function<void (int)>>(int)", "call");
 	expect(name_add_brief, "label[abi:cxx11](int)", "label");
 	expect(name_add_brief, "<app::Box<u8> as core::fmt::Debug>::fmt",
 	       "<app::Box as core::fmt::Debug>::fmt");

@@ -12,6 +12,10 @@ record_log() {
 	sledmap record --mode basic --tag "$1" -- "${@:2}" &>recorded || { cat recorded >&2 && false; }
 }
 
+# Steps that wait for the function's panel, and for its line in the source.
+# shellcheck disable=SC2034 # used by the tests
+OPENED='wait:byId("detail").querySelector("h2")' REVEALED='wait:document.querySelector(".line.current")'
+
 # browse PAGE STEP...: takes the steps in headless Chromium; browse.js lists them.
 browse() {
 	node "$ROOT/tests/browser/browse.js" "$@"

@@ -17,7 +17,7 @@ enum {
 	LIMIT_CALL_PATHS = 1 << 24,
 	LIMIT_LINE_BYTES = 4 << 20,
 	LIMIT_IGNORE_FILE_BYTES = 4 << 20,
-	LIMIT_REPORT_SOURCE_BYTES = 8 << 20, // a larger file is not shown in the HTML report
+	LIMIT_REPORT_SOURCE_BYTES = 32 << 20, // about a million lines, all that browsers lay out
 	LIMIT_YAML_DEPTH = 64,
 	LIMIT_RECORDING_BYTES = 256 << 20,
 	// Compressed input may grow to the allowance plus this many times its size.

@@ -6,6 +6,7 @@
 //   click:SELECTOR   clicks the middle of an element; hover:SELECTOR only points at it
 //   wait:EXPRESSION  waits until it is true
 //   print:EXPRESSION prints its value; text:SELECTOR prints the text of each match
+//   go:back|reload   as the browser's buttons do
 //   size:WIDTHxHEIGHT, scheme:light|dark, shot:FILE.png
 // It fails if the page throws, logs an error, or asks for anything but itself.
 "use strict";
@@ -52,6 +53,7 @@ class Browser {
     /** @type {string | undefined} */
     this.session = undefined;
     this.doing = "the start";
+    this.loaded = () => {};
     this.child.stdio[3]?.on("error", () => {}); // a write after its end; `ended` reports that
     this.child.stdio[4]?.on("error", () => {});
     this.ended = once(this.child, "close");
@@ -69,6 +71,7 @@ class Browser {
   receive(message) {
     const { id, method, params } = message;
     if (id !== undefined) this.answers[id](message);
+    else if (method === "Page.loadEventFired") this.loaded();
     else if (method === "Runtime.exceptionThrown") this.faults.push(JSON.stringify(params));
     else if (method === "Log.entryAdded" && params.entry.level === "error")
       this.faults.push(params.entry.text);
@@ -126,7 +129,19 @@ class Browser {
     ).sessionId;
     for (const domain of ["Runtime", "Log", "Network"]) await this.send(`${domain}.enable`);
     await STEPS.size(this, "1440x900");
-    await this.send("Page.navigate", { url });
+    await this.send("Page.enable");
+    await this.load("Page.navigate", { url });
+  }
+
+  /**
+   * Sends a request that loads a page, and waits until the page is ready.
+   * @param {string} method
+   * @param {object} params
+   */
+  async load(method, params = {}) {
+    const loaded = new Promise((resolve) => (this.loaded = () => resolve(null)));
+    await this.send(method, params);
+    await loaded;
     await this.waitFor(`location.protocol === "file:" && document.readyState === "complete" &&
       !document.querySelector("#workspace[hidden]")`);
   }
@@ -165,6 +180,13 @@ const STEPS = {
   type: (browser, text) => browser.send("Input.insertText", { text }),
   click: (browser, selector) => browser.point(selector, ["mousePressed", "mouseReleased"]),
   hover: (browser, selector) => browser.point(selector, ["mouseMoved"]),
+  go: (browser, where) =>
+    where === "reload"
+      ? browser.load("Page.reload")
+      : browser.evaluate(`new Promise((done) => {
+          addEventListener("hashchange", () => done(), { once: true });
+          history.back();
+        })`),
   wait: (browser, expression) => browser.waitFor(expression),
   print: async (browser, expression) => console.log(String(await browser.evaluate(expression))),
   text: (browser, selector) =>

@@ -1,8 +1,7 @@
 load ../helpers
 load ../reports
 
-OPENED='wait:byId("detail").querySelector("h2")'
-NAMES='text:#function-list .row b'
+NAMES='text:#function-list .function b'
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -33,8 +32,8 @@ block() {
 	cp -rp "$FIXTURES/reports/shop" moved/reports
 	touch -d tomorrow moved/reports/shop/price.h
 	run -0 sledmap coverage --format html --path-map "$FIXTURES=moved" -o report.html
-	contains "$output" "1 source file changed"
-	equal "$(block summary | jq -r '[.files[1:][].source] | join(" ")')" "shown changed shown"
+	contains "$output" "lines may be off for 1 file, moved/reports/shop/price.h"
+	equal "$(block summary | jq -c '[.files[1:][].notice != ""]')" "[false,true,false]"
 }
 
 @test "a binary cannot draw a secret, a device or a pipe into the report" {
@@ -44,8 +43,28 @@ block() {
 	ln -s /dev/zero zero.h
 	run -0 timeout 20 sledmap coverage --format html --path-map "$shop/till.c=secret" \
 		--path-map "$shop/lib/cart.c=pipe.c" --path-map "$shop/price.h=zero.h" -o report.html
-	contains "$output" "no source for 3 files"
+	contains "$output" "no source for 1 file, secret: its extension is not that of source code"
+	contains "$output" "no source for 2 files, such as pipe.c: it is not a regular text file"
 	lacks "$(<report.html)" "launch code"
+}
+
+@test "a source file of many megabytes is shown, and one past the limit is said to be" {
+	need_browser
+	{
+		echo '/*'
+		yes 'A comment that runs through many passages, and fills the file to over 8 MiB.' | head -n 120000
+		echo '*/ int main(void) { return 0; }'
+	} >huge.c
+	"$CLANG" -g huge.c -o huge
+	sledmap index huge
+	sledmap coverage huge --format html -o report.html
+	run -0 browse 'report.html#view=source&file=huge.c&fn=main' "$REVEALED" 'text:.current .comment, .current .keyword' \
+		'print:document.querySelectorAll(".line").length < 1000'
+	equal "$output" "$(one_a_line '*/' int void return true)"
+	truncate -s 33M huge.c
+	run -0 sledmap coverage huge --format html -o report.html
+	contains "$output" "huge.c: it is over 32 MiB"
+	contains "$(block summary | jq -r '.files[1].notice')" "over 32 MiB"
 }
 
 @test "the overview agrees with coverage, and tells statuses apart without colour" {
@@ -79,13 +98,25 @@ block() {
 	lacks "$output" "Flame graph"
 }
 
+@test "the trust box has a tick only if all is well, and speaks of sleds only if a run used them" {
+	need_browser
+	local signs='print:[...document.querySelectorAll(".finding:not(.info) b")].map((b) => b.textContent).join("|")'
+	compile plain "$CLANG" -O2 -g reports/shop/till.c reports/shop/lib/cart.c
+	sledmap record -- ./plain
+	sledmap index audit
+	sledmap coverage plain --format html -o report.html
+	equal "$(browse report.html "$signs")" "The run is complete."
+	sledmap coverage plain audit --format html -o report.html
+	equal "$(browse report.html "$signs")" "There is no run of audit."
+}
+
 @test "the table searches, filters and sorts, and a row says what why says" {
 	need_browser
 	run -0 browse report.html key:/ 'type:PRICE _' "$NAMES" 'click:.chip:last-child' "$NAMES"
 	equal "$(sort <<<"$output")" "$(one_a_line gross_price gross_price net_price)"
 
 	run -0 browse 'report.html#view=functions' 'click:#headings :nth-child(2)' "$NAMES" \
-		'click:#headings :nth-child(2)' 'text:#function-list .row:first-child b' \
+		'click:#headings :nth-child(2)' 'text:#function-list .row:first-child .function b' \
 		key:/ type:apolog key:Enter "$OPENED" 'text:.reasons li' key:Escape 'wait:byId("detail").hidden'
 	equal "$output" "$(query 'map(.name) | sort | .[], .[-1]' functions 2>/dev/null
 		query '.[0].reasons[].text' why apologise | tr -d '`')"
@@ -96,20 +127,20 @@ block() {
 	local crumb='text:#crumbs b'
 	run -0 browse report.html click:#treemap 'print:byId("crumbs").childElementCount > 1' \
 		'click:#crumbs .link' key:Home key:Enter "$crumb" key:Enter "$crumb" \
-		'text:#map-list .row' key:Backspace "$crumb" key:Enter key:Enter "$OPENED" \
-		'click:#detail .link' 'wait:document.querySelector(".line.current")' text:.line.current
-	equal "$output" "$(one_a_line true lib/ cart.c cart_empty✕never-ran cart_add✓ran lib/ \
+		'text:#map-list .name, #map-list .badge' key:Backspace "$crumb" key:Enter key:Enter "$OPENED" \
+		'click:#detail .link' "$REVEALED" text:.line.current
+	equal "$output" "$(one_a_line true lib/ cart.c cart_empty ✕never-ran cart_add ✓ran lib/ \
 		'✕never-ran__attribute__((noinline)) int cart_empty(int cents)')"
 }
 
 @test "the source has each status at its line, and n steps through what was not seen" {
 	need_browser
 	local marks='[...document.querySelectorAll(".declares .gutter")]'
-	run -0 browse 'report.html#view=source&file=3' "wait:$marks.length" \
+	run -0 browse 'report.html#view=source&file=till.c' "wait:$marks.length" \
 		"print:$marks.map((mark) => mark.dataset.line + mark.textContent).join(' ')" \
 		key:n "$OPENED" 'text:#detail h2' key:n key:n 'wait:byId("detail").textContent.includes("refund")' \
-		'print:history.back()' 'wait:byId("detail").textContent.includes("apologise")'
-	equal "$output" "$(one_a_line '6?unobserved 11≈maybe-ran 16✕never-ran 21✓ran' unwatched undefined)"
+		go:back 'wait:byId("detail").textContent.includes("apologise")'
+	equal "$output" "$(one_a_line '6?unobserved 11≈maybe-ran 16✕never-ran 21✓ran' unwatched)"
 }
 
 @test "a report with no function, or no run, still opens and says so" {
@@ -129,7 +160,7 @@ block() {
 	sledmap coverage many --name 'task_*' --format html -o report.html
 	(($(stat -c %s report.html) < 3000000))
 	run -0 browse 'report.html#view=functions' text:#shown 'click:#headings :nth-child(2)' \
-		'click:#function-list' key:Escape key:End 'text:#function-list [aria-selected=true] b' \
+		'click:#function-list' key:Escape key:End 'text:#function-list [aria-selected=true] .function b' \
 		'print:document.querySelectorAll(".row").length < 50' \
 		key:/ type:task_73519 key:Enter 'wait:byId("detail").textContent.includes("task_73519")' text:#shown
 	equal "$output" "$(one_a_line "100,000 functions" task_99999 true "1 of 100,000 functions")"

@@ -125,17 +125,17 @@ static struct error *write_html(struct context *context, struct selection *selec
 {
 	struct html_options wanted = { option_value(&context->arguments, "title"),
 		                       !option_given(&context->arguments, "no-source") };
-	struct html_outcome outcome = { 0 };
+	SCOPED(html_outcome_free) struct html_outcome outcome = { 0 };
 	TRY(html_write(&context->output, selection, list, &wanted, &outcome));
 	remark("%s", summary);
-	if (outcome.missing)
-		note("no source for %s file%s, such as %s; --path-map OLD=NEW says where it is",
-		     figure_count(outcome.missing).text, plural(outcome.missing),
-		     outcome.missing_example);
-	if (outcome.changed)
-		note("%s source file%s changed after the binary was indexed, so lines may be off",
-		     figure_count(outcome.changed).text, plural(outcome.changed));
-	free(outcome.missing_example);
+	for (enum source_state state = SOURCE_CHANGED; state < SOURCE_STATE_COUNT; state++) {
+		uint32_t count = outcome.files[state].count;
+		if (count)
+			note("%s for %s file%s%s %s: %s",
+			     source_has_text(state) ? "lines may be off" : "no source",
+			     figure_count(count).text, plural(count), count > 1 ? ", such as" : ",",
+			     outcome.files[state].example, source_trouble(state));
+	}
 	return NULL;
 }
 

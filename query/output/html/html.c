@@ -11,25 +11,41 @@
 #include "query/output/text/units.h"
 
 EMBED_FILE(report_page, "query/output/html/page/page.html");
-EMBED_FILE(report_theme_styles, "query/output/html/page/theme.css");
-EMBED_FILE(report_widgets_styles, "query/output/html/page/widgets.css");
-EMBED_FILE(report_views_styles, "query/output/html/page/views.css");
+EMBED_FILE(report_theme_styles, "query/output/html/page/styles/theme.css");
+EMBED_FILE(report_widgets_styles, "query/output/html/page/styles/widgets.css");
+EMBED_FILE(report_views_styles, "query/output/html/page/styles/views.css");
+EMBED_FILE(report_source_styles, "query/output/html/page/styles/source.css");
 EMBED_FILE(report_data_script, "query/output/html/page/data.js");
+EMBED_FILE(report_place_script, "query/output/html/page/place.js");
+EMBED_FILE(report_search_script, "query/output/html/page/search.js");
 EMBED_FILE(report_widgets_script, "query/output/html/page/widgets.js");
+EMBED_FILE(report_list_script, "query/output/html/page/list.js");
 EMBED_FILE(report_theme_script, "query/output/html/page/theme.js");
 EMBED_FILE(report_summary_script, "query/output/html/page/summary.js");
+EMBED_FILE(report_trust_script, "query/output/html/page/trust.js");
 EMBED_FILE(report_tree_script, "query/output/html/page/tree.js");
 EMBED_FILE(report_treemap_script, "query/output/html/page/treemap.js");
 EMBED_FILE(report_table_script, "query/output/html/page/table.js");
+EMBED_FILE(report_highlight_script, "query/output/html/page/highlight.js");
+EMBED_FILE(report_listing_script, "query/output/html/page/listing.js");
 EMBED_FILE(report_source_script, "query/output/html/page/source.js");
 EMBED_FILE(report_detail_script, "query/output/html/page/detail.js");
 EMBED_FILE(report_main_script, "query/output/html/page/main.js");
 
+static const char *const styles[] = { report_theme_styles, report_widgets_styles,
+	                              report_views_styles, report_source_styles };
+
 static const char *const scripts[] = {
-	report_data_script,   report_widgets_script, report_theme_script, report_summary_script,
-	report_tree_script,   report_treemap_script, report_table_script, report_source_script,
-	report_detail_script, report_main_script,
+	report_data_script,    report_place_script,  report_search_script,
+	report_widgets_script, report_list_script,   report_theme_script,
+	report_summary_script, report_trust_script,  report_tree_script,
+	report_treemap_script, report_table_script,  report_highlight_script,
+	report_listing_script, report_source_script, report_detail_script,
+	report_main_script,
 };
+
+// Below this, and in a report of one block, data stays plain text, for grep and diff.
+enum { MOST_PLAIN_BYTES = 1 << 20 };
 
 // The parts that take time are tasks: the flame graph, then each block of rows, then each file.
 struct page {
@@ -45,20 +61,24 @@ static void add_flame_graph(struct text *out, const struct report *report)
 		return;
 	SCOPED(vec_free) call_paths paths = { 0 };
 	profile_paths(report->profile, NULL, &paths);
-	flame_graph_add(out, report->profile, &paths, "Where the time went");
+	const struct profile_measure *measure = &report->profile->measure;
+	SCOPED(free_string)
+	char *title = measure->is_time ? xstrdup("Where the time went")
+	                               : xformat("Where the %s events were counted", measure->name);
+	flame_graph_add(out, report->profile, &paths, title);
 }
 
-// A small report stays plain text, for grep and diff.
-static bool is_large(const struct report *report)
+static void add_block(struct text *out, const struct report *report, const char *id,
+                      const struct text *json)
 {
-	return report->blocks > 1;
+	block_add(out, id, json, report->blocks > 1 || json->length > MOST_PLAIN_BYTES);
 }
 
 static void add_numbered_block(struct text *out, const struct report *report, const char *kind,
                                size_t number, const struct text *json)
 {
 	SCOPED(free_string) char *id = xformat("%s-%zu", kind, number);
-	block_add(out, id, json, is_large(report));
+	add_block(out, report, id, json);
 }
 
 static void add_rows(struct text *out, const struct report *report, size_t block)
@@ -75,7 +95,7 @@ static void add_source(struct text *out, struct page *page, size_t number)
 	struct report_file *file = &page->report.files.items[number];
 	SCOPED(text_free) struct text content = { 0 };
 	file->source = source_text_read(file->path, page->indexed_at, &content);
-	if (file->source == SOURCE_MISSING)
+	if (!source_has_text(file->source))
 		return;
 	SCOPED(text_free) struct text json = { 0 };
 	json_add_string(&json, text_string(&content));
@@ -110,7 +130,7 @@ static void add_summary(struct text *out, const struct report *report)
 {
 	SCOPED(text_free) struct text json = { 0 };
 	report_add_summary(&json, report);
-	block_add(out, "summary", &json, is_large(report));
+	add_block(out, report, "summary", &json);
 }
 
 static void write_data(struct output *output, const struct page *page, size_t part_count)
@@ -120,6 +140,12 @@ static void write_data(struct output *output, const struct page *page, size_t pa
 	output_drain(output, &summary);
 	for (size_t i = 1; i < part_count; i++)
 		output_drain(output, &page->parts[i]);
+}
+
+static void add_all(struct text *out, const char *const *files, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		text_add(out, files[i]);
 }
 
 // Copies page.html, and fills each of its {{slots}}.
@@ -132,8 +158,7 @@ static void write_page(struct output *output, const struct page *page, size_t pa
 		if (starts_with(slot, "{{title}}"))
 			markup_add_text(&out, page->report.title);
 		else if (starts_with(slot, "{{styles}}"))
-			text_format(&out, "%s%s%s", report_theme_styles, report_widgets_styles,
-			            report_views_styles);
+			add_all(&out, styles, COUNT_OF(styles));
 		else if (starts_with(slot, "{{totals}}"))
 			add_plain_totals(&out, page->report.list);
 		else if (starts_with(slot, "{{flame}}"))
@@ -141,8 +166,7 @@ static void write_page(struct output *output, const struct page *page, size_t pa
 		else if (starts_with(slot, "{{data}}"))
 			write_data(output, page, part_count);
 		else
-			for (size_t i = 0; i < COUNT_OF(scripts); i++)
-				text_add(&out, scripts[i]);
+			add_all(&out, scripts, COUNT_OF(scripts));
 		output_drain(output, &out);
 	}
 	output_write(output, rest, strlen(rest));
@@ -150,11 +174,15 @@ static void write_page(struct output *output, const struct page *page, size_t pa
 
 static void count_sources(const struct report *report, struct html_outcome *outcome)
 {
-	VEC_EACH (file, &report->files) {
-		outcome->changed += file->source == SOURCE_CHANGED;
-		if (file->source == SOURCE_MISSING && !outcome->missing++)
-			outcome->missing_example = xstrdup(file->path);
-	}
+	VEC_EACH (file, &report->files)
+		if (!outcome->files[file->source].count++)
+			outcome->files[file->source].example =
+			        arena_string(&outcome->arena, file->path);
+}
+
+void html_outcome_free(struct html_outcome *outcome)
+{
+	arena_free(&outcome->arena);
 }
 
 struct error *html_write(struct output *output, struct selection *selection,

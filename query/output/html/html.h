@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/analysis/lists/function_list.h"
+#include "query/output/html/source_text.h"
 #include "query/output/text/output.h"
 
 struct html_options {
@@ -9,11 +10,16 @@ struct html_options {
 	bool with_source;
 };
 
-// What became of the source files.
+// What became of the source files. A zeroed one is empty.
 struct html_outcome {
-	uint32_t missing, changed;
-	char *missing_example; // a path, or NULL; the caller frees it
+	struct {
+		uint32_t count;
+		const char *example; // the path of the first
+	} files[SOURCE_STATE_COUNT];
+	struct arena arena;
 };
+
+void html_outcome_free(struct html_outcome *outcome);
 
 // `selection` is that of `list`; a profile opens more indexes through it.
 MUST_USE struct error *html_write(struct output *output, struct selection *selection,

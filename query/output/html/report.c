@@ -109,13 +109,20 @@ static void add_number_if(struct text *json, bool known, uint64_t number)
 		text_add(json, "null");
 }
 
-// The name without return type, template arguments and parameters; "" if that is the name.
-static void add_label(struct text *json, const char *name)
+// The return type, the rest of the name, and a label: the name with neither return type, template
+// arguments nor parameters, or "" if that is all there is to it.
+static void add_name(struct text *json, const char *name)
 {
-	SCOPED(text_free) struct text label = { 0 };
-	name_add_brief(&label, name);
+	SCOPED(text_free) struct text part = { 0 };
+	const char *signature = name_skip_return_type(name);
+	text_add_bytes(&part, name, (size_t)(signature - name));
+	json_add_string(json, text_string(&part));
 	text_add_char(json, ',');
-	json_add_string(json, strcmp(text_string(&label), name) != 0 ? text_string(&label) : "");
+	json_add_string(json, signature);
+	text_add_char(json, ',');
+	text_truncate(&part, 0);
+	name_add_brief(&part, name);
+	json_add_string(json, strcmp(text_string(&part), signature) != 0 ? text_string(&part) : "");
 }
 
 static void add_function(struct text *json, const struct listed_function *row,
@@ -123,8 +130,7 @@ static void add_function(struct text *json, const struct listed_function *row,
 {
 	json_add_comma(json);
 	text_add_char(json, '[');
-	json_add_string(json, text->name);
-	add_label(json, text->name);
+	add_name(json, text->name);
 	const uint64_t numbers[] = { more->file, text->function->line, row->verdict.status,
 		                     row->form, row->size };
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)

@@ -15,12 +15,28 @@ static void add_hex(struct text *json, const char *key, const void *bytes, size_
 	text_add_char(json, '"');
 }
 
-static void add_binary(struct text *json, const struct subject *subject)
+// What the index says of sleds matters only if a run relied on them.
+static bool bears_on_runs(const char *note, bool sleds_watched)
+{
+	return sleds_watched || !strstr(note, "sleds");
+}
+
+static void add_binary(struct text *json, const struct selection *selection,
+                       const struct subject *subject)
 {
 	const struct binary_entry *entry = subject->entry;
+	bool complete = false, sleds_watched = false;
+	VEC_EACH (view, &subject->runs) {
+		const struct run_entry *run = &selection->runs.items[view->run];
+		complete |= run->objects.items[view->object].complete;
+		sleds_watched |= run_is_traced(run) || run->kind == RUN_SLEDS;
+	}
 	SCOPED(vec_free) vec_string notes = { 0 };
-	for (uint32_t i = 0; i < index_note_count(subject->index); i++)
-		VEC_PUSH(&notes, index_string(subject->index, *index_note(subject->index, i)));
+	for (uint32_t i = 0; i < index_note_count(subject->index); i++) {
+		const char *note = index_string(subject->index, *index_note(subject->index, i));
+		if (bears_on_runs(note, sleds_watched))
+			VEC_PUSH(&notes, note);
+	}
 	json_begin_object(json);
 	json_add_text(json, "name", binary_name(entry));
 	json_add_text(json, "path", binary_path(entry));
@@ -29,6 +45,8 @@ static void add_binary(struct text *json, const struct subject *subject)
 	json_add_text(json, "debugInfo", debug_level_name(subject->debug_level));
 	add_strings(json, "tags", &entry->tags);
 	add_strings(json, "notes", &notes);
+	json_add_count_if(json, "runs", true, subject->runs.count);
+	json_add_bool(json, "complete", complete);
 	text_add_char(json, '}');
 }
 
@@ -53,12 +71,29 @@ static void add_run(struct text *json, const struct run_entry *run)
 	text_add(json, "]}");
 }
 
+static void add_notice(struct text *out, const struct report_file *file)
+{
+	const char *trouble = source_trouble(file->source);
+	if (!*file->path)
+		text_add(out, "The debug info names no source file for this function.");
+	else if (file->source == SOURCE_OMITTED)
+		text_add(out, "This report was written without source.");
+	else if (trouble)
+		text_format(out, "%s: %s.",
+		            source_has_text(file->source)
+		                    ? "Statuses may stand beside the wrong lines"
+		                    : "This file's text is left out",
+		            trouble);
+}
+
 static void add_file(struct text *json, const struct report_file *file)
 {
-	static const char *const states[] = { "omitted", "missing", "shown", "changed" };
+	SCOPED(text_free) struct text notice = { 0 };
+	add_notice(&notice, file);
 	json_begin_object(json);
 	json_add_text(json, "path", file->path);
-	json_add_text(json, "source", states[file->source]);
+	json_add_bool(json, "hasText", source_has_text(file->source));
+	json_add_text(json, "notice", text_string(&notice));
 	text_add_char(json, '}');
 }
 
@@ -99,7 +134,7 @@ void report_add_summary(struct text *json, const struct report *report)
 	add_measure(json, report->profile);
 	text_add(json, ",\"binaries\":[");
 	VEC_EACH (subject, &selection->subjects)
-		add_binary(json, subject);
+		add_binary(json, selection, subject);
 	text_add(json, "],\"runs\":[");
 	VEC_EACH (run, &selection->runs)
 		add_run(json, run);

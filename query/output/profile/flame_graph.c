@@ -111,28 +111,33 @@ static void add_frame(struct graph *graph, const struct call_path *path, uint64_
 	text_add(out, "</text></svg>\n");
 }
 
-static void add_header(struct graph *graph, const call_paths *paths, const char *title)
+static void add_opening(struct graph *graph, const call_paths *paths)
 {
 	size_t rows = 0;
 	VEC_EACH (path, paths)
 		if (is_drawn(graph, path))
 			rows = GREATER(rows, (size_t)path->depth + 1);
-	struct text *out = graph->out;
-	text_format(out,
-	            "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" tabindex=\"0\" "
-	            "width=\"100%%\" height=\"%zu\">\n"
-	            "<style>\n%s</style>\n"
-	            "<rect class=\"flame-page\" width=\"100%%\" height=\"100%%\"/>\n"
-	            "<text class=\"flame-heading\" x=\"1%%\" y=\"24\">",
-	            HEADER_HEIGHT + rows * ROW_HEIGHT + MARGIN, flame_graph_style);
-	markup_add_text(out, title);
 	text_format(
-	        out,
-	        "</text>\n"
-	        "<text class=\"flame-search\" x=\"99%%\" y=\"24\"/>\n"
-	        "<text class=\"flame-detail\" x=\"1%%\" y=\"48\"/>\n"
+	        graph->out,
+	        "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" tabindex=\"0\" "
+	        "width=\"100%%\" height=\"%zu\">\n"
+	        "<style>\n%s</style>\n"
+	        "<rect class=\"flame-page\" width=\"100%%\" height=\"100%%\"/>\n"
 	        "<svg class=\"flame-frames\" x=\"1%%\" y=\"%d\" width=\"98%%\" height=\"100%%\">\n",
-	        HEADER_HEIGHT);
+	        HEADER_HEIGHT + rows * ROW_HEIGHT + MARGIN, flame_graph_style, HEADER_HEIGHT);
+}
+
+// It follows the frames, so that it covers those that scroll under it.
+static void add_header(struct text *out, const char *title)
+{
+	text_format(out,
+	            "<g class=\"flame-header\">\n<rect width=\"100%%\" height=\"%d\"/>\n"
+	            "<text class=\"flame-heading\" x=\"1%%\" y=\"24\">",
+	            HEADER_HEIGHT);
+	markup_add_text(out, title);
+	text_add(out, "</text>\n"
+	              "<text class=\"flame-search\" x=\"99%\" y=\"24\"/>\n"
+	              "<text class=\"flame-detail\" x=\"1%\" y=\"48\"/>\n</g>\n");
 }
 
 void flame_graph_add(struct text *out, const struct profile *profile, const call_paths *paths,
@@ -142,7 +147,7 @@ void flame_graph_add(struct text *out, const struct profile *profile, const call
 	uint64_t count;
 	call_paths_sum(paths, &graph.whole, &count);
 	graph.too_light = find_too_light(paths, graph.whole);
-	add_header(&graph, paths, title);
+	add_opening(&graph, paths);
 
 	// For each depth, where the next frame begins.
 	SCOPED(free_pointer) uint64_t *starts = xcalloc(paths->count + 1, sizeof *starts);
@@ -153,5 +158,7 @@ void flame_graph_add(struct text *out, const struct profile *profile, const call
 		if (is_drawn(&graph, path))
 			add_frame(&graph, path, start);
 	}
-	text_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
+	text_add(out, "</svg>\n");
+	add_header(out, title);
+	text_format(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
 }

@@ -5,6 +5,7 @@
 #include "query/analysis/profile/profile_paths.h"
 
 // Appends an <svg> element, which is a whole SVG file and may also stand inline in an HTML page.
-// Its script and styles touch nothing outside it, and it follows the page's `color-scheme`.
+// It follows the page's `color-scheme`, and keeps its zoom and search in the address, as the keys
+// `flame` and `find` of the fragment. It touches nothing else outside it.
 void flame_graph_add(struct text *out, const struct profile *profile, const call_paths *paths,
                      const char *title);

@@ -4,11 +4,11 @@
 
 /**
  * @typedef {{name: string, path: string, sha256: string, arch: string, debugInfo: string,
- *   tags: string[], notes: string[]}} Binary
+ *   tags: string[], notes: string[], runs: number, complete: boolean}} Binary
  * @typedef {{code: string, text: string, hidesCalls: boolean}} Caveat
  * @typedef {{id: string, kind: string, source: string, tags: string[], records: number,
  *   sampled: boolean, complete: boolean, caveats: Caveat[]}} Run
- * @typedef {{path: string, source: "shown" | "changed" | "missing" | "omitted"}} SourceFile
+ * @typedef {{path: string, hasText: boolean, notice: string}} SourceFile
  * @typedef {{version: string, binaries: Binary[], runs: Run[], files: SourceFile[],
  *   hidden: number, ignored: number, narrowed: boolean, blockRows: number, blocks: number,
  *   measure: ?{name: string, isTime: boolean}}} Summary
@@ -16,6 +16,7 @@
  * @typedef {object} Fn One row of the function list.
  * @property {number} id its place in the list
  * @property {string} name
+ * @property {string} signature the name without return type
  * @property {string} label the name without return type, template arguments and parameters
  * @property {number} file in `Summary.files`; file 0 is the unknown one
  * @property {number} line
@@ -43,7 +44,7 @@ const RAN = 0;
 const NEVER_RAN = 4;
 
 /** By `enum form`. */
-const FORMS = ["", "body", "inlined-away", "body+inlined"];
+const FORMS = ["discarded", "body", "inlined-away", "body+inlined"];
 
 /**
  * A block is JSON, which in a large report is deflated and in base64.
@@ -95,12 +96,14 @@ async function readReport() {
   const functions = [];
   /** @type {Fn[][]} */
   const byFile = summary.files.map(() => []);
-  for (const [name, label, file, line, status, form, size, calls, self, total] of blocks.flat()) {
+  for (const row of blocks.flat()) {
+    const [returned, signature, label, file, line, status, form, size, calls, self, total] = row;
     const id = functions.length;
     functions.push({
       id,
-      name,
-      label: label || name,
+      name: returned + signature,
+      signature,
+      label: label || signature,
       file,
       line,
       status,

@@ -25,18 +25,19 @@ function prose(sentence) {
  */
 function factList(report, fn, { symbol, xrayId, copies, evidence }) {
   const place = shortPath(report, fn.file) + (fn.line ? `:${fn.line}` : "");
-  const showSource = () => navigate({ view: "source", file: fn.file });
+  const source = { view: "source", ...placeOfFunction(report, fn) };
+  const unit = report.measure?.isTime ? "" : ` ${report.measure?.name}`;
   /** @type {[string, Node | string | false][]} */
   const facts = [
-    ["Declared", fn.file > 0 && button(".link", showSource, place)],
+    ["Declared", fn.file > 0 && link(".link", source, place)],
     ["Evidence", evidence.join(", ")],
     ["Form", fn.form],
     ["Size", fn.size > 0 && figureBytes(fn.size)],
     ["Inlined copies", copies === null ? "unknown" : figureCount(copies)],
     ["XRay id", xrayId > 0 && String(xrayId)],
     ["Calls", fn.calls !== null && figureCount(fn.calls)],
-    ["Self", fn.self !== null && figureWeight(report, fn.self)],
-    ["Total", fn.total !== null && figureWeight(report, fn.total)],
+    ["Self", fn.self !== null && figureWeight(report, fn.self) + unit],
+    ["Total", fn.total !== null && figureWeight(report, fn.total) + unit],
     ["Full name", fn.name !== fn.label && make("code", fn.name)],
     ["Symbol", symbol !== fn.name && make("code", symbol)],
   ];
@@ -61,9 +62,8 @@ function instanceList(report, fn) {
     make("h3", `${counted(all.length, "function")} on this line`),
     make("p.muted", describeShares(new Tally(all).functions)),
     ...listed.map((each) => {
-      const open = () => navigate({ fn: each.id });
-      const row = button(".instance", open, statusBadge(each.status), make("span.name", each.name));
-      row.title = visible(each.name.slice(0, 1000));
+      const open = () => navigate(placeOfFunction(report, each));
+      const row = button(".instance", open, statusBadge(each.status), functionName(each));
       row.setAttribute("aria-current", String(each === fn));
       return row;
     }),
@@ -73,45 +73,69 @@ function instanceList(report, fn) {
   ];
 }
 
+/**
+ * @param {Report} report
+ * @param {Fn} fn
+ */
+async function describeFunction(report, fn) {
+  const detail = await readDetail(report, fn);
+  return [
+    make("h2", ...breakable(fn.label)),
+    make("p.muted", STATUSES[fn.status].meaning),
+    make("h3", "Why"),
+    make("ul.reasons", ...detail.reasons.map((reason) => make("li", ...prose(reason)))),
+    make("h3", "Facts"),
+    factList(report, fn, detail),
+    ...instanceList(report, fn),
+  ];
+}
+
+/** @param {Place} place names a function that the report lacks */
+function describeAbsence({ fn, file }) {
+  const label = fn?.replace(/(?<!::)~.*/, "") ?? "";
+  const search = { view: "functions", search: label, status: null, fn: null };
+  return [
+    make("h2", ...breakable(label)),
+    make(
+      "p",
+      `This report has no such function${file ? ` in ${file}` : ""}. It may have been renamed, ` +
+        "moved or removed since the link was made. ",
+      link(".link", search, "Search for its name."),
+    ),
+  ];
+}
+
 class DetailPanel {
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
     this.element = byId("detail");
-    /** @type {Fn | undefined} */
-    this.fn = undefined;
+    /** @type {Fn | string} the function, or the key that names none; "" when it is closed */
+    this.shown = "";
     /** @type {?Element} where the keyboard was before it came here */
     this.opener = null;
   }
 
-  /** @param {Fn | undefined} fn */
-  async show(fn) {
-    if (fn === this.fn) return;
-    this.fn = fn;
+  /**
+   * @param {Place} place
+   * @param {Fn | undefined} fn the function that it names
+   */
+  async follow(place, fn) {
+    const wanted = fn ?? place.fn ?? "";
+    if (wanted === this.shown) return;
+    this.shown = wanted;
     const hadFocus = this.element.contains(document.activeElement);
     if (!hadFocus) this.opener = document.activeElement;
-    if (!fn) {
-      this.element.hidden = true;
+    this.element.hidden = !wanted;
+    if (!wanted) {
       if (hadFocus && this.opener instanceof HTMLElement) this.opener.focus();
       return;
     }
-    this.element.hidden = false;
-    const detail = await readDetail(this.report, fn);
-    if (fn !== this.fn) return;
-    this.element.replaceChildren(
-      make(
-        "div.toolbar",
-        statusBadge(fn.status),
-        button(".aside", () => navigate({ fn: null }), "Close"),
-      ),
-      make("h2", ...breakable(fn.label)),
-      make("p.muted", STATUSES[fn.status].meaning),
-      make("h3", "Why"),
-      make("ul.reasons", ...detail.reasons.map((reason) => make("li", ...prose(reason)))),
-      make("h3", "Facts"),
-      factList(this.report, fn, detail),
-      ...instanceList(this.report, fn),
-    );
+    const content = fn ? await describeFunction(this.report, fn) : describeAbsence(place);
+    if (wanted !== this.shown) return;
+    const close = button(".aside", () => navigate({ fn: null }), "Close");
+    const toolbar = make("div.toolbar", fn ? statusBadge(fn.status) : "", close);
+    this.element.replaceChildren(toolbar, ...content);
     this.element.scrollTop = 0;
     if (hadFocus) this.element.focus();
   }

@@ -1,76 +1,68 @@
-// Starts the report, and keeps what is shown in the address, so that Back and links work.
-
-const VIEWS = ["overview", "functions", "source", "flame"];
-
-function currentPlace() {
-  return new URLSearchParams(location.hash.slice(1));
-}
+// Starts the report, and shows what the address asks for.
 
 /**
- * @param {{view?: string, fn?: ?number, file?: number}} changes null removes one
- * @param {"push" | "replace"} step
+ * @typedef {{follow: (place: Place, fn: Fn | undefined) => unknown}} View
+ * @typedef {object} Tab
+ * @property {string} name the id of its section
+ * @property {string} title
+ * @property {string} [focus] a selector of what takes the keyboard
+ * @property {new (report: Report) => View} [View] built when it is first shown
  */
-function navigate(changes, step = "push") {
-  const place = currentPlace();
-  place.delete("status");
-  for (const [key, value] of Object.entries(changes)) {
-    if (value === null) place.delete(key);
-    else place.set(key, String(value));
-  }
-  if (step === "replace") location.replace(`#${place}`);
-  else location.hash = String(place);
+
+/**
+ * @param {Report} report
+ * @returns {Tab[]}
+ */
+function tabsOf({ files, measure }) {
+  /** @type {(Tab | false)[]} */
+  const tabs = [
+    { name: "overview", title: "Overview", View: Treemap },
+    { name: "functions", title: "Functions", focus: "#function-list", View: FunctionTable },
+    files.length > 1 && { name: "source", title: "Source", focus: "#code", View: SourceView },
+    measure !== null && { name: "flame", title: "Flame graph", focus: "#flame svg" },
+  ];
+  return tabs.flatMap((tab) => tab || []);
 }
 
-/** Each view is built when it is first shown. */
-class Views {
+class Page {
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
-    this.offered = VIEWS.filter(
-      (view) =>
-        (view !== "flame" || report.measure) && (view !== "source" || report.files.length > 1),
-    );
-    this.view = "";
+    this.tabs = tabsOf(report);
+    this.links = this.tabs.map(({ name, title }, index) => {
+      const element = link("", { view: name }, title);
+      element.setAttribute("aria-keyshortcuts", String(index + 1));
+      return element;
+    });
+    byId("tabs").append(...this.links);
+    /** @type {Map<string, View>} */
+    this.views = new Map();
+    /** @type {?Tab} */
+    this.tab = null;
+    this.address = "";
     this.detail = new DetailPanel(report);
-    /** @type {?Treemap} */
-    this.treemap = null;
-    /** @type {?FunctionTable} */
-    this.table = null;
-    /** @type {?SourceView} */
-    this.source = null;
   }
 
-  /** @param {string} view */
-  switchTo(view) {
-    if (view === this.view) return;
-    this.view = view;
-    for (const each of VIEWS) {
-      const tab = /** @type {HTMLElement} */ (document.querySelector(`[data-view=${each}]`));
-      tab.hidden = !this.offered.includes(each);
-      tab.setAttribute("aria-current", each === view ? "page" : "false");
-      byId(each).hidden = each !== view;
-    }
-    if (view === "overview") this.treemap ??= new Treemap(this.report);
-    if (view === "functions") this.table ??= new FunctionTable(this.report);
-    if (view === "source") this.source ??= new SourceView(this.report);
-    const first = { functions: "#function-list", source: "#code", flame: "#flame svg" }[view];
-    if (first) /** @type {HTMLElement} */ (document.querySelector(first)).focus();
+  /** @param {Tab} tab */
+  switchTo(tab) {
+    if (tab === this.tab) return;
+    this.tab = tab;
+    this.tabs.forEach((each, index) => {
+      this.links[index].setAttribute("aria-current", each === tab ? "page" : "false");
+      byId(each.name).hidden = each !== tab;
+    });
+    if (tab.View && !this.views.has(tab.name)) this.views.set(tab.name, new tab.View(this.report));
+    if (tab.focus) /** @type {HTMLElement} */ (document.querySelector(tab.focus)).focus();
   }
 
   follow() {
+    this.address = location.hash;
     const place = currentPlace();
-    const view = place.get("view") ?? "";
-    this.switchTo(this.offered.includes(view) ? view : "overview");
-    const fn = this.report.functions[Number(place.get("fn") ?? -1)];
-    this.detail.show(fn);
-
-    const status = STATUSES.findIndex(({ name }) => name === place.get("status"));
-    if (status >= 0) this.table?.narrowTo("", [status]);
-    if (this.view === "source" && this.source) {
-      const asked = Number(place.get("file"));
-      const file = asked && this.report.files[asked] ? asked : fn?.file || this.source.file;
-      this.source.show(Math.max(file, 1), fn);
-    }
+    const tab = this.tabs.find(({ name }) => name === place.view) ?? this.tabs[0];
+    const fn = functionAt(this.report, place);
+    this.switchTo(tab);
+    this.detail.follow(place, fn);
+    this.views.get(tab.name)?.follow(place, fn);
   }
 
   /** @param {KeyboardEvent} event */
@@ -78,18 +70,18 @@ class Views {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (keysDialog().open) return;
-    if (key === "Escape" && this.detail.fn) navigate({ fn: null });
+    if (key === "Escape" && currentPlace().fn) navigate({ fn: null });
     if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) return;
-    const view = VIEWS[Number(key) - 1];
-    if (this.offered.includes(view)) {
-      navigate({ view });
+    const tab = this.tabs[Number(key) - 1];
+    const view = this.views.get(this.tab?.name ?? "");
+    if (tab) {
+      navigate({ view: tab.name });
     } else if (key === "/") {
       event.preventDefault();
-      this.switchTo("functions");
       navigate({ view: "functions" });
-      this.table?.search.select();
-    } else if ((key === "n" || key === "p") && this.view === "source") {
-      this.source?.step(key === "n" ? 1 : -1);
+      /** @type {HTMLInputElement} */ (byId("search")).select();
+    } else if ((key === "n" || key === "p") && view instanceof SourceView) {
+      view.step(key === "n" ? 1 : -1);
     } else if (key === "t") {
       toggleTheme();
     } else if (key === "?") {
@@ -109,12 +101,14 @@ async function start() {
   byId("loading").textContent = "Reading the report…";
   const report = await readReport();
   showSummary(report);
+  showTrust(report);
   byId("loading").hidden = true;
   byId("workspace").hidden = false;
-  const views = new Views(report);
-  addEventListener("hashchange", () => views.follow());
-  addEventListener("keydown", (event) => views.press(event));
-  views.follow();
+  const page = new Page(report);
+  addEventListener("hashchange", () => location.hash !== page.address && page.follow());
+  addEventListener("placechange", () => page.follow());
+  addEventListener("keydown", (event) => page.press(event));
+  page.follow();
 }
 
 start().catch((error) => {

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {object} Column
- * @property {string} heading
+ * @property {string} heading in lower case, it names the column in the address
+ * @property {string} [unit] what its figures count, if they do not say
  * @property {string} style the class in views.css that sizes it
  * @property {(fn: Fn) => Node} cell
  * @property {(fn: Fn) => string | number} key ascending is the order of a first click
@@ -31,14 +32,8 @@ function numberColumn(heading, value, figure) {
  * @param {Fn} fn
  */
 function placeCell(report, { file, line }) {
-  const path = shortPath(report, file);
-  const name = path.slice(path.lastIndexOf("/") + 1);
-  const cell = make(
-    "span.muted.parted",
-    make("span", name),
-    make("span.whole", line ? `:${line}` : ""),
-  );
-  cell.title = visible(path);
+  const cell = fileName(shortPath(report, file));
+  cell.querySelector("b")?.append(line ? `:${line}` : "");
   return cell;
 }
 
@@ -49,6 +44,7 @@ function placeCell(report, { file, line }) {
 function tableColumns(report) {
   const weight = (/** @type {number} */ value) => figureWeight(report, value);
   const counts = report.functions.some((fn) => fn.calls !== null);
+  const unit = report.measure?.isTime ? "" : report.measure?.name;
   return [
     {
       heading: "Status",
@@ -74,12 +70,12 @@ function tableColumns(report) {
       cell: (fn) => make("span.muted", fn.form),
       key: (fn) => fn.form,
     },
-    numberColumn("Size", (fn) => (fn.form === "inlined-away" ? null : fn.size), figureBytes),
+    numberColumn("Size", (fn) => (fn.form.startsWith("body") ? fn.size : null), figureBytes),
     ...(counts ? [numberColumn("Calls", (fn) => fn.calls, figureCount)] : []),
     ...(report.measure
       ? [
-          numberColumn("Self", (fn) => fn.self, weight),
-          numberColumn("Total", (fn) => fn.total, weight),
+          { ...numberColumn("Self", (fn) => fn.self, weight), unit },
+          { ...numberColumn("Total", (fn) => fn.total, weight), unit },
         ]
       : []),
   ];
@@ -90,96 +86,79 @@ class FunctionTable {
   constructor(report) {
     this.report = report;
     this.columns = tableColumns(report);
-    this.search = /** @type {HTMLInputElement} */ (byId("search"));
-    /** @type {Set<number>} empty when every status is shown */
-    this.statuses = new Set();
+    this.names = this.columns.map(({ heading }) => heading.toLowerCase());
+    this.sort = "";
     this.sorted = report.functions;
-    this.sortColumn = -1;
-    this.reversed = false;
-    this.pending = 0;
+    /** @type {string[]} empty when every status is shown */
+    this.statuses = [];
     /** @type {VirtualList<Fn>} */
     this.list = new VirtualList(byId("function-list"), {
       cells: (fn) => this.columns.map(({ style, cell }) => make(`div.${style}`, cell(fn))),
-      open: (fn) => navigate({ fn: fn.id }),
-      move: (fn) => byId("detail").hidden || navigate({ fn: fn.id }, "replace"),
+      open: (fn) => navigate(placeOfFunction(report, fn)),
+      move: (fn) => currentPlace().fn && navigate(placeOfFunction(report, fn), "replace"),
     });
-    this.headings = this.columns.map(({ heading, style }, column) =>
-      button(`.${style}`, () => this.sortBy(column), heading),
-    );
-    this.chips = STATUSES.map((_, status) => button(".chip", () => this.toggle(status)));
+    this.search = new SearchField("search", "search", this.list);
+    this.headings = this.columns.map(({ heading, style, unit }, column) => {
+      const name = this.names[column];
+      const press = () => navigate({ sort: this.sort === name ? `-${name}` : name });
+      return button(`.${style}`, press, unit ? make("small", unit) : "", heading);
+    });
+    this.chips = STATUSES.map(({ name }) => button(".chip", () => this.toggle(name)));
     byId("headings").append(...this.headings);
     byId("status-filter").append(...this.chips);
-    this.listen();
-    this.sortBy(this.columns.findIndex(({ heading }) => heading === "Size"));
   }
 
-  listen() {
-    // Keys typed while a search of a long list runs are answered by one more, not one each.
-    this.search.addEventListener("input", () => {
-      clearTimeout(this.pending);
-      this.pending = setTimeout(() => this.filter());
-    });
-    this.search.addEventListener("keydown", (event) => {
-      if (event.key !== "ArrowDown" && event.key !== "Enter") return;
-      this.list.element.focus();
-      this.list.press(event);
-    });
+  /**
+   * @param {Place} place
+   * @param {Fn | undefined} fn the open function
+   */
+  follow(place, fn) {
+    const sorts = this.names.flatMap((name) => [name, `-${name}`]);
+    const sort = sorts.find((each) => each === place.sort) ?? "size";
+    const asked = place.status?.split(",") ?? [];
+    const statuses = STATUSES.map(({ name }) => name).filter((name) => asked.includes(name));
+    const changed =
+      this.search.follow(place) || sort !== this.sort || `${statuses}` !== `${this.statuses}`;
+    this.statuses = statuses;
+    if (sort !== this.sort) this.sortBy(sort);
+    if (changed) this.filter();
+    this.list.select(fn);
   }
 
-  /** @param {number} column */
-  sortBy(column) {
-    this.reversed = column === this.sortColumn && !this.reversed;
-    this.sortColumn = column;
+  /** @param {string} sort */
+  sortBy(sort) {
+    this.sort = sort;
+    const reversed = sort.startsWith("-");
+    const column = this.names.indexOf(reversed ? sort.slice(1) : sort);
     const { functions } = this.report;
     const keys = functions.map(this.columns[column].key);
-    const sign = this.reversed ? -1 : 1;
+    const sign = reversed ? -1 : 1;
     this.sorted = [...functions].sort(({ id: one }, { id: other }) =>
       keys[one] === keys[other] ? 0 : keys[one] < keys[other] ? -sign : sign,
     );
     this.headings.forEach((heading, each) => {
-      const descends = heading.classList.contains("number") !== this.reversed;
+      const descends = heading.classList.contains("number") !== reversed;
       heading.setAttribute("aria-pressed", String(each === column));
       heading.dataset.arrow = each !== column ? "" : descends ? " ↓" : " ↑";
     });
-    this.filter();
   }
 
-  /** @param {number} status */
+  /** @param {string} status */
   toggle(status) {
-    if (!this.statuses.delete(status)) this.statuses.add(status);
-    this.filter();
-  }
-
-  /**
-   * @param {string} search
-   * @param {number[]} statuses
-   */
-  narrowTo(search, statuses) {
-    this.search.value = search;
-    this.statuses = new Set(statuses);
-    this.filter();
-  }
-
-  /** The functions that have each word of the search in their name or their path. */
-  matches() {
-    let found = this.sorted;
-    for (const term of searchTerms(this.search.value)) {
-      const inPath = this.report.files.map(
-        (_, file) => file && term.test(shortPath(this.report, file)),
-      );
-      found = found.filter((fn) => inPath[fn.file] || term.test(fn.label) || term.test(fn.name));
-    }
-    return found;
+    const others = this.statuses.filter((each) => each !== status);
+    navigate({ status: (this.statuses.includes(status) ? others : [...others, status]).join() });
   }
 
   filter() {
-    const found = this.matches();
+    const tests = this.search.words().map((word) => functionTest(this.report, word));
+    const found = this.sorted.filter((fn) => tests.every((test) => test(fn)));
     const counts = new Tally(found).functions;
+    const chosen = STATUSES.map(({ name }) => this.statuses.includes(name));
     this.chips.forEach((chip, status) => {
       chip.replaceChildren(statusBadge(status), make("span.muted", figureCount(counts[status])));
-      chip.setAttribute("aria-pressed", String(this.statuses.has(status)));
+      chip.setAttribute("aria-pressed", String(chosen[status]));
     });
-    const shown = this.statuses.size ? found.filter((fn) => this.statuses.has(fn.status)) : found;
+    const shown = this.statuses.length ? found.filter((fn) => chosen[fn.status]) : found;
     this.list.show(shown);
     const total = counted(this.sorted.length, "function");
     byId("shown").textContent =

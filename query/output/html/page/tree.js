@@ -4,6 +4,7 @@
  * @typedef {object} Branch
  * @property {"directory" | "file" | "line" | "function"} kind a line holds several functions
  * @property {string} name
+ * @property {string} key its path below the root; within a file, ":" and a line or a name follow
  * @property {?Branch} parent
  * @property {Branch[]} children
  * @property {Tally} tally
@@ -24,7 +25,9 @@
 function addBranch(kind, name, parent, functions = []) {
   const file = functions[0]?.file ?? 0;
   const fn = kind === "function" ? functions[0] : undefined;
-  const branch = { kind, name, parent, children: [], tally: new Tally(functions), file, fn };
+  const own = kind === "line" || fn ? `:${fn?.label ?? functions[0].line}` : name;
+  const key = parent ? parent.key + own : "";
+  const branch = { kind, name, key, parent, children: [], tally: new Tally(functions), file, fn };
   parent?.children.push(branch);
   return branch;
 }
@@ -48,6 +51,7 @@ function addFunctions(file, functions) {
 function finishDirectory(branch) {
   while (branch.children.length === 1 && branch.children[0].kind === "directory") {
     branch.name += branch.children[0].name;
+    branch.key = branch.children[0].key;
     branch.children = branch.children[0].children;
   }
   for (const child of branch.children) {
@@ -66,11 +70,9 @@ function buildTree(report) {
     if (!functions.length) return;
     const parts = shortPath(report, file).split(/(?<=\/)/);
     let parent = root;
-    let path = "";
     for (const name of parts.slice(0, -1)) {
-      path += name;
-      parent = directories.get(path) ?? addBranch("directory", name, parent);
-      directories.set(path, parent);
+      parent = directories.get(parent.key + name) ?? addBranch("directory", name, parent);
+      directories.set(parent.key, parent);
     }
     addFunctions(addBranch("file", parts[parts.length - 1], parent, functions), functions);
   });
@@ -85,6 +87,19 @@ function buildTree(report) {
  */
 function filesBelow(branch) {
   return branch.kind === "directory" ? branch.children.flatMap(filesBelow) : [branch];
+}
+
+/**
+ * The branch that has the key. If it has gone since the link was made, the nearest above it.
+ * @param {Branch} branch
+ * @param {string} key
+ * @returns {Branch}
+ */
+function findBranch(branch, key) {
+  const child = branch.children.find(({ kind, key: start }) =>
+    kind === "directory" ? key.startsWith(start) : `${key}:`.startsWith(`${start}:`),
+  );
+  return child && !child.fn ? findBranch(child, key) : branch;
 }
 
 /**

@@ -10,13 +10,30 @@ const LEAST_ZOOMED_AREA = 12;
 /** In a directory of more functions, their names would drown those of the files. */
 const MOST_CAPTIONED = 300;
 
+/** @type {Record<Weight, {title: string, figure: (amount: number) => string}>} */
+const WEIGHTS = {
+  bytes: { title: "bytes of code", figure: figureBytes },
+  functions: { title: "functions", figure: figureCount },
+};
+
+/**
+ * @param {Branch} branch
+ * @param {Weight} weight
+ */
+function unseenIn({ tally }, weight) {
+  return sum(tally[weight]) - tally[weight][RAN];
+}
+
 class Treemap {
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
-    this.shown = buildTree(report);
-    /** @type {Weight} */
-    this.weight = "functions";
+    this.root = this.shown = buildTree(report);
+    /** @type {Weight[]} the default first */
+    this.weights = ["bytes", "functions"];
+    this.weight = this.weights[0];
+    this.select = /** @type {HTMLSelectElement} */ (byId("map-weight"));
+    this.select.append(...this.weights.map((each) => new Option(WEIGHTS[each].title, each)));
     /** @type {[Branch, Box][]} parents before their children */
     this.placed = [];
     /** @type {(CanvasPattern | string)[]} */
@@ -32,16 +49,21 @@ class Treemap {
       hover: (branch) => this.outline(branch),
     });
     this.listen();
-    this.zoom(this.shown);
+    this.zoom(this.root);
+  }
+
+  /** @param {Place} place */
+  follow(place) {
+    const branch = findBranch(this.root, place.zoom ?? "");
+    const weight = this.weights.find((each) => each === place.area) ?? this.weights[0];
+    this.select.value = weight;
+    if (branch === this.shown && weight === this.weight) return;
+    this.weight = weight;
+    this.zoom(branch);
   }
 
   listen() {
-    const select = /** @type {HTMLSelectElement} */ (byId("map-weight"));
-    select.value = this.weight;
-    select.addEventListener("change", () => {
-      this.weight = /** @type {Weight} */ (select.value);
-      this.zoom(this.shown);
-    });
+    this.select.addEventListener("change", () => navigate({ area: this.select.value }));
     this.list.element.addEventListener("keydown", ({ key }) => {
       if (key === "Backspace" || key === "ArrowLeft") this.zoomOut();
     });
@@ -70,8 +92,7 @@ class Treemap {
 
   /** @param {Branch} branch */
   open(branch) {
-    if (branch.fn) navigate({ fn: branch.fn.id });
-    else this.zoom(branch);
+    navigate(branch.fn ? placeOfFunction(this.report, branch.fn) : { zoom: branch.key });
   }
 
   /** @param {Branch} branch */
@@ -82,45 +103,55 @@ class Treemap {
       const target = above;
       crumbs.unshift(button(".link", () => this.zoomFromCrumb(target), above.name));
     }
-    const { file } = branch;
-    if (file) crumbs.push(button(".aside", () => navigate({ view: "source", file }), "Source"));
+    const source = { view: "source", ...placeInFile(this.report, branch.file) };
+    if (branch.file) crumbs.push(button(".aside", () => navigate(source), "Source"));
     byId("crumbs").replaceChildren(...crumbs);
     this.list.show(this.contents(branch));
     this.draw();
   }
 
   /**
-   * A directory lists its subdirectories, then every file below it, however deep.
+   * A directory lists its subdirectories, then every file below it, however deep. Each part starts
+   * with the most code that was not seen to run.
    * @param {Branch} branch
    */
   contents({ children }) {
-    const unseen = (/** @type {Branch} */ { tally }) =>
-      sum(tally[this.weight]) - tally[this.weight][RAN];
+    /** @type {Weight[]} */
+    const ranks = [this.weight, "bytes", "functions"];
+    /** @type {(one: Branch, other: Branch) => number} */
+    const order = (one, other) =>
+      ranks.reduce((result, rank) => result || unseenIn(other, rank) - unseenIn(one, rank), 0);
     return [
       children.filter(({ kind }) => kind === "directory"),
       children.flatMap(filesBelow),
-    ].flatMap((group) => group.sort((one, other) => unseen(other) - unseen(one)));
+    ].flatMap((group) => group.sort(order));
   }
 
   /** @param {Branch} branch */
   zoomFromCrumb(branch) {
-    this.zoom(branch);
+    this.open(branch);
     this.list.element.focus();
   }
 
   zoomOut() {
     const left = this.shown;
     if (!left.parent) return;
-    this.zoom(left.parent);
-    this.list.moveTo(this.list.items.indexOf(left));
+    this.open(left.parent);
+    this.list.select(left);
     this.outline(left);
   }
 
   /** @param {Branch} branch */
-  cells({ kind, name, fn, tally }) {
-    if (fn) return [functionName(fn), statusBadge(fn.status)];
-    const label = kind === "line" ? functionName({ name, label: name }) : make("span.name", name);
-    return shareCells(label, tally[this.weight]);
+  cells(branch) {
+    const { kind, name, key, fn, tally } = branch;
+    const unseen = unseenIn(branch, this.weight);
+    const amount = make("span.number.amount", unseen ? WEIGHTS[this.weight].figure(unseen) : "");
+    if (fn) return [functionName(fn), amount, statusBadge(fn.status)];
+    const label =
+      kind === "line"
+        ? functionName({ name, signature: name, label: name })
+        : fileName(key.slice(this.shown.key.length));
+    return [label, amount, ...shareCells(tally[this.weight])];
   }
 
   draw() {
@@ -282,17 +313,8 @@ class Treemap {
   }
 }
 
-/**
- * The cells of a directory or a file in a list.
- * @param {HTMLElement} name
- * @param {number[]} shares
- */
-function shareCells(name, shares) {
-  return [name, statusBar(shares), make("span.number", figurePercent(shares))];
-}
-
 /** @param {Branch} branch */
-function describeBranch({ name, fn, tally }) {
+function describeBranch({ kind, name, key, fn, tally }) {
   if (fn)
     return [
       make("b", name),
@@ -300,7 +322,7 @@ function describeBranch({ name, fn, tally }) {
       make("span.muted", `${fn.form}, ${figureBytes(fn.size)}`),
     ];
   return [
-    make("b", name),
+    make("b", kind === "line" ? name : key),
     make("span", describeShares(tally.functions)),
     make(
       "span.muted",

@@ -1,0 +1,147 @@
+// "How far to trust this": what the runs behind the report could and could not see.
+
+const MOST_BINARIES_NAMED = 3;
+
+/**
+ * @param {"good" | "warning" | "info"} tone
+ * @param {string} heading
+ * @param {string} text
+ */
+function finding(tone, heading, text) {
+  const sign = make("span.sign", { good: "✓", warning: "!", info: "i" }[tone]);
+  sign.setAttribute("aria-hidden", "true");
+  return make(`div.finding.${tone}`, sign, make("p", make("b", heading), " ", text));
+}
+
+/** What each kind of run can see, by the start of its name. */
+const SIGHT = {
+  probe: "Probes watch bodies and inlined copies, with or without sleds.",
+  sleds: "Such a run watches the entry of each function that has a sled.",
+  XRay: "XRay watches functions that have sleds, but not the code inlined in them.",
+  perf: "Samples show that code ran, never that it did not.",
+};
+
+/** @param {Run[]} runs */
+function basisFindings(runs) {
+  return Object.entries(SIGHT).flatMap(([kind, sight]) => {
+    const count = runs.filter((run) => run.kind.startsWith(kind.toLowerCase())).length;
+    return count ? [finding("info", `${counted(count, `${kind} run`)}.`, sight)] : [];
+  });
+}
+
+/** @param {Binary[]} binaries */
+function nameBinaries(binaries) {
+  const names = binaries.slice(0, MOST_BINARIES_NAMED).map(({ name }) => name);
+  const others = binaries.length - names.length;
+  return names.join(", ") + (others ? ` and ${figureCount(others)} more` : "");
+}
+
+/**
+ * A failed command hides no call, but the code that it did not reach is not dead for that.
+ * @param {Caveat} caveat
+ */
+function isWarning({ code, hidesCalls }) {
+  return hidesCalls || code === "command-failed";
+}
+
+/**
+ * What keeps some binary from having a complete run.
+ * @param {Report} report
+ */
+function gapFindings({ runs, binaries }) {
+  const remedy = "sledmap record -- COMMAND";
+  if (!runs.length) {
+    const text = `Every function is unobserved until you add one: ${remedy}`;
+    return [finding("warning", "There are no runs yet.", text)];
+  }
+  const unrun = binaries.filter((binary) => !binary.runs);
+  const incomplete = binaries.filter((binary) => binary.runs && !binary.complete);
+  const findings = [];
+  if (unrun.length) {
+    const text = `Code that is only there is unobserved until you add one: ${remedy}`;
+    findings.push(finding("warning", `There is no run of ${nameBinaries(unrun)}.`, text));
+  }
+  if (incomplete.length) {
+    const which = incomplete.length < binaries.length ? ` of ${nameBinaries(incomplete)}` : "";
+    const heading =
+      runs.length > 1 ? `No run${which} is complete.` : `The run${which} is not complete.`;
+    const text = "Code there could have run unseen, so none of it is called never-ran.";
+    // A recording's own caveats, which follow, have the remedy for it.
+    const recorded = runs.some(({ kind }) => kind === "probe");
+    const advice = recorded ? "" : ` For a complete run: ${remedy}`;
+    findings.push(finding("warning", heading, text + advice));
+  }
+  return findings;
+}
+
+/**
+ * @param {Run[]} runs
+ * @param {boolean} flawless whether the box has no warning
+ */
+function completenessFindings(runs, flawless) {
+  const complete = runs.filter((run) => run.complete).length;
+  if (!complete) return [];
+  const share = `${figureCount(complete)} of ${figureCount(runs.length)} runs`;
+  const heading = runs.length > 1 ? `${share} ${complete > 1 ? "are" : "is"}` : "The run is";
+  const text = "Nothing that a complete run watched could have run unseen.";
+  return [finding(flawless ? "good" : "info", `${heading} complete.`, text)];
+}
+
+/**
+ * Each kind of caveat once, however many runs have it.
+ * @param {Run[]} runs
+ * @param {boolean} warnings whether to give those, or the others
+ */
+function caveatFindings(runs, warnings) {
+  /** @type {Map<string, Caveat & {runs: number}>} */
+  const kinds = new Map();
+  for (const caveat of runs.flatMap((run) => run.caveats)) {
+    const kind = kinds.get(caveat.code) ?? { ...caveat, runs: 0 };
+    kind.runs++;
+    kind.hidesCalls ||= caveat.hidesCalls;
+    kinds.set(caveat.code, kind);
+  }
+  return [...kinds.values()]
+    .filter((caveat) => isWarning(caveat) === warnings)
+    .map(({ code, text, runs: count }) => {
+      const words = code[0].toUpperCase() + code.slice(1).replaceAll("-", " ");
+      const heading = runs.length > 1 ? `${words}, in ${counted(count, "run")}:` : `${words}:`;
+      return finding(warnings ? "warning" : "info", heading, text);
+    });
+}
+
+/** @param {Report} report */
+function undecidedFindings({ functions, runs }) {
+  const undecided = functions.filter(({ status }) => status !== RAN && status !== NEVER_RAN).length;
+  if (!undecided || !runs.length) return [];
+  return [
+    finding(
+      "info",
+      `${counted(undecided, "function")} ${undecided > 1 ? "are" : "is"} undecided.`,
+      "Open one to see what evidence is missing, and how to get it.",
+    ),
+  ];
+}
+
+/** @param {Report} report */
+function showTrust(report) {
+  const warnings = [
+    ...gapFindings(report),
+    ...caveatFindings(report.runs, true),
+    ...report.binaries.flatMap(({ name, notes }) =>
+      notes.map((note) => finding("warning", `${name}:`, note)),
+    ),
+  ];
+  byId("verdicts").append(
+    ...warnings,
+    ...completenessFindings(report.runs, !warnings.length),
+    ...undecidedFindings(report),
+    ...basisFindings(report.runs),
+    finding(
+      "info",
+      "Never-ran is about these runs.",
+      "Other input may reach the code. What the optimiser removed without a trace is not listed.",
+    ),
+    ...caveatFindings(report.runs, false),
+  );
+}

@@ -21,8 +21,15 @@ static struct error *open_store(struct context *context, const struct arguments 
 		return error_new(ERR_USAGE, "--db needs a directory name that is not empty");
 	if (!directory)
 		directory = getenv("SLEDMAP_DB");
-	return store_open(directory && *directory ? directory : ".sledmap",
-	                  context->command->access, &context->store);
+	if (!directory || !*directory)
+		directory = ".sledmap";
+	SCOPED(vec_free) vec_string stores = { 0 };
+	VEC_PUSH(&stores, directory);
+	if (context->command->operands_are_stores)
+		VEC_APPEND(&stores, context->arguments.operands.items,
+		           context->arguments.operands.count);
+	store_prepare_process(&stores);
+	return store_open(directory, context->command->access, &context->store);
 }
 
 static struct error *print(struct text *text)
@@ -39,7 +46,7 @@ static void pass_over(int number)
 }
 
 // A handler, since a program that we start would inherit SIG_IGN.
-static void make_failed_write_of(int number)
+static void catch_signal_unless_ignored(int number)
 {
 	if (signal(number, pass_over) == SIG_IGN)
 		signal(number, SIG_IGN);
@@ -58,8 +65,8 @@ static struct error *run_command(struct context *context, const struct arguments
 		help_add_command(&help, command);
 		return print(&help);
 	}
-	make_failed_write_of(SIGPIPE);
-	make_failed_write_of(SIGXFSZ);
+	catch_signal_unless_ignored(SIGPIPE);
+	catch_signal_unless_ignored(SIGXFSZ);
 	if (!command->no_store)
 		TRY(open_store(context, global));
 	err = output_open(&context->output);

@@ -75,7 +75,7 @@ int error_report(struct error *err)
 {
 	if (!err)
 		return 0;
-	int status = (int)err->kind;
+	int status = err->kind == ERR_DAMAGE ? ERR_SYSTEM : (int)err->kind;
 	note_failure(err->text, err->hint);
 	error_free(err);
 	return status;

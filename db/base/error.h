@@ -4,8 +4,8 @@
 
 #include "db/base/compiler.h"
 
-// Each kind's value is the exit status it leads to.
-enum error_kind { ERR_GATE = 1, ERR_USAGE = 2, ERR_INPUT = 3, ERR_SYSTEM = 4 };
+// Each kind's value is the exit status it leads to, but damage to a store exits as ERR_SYSTEM.
+enum error_kind { ERR_GATE = 1, ERR_USAGE = 2, ERR_INPUT = 3, ERR_SYSTEM = 4, ERR_DAMAGE };
 
 struct error {
 	enum error_kind kind;

@@ -2,11 +2,14 @@
 #include "db/catalog/store_private.h"
 
 #include "db/base/hash.h"
+#include "db/lmdb/pid_lock.h"
 
 void snapshot_release(struct snapshot **snapshot)
 {
-	if (*snapshot && !--(*snapshot)->users) {
+	if (*snapshot && !(*snapshot)->is_fixed) {
+		struct environment *environment = (*snapshot)->transaction.environment;
 		transaction_end(&(*snapshot)->transaction);
+		pthread_mutex_unlock(&environment->lock);
 		free(*snapshot);
 	}
 	*snapshot = NULL;
@@ -14,16 +17,13 @@ void snapshot_release(struct snapshot **snapshot)
 
 struct error *snapshot_take(struct store *store, struct snapshot **snapshot)
 {
-	if (store->fixed) {
-		store->fixed->users++;
-		*snapshot = store->fixed;
+	*snapshot = store->fixed;
+	if (store->fixed)
 		return NULL;
-	}
 	struct snapshot *taken = xcalloc(1, sizeof *taken);
-	taken->users = 1;
+	taken->transaction.environment = &store->environment;
 	pthread_mutex_lock(&store->environment.lock);
 	struct error *err = environment_attach(&store->environment);
-	pthread_mutex_unlock(&store->environment.lock);
 	if (!err)
 		err = transaction_begin_read(&store->environment, &taken->transaction);
 	if (!err)
@@ -50,9 +50,15 @@ static struct error *take_first_snapshot(struct store *store, enum store_access 
 		return store_missing(store);
 	if (access == STORE_READ) {
 		store->fixed = first;
-		first = NULL;
+		first->is_fixed = true;
+		pthread_mutex_unlock(&store->environment.lock);
 	}
 	return NULL;
+}
+
+void store_prepare_process(const vec_string *directories)
+{
+	pid_lock_or_fork(directories);
 }
 
 struct error *store_open(const char *directory, enum store_access access, struct store **store)
@@ -77,7 +83,7 @@ static struct error *rewrite_root(struct catalog *catalog, void *unused)
 static void seal(struct store *store)
 {
 	struct error *err = store_write(store, 0, rewrite_root, NULL);
-	if (err && !store->environment.wrecked)
+	if (err)
 		mdb_env_sync(store->environment.lmdb, true);
 	error_free(err);
 }
@@ -86,7 +92,9 @@ void store_close(struct store **store)
 {
 	if (!*store)
 		return;
-	snapshot_release(&(*store)->fixed);
+	if ((*store)->fixed)
+		transaction_end(&(*store)->fixed->transaction);
+	free((*store)->fixed);
 	if ((*store)->unsealed && (*store)->environment.lmdb)
 		seal(*store);
 	environment_free(&(*store)->environment);

@@ -17,6 +17,10 @@ enum store_access {
 	STORE_INSPECT, // for maintenance.h: nothing is read yet, so it opens even if damaged
 };
 
+// Call it first, before any thread is started, with the stores that will be opened. It returns in a
+// child if a process of another container has this pid and uses one of them.
+void store_prepare_process(const vec_string *directories);
+
 MUST_USE struct error *store_open(const char *directory, enum store_access access,
                                   struct store **store);
 void store_close(struct store **store); // NULL is fine

@@ -9,19 +9,6 @@ static struct error *item_gone(const struct store *store, const char *kind)
 	                  "Run the command again.");
 }
 
-// Sets `held` if the item goes on reading from the snapshot.
-static struct error *open_from(struct snapshot *snapshot, struct key key, uint64_t checksum,
-                               struct item *item, struct snapshot **held)
-{
-	bool copied;
-	TRY(item_open(&snapshot->transaction, &key, checksum, &copied, item));
-	if (!copied) {
-		snapshot->users++;
-		*held = snapshot;
-	}
-	return NULL;
-}
-
 struct error *index_open(struct store *store, const struct sha256 *sha256, struct index **index)
 {
 	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
@@ -31,10 +18,10 @@ struct error *index_open(struct store *store, const struct sha256 *sha256, struc
 	TRY(catalog_get_binary(&snapshot->catalog, sha256, &binary));
 	if (!binary.checksum)
 		return item_gone(store, "binary");
+	struct key key = KEY_OF(SPACE_INDEX, sha256);
 	*index = xcalloc(1, sizeof **index);
-	struct error *err =
-	        open_from(snapshot, KEY_OF(SPACE_INDEX, sha256), binary.manifest_checksum,
-	                  &(*index)->item, &(*index)->snapshot);
+	struct error *err = item_open(&snapshot->transaction, &key, binary.manifest_checksum,
+	                              !snapshot->is_fixed, &(*index)->item);
 	if (err)
 		index_close(index);
 	return err;
@@ -45,7 +32,6 @@ void index_close(struct index **index)
 	if (!*index)
 		return;
 	item_close(&(*index)->item);
-	snapshot_release(&(*index)->snapshot);
 	free(*index);
 	*index = NULL;
 }
@@ -59,9 +45,10 @@ struct error *run_open(struct store *store, const struct run_id *id, struct run 
 	TRY(catalog_get_listed_run(&snapshot->catalog, id, &stored));
 	if (!stored.checksum)
 		return item_gone(store, "run");
+	struct key key = KEY_OF(SPACE_RUN_TABLES, id);
 	*run = xcalloc(1, sizeof **run);
-	struct error *err = open_from(snapshot, KEY_OF(SPACE_RUN_TABLES, id),
-	                              stored.manifest_checksum, &(*run)->item, &(*run)->snapshot);
+	struct error *err = item_open(&snapshot->transaction, &key, stored.manifest_checksum,
+	                              !snapshot->is_fixed, &(*run)->item);
 	if (err)
 		run_close(run);
 	return err;
@@ -72,7 +59,6 @@ void run_close(struct run **run)
 	if (!*run)
 		return;
 	item_close(&(*run)->item);
-	snapshot_release(&(*run)->snapshot);
 	free(*run);
 	*run = NULL;
 }

@@ -3,11 +3,12 @@
 
 #include "db/catalog/catalog.h"
 
-// The store at one moment. Open items keep theirs alive.
+// The store at one moment. A reader has one for as long as it is open. A writer's keeps the other
+// threads out, and is released before a write: the map cannot grow while a transaction is open.
 struct snapshot {
 	struct transaction transaction;
 	struct catalog catalog;
-	atomic_uint users;
+	bool is_fixed;
 };
 
 struct store {

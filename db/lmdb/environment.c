@@ -2,9 +2,10 @@
 
 #include "db/base/note.h"
 #include "db/base/text.h"
-#include "db/base/vec.h"
 #include "db/lmdb/fault.h"
+#include "db/lmdb/pid_lock.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -27,17 +28,13 @@ void environment_init(struct environment *environment, const char *directory, bo
 	*environment = (struct environment){ .directory = xstrdup(directory),
 		                             .directory_descriptor = -1,
 		                             .writable = writable,
+		                             .fault_kind = ERR_DAMAGE,
 		                             .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
 }
 
 static void close_lmdb(struct environment *environment)
 {
-	// Closing a wrecked one could fault again. It is kept, as its memory is not lost by
-	// mistake.
-	static VEC(MDB_env *) wrecks;
-	if (environment->wrecked)
-		VEC_PUSH(&wrecks, environment->lmdb);
-	else if (environment->lmdb)
+	if (environment->lmdb)
 		mdb_env_close(environment->lmdb);
 	environment->lmdb = NULL;
 }
@@ -61,7 +58,7 @@ struct error *environment_damaged(const struct environment *environment, const c
 	va_start(arguments, format);
 	SCOPED(free_string) char *what = xvformat(format, arguments);
 	va_end(arguments);
-	struct error *err = error_new(ERR_SYSTEM, "%s" DAMAGED "%s", environment->directory, what);
+	struct error *err = error_new(ERR_DAMAGE, "%s" DAMAGED "%s", environment->directory, what);
 	if (environment->unlocked)
 		err = error_hint(err,
 		                 "Without the right to write " LOCK_FILE ", a write by another "
@@ -69,10 +66,23 @@ struct error *environment_damaged(const struct environment *environment, const c
 	return error_hint(err, "`sledmap check` lists what is lost, and says how to recover.");
 }
 
-const char *damage_described(const struct error *err)
+const char *damage_described(const struct environment *environment, const struct error *err)
 {
-	const char *mark = err ? strstr(err->text, DAMAGED) : NULL;
-	return mark ? mark + strlen(DAMAGED) : NULL;
+	return err->text + strlen(environment->directory) + strlen(DAMAGED);
+}
+
+static struct error *describe_fault(const void *context)
+{
+	const struct environment *environment = context;
+	struct error *err =
+	        environment_damaged(environment, DATA_FILE " is cut short or has a bad page");
+	err->kind = environment->fault_kind;
+	return err;
+}
+
+void environment_enter(const struct environment *environment)
+{
+	fault_enter(describe_fault, environment);
 }
 
 static const char *remedy_for(int status)
@@ -107,9 +117,6 @@ struct error *environment_error(const struct environment *environment, int statu
 {
 	if (!status)
 		return NULL;
-	if (status == STATUS_FAULT)
-		return environment_damaged(environment,
-		                           DATA_FILE " is cut short or has a bad page");
 	if (status < 0 && status != MDB_READERS_FULL)
 		return environment_damaged(environment, DATA_FILE " has a bad page");
 	if (status == EIO && disk_is_full(environment))
@@ -141,41 +148,28 @@ static struct error *map_error(const struct environment *environment, size_t ext
 	return environment_error(environment, ENOMEM);
 }
 
-struct opening {
-	struct environment *environment;
-	const char *path;
-	unsigned flags;
-	int status;
-};
-
 static void on_assertion(MDB_env *lmdb, const char *message)
 {
 	(void)lmdb, (void)message;
-	fault_escape();
-}
-
-static void open_unguarded(void *context)
-{
-	struct opening *opening = context;
-	MDB_env *lmdb = opening->environment->lmdb;
-	mdb_env_set_assert(lmdb, on_assertion);
-	mdb_env_set_maxreaders(lmdb, READER_SLOTS);
-	mdb_env_set_mapsize(lmdb, MAP_STEP); // LMDB raises it to what is in use
-	opening->status = mdb_env_open(lmdb, opening->path, opening->flags | MDB_NOTLS, 0666);
+	fault_report();
 }
 
 static int open_lmdb(struct environment *environment, const char *path, unsigned flags)
 {
 	if (mdb_env_create(&environment->lmdb))
 		out_of_memory();
-	struct opening opening = { environment, path, flags, STATUS_FAULT };
-	environment->wrecked = !fault_guard(open_unguarded, &opening);
+	mdb_env_set_assert(environment->lmdb, on_assertion);
+	mdb_env_set_maxreaders(environment->lmdb, READER_SLOTS);
+	mdb_env_set_mapsize(environment->lmdb, MAP_STEP); // LMDB raises it to what is in use
+	environment_enter(environment);
+	int status = mdb_env_open(environment->lmdb, path, flags | MDB_NOTLS, 0666);
+	fault_leave();
 	int descriptor;
-	if (opening.status)
+	if (status)
 		close_lmdb(environment);
 	else if (!mdb_env_get_fd(environment->lmdb, &descriptor))
 		fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-	return opening.status;
+	return status;
 }
 
 // LMDB maps a sparse lock file, and on a full disk dies of SIGBUS when it touches it.
@@ -218,6 +212,7 @@ struct error *environment_attach(struct environment *environment)
 	if (!S_ISREG(file.st_mode) || !file.st_size)
 		return environment_damaged(environment, DATA_FILE " is empty");
 
+	pid_lock_wait(environment->directory);
 	status = allocate_lock_file(environment);
 	if (status && environment->writable)
 		return environment_error(environment, status);
@@ -247,10 +242,12 @@ struct error *environment_reserve(struct environment *environment, size_t extra)
 	size_t size = (needed + needed / 8 + MAP_STEP) & ~((size_t)MAP_STEP - 1);
 	if (!address_space_allows(size - map.me_mapsize))
 		return map_error(environment, extra);
-	// Read transactions may stay open: they hold page numbers, and every value is copied out.
-	int status = mdb_env_set_mapsize(environment->lmdb, size);
-	environment->wrecked |= status != 0;
-	return environment_error(environment, status);
+	assert(!environment->open_transactions); // lmdb.h forbids it, and does not check
+	struct error *err =
+	        environment_error(environment, mdb_env_set_mapsize(environment->lmdb, size));
+	if (err)
+		error_exit(err);
+	return NULL;
 }
 
 static struct error *fill_draft(const struct environment *environment, draft_filler *fill,
@@ -258,6 +255,7 @@ static struct error *fill_draft(const struct environment *environment, draft_fil
 {
 	SCOPED(environment_free) struct environment draft;
 	environment_init(&draft, environment->directory, true);
+	draft.is_draft = true;
 	SCOPED(free_string) char *path = xformat("%s/" DRAFT_FILE, environment->directory);
 	TRY(environment_error(&draft,
 	                      open_lmdb(&draft, path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC)));

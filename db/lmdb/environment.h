@@ -13,9 +13,6 @@
 #define DRAFT_FILE "data.mdb.new" // a data file being written; it is renamed when whole
 #define LOCK_FILE "lock.mdb"
 
-// Joins LMDB's status codes: the call met a signal or failed an assertion.
-enum { STATUS_FAULT = MDB_KEYEXIST - 1 };
-
 struct environment {
 	char *directory;
 	int directory_descriptor;
@@ -23,8 +20,13 @@ struct environment {
 	MDB_dbi table;
 	bool writable;
 	bool unlocked; // read without LMDB's locks, for want of permission
-	bool wrecked;  // a fault left LMDB's state unknown
-	// Recursive. Held around every use of the map, so that the map can move when it grows.
+	// It may be damaged and is to be read all the same, so each page is checked before LMDB
+	// touches it. Otherwise a bad page can end the process.
+	bool suspect;
+	enum error_kind fault_kind; // of the error that it then ends with
+	bool is_draft;              // no other process can write it
+	unsigned open_transactions;
+	// Recursive. Held around every use of the map.
 	pthread_mutex_t lock;
 };
 
@@ -49,9 +51,12 @@ MUST_USE struct error *environment_claim(struct environment *environment, unsign
 MUST_USE struct error *environment_replace(struct environment *environment, draft_filler *fill,
                                            void *context);
 
-// Makes the map hold what any process has written, and `extra` bytes more. No write transaction
-// or cursor may be open.
+// Makes the map hold what any process has written, and `extra` bytes more. No transaction may
+// be open.
 MUST_USE struct error *environment_reserve(struct environment *environment, size_t extra);
+
+// Until fault_leave(), a fault in this thread is damage to this store.
+void environment_enter(const struct environment *environment);
 
 uint64_t environment_file_size(const struct environment *environment);
 
@@ -62,5 +67,5 @@ MUST_USE
 NEVER_NULL PRINTF(2, 3) struct error *environment_damaged(const struct environment *environment,
                                                           const char *format, ...);
 
-// What is damaged, if `err` came from environment_damaged(); else NULL.
-const char *damage_described(const struct error *err);
+// What is damaged, in an error from environment_damaged() that has not been wrapped.
+const char *damage_described(const struct environment *environment, const struct error *err);

@@ -1,11 +1,12 @@
 #include "db/lmdb/fault.h"
 
-#include "db/base/error.h"
 #include "db/base/vec.h"
 
+#include <errno.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct watched_mapping {
 	uintptr_t start;
@@ -15,14 +16,15 @@ struct watched_mapping {
 
 static const int fault_signals[] = { SIGBUS, SIGSEGV, SIGFPE };
 static struct sigaction earlier_actions[COUNT_OF(fault_signals)];
-static _Thread_local sigjmp_buf *landing;
+static _Thread_local fault_describer *volatile describer;
+static _Thread_local const void *volatile described;
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(struct watched_mapping) mappings;
 
-void fault_escape(void)
+void fault_report(void)
 {
-	if (landing)
-		siglongjmp(*landing, 1);
+	if (describer)
+		error_exit(describer(described));
 }
 
 // This may lock and allocate: the signal comes from this thread's own read of the mapping, which
@@ -46,7 +48,7 @@ static void on_fault(int number, siginfo_t *details, void *registers)
 	(void)registers;
 	bool sent_by_process = details->si_code <= 0;
 	if (!sent_by_process) {
-		fault_escape();
+		fault_report();
 		if (number == SIGBUS)
 			exit_if_watched((uintptr_t)details->si_addr);
 	}
@@ -59,9 +61,7 @@ static void on_fault(int number, siginfo_t *details, void *registers)
 
 static void install_handlers(void)
 {
-	// With SA_NODEFER there is no mask to restore, so a guard costs no system call.
-	struct sigaction action = { .sa_sigaction = on_fault,
-		                    .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK };
+	struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK };
 	for (size_t i = 0; i < COUNT_OF(fault_signals); i++)
 		sigaction(fault_signals[i], &action, &earlier_actions[i]);
 }
@@ -72,18 +72,28 @@ static void need_handlers(void)
 	pthread_once(&once, install_handlers);
 }
 
-bool fault_guard(void (*risky)(void *context), void *context)
+void fault_enter(fault_describer *describe, const void *context)
 {
 	need_handlers();
-	sigjmp_buf here, *outer = landing;
-	if (sigsetjmp(here, 0)) {
-		landing = outer;
-		return false;
-	}
-	landing = &here;
-	risky(context);
-	landing = outer;
+	described = context;
+	describer = describe;
+}
+
+void fault_leave(void)
+{
+	describer = NULL;
+}
+
+bool mapping_is_readable(const void *bytes, size_t size)
+{
+#ifdef MADV_POPULATE_READ
+	size_t within = (uintptr_t)bytes % (size_t)getpagesize();
+	return !madvise((char *)bytes - within, within + size, MADV_POPULATE_READ) ||
+	       (errno != EFAULT && errno != ENOMEM);
+#else
+	(void)bytes, (void)size;
 	return true;
+#endif
 }
 
 void fault_watch(const void *mapping, size_t size, const char *path)

@@ -1,14 +1,20 @@
 // Mapped files raise signals where a read() would return an error: when they are damaged, or
-// shrink while they are mapped. This turns those signals back into errors.
+// shrink while they are mapped. This ends the process with a message in place of a crash.
 #pragma once
 
-#include "db/base/compiler.h"
+#include "db/base/error.h"
 
-// Calls `risky`. False if a fault cut it short: what it was changing must not be used again.
-MUST_USE bool fault_guard(void (*risky)(void *context), void *context);
+typedef struct error *fault_describer(const void *context);
 
-// Leaves the innermost guard as a fault would. Returns only if there is none.
-void fault_escape(void);
+// Until fault_leave(), a fault in this thread reports what `describe` gives, and exits.
+void fault_enter(fault_describer *describe, const void *context);
+void fault_leave(void);
+
+// Does what a fault would. Returns only outside fault_enter().
+void fault_report(void);
+
+// False if reading these mapped bytes is sure to fault. Kernels before 5.14 cannot tell.
+bool mapping_is_readable(const void *bytes, size_t size);
 
 // Until fault_unwatch(), touching a part of this mapping that its file has lost ends the process
 // with a message that names `path`, and status 3.

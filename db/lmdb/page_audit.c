@@ -5,6 +5,7 @@
 // Version 1 of LMDB's file, which all its 0.9 releases write. Another version is not audited.
 enum {
 	DATA_VERSION = 1,
+	FIRST_DEVELOPMENT_PATCH = 70, // LMDB's branches call themselves 0.9.70 and up
 	PAGE_BRANCH = 1,
 	PAGE_LEAF = 2,
 	PAGE_OVERFLOW = 4,
@@ -52,8 +53,18 @@ static bool read_at(const struct page_audit *audit, size_t page, void *bytes, si
 	                                         (off_t)(page * audit->page_size)) == (ssize_t)size;
 }
 
+static bool layout_is_known(void)
+{
+	int major, minor, patch;
+	mdb_version(&major, &minor, &patch);
+	return major == 0 && minor == 9 && patch < FIRST_DEVELOPMENT_PATCH;
+}
+
 bool page_audit_begin(MDB_env *lmdb, size_t commit, struct page_audit *audit)
 {
+	*audit = (struct page_audit){ 0 };
+	if (!layout_is_known())
+		return true;
 	MDB_stat pages;
 	struct file_header header;
 	mdb_env_stat(lmdb, &pages);
@@ -165,7 +176,8 @@ static bool audit_overflow(struct page_audit *audit, const struct node *node, si
 	memcpy(first, node->key + node->key_size, sizeof *first);
 	if (!read_at(audit, *first, &header, sizeof header) || header.number != *first ||
 	    header.flags != PAGE_OVERFLOW ||
-	    (uint64_t)header.overflow_pages * audit->page_size < sizeof header + node->size)
+	    (uint64_t)header.overflow_pages * audit->page_size < sizeof header + node->size ||
+	    !read_at(audit, *first + header.overflow_pages - 1, &(uint8_t){ 0 }, 1))
 		return false;
 	for (size_t page = 0; page < header.overflow_pages; page++)
 		if (!claim(audit, *first + page))
@@ -254,16 +266,18 @@ static bool audit_once(struct page_audit *audit, size_t number, unsigned height,
 	return height == 1 ? seen == SOUND_LEAF : *branch != NULL;
 }
 
+static int compare_node(const struct node *node, const struct key *key)
+{
+	return memcmp(node->key, key->bytes, LESSER(node->key_size, key->size))
+	               ?: COMPARE(node->key_size, key->size);
+}
+
 // The last child whose keys are not all above `key`. The first child's own key counts for nothing.
 static size_t child_index(const uint8_t *branch, const struct key *key)
 {
 	size_t index = 0;
-	for (; index + 1 < node_count(branch); index++) {
-		const struct node *next = node_of(branch, index + 1);
-		int order = memcmp(next->key, key->bytes, LESSER(next->key_size, key->size));
-		if (order ? order > 0 : next->key_size > key->size)
-			break;
-	}
+	while (index + 1 < node_count(branch) && compare_node(node_of(branch, index + 1), key) <= 0)
+		index++;
 	return index;
 }
 
@@ -284,4 +298,31 @@ bool page_audit_key(struct page_audit *audit, const struct key *key)
 		number = child_of(branch, index);
 	}
 	return true;
+}
+
+// `past` is set if no key under the page is above `key`, so that a cursor moves on to the next.
+static bool audit_path(struct page_audit *audit, size_t number, unsigned height,
+                       const struct key *key, bool moves_on, bool *past)
+{
+	SCOPED(free_pointer) uint8_t *page = read_page(audit, number, height);
+	if (!page)
+		return false;
+	if (height == 1) {
+		*past = key && compare_node(node_of(page, node_count(page) - 1), key) <= 0;
+		return true;
+	}
+	size_t index = key ? child_index(page, key) : 0;
+	if (!audit_path(audit, child_of(page, index), height - 1, key, moves_on, past))
+		return false;
+	if (!moves_on || !*past || index + 1 == node_count(page))
+		return true;
+	return audit_path(audit, child_of(page, index + 1), height - 1, NULL, false, past);
+}
+
+bool page_audit_lookup(struct page_audit *audit, const struct key *key, bool moves_on)
+{
+	bool past;
+	return !audit->ready || !audit->main_tree.depth ||
+	       audit_path(audit, audit->main_tree.root, audit->main_tree.depth, key, moves_on,
+	                  &past);
 }

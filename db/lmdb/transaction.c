@@ -4,6 +4,9 @@
 #include "db/base/text.h"
 #include "db/lmdb/fault.h"
 
+#include <errno.h>
+#include <sys/file.h>
+
 enum { SHOWN_ID_BYTES = 6, WRITE_SLACK_BYTES = 256 << 10 };
 
 enum operation { BEGIN, COMMIT, GET, PUT, OPEN_CURSOR, SEEK, NEXT, DELETE, COPY };
@@ -14,8 +17,8 @@ struct request {
 	enum operation operation;
 	MDB_cursor *cursor;
 	MDB_val key, data;
-	void *destination; // of a copy of `data`
-	int status;
+	const struct key *sought; // by a get or a seek; for the next key, the one before it
+	void *destination;        // of a copy of `data`
 };
 
 static int begin(struct transaction *transaction)
@@ -23,6 +26,7 @@ static int begin(struct transaction *transaction)
 	struct environment *environment = transaction->environment;
 	int status = mdb_txn_begin(environment->lmdb, NULL, transaction->writes ? 0 : MDB_RDONLY,
 	                           &transaction->handle);
+	environment->open_transactions += !status;
 	return status ? status : mdb_dbi_open(transaction->handle, NULL, 0, &environment->table);
 }
 
@@ -35,6 +39,7 @@ static int dispatch(struct request *request)
 		return begin(request->transaction);
 	case COMMIT:
 		request->transaction->handle = NULL;
+		request->transaction->environment->open_transactions--;
 		return mdb_txn_commit(handle);
 	case GET:
 		return mdb_get(handle, table, &request->key, &request->data);
@@ -57,25 +62,33 @@ static int dispatch(struct request *request)
 	return 0;
 }
 
-static void perform_unguarded(void *context)
+// Whether the request is safe in a store that may be damaged.
+static bool is_safe(struct request *request)
 {
-	struct request *request = context;
-	request->status = dispatch(request);
+	struct page_audit *audit = &request->transaction->audit;
+	switch (request->operation) {
+	case GET:
+	case SEEK:
+	case NEXT:
+		return page_audit_lookup(audit, request->sought, request->operation != GET);
+	case COPY:
+		return mapping_is_readable(request->data.mv_data, request->data.mv_size);
+	default:
+		return true;
+	}
 }
 
 static int perform(struct request *request, enum operation operation)
 {
 	struct transaction *transaction = request->transaction;
 	request->operation = operation;
-	if (transaction->environment->wrecked)
-		return STATUS_FAULT;
-	if (!fault_guard(perform_unguarded, request)) {
-		transaction->environment->wrecked = transaction->writes;
-		return STATUS_FAULT;
-	}
-	if (request->status == MDB_MAP_FULL)
-		transaction->map_full = true;
-	return request->status;
+	if (transaction->environment->suspect && !is_safe(request))
+		return MDB_CORRUPTED;
+	environment_enter(transaction->environment);
+	int status = dispatch(request);
+	fault_leave();
+	transaction->map_full |= status == MDB_MAP_FULL;
+	return status;
 }
 
 static int copy(struct transaction *transaction, void *destination, const void *source, size_t size)
@@ -130,8 +143,6 @@ static struct error *transaction_begin(struct transaction *transaction, size_t e
 	struct environment *environment = transaction->environment;
 	struct request request = { transaction };
 	int status = MDB_MAP_RESIZED, dead_readers;
-	if (environment->wrecked)
-		return environment_error(environment, STATUS_FAULT);
 	// Until its slot is cleared, a killed reader keeps every freed page from being used again.
 	if (transaction->writes)
 		mdb_reader_check(environment->lmdb, &dead_readers);
@@ -151,7 +162,13 @@ struct error *transaction_begin_read(struct environment *environment,
 {
 	SCOPED(release) struct environment *held = hold(environment);
 	*transaction = (struct transaction){ .environment = held };
-	return held->lmdb ? transaction_begin(transaction, 0) : NULL;
+	if (!held->lmdb)
+		return NULL;
+	TRY(transaction_begin(transaction, 0));
+	if (held->suspect &&
+	    !page_audit_begin(held->lmdb, mdb_txn_id(transaction->handle), &transaction->audit))
+		return environment_error(held, MDB_CORRUPTED);
+	return NULL;
 }
 
 void transaction_end(struct transaction *transaction)
@@ -160,15 +177,36 @@ void transaction_end(struct transaction *transaction)
 	if (!transaction->handle)
 		return;
 	SCOPED(release) struct environment *held = hold(transaction->environment);
-	if (!held->wrecked || !transaction->writes)
-		mdb_txn_abort(transaction->handle);
+	mdb_txn_abort(transaction->handle);
+	held->open_transactions--;
 	transaction->handle = NULL;
+}
+
+// LMDB's writers wait on a robust mutex, which names its owner by thread id. If a waiter in another
+// container has the same id and is killed, the kernel frees the mutex while its owner still writes.
+// With this lock around it, nobody waits on that one.
+static int lock_out_writers(const struct environment *environment)
+{
+	int descriptor;
+	if (environment->is_draft)
+		return -1;
+	mdb_env_get_fd(environment->lmdb, &descriptor);
+	while (flock(descriptor, LOCK_EX) && errno == EINTR)
+		continue;
+	return descriptor;
+}
+
+static void let_writers_in(const int *descriptor)
+{
+	if (*descriptor >= 0)
+		flock(*descriptor, LOCK_UN);
 }
 
 struct error *transaction_write(struct environment *environment, size_t expected_bytes,
                                 transaction_body *body, void *context)
 {
 	SCOPED(release) struct environment *held = hold(environment);
+	SCOPED(let_writers_in) const int data_file = lock_out_writers(held);
 	for (size_t room = expected_bytes + expected_bytes / 16 + WRITE_SLACK_BYTES;; room *= 2) {
 		SCOPED(transaction_end) struct transaction transaction = { held, .writes = true };
 		struct request request = { &transaction };
@@ -186,8 +224,8 @@ struct error *transaction_write(struct environment *environment, size_t expected
 	}
 }
 
-static int copy_value(struct transaction *transaction, const struct key *key, MDB_val data,
-                      struct value *value)
+static void copy_value(struct transaction *transaction, const struct key *key, MDB_val data,
+                       struct value *value)
 {
 	// A damaged size must not be taken for a shortage of memory.
 	bool plausible = data.mv_size >= CHECKSUM_SIZE &&
@@ -197,28 +235,27 @@ static int copy_value(struct transaction *transaction, const struct key *key, MD
 	value->intact = false;
 	value->bytes.count = 0;
 	if (!plausible)
-		return 0;
+		return;
 	VEC_RESERVE(&value->bytes, data.mv_size);
 	if (copy(transaction, value->bytes.items, data.mv_data, data.mv_size))
-		return transaction->environment->wrecked ? STATUS_FAULT : 0;
+		return;
 	value->bytes.count = data.mv_size - CHECKSUM_SIZE;
 	memcpy(&value->checksum, value->bytes.items + value->bytes.count, CHECKSUM_SIZE);
 	value->intact =
 	        value->checksum == value_checksum(key, value->bytes.items, value->bytes.count);
-	return 0;
 }
 
 struct error *transaction_get(struct transaction *transaction, const struct key *key,
                               struct value *value)
 {
 	SCOPED(release) struct environment *held = hold(transaction->environment);
-	struct request request = { transaction, .key = lmdb_key(key) };
+	struct request request = { transaction, .key = lmdb_key(key), .sought = key };
 	*value = (struct value){ .bytes = { value->bytes.items, 0, value->bytes.capacity } };
 	int status = transaction->handle ? perform(&request, GET) : MDB_NOTFOUND;
 	if (status == MDB_NOTFOUND)
 		return NULL;
-	TRY(environment_error(held,
-	                      status ? status : copy_value(transaction, key, request.data, value)));
+	TRY(environment_error(held, status));
+	copy_value(transaction, key, request.data, value);
 	return value->intact ? NULL
 	                     : value_damaged(transaction->environment, key, "fails its checksum");
 }
@@ -227,7 +264,7 @@ struct error *transaction_get_part(struct transaction *transaction, const struct
                                    size_t offset, size_t size, uint8_t *part)
 {
 	SCOPED(release) struct environment *held = hold(transaction->environment);
-	struct request request = { transaction, .key = lmdb_key(key) };
+	struct request request = { transaction, .key = lmdb_key(key), .sought = key };
 	int status = perform(&request, GET);
 	if (status == MDB_NOTFOUND || (!status && request.data.mv_size < offset + size))
 		return value_damaged(transaction->environment, key, "has lost a part");
@@ -238,7 +275,7 @@ struct error *transaction_get_part(struct transaction *transaction, const struct
 
 static void close_cursor(const struct request *request)
 {
-	if (request->cursor && !request->transaction->environment->wrecked)
+	if (request->cursor)
 		mdb_cursor_close(request->cursor);
 }
 
@@ -248,6 +285,7 @@ static int step(struct request *request, enum operation move, const struct key *
 {
 	struct key before = *key;
 	int status = request->cursor ? 0 : perform(request, OPEN_CURSOR);
+	request->sought = move == SEEK ? prefix : key;
 	if (move == SEEK)
 		request->key = lmdb_key(prefix);
 	if (status || (status = perform(request, move)))
@@ -256,7 +294,7 @@ static int step(struct request *request, enum operation move, const struct key *
 		return MDB_CORRUPTED;
 	key->size = (uint8_t)request->key.mv_size;
 	if (copy(request->transaction, key->bytes, request->key.mv_data, key->size))
-		return STATUS_FAULT;
+		return MDB_CORRUPTED;
 	if (key_compare(&before, key) >= 0)
 		return MDB_CORRUPTED; // damaged pages can form a loop
 	return key_starts_with(key, prefix) ? 0 : MDB_NOTFOUND;
@@ -273,7 +311,7 @@ struct error *transaction_scan(struct transaction *transaction, const struct key
 	struct key key = { 0 };
 	int status = step(&request, SEEK, prefix, &key);
 	for (; !status; status = step(&request, NEXT, prefix, &key)) {
-		TRY(environment_error(held, copy_value(transaction, &key, request.data, &value)));
+		copy_value(transaction, &key, request.data, &value);
 		TRY(visit(context, &key, &value));
 	}
 	return status == MDB_NOTFOUND ? NULL : environment_error(held, status);

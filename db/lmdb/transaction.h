@@ -1,5 +1,6 @@
 // Keys and values, with the checks that LMDB lacks: each value ends in a checksum over its key and
-// itself, and a fault inside LMDB is an error. Values are copied out of the map. Private to db/.
+// itself, and a fault inside LMDB ends the process with a message. Values are copied out of the
+// map. Private to db/.
 #pragma once
 
 #include "db/base/vec.h"
@@ -16,7 +17,7 @@ struct transaction {
 	bool appends; // keys are put in order, at the end, so pages are filled
 	bool changed; // else it is not committed
 	bool map_full;
-	struct page_audit audit; // of a writer
+	struct page_audit audit; // of a writer, or a reader of a suspect store
 };
 
 // A value without its checksum. A zeroed one is empty.

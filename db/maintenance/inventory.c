@@ -87,10 +87,11 @@ static bool is_noted(const struct problems *problems, const struct problem *prob
 struct error *inventory_note(struct inventory *inventory, const struct key *key, struct error *err)
 {
 	struct problems *problems = inventory->problems;
-	if (!problems || !damage_described(err))
+	if (!problems || !err || err->kind != ERR_DAMAGE)
 		return err;
 	struct problem problem = problem_with(inventory, key);
-	problem.text = arena_string(&problems->arena, damage_described(err));
+	problem.text =
+	        arena_string(&problems->arena, damage_described(inventory->environment, err));
 	if (!is_noted(problems, &problem))
 		VEC_PUSH(&problems->list, problem);
 	error_free(err);
@@ -158,6 +159,8 @@ struct error *inventory_take(struct store *store, struct problems *problems,
                              struct inventory *inventory)
 {
 	inventory->problems = problems;
+	inventory->environment = &store->environment;
+	store->environment.suspect = problems != NULL;
 	struct error *err = environment_attach(&store->environment);
 	if (!err && !store->environment.lmdb)
 		return store_missing(store);
@@ -166,6 +169,12 @@ struct error *inventory_take(struct store *store, struct problems *problems,
 	if (err) {
 		transaction_end(&inventory->transaction);
 		return inventory_note(inventory, NULL, err);
+	}
+	// One pass over a sound store costs less than a check at each lookup.
+	if (problems) {
+		err = transaction_audit(&inventory->transaction);
+		store->environment.suspect = err != NULL;
+		TRY(inventory_note(inventory, NULL, err));
 	}
 	err = catalog_open(&inventory->transaction, &inventory->catalog);
 	inventory->has_root = !err;

@@ -6,6 +6,7 @@
 
 // A zeroed one is empty.
 struct inventory {
+	const struct environment *environment;
 	struct transaction transaction;
 	struct catalog catalog;
 	bool has_root;

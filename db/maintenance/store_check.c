@@ -82,8 +82,8 @@ struct error *store_check(struct store *store, struct problems *problems,
 	static const enum key_space spaces[] = { SPACE_INDEX, SPACE_LINK, SPACE_MEMO,
 		                                 SPACE_RUN_TABLES };
 	SCOPED(inventory_free) struct inventory inventory = { 0 };
+	store->environment.fault_kind = ERR_GATE;
 	TRY(inventory_take(store, problems, &inventory));
-	TRY(inventory_note(&inventory, NULL, transaction_audit(&inventory.transaction)));
 	VEC_EACH (binary, &inventory.binaries)
 		TRY(check_binary(&inventory, binary));
 	VEC_EACH (run, &inventory.runs)

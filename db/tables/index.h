@@ -29,7 +29,6 @@ void index_tables_free(struct index_tables *tables);
 
 struct index {
 	struct item item;
-	struct snapshot *snapshot; // that it reads from, or NULL
 };
 
 // False if the table was not computed: an older analysis made the index, or it had nothing to work

@@ -9,12 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-	CHUNKS_PER_TASK = 8,
-	// A writer copies an item up to this size. That frees its snapshot, of which a store has a
-	// limited number, and which keeps freed pages from being used again.
-	COPIED_ITEM_BYTES = 1 << 20,
-};
+enum { CHUNKS_PER_TASK = 8 };
 
 struct item_source {
 	struct transaction *transaction; // NULL when `packed` holds the bytes
@@ -42,7 +37,7 @@ static void set_up_tables(struct item *item)
 }
 
 struct error *item_open(struct transaction *transaction, const struct key *key, uint64_t checksum,
-                        bool *copied, struct item *item)
+                        bool copy, struct item *item)
 {
 	struct item_source *source = item->source = xcalloc(1, sizeof *source);
 	source->key = *key;
@@ -50,9 +45,7 @@ struct error *item_open(struct transaction *transaction, const struct key *key, 
 	pthread_mutex_init(&source->allocating, NULL);
 	TRY(packed_item_read(transaction, key, checksum, &source->packed));
 	set_up_tables(item);
-	*copied = source->environment->writable &&
-	          packed_item_size(&source->packed) <= COPIED_ITEM_BYTES;
-	if (*copied)
+	if (copy)
 		return packed_item_load(transaction, key, &source->packed);
 	source->transaction = transaction;
 	return NULL;

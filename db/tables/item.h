@@ -29,10 +29,10 @@ struct item {
 struct key;
 struct transaction;
 
-// Opens the item under `key`, whose manifest has `checksum`. Unless it is `copied`, it reads from
+// Opens the item under `key`, whose manifest has `checksum`. Without `copy`, it reads from
 // `transaction` until it is closed.
 MUST_USE struct error *item_open(struct transaction *transaction, const struct key *key,
-                                 uint64_t checksum, bool *copied, struct item *item);
+                                 uint64_t checksum, bool copy, struct item *item);
 void item_close(struct item *item); // a zeroed one is fine
 
 // Rows [first, first + count), adjacent in memory. May be NULL when `count` is 0.

@@ -22,7 +22,6 @@ void run_tables_free(struct run_tables *tables);
 
 struct run {
 	struct item item;
-	struct snapshot *snapshot; // that it reads from, or NULL
 };
 
 // False if the release that ingested the run did not know the table. It then reads as empty.

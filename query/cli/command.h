@@ -40,6 +40,7 @@ struct command {
 	unsigned least_operands;
 	bool no_operands;
 	bool runs_a_program; // options end at the first operand, and its own failures exit 125
+	bool operands_are_stores;
 	bool no_store;
 	enum store_access access;
 	// Output is kept after success and after ERR_GATE, and is dropped after any other error.

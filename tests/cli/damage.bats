@@ -130,6 +130,19 @@ answers_rightly_or_not_at_all() {
 	((noticed))
 }
 
+@test "salvage goes on past any zeroed page" {
+	local page status partly_saved=0
+	for ((page = 2; page < SIZE / PAGE; page++)); do
+		head -c "$PAGE" /dev/zero | overwrite $((page * PAGE))
+		status=0
+		sledmap --db "saved.$page" merge --salvage .sledmap 2>said || status=$?
+		((status == 0 || status == 3)) || equal "$status: $(<said)" "0 or 3"
+		! grep -q '^runs: [1-9]' said || ((status == 0 || ++partly_saved))
+		cp sound .sledmap/data.mdb
+	done
+	((partly_saved))
+}
+
 @test "a cut tail never changes an answer" {
 	local size
 	for size in 0 100 "$PAGE" $((2 * PAGE)) $((SIZE / 3)) $((SIZE / 2 + 7)) $((SIZE - PAGE)); do

@@ -114,7 +114,7 @@ read_until_done() {
 	until [[ -e finished ]]; do
 		sledmap runs --format jsonl >"runs.$1" && mapfile runs <"runs.$1" &&
 			((${#runs[@]} >= seen)) && seen=${#runs[@]} &&
-			sledmap functions app >/dev/null 2>&1 && sleep 0.1 || return
+			sledmap functions app >/dev/null 2>&1 || return
 	done
 }
 
@@ -159,7 +159,6 @@ crowd() {
 
 compact_often() {
 	for _ in 1 2 3; do
-		sleep 0.1
 		sledmap compact || return
 	done
 }
@@ -168,15 +167,29 @@ compact_often() {
 	crowd compact_often
 }
 
-# Starts $reader, which has the store open and waits for more addresses.
+# start_reader [WRAPPER...]: starts $reader, which has the store open and waits for more addresses.
 start_reader() {
 	local questions answers
 	mkfifo questions answers
-	sledmap lookup app --format jsonl <questions >answers 3>&- &
+	"$@" sledmap lookup app --format jsonl <questions >answers 3>&- &
 	reader=$!
 	exec {questions}>questions {answers}<answers
 	nm app | sed -n 's/^\(.*\) T main$/0x\1/p' >&"$questions"
 	read -r -t 20 <&"$answers"
+}
+
+@test "two containers share a store, although both processes are number 1" {
+	local container=(unshare --pid --fork --kill-child) status=0
+	((EUID == 0)) || container+=(--map-root-user)
+	"${container[@]}" true || skip_refused "a PID namespace"
+	start_from bare
+	start_reader "${container[@]}"
+	"${container[@]}" sledmap ingest --binary app backup.log
+	"${container[@]}" sledmap --db copy merge .sledmap
+	"${container[@]}" sledmap functions nothing || status=$?
+	equal "$status" 3
+	kill -KILL "$reader"
+	equal "$(query length --db copy runs)" 1
 }
 
 @test "compact waits for an open store, and says so when it gives up" {

@@ -241,16 +241,12 @@ static void a_store_stays_sound_through_random_writes(void **state)
 	const char *asked = getenv("WRITES");
 	uint64_t writes = asked ? strtoull(asked, NULL, 10) : 300;
 	SCOPED(store_close) struct store *store = NULL;
-	SCOPED(snapshot_release) struct snapshot *old = NULL;
 	SCOPED(problems_free) struct problems problems = { 0 };
 	succeeds(store_open("db", STORE_CREATE, &store));
 	for (uint64_t step = 1; step <= writes; step++) {
 		(step % 97 ? put_random_run : remove_random_runs)(store, hash_u64(step));
 		if (step % 150)
 			continue;
-		snapshot_release(&old);
-		if (step % 450 == 150)
-			succeeds(snapshot_take(store, &old));
 		succeeds(store_check(store, &problems, &(struct store_totals){ 0 }));
 		assert_int_equal(problems.list.count, 0);
 	}

@@ -50,11 +50,12 @@ const struct command command_merge = {
 	.name = "merge",
 	.operands = "STORE...",
 	.summary = "Add other stores to this one",
-	.description = "Copies the binaries and runs of each STORE, a directory that was given to "
-	               "--db. The answers are then those of one store that did all the work, in "
-	               "whatever order and however often the stores are merged. Paths and tags add "
-	               "up; of two indexes of a binary, the one with more debug info stays.\n\n"
-	               "If it is interrupted, run it again.",
+	.description =
+	        "Copies the binaries and runs of each STORE, a directory that was given to "
+	        "--db. The answers are then those of one store that did all the work, in "
+	        "whatever order and however often the stores are merged. Paths and tags add "
+	        "up; of two indexes of a binary, the one with more debug info stays, or else that of the newer analysis.\n\n"
+	        "If it is interrupted, run it again.",
 	.examples = "# A backup, which the same command brings up to date\n"
 	            "sledmap --db backup merge .sledmap\n"
 	            "# Index a release in four parts, each with a store of its own\n"
@@ -64,6 +65,7 @@ const struct command command_merge = {
 	            "sledmap --db saved merge --salvage .sledmap",
 	.options = options,
 	.least_operands = 1,
+	.operands_are_stores = true,
 	.access = STORE_CREATE,
 	.run = merge,
 };

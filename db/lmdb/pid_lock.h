@@ -1,0 +1,14 @@
+// LMDB tells the users of a store apart by their pid, and processes in two containers can have the
+// same one. So a process first locks the byte of the store's directory whose offset is its pid.
+// It keeps the lock until it ends.
+#pragma once
+
+#include "db/base/vec.h"
+
+// Takes the lock, waiting for another process with this pid to end if it must.
+void pid_lock_wait(const char *directory);
+
+// Takes the locks without waiting. If another process has one, the work goes on in a child, which
+// has another pid, and this process only passes on its signals and its exit status. Call it before
+// any thread is started or store opened.
+void pid_lock_or_fork(const vec_string *directories);

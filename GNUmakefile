@@ -11,12 +11,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1
+LIBRARIES := libarchive jansson lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla -Wno-missing-field-initializers
 C_DIALECT = -std=gnu11 -pthread $(WARNINGS)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
+# libarchive needs bzip2 when it is linked in, and pkg-config does not know that library.
+LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lbz2
 
 # Loading shared libraries, and above all relocating Capstone's tables, takes several times as long
 # as a `lookup`. So the libraries named here are linked in, and the program has a fixed address.
@@ -118,7 +119,7 @@ DEB_MAINTAINER ?= The sledmap project
 DEB_WORK = $(abspath $(BUILD))/deb
 
 # The package follows the distribution's updates of the libraries, bar the slowest to load.
-$(BUILD)/sledmap-packaged: STATIC = capstone
+$(BUILD)/sledmap-packaged: STATIC = capstone archive
 
 # dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it.
 deb:

@@ -23,6 +23,11 @@ enum {
 	// Compressed input may grow to the allowance plus this many times its size.
 	LIMIT_EXPANSION = 2000,
 	LIMIT_EXPANSION_ALLOWANCE_BYTES = 256 << 20,
+	LIMIT_ARCHIVE_DEPTH = 8,
+	LIMIT_ARCHIVE_LISTING_BYTES = 256 << 20, // the entries of one, with names and manifests
+	LIMIT_IMAGE_MANIFEST_BYTES = 4 << 20,
+	LIMIT_IMAGE_MANIFESTS = 1024,
+	LIMIT_IMAGE_LAYERS = 1024,
 	LIMIT_TRACED_PATHS = 1 << 22,
 	LIMIT_TRACED_PATH_DEPTH = 8192,
 	LIMIT_TRACED_SITES = 1 << 22, // pairs of a function and a thread

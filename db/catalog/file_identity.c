@@ -97,7 +97,8 @@ struct error *file_recall(struct store *store, const char *real_path,
 	return NULL;
 }
 
-struct error *file_read_blocks(const char *path, file_block_taker *take, void *context)
+// A block at a time, so that the file never counts as our memory.
+static struct error *hash_blocks(const char *path, struct sha256_state *state)
 {
 	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (descriptor < 0)
@@ -107,22 +108,17 @@ struct error *file_read_blocks(const char *path, file_block_taker *take, void *c
 		out_of_memory();
 	for (ssize_t size; (size = read(descriptor, block, BLOCK_BYTES));) {
 		if (size > 0)
-			take(context, block, (size_t)size);
+			sha256_add(state, block, (size_t)size);
 		else if (errno != EINTR)
 			return unreadable();
 	}
 	return NULL;
 }
 
-static void hash_block(void *state, const uint8_t *bytes, size_t size)
-{
-	sha256_add(state, bytes, size);
-}
-
 struct error *file_hash(const char *path, struct sha256 *sha256)
 {
 	struct sha256_state *state = sha256_begin();
-	struct error *err = file_read_blocks(path, hash_block, state);
+	struct error *err = hash_blocks(path, state);
 	sha256_end(state, sha256->bytes);
 	return err;
 }

@@ -43,7 +43,3 @@ struct memo file_memo(struct arena *arena, const char *real_path,
                       const struct file_identity *identity);
 
 MUST_USE struct error *file_hash(const char *path, struct sha256 *sha256);
-
-// Passes the whole content to `take`, a block at a time, so that it never counts as our memory.
-typedef void file_block_taker(void *context, const uint8_t *bytes, size_t size);
-MUST_USE struct error *file_read_blocks(const char *path, file_block_taker *take, void *context);

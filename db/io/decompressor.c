@@ -108,7 +108,7 @@ struct error *decompressor_run(struct decompressor *decompressor, struct cursor 
 	    LIMIT_EXPANSION_ALLOWANCE_BYTES + decompressor->taken * LIMIT_EXPANSION)
 		return error_hint(error_new(ERR_INPUT, "it decompresses to over %d times its size",
 		                            LIMIT_EXPANSION),
-		                  "if it really is a trace, decompress it first");
+		                  "if that is right, decompress it first");
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "db/io/path.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 const char *path_name(const char *path)
 {
@@ -46,14 +47,35 @@ void path_add_normalised(struct text *out, const char *directory, const char *pa
 		text_add_char(out, '.');
 }
 
+size_t path_archive_length(const char *path)
+{
+	const char *mark = strstr(path, "!/");
+	if (!mark || !access(path, F_OK))
+		return 0;
+	for (; mark; mark = strstr(mark + 1, "!/")) {
+		SCOPED(free_string) char *archive = xformat("%.*s", (int)(mark - path), path);
+		if (!access(archive, F_OK))
+			return (size_t)(mark - path);
+	}
+	return 0;
+}
+
 char *path_absolute(const char *path)
 {
 	char *real = realpath(path, NULL);
 	if (real)
 		return real;
-	SCOPED(free_string) char *directory = realpath(".", NULL);
+	size_t length = path_archive_length(path);
+	SCOPED(free_string)
+	char *start = length ? xformat("%.*s", (int)length, path) : xstrdup(".");
+	SCOPED(free_string) char *real_start = realpath(start, NULL);
 	struct text normalised = { 0 };
-	path_add_normalised(&normalised, directory, path);
+	if (length && real_start) {
+		text_format(&normalised, "%s!", real_start);
+		path_add_normalised(&normalised, NULL, path + length + 1);
+	} else {
+		path_add_normalised(&normalised, real_start, path);
+	}
 	return normalised.data;
 }
 

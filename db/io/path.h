@@ -1,4 +1,4 @@
-// Paths as text. Only path_absolute() looks at the file system.
+// Paths as text. Only path_absolute() and path_archive_length() look at the file system.
 #pragma once
 
 #include "db/base/text.h"
@@ -10,7 +10,12 @@ const char *path_name(const char *path);
 // or repeated slashes, and with each ".." resolved against the component before it.
 void path_add_normalised(struct text *out, const char *directory, const char *path);
 
-// The real path of an existing file, else `path` normalised against the working directory.
+// For a member of an archive, such as "app.deb!/usr/bin/app", the length of the archive's path.
+// It is 0 for any other path, and for a file that really has such a name.
+size_t path_archive_length(const char *path);
+
+// The real path of an existing file or of the archive that it is in, else `path` normalised
+// against the working directory.
 ALLOCATES char *path_absolute(const char *path);
 
 // What follows `directory` and its slash in `path`, or NULL if `path` is not below it.

@@ -16,31 +16,80 @@ static void list_files(struct store *store, const vec_string *paths,
                        const struct batch_options *options, struct batch *batch)
 {
 	SCOPED(free_string) char *ours = path_absolute(store_directory(store));
-	walk_paths(paths, ours, NULL, &batch->walk);
+	walk_paths(paths, &(struct walk_options){ ours, .stops_at_images = true }, &batch->walk);
 	VEC_EACH (file, &batch->walk.files)
 		VEC_PUSH(&batch->files,
 		         (struct batch_file){ *file, .is_aside = !is_in_shard(file, options) });
-	// A build-id tree can be huge, and is searched by name.
-	walk_paths(&options->index.debug_directories, ours, ".build-id", &batch->debug_walk);
+	// The build-id tree at the top of a debug directory can be huge, and is searched by name.
+	struct walk_options lenders = { ours, ".build-id", .prunes_only_top = true,
+		                        .stops_at_images = true };
+	walk_paths(&options->index.debug_directories, &lenders, &batch->debug_walk);
 	VEC_EACH (file, &batch->debug_walk.files)
 		VEC_PUSH(&batch->files,
 		         (struct batch_file){ *file, .is_aside = true, .only_lends = true });
 }
 
-static struct error *survey_one(void *store, struct batch_file *file)
+static struct error *survey_one(void *places, struct batch_file *file)
 {
-	return survey_file(store, file);
+	return survey_file(places, file);
 }
 
-static struct error *survey_all(struct store *store, struct batch *batch)
+static struct error *survey_all(struct debug_places *places, batch_files *files)
 {
 	SCOPED(vec_free) file_list all = { 0 };
-	VEC_EACH (file, &batch->files)
+	VEC_EACH (file, files)
 		VEC_PUSH(&all, file);
-	return files_for_each(&all, survey_one, store);
+	return files_for_each(&all, survey_one, places);
 }
 
-// Notes the debug files in `places`, and in the store for later batches.
+static struct batch_file member_file(struct arena *arena, const struct batch_file *archive,
+                                     const char *name, const struct batch_options *options)
+{
+	const struct walked *outer = &archive->walked;
+	struct walked walked = { arena_format(arena, "%s!%s", outer->path, name),
+		                 arena_format(arena, "%s!%s", outer->shown, name),
+		                 arena_format(arena, "%s!%s", outer->relative, name) };
+	return (struct batch_file){
+		walked, .is_aside = archive->only_lends || !is_in_shard(&walked, options),
+		.only_lends = archive->only_lends, .is_fresh = archive->is_fresh
+	};
+}
+
+// Puts the members of each archive in its place. The archives themselves go to `batch->archives`.
+static struct error *add_members(struct debug_places *places, const struct batch_options *options,
+                                 struct batch *batch)
+{
+	SCOPED(vec_free) batch_files walked = batch->files;
+	batch->files = (batch_files){ 0 };
+	struct error *err = NULL;
+	VEC_EACH (file, &walked) {
+		if (file->role != ROLE_ARCHIVE) {
+			VEC_PUSH(&batch->files, *file);
+			continue;
+		}
+		VEC_PUSH(&batch->archives, *file);
+		if (!file->listing->members.count)
+			VEC_PUSH(&batch->files,
+			         (struct batch_file){ file->walked, ROLE_SKIPPED, file->is_aside,
+			                              .skipped_as = "archive without programs" });
+		VEC_EACH (member, &file->listing->members) {
+			VEC_PUSH(&batch->files,
+			         member_file(&batch->walk.arena, file, member->name, options));
+			err = err ? err : survey_file(places, &VEC_LAST(&batch->files));
+		}
+	}
+	return err;
+}
+
+bool batch_has_input(const struct batch *batch)
+{
+	VEC_EACH (file, &batch->files)
+		if (!file->only_lends && file->role != ROLE_SKIPPED)
+			return true;
+	return false;
+}
+
+// Notes the debug files in `places`, and them and the archives in the store for later batches.
 static struct error *gather_debug_files(const struct batch *batch, struct debug_places *places,
                                         bool *any_fresh)
 {
@@ -58,6 +107,10 @@ static struct error *gather_debug_files(const struct batch *batch, struct debug_
 		if (file->is_settled)
 			VEC_PUSH(&memos, survey_memo(file, &arena));
 	}
+	VEC_EACH (archive, &batch->archives)
+		if (archive->is_fresh)
+			VEC_PUSH(&memos, archive_listing_memo(&arena, archive->walked.path,
+			                                      archive->listing));
 	return store_put_binaries(places->store, NULL, 0, NULL, 0, memos.items, memos.count);
 }
 
@@ -84,10 +137,13 @@ struct error *batch_run(struct store *store, const vec_string *paths,
                         const struct batch_options *options, struct batch *batch)
 {
 	list_files(store, paths, options, batch);
-	TRY(survey_all(store, batch));
-
 	SCOPED(debug_places_free) struct debug_places places;
 	debug_places_init(&places, store, &options->index.debug_directories);
+	TRY(survey_all(&places, &batch->files));
+	TRY(add_members(&places, options, batch));
+	if (!batch_has_input(batch))
+		return NULL;
+
 	bool debug_info_arrived = false;
 	TRY(gather_debug_files(batch, &places, &debug_info_arrived));
 	TRY(index_binaries(&batch->files, &places, options));
@@ -112,6 +168,7 @@ void batch_free(struct batch *batch)
 {
 	free_files(&batch->files);
 	free_files(&batch->revisited);
+	free_files(&batch->archives);
 	walk_free(&batch->walk);
 	walk_free(&batch->debug_walk);
 }

@@ -1,5 +1,5 @@
-// Indexes files and trees. What is stored, and what is said of each file, does not depend on the
-// number of threads or on the order of the paths.
+// Indexes files, trees and archives. What is stored, and what is said of each file, does not depend
+// on the number of threads or on the order of the paths.
 #pragma once
 
 #include "indexer/batch/batch_file.h"
@@ -23,6 +23,7 @@ typedef VEC(struct batch_file) batch_files;
 struct batch {
 	batch_files files;     // by path
 	batch_files revisited; // binaries of earlier batches for which debug info has arrived
+	batch_files archives;  // their members are among `files`
 	struct walk walk, debug_walk;
 };
 
@@ -30,4 +31,8 @@ struct batch {
 // store or the system; what was stored before it stays.
 MUST_USE struct error *batch_run(struct store *store, const vec_string *paths,
                                  const struct batch_options *options, struct batch *batch);
+
+// Whether any shard of it has a binary, a debug file or a file that failed.
+bool batch_has_input(const struct batch *batch);
+
 void batch_free(struct batch *batch);

@@ -4,7 +4,7 @@
 #include "indexer/batch/binary_job.h"
 #include "indexer/files/walk.h"
 
-enum file_role { ROLE_SKIPPED, ROLE_FAILED, ROLE_BINARY, ROLE_DEBUG };
+enum file_role { ROLE_SKIPPED, ROLE_FAILED, ROLE_BINARY, ROLE_DEBUG, ROLE_ARCHIVE };
 
 // What the store remembers of a debug file.
 struct debug_file_facts {
@@ -23,7 +23,9 @@ struct batch_file {
 	struct error *failure;  // ROLE_FAILED; it names the file
 	struct binary_job *job; // ROLE_BINARY
 
-	// ROLE_DEBUG
+	const struct archive_listing *listing; // ROLE_ARCHIVE; its members take its place
+
+	// ROLE_DEBUG; `is_fresh` also for ROLE_ARCHIVE
 	struct debug_file_facts debug;
 	bool is_fresh;   // the store has not met it as it is now
 	bool is_settled; // its stamp may go into a memo

@@ -25,7 +25,7 @@ static struct error *run_job(struct store *store, const char *real_path,
 {
 	SCOPED(debug_places_free) struct debug_places places;
 	debug_places_init(&places, store, &options->debug_directories);
-	TRY(binary_job_start(store, real_path, job));
+	TRY(binary_job_start(&places, real_path, job));
 	TRY(hash_if_maybe_known(store, job));
 	return binary_job_read(&places, options, job);
 }

@@ -2,17 +2,23 @@
 
 #include "db/base/note.h"
 #include "db/base/workers.h"
+#include "indexer/binary/elf/debug_link.h"
 #include "indexer/binary/functions/binary_reader.h"
 #include "indexer/files/debug/debug_files.h"
-#include "indexer/files/debug/debug_link.h"
 
 #include <time.h>
 
-struct error *binary_job_start(struct store *store, const char *real_path, struct binary_job *job)
+struct error *binary_job_start(const struct debug_places *places, const char *real_path,
+                               struct binary_job *job)
 {
 	*job = (struct binary_job){ .path = real_path, .outcome = PUT_KNOWN };
-	TRY(file_stamp_take(real_path, &job->identity.stamp));
-	TRY(file_recall(store, real_path, &job->identity, &job->recalled));
+	TRY(archives_stamp(places->archives, real_path, &job->identity.stamp, &job->member));
+	if (job->member) {
+		job->identity.sha256 = job->member->facts.sha256;
+		job->hashed = true;
+		return NULL;
+	}
+	TRY(file_recall(places->store, real_path, &job->identity, &job->recalled));
 	job->hashed = job->recalled;
 	job->settled = job->recalled || file_stamp_settle(&job->identity.stamp);
 	return NULL;
@@ -111,7 +117,8 @@ static struct error *read_and_hash(struct read_task *work)
 		return work->hash_failure;
 	}
 	TRY(work->read_failure);
-	TRY(file_stamp_confirm(job->path, &job->identity.stamp));
+	if (!job->member)
+		TRY(file_stamp_confirm(job->path, &job->identity.stamp));
 	job->entry.sha256 = job->identity.sha256;
 	job->entry.indexed_at = time(NULL);
 	VEC_PUSH(&job->entry.paths, job->path);
@@ -119,9 +126,10 @@ static struct error *read_and_hash(struct read_task *work)
 	return NULL;
 }
 
-static struct error *open_binary(const char *path, struct elf_file *binary)
+static struct error *open_binary(struct archives *archives, const char *path,
+                                 struct elf_file *binary)
 {
-	TRY(elf_file_open(path, false, binary));
+	TRY(archives_open_elf(archives, path, false, binary));
 	if (debug_file_recognise(binary))
 		return error_hint(error_new(ERR_INPUT, "holds only debug info, and no code"),
 		                  "Name the binary that it was split from.");
@@ -135,7 +143,7 @@ static struct error *search_and_read(const struct debug_places *places,
 	SCOPED(elf_file_close) struct elf_file binary = { 0 };
 	SCOPED(debug_files_close) struct debug_files files = { 0 };
 	struct debug_request request = { places, options->debuginfod, options->symbols_only };
-	TRY(open_binary(job->path, &binary));
+	TRY(open_binary(places->archives, job->path, &binary));
 	TRY(debug_files_open(&binary, &request, &job->trail, &files));
 	job->searched = !options->symbols_only;
 	if (held->part == HELD_CODE && !files.debug.mapped)
@@ -148,6 +156,7 @@ static struct error *search_and_read(const struct debug_places *places,
 		                    .alt = files.alt.elf ? &files.alt : NULL,
 		                    .symbols_only = options->symbols_only,
 		                    .split_directories = &places->split_directories,
+		                    .archives = places->archives,
 		                    .absent_split_files = &absent } };
 	TRY(read_and_hash(&work));
 	job->bytes_read = binary.size + files.debug.size;

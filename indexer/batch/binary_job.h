@@ -9,12 +9,13 @@
 struct binary_job {
 	const char *path; // the real path; borrowed
 	struct file_identity identity;
-	bool settled;        // the stamp may go into a memo
-	bool recalled;       // the SHA-256 came from one
-	bool hashed;         // the SHA-256 is known
-	bool searched;       // `trail` is to be kept
-	bool was_read;       // `entry` and `tables` are filled
-	bool fills_gaps;     // they have debug info that the stored ones miss
+	const struct archive_member *member; // NULL unless it is in an archive
+	bool settled;                        // the stamp may go into a memo
+	bool recalled;                       // the SHA-256 came from one
+	bool hashed;                         // the SHA-256 is known
+	bool searched;                       // `trail` is to be kept
+	bool was_read;                       // `entry` and `tables` are filled
+	bool fills_gaps;                     // they have debug info that the stored ones miss
 	uint64_t bytes_read; // the size of the binary and its debug file, if it was read
 	struct debug_trail trail;
 	struct binary_entry entry;
@@ -24,7 +25,7 @@ struct binary_job {
 };
 
 // Stamps the file and recalls its SHA-256, without opening it.
-MUST_USE struct error *binary_job_start(struct store *store, const char *real_path,
+MUST_USE struct error *binary_job_start(const struct debug_places *places, const char *real_path,
                                         struct binary_job *job);
 
 MUST_USE struct error *binary_job_hash(struct binary_job *job);

@@ -3,14 +3,15 @@
 #include "db/base/note.h"
 
 // Adds a job for `path`, if that still holds the binary.
-static struct error *add_if_present(struct store *store, const struct binary_entry *entry,
-                                    const char *path, struct batch *batch)
+static struct error *add_if_present(const struct debug_places *places,
+                                    const struct binary_entry *entry, const char *path,
+                                    struct batch *batch)
 {
 	path = arena_string(&batch->walk.arena, path);
 	struct batch_file file = { { path, path, .named = true },
 		                   ROLE_BINARY,
 		                   .job = xcalloc(1, sizeof *file.job) };
-	struct error *err = binary_job_start(store, path, file.job);
+	struct error *err = binary_job_start(places, path, file.job);
 	if (!err)
 		err = binary_job_hash(file.job);
 	if (!err && !memcmp(&file.job->identity.sha256, &entry->sha256, sizeof entry->sha256)) {
@@ -34,7 +35,7 @@ static struct error *consider(const struct debug_places *places, const struct bi
 		searched_since |= trail == TRAIL_SAME;
 		// A binary that came through `merge` has no trail.
 		if (trail == TRAIL_CHANGED || (trail == TRAIL_UNKNOWN && id_arrived))
-			TRY(add_if_present(places->store, entry, *path, batch));
+			TRY(add_if_present(places, entry, *path, batch));
 	}
 	if (id_arrived && !searched_since && batch->revisited.count == before)
 		warning("%s: its debug info has arrived, but that build is no longer there; "

@@ -1,6 +1,7 @@
 #include "indexer/batch/survey.h"
 
-#include "indexer/files/debug/debug_link.h"
+#include "indexer/binary/elf/debug_link.h"
+#include "indexer/files/archive/unpack.h"
 
 #include <ar.h>
 #include <errno.h>
@@ -28,7 +29,7 @@ static struct error *recall_debug_file(struct store *store, struct batch_file *f
 	return NULL;
 }
 
-// Why a file that is only met in a tree needs no closer look, or NULL.
+// Why a file needs no closer look as ELF, or NULL.
 static const char *reason_to_pass_over(const char *path, uint64_t size)
 {
 	if (size < SELFMAG) // also most of /proc, where reading can block
@@ -38,7 +39,7 @@ static const char *reason_to_pass_over(const char *path, uint64_t size)
 	if (descriptor < 0 || read(descriptor, head, sizeof head) < 0)
 		return NULL;
 	if (!memcmp(head, ARMAG, SARMAG))
-		return "archive";
+		return "static library";
 	return memcmp(head, ELFMAG, SELFMAG) ? "not ELF" : NULL;
 }
 
@@ -46,7 +47,7 @@ static struct error *look_inside(struct batch_file *file)
 {
 	SCOPED(elf_file_close) struct elf_file elf = { 0 };
 	TRY(elf_file_open(file->walked.path, true, &elf));
-	bool is_linked = elf.header.e_type == ET_EXEC || elf.header.e_type == ET_DYN;
+	bool is_linked = elf_file_is_linked(&elf);
 	if (debug_file_recognise(&elf) ||
 	    (file->only_lends && is_linked && elf_file_has_dwarf(&elf))) {
 		file->role = ROLE_DEBUG;
@@ -62,30 +63,61 @@ static struct error *look_inside(struct batch_file *file)
 	return NULL;
 }
 
-static struct error *survey_regular(struct store *store, struct batch_file *file)
+static void survey_member(struct batch_file *file, const struct member_facts *facts)
+{
+	bool lends = facts->kind == MEMBER_DEBUG_FILE || (file->only_lends && facts->has_dwarf);
+	file->role = lends ? ROLE_DEBUG : ROLE_BINARY;
+	file->debug.id = facts->id;
+	file->is_fresh &= lends;
+}
+
+static struct error *survey_archive(struct archives *archives, struct batch_file *file)
+{
+	TRY(archives_list(archives, file->walked.path, &file->listing, &file->is_fresh));
+	if (file->listing)
+		file->role = ROLE_ARCHIVE;
+	return NULL;
+}
+
+static struct error *survey_regular(const struct debug_places *places, struct batch_file *file)
 {
 	const char *path = file->walked.path;
 	file->job = xcalloc(1, sizeof *file->job);
-	TRY(binary_job_start(store, path, file->job));
+	TRY(binary_job_start(places, path, file->job));
+	if (file->job->member) {
+		survey_member(file, &file->job->member->facts);
+		return NULL;
+	}
 	if (file->job->recalled && !file->only_lends) {
 		file->role = ROLE_BINARY;
 		return NULL;
 	}
 	file->debug.stamp = file->job->identity.stamp;
-	TRY(recall_debug_file(store, file));
+	TRY(recall_debug_file(places->store, file));
 	if (file->role == ROLE_DEBUG)
 		return NULL;
-	if (!file->walked.named)
-		file->skipped_as = reason_to_pass_over(path, file->debug.stamp.size);
+	const char *reason = reason_to_pass_over(path, file->debug.stamp.size);
+	if (reason && (file->walked.named || has_archive_name(file->walked.shown)))
+		TRY(survey_archive(places->archives, file));
+	if (file->role == ROLE_ARCHIVE)
+		return NULL;
+	file->skipped_as = file->walked.named ? NULL : reason;
 	return file->skipped_as ? NULL : look_inside(file);
 }
 
-struct error *survey_file(struct store *store, struct batch_file *file)
+struct error *survey_file(const struct debug_places *places, struct batch_file *file)
 {
 	struct error *err = NULL;
 	switch (file->walked.kind) {
 	case WALKED_FILE:
-		err = survey_regular(store, file);
+		// In an unpacked image, a link to /usr/bin/env means the image's, and not ours.
+		if (file->walked.leads_out && !file->only_lends)
+			file->skipped_as = "link out of the tree";
+		else
+			err = survey_regular(places, file);
+		break;
+	case WALKED_IMAGE:
+		err = survey_archive(places->archives, file);
 		break;
 	case WALKED_SPECIAL:
 		file->skipped_as = "not a regular file";

@@ -6,7 +6,7 @@
 
 // Sets the role and its fields; a binary's job is started. Only a failure of the store or the
 // system is returned.
-MUST_USE struct error *survey_file(struct store *store, struct batch_file *file);
+MUST_USE struct error *survey_file(const struct debug_places *places, struct batch_file *file);
 
 // The memo that spares the next survey a look at a debug file. It borrows `file`.
 struct memo survey_memo(const struct batch_file *file, struct arena *arena);

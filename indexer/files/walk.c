@@ -8,7 +8,7 @@
 
 struct walker {
 	struct walk *walk;
-	const char *avoided, *pruned;
+	const struct walk_options *options;
 	vec_string roots;               // the named directories
 	VEC(struct walked) directories; // still to be listed
 };
@@ -37,7 +37,8 @@ static void add_file(struct walker *walker, struct walked file, enum walked_kind
 {
 	file.kind = kind;
 	// Closing a descriptor of the store's lock file would drop this process's locks on it.
-	bool is_ours = path_below(file.path, walker->avoided) && ends_with(file.path, ".mdb");
+	const char *avoided = walker->options->avoided;
+	bool is_ours = avoided && path_below(file.path, avoided) && ends_with(file.path, ".mdb");
 	if (!is_ours)
 		VEC_PUSH(&walker->walk->files, file);
 }
@@ -51,10 +52,18 @@ static void add_link(struct walker *walker, struct walked link)
 	}
 	link.path = resolve(&walker->walk->arena, link.path);
 	link.linked = true;
+	link.leads_out = !is_covered(walker, link.path);
 	if (S_ISREG(target.st_mode))
 		add_file(walker, link, WALKED_FILE);
-	else if (!is_covered(walker, link.path))
+	else if (link.leads_out)
 		add_file(walker, link, WALKED_DIRECTORY_LINK);
+}
+
+static bool is_pruned(const struct walk_options *options, const struct walked *parent,
+                      const char *name)
+{
+	return options->pruned && !strcmp(name, options->pruned) &&
+	       (parent->named || !options->prunes_only_top);
 }
 
 static void add_entry(struct walker *walker, const struct walked *parent,
@@ -75,12 +84,23 @@ static void add_entry(struct walker *walker, const struct walked *parent,
 		add_link(walker, child);
 	else if (type != DT_DIR)
 		add_file(walker, child, type == DT_REG ? WALKED_FILE : WALKED_SPECIAL);
-	else if (!walker->pruned || strcmp(name, walker->pruned) != 0)
+	else if (!is_pruned(walker->options, parent, name))
 		VEC_PUSH(&walker->directories, child);
+}
+
+static bool is_image(const char *directory)
+{
+	SCOPED(free_string) char *marker = xformat("%s/oci-layout", directory);
+	struct stat status;
+	return !lstat(marker, &status) && S_ISREG(status.st_mode);
 }
 
 static void list_directory(struct walker *walker, struct walked directory)
 {
+	if (walker->options->stops_at_images && is_image(directory.path)) {
+		add_file(walker, directory, WALKED_IMAGE);
+		return;
+	}
 	DIR *stream = opendir(directory.path);
 	for (const struct dirent *entry; stream && (errno = 0, entry = readdir(stream));)
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
@@ -114,9 +134,9 @@ static void drop_repeats(struct walk *walk)
 	walk->files.count = kept;
 }
 
-void walk_paths(const vec_string *paths, const char *avoided, const char *pruned, struct walk *walk)
+void walk_paths(const vec_string *paths, const struct walk_options *options, struct walk *walk)
 {
-	struct walker walker = { walk, avoided, pruned };
+	struct walker walker = { walk, options };
 	VEC_EACH (path, paths) {
 		struct walked named = { resolve(&walk->arena, *path), *path, path_name(*path),
 			                .named = true };

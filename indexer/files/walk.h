@@ -10,6 +10,7 @@ enum walked_kind {
 	WALKED_FILE,
 	WALKED_SPECIAL,        // a FIFO, device, socket or broken link; never opened
 	WALKED_DIRECTORY_LINK, // to one that the walk does not cover
+	WALKED_IMAGE,          // the directory of an OCI layout
 	WALKED_UNREADABLE,     // a directory; `cause` is the errno
 };
 
@@ -19,8 +20,9 @@ struct walked {
 	const char *relative; // to the named directory, or the name of a named file
 	enum walked_kind kind;
 	int cause;
-	bool named;  // by the user, and not just met
-	bool linked; // reached through a link
+	bool named;     // by the user, and not just met
+	bool linked;    // reached through a link
+	bool leads_out; // that link leads out of the named directories
 };
 
 // A zeroed one is empty.
@@ -29,7 +31,12 @@ struct walk {
 	struct arena arena;
 };
 
-// Leaves out what is in `avoided`, an absolute directory, and directories named `pruned` (or NULL).
-void walk_paths(const vec_string *paths, const char *avoided, const char *pruned,
-                struct walk *walk);
+struct walk_options {
+	const char *avoided;  // an absolute directory whose store is left out, or NULL
+	const char *pruned;   // a name of directories that are left out, or NULL
+	bool prunes_only_top; // only those directly in a named directory
+	bool stops_at_images; // an OCI layout is listed as one file
+};
+
+void walk_paths(const vec_string *paths, const struct walk_options *options, struct walk *walk);
 void walk_free(struct walk *walk);

@@ -38,7 +38,7 @@ static void add_folder(struct batch_work *work, const char *path)
 	VEC_PUSH(&roots, path);
 	SCOPED(free_string) char *store = path_absolute(store_directory(work->batch->store));
 	SCOPED(walk_free) struct walk walk = { 0 };
-	walk_paths(&roots, store, ".git", &walk);
+	walk_paths(&roots, &(struct walk_options){ store, ".git" }, &walk);
 	VEC_EACH (file, &walk.files) {
 		errno = file->cause;
 		if (file->kind == WALKED_UNREADABLE)

@@ -40,11 +40,11 @@ results() {
 	equal "$(query '.[] | select(.name == "app").sha256' binaries)" "$(sha256sum <dist/bin/app | cut -c-64)"
 }
 
-@test "a tree without a binary is warned of" {
+@test "a tree without a binary is refused, and no store is made" {
 	mkdir dist
 	echo text >dist/notes
-	run -0 sledmap index dist
-	contains "$output" "warning: found no ELF program"
+	refuses 3 "found no ELF program" index dist
+	[[ ! -e .sledmap ]]
 }
 
 @test "link loops, FIFOs and devices do no harm" {
@@ -64,12 +64,15 @@ results() {
 	refuses 3 "dist/pipe: is not a regular file" index dist/pipe
 }
 
-@test "a link to a file, and a named link to a directory, are followed" {
+@test "a link out of the tree is followed only if it is named" {
 	numbered real/app 1
 	numbered far/tool 2
-	ln -s ../far/tool real/tool
+	ln -s ../far/tool real/relative
+	ln -s "$(command -v cat)" real/absolute
 	ln -s real current
-	equal "$(results current)" "app:indexed tool:indexed"
+	equal "$(results current)" "app:indexed cat:skipped tool:skipped"
+	contains "$(sledmap index current 2>&1)" "a link out of the tree is followed only if you name it"
+	equal "$(results current current/relative)" "app:known cat:skipped tool:indexed"
 }
 
 @test "a broken file is named, and the rest is stored" {

@@ -4,6 +4,7 @@
 #include "db/base/workers.h"
 #include "db/lmdb/fault.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -128,7 +129,17 @@ static bool prepare_sections(const struct elf_file *source, bool split, struct d
 
 static void open_elf(const struct elf_file *source, struct dwarf_file *file)
 {
-	if (source->mapped) {
+	if (source->is_part) {
+		// libelf maps only whole files. It edits the section headers in this private view.
+		void *bytes = mmap(NULL, source->size, PROT_READ | PROT_WRITE,
+		                   MAP_PRIVATE | MAP_NORESERVE, source->descriptor,
+		                   (off_t)source->offset);
+		if (bytes == MAP_FAILED)
+			out_of_memory();
+		file->mapping = cursor_over(bytes, source->size);
+		file->owns_mapping = true;
+		file->elf = elf_memory(bytes, source->size);
+	} else if (source->mapped) {
 		// Read-only, so that libelf edits copies of the section headers.
 		file->elf = elf_begin(source->descriptor, ELF_C_READ_MMAP, NULL);
 		size_t size = 0;
@@ -188,6 +199,8 @@ void dwarf_file_close(struct dwarf_file *file)
 	if (file->mapping.data)
 		fault_unwatch(file->mapping.data);
 	elf_end(file->elf);
+	if (file->owns_mapping)
+		munmap((void *)file->mapping.data, file->mapping.size);
 	VEC_EACH (buffer, &file->buffers)
 		free(*buffer);
 	vec_free(&file->buffers);

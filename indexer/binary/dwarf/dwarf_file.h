@@ -28,6 +28,7 @@ struct dwarf_file {
 	struct cursor whole_sections[SECTION_COUNT]; // as before any dwarf_file_cut()
 	Elf_Scn *handles[SECTION_COUNT];
 	struct cursor mapping; // of the whole file; empty if it is not mapped
+	bool owns_mapping;     // else libelf does
 };
 
 // With `split`, it takes the .dwo sections. False if they cannot be read; close it either way.

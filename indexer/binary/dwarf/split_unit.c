@@ -1,12 +1,13 @@
 #include "indexer/binary/dwarf/split_unit.h"
 
 #include "db/io/path.h"
+#include "indexer/files/archive/archives.h"
 
 #include <dwarf.h>
 
-static bool open_source(const char *path, struct elf_file *file)
+static bool open_source(const struct split_places *places, const char *path, struct elf_file *file)
 {
-	struct error *err = elf_file_open(path, true, file);
+	struct error *err = archives_open_elf(places->archives, path, true, file);
 	error_free(err);
 	return !err;
 }
@@ -18,9 +19,12 @@ static void add_directory_of(const struct elf_file *file, struct split_places *p
 	         length ? arena_substring(&places->arena, file->path, length) : ".");
 }
 
-void split_places_init(const struct elf_file *code, const struct elf_file *debug,
-                       const vec_string *more, struct split_places *places)
+void split_places_init(const struct binary_sources *sources, const struct elf_file *debug,
+                       struct split_places *places)
 {
+	const struct elf_file *code = sources->code;
+	const vec_string *more = sources->split_directories;
+	places->archives = sources->archives;
 	add_directory_of(code, places);
 	if (debug != code)
 		add_directory_of(debug, places);
@@ -30,7 +34,7 @@ void split_places_init(const struct elf_file *code, const struct elf_file *debug
 	VEC_EACH (directory, &places->directories)
 		for (size_t i = 0; i < (debug != code ? 2U : 1U); i++) {
 			SCOPED(free_string) char *path = xformat("%s/%s.dwp", *directory, names[i]);
-			if (open_source(path, &places->package))
+			if (open_source(places, path, &places->package))
 				return;
 		}
 }
@@ -64,12 +68,13 @@ static bool begin_unit(struct dwarf_file *file, uint64_t id, struct split_unit *
 	return false;
 }
 
-static bool try_file(const char *directory, const char *name, uint64_t id, struct split_unit *unit)
+static bool try_file(const struct split_places *places, const char *directory, const char *name,
+                     uint64_t id, struct split_unit *unit)
 {
 	SCOPED(free_string)
 	char *path =
 	        name[0] == '/' || !*directory ? xstrdup(name) : xformat("%s/%s", directory, name);
-	if (open_source(path, &unit->own_source) &&
+	if (open_source(places, path, &unit->own_source) &&
 	    dwarf_file_open(&unit->own_source, true, &unit->own) &&
 	    begin_unit(&unit->own, id, unit))
 		return true;
@@ -143,12 +148,13 @@ bool split_unit_open(const struct split_places *places, Dwarf_Die *skeleton, con
                      const char *compiled_in, struct split_unit *unit)
 {
 	uint64_t id = unit_id(skeleton);
-	if (try_package(&places->package, id, unit) || try_file(compiled_in, name, id, unit))
+	if (try_package(&places->package, id, unit) ||
+	    try_file(places, compiled_in, name, id, unit))
 		return true;
 	VEC_EACH (directory, &places->directories)
-		if (try_file(*directory, path_name(name), id, unit) ||
+		if (try_file(places, *directory, path_name(name), id, unit) ||
 		    (name[0] != '/' && name != path_name(name) &&
-		     try_file(*directory, name, id, unit)))
+		     try_file(places, *directory, name, id, unit)))
 			return true;
 	return false;
 }

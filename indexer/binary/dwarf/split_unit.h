@@ -4,16 +4,18 @@
 
 #include "db/base/arena.h"
 #include "indexer/binary/dwarf/dwarf_file.h"
+#include "indexer/binary/elf/binary_sources.h"
 
 struct split_places {
 	vec_string directories;  // where a .dwo may have been moved to
 	struct elf_file package; // zeroed if there is none
+	struct archives *archives;
 	struct arena arena;
 };
 
-// `more` may be NULL.
-void split_places_init(const struct elf_file *code, const struct elf_file *debug,
-                       const vec_string *more, struct split_places *places);
+// `debug` is the file that has the skeletons.
+void split_places_init(const struct binary_sources *sources, const struct elf_file *debug,
+                       struct split_places *places);
 void split_places_free(struct split_places *places);
 
 // One worker's split unit. A zeroed one is closed.

@@ -80,7 +80,7 @@ void units_scan(const struct binary_sources *sources, const struct layout *layou
 	                                      : sources->code;
 	if (!elf_file_has_dwarf(file))
 		return;
-	split_places_init(sources->code, file, sources->split_directories, &units->split_places);
+	split_places_init(sources, file, &units->split_places);
 	if (sources->alt && !dwarf_file_open(sources->alt, false, &units->alt_file))
 		dwarf_file_close(&units->alt_file);
 	for (unsigned worker = 0; worker < workers_limit(); worker++)

@@ -10,6 +10,7 @@ struct binary_sources {
 	const struct elf_file *alt;          // the dwz file that the DWARF refers to, or NULL
 	bool symbols_only;                   // read neither DWARF nor code
 	const vec_string *split_directories; // more places for .dwo and .dwp files, or NULL
+	struct archives *archives; // reaches those that are members of archives; may be NULL
 	// Gets the path of each .dwo that was not found, each ending in a NUL. May be NULL.
 	struct text *absent_split_files;
 };

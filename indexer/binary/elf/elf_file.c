@@ -208,6 +208,27 @@ struct error *elf_file_open_memory(const char *path, void *bytes, size_t size, b
 	return parse_or_close(file, any_type);
 }
 
+// Takes over `descriptor`.
+static struct error *open_mapped(const char *path, int descriptor, uint64_t offset, size_t size,
+                                 bool any_type, struct elf_file *file)
+{
+	// Writable, because libelf takes the memory it is given for its own.
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+	                   descriptor, (off_t)offset);
+	if (bytes == MAP_FAILED) {
+		struct error *err = error_errno(ERR_SYSTEM, "cannot be mapped");
+		close(descriptor);
+		return error_hint(err, "Raise the address-space limit (ulimit -v).");
+	}
+	file->path = xstrdup(path);
+	file->bytes = bytes;
+	file->size = size;
+	file->mapped = true;
+	file->descriptor = descriptor;
+	fault_watch(bytes, size, path);
+	return parse_or_close(file, any_type);
+}
+
 struct error *elf_file_open(const char *path, bool any_type, struct elf_file *file)
 {
 	*file = (struct elf_file){ 0 };
@@ -219,23 +240,19 @@ struct error *elf_file_open(const char *path, bool any_type, struct elf_file *fi
 		                  "Check the path and its permissions.");
 	if (!S_ISREG(status.st_mode) || !status.st_size)
 		return check_magic("", 0);
-	// Writable, because libelf takes the memory it is given for its own.
-	size_t size = (size_t)status.st_size;
-	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-	                   descriptor, 0);
-	if (bytes == MAP_FAILED)
-		return error_hint(error_errno(ERR_SYSTEM, "cannot be mapped"),
-		                  "Raise the address-space limit (ulimit -v).");
-	*file = (struct elf_file){
-		.path = xstrdup(path),
-		.bytes = bytes,
-		.size = size,
-		.mapped = true,
-		.descriptor = descriptor,
-	};
+	int taken = descriptor;
 	descriptor = -1;
-	fault_watch(bytes, size, path);
-	return parse_or_close(file, any_type);
+	return open_mapped(path, taken, 0, (size_t)status.st_size, any_type, file);
+}
+
+struct error *elf_file_open_part(const char *path, int descriptor, uint64_t offset, size_t size,
+                                 bool any_type, struct elf_file *file)
+{
+	*file = (struct elf_file){ .is_part = true, .offset = offset };
+	int own = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+	if (own < 0)
+		return error_errno(ERR_SYSTEM, "cannot be opened");
+	return open_mapped(path, own, offset, size, any_type, file);
 }
 
 void elf_file_close(struct elf_file *file)

@@ -22,6 +22,8 @@ struct elf_file {
 	size_t size;
 	bool mapped;    // `bytes` is a private mapping of `path`, and not the caller's memory
 	int descriptor; // open while `mapped`
+	bool is_part;   // it is a member of an archive, and starts at `offset` of `descriptor`
+	uint64_t offset;
 	Elf *elf;
 	GElf_Ehdr header;
 	bool big_endian;
@@ -35,11 +37,21 @@ struct elf_file {
 // unless `any_type` is set, which .dwo and dwz files need.
 MUST_USE struct error *elf_file_open(const char *path, bool any_type, struct elf_file *file);
 
+// As elf_file_open(), for a part of an open file that starts on a page. It borrows nothing.
+MUST_USE struct error *elf_file_open_part(const char *path, int descriptor, uint64_t offset,
+                                          size_t size, bool any_type, struct elf_file *file);
+
 // As elf_file_open(), over writable memory that outlives the file.
 MUST_USE struct error *elf_file_open_memory(const char *path, void *bytes, size_t size,
                                             bool any_type, struct elf_file *file);
 
 void elf_file_close(struct elf_file *file); // a zeroed one is fine
+
+// Whether it is a program or a shared library, or the debug file of one.
+static inline bool elf_file_is_linked(const struct elf_file *file)
+{
+	return file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN;
+}
 
 // The first section of that name, or NULL.
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);

@@ -1,10 +1,9 @@
 #include "indexer/files/debug/debug_files.h"
 
 #include "db/base/note.h"
-#include "db/catalog/file_identity.h"
 #include "db/io/path.h"
+#include "indexer/binary/elf/debug_link.h"
 #include "indexer/files/debug/debug_embedded.h"
-#include "indexer/files/debug/debug_link.h"
 #include "indexer/files/debug/debug_server.h"
 
 #include <zlib.h>
@@ -15,18 +14,19 @@ struct search {
 	struct debug_link link;
 	bool is_alt;
 	struct elf_file *best;
+	struct archives *archives;
 	struct error *refusal; // of the first candidate that did not fit
 };
 
-static void add_to_crc(void *crc, const uint8_t *bytes, size_t size)
+static struct error *check_crc(const struct elf_file *file, uint32_t expected)
 {
-	*(uLong *)crc = crc32(*(uLong *)crc, bytes, (uInt)size);
-}
-
-static struct error *check_crc(const char *path, uint32_t expected)
-{
+	enum { STEP_BYTES = 1 << 20 }; // released one by one, so the file is never all in memory
 	uLong crc = 0;
-	TRY(file_read_blocks(path, add_to_crc, &crc));
+	for (size_t at = 0; at < file->size; at += STEP_BYTES) {
+		size_t size = LESSER(file->size - at, (size_t)STEP_BYTES);
+		crc = crc32_z(crc, file->bytes + at, size);
+		elf_file_release(file, file->bytes + at, size);
+	}
 	if (crc != expected)
 		return error_new(ERR_INPUT,
 		                 "its CRC is not the one in .gnu_debuglink: it is of "
@@ -54,7 +54,7 @@ static struct error *check_fit(const struct search *search, const struct elf_fil
 	if (!same_id && (!link->has_crc || !by_name || (id.size && link->id.size)))
 		return error_new(ERR_INPUT, "its build id differs: it is of another build");
 	if (by_name && link->has_crc)
-		TRY(check_crc(file->path, link->crc));
+		TRY(check_crc(file, link->crc));
 	if (!search->is_alt && !code_lies_alike(search->linking, file))
 		return error_new(ERR_INPUT, "its code lies elsewhere: it is of another build");
 	return NULL;
@@ -77,7 +77,7 @@ static void try_file(struct search *search, const char *path, bool by_name)
 	if (!strcmp(real_path, search->linking->path))
 		return;
 	struct elf_file file;
-	struct error *err = elf_file_open(real_path, true, &file);
+	struct error *err = archives_open_elf(search->archives, real_path, true, &file);
 	if (!err)
 		err = check_fit(search, &file, by_name);
 	if (!err && (search->is_alt || has_debug_info(&file))) {
@@ -97,6 +97,7 @@ static struct error *find(struct search *search, const struct debug_request *req
 {
 	const struct debug_link *link = &search->link;
 	const char *from = search->linking->path;
+	search->archives = request->places->archives;
 	SCOPED(debug_candidates_free) struct debug_candidates candidates = { 0 };
 	TRY(debug_places_list(request->places, from, &link->id, link->name, &candidates));
 	debug_trail_add(trail, from, &link->id, link->name, &candidates);

@@ -1,6 +1,5 @@
 #include "indexer/files/debug/debug_places.h"
 
-#include "db/catalog/file_identity.h"
 #include "db/io/path.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -8,7 +7,7 @@
 void debug_places_init(struct debug_places *places, struct store *store,
                        const vec_string *directories)
 {
-	*places = (struct debug_places){ .store = store };
+	*places = (struct debug_places){ store, archives_new(store) };
 	VEC_EACH (directory, directories) {
 		SCOPED(free_string) char *absolute = path_absolute(*directory);
 		VEC_PUSH(&places->directories, arena_string(&places->arena, absolute));
@@ -18,6 +17,7 @@ void debug_places_init(struct debug_places *places, struct store *store,
 
 void debug_places_free(struct debug_places *places)
 {
+	archives_free(places->archives);
 	vec_free(&places->directories);
 	vec_free(&places->met);
 	map_free(&places->last_met);
@@ -62,10 +62,12 @@ struct memo met_file_memo(const struct met_file *file, struct arena *arena)
 		              strlen(file->path) };
 }
 
-static void consider(struct debug_candidates *candidates, const char *path, bool by_name)
+static void consider(const struct debug_places *places, struct debug_candidates *candidates,
+                     const char *path, bool by_name)
 {
 	struct file_stamp stamp;
-	struct error *absent = file_stamp_take(path, &stamp);
+	const struct archive_member *member;
+	struct error *absent = archives_stamp(places->archives, path, &stamp, &member);
 	if (absent) {
 		error_free(absent);
 		return;
@@ -83,7 +85,7 @@ static void list_by_id(const struct debug_places *places, const struct build_id 
 	struct arena *arena = &candidates->arena;
 	const char *digits = id_digits(arena, id);
 	VEC_EACH (root, &places->directories)
-		consider(candidates,
+		consider(places, candidates,
 		         arena_format(arena, "%s/.build-id/%.2s/%s.debug", *root, digits,
 		                      digits + 2),
 		         false);
@@ -97,12 +99,13 @@ static void list_by_name(const struct debug_places *places, const char *linking_
 	const char *home = directory_of(arena, linking_path);
 	const char *direct = name[0] == '/' ? name : arena_format(arena, "%s/%s", home, name);
 	const char *installed = path_below(name, SYSTEM_DIRECTORY);
-	consider(candidates, direct, true);
-	consider(candidates, arena_format(arena, "%s/%s", home, path_name(name)), true);
-	consider(candidates, arena_format(arena, "%s/.debug/%s", home, path_name(name)), true);
+	consider(places, candidates, direct, true);
+	consider(places, candidates, arena_format(arena, "%s/%s", home, path_name(name)), true);
+	consider(places, candidates, arena_format(arena, "%s/.debug/%s", home, path_name(name)),
+	         true);
 	VEC_EACH (root, &places->directories) {
-		consider(candidates, arena_format(arena, "%s%s", *root, direct), true);
-		consider(candidates,
+		consider(places, candidates, arena_format(arena, "%s%s", *root, direct), true);
+		consider(places, candidates,
 		         arena_format(arena, "%s/%s", *root,
 		                      installed ? installed : path_name(name)),
 		         true);
@@ -114,12 +117,12 @@ static struct error *list_met(const struct debug_places *places, const char *key
 {
 	for (uint32_t row = map_get(&places->last_met, hash_string(key)); row != NONE;
 	     row = places->earlier_met.items[row])
-		consider(candidates, places->met.items[row].path, by_name);
+		consider(places, candidates, places->met.items[row].path, by_name);
 
 	SCOPED(vec_free) vec_u8 path = { 0 };
 	TRY(store_get_memo(places->store, key, &path));
 	if (path.count)
-		consider(candidates,
+		consider(places, candidates,
 		         arena_substring(&candidates->arena, (const char *)path.items, path.count),
 		         by_name);
 	return NULL;

@@ -1,7 +1,7 @@
 // Where a debug file may be. Nothing here opens one, so asking again every night is cheap.
 #pragma once
 
-#include "db/catalog/store.h"
+#include "indexer/files/archive/archives.h"
 
 // A debug file that a batch has come across.
 struct met_file {
@@ -11,8 +11,9 @@ struct met_file {
 
 // Threads may share it once it is filled.
 struct debug_places {
-	struct store *store;    // remembers the debug files of earlier batches
-	vec_string directories; // absolute; the system's comes last
+	struct store *store;       // remembers the debug files of earlier batches
+	struct archives *archives; // a debug file may be a member of one
+	vec_string directories;    // absolute; the system's comes last
 	VEC(struct met_file) met;
 	struct map last_met;          // by a hash of the id or, without one, the name
 	vec_u32 earlier_met;          // for each of `met`, the one before it with that hash

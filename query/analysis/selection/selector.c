@@ -1,6 +1,6 @@
 #include "query/analysis/selection/selector.h"
 
-#include "db/catalog/file_identity.h"
+#include "db/catalog/archive_listing.h"
 #include "db/io/path.h"
 
 enum { SHORTEST_BARE_HASH = 8, MOST_LISTED = 20 };
@@ -114,6 +114,45 @@ static bool collect(const binary_list *catalog, binary_test *test, const char *v
 	return rows->count != 0;
 }
 
+static bool is_in_archive(const struct binary_entry *entry, const char *archive)
+{
+	VEC_EACH (path, &entry->paths)
+		if (starts_with(*path, archive) && starts_with(*path + strlen(archive), "!/"))
+			return true;
+	return false;
+}
+
+// The binaries that an archive holds now, or its one `member` (or NULL). Of an archive that is
+// gone, or was indexed on another machine, only the stored paths can tell.
+static struct error *select_in_archive(struct store *store, const binary_list *catalog,
+                                       const char *archive, const char *member, vec_u32 *rows)
+{
+	SCOPED(archive_listing_free) struct archive_listing listing = { 0 };
+	bool found;
+	TRY(archive_listing_recall(store, archive, &listing, &found));
+	if (!found) {
+		if (!member)
+			collect(catalog, is_in_archive, archive, rows);
+		return NULL;
+	}
+	struct file_stamp stamp = listing.stamp;
+	error_free(archive_stamp_take(archive, &stamp));
+	bool has_changed = memcmp(&stamp, &listing.stamp, sizeof stamp) != 0;
+	if (has_changed && member)
+		return error_hint(
+		        error_new(ERR_INPUT, "%s: has changed since it was indexed", archive),
+		        "Add it with `sledmap index %s`.", archive);
+	if (has_changed)
+		return NULL;
+	VEC_EACH (each, &listing.members) {
+		uint32_t row = catalog_find(catalog, &each->facts.sha256);
+		if (row != NONE && (!member || !strcmp(member, each->name)))
+			VEC_PUSH(rows, row);
+	}
+	vec_u32_sort_unique(rows);
+	return NULL;
+}
+
 static struct error *select_file(struct store *store, const binary_list *catalog, const char *path,
                                  vec_u32 *rows)
 {
@@ -145,37 +184,58 @@ static struct error *ambiguous(const char *selector, const binary_list *catalog,
 	return error_list_binaries(error_hint(err, "Name one by its hash:"), catalog, rows);
 }
 
-static struct error *find_binaries(struct store *store, const binary_list *catalog,
-                                   const char *selector, vec_u32 *rows)
+static struct error *find_by_path(struct store *store, const binary_list *catalog,
+                                  const char *selector, vec_u32 *rows, bool *is_set)
 {
+	SCOPED(free_string) char *absolute = path_absolute(selector);
+	size_t length = path_archive_length(absolute);
+	SCOPED(free_string) char *archive = length ? xformat("%.*s", (int)length, absolute) : NULL;
+	// An archive inside another, or one of several images.
+	if (length && collect(catalog, is_in_archive, absolute, rows)) {
+		*is_set = true;
+		return NULL;
+	}
+	TRY(select_in_archive(store, catalog, length ? archive : absolute,
+	                      length ? absolute + length + 1 : NULL, rows));
+	*is_set = !length && rows->count;
+	if (rows->count)
+		return NULL;
 	struct stat status;
-	if (starts_with(selector, "tag:")) {
+	if (!stat(selector, &status) && S_ISREG(status.st_mode))
+		return select_file(store, catalog, selector, rows);
+	if (!collect(catalog, has_path, absolute, rows) &&
+	    !collect(catalog, has_name, selector, rows) && strlen(selector) >= SHORTEST_BARE_HASH)
+		collect(catalog, has_hash, selector, rows);
+	return NULL;
+}
+
+// `*is_set`: the selector stands for any number of binaries, as a tag or an archive does.
+static struct error *find_binaries(struct store *store, const binary_list *catalog,
+                                   const char *selector, vec_u32 *rows, bool *is_set)
+{
+	*is_set = starts_with(selector, "tag:");
+	if (*is_set) {
 		collect(catalog, has_tag, selector + strlen("tag:"), rows);
 	} else if (starts_with(selector, "sha256:")) {
 		collect(catalog, has_hash, selector + strlen("sha256:"), rows);
 	} else if (starts_with(selector, "build-id:")) {
 		collect(catalog, has_build_id, selector + strlen("build-id:"), rows);
-	} else if (!stat(selector, &status) && S_ISREG(status.st_mode)) {
-		return select_file(store, catalog, selector, rows);
 	} else {
-		SCOPED(free_string) char *absolute = path_absolute(selector);
-		if (!collect(catalog, has_path, absolute, rows) &&
-		    !collect(catalog, has_name, selector, rows) &&
-		    strlen(selector) >= SHORTEST_BARE_HASH)
-			collect(catalog, has_hash, selector, rows);
+		TRY(find_by_path(store, catalog, selector, rows, is_set));
 	}
-	return NULL;
+	if (rows->count)
+		return NULL;
+	return error_hint(
+	        error_new(ERR_INPUT, "no indexed binary matches '%s'", selector),
+	        "`sledmap binaries` lists what the store holds, and `sledmap index` adds to it.");
 }
 
 struct error *list_binaries(struct store *store, const binary_list *catalog, const char *selector,
                             vec_u32 *rows)
 {
 	SCOPED(vec_free) vec_u32 found = { 0 };
-	TRY(find_binaries(store, catalog, selector, &found));
-	if (!found.count)
-		return error_hint(
-		        error_new(ERR_INPUT, "no indexed binary matches '%s'", selector),
-		        "`sledmap binaries` lists what the store holds, and `sledmap index` adds to it.");
+	bool is_set;
+	TRY(find_binaries(store, catalog, selector, &found, &is_set));
 	VEC_APPEND(rows, found.items, found.count);
 	return NULL;
 }
@@ -184,8 +244,9 @@ struct error *select_binaries(struct store *store, const binary_list *catalog, c
                               vec_u32 *rows)
 {
 	SCOPED(vec_free) vec_u32 found = { 0 };
-	TRY(list_binaries(store, catalog, selector, &found));
-	if (!starts_with(selector, "tag:") && !catalog_all_twins(catalog, &found))
+	bool is_set;
+	TRY(find_binaries(store, catalog, selector, &found, &is_set));
+	if (!is_set && !catalog_all_twins(catalog, &found))
 		return ambiguous(selector, catalog, &found);
 	VEC_APPEND(rows, found.items, found.count);
 	return NULL;

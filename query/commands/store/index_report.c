@@ -108,6 +108,10 @@ static void print_notes(const file_list *files)
 			        &remarks,
 			        "a link to a directory elsewhere is followed only if you name it",
 			        *file);
+		else if ((*file)->walked.leads_out)
+			remarks_add(&remarks,
+			            "a link out of the tree is followed only if you name it",
+			            *file);
 	}
 	VEC_SORT(&remarks.groups, compare_groups);
 	for (size_t i = 0; i < LESSER(remarks.groups.count, (size_t)MOST_NOTES); i++) {
@@ -167,14 +171,18 @@ struct error *index_report(struct context *context, struct batch *batch)
 			describe_binary(file);
 	}
 	print_notes(&files);
-	if (counts[SKIPPED] == files.count)
-		warning("found no ELF program or shared library to index");
-	else if (counts[DEBUG_FILE] + counts[SKIPPED] == files.count)
+	if (counts[DEBUG_FILE] && counts[DEBUG_FILE] + counts[SKIPPED] == files.count)
 		note("a debug file is no binary of its own; it is used when its binary is indexed");
 	if (files.count != 1 || !counts[FAILED])
 		print_summary(counts);
 	if (counts[FAILED])
 		context->exit_status = ERR_INPUT;
 	bool wants_rows = option_given(&context->arguments, "format") || context->output.path;
-	return wants_rows ? print_rows(&context->output, &files) : NULL;
+	if (wants_rows)
+		TRY(print_rows(&context->output, &files));
+	if (batch_has_input(batch))
+		return NULL;
+	return error_hint(
+	        error_new(ERR_INPUT, "found no ELF program or shared library to index"),
+	        "Name a binary, or a directory, package, tarball or image that holds some.");
 }

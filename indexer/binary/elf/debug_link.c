@@ -1,4 +1,4 @@
-#include "indexer/files/debug/debug_link.h"
+#include "indexer/binary/elf/debug_link.h"
 
 #include "db/base/text.h"
 

@@ -182,6 +182,8 @@ void run_encode(const struct stored_run *run, vec_u8 *value)
 	VEC_EACH (measure, &entry->measures)
 		put_measure(value, measure);
 	put_number(value, entry->analysis, 4);
+	put_number(value, (uint64_t)entry->started_at, 8);
+	put_number(value, (uint64_t)entry->ended_at, 8);
 }
 
 bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
@@ -207,8 +209,11 @@ bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
 		VEC_PUSH(&entry->caveats, take_caveat(&cursor, &entry->arena));
 	for (uint32_t left = cursor_u32(&cursor); left && !cursor.overrun; left--)
 		VEC_PUSH(&entry->measures, take_measure(&cursor, &entry->arena));
-	if (cursor_left(&cursor)) // format 1 ends here
+	if (cursor_left(&cursor)) { // format 1 ends here
 		entry->analysis = cursor_u32(&cursor);
+		entry->started_at = (int64_t)cursor_u64(&cursor);
+		entry->ended_at = (int64_t)cursor_u64(&cursor);
+	}
 	if (!entry->analysis && !cursor.overrun)
 		run_entry_upgrade(entry);
 	return !cursor.overrun && !cursor_left(&cursor);

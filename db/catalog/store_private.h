@@ -31,8 +31,8 @@ MUST_USE NEVER_NULL struct error *store_missing(const struct store *store);
 // Brings the store to the present format, within the transaction of its first write.
 MUST_USE struct error *catalog_migrate(struct catalog *catalog);
 
-// Of two runs with one id, that of the newer analysis is kept, else the later; of two copies of
-// one, that with more bindings.
+// Of two runs with one id, the later state is kept, else that of the newer analysis, else the
+// later ingest; of two copies of one, that with more bindings.
 bool run_supersedes(const struct run_entry *run, const struct run_entry *old);
 
 // The steps of store_put_binaries() and store_put_run(). A run is stored with the time it has.

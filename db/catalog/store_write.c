@@ -102,6 +102,8 @@ static size_t binding_count(const struct run_entry *run)
 
 bool run_supersedes(const struct run_entry *run, const struct run_entry *old)
 {
+	if (run->ended_at != old->ended_at)
+		return run->ended_at > old->ended_at;
 	if (run->analysis != old->analysis)
 		return run->analysis > old->analysis;
 	return run->ingested_at == old->ingested_at ? binding_count(run) > binding_count(old)

@@ -78,8 +78,10 @@ struct run_entry {
 	enum run_kind kind;
 	const char *source;  // the file's path, or the recorded command
 	int64_t ingested_at; // nanoseconds since 1970; set by the store
-	uint64_t records;    // events, samples or hits read
-	uint64_t events;     // all that the input holds; the `events` table may keep fewer
+	// Its window: from when to when it watched, in the same unit. 0 if the input does not say.
+	int64_t started_at, ended_at;
+	uint64_t records; // events, samples or hits read
+	uint64_t events;  // all that the input holds; the `events` table may keep fewer
 	uint64_t ticks_per_second;
 	uint32_t format_version; // of the input
 	uint32_t format_flags;   // of an XRay header: constant TSC, nonstop TSC
@@ -124,6 +126,12 @@ const char *run_kind_name(enum run_kind kind);
 
 bool run_is_traced(const struct run_entry *run);  // an XRay log
 bool run_is_sampled(const struct run_entry *run); // a perf profile
+
+// The end of its window, or else its ingest: nothing that it saw ran later.
+static inline int64_t run_end(const struct run_entry *run)
+{
+	return run->ended_at ? run->ended_at : run->ingested_at;
+}
 
 bool run_has_caveat(const struct run_entry *run, enum caveat_kind kind);
 

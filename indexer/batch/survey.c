@@ -96,12 +96,14 @@ static struct error *survey_regular(const struct debug_places *places, struct ba
 	TRY(recall_debug_file(places->store, file));
 	if (file->role == ROLE_DEBUG)
 		return NULL;
-	const char *reason = reason_to_pass_over(path, file->debug.stamp.size);
-	if (reason && (file->walked.named || has_archive_name(file->walked.shown)))
+	uint64_t size = file->debug.stamp.size;
+	if (has_archive_name(file->walked.shown) ||
+	    (file->walked.named && reason_to_pass_over(path, size)))
 		TRY(survey_archive(places->archives, file));
 	if (file->role == ROLE_ARCHIVE)
 		return NULL;
-	file->skipped_as = file->walked.named ? NULL : reason;
+	if (!file->walked.named)
+		file->skipped_as = reason_to_pass_over(path, size);
 	return file->skipped_as ? NULL : look_inside(file);
 }
 

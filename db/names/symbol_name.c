@@ -68,6 +68,12 @@ static bool looks_like_rust(const char *symbol, size_t length)
 	       (length > HASH_TAIL && starts_with(symbol + length - HASH_TAIL, "17h"));
 }
 
+bool symbol_is_rust(const char *symbol)
+{
+	return (starts_with(symbol, "_R") || starts_with(symbol, "_ZN")) &&
+	       looks_like_rust(symbol, symbol_stem_length(symbol));
+}
+
 static bool try_demanglers(struct demangling *demangling, const char *symbol, size_t length)
 {
 	enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };

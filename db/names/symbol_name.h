@@ -8,6 +8,9 @@
 // to clones (".cold", ".part.0", ".constprop.1", ".isra.0", ".llvm.123", ".lto_priv.0").
 size_t symbol_stem_length(const char *symbol);
 
+// Whether it has either of Rust's manglings.
+bool symbol_is_rust(const char *symbol);
+
 // Appends the readable form of a C++ or Rust symbol, with neither clone suffix nor Rust hash.
 // Any other symbol, and one past the limits on length, is appended as its stem.
 void symbol_add_demangled(struct text *out, const char *symbol);

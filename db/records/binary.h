@@ -79,6 +79,9 @@ enum function_flag {
 	// that was dropped.
 	FUNCTION_INLINED = 1 << 6,
 	FUNCTION_CODE_DROPPED = 1 << 7, // the linker dropped or folded a body of it
+	// `name` is only the last part, as the debug info has it: "parse<u32>" or "{closure#1}".
+	// Rust's legacy symbols lack those arguments and numbers.
+	FUNCTION_NAME_IS_LEAF = 1 << 8,
 };
 
 // One function of the source, or one instance of a template. It may have neither bodies nor copies.
@@ -94,8 +97,9 @@ struct function {
 };
 
 enum body_flag {
-	BODY_COLD = 1 << 0,   // split off `owner`, and entered only from it
-	BODY_CLONE = 1 << 1,  // .part, .constprop, .isra and the like: has an entry of its own
+	BODY_COLD = 1 << 0, // split off `owner`, and entered only from it
+	BODY_CLONE =
+	        1 << 1, // .part, .constprop, .isra, a thunk or the like: has an entry of its own
 	BODY_FOLDED = 1 << 2, // a neighbouring row has the same address and another function
 	BODY_ENTRY_SLED = 1 << 3,
 	BODY_EXIT_SLED = 1 << 4,     // an exit or tail sled

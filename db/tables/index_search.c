@@ -140,10 +140,15 @@ void index_functions_with_symbol(const struct index *index, const char *symbol, 
 void index_add_function_name(const struct index *index, uint32_t function, struct text *out)
 {
 	const struct function *row = index_function(index, function);
-	if (row->name)
-		text_add(out, index_string(index, row->name));
-	else
-		symbol_add_demangled(out, index_string(index, row->symbol));
+	const char *name = index_string(index, row->name);
+	if (*name && !(row->flags & FUNCTION_NAME_IS_LEAF)) {
+		text_add(out, name);
+		return;
+	}
+	symbol_add_demangled(out, index_string(index, row->symbol));
+	const char *arguments = strchr(name, '<');
+	if (arguments)
+		text_format(out, "::%s", arguments);
 }
 
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out)

@@ -42,13 +42,63 @@ symbols_of() {
 	contains "$(symbols_of check)" "check check.cold"
 }
 
-@test "the variants of a constructor or destructor are one function, and the deleting one another" {
+@test "the variants of a constructor or destructor are one function, the deleting one too" {
 	for compiler in "$CLANGXX" g++; do
 		indexed "$compiler" -O2 -g "${CXX[@]}"
 		equal "$(symbols_of 'Shape::Shape')" "_ZN5ShapeC1Ei _ZN5ShapeC2Ei"
-		equal "$(symbols_of 'Shape::~Shape' | grep '^_ZN' | sort)" $'_ZN5ShapeD0Ev\n_ZN5ShapeD1Ev _ZN5ShapeD2Ev'
+		equal "$(symbols_of 'Shape::~Shape')" "_ZN5ShapeD0Ev _ZN5ShapeD1Ev _ZN5ShapeD2Ev"
 		equal "$(symbols_of 'cipher::RC?')" $'_ZN6cipher3RC2Ev\n_ZN6cipher3RC4Ev'
 	done
+}
+
+# statuses NAME...: "NAME STATUS" for each function that has one of these names, on one line.
+statuses() {
+	query '[.[] | "\(.name) \(.status)"] | join(", ")' functions "${@/#/--name=}"
+}
+
+@test "the pieces of a coroutine, thunks and parallel regions belong to their function" {
+	for build in "$CLANGXX -O0 -g" "$CLANGXX -O2 -g" "g++ -fopenmp -O2 -g" "g++ -fopenmp -O2"; do
+		# shellcheck disable=SC2086 # several words
+		indexed $build -std=c++20 identity/parts.cc
+		equal "$(query '[.[].name | select(test("count|spread|tuned|Both::[~r]"))] | sort | join(" ")' functions app)" \
+			"Both::right() Both::~Both() count(int) count_down(int) spread(int) tuned(int)"
+	done
+}
+
+@test "a resolver that ran does not make the function that it resolves run" {
+	for compiler in "$CLANG" gcc; do
+		compile app "$compiler" -O2 -g identity/variants.c
+		sledmap record -- ./app
+		equal "$(statuses 'used*' 'unused*')" "used ran, unused never-ran"
+	done
+	compile app gcc -O2 -s -rdynamic identity/variants.c
+	sledmap record -- ./app
+	equal "$(statuses 'chosen*')" "chosen.resolver ran"
+}
+
+@test "two definitions of one name are two functions" {
+	for compiler in "$CLANG" gcc; do
+		compile fast.o "$compiler" -O2 -g -DFAST -c identity/twin.c
+		compile app "$compiler" -O2 -g "$PWD/fast.o" identity/twin.c identity/overriding.c
+		sledmap record -- ./app
+		equal "$(statuses step hook)" "hook ran, step ran, hook never-ran, step never-ran"
+	done
+}
+
+@test "a static of C keeps its name when clang makes its symbol unique" {
+	indexed "$CLANG" -O2 -g -funique-internal-linkage-names "${C[@]}"
+	equal "$(query '[.[].name] | join(" ")' functions app --name 'helper*')" "helper helper"
+}
+
+@test "Rust's closures stay apart when binaries are joined, and its instances have their arguments" {
+	need_rust
+	compile one rustc -g identity/closures.rs
+	compile two rustc -g -C metadata=other identity/closures.rs
+	sledmap record -- ./one
+	sledmap record -- ./two
+	equal "$(query '[.[] | "\(.status) \(.binaries | length)"] | sort | join(", ")' functions one two --name 'parse::*')" \
+		"never-ran 2, ran 2"
+	equal "$(query '[.[].name] | join(" ")' never-ran one two --name twice)" "closures::twice::<f64>"
 }
 
 @test "C++ functions of internal linkage are told apart, though gcc gives them no linkage name" {

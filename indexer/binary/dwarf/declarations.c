@@ -138,6 +138,9 @@ static uint32_t add_declaration(struct unit_reader *reader, const struct die *fi
 		}
 		die = next;
 	}
+	// gcc calls the body of a lambda artificial, though the programmer wrote it.
+	if (declaration.name && starts_with(declaration.name, "operator()"))
+		declaration.flags &= ~(uint32_t)DECLARED_ARTIFICIAL;
 	if (declaration.key.text)
 		declaration.key = linkage_of(declaration.key.text);
 	else if (declaration.name)

@@ -37,6 +37,19 @@ bool unit_is_assembly(const struct unit_scan *scan)
 	return scan->language == DW_LANG_Mips_Assembler;
 }
 
+bool unit_is_c(const struct unit_scan *scan)
+{
+	enum { C_17 = 0x2c };
+	return scan->language == DW_LANG_C || scan->language == DW_LANG_C89 ||
+	       scan->language == DW_LANG_C99 || scan->language == DW_LANG_C11 ||
+	       scan->language == C_17;
+}
+
+bool unit_is_go(const struct unit_scan *scan)
+{
+	return scan->language == DW_LANG_Go;
+}
+
 bool unit_is_gcc(const struct unit_scan *scan)
 {
 	return starts_with(scan->producer, "GNU");

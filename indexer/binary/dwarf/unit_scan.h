@@ -84,5 +84,7 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan);
 void unit_scan_free(struct unit_scan *scan);
 
 bool unit_is_assembly(const struct unit_scan *scan);
+bool unit_is_c(const struct unit_scan *scan);
+bool unit_is_go(const struct unit_scan *scan);
 bool unit_is_gcc(const struct unit_scan *scan);
 bool unit_is_rust(const struct unit_scan *scan);

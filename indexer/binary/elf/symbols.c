@@ -101,7 +101,8 @@ static unsigned rank(const struct symbol *symbol)
 	const char *name = symbol->name.text;
 	unsigned underscores =
 	        symbol_is_mangled(name) ? 0 : (unsigned)LESSER(strspn(name, "_"), 3U);
-	return (symbol->flags & SYMBOL_LABEL ? 32U : 0U) + underscores * 8 +
+	return (symbol->flags & SYMBOL_RESOLVER ? 64U : 0U) +
+	       (symbol->flags & SYMBOL_LABEL ? 32U : 0U) + underscores * 8 +
 	       (symbol->flags & SYMBOL_LOCAL ? 4U : 0U) + (symbol->flags & SYMBOL_WEAK ? 2U : 0U) +
 	       (name[symbol->name.length] == '@' && name[symbol->name.length + 1] != '@');
 }

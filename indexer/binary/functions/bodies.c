@@ -58,15 +58,11 @@ static struct body measure(const struct index_builder *builder, const struct cla
 	return body;
 }
 
-static bool is_clone(const struct claim *claim)
+static bool is_clone(struct index_builder *builder, const struct claim *claim)
 {
-	if (claim->cold || !claim->symbol)
-		return false;
-	// LTO's suffixes only rename.
-	const char *suffix = claim->symbol->name.text + claim->symbol->name.length;
-	return *suffix == '.' && !starts_with(suffix, ".llvm.") &&
-	       !starts_with(suffix, ".lto_priv.") && !starts_with(suffix, ".__uniq.") &&
-	       !(suffix[1] >= '0' && suffix[1] <= '9');
+	return !claim->cold && claim->symbol &&
+	       (linkage_names_clone(&claim->symbol->name) ||
+	        function_set_is_part(&builder->functions, claim->symbol));
 }
 
 static void add_body(struct body_maker *maker, struct body body, const struct claim *claim)
@@ -77,7 +73,7 @@ static void add_body(struct body_maker *maker, struct body body, const struct cl
 	body.function = claim->function;
 	body.owner = (uint32_t)tables->bodies.count;
 	body.unit = claim->unit != NONE ? claim->unit : unit_at(maker, body.address);
-	body.flags |= is_clone(claim) ? BODY_CLONE : 0U;
+	body.flags |= is_clone(builder, claim) ? BODY_CLONE : 0U;
 	const struct unit_scan *scan =
 	        body.unit == NONE ? NULL : &builder->units.scans.items[body.unit];
 	const struct subprogram *subprogram = claim_subprogram(builder, claim);

@@ -40,6 +40,8 @@ static struct symbol *choose_symbol(const struct symbols *symbols, uint64_t addr
 	for (uint32_t row = span.first; row < span.first + span.count; row++) {
 		struct symbol *symbol = &symbols->code.items[row];
 		const char *name = declaration->name ? declaration->name : "";
+		if (chosen && (symbol->flags & SYMBOL_RESOLVER))
+			continue;
 		bool spelt = !strcmp(symbol->name.text, name) ||
 		             symbol_spells(symbol->name.text, name + (*name == '~'));
 		unsigned score = 1U + (spelt ? 2U : 0U) + (symbol->function == NONE);
@@ -60,7 +62,8 @@ static const struct symbol *take_symbols(struct index_builder *builder, uint64_t
 	for (uint32_t row = span.first; row < span.first + span.count; row++) {
 		struct symbol *symbol = &builder->symbols.code.items[row];
 		if ((symbol->function != NONE && symbol->function != function) ||
-		    !linkage_same_function(&symbol->name, name) ||
+		    !(linkage_same_function(&symbol->name, name) ||
+		      function_has_part(&builder->functions, function, symbol)) ||
 		    (last && !strcmp(last->name.text, symbol->name.text)))
 			continue;
 		if (symbol->function == NONE)
@@ -189,7 +192,10 @@ static bool is_alias(const struct index_builder *builder, const struct symbol *s
 	const struct linkage *name = &builder_draft(builder, holder->function)->key;
 	bool described =
 	        holder->subprogram != NONE && !builder->units.scans.items[holder->unit].lines_only;
-	if (linkage_same_function(name, &symbol->name))
+	if (symbol->flags & SYMBOL_RESOLVER)
+		return true;
+	if (linkage_same_function(name, &symbol->name) ||
+	    (holder->symbol && linkage_same_function(&holder->symbol->name, &symbol->name)))
 		return !holder->symbol || symbol->source == NONE ||
 		       holder->symbol->source == NONE || holder->symbol->source == symbol->source ||
 		       described;
@@ -205,6 +211,13 @@ static void claim_symbol(struct claimer *claimer, struct symbol *symbol)
 	struct claim claim = claim_by(symbol);
 	uint32_t first = map_get(&claimer->first_claims, symbol->address);
 	struct claim *holder = first == NONE ? NULL : &builder->claims.items[first];
+	// The name of a function with variants stays with those, not with the resolver written for
+	// it.
+	if (holder && (symbol->flags & SYMBOL_RESOLVER) && holder->symbol &&
+	    strstr(holder->symbol->name.text, ".resolver")) {
+		symbol->function = holder->function;
+		return;
+	}
 	if (holder && is_alias(builder, symbol, holder)) {
 		function_take_symbol(&builder->functions, holder->function, symbol);
 		holder->symbol = holder->symbol ? holder->symbol : symbol;
@@ -259,9 +272,23 @@ static void claim_the_rest(struct claimer *claimer)
 		VEC_SORT(&builder->claims, compare_claims);
 }
 
+// Parts must find the functions that they belong to, and IFUNC symbols their resolvers.
+enum turn { TURN_FUNCTIONS, TURN_PARTS, TURN_IFUNCS, TURN_COUNT };
+
+static enum turn turn_of(struct index_builder *builder, const struct symbol *symbol)
+{
+	if (symbol->flags & SYMBOL_RESOLVER)
+		return TURN_IFUNCS;
+	return symbol->name.text[symbol->name.length] == '.' ||
+	                       function_set_is_part(&builder->functions, symbol)
+	               ? TURN_PARTS
+	               : TURN_FUNCTIONS;
+}
+
 void builder_claim_code(struct index_builder *builder)
 {
 	struct claimer claimer = { builder };
+	function_set_init(&builder->functions, &builder->symbols);
 	for (uint32_t unit = 0; unit < builder->units.scans.count; unit++) {
 		const struct unit_scan *scan = &builder->units.scans.items[unit];
 		for (uint32_t row = 0; row < scan->subprograms.count; row++)
@@ -273,13 +300,11 @@ void builder_claim_code(struct index_builder *builder)
 		scan->folding_unclear = claimer.lacks_symbols;
 	orphans_gather(&builder->units, &claimer.orphans);
 	VEC_EACH (symbol, &builder->symbols.code)
-		if (symbol->function == NONE)
+		if (symbol->function == NONE && !(symbol->flags & SYMBOL_RESOLVER))
 			claim_as_orphan(&claimer, symbol);
-	// Clones come second, so that they find the functions they are clones of.
-	for (int clones = 0; clones < 2; clones++)
+	for (enum turn turn = 0; turn < TURN_COUNT; turn++)
 		VEC_EACH (symbol, &builder->symbols.code)
-			if (symbol->function == NONE &&
-			    clones == (symbol->name.text[symbol->name.length] == '.'))
+			if (symbol->function == NONE && turn_of(builder, symbol) == turn)
 				claim_symbol(&claimer, symbol);
 	claim_the_rest(&claimer);
 	map_free(&claimer.first_claims);

@@ -2,16 +2,13 @@
 // the compiler found no use for them, or it inlined them and left no instruction.
 #include "indexer/binary/functions/index_builder.h"
 
-// What the compiler or the toolchain wrote is nobody's to test or delete. gcc calls the body of a
-// lambda artificial too.
+// What the compiler or the toolchain wrote is nobody's to test or delete.
 static bool is_worth_listing(const struct index_builder *builder,
                              const struct declaration *declaration)
 {
-	if (!declaration->name || !declaration->file || !declaration->line ||
-	    (builder->tables->files.items[declaration->file].flags & FILE_TOOLCHAIN))
-		return false;
-	return !(declaration->flags & DECLARED_ARTIFICIAL) ||
-	       starts_with(declaration->name, "operator()");
+	return declaration->name && declaration->file && declaration->line &&
+	       !(declaration->flags & DECLARED_ARTIFICIAL) &&
+	       !(builder->tables->files.items[declaration->file].flags & FILE_TOOLCHAIN);
 }
 
 static uint32_t flags_of(const struct declaration *declaration)

@@ -57,6 +57,13 @@ static int compare_function_symbols(const void *left, const void *right)
 	                                        : strcmp(one->text, other->text);
 }
 
+static bool leaf_tells_more(const struct function_draft *draft)
+{
+	return draft->name && !(draft->flags & FUNCTION_TOOLCHAIN) &&
+	       starts_with(draft->key.text, "_ZN") && strpbrk(draft->name, "<{") &&
+	       symbol_is_rust(draft->key.text);
+}
+
 static void add_functions(struct index_builder *builder)
 {
 	struct index_tables *tables = builder->tables;
@@ -73,9 +80,13 @@ static void add_functions(struct index_builder *builder)
 			.flags = draft->flags,
 			.symbols.first = (uint32_t)tables->function_symbols.count,
 		};
-		if (draft->in_c && draft->name &&
-		    symbol_stem_length(draft->name) == strlen(draft->name) &&
-		    strcmp(draft->name, string_pool_get(&tables->strings, function.symbol)) != 0)
+		if (leaf_tells_more(draft)) {
+			function.name = string_pool_add(&tables->strings, draft->name);
+			function.flags |= FUNCTION_NAME_IS_LEAF;
+		} else if (draft->in_c && draft->name &&
+		           symbol_stem_length(draft->name) == strlen(draft->name) &&
+		           strcmp(draft->name,
+		                  string_pool_get(&tables->strings, function.symbol)) != 0)
 			function.name = string_pool_add(&tables->strings, draft->name);
 		VEC_PUSH(&tables->function_symbols, function.symbol);
 		for (; next < symbols->count &&

@@ -16,6 +16,8 @@ static void classify_by_file(struct index_builder *builder)
 	}
 	VEC_EACH (draft, &builder->functions.drafts) {
 		draft->flags |= file_flags[draft->file];
+		if (draft->flags & FUNCTION_ARTIFICIAL) // such as an implicit destructor
+			draft->flags |= FUNCTION_TOOLCHAIN;
 		if ((draft->flags & FUNCTION_INTERNAL) && !starts_with(draft->key.text, "_ZN") &&
 		    symbol_is_initialiser(draft->key.text))
 			draft->flags |= FUNCTION_TOOLCHAIN;
@@ -111,11 +113,15 @@ void builder_classify(struct index_builder *builder)
 		struct function_draft *draft = builder_draft(builder, body->function);
 		const struct symbol *symbol =
 		        builder->body_claims.items[body - builder->tables->bodies.items].symbol;
+		// The compiler writes it for a function with variants.
+		if (symbol && (body->flags & BODY_RESOLVER) &&
+		    strstr(symbol->name.text, ".resolver"))
+			draft->flags |= FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL;
 		if (draft->file || !(body->flags & BODY_NO_DEBUG_INFO)) {
 			after_toolchain = false;
 			continue;
 		}
-		if (symbol && symbol_is_glue(symbol->name.text))
+		if (symbol && symbol_is_glue(draft->key.text))
 			draft->flags |= FUNCTION_ARTIFICIAL;
 		// Runtimes are shipped without the symbols of their static functions.
 		bool toolchain =

@@ -7,7 +7,7 @@
 #include <ctype.h>
 
 // Whether a byte may be the digit of C1, CI2, D4 and the like. D0, which also frees the object,
-// is a function of its own.
+// has other code than those.
 static inline bool may_be_variant(uint8_t before, uint8_t digit)
 {
 	return ((uint8_t)(before - 'C') < 2 || before == 'I') && (uint8_t)(digit - '1') < 5;
@@ -52,14 +52,24 @@ struct linkage linkage_of_name(const char *name)
 	return linkage_over(name, strlen(name));
 }
 
+bool linkage_names_clone(const struct linkage *name)
+{
+	for (const char *dot = name->text + name->length; *dot == '.';
+	     dot += 1 + strcspn(dot + 1, ".@"))
+		if (!starts_with(dot, ".llvm.") && !starts_with(dot, ".lto_priv.") &&
+		    !starts_with(dot, ".__uniq.") &&
+		    strspn(dot + 1, "0123456789ABCDEF") < strcspn(dot + 1, ".@"))
+			return true;
+	return false;
+}
+
 bool linkage_same_stem(const struct linkage *one, const struct linkage *other)
 {
 	return one->hash == other->hash && one->length == other->length &&
 	       (one->text == other->text || !memcmp(one->text, other->text, one->length));
 }
 
-// Such a digit may also sit in an identifier, as in `class RC4`. Only the demangler can tell.
-static bool read_alike(const char *one, const char *other)
+bool symbols_read_alike(const char *one, const char *other)
 {
 	SCOPED(text_free) struct text first = { 0 };
 	SCOPED(text_free) struct text second = { 0 };
@@ -83,7 +93,9 @@ bool linkage_same_function(const struct linkage *one, const struct linkage *othe
 		if (left[at] != right[at] && !(may_be_variant(left[at - 1], left[at]) &&
 		                               may_be_variant(right[at - 1], right[at])))
 			return false;
-	return read_alike(one->text, other->text);
+	// Such a digit may also sit in an identifier, as in `class RC4`. Only the demangler can
+	// tell.
+	return symbols_read_alike(one->text, other->text);
 }
 
 struct error *error_name_too_long(void)

@@ -15,8 +15,14 @@ struct linkage linkage_of(const char *symbol);
 // For a source name that stands in for a linkage name, and has no suffix.
 struct linkage linkage_of_name(const char *name);
 
+// Whether its suffix marks a clone or a cold part, rather than only making the name unique.
+bool linkage_names_clone(const struct linkage *name);
+
 bool linkage_same_stem(const struct linkage *one, const struct linkage *other);
 bool linkage_same_function(const struct linkage *one, const struct linkage *other);
+
+// Whether two symbols demangle to one name, or cannot be demangled.
+bool symbols_read_alike(const char *one, const char *other);
 
 // For a name over LIMIT_NAME_BYTES.
 MUST_USE struct error *error_name_too_long(void);

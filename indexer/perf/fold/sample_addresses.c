@@ -55,7 +55,11 @@ static void add_functions_called(struct placing_state *state, const char *name, 
 	VEC_EACH (function, &hashed) {
 		text_truncate(&state->name, 0);
 		text_truncate(&state->bare, 0);
-		index_add_function_name(index, *function, &state->name);
+		const struct function *row = index_function(index, *function);
+		if (row->flags & FUNCTION_NAME_IS_LEAF) // perf knows only what the symbol says
+			symbol_add_demangled(&state->name, index_string(index, row->symbol));
+		else
+			index_add_function_name(index, *function, &state->name);
 		name_add_bare(&state->bare, text_string(&state->name));
 		if (!strcmp(text_string(&state->bare), name) ||
 		    !strcmp(text_string(&state->name), name))

@@ -23,6 +23,7 @@ static const struct index *index_of(const struct function_list *list, struct mem
 struct keyed_member {
 	uint64_t key;
 	struct member member;
+	uint32_t line;
 	bool has_body;
 };
 
@@ -30,6 +31,16 @@ struct keying {
 	const struct function_list *list;
 	struct keyed_member *keyed;
 };
+
+static uint64_t key_of(const struct function_list *list, struct member member, struct text *scratch)
+{
+	const struct index *index = index_of(list, member);
+	// An address is no name: in another binary it is other code.
+	if (index_function(index, member.function)->flags & FUNCTION_UNNAMED)
+		return hash_u64(map_key(member.subject, member.function));
+	return (list->filter->rollup ? identity_of_definition : identity_of_function)(
+	        &list->selection->identities, index, member.function, scratch);
+}
 
 static void key_task(void *context, size_t task, unsigned worker)
 {
@@ -40,14 +51,11 @@ static void key_task(void *context, size_t task, unsigned worker)
 	for (size_t i = task * ROWS_PER_TASK;
 	     i < LESSER((task + 1) * ROWS_PER_TASK, list->members.count); i++) {
 		struct member member = list->members.items[i];
-		const struct index *index = index_of(list, member);
-		keying->keyed[i] = (struct keyed_member){
-			.key = (list->filter->rollup ? identity_of_definition
-			                             : identity_of_function)(
-			        &list->selection->identities, index, member.function, &scratch),
-			.member = member,
-			.has_body = index_function(index, member.function)->bodies.count != 0,
-		};
+		const struct function *function =
+		        index_function(index_of(list, member), member.function);
+		keying->keyed[i] =
+		        (struct keyed_member){ key_of(list, member, &scratch), member,
+			                       function->line, function->bodies.count != 0 };
 	}
 }
 
@@ -60,6 +68,44 @@ static int compare_keyed(const void *left, const void *right)
 		return COMPARE(other->has_body, one->has_body);
 	return COMPARE(map_key(one->member.subject, one->member.function),
 	               map_key(other->member.subject, other->member.function));
+}
+
+// Namesakes on different lines are one function that moved between builds, unless one build has
+// both.
+static bool lines_tell_apart(const struct function_list *list, const struct keyed_member *namesakes,
+                             size_t count)
+{
+	bool differ = false;
+	for (size_t i = 0; i < count; i++) {
+		if (!namesakes[i].line)
+			return false;
+		differ |= namesakes[i].line != namesakes->line;
+	}
+	if (!differ)
+		return false;
+	SCOPED(free_pointer)
+	uint32_t *lines = xcalloc(list->selection->subjects.count, sizeof *lines);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *line = &lines[namesakes[i].member.subject];
+		if (*line && *line != namesakes[i].line)
+			return true;
+		*line = namesakes[i].line;
+	}
+	return false;
+}
+
+static void part_namesakes(const struct function_list *list, struct keyed_member *keyed,
+                           size_t count)
+{
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && keyed[end].key == keyed[first].key)
+			end++;
+		if (!lines_tell_apart(list, keyed + first, end - first))
+			continue;
+		for (size_t i = first; i < end; i++)
+			keyed[i].key = hash_combine(keyed[i].key, keyed[i].line);
+		qsort(keyed + first, end - first, sizeof *keyed, compare_keyed);
+	}
 }
 
 // Makes a row for each group of members that are one function.
@@ -75,6 +121,7 @@ static void group_members(struct function_list *list)
 	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
 	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
 	qsort(keyed, count, sizeof *keyed, compare_keyed);
+	part_namesakes(list, keyed, count);
 	for (uint32_t i = 0; i < count; i++) {
 		list->members.items[i] = keyed[i].member;
 		if (!i || keyed[i].key != keyed[i - 1].key)
@@ -89,6 +136,23 @@ static enum form form_of(const struct function *function)
 		return function->copies.count ? FORM_BODY_AND_INLINED : FORM_BODY;
 	return function->copies.count || (function->flags & FUNCTION_INLINED) ? FORM_INLINED_AWAY
 	                                                                      : FORM_DISCARDED;
+}
+
+// A thunk or a deleting destructor enters the function's own body, which counts that call.
+static bool passes_call_on(const struct index *index, uint32_t row)
+{
+	const struct body *body = index_body(index, row);
+	if (!(body->flags & BODY_CLONE) || row >= index_body_code_count(index))
+		return false;
+	struct span calls = index_body_code(index, row)->calls;
+	for (uint32_t i = 0; i < calls.count; i++) {
+		uint32_t callee = index_call(index, calls.first + i)->callee;
+		if (callee != NONE && callee != row &&
+		    index_body(index, callee)->function == body->function &&
+		    (index_body(index, callee)->flags & BODY_ENTRY_SLED))
+			return true;
+	}
+	return false;
 }
 
 // Adds one member's facts to its row, and returns the size of its bodies.
@@ -115,7 +179,8 @@ static uint64_t add_member(const struct function_list *list, struct member membe
 		                     (MARK_XRAY | MARK_PROBE | MARK_MAYBE)) != 0;
 		row->calls_known |=
 		        verdicts->sightings.calls_counted && (body->flags & BODY_ENTRY_SLED);
-		row->calls += verdicts->sightings.calls[number];
+		if (!passes_call_on(index, number))
+			row->calls += verdicts->sightings.calls[number];
 	}
 	return size;
 }

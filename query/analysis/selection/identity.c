@@ -128,6 +128,14 @@ void identities_free(struct identities *identities)
 	map_free(&identities->parameterless);
 }
 
+// Rust's legacy symbols give all the closures of a function one name. 0 for any other function.
+static uint64_t closure_key(const struct index *index, const struct function *function)
+{
+	const char *leaf =
+	        function->flags & FUNCTION_NAME_IS_LEAF ? index_string(index, function->name) : "";
+	return *leaf == '{' ? hash_bytes(leaf, strcspn(leaf, "<")) : 0;
+}
+
 uint64_t identity_of_function(const struct identities *identities, const struct index *index,
                               uint32_t function, struct text *scratch)
 {
@@ -140,9 +148,7 @@ uint64_t identity_of_function(const struct identities *identities, const struct 
 		if (map_get(&identities->parameterless, hash_combine(plain, file)) != NONE)
 			key = plain;
 	}
-	// The destructor that also deletes reads like the one that does not.
-	bool deletes = strchr(name, '~') && ends_with(index_string(index, row->symbol), "D0Ev");
-	return hash_combine(key + deletes, file);
+	return hash_combine(key + closure_key(index, row), file);
 }
 
 uint64_t identity_of_definition(const struct identities *identities, const struct index *index,
@@ -153,6 +159,7 @@ uint64_t identity_of_definition(const struct identities *identities, const struc
 	// With a place in the source the short name is enough, and the scope may spell types: the
 	// lambda in f(int) and in f(long) is one definition.
 	uint64_t key = line ? name_short_hash(name) : hash_plain_name(name);
+	key += closure_key(index, index_function(index, function));
 	return hash_combine(hash_combine(key, file_key(identities, index, function)), line);
 }
 

@@ -91,17 +91,20 @@ setup() {
 	done
 }
 
-@test "lcov has a function and a line record for each decided function" {
+@test "lcov of a log has a record for each decided function, and no line that could pass for line coverage" {
 	run -0 --separate-stderr sledmap coverage --format lcov --file till.c
 	equal "$output" "$(one_a_line TN: "SF:$FIXTURES/reports/shop/till.c" FN:16,refund FN:21,main \
-		FNDA:0,refund FNDA:1,main FNF:2 FNH:1 DA:16,0 DA:21,1 LF:2 LH:1 end_of_record)"
+		FNDA:0,refund FNDA:1,main FNF:2 FNH:1 end_of_record)"
 	# shellcheck disable=SC2154 # set by run
 	contains "$stderr" "left out 2 maybe-ran or unobserved functions"
+	contains "$stderr" "lines of binaries whose lines no run watched"
+	equal "$(query '.[0].percent_lines' coverage)" null
+	refuses 1 "no selected run watched these lines" coverage --lines --fail-under 1
 }
 
-@test "genhtml takes the lcov file without a warning, and agrees with every --undecided" {
+@test "genhtml takes the lcov file without a warning, and agrees with --undecided" {
 	need genhtml lcov
-	for expected in "omit 3 of 6" "hit 5 of 8" "missed 3 of 8"; do
+	for expected in "hit 5 of 8" "missed 3 of 8"; do
 		sledmap coverage --format lcov --undecided "${expected%% *}" -o till.info
 		run -0 genhtml -o pages till.info
 		contains "$output" "(${expected#* } functions)"
@@ -113,7 +116,7 @@ setup() {
 	need genhtml lcov
 	compile shapes "$CLANGXX" "${XRAY[@]}" reports/shapes/shapes.cc
 	record_log shapes ./shapes
-	sledmap coverage --format lcov -o shapes.info
+	sledmap coverage --format lcov --undecided missed -o shapes.info
 	equal "$(grep -c '^FN:[0-9]*,_Z4area' shapes.info)" 2
 	equal "$(grep '^DA:' shapes.info | cut -d, -f1 | uniq -d)" ""
 	equal "$(grep '^FN:' shapes.info | grep -vE '^FN:[1-9][0-9]*,[^,]+$')" ""
@@ -126,7 +129,8 @@ setup() {
 	sledmap coverage --format cobertura --undecided missed -o till.xml
 	value() { xmllint --xpath "string($1)" till.xml; }
 	equal "$(value 'count(//method)') $(value 'count(//method[@line-rate=1])')" "8 3"
-	equal "$(value /coverage/@lines-valid) $(value /coverage/@line-rate)" "8 0.375"
+	equal "$(value /coverage/@lines-valid) $(value /coverage/@lines-covered)" \
+		"$(query '.[0] | "\(.lines) \(.lines_ran)"' coverage)"
 	equal "$(value '//method[@name="cart_add"]//line/@hits')" 3
 	equal "$(value //source)/$(value '//package[@name="lib"]//class/@filename')" \
 		"$FIXTURES/reports/shop/lib/cart.c"

@@ -36,6 +36,12 @@ prepare_world() {
 	printf 'test:\n\tbuild/app --selftest\n' >Makefile
 	nm build/app | awk '$3 == "crc32" { print $1 }' >addresses.txt
 
+	git init -q -b main
+	git -c user.name=A -c user.email=a@example.org commit -q --allow-empty -m Start
+	git checkout -q -b parser
+	git add src
+	git -c user.name=A -c user.email=a@example.org commit -q -m "Add a parser"
+
 	sledmap index --tag v1 old/app
 	sledmap index --tag v3 new/app
 	sledmap index --tag v2 --tag v2.1 --tag nightly build/app

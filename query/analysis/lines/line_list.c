@@ -5,7 +5,7 @@
 #include "query/analysis/lines/spots.h"
 
 struct gathering {
-	const struct function_list *functions;
+	const struct filter *filter;
 	struct line_list *list;
 	struct map files; // by the hash of a path
 	struct spots spots;
@@ -13,7 +13,7 @@ struct gathering {
 
 static uint32_t number_file(struct gathering *gathering, const struct index *index, uint32_t row)
 {
-	const struct filter *filter = gathering->functions->filter;
+	const struct filter *filter = gathering->filter;
 	const struct source_file *file = index_file(index, row);
 	if (!row || ((file->flags & FILE_TOOLCHAIN) && !filter->all))
 		return NONE;
@@ -24,42 +24,27 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 	struct line_list *list = gathering->list;
 	uint32_t fresh = (uint32_t)list->files.count;
 	uint32_t number = map_intern(&gathering->files, hash_string(path), fresh);
+	const char *relative = mapped.data ? path : index_string(index, file->relative);
 	if (number == fresh)
 		VEC_PUSH(&list->files,
-		         (struct listed_file){
-		                 arena_string(&list->arena, path),
-		                 arena_string(&list->arena, index_string(index, file->relative)) });
+		         (struct listed_file){ arena_string(&list->arena, path),
+		                               arena_string(&list->arena, relative) });
 	return number;
 }
 
-static void add_subject(struct gathering *gathering, uint32_t subject, const struct bitmap *wanted)
+// Returns the last line of each function.
+static uint32_t *gather_spots(struct gathering *gathering, struct verdicts *verdicts,
+                              const vec_u32 *functions)
 {
-	const struct index *index = gathering->functions->selection->subjects.items[subject].index;
+	const struct index *index = verdicts->sightings.index;
 	SCOPED(vec_free) vec_u32 files = { 0 };
 	for (uint32_t row = 0; row < index_file_count(index); row++)
 		VEC_PUSH(&files, number_file(gathering, index, row));
-	spots_add(&gathering->spots, &(struct spot_scope){ &gathering->functions->verdicts[subject],
-	                                                   wanted, files.items });
-}
-
-static void gather_spots(struct gathering *gathering)
-{
-	const struct function_list *functions = gathering->functions;
-	size_t count = functions->selection->subjects.count;
-	SCOPED(free_pointer) struct bitmap *wanted = xcalloc(count, sizeof *wanted);
-	for (size_t i = 0; i < count; i++)
-		wanted[i] = bitmap_new(
-		        index_function_count(functions->selection->subjects.items[i].index));
-	VEC_EACH (row, &functions->functions) {
-		const struct member *members = &functions->members.items[row->members.first];
-		for (uint32_t i = 0; i < row->members.count; i++)
-			bitmap_add(&wanted[members[i].subject], members[i].function);
-	}
-	for (uint32_t i = 0; i < count; i++) {
-		add_subject(gathering, i, &wanted[i]);
-		bitmap_free(&wanted[i]);
-	}
-	spots_sort(&gathering->spots);
+	uint32_t *last_lines = arena_alloc(&gathering->list->arena, index_function_count(index),
+	                                   sizeof *last_lines);
+	spots_add(&gathering->spots, &(struct spot_scope){ verdicts, functions, files.items },
+	          last_lines);
+	return last_lines;
 }
 
 // Joins the spots of one line, and returns the first of the next.
@@ -71,6 +56,8 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 	for (; spot < end && spot->line == first->line && spot->file == first->file; spot++) {
 		line.verdict = verdict_join(line.verdict, spot->verdict);
 		line.measured |= (spot->facts & SPOT_MEASURED) != 0;
+		line.ends_function |= (spot->facts & SPOT_ENDS_FUNCTION) != 0;
+		line.included |= (spot->facts & SPOT_INCLUDED) != 0;
 		line.blocks += (spot->facts & SPOT_LEADS) != 0;
 		line.blocks_ran += (spot->facts & SPOT_LEADS) && (spot->facts & SPOT_HIT);
 	}
@@ -86,16 +73,15 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 	return spot;
 }
 
-void line_list_build(const struct function_list *functions, struct line_list *list)
+static void make_lines(struct gathering *gathering)
 {
-	*list = (struct line_list){ 0 };
-	struct gathering gathering = { functions, list };
-	gather_spots(&gathering);
-	const struct spot *spots = gathering.spots.list.items;
-	for (size_t next = 0, count = gathering.spots.list.count; next < count;)
+	struct line_list *list = gathering->list;
+	spots_sort(&gathering->spots);
+	const struct spot *spots = gathering->spots.list.items;
+	for (size_t next = 0, count = gathering->spots.list.count; next < count;)
 		next = (size_t)(add_line(list, spots + next, spots + count) - spots);
-	spots_free(&gathering.spots);
-	map_free(&gathering.files);
+	spots_free(&gathering->spots);
+	map_free(&gathering->files);
 
 	size_t kept = 0;
 	VEC_EACH (file, &list->files)
@@ -103,6 +89,53 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 			list->files.items[kept++] = *file;
 	list->files.count = kept;
 	VEC_SORT(&list->files, compare_string); // by its first field
+}
+
+vec_u32 *function_rows_by_subject(const struct function_list *functions)
+{
+	vec_u32 *listed = xcalloc(functions->selection->subjects.count, sizeof *listed);
+	VEC_EACH (row, &functions->functions) {
+		const struct member *members = &functions->members.items[row->members.first];
+		for (uint32_t i = 0; i < row->members.count; i++)
+			VEC_PUSH(&listed[members[i].subject], members[i].function);
+	}
+	return listed;
+}
+
+void line_list_build(const struct function_list *functions, struct line_list *list)
+{
+	size_t count = functions->selection->subjects.count;
+	*list = (struct line_list){ 0 };
+	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
+	struct gathering gathering = { functions->filter, list };
+	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);
+	for (size_t i = 0; i < count; i++) {
+		list->last_lines[i] = gather_spots(&gathering, &functions->verdicts[i], &listed[i]);
+		vec_free(&listed[i]);
+	}
+	make_lines(&gathering);
+}
+
+void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
+                            const vec_u32 *functions, struct line_list *list)
+{
+	*list = (struct line_list){ 0 };
+	struct gathering gathering = { filter, list };
+	(void)gather_spots(&gathering, verdicts, functions);
+	make_lines(&gathering);
+}
+
+void line_list_of_files(const struct selection *selection, const struct filter *filter,
+                        struct line_list *list)
+{
+	*list = (struct line_list){ 0 };
+	struct filter open = { .path_mappings = filter->path_mappings, .all = true };
+	struct gathering gathering = { &open, list };
+	VEC_EACH (subject, &selection->subjects)
+		for (uint32_t row = 0; row < index_file_count(subject->index); row++)
+			(void)number_file(&gathering, subject->index, row);
+	map_free(&gathering.files);
+	VEC_SORT(&list->files, compare_string);
 }
 
 void line_list_free(struct line_list *list)
@@ -125,4 +158,14 @@ const struct listed_line *listed_line_from(const struct listed_file *file, uint3
 {
 	return file->lines.items + rows_below(file->lines.items, (uint32_t)file->lines.count,
 	                                      sizeof *file->lines.items, line);
+}
+
+uint32_t function_last_line(const struct line_list *list, const struct function_list *functions,
+                            const struct listed_function *row)
+{
+	const struct member *members = &functions->members.items[row->members.first];
+	uint32_t last = 0;
+	for (uint32_t i = 0; i < row->members.count; i++)
+		last = GREATER(last, list->last_lines[members[i].subject][members[i].function]);
+	return last;
 }

@@ -8,24 +8,37 @@ struct listed_line {
 	uint32_t line;
 	struct verdict verdict;
 	bool measured; // a run watched its binary block by block: it may count in a percentage
+	bool ends_function;
+	bool included;               // its function is declared in another file
 	uint32_t blocks, blocks_ran; // it ran in part if 0 < blocks_ran < blocks
 };
 
 struct listed_file {
 	const char *path;              // after --path-map, as function_list_describe() gives it
-	const char *relative;          // to its binary's build root, where that is known
-	VEC(struct listed_line) lines; // ascending; never empty
+	const char *relative;          // to its binary's build root, unless the path was mapped
+	VEC(struct listed_line) lines; // ascending
 };
 
 // A zeroed one is empty.
 struct line_list {
 	VEC(struct listed_file) files; // by path
 	bool measured;                 // some line is
+	uint32_t **last_lines;         // for each subject, for each of its functions
 	struct arena arena;
 };
 
 // A line is listed if it belongs to a listed function, and the filter passes the line's own file.
+// Each file has some line.
 void line_list_build(const struct function_list *functions, struct line_list *list);
+
+// The same for some functions of one binary.
+void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
+                            const vec_u32 *functions, struct line_list *list);
+
+// Every file that the debug info names, without lines. Only --path-map applies.
+void line_list_of_files(const struct selection *selection, const struct filter *filter,
+                        struct line_list *list);
+
 void line_list_free(struct line_list *list);
 
 // NULL if it is not listed.
@@ -33,3 +46,10 @@ const struct listed_file *line_list_file(const struct line_list *list, const cha
 
 // The first of the file's lines at or after `line`; one past the last if there is none.
 const struct listed_line *listed_line_from(const struct listed_file *file, uint32_t line);
+
+// The last line with code of a row of the `functions` that `list` was built from.
+uint32_t function_last_line(const struct line_list *list, const struct function_list *functions,
+                            const struct listed_function *row);
+
+// For each subject, its functions that are listed. Free each, and the array.
+ALLOCATES vec_u32 *function_rows_by_subject(const struct function_list *functions);

@@ -13,6 +13,8 @@ struct walk {
 	struct spots *spots;
 	const struct spot_scope *scope;
 	const struct index *index;
+	struct bitmap wanted; // functions
+	uint32_t *last_lines;
 	uint8_t facts; // of every spot
 	uint32_t host; // the body at hand; never a cold part
 	struct pieces pieces;
@@ -20,10 +22,17 @@ struct walk {
 	vec_u32 parents;
 };
 
-static struct spot *spot_at(struct walk *walk, uint32_t file, uint32_t line, uint32_t column)
+// NULL if it is out of scope.
+static struct spot *spot_at(struct walk *walk, uint32_t function, uint32_t file, uint32_t line,
+                            uint32_t column)
 {
-	file = file < index_file_count(walk->index) ? walk->scope->files[file] : NONE;
-	if (file == NONE || !line)
+	if (!line || !bitmap_has(&walk->wanted, function) || file >= index_file_count(walk->index))
+		return NULL;
+	bool included = index_function(walk->index, function)->file != file;
+	if (!included)
+		walk->last_lines[function] = GREATER(walk->last_lines[function], line);
+	file = walk->scope->files[file];
+	if (file == NONE)
 		return NULL;
 	struct spots *spots = walk->spots;
 	struct spot fresh = { file, line, (uint16_t)LESSER(column, UINT16_MAX),
@@ -32,7 +41,7 @@ static struct spot *spot_at(struct walk *walk, uint32_t file, uint32_t line, uin
 	                          (uint32_t)spots->list.count);
 	if (row == spots->list.count)
 		VEC_PUSH(&spots->list, fresh);
-	spots->list.items[row].facts |= walk->facts;
+	spots->list.items[row].facts |= walk->facts | (included ? SPOT_INCLUDED : 0);
 	return &spots->list.items[row];
 }
 
@@ -40,11 +49,6 @@ static void spot_join(struct spot *spot, struct verdict verdict)
 {
 	spot->verdict = verdict_join(spot->verdict, verdict);
 	spot->facts |= verdict.status == STATUS_RAN ? SPOT_HIT : 0;
-}
-
-static bool is_wanted(const struct walk *walk, uint32_t function)
-{
-	return bitmap_has(walk->scope->functions, function);
 }
 
 // What the runs show of a piece whose host may have run.
@@ -93,9 +97,8 @@ static void add_pieces(struct walk *walk, uint32_t body)
 	pieces_cut(&walk->pieces, walk->index, body);
 	VEC_EACH (piece, &walk->pieces.list) {
 		const struct instance *instance = instance_of(walk, piece->copy);
-		struct spot *spot = is_wanted(walk, instance->function)
-		                            ? spot_at(walk, piece->file, piece->line, piece->column)
-		                            : NULL;
+		struct spot *spot =
+		        spot_at(walk, instance->function, piece->file, piece->line, piece->column);
 		if (!spot)
 			continue;
 		spot->facts |= leads_its_line(piece) ? SPOT_LEADS : 0;
@@ -105,13 +108,12 @@ static void add_pieces(struct walk *walk, uint32_t body)
 	}
 }
 
-// An inlined copy is the code of the line that calls it. Returns whether any instance is wanted.
-static bool add_call_sites(struct walk *walk)
+// An inlined copy is the code of the line that calls it.
+static void add_call_sites(struct walk *walk)
 {
 	struct verdicts *verdicts = walk->scope->verdicts;
 	const struct body *host = index_body(walk->index, walk->host);
 	const struct inline_copy *copies = index_copy_span(walk->index, host->copies);
-	bool wanted = is_wanted(walk, host->function);
 	walk->instances.count = walk->parents.count = 0;
 	VEC_PUSH(&walk->instances,
 	         (struct instance){ host->function, verdict_of_body(verdicts, walk->host) });
@@ -121,43 +123,61 @@ static bool add_call_sites(struct walk *walk)
 			                 verdict_of_copy(verdicts, host->copies.first + i) };
 		walk->parents.count = LESSER(walk->parents.count, GREATER(copies[i].depth, 1U));
 		const struct call_site *site = index_call_site(walk->index, host->copies.first + i);
-		struct spot *spot = is_wanted(walk, VEC_LAST(&walk->parents)) &&
-		                                    !(copies[i].flags & COPY_UNPLACED)
-		                            ? spot_at(walk, site->file, site->line, site->column)
-		                            : NULL;
+		struct spot *spot = copies[i].flags & COPY_UNPLACED
+		                            ? NULL
+		                            : spot_at(walk, VEC_LAST(&walk->parents), site->file,
+		                                      site->line, site->column);
 		if (spot)
 			spot_join(spot, copy.verdict);
-		wanted |= is_wanted(walk, copy.function);
 		VEC_PUSH(&walk->instances, copy);
 		VEC_PUSH(&walk->parents, copy.function);
 	}
-	return wanted;
 }
 
 // The line that names a function ran if the function did, even if it has no instruction.
-static void add_declarations(struct walk *walk)
+static void add_bounds(struct walk *walk, uint32_t row)
 {
-	for (uint32_t row = 0; row < index_function_count(walk->index); row++) {
-		if (!is_wanted(walk, row))
-			continue;
-		const struct function *function = index_function(walk->index, row);
-		struct spot *spot = spot_at(walk, function->file, function->line, 0);
-		if (spot)
-			spot_join(spot, verdict_of(walk->scope->verdicts, row));
-	}
+	const struct function *function = index_function(walk->index, row);
+	struct spot *spot = spot_at(walk, row, function->file, function->line, 0);
+	if (!spot)
+		return;
+	spot_join(spot, verdict_of(walk->scope->verdicts, row));
+	spot_at(walk, row, function->file, walk->last_lines[row], 0)->facts |= SPOT_ENDS_FUNCTION;
 }
 
-void spots_add(struct spots *spots, const struct spot_scope *scope)
+static void add_hosts(const struct index *index, uint32_t row, struct bitmap *hosts)
 {
-	struct walk walk = { spots, scope, scope->verdicts->sightings.index };
+	const struct function *function = index_function(index, row);
+	const uint32_t *bodies = index_function_body_span(index, function->bodies);
+	const uint32_t *copies = index_function_copy_span(index, function->copies);
+	for (uint32_t i = 0; i < function->bodies.count; i++)
+		bitmap_add(hosts, index_body(index, bodies[i])->owner);
+	for (uint32_t i = 0; i < function->copies.count; i++)
+		bitmap_add(hosts, index_copy(index, copies[i])->body);
+}
+
+void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *last_lines)
+{
+	const struct index *index = scope->verdicts->sightings.index;
+	struct walk walk = { spots, scope, index, bitmap_new(index_function_count(index)),
+		             last_lines };
 	VEC_EACH (view, &scope->verdicts->sightings.views)
 		walk.facts |= view->watch == WATCH_ADDRESSES ? SPOT_MEASURED : 0;
-	for (uint32_t body = 0; body < index_body_count(walk.index); body++) {
-		walk.host = index_body(walk.index, body)->owner;
-		if (add_call_sites(&walk))
-			add_pieces(&walk, body);
+	SCOPED(bitmap_free) struct bitmap hosts = bitmap_new(index_body_count(index));
+	VEC_EACH (function, scope->functions) {
+		bitmap_add(&walk.wanted, *function);
+		add_hosts(index, *function, &hosts);
 	}
-	add_declarations(&walk);
+	for (uint32_t body = 0; body < index_body_count(index); body++) {
+		walk.host = index_body(index, body)->owner;
+		if (!bitmap_has(&hosts, walk.host))
+			continue;
+		add_call_sites(&walk);
+		add_pieces(&walk, body);
+	}
+	VEC_EACH (function, scope->functions)
+		add_bounds(&walk, *function);
+	bitmap_free(&walk.wanted);
 	pieces_free(&walk.pieces);
 	vec_free(&walk.instances);
 	vec_free(&walk.parents);

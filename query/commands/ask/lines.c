@@ -1,7 +1,7 @@
 #include "db/base/note.h"
-#include "query/analysis/lines/line_list.h"
 #include "query/cli/command.h"
 #include "query/cli/function_rows.h"
+#include "query/cli/line_notes.h"
 #include "query/cli/list_notes.h"
 #include "query/output/text/units.h"
 
@@ -36,17 +36,19 @@ static struct error *run_lines(struct context *context)
 	// --status chooses among lines, whatever the status of their functions.
 	unsigned statuses = context->filter.statuses;
 	context->filter.statuses = 0;
+	const char *diff = option_value(&context->arguments, "changed");
+	SCOPED(patch_free) struct patch patch = { 0 };
+	if (diff)
+		TRY(patch_read(diff, &patch));
 	SCOPED(selection_close) struct selection selection = { 0 };
 	TRY(context_select(context, 0, &selection));
-	SCOPED(function_list_free) struct function_list functions = { 0 };
-	TRY(function_list_build(&selection, &context->filter, &functions));
-	SCOPED(line_list_free) struct line_list list = { 0 };
-	line_list_build(&functions, &list);
+	SCOPED(counted_free) struct counted counted = { 0 };
+	TRY(counted_build(&selection, &context->filter, diff ? &patch : NULL, true, &counted));
 
 	struct rows *rows;
 	TRY(rows_begin(&context->output, columns, &rows));
 	uint64_t counts[STATUS_COUNT] = { 0 };
-	VEC_EACH (file, &list.files) {
+	VEC_EACH (file, &counted_lines(&counted)->files) {
 		VEC_EACH (line, &file->lines) {
 			if (statuses && !(statuses >> line->verdict.status & 1))
 				continue;
@@ -57,10 +59,17 @@ static struct error *run_lines(struct context *context)
 	SCOPED(text_free) struct text summary = { 0 };
 	add_status_counts(&summary, "line", counts);
 	rows_end(rows, summary.data);
-	note_left_out(&functions);
+	note_left_out(&counted.functions);
+	note_lines(&counted);
 	note_evidence(&selection);
 	return NULL;
 }
+
+static const struct option_spec options[] = {
+	{ "changed", "DIFF",
+	  "Only the lines that a unified diff adds or changes; - is standard input" },
+	{ 0 },
+};
 
 const struct command command_lines = {
 	.name = "lines",
@@ -75,6 +84,7 @@ const struct command command_lines = {
 	        "maybe-ran.",
 	.examples = "sledmap lines --file src/parse.c\n"
 	            "sledmap lines --status never-ran --name parse_header",
+	.options = options,
 	.shared = TAKES_QUERY,
 	.run = run_lines,
 };

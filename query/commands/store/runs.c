@@ -1,4 +1,5 @@
 #include "db/base/note.h"
+#include "query/analysis/lines/run_search.h"
 #include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/text/json_text.h"
@@ -123,10 +124,55 @@ static struct error *select_listed(struct context *context, struct selection *se
 	return select_runs(&selectors, &selection->runs);
 }
 
+static struct error *search_runs(const struct context *context, const struct selection *selection,
+                                 vec_u8 *statuses)
+{
+	const char *operand = option_value(&context->arguments, "ran");
+	const char *diff = option_value(&context->arguments, "changed");
+	if (operand && diff)
+		return error_new(ERR_USAGE, "--ran cannot go with --changed");
+	TRY(selection_need_binaries(selection));
+	if (operand)
+		return runs_of_operand(selection, &context->filter, operand, statuses);
+	SCOPED(patch_free) struct patch patch = { 0 };
+	TRY(patch_read(diff, &patch));
+	return runs_of_patch(selection, &context->filter, &patch, statuses);
+}
+
+// Keeps the runs that ran what is sought, and counts those that only may have.
+static struct error *select_searched(struct context *context, struct selection *selection,
+                                     uint64_t *undecided)
+{
+	TRY(context_select(context, 0, selection));
+	SCOPED(vec_free) vec_u8 statuses = { 0 };
+	TRY(search_runs(context, selection, &statuses));
+	bool keeps_undecided = option_given(&context->arguments, "undecided");
+	size_t kept = 0;
+	for (size_t i = 0; i < statuses.count; i++) {
+		struct run_entry *run = &selection->runs.items[i];
+		bool is_undecided =
+		        statuses.items[i] != STATUS_RAN && statuses.items[i] != STATUS_NEVER_RAN;
+		*undecided += is_undecided && !keeps_undecided;
+		if (statuses.items[i] == STATUS_RAN || (is_undecided && keeps_undecided))
+			selection->runs.items[kept++] = *run;
+		else
+			run_entry_free(run);
+	}
+	selection->runs.count = kept;
+	return NULL;
+}
+
 static struct error *run_runs(struct context *context)
 {
 	SCOPED(selection_close) struct selection selection = { 0 };
-	TRY(select_listed(context, &selection));
+	uint64_t undecided = 0;
+	if (option_given(&context->arguments, "ran") ||
+	    option_given(&context->arguments, "changed"))
+		TRY(select_searched(context, &selection, &undecided));
+	else if (option_given(&context->arguments, "undecided"))
+		return error_new(ERR_USAGE, "--undecided needs --ran or --changed");
+	else
+		TRY(select_listed(context, &selection));
 	VEC_SORT(&selection.runs, compare_ages);
 	struct rows *rows;
 	TRY(rows_begin(&context->output, columns, &rows));
@@ -138,12 +184,24 @@ static struct error *run_runs(struct context *context)
 	rows_end(rows,
 	         arena_format(&context->arena, "%s run%s, %s complete", figure_count(count).text,
 	                      plural(count), figure_count(complete).text));
+	if (undecided)
+		note("%s more run%s may have run it; --undecided lists %s too.",
+		     figure_count(undecided).text, plural(undecided),
+		     undecided == 1 ? "it" : "them");
 	if (count == 1 && output_is(&context->output, "table"))
 		VEC_EACH (run, &selection.runs)
 			VEC_EACH (caveat, &run->caveats)
 				note("%s: %s", caveat->code, caveat->text);
 	return NULL;
 }
+
+static const struct option_spec options[] = {
+	{ "ran", "FUNCTION", "Only the runs that ran this function, or this FILE:LINE" },
+	{ "changed", "DIFF",
+	  "Only the runs that ran a line that a unified diff changes; - is standard input" },
+	{ "undecided", NULL, "With those two, also the runs that may have run it" },
+	{ 0 },
+};
 
 const struct command command_runs = {
 	.name = "runs",
@@ -153,9 +211,16 @@ const struct command command_runs = {
 	        "Lists every run in the store, or those of some binaries, oldest first. A run is "
 	        "complete when there is evidence that nothing it watched could have run unseen; "
 	        "only complete runs can make a function never-ran. The table of a single run is "
-	        "followed by its caveats in full.",
+	        "followed by its caveats in full.\n\n"
+	        "After `sledmap record --split`, each test is a run, so --ran and --changed name the "
+	        "tests that ran some code. They search the runs of the binaries that other queries "
+	        "would select.",
 	.examples = "sledmap runs\n"
-	            "sledmap runs build/app --run tag:nightly --format json",
+	            "sledmap runs build/app --run tag:nightly --format json\n"
+	            "# Which tests ran this line, and which ran this branch's changes?\n"
+	            "sledmap runs --ran parse.c:40\n"
+	            "git diff main...HEAD | sledmap runs --changed -",
+	.options = options,
 	.shared = TAKES_OUTPUT | TAKES_RUNS,
 	.run = run_runs,
 };

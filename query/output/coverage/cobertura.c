@@ -6,18 +6,16 @@
 #include <inttypes.h>
 #include <time.h>
 
-// Where file names start from. Services match them against the repository, which is usually the
-// working directory; failing that, it is the deepest directory that holds every absolute path.
+// Where file names start from: the working directory if some path is relative, and else the
+// deepest directory that holds them all.
 static char *source_root(const struct hits *hits)
 {
 	char *root = path_absolute(".");
 	VEC_EACH (file, &hits->files)
-		if (path_below(file->path, root))
+		if (file->path[0] != '/')
 			return root;
 	bool started = false;
 	VEC_EACH (file, &hits->files) {
-		if (file->path[0] != '/')
-			continue;
 		if (!started) {
 			free(root);
 			root = xstrdup(file->path);
@@ -79,13 +77,13 @@ static void add_class(struct text *out, const struct file_hits *file, const char
 		text_add(out, " signature=\"\"");
 		add_rates(out, (struct hit_rate){ 1, function->count != 0 });
 		text_add(out, "><lines>");
-		add_line(out, function->line, function->count);
+		if (file->lines.count)
+			add_line(out, function->line, function->count);
 		text_add(out, "</lines></method>\n");
 	}
 	text_add(out, "</methods>\n<lines>\n");
-	for (size_t next = 0; next < file->functions.count;) {
-		uint32_t line = file->functions.items[next].line;
-		add_line(out, line, hits_take_line(file, &next));
+	VEC_EACH (line, &file->lines) {
+		add_line(out, line->line, line->hit);
 		text_add_char(out, '\n');
 	}
 	text_add(out, "</lines>\n</class>\n");

@@ -12,40 +12,51 @@ static void add_symbol(struct text *out, const char *symbol)
 	text_add_visible(out, symbol, strlen(symbol));
 }
 
-static void add_function_record(struct text *out, const char *kind, uint64_t number,
-                                const char *symbol)
+static void add_number(struct text *out, const char *before, uint64_t number)
 {
-	text_add(out, kind);
+	text_add(out, before);
 	text_add_decimal(out, number);
+}
+
+static void end_with_symbol(struct text *out, const char *symbol)
+{
 	text_add_char(out, ',');
 	add_symbol(out, symbol);
 	text_add_char(out, '\n');
 }
 
-static void add_file(struct text *out, const struct file_hits *file)
+static void add_file(struct text *out, const struct file_hits *file, bool with_end_lines)
 {
 	text_add(out, "TN:\nSF:");
 	text_add_visible(out, file->path, strlen(file->path));
 	text_add_char(out, '\n');
-	VEC_EACH (function, &file->functions)
-		add_function_record(out, "FN:", function->line, function->symbol);
-	VEC_EACH (function, &file->functions)
-		add_function_record(out, "FNDA:", function->count, function->symbol);
+	VEC_EACH (function, &file->functions) {
+		add_number(out, "FN:", function->line);
+		if (with_end_lines)
+			add_number(out, ",", function->last_line);
+		end_with_symbol(out, function->symbol);
+	}
+	VEC_EACH (function, &file->functions) {
+		add_number(out, "FNDA:", function->count);
+		end_with_symbol(out, function->symbol);
+	}
 	text_format(out, "FNF:%" PRIu64 "\nFNH:%" PRIu64 "\n", file->function_rate.found,
 	            file->function_rate.hit);
-	for (size_t next = 0; next < file->functions.count;) {
-		uint32_t line = file->functions.items[next].line;
-		text_format(out, "DA:%u,%" PRIu64 "\n", line, hits_take_line(file, &next));
+	VEC_EACH (line, &file->lines) {
+		add_number(out, "DA:", line->line);
+		text_add(out, line->hit ? ",1\n" : ",0\n");
 	}
-	text_format(out, "LF:%" PRIu64 "\nLH:%" PRIu64 "\nend_of_record\n", file->line_rate.found,
-	            file->line_rate.hit);
+	if (file->lines.count)
+		text_format(out, "LF:%" PRIu64 "\nLH:%" PRIu64 "\n", file->line_rate.found,
+		            file->line_rate.hit);
+	text_add(out, "end_of_record\n");
 }
 
-void lcov_write(struct output *output, const struct hits *hits)
+void lcov_write(struct output *output, const struct hits *hits, bool with_end_lines)
 {
 	SCOPED(text_free) struct text out = { 0 };
 	VEC_EACH (file, &hits->files) {
-		add_file(&out, file);
+		add_file(&out, file, with_end_lines);
 		output_drain(output, &out);
 	}
 }

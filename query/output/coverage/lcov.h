@@ -1,7 +1,8 @@
-// An lcov tracefile, as both lcov 1 and lcov 2 read it.
+// An lcov tracefile.
 #pragma once
 
-#include "query/analysis/lists/hits.h"
+#include "query/analysis/coverage/hits.h"
 #include "query/output/text/output.h"
 
-void lcov_write(struct output *output, const struct hits *hits);
+// lcov 2 warns when a function has no end line. lcov 1 takes one for the name of another function.
+void lcov_write(struct output *output, const struct hits *hits, bool with_end_lines);

@@ -1,7 +1,7 @@
 #include "query/output/html/html.h"
 
 #include "db/base/workers.h"
-#include "query/analysis/lists/coverage.h"
+#include "query/analysis/coverage/coverage.h"
 #include "query/output/html/block.h"
 #include "query/output/html/report.h"
 #include "query/output/profile/flame_graph.h"

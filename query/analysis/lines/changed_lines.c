@@ -1,0 +1,166 @@
+#include "query/analysis/lines/changed_lines.h"
+
+#include "db/io/path.h"
+
+#include <unistd.h>
+
+// The working directory, or the nearest above it, in which `path` exists; else NULL.
+static char *find_checkout(const char *path)
+{
+	char *directory = path_absolute(".");
+	for (char *end = directory + strlen(directory); end; end = strrchr(directory, '/')) {
+		*end = 0;
+		SCOPED(free_string) char *joined = xformat("%s/%s", directory, path);
+		if (!access(joined, F_OK))
+			return directory;
+	}
+	free(directory);
+	return NULL;
+}
+
+static bool ends_with_path(const char *path, const char *tail)
+{
+	size_t before = strlen(path) - strlen(tail);
+	return ends_with(path, tail) && (!before || path[before - 1] == '/');
+}
+
+enum fit { FIT_NONE, FIT_WITHIN, FIT_UNPREFIXED, FIT_TAIL, FIT_RELATIVE, FIT_SAME_FILE };
+
+static enum fit fit_of(const struct patched_file *patched, const char *checkout,
+                       const struct listed_file *file)
+{
+	SCOPED(text_free) struct text joined = { 0 };
+	path_add_normalised(&joined, checkout, patched->path);
+	SCOPED(free_string) char *changed = path_absolute(text_string(&joined));
+	SCOPED(free_string) char *built = path_absolute(file->path);
+	if (!strcmp(changed, built))
+		return FIT_SAME_FILE;
+	if (patched->from_git && checkout && path_below(built, checkout) && !access(built, F_OK))
+		return FIT_NONE; // another file of this checkout
+	if (!strcmp(file->relative, patched->path))
+		return FIT_RELATIVE;
+	if (ends_with_path(file->path, patched->path))
+		return FIT_TAIL;
+	const char *slash = strchr(patched->path, '/');
+	if (!patched->from_git && slash && ends_with_path(file->path, slash + 1))
+		return FIT_UNPREFIXED;
+	// A path that the compiler made relative may start from a directory within the checkout.
+	return file->path[0] != '/' && ends_with_path(patched->path, file->path) ? FIT_WITHIN
+	                                                                         : FIT_NONE;
+}
+
+struct matching {
+	const struct line_list *list;
+	struct map last_named; // by the hash of a file's name
+	vec_u32 previous_named, fits;
+	vec_u32 *patched;
+};
+
+// Of the files that fit alike, the one with the shortest path has the fewest directories that the
+// diff does not name.
+static void match_file(struct matching *matching, const struct patched_file *patched, uint32_t row)
+{
+	const struct listed_file *files = matching->list->files.items;
+	uint32_t last = map_get(&matching->last_named, hash_string(path_name(patched->path)));
+	SCOPED(free_string) char *checkout = last == NONE ? NULL : find_checkout(patched->path);
+	SCOPED(vec_free) vec_u32 best = { 0 };
+	enum fit best_fit = FIT_NONE;
+	for (uint32_t file = last; file != NONE; file = matching->previous_named.items[file]) {
+		enum fit fit = fit_of(patched, checkout, &files[file]);
+		if (!fit || fit < best_fit)
+			continue;
+		if (fit == best_fit && fit < FIT_RELATIVE &&
+		    strlen(files[file].path) > strlen(files[best.items[0]].path))
+			continue;
+		if (fit > best_fit || fit < FIT_RELATIVE)
+			best.count = 0;
+		best_fit = fit;
+		VEC_PUSH(&best, file);
+	}
+	VEC_EACH (file, &best) {
+		if (best_fit > matching->fits.items[*file]) {
+			matching->fits.items[*file] = best_fit;
+			matching->patched->items[*file] = row;
+		}
+	}
+}
+
+void patch_match_files(const struct patch *patch, const struct line_list *list, vec_u32 *patched)
+{
+	struct matching matching = { list, .patched = patched };
+	for (uint32_t file = 0; file < list->files.count; file++) {
+		uint64_t name = hash_string(path_name(list->files.items[file].path));
+		VEC_PUSH(&matching.previous_named, map_get(&matching.last_named, name));
+		map_put(&matching.last_named, name, file);
+		VEC_PUSH(&matching.fits, FIT_NONE);
+		VEC_PUSH(patched, NONE);
+	}
+	for (uint32_t row = 0; row < patch->files.count; row++)
+		match_file(&matching, &patch->files.items[row], row);
+	map_free(&matching.last_named);
+	vec_free(&matching.previous_named);
+	vec_free(&matching.fits);
+}
+
+void changed_lines(const struct line_list *all, const struct patch *patch,
+                   struct line_list *changed)
+{
+	*changed = (struct line_list){ .measured = all->measured, .last_lines = all->last_lines };
+	SCOPED(vec_free) vec_u32 patched = { 0 };
+	patch_match_files(patch, all, &patched);
+	for (size_t i = 0; i < patched.count; i++) {
+		if (patched.items[i] == NONE)
+			continue;
+		const struct listed_file *file = &all->files.items[i];
+		struct listed_file kept = { file->path, file->relative };
+		VEC_EACH (change, &patch->files.items[patched.items[i]].changes) {
+			const struct listed_line *first = listed_line_from(file, change->first);
+			VEC_APPEND(&kept.lines, first,
+			           (size_t)(listed_line_from(file, change->first + change->count) -
+			                    first));
+		}
+		if (kept.lines.count)
+			VEC_PUSH(&changed->files, kept);
+	}
+}
+
+void keep_changed_functions(struct function_list *functions, const struct line_list *changed)
+{
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	size_t kept = 0;
+	VEC_EACH (row, &functions->functions) {
+		function_list_describe(functions, row, false, &text);
+		const struct listed_file *file =
+		        text.path ? line_list_file(changed, text.path) : NULL;
+		if (file &&
+		    listed_line_from(file, text.function->line) <
+		            listed_line_from(file, function_last_line(changed, functions, row) + 1))
+			functions->functions.items[kept++] = *row;
+	}
+	functions->functions.count = kept;
+}
+
+// A header may well have no code.
+static bool is_compiled(const char *path)
+{
+	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".rs", ".go" };
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (ends_with(path, endings[i]))
+			return true;
+	return false;
+}
+
+void unbuilt_sources(const struct function_list *functions, const struct patch *patch,
+                     vec_string *paths)
+{
+	SCOPED(line_list_free) struct line_list built = { 0 };
+	line_list_of_files(functions->selection, functions->filter, &built);
+	SCOPED(vec_free) vec_u32 patched = { 0 };
+	patch_match_files(patch, &built, &patched);
+	SCOPED(bitmap_free) struct bitmap matched = bitmap_new(patch->files.count);
+	VEC_EACH (row, &patched)
+		bitmap_add(&matched, *row);
+	for (size_t row = 0; row < patch->files.count; row++)
+		if (!bitmap_has(&matched, row) && is_compiled(patch->files.items[row].path))
+			VEC_PUSH(paths, patch->files.items[row].path);
+}

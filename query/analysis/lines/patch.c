@@ -1,0 +1,229 @@
+#include "query/analysis/lines/patch.h"
+
+#include "db/base/limits.h"
+#include "db/base/map.h"
+#include "db/io/path.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+struct parser {
+	struct input *input;
+	struct patch *patch;
+	struct text line;
+	uint64_t line_number;
+	bool ended;
+	bool has_text, has_header;
+	bool from_git, has_prefixes; // by the last "diff" line
+	bool in_file, file_is_deleted;
+	struct map paths;
+};
+
+static void parser_free(struct parser *parser)
+{
+	text_free(&parser->line);
+	map_free(&parser->paths);
+}
+
+static struct error *refuse(const struct parser *parser, const char *cause, const char *hint)
+{
+	return error_hint(error_new(ERR_INPUT, "line %" PRIu64 ": %s", parser->line_number, cause),
+	                  "%s", hint);
+}
+
+static struct error *next_line(struct parser *parser)
+{
+	const char *line;
+	size_t length;
+	TRY(input_line(parser->input, LIMIT_DIFF_LINE_BYTES, &line, &length));
+	parser->ended = !line;
+	parser->line_number += line != NULL;
+	text_truncate(&parser->line, 0);
+	text_add_bytes(&parser->line, line, length);
+	return NULL;
+}
+
+// git and diff quote a path as a C string.
+static void add_unquoted(struct text *out, const char *at)
+{
+	static const char letters[] = "abfnrtv", meanings[] = "\a\b\f\n\r\t\v";
+	for (at++; *at && *at != '"'; at++) {
+		if (*at != '\\' || !at[1]) {
+			text_add_char(out, *at);
+		} else if (strspn(++at, "01234567") >= 3) {
+			text_add_char(out, (char)((at[0] - '0') << 6 | (at[1] - '0') << 3 |
+			                          (at[2] - '0')));
+			at += 2;
+		} else {
+			const char *letter = strchr(letters, *at);
+			text_add_char(out, *(letter ? &meanings[letter - letters] : at));
+		}
+	}
+}
+
+// With --no-prefix, a file that was not renamed is named twice alike.
+static bool names_one_path_twice(const char *paths)
+{
+	size_t half = strlen(paths) / 2;
+	return half && paths[half] == ' ' && !strncmp(paths, paths + half + 1, half);
+}
+
+static struct error *begin_file(struct parser *parser, const char *named)
+{
+	SCOPED(text_free) struct text given = { 0 };
+	if (*named == '"')
+		add_unquoted(&given, named);
+	else
+		text_add_bytes(&given, named, strcspn(named, "\t")); // a date follows the tab
+	const char *path = text_string(&given);
+	parser->has_header = parser->in_file = true;
+	parser->file_is_deleted = !strcmp(path, "/dev/null");
+	if (parser->file_is_deleted)
+		return NULL;
+	// "b/" by default, and other letters with diff.mnemonicPrefix.
+	bool has_prefix = parser->has_prefixes && path[0] && path[1] == '/';
+	SCOPED(text_free) struct text normal = { 0 };
+	path_add_normalised(&normal, NULL, has_prefix ? path + 2 : path);
+	struct patch *patch = parser->patch;
+	uint32_t fresh = (uint32_t)patch->files.count;
+	if (map_intern(&parser->paths, hash_string(text_string(&normal)), fresh) != fresh)
+		return refuse(
+		        parser,
+		        "this file is changed a second time, which moves the lines of the first change",
+		        "Give one diff for all the commits: git diff BASE...HEAD");
+	VEC_PUSH(&patch->files,
+	         (struct patched_file){ arena_string(&patch->arena, text_string(&normal)),
+	                                parser->from_git });
+	return NULL;
+}
+
+static bool take_number(const char **at, uint32_t *number)
+{
+	char *end;
+	if (!isdigit((unsigned char)**at))
+		return false;
+	unsigned long long value = strtoull(*at, &end, 10);
+	*number = (uint32_t)value;
+	*at = end;
+	return value <= INT32_MAX;
+}
+
+// "FIRST,COUNT" after `before`; the count is left out when it is 1.
+static bool take_range(const char **at, const char *before, struct span *range)
+{
+	if (!starts_with(*at, before))
+		return false;
+	*at += strlen(before);
+	range->count = 1;
+	if (!take_number(at, &range->first))
+		return false;
+	if (**at != ',')
+		return true;
+	++*at;
+	return take_number(at, &range->count);
+}
+
+static void add_change(struct parser *parser, uint32_t line, uint32_t count)
+{
+	if (parser->file_is_deleted)
+		return;
+	__auto_type changes = &VEC_LAST(&parser->patch->files).changes;
+	if (changes->count && VEC_LAST(changes).first + VEC_LAST(changes).count == line)
+		VEC_LAST(changes).count += count;
+	else
+		VEC_PUSH(changes, (struct span){ line, count });
+}
+
+static uint32_t end_of_changes(const struct parser *parser)
+{
+	if (parser->file_is_deleted)
+		return 0;
+	__auto_type changes = &VEC_LAST(&parser->patch->files).changes;
+	return changes->count ? VEC_LAST(changes).first + VEC_LAST(changes).count : 0;
+}
+
+// Only the counts tell where a hunk ends: a line in it may well start with "+++ ".
+static struct error *read_hunk(struct parser *parser)
+{
+	static const char *const again = "Write the diff again, and do not edit it.";
+	const char *at = parser->line.data;
+	struct span old, new;
+	if (!parser->in_file || !take_range(&at, "@@ -", &old) || !take_range(&at, " +", &new))
+		return refuse(parser, "a hunk has a damaged header, or no file", again);
+	uint32_t line = new.first + !new.count; // an empty side names the line before it
+	if (line < end_of_changes(parser))
+		return refuse(parser, "hunks are out of order", again);
+	while (old.count || new.count) {
+		TRY(next_line(parser));
+		// Editors and mailers trim the blank that starts an empty line of context.
+		int mark = parser->line.length ? parser->line.data[0] : ' ';
+		bool in_old = mark == ' ' || mark == '-', in_new = mark == ' ' || mark == '+';
+		if (mark == '\\') // "No newline at end of file"
+			continue;
+		if (parser->ended || (!in_old && !in_new) || in_old > old.count ||
+		    in_new > new.count)
+			return refuse(parser,
+			              "a hunk does not have the lines that its header counts",
+			              again);
+		if (mark != ' ')
+			add_change(parser, line, in_new);
+		old.count -= in_old;
+		new.count -= in_new;
+		line += in_new;
+	}
+	return NULL;
+}
+
+// Whatever else stands between files, such as a commit message or a mode, changes no line.
+static struct error *read_line(struct parser *parser)
+{
+	const char *line = parser->line.data;
+	parser->has_text |= strspn(line, " \t") < parser->line.length;
+	if (starts_with(line, "diff --git ")) {
+		parser->has_header = parser->from_git = true;
+		parser->in_file = false;
+		parser->has_prefixes = !names_one_path_twice(line + strlen("diff --git "));
+	} else if (starts_with(line, "+++ ")) {
+		return begin_file(parser, line + strlen("+++ "));
+	} else if (starts_with(line, "@@ ")) {
+		return read_hunk(parser);
+	} else if (starts_with(line, "@@@")) {
+		return refuse(parser, "this is the combined diff of a merge",
+		              "Compare with one parent: git diff BASE...HEAD");
+	} else if (starts_with(line, "Only in ") || starts_with(line, "Binary files ")) {
+		parser->has_header = true;
+	}
+	return NULL;
+}
+
+struct error *patch_parse(struct input *input, struct patch *patch)
+{
+	SCOPED(parser_free) struct parser parser = { input, patch };
+	TRY(next_line(&parser));
+	while (!parser.ended) {
+		TRY(read_line(&parser));
+		TRY(next_line(&parser));
+	}
+	if (input->cut_short)
+		return error_new(ERR_INPUT, "the compressed diff is cut short");
+	if (parser.has_text && !parser.has_header)
+		return error_hint(error_new(ERR_INPUT, "not a unified diff"),
+		                  "Write one with `git diff --no-color` or `diff -u`, in UTF-8.");
+	return NULL;
+}
+
+struct error *patch_read(const char *path, struct patch *patch)
+{
+	SCOPED(input_close) struct input input = { 0 };
+	struct error *err = input_open(path, &input);
+	return error_wrap(err ? err : patch_parse(&input, patch), "%s",
+	                  strcmp(path, "-") ? path : "standard input");
+}
+
+void patch_free(struct patch *patch)
+{
+	VEC_EACH (file, &patch->files)
+		vec_free(&file->changes);
+	vec_free(&patch->files);
+	arena_free(&patch->arena);
+}

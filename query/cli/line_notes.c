@@ -1,0 +1,39 @@
+#include "query/cli/line_notes.h"
+
+#include "db/base/note.h"
+#include "query/output/coverage/line_ranges.h"
+#include "query/output/text/units.h"
+
+void note_lines(const struct counted *counted)
+{
+	if (counted->all_lines.files.count && !counted->all_lines.measured)
+		note("no selected run watched lines, so there is no percentage of lines. " NO_LINES_REMEDY);
+	if (!counted->patch)
+		return;
+	SCOPED(vec_free) vec_string unbuilt = { 0 };
+	unbuilt_sources(&counted->functions, counted->patch, &unbuilt);
+	if (unbuilt.count)
+		warning("no selected binary was built from %s changed source file%s%s %s. Name the binaries that were, or give --path-map.",
+		        figure_count(unbuilt.count).text, plural(unbuilt.count),
+		        unbuilt.count > 1 ? ", such as" : ",", unbuilt.items[0]);
+}
+
+void add_missed_changes(struct text *out, const struct counted *counted)
+{
+	VEC_EACH (file, &counted->changed_lines.files) {
+		const struct listed_file *whole = line_list_file(&counted->all_lines, file->path);
+		const char *path = path_for_display(file->path);
+		for (const struct listed_line *next = file->lines.items;
+		     next < file->lines.items + file->lines.count;) {
+			enum status status = next->verdict.status;
+			if (status == STATUS_RAN) {
+				next++;
+				continue;
+			}
+			text_add_visible(out, path, strlen(path));
+			text_add_char(out, ':');
+			line_range_take(out, file, whole, &next);
+			text_format(out, ": %s\n", status_name(status));
+		}
+	}
+}

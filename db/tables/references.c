@@ -58,6 +58,9 @@ static const struct reference index_references[] = {
 	STRING(INDEX_CALLS, call, import),
 	LIST(INDEX_CALLERS, TO_ROW, INDEX_CALLS),
 	FIELD(INDEX_BLOCKS, block, dominator, TO_ROW_OR_NONE, INDEX_BLOCKS),
+	STRING(INDEX_DATA_OBJECTS, data_object, symbol),
+	STRING(INDEX_XREFS, xref, import),
+	STRING(INDEX_EXPORTS, exported_node, symbol),
 	{ 0 },
 };
 

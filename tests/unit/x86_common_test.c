@@ -2,7 +2,9 @@
 // in $DECODE_FILES, separated by colons.
 #include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/decode/x86_common.h"
+#include "indexer/binary/decode/x86_written.h"
 
+#include <capstone/capstone.h>
 #include <dlfcn.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -78,6 +80,63 @@ static void agrees_with_capstone_on_real_code(void **state)
 		compare_file(path);
 }
 
+// The number by which an instruction encodes the general register of that name, or -1.
+static int register_number(const char *name)
+{
+	static const char *const families[] = {
+		" rax eax ax al ah ", " rcx ecx cx cl ch ", " rdx edx dx dl dh ",
+		" rbx ebx bx bl bh ", " rsp esp sp spl ",   " rbp ebp bp bpl ",
+		" rsi esi si sil ",   " rdi edi di dil ",
+	};
+	SCOPED(free_string) char *word = xformat(" %s ", name);
+	for (int number = 0; number < (int)COUNT_OF(families); number++)
+		if (strstr(families[number], word))
+			return number;
+	return name[0] == 'r' && name[1] >= '0' && name[1] <= '9' ? (int)strtol(name + 1, NULL, 10)
+	                                                          : -1;
+}
+
+static void misses_no_register_that_is_written(void **state)
+{
+	(void)state;
+	Dl_info library;
+	assert_true(dladdr(stdout, &library));
+	SCOPED(elf_file_close) struct elf_file file = { 0 };
+	assert_null(elf_file_open(library.dli_fname, false, &file));
+	if (file.header.e_machine != EM_X86_64) {
+		elf_file_close(&file);
+		skip();
+	}
+	csh handle;
+	assert_int_equal(cs_open(CS_ARCH_X86, CS_MODE_64, &handle), CS_ERR_OK);
+	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+	cs_insn *decoded = cs_malloc(handle);
+	const struct elf_section *text = elf_file_section(&file, ".text");
+	const uint8_t *bytes = text->bytes;
+	size_t left = text->header.sh_size, known = 0;
+	for (uint64_t address = 0; left;) {
+		if (!cs_disasm_iter(handle, &bytes, &left, &address, decoded)) {
+			bytes++, left--;
+			continue;
+		}
+		cs_regs read, written;
+		uint8_t read_count, written_count;
+		cs_regs_access(handle, decoded, read, &read_count, written, &written_count);
+		unsigned ours = x86_written_registers(decoded->bytes, decoded->size);
+		known += ours != X86_ALL_REGISTERS;
+		// Capstone 4 thinks that `test` writes its operand.
+		for (uint8_t i = 0; i < written_count && decoded->id != X86_INS_TEST; i++) {
+			int number = register_number(cs_reg_name(handle, written[i]));
+			if (number >= 0 && !(ours >> number & 1))
+				fail_msg("%s %s writes %d", decoded->mnemonic, decoded->op_str,
+				         number);
+		}
+	}
+	assert_true(known > 100000);
+	cs_free(decoded, 1);
+	cs_close(&handle);
+}
+
 static void knows_the_lengths_that_capstone_4_does_not(void **state)
 {
 	(void)state;
@@ -110,6 +169,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_capstone_on_real_code),
+		cmocka_unit_test(misses_no_register_that_is_written),
 		cmocka_unit_test(knows_the_lengths_that_capstone_4_does_not),
 		cmocka_unit_test(refuses_an_instruction_that_is_cut_short),
 	};

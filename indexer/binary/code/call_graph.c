@@ -2,8 +2,8 @@
 
 #include "db/base/workers.h"
 #include "indexer/binary/code/function_reader.h"
-#include "indexer/binary/code/references.h"
 #include "indexer/binary/code/signal_handlers.h"
+#include "indexer/binary/xrefs/xref_reader.h"
 
 enum { BODIES_PER_TASK = 256 };
 
@@ -44,7 +44,14 @@ static void read_functions(struct job *job)
 			target->flags |= TARGET_NEVER_RETURNS;
 	job->visit = read_function;
 	workers_run(tasks, run_task, job);
-	references_flag_gaps(&job->map);
+}
+
+static void gather_uses(struct job *job, address_use_list *uses)
+{
+	address_uses_of_gaps(&job->map, &job->readers[0].decoder, uses);
+	address_uses_flag(&job->map, uses, 0, CODE_UNLISTED_CALLERS);
+	for (unsigned worker = 0; worker < workers_limit(); worker++)
+		VEC_APPEND(uses, job->readers[worker].uses.items, job->readers[worker].uses.count);
 }
 
 static void gather_records(const struct job *job, struct index_tables *tables)
@@ -155,7 +162,8 @@ static void spell_tail_jumps(const struct code_map *map, struct decoder *decoder
 	}
 }
 
-void call_graph_read(const struct elf_file *file, struct index_tables *tables)
+void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
+                     struct index_tables *tables)
 {
 	struct job job = { .readers = xcalloc(workers_limit(), sizeof *job.readers),
 		           .records = xcalloc(tables->bodies.count, sizeof *job.records) };
@@ -163,12 +171,15 @@ void call_graph_read(const struct elf_file *file, struct index_tables *tables)
 	for (unsigned worker = 0; worker < workers_limit(); worker++)
 		job.readers[worker] = (struct function_reader){ &job.map, decoder_for(file) };
 	read_functions(&job);
+	SCOPED(vec_free) address_use_list uses = { 0 };
+	gather_uses(&job, &uses);
 	gather_records(&job, tables);
 	list_callers(tables);
 	signal_handlers_flag(&job.readers[0], tables);
 	spell_tail_jumps(&job.map, &job.readers[0].decoder, tables);
 	for (unsigned worker = 0; worker < workers_limit(); worker++)
 		function_reader_free(&job.readers[worker]);
+	xrefs_read(&job.map, debug, &uses, tables);
 
 	SCOPED(vec_free) vec_u32 rows = { 0 };
 	for (uint32_t body = 0; body < job.map.body_count; body++)

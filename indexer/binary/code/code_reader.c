@@ -8,7 +8,8 @@ static void add_note(struct index_tables *tables, const char *text)
 	VEC_PUSH(&tables->notes, string_pool_add(&tables->strings, text));
 }
 
-void code_read(const struct elf_file *file, struct index_tables *tables)
+void code_read(const struct elf_file *file, const struct elf_file *debug,
+               struct index_tables *tables)
 {
 	SCOPED(decoder_free) struct decoder decoder = decoder_for(file);
 	for (size_t body = 0; body < tables->bodies.count; body++)
@@ -18,7 +19,7 @@ void code_read(const struct elf_file *file, struct index_tables *tables)
 		         "calls are decoded only for x86-64 and AArch64, so its callers, tail "
 		         "calls and hidden frames are unknown");
 	else if (tables->bodies.count)
-		call_graph_read(file, tables);
+		call_graph_read(file, debug, tables);
 	sled_sites_read(file, &decoder, tables);
 	if (tables->sleds.count && !decoder_has_text(&decoder))
 		add_note(tables, "this Capstone cannot decode its architecture, so its sleds have "

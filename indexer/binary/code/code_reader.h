@@ -6,4 +6,5 @@
 
 // Needs the finished, unpacked tables `facts`, `bodies`, `sleds` and `xray_functions`, and adds
 // to `strings` and `notes`. It gives every sled and body its row, whatever it can decode.
-void code_read(const struct elf_file *file, struct index_tables *tables);
+void code_read(const struct elf_file *file, const struct elf_file *debug,
+               struct index_tables *tables);

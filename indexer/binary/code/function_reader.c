@@ -1,6 +1,6 @@
 #include "indexer/binary/code/function_reader.h"
 
-#include "indexer/binary/code/references.h"
+#include "indexer/binary/flow/register_calls.h"
 
 static uint32_t offset_of(const struct function_reader *reader, uint64_t address)
 {
@@ -60,9 +60,13 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 		else if (first[i].flags & INSN_STORES)
 			VEC_PUSH(&reader->stores, offset_of(reader, first[i].address));
 	}
-	if (block->falls_out)
+	if (block->falls_out) {
 		code_map_flag(reader->map, code_map_body_at(reader->map, end),
 		              CODE_UNLISTED_CALLERS);
+		VEC_PUSH(&reader->uses,
+		         (struct address_use){ end, part->body, offset_of(reader, first->address),
+		                               USE_UNDECODED });
+	}
 	VEC_PUSH(&reader->blocks, (struct block){ .offset = offset_of(reader, first->address),
 	                                          .size = (uint32_t)(end - first->address),
 	                                          .dominator = block->dominator,
@@ -89,7 +93,8 @@ static unsigned add_part(struct function_reader *reader, const struct part *part
 			flags |= add_block(reader, part, block);
 	}
 	if (!flow->all_code)
-		references_flag_undecoded(reader->map, part->address, part->size);
+		address_uses_of_bytes(reader->map, part->body, part->address, part->size,
+		                      &reader->uses);
 	records->calls.count = (uint32_t)reader->calls.count - records->calls.first;
 	records->blocks.count = (uint32_t)reader->blocks.count - records->blocks.first;
 	records->stores.count = (uint32_t)reader->stores.count - records->stores.first;
@@ -133,18 +138,21 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	listing_read(&reader->listing, map, &reader->decoder, body);
 	transfers_find(&reader->transfers, map, &reader->listing);
 	flow_build(&reader->flow, &reader->listing, &reader->transfers);
-	unsigned shared = (reader->flow.all_code ? CODE_DECODED : 0) |
+	register_calls_resolve(map, &reader->flow, &reader->listing);
+	unsigned shared = (reader->transfers.dispatches ? CODE_DISPATCHES : 0) |
+	                  (reader->flow.all_code ? CODE_DECODED : 0) |
 	                  (reader->flow.known ? CODE_FLOW_KNOWN : 0) |
 	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0) |
 	                  (is_trivial(&reader->listing) ? CODE_TRIVIAL : 0);
-	references_list(map, &reader->listing, false, &reader->references);
-	unsigned all = references_flag(map, &reader->references, CODE_ADDRESS_TAKEN);
-	size_t next_block = 0;
+	size_t first_use = reader->uses.count, next_block = 0;
+	address_uses_of_listing(map, &reader->listing, &reader->uses);
+	unsigned all = 0;
 	VEC_EACH (part, &reader->listing.parts) {
 		unsigned own = add_part(reader, part, &next_block, &records[part->body]);
 		code_map_flag(map, part->body, shared | own);
 		all |= own;
 	}
+	all |= address_uses_flag(map, &reader->uses, first_use, CODE_ADDRESS_TAKEN);
 	code_map_flag(map, body, all | (reader->listing.parts.count > 1 ? CODE_HAS_COLD_PARTS : 0));
 }
 
@@ -175,7 +183,7 @@ void function_reader_free(struct function_reader *reader)
 	listing_free(&reader->listing);
 	transfers_free(&reader->transfers);
 	flow_free(&reader->flow);
-	vec_free(&reader->references);
+	vec_free(&reader->uses);
 	vec_free(&reader->calls);
 	vec_free(&reader->blocks);
 	vec_free(&reader->stores);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "indexer/binary/flow/flow.h"
+#include "indexer/binary/xrefs/address_uses.h"
 
 // Where a body's records wait until they are put in order of address.
 struct body_records {
@@ -15,12 +16,12 @@ struct function_reader {
 	struct listing listing;
 	struct transfers transfers;
 	struct flow flow;
-	vec_u64 references;
 
 	VEC(struct call) calls;
 	VEC(struct block)
 	blocks; // `dominator` counts through the function's parts, main body first
 	vec_u32 stores;
+	address_use_list uses;
 };
 
 // Reads the function that `body` leads. Fills the rows of `records` for it and its cold parts, and

@@ -170,6 +170,8 @@ bool decoder_read_uncommon(struct decoder *decoder, const uint8_t *bytes, size_t
 		if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
 			out->reference = instruction_end(out) + (uint64_t)operand->mem.disp;
 	}
+	if (x86->encoding.disp_offset && x86->encoding.disp_offset + 4U <= out->length)
+		out->displacement_at = x86->encoding.disp_offset;
 	return true;
 }
 

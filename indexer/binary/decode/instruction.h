@@ -29,6 +29,8 @@ enum instruction_flag {
 	INSN_MARKER = 1 << 11,      // a sled that is jumped over, or a mark for branch protection
 	INSN_SELECTS = 1 << 12,     // turns a condition into a value, or is too rare to know
 	INSN_MOVES = 1 << 13,       // copies a value, or forms a constant or an address
+	INSN_LEA = 1 << 14,         // x86: forms the address of its operand, and reads nothing
+	INSN_COPIES = 1 << 15,      // x86: copies all of the register `source` into `reg`
 };
 
 enum { NO_REGISTER = 0xff };
@@ -42,7 +44,11 @@ struct instruction {
 	uint16_t flags;
 	uint8_t length;
 	uint8_t operation; // enum operation
-	uint8_t reg;       // of INSN_ADDS, INSN_PAGE and a jump through a register; or NO_REGISTER
+	// What INSN_ADDS, INSN_PAGE or an x86 move of 64 bits writes, or a call or jump goes
+	// through; else NO_REGISTER.
+	uint8_t reg;
+	uint8_t source;          // of INSN_COPIES
+	uint8_t displacement_at; // x86: where its memory operand has 32 bits of displacement, or 0
 };
 
 typedef VEC(struct instruction) instruction_list;

@@ -22,7 +22,7 @@ static const char TWO_BYTE_FORMS[] =
 // clang-format on
 
 struct parts {
-	const uint8_t *next;
+	const uint8_t *start, *next;
 	unsigned opcode; // 0x100 and up: after the 0f escape
 	uint8_t rex, modrm;
 	bool narrow, repeat; // the prefixes 66 and f3
@@ -66,6 +66,8 @@ static inline void take_modrm(struct parts *parts, struct instruction *out)
 		parts->indexed = (*parts->next >> 3 & 7) != RSP || parts->rex & REX_X;
 		base = *parts->next++ & 7;
 	}
+	if (mode == 2 || (mode == 0 && base == RBP))
+		out->displacement_at = (uint8_t)(parts->next - parts->start);
 	if (mode == 0 && base == RBP) {
 		parts->displacement = take_signed(parts, 4);
 		parts->pc_relative = !has_sib;
@@ -74,7 +76,8 @@ static inline void take_modrm(struct parts *parts, struct instruction *out)
 		return;
 	}
 	parts->on_stack = (base == RSP || base == RBP) && !(parts->rex & REX_B);
-	parts->next += mode * mode; // 0, 1 or 4 bytes of displacement
+	static const uint8_t displacement_bytes[] = { 0, 1, 4 };
+	parts->next += displacement_bytes[mode];
 }
 
 static inline void take_immediate(struct parts *parts, unsigned width, struct instruction *out)
@@ -156,10 +159,17 @@ static inline void mark_register_pair(const struct parts *parts, struct instruct
 	uint8_t from = to_reg ? modrm_rm(parts) : modrm_reg(parts);
 	if (parts->opcode < 4) {
 		out->flags |= INSN_ADDS;
-		out->reg = to;
-	} else if (to == RBP && from == RSP) {
-		out->flags |= INSN_LINKS_FRAME;
+	} else {
+		out->flags |= INSN_COPIES | (to == RBP && from == RSP ? INSN_LINKS_FRAME : 0);
+		out->source = from;
 	}
+	out->reg = to;
+}
+
+static inline void mark_load(const struct parts *parts, struct instruction *out)
+{
+	if (parts->memory && parts->rex & REX_W)
+		out->reg = modrm_reg(parts);
 }
 
 static inline bool classify_group_ff(const struct parts *parts, struct instruction *out)
@@ -184,8 +194,11 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 		mark_store(parts, out);
 		mark_register_pair(parts, out);
 		return true;
-	case 0x03:
 	case 0x8b:
+		mark_load(parts, out);
+		mark_register_pair(parts, out);
+		return true;
+	case 0x03:
 		mark_register_pair(parts, out);
 		return true;
 	case 0x80:
@@ -246,6 +259,8 @@ static inline bool classify(const struct parts *parts, struct instruction *out)
 			out->flags |= INSN_SELECTS;
 		return true;
 	case 0x8d:
+		out->flags |= INSN_LEA;
+		mark_load(parts, out);
 		return parts->memory;
 	case 0x90:
 		if (!(parts->rex & REX_B) && !parts->repeat) // neither xchg nor pause
@@ -311,7 +326,7 @@ static inline bool only_moves(const struct parts *parts)
 
 bool x86_common_decode(const uint8_t *bytes, uint64_t address, struct instruction *out)
 {
-	struct parts parts = { .next = bytes };
+	struct parts parts = { .start = bytes, .next = bytes };
 	*out = (struct instruction){ .address = address, .reg = NO_REGISTER };
 	for (; UNLIKELY(ONE_BYTE_FORMS[*parts.next] == 'p'); parts.next++) {
 		if (parts.next - bytes == LONGEST - 3)

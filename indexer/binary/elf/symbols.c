@@ -3,11 +3,6 @@
 #include "db/base/limits.h"
 #include "db/io/path.h"
 
-struct symbol_table {
-	const struct elf_file *file;
-	const struct elf_section *section; // NULL if the file has none
-};
-
 static struct symbol_table find_table(const struct elf_file *file, uint32_t type)
 {
 	if (file)
@@ -21,6 +16,18 @@ static struct symbol_table find_table(const struct elf_file *file, uint32_t type
 static uint64_t table_size(struct symbol_table table)
 {
 	return table.section ? table.section->header.sh_size : 0;
+}
+
+struct symbol_table symbol_table_full(const struct elf_file *code, const struct elf_file *debug)
+{
+	struct symbol_table own = find_table(code, SHT_SYMTAB);
+	struct symbol_table separate = find_table(debug, SHT_SYMTAB);
+	return table_size(separate) > table_size(own) ? separate : own;
+}
+
+struct symbol_table symbol_table_dynamic(const struct elf_file *code)
+{
+	return find_table(code, SHT_DYNSYM);
 }
 
 // Untyped symbols are assembly's functions, but also its labels, ARM's and RISC-V's mapping
@@ -146,13 +153,11 @@ static void drop_redundant(struct symbols *symbols)
 struct error *symbols_read(const struct elf_file *code, const struct elf_file *debug,
                            const struct layout *layout, struct symbols *symbols)
 {
-	struct symbol_table own = find_table(code, SHT_SYMTAB);
-	struct symbol_table separate = find_table(debug, SHT_SYMTAB);
-	symbols->has_table = own.section || separate.section;
-	TRY(read_table(table_size(separate) > table_size(own) ? separate : own, code, layout,
-	               symbols));
+	struct symbol_table full = symbol_table_full(code, debug);
+	symbols->has_table = full.section;
+	TRY(read_table(full, code, layout, symbols));
 	// Even beside a .symtab: MiniDebugInfo leaves out what .dynsym has.
-	TRY(read_table(find_table(code, SHT_DYNSYM), code, layout, symbols));
+	TRY(read_table(symbol_table_dynamic(code), code, layout, symbols));
 	VEC_SORT(&symbols->code, compare_symbols);
 	drop_redundant(symbols);
 	return NULL;

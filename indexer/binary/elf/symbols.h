@@ -29,6 +29,15 @@ struct symbols {
 	bool names_xray_runtime;
 };
 
+struct symbol_table {
+	const struct elf_file *file;
+	const struct elf_section *section; // NULL if the file has none
+};
+
+// The larger .symtab of the two files. `debug` may be NULL.
+struct symbol_table symbol_table_full(const struct elf_file *code, const struct elf_file *debug);
+struct symbol_table symbol_table_dynamic(const struct elf_file *code);
+
 // `debug` may be NULL. Names are borrowed from the files.
 MUST_USE struct error *symbols_read(const struct elf_file *code, const struct elf_file *debug,
                                     const struct layout *layout, struct symbols *symbols);

@@ -124,7 +124,7 @@ void code_map_free(struct code_map *map)
 	vec_free(&map->targets);
 	map_free(&map->entries);
 	map_free(&map->slots);
-	vec_free(&map->data_pointers);
+	vec_free(&map->pointers);
 	vec_free(&map->sleds);
 	vec_free(&map->exit_sleds);
 	vec_free(&map->landing_pads);

@@ -11,6 +11,7 @@ enum target_flag {
 	TARGET_STARTS_THREADS = 1 << 2,
 	TARGET_THUNK = 1 << 3, // a retpoline: calling it is an indirect call
 	TARGET_INSTALLS_HANDLER = 1 << 4,
+	TARGET_PERSONALITY = 1 << 5, // the unwinder calls it
 };
 
 // Something that can be called.
@@ -22,15 +23,20 @@ struct call_target {
 
 // Beside enum code_flag in `body_flags`, and not stored.
 enum {
-	CODE_STORED_FLAGS = (1 << 29) - 1,
+	CODE_STORED_FLAGS = (1 << 28) - 1,
+	CODE_DISPATCHES = 1 << 28,       // it has a switch's table, or a computed goto
 	CODE_INSTALLS_HANDLER = 1 << 29, // it calls sigaction() or the like
 	CODE_ENTERED_INSIDE = 1 << 30,   // other code jumps into the middle of it
 };
 
-// A pointer to a body in the program's data.
-struct data_pointer {
+// What a word of data will hold once it is relocated.
+struct pointer {
 	uint64_t place;
-	uint32_t body;
+	uint64_t value;     // 0 if another binary defines it
+	const char *symbol; // or NULL
+	bool resolved_late; // an IFUNC: `value` is only its resolver
+	bool for_plt;
+	bool guessed; // the word is not aligned, and no relocation says that it is a pointer
 };
 
 struct code_map {
@@ -38,13 +44,16 @@ struct code_map {
 	const struct body *bodies;
 	uint32_t body_count;
 	uint64_t code_base, code_end;
-	atomic_uint *body_flags; // for each body; of folded ones, only the first is used
-	vec_u64 cold_parts;      // map_key(owner, part), sorted
+	uint64_t image_start, image_end; // of all that is loaded
+	uint64_t got_base;               // or 0
+	atomic_uint *body_flags;         // for each body; of folded ones, only the first is used
+	vec_u64 cold_parts;              // map_key(owner, part), sorted
 
 	VEC(struct call_target) targets; // row N is body N; imports follow
 	struct map entries;              // targets, by the address of a body or PLT stub
 	struct map slots;                // targets, by the address of a GOT slot
-	VEC(struct data_pointer) data_pointers;
+	VEC(struct pointer) pointers;    // by place
+	bool pointers_known;             // every relocation was read
 
 	// Sorted addresses.
 	vec_u64 sleds, exit_sleds, landing_pads;
@@ -83,6 +92,12 @@ static inline unsigned target_caller_flags(const struct call_target *target)
 static inline bool code_map_holds(const struct code_map *map, uint64_t address)
 {
 	return address >= map->code_base && address < map->code_end;
+}
+
+// A pointer may stop just past the last object.
+static inline bool code_map_in_image(const struct code_map *map, uint64_t address)
+{
+	return address >= map->image_start && address <= map->image_end;
 }
 
 // NONE is fine.

@@ -59,5 +59,7 @@ unsigned known_name_flags(const char *symbol)
 		return TARGET_INSTALLS_HANDLER;
 	if (starts_with(symbol, "__llvm_retpoline_") || starts_with(symbol, "__x86_indirect_thunk"))
 		return TARGET_THUNK;
+	if (ends_with(symbol, "_personality_v0") || ends_with(symbol, "rust_eh_personality"))
+		return TARGET_PERSONALITY;
 	return 0;
 }

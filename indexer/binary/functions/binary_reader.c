@@ -5,6 +5,7 @@
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
 #include "indexer/binary/functions/index_builder.h"
+#include "indexer/binary/xrefs/xref_reader.h"
 
 void builder_add_note(struct index_builder *builder, const char *format, ...)
 {
@@ -182,10 +183,11 @@ struct error *binary_read(const struct binary_sources *sources, struct binary_en
                           struct index_tables *tables)
 {
 	TRY(read_functions(sources, entry, tables));
+	xrefs_set_omitted(tables, true);
 	if (sources->symbols_only)
 		leave_code_unread(tables);
 	else
-		code_read(sources->code, tables);
+		code_read(sources->code, sources->debug, tables);
 	confirm_called_labels(tables);
 	return NULL;
 }

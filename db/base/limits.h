@@ -19,6 +19,9 @@ enum {
 	LIMIT_DIFF_LINE_BYTES = 64 << 20, // a minified script is one line
 	LIMIT_IGNORE_FILE_BYTES = 4 << 20,
 	LIMIT_REPORT_SOURCE_BYTES = 32 << 20, // about a million lines, all that browsers lay out
+	LIMIT_SOURCE_BYTES = 64 << 20,
+	LIMIT_SOURCE_FILES = 1 << 20,
+	LIMIT_SOURCE_NESTING = 200,
 	LIMIT_YAML_DEPTH = 64,
 	LIMIT_RECORDING_BYTES = 256 << 20,
 	// Compressed input may grow to the allowance plus this many times its size.

@@ -61,6 +61,10 @@ static const struct reference index_references[] = {
 	STRING(INDEX_DATA_OBJECTS, data_object, symbol),
 	STRING(INDEX_XREFS, xref, import),
 	STRING(INDEX_EXPORTS, exported_node, symbol),
+	STRING(INDEX_SOURCES, source_facts, path),
+	FIELD(INDEX_SOURCES, source_facts, includes, TO_SPAN, INDEX_INCLUDES),
+	STRING(INDEX_INCLUDES, include, name),
+	FIELD(INDEX_INCLUDES, include, source, TO_ROW_OR_NONE, INDEX_SOURCES),
 	{ 0 },
 };
 

@@ -1,9 +1,12 @@
 #include "indexer/batch/binary_job.h"
+#include "db/io/source_places.h"
+#include "indexer/batch/source_amend.h"
 
 #include "db/base/note.h"
 #include "db/base/workers.h"
 #include "indexer/binary/elf/debug_link.h"
 #include "indexer/binary/functions/binary_reader.h"
+#include "indexer/binary/source/source_reader.h"
 #include "indexer/files/debug/debug_files.h"
 
 #include <time.h>
@@ -89,6 +92,10 @@ static struct error *read_tables(struct read_task *work)
 	VEC_EACH (note, &tables->notes)
 		VEC_PUSH(&job->notes,
 		         arena_string(&job->entry.arena, string_pool_get(&tables->strings, *note)));
+	SCOPED(text_free) struct text gaps = { 0 };
+	sources_describe_gaps(tables, &gaps);
+	if (gaps.length)
+		VEC_PUSH(&job->notes, arena_string(&job->entry.arena, gaps.data));
 	return NULL;
 }
 
@@ -152,6 +159,7 @@ static struct error *search_and_read(const struct debug_places *places,
 	SCOPED(text_free) struct text absent = { 0 };
 	struct read_task work = { job,
 		                  { .code = &binary,
+		                    .built_ns = job->identity.stamp.modified_ns,
 		                    .debug = files.debug.elf ? &files.debug : NULL,
 		                    .alt = files.alt.elf ? &files.alt : NULL,
 		                    .symbols_only = options->symbols_only,
@@ -170,6 +178,8 @@ struct error *binary_job_read(const struct debug_places *places,
 	struct held held = { HELD_NOTHING };
 	if (job->hashed)
 		TRY(find_held(places->store, options, &job->identity.sha256, &held));
+	if (held.part != HELD_NOTHING && source_places_given())
+		TRY(source_amend(places->store, &job->identity.sha256));
 	if (held.part == HELD_ALL)
 		return NULL;
 	enum trail_state trail = TRAIL_UNKNOWN;

@@ -14,6 +14,7 @@ enum shared_options {
 	TAKES_NAMES = 1 << 2,   // --name, --file, --exclude, --path-map
 	TAKES_FILTERS = 1 << 3, // --status, --instrumented, --all, --rollup, --ignore
 	TAKES_JOBS = 1 << 4,    // --jobs
+	TAKES_SOURCE = 1 << 5,  // --source-dir, --path-map
 	TAKES_QUERY = TAKES_OUTPUT | TAKES_RUNS | TAKES_NAMES | TAKES_FILTERS,
 };
 
@@ -24,6 +25,7 @@ struct context {
 	struct store *store;
 	struct output output;
 	struct filter filter;
+	vec_string source_directories;
 	struct arena arena; // lasts as long as the command
 	int exit_status;    // for a command that has said all there is to say, and must not exit 0
 };

@@ -3,6 +3,7 @@
 #include "query/analysis/status/status.h"
 #include "query/cli/command.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_IGNORE_FILE ".sledmapignore"
@@ -43,15 +44,37 @@ static struct error *read_path_mapping(const char *value, struct filter *filter)
 	return NULL;
 }
 
+static struct error *read_path_mappings(const struct arguments *arguments, struct filter *filter)
+{
+	VEC_EACH (option, &arguments->options)
+		if (!strcmp(option->name, "path-map"))
+			TRY(read_path_mapping(option->value, filter));
+	return NULL;
+}
+
+static struct error *read_source_places(struct context *context)
+{
+	TRY(read_path_mappings(&context->arguments, &context->filter));
+	option_values(&context->arguments, "source-dir", &context->source_directories);
+	VEC_EACH (directory, &context->source_directories) {
+		struct stat status;
+		if (stat(*directory, &status) || !S_ISDIR(status.st_mode))
+			return error_hint(
+			        error_new(ERR_USAGE, "--source-dir %s: no such directory",
+			                  *directory),
+			        "Name the top of the source tree that the binary was built from.");
+	}
+	source_places_choose(&(struct source_places){ context->source_directories,
+	                                              context->filter.path_mappings });
+	return NULL;
+}
+
 static struct error *read_name_filters(const struct arguments *arguments, struct filter *filter)
 {
 	option_values(arguments, "name", &filter->names);
 	option_values(arguments, "file", &filter->files);
 	option_values(arguments, "exclude", &filter->excluded);
-	VEC_EACH (option, &arguments->options)
-		if (!strcmp(option->name, "path-map"))
-			TRY(read_path_mapping(option->value, filter));
-	return NULL;
+	return read_path_mappings(arguments, filter);
 }
 
 static struct error *read_function_filters(const struct arguments *arguments, struct filter *filter)
@@ -114,6 +137,8 @@ struct error *context_parse(struct context *context, char *const *words)
 		TRY(read_output_options(arguments, &context->output));
 	if (command->shared & TAKES_NAMES)
 		TRY(read_name_filters(arguments, &context->filter));
+	if (command->shared & TAKES_SOURCE)
+		TRY(read_source_places(context));
 	if (command->shared & TAKES_FILTERS)
 		TRY(read_function_filters(arguments, &context->filter));
 	return command->shared & TAKES_JOBS ? read_jobs(arguments) : NULL;
@@ -124,6 +149,7 @@ void context_free(struct context *context)
 	store_close(&context->store);
 	arguments_free(&context->arguments);
 	filter_free(&context->filter);
+	vec_free(&context->source_directories);
 	arena_free(&context->arena);
 }
 

@@ -4,10 +4,13 @@
 
 #include <dwarf.h>
 
-static void add_file(struct line_program *program, const char *name, uint64_t directory)
+enum { MD5_SIZE = 16, LNCT_LLVM_SOURCE = 0x2001 };
+
+static void add_file(struct line_program *program, const char *name, uint64_t directory,
+                     struct source_origin origin)
 {
 	VEC_PUSH(&program->files,
-	         (struct line_file){ name, (uint32_t)directory, *name ? NONE : 0 });
+	         (struct line_file){ name, (uint32_t)directory, *name ? NONE : 0, origin });
 }
 
 // Before DWARF 5, directory 0 and file 0 are implied.
@@ -16,16 +19,16 @@ static void read_old_lists(struct cursor *header, struct line_program *program)
 	VEC_PUSH(&program->directories, program->compiled_in);
 	for (const char *name; *(name = cursor_string(header));)
 		VEC_PUSH(&program->directories, name);
-	add_file(program, "", 0);
+	add_file(program, "", 0, (struct source_origin){ 0 });
 	for (const char *name; *(name = cursor_string(header));) {
-		add_file(program, name, cursor_uleb(header));
+		add_file(program, name, cursor_uleb(header), (struct source_origin){ 0 });
 		(void)cursor_uleb(header); // time
 		(void)cursor_uleb(header); // size
 	}
 }
 
-static const char *read_path(struct cursor *header, uint64_t form, const struct dwarf_file *file,
-                             const struct encoding *encoding)
+static const char *read_string(struct cursor *header, uint64_t form, const struct dwarf_file *file,
+                               const struct encoding *encoding)
 {
 	if (form == DW_FORM_string)
 		return cursor_string(header);
@@ -52,17 +55,22 @@ static void read_list(struct cursor *header, const struct dwarf_file *file, bool
 		struct cursor field = fields;
 		const char *name = "";
 		uint64_t directory = 0;
+		struct source_origin origin = { 0 };
 		for (unsigned i = 0; i < field_count; i++) {
 			uint64_t content = cursor_uleb(&field), form = cursor_uleb(&field);
 			if (content == DW_LNCT_path)
-				name = read_path(header, form, file, &program->encoding);
+				name = read_string(header, form, file, &program->encoding);
 			else if (content == DW_LNCT_directory_index)
 				directory = form_read(header, form, &program->encoding);
+			else if (content == DW_LNCT_MD5 && form == DW_FORM_data16)
+				origin.md5 = cursor_bytes(header, MD5_SIZE);
+			else if (content == LNCT_LLVM_SOURCE)
+				origin.text = read_string(header, form, file, &program->encoding);
 			else
 				(void)form_read(header, form, &program->encoding);
 		}
 		if (of_files)
-			add_file(program, name, directory);
+			add_file(program, name, directory, origin);
 		else
 			VEC_PUSH(&program->directories, name);
 	}
@@ -131,6 +139,7 @@ uint32_t line_program_add_path(struct line_program *program, struct line_file *f
 	path_add_normalised(&path, text_string(&directory), file->name);
 	bool relative = file->name[0] != '/' && (!file->directory || named[0] != '/');
 	file->path = source_paths_add(program->paths, text_string(&path), relative);
+	source_paths_set_origin(program->paths, file->path, file->origin);
 	return file->path;
 }
 

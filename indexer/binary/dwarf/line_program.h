@@ -18,6 +18,7 @@ struct line_program {
 		const char *name;
 		uint32_t directory;
 		uint32_t path; // its id in `paths`, or NONE until it is asked for
+		struct source_origin origin;
 	}) files;
 	struct encoding encoding;
 	struct cursor code;

@@ -11,6 +11,7 @@ struct binary_sources {
 	bool symbols_only;                   // read neither DWARF nor code
 	const vec_string *split_directories; // more places for .dwo and .dwp files, or NULL
 	struct archives *archives; // reaches those that are members of archives; may be NULL
+	uint64_t built_ns;         // when the binary was last modified
 	// Gets the path of each .dwo that was not found, each ending in a NUL. May be NULL.
 	struct text *absent_split_files;
 };

@@ -5,6 +5,7 @@
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
 #include "indexer/binary/functions/index_builder.h"
+#include "indexer/binary/source/source_reader.h"
 #include "indexer/binary/xrefs/xref_reader.h"
 
 void builder_add_note(struct index_builder *builder, const char *format, ...)
@@ -70,6 +71,21 @@ static const struct unit_scan *main_unit(const struct index_builder *builder)
 		first = first ? first : scan;
 	}
 	return first;
+}
+
+static void read_source(struct index_builder *builder, uint64_t built_ns)
+{
+	struct index_tables *tables = builder->tables;
+	const struct source_paths *paths = &builder->paths;
+	SCOPED(free_pointer) const uint8_t **md5s = xcalloc(tables->files.count, sizeof *md5s);
+	SCOPED(free_pointer) const char **texts = xcalloc(tables->files.count, sizeof *texts);
+	for (size_t id = 1; id < paths->rows.count; id++) {
+		md5s[paths->rows.items[id]] = paths->paths.items[id - 1].origin.md5;
+		texts[paths->rows.items[id]] = paths->paths.items[id - 1].origin.text;
+	}
+	for (size_t row = 0; row < tables->files.count; row++)
+		source_add(tables, &tables->files.items[row], md5s[row], built_ns);
+	sources_read(texts, tables);
 }
 
 static struct error *read_debug_info(struct index_builder *builder,
@@ -148,6 +164,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 	unwind_table_read(sources->code, &builder.unwound);
 	note_sleds(&builder);
 	TRY(read_debug_info(&builder, sources));
+	read_source(&builder, sources->built_ns);
 	builder_guess_files(&builder);
 	builder_claim_code(&builder);
 	builder_make_bodies(&builder);

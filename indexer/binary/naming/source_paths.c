@@ -15,6 +15,27 @@ uint32_t source_paths_add(struct source_paths *paths, const char *path, bool mov
 	return id;
 }
 
+void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct source_origin origin)
+{
+	static const uint8_t no_md5[16];
+	bool has_text = origin.text && *origin.text;
+	if (!origin.md5 && !has_text)
+		return;
+	pthread_mutex_lock(&paths->lock);
+	struct source_path *path = &paths->paths.items[id - 1];
+	if (has_text && !path->origin.text)
+		path->origin.text = origin.text;
+	// Units that saw different content leave an MD5 that no file has.
+	if (origin.md5 && path->origin.md5 &&
+	    memcmp(origin.md5, path->origin.md5, sizeof no_md5) != 0)
+		path->origin.md5 = no_md5;
+	else if (origin.md5)
+		path->origin.md5 = origin.md5;
+	if (path->origin.md5 == no_md5)
+		path->origin.text = NULL;
+	pthread_mutex_unlock(&paths->lock);
+}
+
 struct named_id {
 	const char *path; // first, for compare_string()
 	uint32_t id;

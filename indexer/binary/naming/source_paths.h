@@ -6,6 +6,12 @@
 
 #include <pthread.h>
 
+// What a line table says of a file's content. Both are borrowed from it, and may be NULL.
+struct source_origin {
+	const uint8_t *md5;
+	const char *text; // embedded by -gembed-source
+};
+
 // A path is known by a provisional id until then. Id 0 is the unknown file.
 struct source_paths {
 	pthread_mutex_t lock;
@@ -13,6 +19,7 @@ struct source_paths {
 	struct map ids; // by offset in the pool
 	VEC(struct source_path {
 		uint32_t text;
+		struct source_origin origin;
 		bool moves_with_build; // it is compiled, or was named relative to the compiler's
 		                       // directory
 	}) paths;                      // row N is id N + 1
@@ -23,6 +30,9 @@ struct source_paths {
 
 // `path` is normalised. Safe to call from several threads.
 uint32_t source_paths_add(struct source_paths *paths, const char *path, bool moves_with_build);
+
+// Safe to call from several threads.
+void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct source_origin origin);
 
 // Fills `files` but for `relative`, and `rows`.
 void source_paths_finish(struct source_paths *paths, struct index_tables *tables);

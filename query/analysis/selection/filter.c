@@ -96,16 +96,5 @@ bool filter_ignores(const struct filter *filter, const char *name, const char *s
 
 const char *filter_map_path(const struct filter *filter, const char *path, struct text *scratch)
 {
-	// The longest OLD that fits wins, so that the order of the flags does not matter.
-	const struct path_mapping *best = NULL;
-	VEC_EACH (mapping, &filter->path_mappings)
-		if (path && (path_below(path, mapping->from) || !strcmp(path, mapping->from)) &&
-		    (!best || strlen(mapping->from) >= strlen(best->from)))
-			best = mapping;
-	if (!best)
-		return path;
-	const char *below = path_below(path, best->from);
-	text_truncate(scratch, 0);
-	path_add_normalised(scratch, best->to, below ? below : "");
-	return scratch->data;
+	return path_mappings_apply(&filter->path_mappings, path, scratch);
 }

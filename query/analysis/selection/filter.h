@@ -5,17 +5,14 @@
 #include "db/base/error.h"
 #include "db/base/text.h"
 #include "db/base/vec.h"
-
-struct path_mapping {
-	const char *from, *to;
-};
+#include "db/io/source_places.h"
 
 // A zeroed one passes everything but toolchain code.
 struct filter {
 	vec_string names, files; // globs; a function must match one of each list that has any
 	vec_string excluded;     // globs on name, symbol or path
 	vec_string ignored_names, ignored_files; // from the ignore file
-	VEC(struct path_mapping) path_mappings;
+	path_mappings path_mappings;
 	unsigned statuses; // bit N: enum status N; 0 passes all
 	bool instrumented, all, rollup;
 	struct arena arena;

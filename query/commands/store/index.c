@@ -1,10 +1,13 @@
 #include "db/base/note.h"
 #include "indexer/batch/batch.h"
+#include "indexer/batch/source_amend.h"
 #include "indexer/files/debug/debug_server.h"
+#include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/commands/store/index_report.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct option_spec options[] = {
 	{ "tag", "NAME", "Tag the binaries, such as with their release; repeatable" },
@@ -52,13 +55,48 @@ static struct error *read_options(const struct arguments *arguments, struct batc
 	return wanted->index.debuginfod ? debug_server_load() : NULL;
 }
 
+// Adds source to the stored binaries that `selector` names, or with NULL to all of them.
+static struct error *add_source(struct store *store, const char *selector)
+{
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	SCOPED(vec_free) vec_u32 rows = { 0 };
+	TRY(store_list_binaries(store, &catalog));
+	if (selector)
+		TRY(select_binaries(store, &catalog, selector, &rows));
+	else if (!catalog.count)
+		return error_new(ERR_USAGE, "index needs PATH...");
+	for (uint32_t row = 0; !selector && row < catalog.count; row++)
+		VEC_PUSH(&rows, row);
+	VEC_EACH (row, &rows)
+		TRY(source_amend(store, &catalog.items[*row].sha256));
+	return NULL;
+}
+
+// With a place for source, an operand that is no file names a stored binary. The rest are `paths`.
+static struct error *sort_operands(struct context *context, vec_string *paths)
+{
+	const vec_string *operands = &context->arguments.operands;
+	if (!operands->count)
+		return source_places_given() ? add_source(context->store, NULL)
+		                             : error_new(ERR_USAGE, "index needs PATH...");
+	VEC_EACH (operand, operands)
+		if (source_places_given() && access(*operand, F_OK) != 0)
+			TRY(add_source(context->store, *operand));
+		else
+			VEC_PUSH(paths, *operand);
+	return NULL;
+}
+
 static struct error *run_index(struct context *context)
 {
 	SCOPED(options_free) struct batch_options wanted = { .show_progress = index_show_progress };
 	TRY(read_options(&context->arguments, &wanted));
+	SCOPED(vec_free) vec_string paths = { 0 };
+	TRY(sort_operands(context, &paths));
+	if (!paths.count)
+		return NULL;
 	SCOPED(batch_free) struct batch batch = { 0 };
-	struct error *err =
-	        batch_run(context->store, &context->arguments.operands, &wanted, &batch);
+	struct error *err = batch_run(context->store, &paths, &wanted, &batch);
 	note_progress(NULL);
 	TRY(err);
 	return index_report(context, &batch);
@@ -77,6 +115,9 @@ const struct command command_index = {
 	        "Separate debug files are found by build id and by .gnu_debuglink: beside the "
 	        "binary, under --debug-dir and /usr/lib/debug, and among the files of this or an "
 	        "earlier batch. One that arrives later upgrades its binary, whose runs are kept.\n\n"
+	        "Source is read too, since it proves which functions never ran. With --source-dir "
+	        "or --path-map it is added to a known binary, even one that is gone: name it as a "
+	        "query would, or name nothing for all.\n\n"
 	        "With --format or -o, there is also a row for each file, saying what became of it.",
 	.examples = "sledmap index build/app\n"
 	            "# A release, with its debug files kept elsewhere\n"
@@ -84,8 +125,7 @@ const struct command command_index = {
 	            "# The second of four machines; `sledmap merge` joins their stores\n"
 	            "sledmap --db part2 index --shard 2/4 dist/",
 	.options = options,
-	.shared = TAKES_JOBS | TAKES_OUTPUT,
-	.least_operands = 1,
+	.shared = TAKES_SOURCE | TAKES_JOBS | TAKES_OUTPUT,
 	.access = STORE_CREATE,
 	.run = run_index,
 };

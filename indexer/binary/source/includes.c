@@ -1,0 +1,147 @@
+#include "indexer/binary/source/includes.h"
+
+#include "db/base/limits.h"
+#include "db/io/path.h"
+#include "db/io/source_places.h"
+
+#include <unistd.h>
+
+struct resolver {
+	struct index_tables *tables;
+	struct map by_tail;  // sources, by the hash of their path and of each tail of it
+	struct map searched; // names that were looked for in `directories`
+	struct string_pool directories;
+	struct text path, candidates;
+};
+
+static const char *path_of(const struct index_tables *tables, uint32_t source)
+{
+	return string_pool_get(&tables->strings, tables->sources.items[source].path);
+}
+
+const char *source_relative_path(const struct index_tables *tables, const char *path)
+{
+	const char *root = string_pool_get(&tables->strings, tables->facts.items[0].build_root);
+	const char *relative = *root ? path_below(path, root) : NULL;
+	return relative ? relative : path;
+}
+
+// A search path mostly holds directories of the program's files, those above them, and `include`.
+static void add_directories(struct resolver *resolver, const char *path)
+{
+	SCOPED(text_free) struct text directory = { 0 };
+	const char *relative = source_relative_path(resolver->tables, path);
+	// Of a file outside the build root, only the nearest two.
+	for (size_t end = strlen(path), levels = 0; end-- && (relative != path || levels < 2);) {
+		if (path[end] != '/')
+			continue;
+		text_truncate(&directory, 0);
+		text_add_bytes(&directory, path, end + 1);
+		string_pool_add(&resolver->directories, directory.data);
+		text_add(&directory, "include/");
+		string_pool_add(&resolver->directories, directory.data);
+		levels++;
+		if (path + end < relative)
+			break;
+	}
+}
+
+static void learn_source(struct resolver *resolver, uint32_t source)
+{
+	const char *path = path_of(resolver->tables, source);
+	for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += tail != NULL)
+		map_intern(&resolver->by_tail, hash_string(tail), source);
+	if (!(resolver->tables->sources.items[source].flags & SOURCE_TOOLCHAIN))
+		add_directories(resolver, path);
+}
+
+static bool exists(struct resolver *resolver, const char *path)
+{
+	struct text *candidates = &resolver->candidates;
+	text_truncate(candidates, 0);
+	source_places_list(path, source_relative_path(resolver->tables, path), candidates);
+	for (size_t at = 0; at < candidates->length; at += strlen(candidates->data + at) + 1)
+		if (!access(candidates->data + at, R_OK))
+			return true;
+	return false;
+}
+
+static uint32_t find_in(struct resolver *resolver, const char *directory, const char *name)
+{
+	struct index_tables *tables = resolver->tables;
+	text_truncate(&resolver->path, 0);
+	path_add_normalised(&resolver->path, directory, name);
+	const char *path = text_string(&resolver->path);
+	uint32_t source = map_get(&resolver->by_tail, hash_string(path));
+	if (source != NONE || tables->sources.count >= LIMIT_SOURCE_FILES ||
+	    !exists(resolver, path))
+		return source;
+	source = (uint32_t)tables->sources.count;
+	VEC_PUSH(&tables->sources,
+	         (struct source_facts){ .path = string_pool_add(&tables->strings, path),
+	                                .built_ns = tables->sources.items[0].built_ns,
+	                                .language = LANGUAGE_C });
+	learn_source(resolver, source);
+	return source;
+}
+
+static bool is_system_header(const char *name)
+{
+	SCOPED(free_string) char *path = xformat("/usr/include/%s", name);
+	return !strchr(name, '.') || !access(path, F_OK);
+}
+
+static uint32_t search(struct resolver *resolver, const char *name)
+{
+	const struct string_pool *directories = &resolver->directories;
+	uint32_t source = NONE;
+	for (uint32_t at = 1; source == NONE && at < directories->bytes.count;
+	     at += (uint32_t)strlen(string_pool_get(directories, at)) + 1)
+		source = find_in(resolver, string_pool_get(directories, at), name);
+	return source;
+}
+
+static void resolve(struct resolver *resolver, uint32_t includer, struct include *include)
+{
+	const struct index_tables *tables = resolver->tables;
+	SCOPED(free_string) char *name = xstrdup(string_pool_get(&tables->strings, include->name));
+	if (include->flags & INCLUDE_QUOTED) {
+		SCOPED(free_string) char *directory = xstrdup(path_of(tables, includer));
+		directory[path_name(directory) - directory] = 0;
+		include->source = find_in(resolver, *directory ? directory : NULL, name);
+	}
+	if (include->source == NONE)
+		include->source = map_get(&resolver->by_tail, hash_string(name));
+	if (include->source != NONE)
+		return;
+	uint32_t is_system = map_get(&resolver->searched, hash_string(name));
+	if (is_system == NONE) {
+		is_system = is_system_header(name);
+		map_put(&resolver->searched, hash_string(name), is_system);
+		if (!is_system || (include->flags & INCLUDE_QUOTED))
+			include->source = search(resolver, name);
+	}
+	if (is_system && include->source == NONE)
+		include->flags |= INCLUDE_SYSTEM;
+}
+
+void includes_resolve(struct index_tables *tables)
+{
+	struct resolver resolver = { tables };
+	uint32_t count = (uint32_t)tables->sources.count;
+	for (uint32_t source = 1; tables->includes.count && source < count; source++)
+		learn_source(&resolver, source);
+	for (uint32_t source = 1; source < count; source++) {
+		struct span span = tables->sources.items[source].includes;
+		for (uint32_t row = span.first; row < span.first + span.count; row++) {
+			struct include *include = &tables->includes.items[row];
+			if (include->source == NONE && !(include->flags & INCLUDE_SYSTEM))
+				resolve(&resolver, source, include);
+		}
+	}
+	map_free(&resolver.by_tail);
+	map_free(&resolver.searched);
+	string_pool_free(&resolver.directories);
+	text_free(&resolver.path);
+	text_free(&resolver.candidates);
+}

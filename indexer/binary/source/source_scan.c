@@ -1,0 +1,45 @@
+#include "indexer/binary/source/source_scan.h"
+
+static void find_includes(const struct tokens *tokens, struct source_scan *scan)
+{
+	VEC_EACH (token, &tokens->directives) {
+		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "include") ||
+		    !token[2].length)
+			continue;
+		const char *opener = tokens->text + token[2].offset;
+		if (*opener != '"' && *opener != '<')
+			continue;
+		const char *name =
+		        arena_substring(&scan->arena, opener + 1, strcspn(opener + 1, "\">\n"));
+		uint32_t flags = (*opener == '"' ? INCLUDE_QUOTED : 0U) |
+		                 (token->flags & TOKEN_CONDITIONAL ? INCLUDE_CONDITIONAL : 0U);
+		VEC_PUSH(&scan->includes, (struct scanned_include){ name, flags });
+	}
+}
+
+void source_scan_run(const char *text, size_t size, enum source_language language,
+                     struct source_scan *scan)
+{
+	SCOPED(tokens_free) struct tokens tokens = { 0 };
+	tokens_read(text, size, language, &tokens);
+	find_includes(&tokens, scan);
+}
+
+void source_scan_store(const struct source_scan *scan, uint32_t source, struct index_tables *tables)
+{
+	struct source_facts *row = &tables->sources.items[source];
+	row->includes.first = (uint32_t)tables->includes.count;
+	// A system header's own includes cannot name a function of the program.
+	if (!(row->flags & SOURCE_TOOLCHAIN))
+		VEC_EACH (include, &scan->includes)
+			VEC_PUSH(&tables->includes,
+			         (struct include){ string_pool_add(&tables->strings, include->name),
+			                           NONE, include->flags });
+	row->includes.count = (uint32_t)tables->includes.count - row->includes.first;
+}
+
+void source_scan_free(struct source_scan *scan)
+{
+	vec_free(&scan->includes);
+	arena_free(&scan->arena);
+}

@@ -1,4 +1,5 @@
 # make           builds build/sledmap, and installs nothing
+# make static    builds build/static/sledmap, one file to copy to a server
 # make demo      shows it at work
 # make test      runs the tests; docs/testing.md also has lint, bench and the longer checks
 # make install   docs/install.md also has uninstall, dist and deb
@@ -11,29 +12,23 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := libarchive jansson lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1
+LIBRARIES := libarchive jansson lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1 \
+	libutf8proc
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla -Wno-missing-field-initializers
 C_DIALECT = -std=gnu11 -pthread $(WARNINGS)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-# libarchive needs bzip2 when it is linked in, and pkg-config does not know that library.
-LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lbz2
+LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
 
-# Loading shared libraries, and above all relocating Capstone's tables, takes several times as long
-# as a `lookup`. So the libraries named here are linked in, and the program has a fixed address.
-STATIC ?= $(patsubst -l%,%,$(filter-out -lpthread -lm -ldl,$(filter -l%,$(LIBRARY_FLAGS))))
-STATIC_FLAGS = $(if $(STATIC),-no-pie) \
-	$(foreach flag,$(LIBRARY_FLAGS),$(if $(filter $(STATIC:%=-l%),$(flag)),$(flag:-l%=-l:lib%.a),$(flag)))
-
-# For its SHA-256, which is faster than Nettle's; but only as an archive, for the same reason.
-LIBCRYPTO ?= $(wildcard $(shell $(PKG_CONFIG) --variable=libdir libcrypto 2>/dev/null)/libcrypto.a)
-$(BUILD)/db/io/sha256.o: PROJECT_CPPFLAGS += $(if $(LIBCRYPTO),-DSLEDMAP_OPENSSL)
+# Libraries are shared, so that the distribution's security updates reach the program. Capstone is
+# linked in where it has an archive, because its many relocations cost less that way.
+CAPSTONE_ARCHIVE := $(wildcard $(shell $(PKG_CONFIG) --variable=libdir capstone 2>/dev/null)/libcapstone.a)
+LIBRARY_FLAGS := $(if $(CAPSTONE_ARCHIVE),$(LIBRARY_FLAGS:-lcapstone=$(CAPSTONE_ARCHIVE)),$(LIBRARY_FLAGS))
 
 PROJECT_CPPFLAGS = -I. -D_GNU_SOURCE -DSLEDMAP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
-PROJECT_CFLAGS = $(C_DIALECT) $(SANITIZE) $(CFLAGS)
-OTHER_LIBS = $(LIBCRYPTO) -liberty -lm -ldl $(LDLIBS)
+PROJECT_CFLAGS = $(C_DIALECT) -fPIE $(SANITIZE) $(CFLAGS)
+OTHER_LIBS = -liberty -lsupc++ -lm -ldl $(LDLIBS)
 PROJECT_LIBS = -Wl,--as-needed $(LIBRARY_FLAGS) $(OTHER_LIBS)
-LINK_PROGRAM = $(CC) $(PROJECT_CFLAGS) $(LDFLAGS) -o $@ @$@.objects
 
 SOURCES := $(sort $(shell find db indexer query -name '*.c' -not -path 'indexer/probe/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -45,25 +40,32 @@ ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 QUIETLY = -s --no-print-directory $(ALL_CORES)
 
 .DELETE_ON_ERROR:
-.PHONY: all clean libraries
+.PHONY: all clean libraries static
 all: $(BUILD)/sledmap
 
 include $(sort $(shell find db indexer query tests fixtures -name rules.mk))
 
 # Says what to install, where the compiler would only miss a header.
 libraries:
-	@$(PKG_CONFIG) --print-errors --short-errors --exists $(LIBRARIES) || \
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(LIBRARIES) && $(LLVM_CONFIG) --version >/dev/null || \
 		{ INSTALL_DEPS=0 tests/packages.sh build; exit 1; }
 
 $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) -MMD -MP -c $< -o $@
 
-# Not every distribution ships the archives.
-$(BUILD)/sledmap $(BUILD)/sledmap-packaged: $(OBJECTS)
-	@echo $(OBJECTS) >$@.objects
-	$(LINK_PROGRAM) -Wl,--as-needed $(STATIC_FLAGS) $(OTHER_LIBS) 2>$@.log && cat $@.log >&2 || \
-		{ echo "Linking with shared libraries instead: see $@.log"; $(LINK_PROGRAM) $(PROJECT_LIBS); }
+$(BUILD)/sledmap: $(OBJECTS)
+	@echo $^ >$@.objects
+	$(CC) $(PROJECT_CFLAGS) -pie $(LDFLAGS) -o $@ @$@.objects $(PROJECT_LIBS)
+
+# One file that needs nothing beside it. pkg-config would add libraries for parts of libarchive and
+# libdw that are not used, so the one that is needed is named here.
+static: $(BUILD)/static/sledmap
+$(BUILD)/static/sledmap: $(OBJECTS)
+	@mkdir -p $(@D)
+	@echo $^ >$@.objects
+	$(CC) $(PROJECT_CFLAGS) -static-pie $(LDFLAGS) -o $@ @$@.objects \
+		-Wl,--start-group $(LIBRARY_FLAGS) -lbz2 $(OTHER_LIBS) -Wl,--end-group
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 	rm -f $@
@@ -118,17 +120,16 @@ dist:
 DEB_MAINTAINER ?= The sledmap project
 DEB_WORK = $(abspath $(BUILD))/deb
 
-# The package follows the distribution's updates of the libraries, bar the slowest to load.
-$(BUILD)/sledmap-packaged: STATIC = capstone archive
-
 # dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it.
 deb:
 	@tests/packages.sh build package
 	rm -rf '$(DEB_WORK)'
 	mkdir -p -m 755 '$(DEB_WORK)/debian' '$(DEB_WORK)/root' '$(DEB_WORK)/root/DEBIAN'
-	$(MAKE) $(QUIETLY) $(BUILD)/sledmap-packaged install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
+	$(MAKE) $(QUIETLY) install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
 		ZSH_COMPLETION=share/zsh/vendor-completions/_sledmap
-	install -s $(BUILD)/sledmap-packaged '$(DEB_WORK)/root/usr/bin/sledmap'
+	strip '$(DEB_WORK)/root/usr/bin/sledmap'
+	tests/install/copyright.sh $(CAPSTONE_ARCHIVE) $$($(CC) -print-file-name=libiberty.a) \
+		$$($(LLVM_CONFIG) --libdir)/libLLVMDemangle.a >'$(DEB_WORK)/root/usr/share/doc/sledmap/copyright'
 	cd '$(DEB_WORK)' && gzip -9n root/usr/$(MAN_PAGE) && \
 	touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/sledmap) && \
 	printf '%s\n' >root/DEBIAN/control \

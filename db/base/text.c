@@ -3,6 +3,7 @@
 #include "db/base/vec.h"
 
 #include <stdio.h>
+#include <utf8proc.h>
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
@@ -77,37 +78,34 @@ size_t plain_prefix_length(const char *bytes, size_t length)
 	return at;
 }
 
+static size_t decode(const char *bytes, size_t length, int32_t *character)
+{
+	ssize_t used = utf8proc_iterate((const uint8_t *)bytes, (ssize_t)length, character);
+	return used > 0 ? (size_t)used : 0;
+}
+
 size_t utf8_length(const char *bytes, size_t length)
 {
-	const uint8_t *at = (const uint8_t *)bytes;
-	if (at[0] < 0x80)
-		return 1;
-	size_t needed = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	if (at[0] < 0xc2 || at[0] > 0xf4 || needed > length)
-		return 0;
-	// The second byte's range shuts out overlong forms, surrogates and values past U+10FFFF.
-	unsigned lowest = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-	unsigned highest = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-	if (at[1] < lowest || at[1] > highest)
-		return 0;
-	for (size_t i = 2; i < needed; i++)
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-	return needed;
+	int32_t character;
+	return decode(bytes, length, &character);
+}
+
+size_t utf8_next(const char *bytes, size_t length, size_t *columns)
+{
+	int32_t character;
+	size_t used = decode(bytes, length, &character);
+	*columns = used ? (size_t)utf8proc_charwidth(character) : 1;
+	return used ? used : 1;
 }
 
 // The length of the character at `bytes` if a terminal only prints it, else 0.
 static size_t harmless_length(const char *bytes, size_t length)
 {
-	const uint8_t *at = (const uint8_t *)bytes;
-	if (at[0] < 0x80)
-		return at[0] >= 0x20 && at[0] != 0x7f;
-	size_t width = utf8_length(bytes, length);
-	bool c1_control = width == 2 && at[0] == 0xc2 && at[1] < 0xa0;
-	bool reorders_text = width == 3 && at[0] == 0xe2 &&
-	                     ((at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
-	                      (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9));
-	return c1_control || reorders_text ? 0 : width;
+	int32_t character;
+	size_t used = decode(bytes, length, &character);
+	bool reorders_text = (character >= 0x2028 && character <= 0x202e) ||
+	                     (character >= 0x2066 && character <= 0x2069);
+	return reorders_text || utf8proc_category(character) == UTF8PROC_CATEGORY_CC ? 0 : used;
 }
 
 void text_add_visible(struct text *text, const char *bytes, size_t length)

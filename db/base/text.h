@@ -63,6 +63,10 @@ size_t plain_prefix_length(const char *bytes, size_t length);
 // The length of the well-formed UTF-8 character at `bytes`, or 0. `length` is at least 1.
 size_t utf8_length(const char *bytes, size_t length);
 
+// The length of the character at `bytes`, and the columns that it takes in a terminal. A stray byte
+// counts as a character of one column.
+size_t utf8_next(const char *bytes, size_t length, size_t *columns);
+
 // Writes 2 * `length` digits and a NUL.
 void hex_encode(const void *bytes, size_t length, char *digits);
 

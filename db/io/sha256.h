@@ -1,5 +1,4 @@
-// SHA-256, through OpenSSL's code where the build found its archive, and else through Nettle.
-// On a CPU without SHA instructions, OpenSSL's is twice as fast.
+// SHA-256, by Nettle.
 #pragma once
 
 #include "db/base/memory.h"

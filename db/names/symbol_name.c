@@ -1,7 +1,8 @@
 #include "db/names/symbol_name.h"
 
 #include "db/base/limits.h"
-#include "db/names/mended_demangler.h"
+#include "db/base/vec.h"
+#include "db/names/llvm_demangler.h"
 
 #include <setjmp.h>
 
@@ -48,7 +49,6 @@ size_t symbol_stem_length(const char *symbol)
 struct demangling {
 	struct text *out;
 	size_t start;
-	struct mending mending;
 	jmp_buf too_long;
 };
 
@@ -74,6 +74,53 @@ bool symbol_is_rust(const char *symbol)
 	       looks_like_rust(symbol, symbol_stem_length(symbol));
 }
 
+static bool follows(const char *name, const char *at, const char *word)
+{
+	return (size_t)(at - name) >= strlen(word) && starts_with(at - strlen(word), word);
+}
+
+// Spells a name of LLVM's as libiberty would, so that a function has one name whichever compiler
+// mangled it: "> >", "decltype (", and "{lambda(int)#2}" for "'lambda0'(int)".
+static void add_respelled(struct text *out, const char *name)
+{
+	SCOPED(vec_free) vec_u64 parentheses = { 0 }; // those open: a lambda's number, or 0
+	uint64_t lambda = 0;
+	for (const char *at = name; *at; at++) {
+		if (starts_with(at, "'lambda")) {
+			char *end;
+			at += strlen("'lambda");
+			lambda = strtoul(at, &end, 10) + (end > at ? 2 : 1);
+			at = *end ? end : end - 1;
+			text_add(out, "{lambda");
+			continue;
+		}
+		if ((*at == '(' && follows(name, at, "decltype")) ||
+		    (*at == '>' && follows(name, at, ">") && !follows(name, at, "operator>") &&
+		     !follows(name, at, ") >")))
+			text_add_char(out, ' ');
+		text_add_char(out, *at);
+		if (*at == '(') {
+			VEC_PUSH(&parentheses, lambda);
+			lambda = 0;
+		} else if (*at == ')' && parentheses.count &&
+		           parentheses.items[--parentheses.count]) {
+			text_format(out, "#%ju}", (uintmax_t)parentheses.items[parentheses.count]);
+		}
+	}
+}
+
+static bool demangle_by_llvm(struct text *out, const char *symbol)
+{
+	// It takes four times as much stack as libiberty's, and its buffer doubles as it grows.
+	if (strlen(symbol) > LIMIT_MANGLED_BYTES / 4)
+		return false;
+	SCOPED(free_string) char *name = llvm_demangle(symbol, 4 * (size_t)LIMIT_DEMANGLED_BYTES);
+	if (!name || strlen(name) > LIMIT_DEMANGLED_BYTES)
+		return false;
+	add_respelled(out, name);
+	return true;
+}
+
 static bool try_demanglers(struct demangling *demangling, const char *symbol, size_t length)
 {
 	enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
@@ -86,15 +133,13 @@ static bool try_demanglers(struct demangling *demangling, const char *symbol, si
 	if (cplus_demangle_v3_callback(symbol, OPTIONS, collect, demangling))
 		return true;
 	text_truncate(demangling->out, demangling->start);
-	return symbol[1] == 'Z' &&
-	       demangle_mended(symbol, OPTIONS, &demangling->mending, collect, demangling);
+	return symbol[1] == 'Z' && demangle_by_llvm(demangling->out, symbol);
 }
 
 static bool demangle(struct text *out, const char *symbol, size_t length)
 {
 	struct demangling demangling = { .out = out, .start = out->length };
 	bool done = try_demanglers(&demangling, symbol, length);
-	mending_free(&demangling.mending);
 	if (!done)
 		text_truncate(out, demangling.start);
 	return done;

@@ -47,8 +47,8 @@ never_ran() {
 	printf 'refund\rcart.c' >mac
 	printf '\t refund\xc2\xa0\n\n  FILE: cart.c \n' >pasted
 	printf 'refund\r\ncart.c\r\n' | iconv -t UTF-16 >powershell
-	printf 'refund\ncart.c\n' | iconv -t UTF-16BE >unmarked
-	for saved in windows mac pasted powershell unmarked; do
+	printf '\xef\xbb\xbfrefund # \xf0\x9f\x92\xb8\ncart.c\n' | iconv -f UTF-8 -t UTF-16BE >swapped
+	for saved in windows mac pasted powershell swapped; do
 		equal "$saved: $(never_ran --ignore "$saved")" "$saved: gross_price"
 	done
 }

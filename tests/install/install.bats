@@ -57,6 +57,7 @@ works_from() {
 	contains "$output" liblmdb0
 	contains "$output" libdw1
 	dpkg-deb --extract sledmap.deb unpacked
+	contains "$(<unpacked/usr/share/doc/sledmap/copyright)" "libcapstone.a, from the package"
 	works_from "$PWD/unpacked/usr"
 }
 
@@ -66,6 +67,20 @@ works_from() {
 	make_in clone install PREFIX="$PWD/prefix"
 	rm -rf clone
 	works_from "$PWD/prefix"
+}
+
+@test "the program is position-independent, and loads the distribution's libraries" {
+	run -0 readelf --file-header --dynamic "$SLEDMAP_BUILD/sledmap"
+	contains "$output" "Position-Independent"
+	contains "$output" libdw.so
+	contains "$output" liblmdb.so
+}
+
+@test "the static program records with nothing beside it" {
+	make -s -C "$ROOT" static BUILD="$(realpath --relative-to="$ROOT" "$SLEDMAP_BUILD")"
+	install -D "$SLEDMAP_BUILD/static/sledmap" alone/bin/sledmap
+	lacks "$(readelf --dynamic alone/bin/sledmap)" NEEDED
+	works_from "$PWD/alone"
 }
 
 @test "install stages the manual and completions under DESTDIR, and uninstall takes all away" {

@@ -55,6 +55,8 @@ static void symbols_that_libiberty_gives_up_on_are_demangled(void **state)
 	       "void pick<1ul, 2ul, char>(char)");
 	expect(symbol_add_demangled, "_ZNK3AnycvN2ns3BoxIT_EEIiEEv",
 	       "Any::operator ns::Box<int><int>() const");
+	expect(symbol_add_demangled, "_ZZ1fI1AIS0_IiEETniLi1EEvvENKUlcE0_clEc",
+	       "void f<A<A<int> >, 1>()::{lambda(char)#2}::operator()(char) const");
 }
 
 static void a_symbol_that_expands_without_end_stays_mangled(void **state)
@@ -67,6 +69,8 @@ static void a_symbol_that_expands_without_end_stays_mangled(void **state)
 		text_format(&symbol, "S_IS%c_S%c_E", *previous, *previous);
 	expect(symbol_add_demangled, "_Z1f1PIiiES_IS0_S0_E",
 	       "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+	expect(symbol_add_demangled, symbol.data, symbol.data);
+	text_add(&symbol, "1QITniLi1EE"); // only LLVM's demangler parses this
 	expect(symbol_add_demangled, symbol.data, symbol.data);
 }
 

@@ -1,6 +1,7 @@
 #include "indexer/files/archive/image_manifest.h"
 
 #include "db/base/limits.h"
+#include "db/io/byte_order_mark.h"
 #include "db/io/path.h"
 
 #include <jansson.h>
@@ -37,7 +38,7 @@ static struct error *parse(const struct manifest_reader *reader, const char *nam
 		return error_new(ERR_INPUT, "the image's %s is longer than %d MiB", name,
 		                 LIMIT_IMAGE_MANIFEST_BYTES >> 20);
 	json_error_t fault;
-	*json = json_loads(starts_with(text, "\xef\xbb\xbf") ? text + 3 : text, 0, &fault);
+	*json = json_loads(text + byte_order_mark_length(text, strlen(text)), 0, &fault);
 	return *json ? NULL : damaged(name, fault.text);
 }
 

@@ -1,6 +1,7 @@
 #include "indexer/files/archive/unpack.h"
 
 #include "db/base/limits.h"
+#include "db/io/byte_order_mark.h"
 #include "db/io/path.h"
 #include "indexer/files/walk.h"
 
@@ -115,7 +116,7 @@ static struct error *read_archive(struct unpacker *unpacker, struct stream *stre
 static bool looks_like_json(const struct stream *stream)
 {
 	for (size_t at = 0; at < stream->head_size; at++)
-		if (!strchr(" \t\r\n\xef\xbb\xbf", stream->head[at]))
+		if (!strchr(" \t\r\n" UTF8_BYTE_ORDER_MARK, stream->head[at]))
 			return stream->head[at] == '{' || stream->head[at] == '[';
 	return false;
 }

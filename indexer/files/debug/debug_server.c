@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 struct debuginfod_client;
@@ -28,6 +29,11 @@ struct error *debug_server_load(void)
 	if (!servers || !servers[strspn(servers, " ")])
 		return error_hint(error_new(ERR_USAGE, "--debuginfod: no server is named"),
 		                  "Set DEBUGINFOD_URLS to the addresses of your servers.");
+	if (!getauxval(AT_BASE)) // there is no dynamic loader
+		return error_hint(
+		        error_new(ERR_USAGE,
+		                  "--debuginfod: the static build cannot load the client"),
+		        "Use the ordinary build, or fetch the file with debuginfod-find.");
 	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
 	if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
 	    !(library.end = dlsym(handle, "debuginfod_end")) ||

@@ -1,6 +1,7 @@
 // Traces in llvm-xray's YAML form, of any version. Keys that it does not know are passed over.
 #include "db/base/limits.h"
 #include "db/base/text.h"
+#include "db/io/byte_order_mark.h"
 #include "indexer/xray/decode/trace.h"
 #include "indexer/xray/decode/yaml_reader.h"
 
@@ -53,14 +54,11 @@ static bool has_key(const uint8_t *head, size_t size, const char *key)
 
 bool is_xray_yaml(const uint8_t *head, size_t size)
 {
-	// UTF-16 with a byte-order mark, as PowerShell redirects; libyaml reads it.
-	SCOPED(vec_free) vec_u8 narrowed = { 0 };
-	if (size > 2 && head[0] + head[1] == 0xff + 0xfe) {
-		for (size_t i = head[0] == 0xff ? 2 : 3; i < size; i += 2)
-			VEC_PUSH(&narrowed, head[i]);
-		head = narrowed.items ?: head;
-		size = narrowed.count;
-	}
+	// libyaml reads UTF-16 by itself.
+	SCOPED(text_free) struct text text = { 0 };
+	text_add_file(&text, head, size);
+	head = (const uint8_t *)text_string(&text);
+	size = text.length;
 	return !memchr(head, 0, size) && has_key(head, size, "header") &&
 	       (has_key(head, size, "cycle-frequency") || has_key(head, size, "records"));
 }

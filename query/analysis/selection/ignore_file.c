@@ -1,43 +1,17 @@
 #include "query/analysis/selection/ignore_file.h"
 
 #include "db/base/limits.h"
+#include "db/io/byte_order_mark.h"
 #include "db/io/input.h"
 
-#include <iconv.h>
-
 enum glob_kind { GLOB_NAME, GLOB_FILE };
-
-// The encoding that the first bytes call for, or NULL for UTF-8. Windows tools save UTF-16.
-static const char *wide_encoding(const uint8_t *bytes, size_t size)
-{
-	if (size < 2)
-		return NULL;
-	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-		return "UTF-16LE";
-	return (bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]) ? "UTF-16BE"
-	                                                                         : NULL;
-}
-
-static bool add_converted(struct text *out, const char *encoding, const void *bytes, size_t size)
-{
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	if ((intptr_t)converter == -1)
-		return false;
-	size_t room = 2 * size;
-	text_reserve(out, room);
-	char *from = (char *)bytes, *to = out->data;
-	bool converted = iconv(converter, &from, &size, &to, &room) != (size_t)-1;
-	iconv_close(converter);
-	text_truncate(out, (size_t)(to - out->data));
-	return converted;
-}
 
 // The length of the blank at `at`, or 0. Pasted text brings no-break and zero-width spaces, and
 // joined files a byte order mark.
 static size_t blank_length(const char *at)
 {
 	static const char *const blanks[] = {
-		" ", "\t", "\f", "\x1a", "\xc2\xa0", "\xe2\x80\x8b", "\xef\xbb\xbf",
+		" ", "\t", "\f", "\x1a", "\xc2\xa0", "\xe2\x80\x8b", UTF8_BYTE_ORDER_MARK,
 	};
 	for (size_t i = 0; i < COUNT_OF(blanks); i++)
 		if (starts_with(at, blanks[i]))
@@ -128,11 +102,9 @@ static struct error *add_line(struct filter *filter, char *line)
 struct error *ignore_file_parse(struct filter *filter, const void *bytes, size_t size)
 {
 	SCOPED(text_free) struct text content = { 0 };
-	const char *encoding = wide_encoding(bytes, size);
-	if (!encoding)
-		text_add_bytes(&content, bytes, size);
-	if ((encoding && !add_converted(&content, encoding, bytes, size)) ||
-	    strlen(content.data) != content.length)
+	text_reserve(&content, size);
+	text_add_file(&content, bytes, size);
+	if (strlen(content.data) != content.length)
 		return error_hint(error_new(ERR_INPUT, "it is not a text file"),
 		                  "an ignore file has one glob a line, in UTF-8");
 

@@ -1,5 +1,6 @@
 #include "db/base/limits.h"
 #include "db/base/note.h"
+#include "db/io/byte_order_mark.h"
 #include "db/io/input.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/inline_chains.h"
@@ -160,11 +161,9 @@ static bool input_has_paused(const struct input *input)
 
 static struct error *read_addresses(struct lookup *lookup)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	SCOPED(input_close) struct input input = { 0 };
 	TRY(input_open("-", &input));
-	if (input.available >= 3 && !memcmp(input.data, byte_order_mark, 3))
-		input_consume(&input, 3);
+	input_consume(&input, byte_order_mark_length(input.data, input.available));
 	for (uint64_t number = 1; !rows_full(lookup->rows); number++) {
 		const char *line;
 		size_t length;

@@ -20,12 +20,8 @@ size_t terminal_width(FILE *stream)
 size_t display_width(const char *bytes, size_t length)
 {
 	size_t width = plain_prefix_length(bytes, length);
-	for (size_t i = width; i < length; i++) {
-		unsigned char byte = (unsigned char)bytes[i];
-		// By its first byte: U+3000 to U+DFFF (East Asian scripts) and emoji are two wide.
-		width += (size_t)((byte & 0xc0) != 0x80) +
-		         ((byte >= 0xe3 && byte <= 0xed) || byte >= 0xf0);
-	}
+	for (size_t at = width, columns; at < length; width += columns)
+		at += utf8_next(bytes + at, length - at, &columns);
 	return width;
 }
 
@@ -37,8 +33,12 @@ static bool fits(const struct text *text, size_t width)
 static void add_start(struct text *out, const char *bytes, size_t length, size_t width)
 {
 	size_t kept = 0;
-	for (size_t used = 1; kept < length && (used += display_width(bytes + kept, 1)) <= width;)
-		kept++;
+	for (size_t used = 1, columns; kept < length;) {
+		size_t size = utf8_next(bytes + kept, length - kept, &columns);
+		if ((used += columns) > width)
+			break;
+		kept += size;
+	}
 	text_add_bytes(out, bytes, kept);
 	text_add(out, "…");
 }
@@ -47,11 +47,10 @@ static void add_start(struct text *out, const char *bytes, size_t length, size_t
 static void add_end(struct text *out, const char *bytes, size_t length, size_t width,
                     const char *separator)
 {
-	const char *end = bytes + length, *start = end;
-	for (size_t used = 1; start > bytes && (used += display_width(start - 1, 1)) <= width;)
-		start--;
-	while (start < end && !display_width(start, 1))
-		start++;
+	const char *start = bytes, *end = bytes + length;
+	for (size_t used = 1 + display_width(bytes, length), columns; start < end && used > width;
+	     used -= columns)
+		start += utf8_next(start, (size_t)(end - start), &columns);
 	const char *boundary = memmem(start, (size_t)(end - start), separator, strlen(separator));
 	if (boundary)
 		start = boundary + (*separator == '/' ? 0 : strlen(separator));

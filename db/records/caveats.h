@@ -21,3 +21,6 @@ struct caveat {
 const char *caveat_code(enum caveat_kind kind);
 
 bool caveat_is(const struct caveat *caveat, enum caveat_kind kind);
+
+// Whether most callers may be missing from a profile. It is said before anything else.
+bool caveat_spoils_stacks(const struct caveat *caveat);

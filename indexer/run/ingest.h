@@ -15,6 +15,7 @@ struct ingest_options {
 	const struct sha256 *binary; // --binary, or NULL
 	VEC(struct library_binding) libraries;
 	bool unbound, partial, force;
+	const char *event; // of perf text that names none; or NULL
 	vec_string tags;
 	uint64_t max_events;
 	bool max_events_given; // else a run that is there already keeps the events it has

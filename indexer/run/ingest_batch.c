@@ -5,9 +5,11 @@
 #include "indexer/files/walk.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct queued_file {
 	const char *path;
@@ -31,6 +33,30 @@ static void refuse(struct ingest_batch *batch, struct error *err)
 	batch->refused++;
 }
 
+// `perf record --threads` writes a folder of data, data.0, data.1 and so on. They make one run,
+// which is read through the first. Gives the length of that file's path, if `path` is one of the
+// others; else its own length.
+static size_t head_length(const char *path)
+{
+	const char *name = path_name(path);
+	uint64_t number;
+	if (!starts_with(name, "data.") || !parse_decimal(name + strlen("data."), &number))
+		return strlen(path);
+	SCOPED(free_string) char *head = xformat("%.*sdata", (int)(name - path), path);
+	SCOPED(close_descriptor) int descriptor = open(head, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char magic[sizeof "PERFILE2"] = "";
+	bool is_head = read(descriptor, magic, sizeof magic - 1) > 0 && !strcmp(magic, "PERFILE2");
+	return strlen(is_head ? head : path);
+}
+
+static void queue_file(struct batch_work *work, const char *path, bool in_folder)
+{
+	const char *head = arena_substring(&work->arena, path, head_length(path));
+	bool is_queued = work->files.count && !strcmp(VEC_LAST(&work->files).path, head);
+	if (!is_queued || !strcmp(head, path))
+		VEC_PUSH(&work->files, (struct queued_file){ head, in_folder });
+}
+
 // Links to folders, and what is not a regular file, are left out.
 static void add_folder(struct batch_work *work, const char *path)
 {
@@ -44,9 +70,7 @@ static void add_folder(struct batch_work *work, const char *path)
 		if (file->kind == WALKED_UNREADABLE)
 			refuse(work->batch, error_errno(ERR_INPUT, "%s: cannot list", file->shown));
 		if (file->kind == WALKED_FILE)
-			VEC_PUSH(&work->files,
-			         (struct queued_file){ arena_string(&work->arena, file->shown),
-			                               true });
+			queue_file(work, file->shown, true);
 	}
 }
 
@@ -56,7 +80,7 @@ static void add_path(struct batch_work *work, const char *path)
 	if (strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode))
 		add_folder(work, path);
 	else
-		VEC_PUSH(&work->files, (struct queued_file){ path, false });
+		queue_file(work, path, false);
 }
 
 static struct error *store_and_report(struct ingest_batch *batch, struct ingest *ingest)

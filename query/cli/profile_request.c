@@ -50,13 +50,26 @@ static void note_other_measures(const struct profile *profile)
 		     profile->measure.name, text_string(&others));
 }
 
+void note_unnamed_event(void)
+{
+	note("the text does not name its event, so its weights are not shown as time. If it is a clock, ingest it with --event cpu-clock.");
+}
+
+// Those that spoil the stacks in full, and the others by their codes.
 static void note_caveats(const struct profile *profile)
 {
+	SCOPED(vec_free) vec_string said = { 0 };
 	SCOPED(vec_free) vec_string codes = { 0 };
-	VEC_EACH (run, &profile->selection->runs)
-		if (profile->measure.traced ? run_is_traced(run) : run_is_sampled(run))
-			VEC_EACH (caveat, &run->caveats)
+	VEC_EACH (run, &profile->selection->runs) {
+		if (!(profile->measure.traced ? run_is_traced(run) : run_is_sampled(run)))
+			continue;
+		VEC_EACH (caveat, &run->caveats) {
+			if (!caveat_spoils_stacks(caveat))
 				vec_string_insert(&codes, caveat->code);
+			else if (vec_string_insert(&said, caveat->code))
+				warning("%s", caveat->text);
+		}
+	}
 	SCOPED(text_free) struct text list = { 0 };
 	VEC_EACH (code, &codes)
 		text_format(&list, "%s%s", list.length ? ", " : "", *code);
@@ -95,9 +108,11 @@ struct error *profile_request_open(struct context *context, struct profile_reque
 		     "or `--mode perf`");
 		return NULL;
 	}
+	note_caveats(profile);
 	if (!options.event)
 		note_other_measures(profile);
-	note_caveats(profile);
+	if (!strcmp(profile->measure.name, MEASURE_UNNAMED))
+		note_unnamed_event();
 	return NULL;
 }
 

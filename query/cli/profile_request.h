@@ -24,6 +24,9 @@ MUST_USE struct error *profile_request_open(struct context *context,
                                             struct profile_request *request);
 void profile_request_close(struct profile_request *request);
 
+// Says that perf text without an event gives no times, and how to get them.
+void note_unnamed_event(void);
+
 // Appends "1.25 s traced in 1,204 calls, 2 runs", or the like for samples.
 void profile_add_summary(struct text *out, const struct profile *profile, uint64_t weight,
                          uint64_t count);

@@ -106,3 +106,12 @@ listed() {
 	{ yaml 1000 && printf 'other: ' && printf '[%.0s' {1..5000}; } >deep.yaml
 	refuses 3 "nested deeper" ingest --unbound deep.yaml
 }
+
+@test "a function of two binaries has each event's own object, and both in top" {
+	for name in till kiosk; do
+		compile "$name" "$CLANG" "${XRAY[@]}" "-Wl,--defsym=$name=0" reports/shop/till.c reports/shop/lib/cart.c
+		sledmap record --mode basic --tag shop -- "./$name"
+	done
+	equal "$(query 'map(select(.name == "cart_add").object) | unique | join(" ")' events --run tag:shop)" "kiosk till"
+	equal "$(query '.[].object' top --run tag:shop --name cart_add)" "kiosk, till"
+}

@@ -221,3 +221,28 @@ set_bytes() {
 	contains "$(caveats)" torn-tail
 	(($(records) > 0 && $(records) < $(samples_in perf.data)))
 }
+
+@test "threads that inherit a :S group each keep their own count" {
+	build_busy
+	local events='{cpu-clock/inherit/,page-faults/inherit/}:uS'
+	perf record -q -N -e "$events" -o probe.data true 2>/dev/null ||
+		skip "before Linux 6.12, threads cannot inherit such a group"
+	EVENTS=$events perf_record perf.data -c 250000 ./busy
+	sledmap ingest perf.data
+	equal "$(query 'map(.self_samples) | add' top)" "$(records)"
+	contains "$(query '.[].name' top)" in_child
+}
+
+@test "the folder of perf record --threads is one run, with every sample in its function" {
+	build_busy
+	for form in "" -z; do
+		rm -rf folder .sledmap
+		perf_record folder --threads $form -c 250000 -g ./busy
+		run -0 sledmap ingest folder
+		lacks "$output" skipped
+		sledmap ingest folder/*
+		equal "$(records)" "$(samples_in folder)"
+		equal "$(query '.[].self_samples' top --name after_exec)" "$(perf script -i folder -G -F ip,sym | grep -c after_exec)"
+	done
+	refuses 3 "only the head" ingest - <folder/data
+}

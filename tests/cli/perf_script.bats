@@ -143,3 +143,24 @@ main;outer;inner 100
 	equal "$(query '.[].name' top)" replaceable@plt
 	equal "$(status_of replaceable)" unobserved
 }
+
+@test "--event names the event of text that has none, and without it the output says so" {
+	usual_recording
+	perf script -F tid,period,ip,sym,dso >bare.txt
+	run -0 sledmap ingest bare.txt
+	contains "$output" "--event cpu-clock"
+	contains "$(sledmap top 2>&1)" "--event cpu-clock"
+	equal "$(query '.[0].self_ns' top)" null
+	run -0 sledmap ingest --event cpu-clock bare.txt
+	lacks "$output" "--event"
+	equal "$(query 'map(.self_ns) | add' top)" $(($(query '.[].records' runs) * 250000))
+}
+
+@test "a Rust name that perf left half demangled is finished" {
+	# shellcheck disable=SC2016 # Rust's escapes
+	printf 'a 10 6.4: 1 cycles:\n\t401100 %s+0x4 (/no/app)\n\t401200 %s+0x4 (/no/app)\n' \
+		'shop::Cart$LT$T$GT$::add::_$u7b$$u7b$closure$u7d$$u7d$::h0123456789abcdef' \
+		'_$LT$shop..Till$u20$as$u20$core..ops..Drop$GT$::drop::hfedcba9876543210' | sledmap ingest -
+	equal "$(sledmap stacks --format folded 2>/dev/null)" \
+		'<shop::Till as core::ops::Drop>::drop;shop::Cart<T>::add::{{closure}} 1'
+}

@@ -1,4 +1,5 @@
-// The container of perf.data: a file with its header and trailer, or a pipe, and zstd inside both.
+// The container of perf.data: a file with its header and trailer, a pipe, or the folder of
+// `perf record --threads`, and zstd inside each.
 #include "db/base/limits.h"
 #include "db/base/workers.h"
 #include "indexer/perf/decode/records.h"
@@ -21,25 +22,50 @@ struct file_header {
 	uint64_t features[FEATURE_WORDS];
 };
 
+// The records of one file.
+struct record_source {
+	struct input *input;
+	ZSTD_DStream *zstd;
+	vec_u8 unpacked; // the start of a record, whose rest is in the next compressed one
+	bool ended;
+};
+
+// One of a folder's files data.0, data.1 and so on, which hold nothing but records.
+struct folder_part {
+	struct input input;
+	struct record_source source;
+	uint64_t time; // of the last record read
+};
+
 struct data_file {
 	struct input *input;
+	struct record_source source;
+	VEC(struct folder_part) parts;
 	struct record_reader records;
 	struct file_header header;
 	vec_u8 head, trailer; // all that is before and after the data
 	uint64_t trailer_offset;
-	ZSTD_DStream *zstd;
-	vec_u8 unpacked; // the start of a record, whose rest is in the next compressed one
 	bool is_torn;
 	struct error *data_error;
 };
+
+static void record_source_free(struct record_source *source)
+{
+	vec_free(&source->unpacked);
+	ZSTD_freeDStream(source->zstd);
+}
 
 static void data_file_free(struct data_file *file)
 {
 	record_reader_free(&file->records);
 	vec_free(&file->head);
 	vec_free(&file->trailer);
-	vec_free(&file->unpacked);
-	ZSTD_freeDStream(file->zstd);
+	record_source_free(&file->source);
+	VEC_EACH (part, &file->parts) {
+		record_source_free(&part->source);
+		input_close(&part->input);
+	}
+	vec_free(&file->parts);
 }
 
 static struct error *damaged(const char *what)
@@ -55,9 +81,9 @@ static uint16_t record_size(const uint8_t *record)
 	return header.size;
 }
 
-static struct error *add_unpacked_records(struct data_file *file)
+static struct error *add_unpacked_records(struct data_file *file, struct record_source *source)
 {
-	vec_u8 *bytes = &file->unpacked;
+	vec_u8 *bytes = &source->unpacked;
 	size_t at = 0;
 	while (bytes->count - at >= RECORD_HEADER_SIZE) {
 		uint16_t size = record_size(bytes->items + at);
@@ -74,70 +100,122 @@ static struct error *add_unpacked_records(struct data_file *file)
 }
 
 // All compressed records make one stream, whose frame never ends.
-static struct error *add_compressed(struct data_file *file, struct cursor body, bool has_size)
+static struct error *add_compressed(struct data_file *file, struct record_source *source,
+                                    struct cursor body, bool has_size)
 {
 	uint64_t size = has_size ? cursor_u64(&body) : cursor_left(&body);
 	ZSTD_inBuffer packed = { cursor_bytes(&body, size), size, 0 };
 	if (body.overrun)
 		return damaged("compressed data overruns its record");
-	if (!file->zstd && !(file->zstd = ZSTD_createDStream()))
+	if (!source->zstd && !(source->zstd = ZSTD_createDStream()))
 		out_of_memory();
 	for (bool filled = true; packed.pos < packed.size || filled;) {
-		VEC_RESERVE(&file->unpacked, UNPACKED_ROOM);
-		ZSTD_outBuffer room = { file->unpacked.items + file->unpacked.count, UNPACKED_ROOM,
-			                0 };
-		if (ZSTD_isError(ZSTD_decompressStream(file->zstd, &room, &packed)))
+		VEC_RESERVE(&source->unpacked, UNPACKED_ROOM);
+		ZSTD_outBuffer room = { source->unpacked.items + source->unpacked.count,
+			                UNPACKED_ROOM, 0 };
+		if (ZSTD_isError(ZSTD_decompressStream(source->zstd, &room, &packed)))
 			return damaged("compressed data cannot be decoded");
-		file->unpacked.count += room.pos;
+		source->unpacked.count += room.pos;
 		filled = room.pos == room.size;
-		TRY(add_unpacked_records(file));
+		TRY(add_unpacked_records(file, source));
 	}
 	return NULL;
 }
 
 // Consumes one record, which is at hand.
-static struct error *add_record(struct data_file *file, uint16_t size)
+static struct error *add_record(struct data_file *file, struct record_source *source, uint16_t size)
 {
-	const uint8_t *record = file->input->data;
+	const uint8_t *record = source->input->data;
 	struct cursor body = cursor_over(record, size);
 	uint32_t type = cursor_u32(&body);
 	cursor_skip(&body, sizeof(uint32_t));
 	if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED_SIZED)
-		TRY(add_compressed(file, body, type == RECORD_COMPRESSED_SIZED));
+		TRY(add_compressed(file, source, body, type == RECORD_COMPRESSED_SIZED));
 	else
 		TRY(record_reader_add(&file->records, record, size));
 	// These two are followed by a payload that their size leaves out.
 	uint64_t payload = type == RECORD_TRACING_DATA ? cursor_u32(&body)
 	                   : type == RECORD_AUXTRACE   ? cursor_u64(&body)
 	                                               : 0;
-	input_consume(file->input, size);
-	return payload ? input_skip(file->input, payload) : NULL;
+	input_consume(source->input, size);
+	return payload ? input_skip(source->input, payload) : NULL;
+}
+
+// Reads one record, or sets `ended`.
+static struct error *read_record(struct data_file *file, struct record_source *source)
+{
+	struct input *input = source->input;
+	if (input->available < UINT16_MAX)
+		TRY(input_fill(input, UINT16_MAX));
+	uint16_t size =
+	        input->available < RECORD_HEADER_SIZE ? UINT16_MAX : record_size(input->data);
+	// After a crash, a file may end in blocks that were never written.
+	if (input->available < size || (size < RECORD_HEADER_SIZE && file->is_torn)) {
+		source->ended = true;
+		file->is_torn |= input->available || source->unpacked.count;
+		return NULL;
+	}
+	uint64_t offset = input->offset;
+	struct error *err = size < RECORD_HEADER_SIZE
+	                            ? damaged("a record is shorter than its header")
+	                            : add_record(file, source, size);
+	return err ? error_wrap(err, "offset %#jx", (uintmax_t)offset) : NULL;
 }
 
 // Reads to the offset `end`, or with UINT64_MAX to the end of the input.
 static struct error *read_records(struct data_file *file, uint64_t end)
 {
-	struct input *input = file->input;
-	while (input->offset < end) {
-		if (input->available < UINT16_MAX)
-			TRY(input_fill(input, UINT16_MAX));
-		if (input->available < RECORD_HEADER_SIZE ||
-		    input->available < record_size(input->data)) {
-			file->is_torn |= input->available || end != UINT64_MAX;
+	struct record_source *source = &file->source;
+	while (file->input->offset < end && !source->ended)
+		TRY(read_record(file, source));
+	file->is_torn |= (source->ended && end != UINT64_MAX) || source->unpacked.count ||
+	                 file->input->cut_short;
+	return NULL;
+}
+
+static struct error *open_parts(struct data_file *file, const char *head_path)
+{
+	for (;;) {
+		SCOPED(free_string) char *path = xformat("%s.%zu", head_path, file->parts.count);
+		if (access(path, F_OK) != 0)
 			break;
-		}
-		uint64_t offset = input->offset;
-		uint16_t size = record_size(input->data);
-		// After a crash, a file may end in blocks that were never written.
-		if (size < RECORD_HEADER_SIZE && file->is_torn)
-			break;
-		struct error *err = size < RECORD_HEADER_SIZE
-		                            ? damaged("a record is shorter than its header")
-		                            : add_record(file, size);
-		if (err)
-			return error_wrap(err, "offset %#jx", (uintmax_t)offset);
+		VEC_PUSH(&file->parts, (struct folder_part){ 0 });
+		TRY(error_wrap(input_open(path, &VEC_LAST(&file->parts).input), "%s", path));
 	}
-	file->is_torn |= file->unpacked.count || input->cut_short;
+	VEC_EACH (part, &file->parts)
+		part->source.input = &part->input;
+	return NULL;
+}
+
+// A sample in one part may lie in a mapping that another has, so the part that is furthest behind
+// is always read next. The queue settles the rest of the order.
+static struct error *read_parts(struct data_file *file)
+{
+	for (;;) {
+		struct folder_part *next = NULL;
+		VEC_EACH (part, &file->parts)
+			if (!part->source.ended && (!next || part->time < next->time))
+				next = part;
+		if (!next)
+			return NULL;
+		struct error *err = read_record(file, &next->source);
+		if (err)
+			return error_wrap(err, "data.%td", next - file->parts.items);
+		next->time = file->records.queue.last_added;
+	}
+}
+
+static struct error *read_folder(struct data_file *file, const struct ingest *ingest)
+{
+	TRY(open_parts(file, ingest->path));
+	TRY(read_parts(file));
+	record_queue_drain(&file->records.queue);
+	// The folder of `perf record --kcore` has its samples in the head.
+	if (!file->parts.count && !ingest->entry.records)
+		return error_hint(
+		        error_new(ERR_INPUT,
+		                  "this is only the head of a `perf record --threads` folder"),
+		        "ingest the whole folder, with data.0 and the rest beside this file");
 	return NULL;
 }
 
@@ -292,7 +370,7 @@ static struct error *read_file(struct data_file *file)
 
 static struct error *read_data(struct ingest *ingest)
 {
-	SCOPED(data_file_free) struct data_file file = { &ingest->input };
+	SCOPED(data_file_free) struct data_file file = { &ingest->input, { &ingest->input } };
 	record_reader_init(&file.records, ingest);
 	ingest->entry.kind = RUN_PERF_DATA;
 	ingest->entry.format_version = 2;
@@ -310,6 +388,8 @@ static struct error *read_data(struct ingest *ingest)
 	}
 	if (!file.records.events.list.count)
 		return damaged("it describes no event");
+	if (file.header.features[0] >> FEATURE_DIRECTORY & 1)
+		TRY(read_folder(&file, ingest));
 	if (file.is_torn)
 		run_add_caveat(
 		        &ingest->entry, CAVEAT_TORN_TAIL, true, 0,

@@ -12,6 +12,8 @@ void perf_events_free(struct perf_events *events)
 	vec_free(&events->list);
 	vec_free(&events->counters);
 	map_free(&events->counter_rows);
+	vec_free(&events->last_values);
+	map_free(&events->value_rows);
 	arena_free(&events->arena);
 }
 
@@ -61,6 +63,21 @@ struct perf_counter *perf_events_counter(const struct perf_events *events, uint6
 	return row == NONE ? NULL : &events->counters.items[row];
 }
 
+uint64_t perf_counter_gain(struct perf_events *events, const struct perf_counter *counter,
+                           uint32_t tid, uint64_t value)
+{
+	bool inherited = events->list.items[counter->event].attributes.inherit;
+	uint64_t key = map_key((uint32_t)(counter - events->counters.items), inherited ? tid : 0);
+	uint32_t row = map_intern(&events->value_rows, key, (uint32_t)events->last_values.count);
+	if (row == events->last_values.count)
+		VEC_PUSH(&events->last_values, 0);
+	uint64_t last = events->last_values.items[row];
+	if (value < last && !inherited) // samples may come out of order
+		return 0;
+	events->last_values.items[row] = value;
+	return value < last ? value : value - last; // a new thread has an old one's id
+}
+
 void perf_events_describe(struct perf_events *events, struct cursor feature)
 {
 	uint32_t count = cursor_u32(&feature), attributes_size = cursor_u32(&feature);
@@ -91,6 +108,18 @@ bool perf_event_is_clock(const struct perf_event *event)
 	return event->attributes.type == PERF_TYPE_SOFTWARE &&
 	       (event->attributes.config == PERF_COUNT_SW_CPU_CLOCK ||
 	        event->attributes.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool perf_event_has_chains(const struct perf_event *event)
+{
+	return event->attributes.sample_type & PERF_SAMPLE_CALLCHAIN &&
+	       !event->attributes.exclude_callchain_user && !perf_event_has_branch_stacks(event);
+}
+
+bool perf_event_has_branch_stacks(const struct perf_event *event)
+{
+	return event->attributes.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       event->attributes.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
 // Each of these fields is one word.

@@ -15,7 +15,6 @@ struct perf_event {
 // One counter of an event: one for each CPU or thread.
 struct perf_counter {
 	uint32_t event;
-	uint64_t value; // when a sample last read it
 };
 
 // A zeroed one is empty.
@@ -23,6 +22,8 @@ struct perf_events {
 	VEC(struct perf_event) list;
 	VEC(struct perf_counter) counters;
 	struct map counter_rows; // by id
+	vec_u64 last_values;     // what a sample last read of a counter
+	struct map value_rows;   // by counter and thread
 	struct arena arena;
 };
 
@@ -39,7 +40,18 @@ void perf_events_update(struct perf_events *events, struct cursor record);
 // The counter with that id, or NULL.
 struct perf_counter *perf_events_counter(const struct perf_events *events, uint64_t id);
 
+// What a counter has gained since a sample last read it. Threads that inherit it count apart,
+// under one id.
+uint64_t perf_counter_gain(struct perf_events *events, const struct perf_counter *counter,
+                           uint32_t tid, uint64_t value);
+
 bool perf_event_is_clock(const struct perf_event *event);
+
+// Whether the kernel walked the user's stack by frame pointers.
+bool perf_event_has_chains(const struct perf_event *event);
+
+// Whether its callers are in the processor's last branch records.
+bool perf_event_has_branch_stacks(const struct perf_event *event);
 
 // What follows a record's header. Unlike a cursor, it is passed in registers.
 struct record_body {

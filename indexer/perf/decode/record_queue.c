@@ -55,6 +55,7 @@ void record_queue_add(struct record_queue *queue, uint64_t time, bool is_sample,
 	         (struct queued_record){ time, (uint32_t)queue->bytes.count, size, is_sample });
 	VEC_APPEND(&queue->bytes, record, size);
 	queue->latest = GREATER(queue->latest, time);
+	queue->last_added = time;
 }
 
 void record_queue_end_round(struct record_queue *queue)

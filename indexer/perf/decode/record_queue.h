@@ -21,6 +21,7 @@ struct record_queue {
 	vec_u8 bytes;
 	VEC(struct queued_record) records; // in file order
 	uint64_t latest, latest_of_last_round;
+	uint64_t last_added; // the time of that record
 };
 
 void record_queue_add(struct record_queue *queue, uint64_t time, bool is_sample,

@@ -189,12 +189,13 @@ static bool read_sample(struct record_reader *reader, uint16_t misc, struct reco
 	bool has_readings = false;
 	for (uint64_t id, value; perf_sample_next_reading(&parsed, &id, &value);
 	     has_readings = true) {
-		struct perf_counter *counter = perf_events_counter(&reader->events, id);
-		if (!counter || value <= counter->value)
-			continue;
-		add_to_event(reader, &reader->events.list.items[counter->event],
-		             value - counter->value, &sample);
-		counter->value = value;
+		const struct perf_counter *counter = perf_events_counter(&reader->events, id);
+		uint64_t gain =
+		        counter ? perf_counter_gain(&reader->events, counter, parsed.tid, value)
+		                : 0;
+		if (gain)
+			add_to_event(reader, &reader->events.list.items[counter->event], gain,
+			             &sample);
 	}
 	if (!has_readings)
 		add_to_event(reader, parsed.event, parsed.period, &sample);
@@ -272,8 +273,6 @@ void record_reader_add_feature(struct record_reader *reader, uint64_t feature,
 		cursor_skip(&content, sizeof(uint32_t));
 		reader->kernel.release =
 		        arena_string(&reader->stream.arena, cursor_string(&content));
-	} else if (feature == FEATURE_DIRECTORY) {
-		reader->is_directory = true;
 	}
 }
 
@@ -316,6 +315,10 @@ struct error *record_reader_add(struct record_reader *reader, const uint8_t *rec
 		break;
 	case RECORD_FINISHED_ROUND:
 		record_queue_end_round(&reader->queue);
+		break;
+	case RECORD_AUXTRACE_INFO:
+	case RECORD_AUXTRACE:
+		reader->stream.has_hardware_trace = true;
 		break;
 	case RECORD_ATTRIBUTES:
 		return read_attributes(reader, body);
@@ -371,15 +374,14 @@ struct error *record_reader_finish(struct record_reader *reader)
 	struct run_entry *entry = &stream->ingest->entry;
 	record_queue_drain(&reader->queue);
 	record_queue_free(&reader->queue);
-	if (reader->is_directory && !entry->records)
-		return error_hint(
-		        error_new(ERR_INPUT,
-		                  "this is only the head of a `perf record --threads` folder"),
-		        "pipe `perf script -i FOLDER` into `sledmap ingest -`");
-	VEC_EACH (event, &reader->events.list)
-		if (event->measure != NONE)
-			entry->measures.items[event->measure].name =
-			        arena_string(&entry->arena, event->name);
+	VEC_EACH (event, &reader->events.list) {
+		stream->has_branch_stacks |= perf_event_has_branch_stacks(event);
+		if (event->measure == NONE)
+			continue;
+		entry->measures.items[event->measure].name =
+		        arena_string(&entry->arena, event->name);
+		stream->has_chains[event->measure] = perf_event_has_chains(event);
+	}
 	// At the end perf counts once more, as lost samples, what the kernel reported as lost
 	// records.
 	stream->lost_records = GREATER(stream->lost_records, reader->lost_samples);

@@ -13,6 +13,7 @@ enum {
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
@@ -40,7 +41,6 @@ struct record_reader {
 	struct map build_id_rows; // by a hash of the path
 	vec_u32 frames;           // of the sample at hand
 	uint64_t bad_records, lost_samples;
-	bool is_directory; // the samples are in other files
 };
 
 // The reader must not move afterwards.

@@ -83,6 +83,7 @@ static bool read_chain_frame(struct reader *reader, struct slice text)
 		begin_sample(reader, &(struct script_sample){
 		                             .period = 1, .name = { "" }, .event = { "" } });
 	add_link(reader, line);
+	reader->stream.has_chains[reader->sample.measure] = true;
 	return true;
 }
 
@@ -97,6 +98,7 @@ static void read_comment(struct reader *reader, struct slice text)
 	text_add_bytes(&reader->header_event, name.start,
 	               end ? (size_t)(end - name.start) : name.length);
 	reader->header_events++;
+	reader->stream.has_branch_stacks |= slice_after(name, "CALL_STACK").start != NULL;
 }
 
 static void read_mapping(struct sample_stream *stream, const struct script_mapping *parsed)
@@ -213,15 +215,18 @@ static bool event_is_clock(const char *event)
 	return starts_with(event, "cpu-clock") || starts_with(event, "task-clock");
 }
 
-// Without an event field, --header may still name the event. Without periods, weights are only
-// counts, whatever the event.
+// Without an event field, --header or --event may still name the event. Without periods, weights
+// are only counts, whatever the event.
 static void settle_measures(struct reader *reader)
 {
 	struct run_entry *entry = &reader->stream.ingest->entry;
+	const char *given = reader->stream.ingest->options->event;
 	VEC_EACH (measure, &entry->measures) {
 		if (!*measure->name && reader->header_events == 1)
 			measure->name =
 			        arena_string(&entry->arena, text_string(&reader->header_event));
+		if (!*measure->name && !reader->header_events && given)
+			measure->name = arena_string(&entry->arena, given);
 		if (!*measure->name && reader->header_events > 1)
 			run_add_caveat(
 			        entry, CAVEAT_EVENTS_MIXED, false, reader->header_events,

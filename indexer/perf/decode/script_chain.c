@@ -1,6 +1,7 @@
 #include "indexer/perf/decode/script_chain.h"
 
 #include "db/base/limits.h"
+#include "db/base/text.h"
 
 #define KERNEL_SPACE 0xffff000000000000
 #define END_OF_UNWINDING UINT64_MAX // perf's last frame of a stack that it could not finish
@@ -11,6 +12,39 @@ void script_chain_free(struct script_chain *chain)
 	vec_free(&chain->lines);
 	vec_free(&chain->links);
 	vec_free(&chain->frames);
+}
+
+// perf half demangles some of Rust's symbols: "a::B$LT$T$GT$::f::h0123456789abcdef". Mangled again
+// such a name is the symbol, which the index knows and the demangler can finish.
+static bool add_rust_symbol(struct text *symbol, struct slice name)
+{
+	enum { HASH_DIGITS = 16, TAIL = sizeof "::h" - 1 + HASH_DIGITS };
+	if (name.length <= TAIL)
+		return false;
+	char tail[TAIL + 1] = "";
+	memcpy(tail, name.start + name.length - TAIL, TAIL);
+	if (!starts_with(tail, "::h") ||
+	    strspn(tail + strlen("::h"), "0123456789abcdef") != HASH_DIGITS ||
+	    memchr(name.start, '<', name.length) || memchr(name.start, '{', name.length))
+		return false;
+	text_add(symbol, "_ZN");
+	for (struct slice rest; name.start; name = rest) {
+		rest = slice_after(name, "::");
+		size_t length = rest.start ? name.length - rest.length - strlen("::") : name.length;
+		text_add_decimal(symbol, length);
+		text_add_bytes(symbol, name.start, length);
+	}
+	text_add_char(symbol, 'E');
+	return true;
+}
+
+static uint32_t add_name(struct sample_stream *stream, struct slice name)
+{
+	name.length = strnlen(name.start, name.length);
+	SCOPED(text_free) struct text symbol = { 0 };
+	if (add_rust_symbol(&symbol, name))
+		name = (struct slice){ symbol.data, symbol.length };
+	return string_pool_add_bytes(&stream->names, name.start, name.length);
 }
 
 uint32_t script_chain_line(struct script_chain *chain, struct slice text)
@@ -30,9 +64,7 @@ uint32_t script_chain_line(struct script_chain *chain, struct slice text)
 	if (slice_is(parsed.symbol, "[unknown]"))
 		line.frame.flags |= SAMPLE_UNNAMED;
 	else
-		line.frame.name =
-		        string_pool_add_bytes(&stream->names, parsed.symbol.start,
-		                              strnlen(parsed.symbol.start, parsed.symbol.length));
+		line.frame.name = add_name(stream, parsed.symbol);
 	if (parsed.object.length && !slice_is(parsed.object, "[unknown]")) {
 		line.frame.object = sample_stream_object(stream, parsed.object.start,
 		                                         parsed.object.length, NULL);

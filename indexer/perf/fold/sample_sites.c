@@ -5,7 +5,7 @@
 #include "db/base/text.h"
 #include "db/io/path.h"
 #include "db/tables/index_search.h"
-#include "indexer/perf/fold/sample_binding.h"
+#include "indexer/perf/fold/broken_stacks.h"
 #include "indexer/perf/fold/sample_returns.h"
 #include "indexer/perf/fold/sample_stubs.h"
 
@@ -241,6 +241,22 @@ static void rewrite_nodes(struct site_maker *maker)
 	tables->nodes.count = frames.count;
 }
 
+static void diagnose_stacks(struct site_maker *maker)
+{
+	struct sample_stream *stream = maker->stream;
+	if (maker->text_is_unwound)
+		return;
+	SCOPED(free_pointer)
+	struct walked_object *objects =
+	        xcalloc(stream->ingest->entry.objects.count + 1, sizeof *objects);
+	for (size_t row = 0; row < stream->objects.count; row++)
+		if (maker->run_objects.items[row] != NONE)
+			objects[maker->run_objects.items[row]] =
+			        (struct walked_object){ &maker->binding.objects.items[row],
+				                        stream->objects.items[row].is_kernel };
+	broken_stacks_diagnose(stream, objects);
+}
+
 static void add_match_caveat(struct site_maker *maker, enum match match, enum caveat_kind kind,
                              const char *meaning)
 {
@@ -289,7 +305,7 @@ static void add_binding_caveats(struct site_maker *maker)
 		        "Some frames have no usable address and an ambiguous name, such as %s, "
 		        "so they are joined to no function. Ingest the perf.data file itself.",
 		        maker->first_ambiguous);
-	if (maker->refuted)
+	if (maker->refuted && !run_has_caveat(entry, CAVEAT_STACKS_BROKEN))
 		run_add_caveat(
 		        entry, CAVEAT_FALSE_FRAMES, false, maker->refuted,
 		        "Some return addresses follow no call and are shown as [unknown]. Build "
@@ -315,7 +331,15 @@ static void add_stream_caveats(const struct sample_stream *stream)
 		run_add_caveat(
 		        entry, CAVEAT_TOO_MANY_PATHS, false, stream->samples_past_limit,
 		        "The call tree reached its limit, and later samples kept only their leaf.");
-	if (!entry->records)
+	if (stream->has_branch_stacks)
+		run_add_caveat(
+		        entry, CAVEAT_LBR_STACKS, false, 0,
+		        "The callers are in LBR records, which sledmap does not read, so only self figures hold. Record with -g or --call-graph dwarf.");
+	if (stream->has_hardware_trace)
+		run_add_caveat(
+		        entry, CAVEAT_HARDWARE_TRACE, false, 0,
+		        "The file holds a hardware trace, such as Intel PT, which sledmap does not decode. Pipe `perf script --itrace=i10usg` into `sledmap ingest -`.");
+	else if (!entry->records)
 		run_add_caveat(
 		        entry, CAVEAT_NO_SAMPLES, false, 0,
 		        "The profile holds no samples. Run for longer, or raise the frequency (-F).");
@@ -361,6 +385,7 @@ struct error *sample_stream_finish(struct sample_stream *stream)
 	entry->threads = (uint32_t)threads.count;
 	VEC_EACH (measure, &entry->measures)
 		measure->name = plain_event_name(&entry->arena, measure->name);
+	diagnose_stacks(&maker); // first, as it explains the most
 	add_binding_caveats(&maker);
 	add_stream_caveats(stream);
 	return NULL;

@@ -3,6 +3,7 @@
 // and all the evidence is in, and each distinct frame is then resolved once.
 #pragma once
 
+#include "db/base/limits.h"
 #include "db/base/search.h"
 #include "indexer/run/ingest.h"
 
@@ -64,6 +65,8 @@ struct sample_stream {
 	VEC(struct sample_frame) frames;
 	struct string_pool names;
 	uint64_t lost_records, cut_stacks;
+	bool has_chains[LIMIT_PERF_EVENTS];         // for each measure: the user stack was walked
+	bool has_branch_stacks, has_hardware_trace; // which are not read
 
 	uint64_t samples_past_limit;
 	struct map object_rows, frame_rows, thread_rows, root_rows, node_rows;

@@ -206,4 +206,5 @@ void profile_restore(struct profile *profile)
 		VEC_PUSH(&restorer.moved_to, profile->measure.traced
 		                                     ? add_traced(&restorer, *node)
 		                                     : add_sampled(&restorer, *node));
+	profile_name_objects(profile);
 }

@@ -272,6 +272,7 @@ struct error *profile_build(struct selection *selection, const struct profile_op
 	for (size_t i = 0; i < options->threads.count; i++)
 		if (!builder.threads_met[i])
 			return no_such_thread(profile, options->threads.items[i]);
+	profile_name_objects(profile);
 	return NULL;
 }
 

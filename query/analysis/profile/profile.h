@@ -34,9 +34,11 @@ void profile_measures(const struct selection *selection, measure_list *measures)
 
 // One row of `top`: a function of the index, a name without an index, or an unbound id.
 struct profile_function {
-	const char *name;          // readable; "#7", "0x1f40" or "[unknown]" if nothing is better
-	const char *symbol;        // or NULL
-	const char *object;        // a file name or a label such as "[kernel.kallsyms]", or NULL
+	const char *name;   // readable; "#7", "0x1f40" or "[unknown]" if nothing is better
+	const char *symbol; // or NULL
+	// A file name or a label such as "[kernel.kallsyms]", or NULL. If it ran in several
+	// binaries, a list of their names.
+	const char *object;
 	const struct index *index; // the first that was met with it, or NULL
 	uint32_t function;         // in `index`, or NONE
 };
@@ -47,6 +49,7 @@ struct profile_place {
 	uint64_t address;          // link-time, inside an instruction that ran; 0 if not known
 	uint32_t body;             // in `index`, or NONE; of folded bodies, the first
 	uint32_t function;         // in `profile.functions`: that of the body, not of a copy in it
+	const char *object;        // as a function's, but always one
 };
 
 enum frame_kind {
@@ -137,6 +140,9 @@ uint32_t profile_add_place(struct profile *profile, uint32_t near, uint32_t func
 uint32_t profile_site_place(struct profile *profile, const struct run_entry *entry,
                             const struct run *run, const struct site *site,
                             const struct index *index);
+
+// Gives each function the objects of all its places. Call it once they have been added.
+void profile_name_objects(struct profile *profile);
 
 // NULL for FRAME_RECORDED, else "inlined", "tail-caller", "skipped" or "no-sled".
 const char *frame_kind_name(enum frame_kind kind);

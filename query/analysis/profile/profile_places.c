@@ -119,6 +119,8 @@ static uint32_t intern_place(struct profile *profile, struct profile_place place
 {
 	uint64_t key = hash_combine(index_key(place.index), place.address);
 	key = hash_combine(key, map_key(place.body, place.function));
+	key = hash_combine(key,
+	                   hash_string(place.object ? place.object : "")); // twins share an index
 	uint32_t fresh = (uint32_t)profile->places.count;
 	uint32_t row = map_intern(&profile->place_rows, key, fresh);
 	if (row == fresh)
@@ -138,6 +140,7 @@ uint32_t profile_site_place(struct profile *profile, const struct run_entry *ent
 		.index = index,
 		.address = site->kind == SITE_ADDRESS ? site->value : 0,
 		.body = index ? index_body_of_site(index, site) : NONE,
+		.object = label,
 	};
 	if (place.body != NONE)
 		place.function = indexed_function(profile, index,
@@ -151,11 +154,11 @@ uint32_t profile_site_place(struct profile *profile, const struct run_entry *ent
 uint32_t profile_add_place(struct profile *profile, uint32_t near, uint32_t function, uint32_t body)
 {
 	struct profile_place beside = profile->places.items[near];
-	const char *object = profile->functions.items[beside.function].object;
 	struct profile_place place = {
 		.index = beside.index,
 		.body = body,
-		.function = indexed_function(profile, beside.index, function, object),
+		.function = indexed_function(profile, beside.index, function, beside.object),
+		.object = beside.object,
 	};
 	return intern_place(profile, place);
 }
@@ -170,6 +173,44 @@ const char *profile_function_path(const struct profile_function *function)
 uint32_t profile_function_line(const struct profile_function *function)
 {
 	return function->index ? index_function(function->index, function->function)->line : 0;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct profile_place *a = left, *b = right;
+	return COMPARE(a->function, b->function) ?: strcmp(a->object, b->object);
+}
+
+// `places` are those of one function, in order of their objects.
+static const char *list_objects(struct profile *profile, const struct profile_place *places,
+                                size_t count)
+{
+	enum { MOST_NAMED = 3 };
+	struct text *list = &profile->scratch;
+	text_truncate(list, 0);
+	size_t objects = 0;
+	for (size_t i = 0; i < count; i++)
+		if ((!i || compare_places(&places[i - 1], &places[i])) && ++objects <= MOST_NAMED)
+			text_format(list, "%s%s", i ? ", " : "", places[i].object);
+	if (objects > MOST_NAMED)
+		text_format(list, " and %zu more", objects - MOST_NAMED);
+	return objects == 1 ? places->object : arena_string(&profile->arena, text_string(list));
+}
+
+void profile_name_objects(struct profile *profile)
+{
+	SCOPED(vec_free) VEC(struct profile_place) places = { 0 };
+	VEC_EACH (place, &profile->places)
+		if (place->object)
+			VEC_PUSH(&places, *place);
+	VEC_SORT(&places, compare_places);
+	for (size_t first = 0, end = 0; first < places.count; first = end) {
+		uint32_t function = places.items[first].function;
+		while (end < places.count && places.items[end].function == function)
+			end++;
+		profile->functions.items[function].object =
+		        list_objects(profile, places.items + first, end - first);
+	}
 }
 
 static int compare_if_known(const char *a, const char *b)

@@ -2,14 +2,14 @@
 
 #include "db/records/ticks.h"
 
-// In place of a site's function.
+// In place of a site's place.
 #define FILTERED_OUT (NONE - 1)
 
 struct timeline_run {
 	const struct run_entry *entry;
 	struct run *run;
 	VEC(const struct index *) indexes; // for each object
-	uint32_t *functions;               // for each site, once met: its row in `names`
+	uint32_t *places;                  // for each site, once met: its row in `names`
 	uint32_t next, first_track;
 	uint64_t next_ticks;
 };
@@ -58,7 +58,7 @@ static struct error *add_run(struct timeline *timeline, const struct run_entry *
 		VEC_PUSH(&source->indexes, index);
 	}
 	size_t sites = run_site_count(source->run);
-	source->functions =
+	source->places =
 	        memset(xmalloc_array(sites, sizeof(uint32_t)), 0xff, sites * sizeof(uint32_t));
 	timeline->tracks += run_thread_count(source->run);
 	timeline->kept += run_event_count(source->run);
@@ -111,27 +111,27 @@ void timeline_close(struct timeline *timeline)
 	VEC_EACH (source, &timeline->runs) {
 		run_close(&source->run);
 		vec_free(&source->indexes);
-		free(source->functions);
+		free(source->places);
 	}
 	vec_free(&timeline->runs);
 	vec_free(&timeline->heap);
 	profile_free(&timeline->names);
 }
 
-static uint32_t look_up_function(struct timeline *timeline, const struct timeline_run *source,
-                                 const struct site *site)
+static uint32_t look_up_place(struct timeline *timeline, const struct timeline_run *source,
+                              const struct site *site)
 {
 	struct profile *names = &timeline->names;
 	const struct index *index =
 	        site->object < source->indexes.count ? source->indexes.items[site->object] : NULL;
 	uint32_t place = profile_site_place(names, source->entry, source->run, site, index);
-	uint32_t row = names->places.items[place].function;
-	const struct profile_function *function = &names->functions.items[row];
+	const struct profile_function *function =
+	        &names->functions.items[names->places.items[place].function];
 	const char *path =
 	        filter_map_path(timeline->filter, profile_function_path(function), &names->scratch);
 	return filter_passes(timeline->filter, function->name, function->symbol ?: function->name,
 	                     path)
-	               ? row
+	               ? place
 	               : FILTERED_OUT;
 }
 
@@ -142,12 +142,14 @@ static bool name_function(struct timeline *timeline, struct timeline_run *source
 	if (event->event->site == NONE)
 		return !timeline->filter->names.count && !timeline->filter->files.count;
 	const struct site *site = run_site(source->run, event->event->site);
-	uint32_t *row = &source->functions[event->event->site];
+	uint32_t *row = &source->places[event->event->site];
 	if (*row == NONE)
-		*row = look_up_function(timeline, source, site);
+		*row = look_up_place(timeline, source, site);
 	if (*row == FILTERED_OUT)
 		return false;
-	event->function = &timeline->names.functions.items[*row];
+	const struct profile_place *place = &timeline->names.places.items[*row];
+	event->function = &timeline->names.functions.items[place->function];
+	event->object = place->object;
 	event->xray_id = (uint32_t)site->value;
 	if (site->object < source->entry->objects.count)
 		event->xray_id |= source->entry->objects.items[site->object].number

@@ -15,7 +15,8 @@ struct timeline_event {
 	const struct event *event;
 	const uint8_t *payload;
 	const struct profile_function *function; // NULL for a custom or typed event
-	uint32_t xray_id;                        // as logged, with its object's number
+	const char *object; // the file name of the binary that it ran in, or NULL
+	uint32_t xray_id;   // as logged, with its object's number
 };
 
 // A zeroed one is empty.

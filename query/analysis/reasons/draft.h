@@ -55,7 +55,11 @@ uint32_t draft_body(const struct draft *draft, uint32_t nth);
 // The source place of a row of `calls`; zeroed if it is not known.
 struct call_site call_place(const struct index *index, uint32_t call);
 
+// The first caveat of the subject's runs that spoils their stacks, or NULL.
+const struct caveat *spoiled_stacks_of(const struct explainer *explainer);
+
 // Each adds its reasons if they hold.
+void explain_broken_stacks(struct draft *draft);
 MUST_USE struct error *explain_appearance(struct draft *draft);
 void explain_inlining(struct draft *draft);
 void explain_tail_calls(struct draft *draft);

@@ -47,6 +47,7 @@ struct error *reasons_explain(const struct explainer *explainer, uint32_t functi
 		               .verdict = verdict_of(explainer->verdicts, function),
 		               .with_evidence = with_evidence,
 		               .reasons = reasons };
+	explain_broken_stacks(&draft);
 	struct error *err = explain_appearance(&draft);
 	if (!err) {
 		explain_inlining(&draft);

@@ -41,7 +41,9 @@ static void explain_unsampled(struct draft *draft)
 {
 	reason_open(draft);
 	say(draft,
-	    "No sample fell in it. A profile misses whatever is brief, so that is no sign that it did not run; `sledmap record` would settle it.");
+	    "No sample fell in it. %s, so that is no sign that it did not run; `sledmap record` would settle it.",
+	    spoiled_stacks_of(draft->explainer) ? "Callers are missing from the stacks"
+	                                        : "A profile misses whatever is brief");
 	reason_close(draft, "not-sampled");
 }
 

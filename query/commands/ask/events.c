@@ -109,7 +109,7 @@ static void add_row(struct rows *rows, const struct timeline_event *event,
 		cells[XRAY_ID] = cell_number(event->xray_id);
 		cells[NAME] = cell_text(event->function->name);
 		cells[SYMBOL] = cell_text(event->function->symbol);
-		cells[OBJECT] = cell_text(event->function->object);
+		cells[OBJECT] = cell_text(event->object);
 	} else {
 		text_truncate(&texts->data, 0);
 		text_truncate(&texts->hex, 0);

@@ -3,7 +3,7 @@
 #include "indexer/batch/binary_index.h"
 #include "indexer/run/ingest_batch.h"
 #include "query/analysis/selection/selector.h"
-#include "query/cli/command.h"
+#include "query/cli/profile_request.h"
 #include "query/output/text/units.h"
 
 #include <sys/stat.h>
@@ -16,6 +16,7 @@ static const struct option_spec options[] = {
 	{ "unbound", NULL, "Keep the runs without a binary; functions are named #ID" },
 	{ "partial", NULL, "Only some sleds were patched, so silence proves nothing" },
 	{ "force", NULL, "Bind a log to a binary that it contradicts" },
+	{ "event", "NAME", "The event of perf text that names none, such as cpu-clock" },
 	{ "tag", "NAME", "Tag the runs; repeatable" },
 	{ "max-events", "N", "Keep the earliest N events of each run, or `all` (default 100000)" },
 	{ 0 },
@@ -94,6 +95,7 @@ static struct error *read_request(struct context *context, struct request *reque
 	wanted->unbound = option_given(arguments, "unbound");
 	wanted->partial = option_given(arguments, "partial");
 	wanted->force = option_given(arguments, "force");
+	wanted->event = option_value(arguments, "event");
 	TRY(option_tags(arguments, &wanted->tags));
 
 	const char *limit = option_value(arguments, "max-events");
@@ -160,8 +162,13 @@ static void report_run(void *context, const char *path, const struct run_entry *
 		if (vec_string_has(&report->said, caveat->code))
 			continue;
 		VEC_PUSH(&report->said, arena_string(&report->arena, caveat->code));
-		(caveat->hides_calls ? warning : note)("%s: %s", caveat->code, caveat->text);
+		bool is_grave = caveat->hides_calls || caveat_spoils_stacks(caveat);
+		(is_grave ? warning : note)("%s: %s", caveat->code, caveat->text);
 	}
+	VEC_EACH (measure, &run->measures)
+		if (!*measure->name && !run_has_caveat(run, CAVEAT_EVENTS_MIXED) &&
+		    vec_string_insert(&report->said, ""))
+			note_unnamed_event();
 }
 
 static struct error *run_ingest(struct context *context)
@@ -197,7 +204,7 @@ const struct command command_ingest = {
 	        "An XRay log is bound to --binary, else to the indexed program that its file name "
 	        "gives. A log that contradicts that binary is refused.\n\n"
 	        "A run is named by its content, so ingesting it again never counts twice. That "
-	        "can add tags, or replace the binding or the event limit.",
+	        "can add tags, or replace the binding, the event or the event limit.",
 	.examples = "# Bind a log by its name, to a program that is indexed\n"
 	            "sledmap ingest xray-log.app.Ab3xQz\n"
 	            "# Index the program on the way, and tag a folder of logs\n"
@@ -205,7 +212,7 @@ const struct command command_ingest = {
 	            "# Read a profile from a pipe\n"
 	            "perf script | sledmap ingest -",
 	.options = options,
-	.shared = TAKES_JOBS,
+	.shared = TAKES_SOURCE | TAKES_JOBS,
 	.least_operands = 1,
 	.access = STORE_CREATE,
 	.run = run_ingest,

@@ -1,4 +1,4 @@
-// Undoes gzip and zstd piece by piece. Streams that follow one another read as one.
+// Undoes gzip, zstd and xz piece by piece. Streams that follow one another read as one.
 #pragma once
 
 #include "db/base/error.h"

@@ -1,4 +1,4 @@
-// A file, pipe or standard input, read once from start to end. gzip and zstd are undone on the
+// A file, pipe or standard input, read once from start to end. gzip, zstd and xz are undone on the
 // way, and the content is hashed as it passes. It is read, never mapped, so a file that shrinks
 // meanwhile is an error and not a signal.
 #pragma once

@@ -20,6 +20,15 @@ fuzz() {
 	fuzz elf 1500
 }
 
+@test "mutated archives are read or refused" {
+	need zip zip
+	fuzz archive 1000
+}
+
+@test "mutated image manifests are read or refused" {
+	fuzz image-manifest 3000
+}
+
 @test "mutated store values are read or refused" {
 	need mdb_dump lmdb-utils
 	fuzz chunks 3000

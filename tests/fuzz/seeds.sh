@@ -101,6 +101,34 @@ seeds_recording() {
 	done
 }
 
+# Uncompressed, so that mutations reach the headers, and one of each compression.
+seeds_archive() {
+	# shellcheck source=tests/releases.bash
+	source "$FIXTURES/../tests/releases.bash"
+	mkdir -p root/bin
+	"$CLANG" -O2 -s -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro -xc - -o root/bin/app <<<'int f(void) { return 1; }'
+	ln -f root/bin/app root/bin/hard
+	ln -sf app root/bin/soft
+	touch root/.wh.old
+	tar -cf seeds/pax.tar --format=pax -b1 root
+	local suffix
+	for suffix in gz xz zst bz2; do tar -caf "seeds/root.tar.$suffix" root; done
+	zip -qry0 seeds/root.zip root
+	make_deb seeds/app.deb root -Znone
+	make_layout layout root root/bin
+	tar -cf seeds/image.tar -b1 -C layout .
+}
+
+# The files that image-manifest.c describes, parted by NUL bytes.
+seeds_image_manifest() {
+	local index='{"manifests":[{"digest":"sha256:1","annotations":{"org.opencontainers.image.ref.name":"v1"}}]}'
+	local platforms='{"manifests":[{"digest":"sha256:2","platform":{"architecture":"arm","variant":"v7"}},{"digest":"sha256:2"}]}'
+	local layers='{"layers":[{"mediaType":"a.tar+gzip","digest":"sha256:a"},{"digest":"sha256:b"}]}'
+	printf '%s\0' '[{"RepoTags":["app:1"],"Layers":["blobs/sha256/a","b/layer.tar"]},{"Layers":[]}]' >seeds/docker
+	printf '%s\0' '' "$index" "$layers" >seeds/layout
+	printf '%s\0' '' "$index" "$platforms" "$layers" >seeds/platforms
+}
+
 # Every value of a real store, without its checksum.
 seeds_chunks() {
 	seeds_basic

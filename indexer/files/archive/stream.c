@@ -54,17 +54,16 @@ struct error *stream_next(struct stream *stream, struct cursor *bytes)
 static struct error *next_decompressed(struct stream *stream, struct cursor *bytes)
 {
 	*bytes = cursor_over(stream->plain, 0);
-	for (;;) {
+	while (!bytes->size) {
+		// Input first: without it, xz would wait for its threads instead of feeding them.
+		if (!cursor_left(&stream->packed))
+			TRY(stream_next(stream, &stream->packed));
 		TRY(decompressor_run(stream->decompressor, &stream->packed, stream->plain,
 		                     STREAM_BLOCK_BYTES, &bytes->size));
-		if (bytes->size)
-			return NULL;
-		if (cursor_left(&stream->packed))
-			continue;
-		TRY(stream_next(stream, &stream->packed));
-		if (!stream->packed.size)
+		if (!bytes->size && !stream->packed.size)
 			return decompressor_at_end(stream->decompressor) ? NULL : damaged(NULL);
 	}
+	return NULL;
 }
 
 static la_ssize_t supply(struct archive *archive, void *context, const void **block)
@@ -89,7 +88,6 @@ static struct archive *new_reader(const struct stream *stream)
 	struct archive *archive = archive_read_new();
 	if (!archive)
 		out_of_memory();
-	archive_read_support_filter_xz(archive);
 	archive_read_support_filter_bzip2(archive);
 	archive_read_support_format_tar(archive);
 	archive_read_support_format_zip(archive);
@@ -98,6 +96,7 @@ static struct archive *new_reader(const struct stream *stream)
 	if (stream_has_magic(stream, 0, "\xed\xab\xee\xdb")) {
 		archive_read_support_filter_rpm(archive);
 		archive_read_support_filter_gzip(archive);
+		archive_read_support_filter_xz(archive);
 		archive_read_support_filter_lzma(archive);
 		archive_read_support_filter_zstd(archive);
 		archive_read_support_format_cpio(archive);
@@ -108,7 +107,8 @@ static struct archive *new_reader(const struct stream *stream)
 struct error *stream_open_archive(struct stream *stream)
 {
 	stream->archive = new_reader(stream);
-	// libarchive does not check gzip's CRC, and would pass a damaged program off as sound.
+	// libarchive does not check gzip's CRC, and would pass a damaged program off as sound. It
+	// also undoes xz on one thread only.
 	stream->decompressor = decompressor_for(stream->head, stream->head_size);
 	if (stream->decompressor)
 		stream->plain = xmalloc(STREAM_BLOCK_BYTES);

@@ -78,6 +78,11 @@ struct block {
 	uint32_t flags;
 };
 
+// Row N belongs to body N. It is equal for code that differs only in addresses and padding.
+struct code_digest {
+	uint64_t hash;
+};
+
 // clang-format off
 #define CODE_TABLES(X) \
 	X(INDEX_SLED_CODE, sled_code, sled_code, struct sled_code, 0, 0) \
@@ -89,4 +94,6 @@ struct block {
 	X(INDEX_BLOCKS, blocks, block, struct block, 4, \
 	  DELTA(block, offset) | DELTA(block, dominator)) \
 	X(INDEX_STORES, stores, store, uint32_t, 4, 1) /* offsets of instructions that write memory */
+
+#define DIGEST_TABLES(X) X(INDEX_CODE_DIGESTS, code_digests, code_digest, struct code_digest, 0, 0)
 // clang-format on

@@ -12,7 +12,8 @@
 #include "db/records/xrefs.h"
 #include "db/tables/item.h"
 
-#define INDEX_TABLES(X) BINARY_TABLES(X) CODE_TABLES(X) XREF_TABLES(X) SOURCE_TABLES(X)
+#define INDEX_TABLES(X)                                                                            \
+	BINARY_TABLES(X) CODE_TABLES(X) XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

@@ -23,6 +23,8 @@ two_releases_with_runs() {
 	equal "$(query "$CHANGES" diff tag:v1 tag:v2)" "$(one_a_line \
 		"added fresh null body" \
 		"removed retired body null" \
+		"changed never_called body body" \
+		"changed main body body" \
 		"sled-gained gains_sled no-sled sled" \
 		"sled-lost loses_sled sled no-sled" \
 		"now-inlined-away gets_inlined body inlined-away" \
@@ -31,7 +33,7 @@ two_releases_with_runs() {
 		"no-longer-ran retires ran never-ran")"
 	equal "$(query '.[0] | "\(.old_size) \(.new_size)"' diff v1/app v2/app)" \
 		"null $(nm -S -t d v2/app | awk '$4 == "fresh" { print $2 + 0 }')"
-	contains "$(sledmap diff tag:v1 tag:v2 2>&1)" "1 added, 1 removed, 1 sled-gained"
+	contains "$(sledmap diff tag:v1 tag:v2 2>&1)" "1 added, 1 removed, 2 changed, 1 sled-gained"
 }
 
 @test "--exit-code fails on a change, and only on those that were asked for" {
@@ -47,7 +49,7 @@ two_releases_with_runs() {
 
 @test "a filter that fits one side only does not make functions seem added or removed" {
 	two_releases_with_runs
-	equal "$(query '.[].change' diff tag:v1 tag:v2 --status ran)" "$(one_a_line newly-ran no-longer-ran)"
+	equal "$(query '.[].change' diff tag:v1 tag:v2 --status ran)" "$(one_a_line changed newly-ran no-longer-ran)"
 	equal "$(query '.[].name' diff tag:v1 tag:v2 --instrumented --change added,removed)" \
 		"$(one_a_line fresh retired)"
 	equal "$(query '.[].name' diff tag:v1 tag:v2 --file '/checkout/1/*' --change added,removed)" retired
@@ -86,7 +88,7 @@ two_releases_with_runs() {
 	compile other "$CLANG" "${XRAY[@]}" "${lto[@]}" -DSTEP=3 "${sources[1]}" "${sources[0]}"
 	[[ $(nm one | grep -o 'advance\.llvm.*') != "$(nm other | grep -o 'advance\.llvm.*')" ]]
 	sledmap index plain one other
-	run -0 sledmap diff one other --exit-code
+	run -0 sledmap diff one other --change added,removed --exit-code
 	run -0 sledmap diff plain one --change added,removed --exit-code
 }
 
@@ -96,16 +98,8 @@ two_releases_with_runs() {
 		compile inlined "$compiler" -O2 -g -DINLINE_HELPERS reports/shapes/shapes.cc
 		sledmap index apart inlined
 		equal "$compiler: $(query '.[] | "\(.change) \(.line)"' diff apart inlined)" \
-			"$compiler: $(one_a_line "now-inlined-away 19" "now-inlined-away 25")"
+			"$compiler: $(one_a_line "changed 39" "now-inlined-away 19" "now-inlined-away 25")"
 	done
-}
-
-@test "a deleting destructor stays a function of its own across builds" {
-	compile one "$CLANGXX" "${XRAY[@]}" reports/shapes/shapes.cc
-	compile other "$CLANGXX" "${XRAY[@]}" -DINLINE_HELPERS reports/shapes/shapes.cc
-	record_log one ./one
-	record_log other ./other
-	equal "$(query '.[].symbol' never-ran one other --name '*~Shape*')" _ZN8geometry5ShapeD0Ev
 }
 
 @test "Rust functions match although their hashes changed, in both manglings" {
@@ -118,7 +112,7 @@ two_releases_with_runs() {
 		[[ $(nm first | grep -o '_[RZ].*apply.*') != "$(nm second | grep -o '_[RZ].*apply.*')" ]]
 		sledmap index first second
 		equal "$(query '.[] | "\(.change) \(.name)"' diff first second)" \
-			"$(one_a_line "added ledger::open_books" "removed ledger::close_books")"
+			"$(one_a_line "added ledger::open_books" "removed ledger::close_books" "changed ledger::main")"
 	done
 }
 

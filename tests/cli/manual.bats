@@ -2,6 +2,7 @@
 # The manual is true: its examples run, and it leaves out no command or flag.
 
 load ../helpers
+load ../releases
 
 FENCE='```'
 PAGES=("$ROOT/README.md" "$ROOT"/docs/*.md)
@@ -19,6 +20,20 @@ quietly() {
 build_app() {
 	mkdir -p "${1%/*}"
 	compile "$1" "$CLANG" "${XRAY[@]}" -Wl,--build-id "${@:2}" manual/main.c manual/parse.c
+}
+
+# Two releases of a server, each a package and a debug package, and an image of the second.
+make_packages() {
+	local number
+	for number in 1 2; do
+		mkdir -p "root$number/usr/bin"
+		compile "root$number/usr/bin/server" gcc -O2 -g "-DRELEASE=$number" releases/server.c
+		split_debug "root$number/usr/bin/server" "symbols$number"
+		make_deb "server_1.$number.deb" "root$number"
+		make_deb "server-dbgsym_1.$number.deb" "symbols$number"
+	done
+	make_layout layout root2
+	tar -cf image.tar -C layout .
 }
 
 # Makes the files, binaries, runs and tags that examples name.
@@ -42,6 +57,7 @@ prepare_world() {
 	git add src
 	git -c user.name=A -c user.email=a@example.org commit -q -m "Add a parser"
 
+	make_packages
 	sledmap index --tag v1 old/app
 	sledmap index --tag v3 new/app
 	sledmap index --tag v2 --tag v2.1 --tag nightly build/app

@@ -186,9 +186,12 @@ void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
 		if (code_map_leads(&job.map, body))
 			finish_function(&job.map, tables, body, &rows);
 	spread_thread_starts(&job.map, tables);
-	for (uint32_t body = 0; body < job.map.body_count; body++)
-		tables->body_code.items[body] =
-		        tables->body_code.items[job.map.targets.items[body].body];
+	for (uint32_t body = 0; body < job.map.body_count; body++) {
+		uint32_t first_folded = job.map.targets.items[body].body;
+		tables->body_code.items[body] = tables->body_code.items[first_folded];
+		VEC_PUSH(&tables->code_digests,
+		         (struct code_digest){ job.records[first_folded].digest });
+	}
 	free(job.readers);
 	free(job.records);
 	code_map_free(&job.map);

@@ -20,6 +20,7 @@ void code_read(const struct elf_file *file, const struct elf_file *debug,
 		         "calls and hidden frames are unknown");
 	else if (tables->bodies.count)
 		call_graph_read(file, debug, tables);
+	tables->omitted[INDEX_CODE_DIGESTS] = !decoder_follows_flow(&decoder);
 	sled_sites_read(file, &decoder, tables);
 	if (tables->sleds.count && !decoder_has_text(&decoder))
 		add_note(tables, "this Capstone cannot decode its architecture, so its sleds have "

@@ -1,6 +1,7 @@
 // Decodes one function at a time into calls, blocks and stores. One reader serves one thread.
 #pragma once
 
+#include "indexer/binary/code/code_digest.h"
 #include "indexer/binary/flow/flow.h"
 #include "indexer/binary/xrefs/address_uses.h"
 
@@ -8,6 +9,7 @@
 struct body_records {
 	const struct function_reader *reader;
 	struct span calls, blocks, stores;
+	uint64_t digest;
 };
 
 struct function_reader {
@@ -16,6 +18,7 @@ struct function_reader {
 	struct listing listing;
 	struct transfers transfers;
 	struct flow flow;
+	struct code_digester digester;
 
 	VEC(struct call) calls;
 	VEC(struct block)

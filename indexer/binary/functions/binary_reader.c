@@ -99,9 +99,11 @@ static struct error *read_debug_info(struct index_builder *builder,
 	source_paths_finish(&builder->paths, builder->tables);
 	units_finish(&builder->units, &builder->paths, builder->tables);
 	const struct unit_scan *unit = main_unit(builder);
-	if (unit)
+	if (unit) {
+		builder_find_checkouts(builder, unit);
 		source_paths_relate(&builder->paths, unit->file, unit->compiled_in,
 		                    builder->tables);
+	}
 	return NULL;
 }
 
@@ -181,6 +183,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 // Queries may still ask for any body's or sled's row.
 static void leave_code_unread(struct index_tables *tables)
 {
+	tables->omitted[INDEX_CODE_DIGESTS] = true;
 	for (size_t row = 0; row < tables->bodies.count; row++)
 		VEC_PUSH(&tables->body_code, (struct body_code){ 0 });
 	for (size_t row = 0; row < tables->sleds.count; row++)

@@ -39,6 +39,9 @@ struct index_builder {
 	VEC(struct host) hosts;        // by body
 };
 
+// Fills `paths.checkouts`, given the unit of the program's main source file.
+void builder_find_checkouts(struct index_builder *builder, const struct unit_scan *main);
+
 // Gives each function that its debug info places nowhere the file that its code came from.
 void builder_guess_files(struct index_builder *builder);
 

@@ -98,6 +98,22 @@ static bool is_usual_subdirectory(const char *path, size_t directory)
 	return false;
 }
 
+const struct checkout *source_paths_checkout_of(const struct source_paths *paths, const char *path)
+{
+	VEC_EACH (checkout, &paths->checkouts)
+		if (path_below(path, checkout->other))
+			return checkout;
+	return NULL;
+}
+
+// Where the file would be if everything had been compiled in one checkout.
+ALLOCATES static char *in_main_checkout(const struct source_paths *paths, const char *path)
+{
+	const struct checkout *checkout = source_paths_checkout_of(paths, path);
+	return checkout ? xformat("%s/%s", checkout->main, path_below(path, checkout->other))
+	                : xstrdup(path);
+}
+
 struct build {
 	const char *main_path;
 	const char
@@ -112,7 +128,8 @@ static size_t find_root(const struct source_paths *paths, const struct build *bu
 	size_t root = shared_directory(build->main_path, build->main_path);
 	for (size_t id = 1; id < paths->rows.count; id++) {
 		const struct source_path *source = &paths->paths.items[id - 1];
-		const char *path = string_pool_get(&paths->pool, source->text);
+		SCOPED(free_string)
+		char *path = in_main_checkout(paths, string_pool_get(&paths->pool, source->text));
 		size_t shared = shared_directory(build->main_path, path);
 		bool foreign =
 		        (tables->files.items[paths->rows.items[id]].flags & FILE_TOOLCHAIN) ||
@@ -143,15 +160,14 @@ void source_paths_relate(const struct source_paths *paths, uint32_t main_file,
 	root[GREATER(find_root(paths, &build, tables), 2U) - 1] = 0;
 	tables->facts.items[0].build_root = string_pool_add(&tables->strings, root);
 	VEC_EACH (file, &tables->files) {
-		const char *path = string_pool_get(&tables->strings, file->path);
+		SCOPED(free_string)
+		char *path = in_main_checkout(paths, string_pool_get(&tables->strings, file->path));
 		// Generated files move with a separate build directory, wherever that is.
 		const char *relative = path_below(path, build.separate_directory);
 		if (!relative)
 			relative = path_below(path, root);
-		if (relative && !(file->flags & FILE_TOOLCHAIN)) {
-			SCOPED(free_string) char *copy = xstrdup(relative);
-			file->relative = string_pool_add(&tables->strings, copy);
-		}
+		if (relative && !(file->flags & FILE_TOOLCHAIN))
+			file->relative = string_pool_add(&tables->strings, relative);
 	}
 }
 
@@ -161,4 +177,6 @@ void source_paths_free(struct source_paths *paths)
 	map_free(&paths->ids);
 	vec_free(&paths->paths);
 	vec_free(&paths->rows);
+	vec_free(&paths->checkouts);
+	arena_free(&paths->arena);
 }

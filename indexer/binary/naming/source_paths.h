@@ -12,6 +12,11 @@ struct source_origin {
 	const char *text; // embedded by -gembed-source
 };
 
+// Some of the program was compiled in `other`, a second checkout of the directory `main`.
+struct checkout {
+	const char *other, *main;
+};
+
 // A path is known by a provisional id until then. Id 0 is the unknown file.
 struct source_paths {
 	pthread_mutex_t lock;
@@ -24,6 +29,8 @@ struct source_paths {
 		                       // directory
 	}) paths;                      // row N is id N + 1
 	vec_u32 rows;                  // for each id, its row in `files`
+	VEC(struct checkout) checkouts;
+	struct arena arena;
 };
 
 #define SOURCE_PATHS_INIT { .lock = PTHREAD_MUTEX_INITIALIZER }
@@ -36,6 +43,9 @@ void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct sou
 
 // Fills `files` but for `relative`, and `rows`.
 void source_paths_finish(struct source_paths *paths, struct index_tables *tables);
+
+// The one of `checkouts` that holds `path`, or NULL.
+const struct checkout *source_paths_checkout_of(const struct source_paths *paths, const char *path);
 
 // Chooses the build root and fills in `relative`, given the row of the program's main source
 // file and the directory it was compiled in. docs/debug-info.md has the rule.

@@ -200,6 +200,13 @@ static void complete_row(const struct function_list *list, struct listed_functio
 	}
 }
 
+struct listed_function function_list_row_of(const struct function_list *list, struct span members)
+{
+	struct listed_function row = { .members = members };
+	complete_row(list, &row);
+	return row;
+}
+
 // Filtering
 
 enum fate { FATE_DROPPED, FATE_IGNORED, FATE_HIDDEN, FATE_LISTED };

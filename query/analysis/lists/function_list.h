@@ -47,6 +47,9 @@ MUST_USE struct error *function_list_build_where(const struct selection *selecti
                                                  struct function_list *list);
 void function_list_free(struct function_list *list);
 
+// The row that some of the members of a row would make alone.
+struct listed_function function_list_row_of(const struct function_list *list, struct span members);
+
 // A row's strings. Reuse one from row to row; they last until the next call.
 struct function_text {
 	const struct index *index;       // of the first member

@@ -1,4 +1,4 @@
-#include "query/analysis/lists/diff.h"
+#include "query/analysis/diff/diff.h"
 
 #include "db/base/note.h"
 #include "query/cli/command.h"
@@ -32,7 +32,9 @@ enum {
 	AT_CALLS = AT_STATUS + SIDE_COUNT,
 	AT_SELF = AT_CALLS + SIDE_COUNT,
 	AT_TOTAL = AT_SELF + SIDE_COUNT,
-	AT_LOCATION = AT_TOTAL + SIDE_COUNT,
+	AT_ADDRESS = AT_TOTAL + SIDE_COUNT,
+	AT_BINARY = AT_ADDRESS + SIDE_COUNT,
+	AT_LOCATION,
 	AT_FUNCTION,
 	COLUMN_COUNT
 };
@@ -57,6 +59,9 @@ static const struct column columns[COLUMN_COUNT + 1] = {
 	{ "new_self_ns", COL_NS, SHOW_DATA },
 	{ "old_total_ns", COL_NS, SHOW_DATA },
 	{ "new_total_ns", COL_NS, SHOW_DATA },
+	{ "old_address", COL_ADDRESS, SHOW_DATA },
+	{ "new_address", COL_ADDRESS, SHOW_DATA },
+	{ "binary", COL_TEXT, SHOW_IF_KNOWN },
 	{ "location", COL_PATH, SHOW_TABLE },
 	{ "function", COL_TEXT, SHOW_TABLE },
 };
@@ -181,12 +186,25 @@ static const char *changed_value(enum change_kind kind, const struct diff_state 
 	}
 }
 
-static void fill_side(const struct change *change, enum side side, struct figure *figure,
-                      struct cell *cells)
+static struct cell address_cell(const struct diff *diff, const struct diff_pair *pair,
+                                enum side side)
+{
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	diff_describe(diff, pair, side, false, &text);
+	struct span bodies = text.function->bodies;
+	if (!bodies.count)
+		return CELL_NULL;
+	return cell_number(
+	        index_body(text.index, *index_function_body(text.index, bodies.first))->address);
+}
+
+static void fill_side(const struct diff *diff, const struct change *change, enum side side,
+                      struct figure *figure, struct cell *cells)
 {
 	const struct diff_state *state = &change->pair->sides[side];
-	if (!state->row)
+	if (!state->present)
 		return;
+	cells[AT_ADDRESS + side] = address_cell(diff, change->pair, side);
 	cells[AT_VALUE + side] = cell_text(changed_value(change->kind, state, figure));
 	cells[AT_SIZE + side] = cell_number(state->size);
 	cells[AT_FORM + side] = cell_text(form_name(state->form));
@@ -196,20 +214,36 @@ static void fill_side(const struct change *change, enum side side, struct figure
 	cells[AT_TOTAL + side] = cell_number_if(state->timed, state->total_ns);
 }
 
+// NEW, unless only OLD has the function, or knows more about it.
+static enum side naming_side(const struct diff *diff, const struct change *change)
+{
+	if (change->kind <= CHANGE_REMOVED)
+		return change->kind == CHANGE_ADDED ? NEW : OLD;
+	enum debug_level old = diff_shown_build(diff, change->pair, OLD)->subject->debug_level;
+	enum debug_level new = diff_shown_build(diff, change->pair, NEW)->subject->debug_level;
+	return new <= DEBUG_SYMBOLS &&old > new ? OLD : NEW;
+}
+
 static void add_rows(struct rows *rows, const struct diff *diff)
 {
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	SCOPED(text_free) struct text location = { 0 };
+	bool several_binaries =
+	        diff->matching.builds[OLD].count > 1 || diff->matching.builds[NEW].count > 1;
 	VEC_EACH (change, &diff->changes) {
 		if (rows_full(rows))
 			break;
-		enum side side = change->kind == CHANGE_REMOVED ? OLD : NEW;
-		function_list_describe(&diff->lists[side], change->pair->sides[side].row, true,
-		                       &text);
+		enum side side = naming_side(diff, change);
+		diff_describe(diff, change->pair, side, true, &text);
 		struct cell cells[COLUMN_COUNT] = {
 			[AT_CHANGE] = cell_text(change_name(change->kind)),
 			[AT_NAME] = cell_text(text.name),
 			[AT_FUNCTION] = cell_text(text.name),
+			[AT_BINARY] = cell_text(
+			        several_binaries
+			                ? binary_name(diff_shown_build(diff, change->pair, side)
+			                                      ->subject->entry)
+			                : NULL),
 			[AT_SYMBOL] = cell_text(text.symbol),
 			[AT_FILE] = cell_text(text.path),
 			[AT_LINE] = cell_nonzero(text.function->line),
@@ -217,8 +251,8 @@ static void add_rows(struct rows *rows, const struct diff *diff)
 			        cell_text(location_text(&location, text.path, text.function->line)),
 		};
 		struct figure figures[SIDE_COUNT];
-		fill_side(change, OLD, &figures[OLD], cells);
-		fill_side(change, NEW, &figures[NEW], cells);
+		fill_side(diff, change, OLD, &figures[OLD], cells);
+		fill_side(diff, change, NEW, &figures[NEW], cells);
 		rows_add(rows, cells);
 	}
 }
@@ -247,14 +281,47 @@ static bool knows_inlining(const struct selection *selection)
 	return true;
 }
 
+// The first binary whose index has no hashes of its code, or NULL.
+static const struct subject *without_digests(const struct comparison *comparison)
+{
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		VEC_EACH (subject, &comparison->selections[side].subjects)
+			if (!index_has_table(subject->index, INDEX_CODE_DIGESTS))
+				return subject;
+	return NULL;
+}
+
+static void note_what_is_unknown(const struct comparison *comparison)
+{
+	const struct diff *diff = &comparison->diff;
+	const struct subject *subject = without_digests(comparison);
+	if (subject)
+		warning("%s: only the sizes of its functions are compared; %s",
+		        binary_name(subject->entry),
+		        binary_is_stale(subject->entry) ||
+		                        subject->entry->flags & BINARY_SYMBOLS_ONLY
+		                ? "index it again to compare their code"
+		                : "code is compared for x86-64 and AArch64");
+	if (diff->unmatched_inlined)
+		note("%s inlined-away function%s not compared, as the two sides differ in debug info",
+		     figure_count(diff->unmatched_inlined).text,
+		     diff->unmatched_inlined == 1 ? " is" : "s are");
+	bool comes_or_goes = false;
+	VEC_EACH (change, &diff->changes)
+		comes_or_goes |= change->kind <= CHANGE_REMOVED;
+	if (comes_or_goes && !(knows_inlining(&comparison->selections[OLD]) &&
+	                       knows_inlining(&comparison->selections[NEW])))
+		warning("without full debug info on both sides, a function that was only inlined can "
+		        "seem added or removed; build with -g, or index the debug package");
+}
+
 static void add_notes(const struct comparison *comparison)
 {
 	const struct diff *diff = &comparison->diff;
 	const struct selection *old = &comparison->selections[OLD];
 	const struct selection *new = &comparison->selections[NEW];
-	if (!same_binaries(old, new) && !(knows_inlining(old) && knows_inlining(new)))
-		warning("without full debug info on both sides, a function that was only inlined can "
-		        "seem added or removed; build with -g");
+	if (!same_binaries(old, new))
+		note_what_is_unknown(comparison);
 	if (diff->undecided && !(old->runs.count && new->runs.count))
 		note("%s has no runs, so what ran is not compared",
 		     old->runs.count ? "NEW" : "OLD");
@@ -299,14 +366,16 @@ const struct command command_diff = {
 	.operands = "OLD NEW",
 	.summary = "Compare two builds, or two sets of runs",
 	.description =
-	        "Lists each function that was added or removed, gained or lost its sled, is now or "
-	        "no longer inlined away, or newly ran or no longer ran. OLD and NEW are binaries or "
-	        "tags. Functions match by name and source file, whatever their addresses, ids, "
-	        "build directories, clone suffixes and Rust hashes.\n\n"
+	        "Lists each function that was added, removed or changed, gained or lost its sled, is "
+	        "now or no longer inlined away, or newly ran or no longer ran. It has changed if its "
+	        "code differs, addresses aside. OLD and NEW are binaries, tags or indexed archives. "
+	        "Functions match by name and source file, and in stripped binaries by content.\n\n"
 	        "With --old-run and --new-run it compares two sets of runs, and one BINARY or none "
 	        "is enough. Functions whose self time moved are then listed as slower or faster.",
 	.examples = "# What changed between two releases\n"
 	            "sledmap diff tag:v1 tag:v2\n"
+	            "# What a security update changed\n"
+	            "sledmap index server*.deb && sledmap diff server_1.1.deb server_1.2.deb\n"
 	            "# Fail if the tests stopped reaching a function\n"
 	            "sledmap diff old/app new/app --change no-longer-ran --exit-code\n"
 	            "# What production runs that the tests do not\n"

@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# What `diff` calls changed, and how it matches functions whose names or files differ.
+
+load ../helpers
+load ../releases
+
+CHANGES='map("\(.change) \(.name)") | sort | join(", ")'
+EXPECTED="added audit, changed clamp, changed copy_name, changed describe, changed pick"
+
+# releases COMPILER FLAG...: ./v1 and ./v2.
+releases() {
+	compile v1 "$@" -O2 -DRELEASE=1 releases/server.c
+	compile v2 "$@" -O2 -DRELEASE=2 releases/server.c
+}
+
+@test "changed lists the functions whose code differs, and none that only moved" {
+	local flags
+	for flags in "gcc -g" "gcc -g0 -fno-pie -no-pie" "gcc -g -fno-plt -fPIC -shared" "$CLANG -g" \
+		"$CLANG -g -fno-pie -no-pie" "$CLANG ${XRAY[*]}"; do
+		# shellcheck disable=SC2086 # several words
+		releases $flags
+		sledmap index v1 v2
+		equal "$flags: $(query "$CHANGES" diff v1 v2)" "$flags: $EXPECTED"
+	done
+	run -1 sledmap diff v1 v2 --change changed --exit-code
+}
+
+@test "addresses are masked on AArch64 too" {
+	need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
+	releases "$CLANG" --target=aarch64-linux-gnu -g -fPIC -shared
+	sledmap index v1 v2
+	equal "$(query "$CHANGES" diff v1 v2)" "$EXPECTED"
+}
+
+@test "stripped functions match by content, and by their place when that changed" {
+	releases gcc -g -Wl,--build-id=none
+	sledmap index v1 v2
+	strip -o bare1 v1
+	strip -o bare2 v2
+	sledmap index bare1 bare2
+	local places='map("\(.change) \(.old_address) \(.new_address)") | sort | join(", ")'
+	equal "$(query "$places" diff bare1 bare2)" "$(query "$places" diff v1 v2)"
+	equal "$(query "$CHANGES" diff bare1 v2)" "$EXPECTED"
+	equal "$(query "$CHANGES" diff v1 bare1)" ""
+}
+
+@test "functions match across -g and -g0" {
+	local compiler
+	for compiler in "$CLANGXX" g++; do
+		compile with "$compiler" -O2 -g -DINLINE_HELPERS reports/shapes/shapes.cc
+		compile without "$compiler" -O2 -g0 -DINLINE_HELPERS reports/shapes/shapes.cc -Wl,--build-id=none
+		sledmap index with without
+		equal "$compiler: $(query "$CHANGES" diff with without)" "$compiler: "
+		contains "$(sledmap diff without with 2>&1)" "not compared, as the two sides differ in debug info"
+	done
+	compile v1 gcc -O2 -g0 -DRELEASE=1 releases/server.c
+	compile v2 gcc -O2 -g -DRELEASE=2 releases/server.c
+	sledmap index v1 v2
+	equal "$(query "$CHANGES" diff v1 v2)" "$EXPECTED"
+}
+
+@test "Rust functions match across the two manglings" {
+	need_rust
+	local flags=(-O -Z unstable-options reports/ledger/ledger.rs) level
+	for level in 2 0; do
+		RUSTC_BOOTSTRAP=1 compile legacy rustc "${flags[@]}" -C debuginfo=$level -C symbol-mangling-version=legacy
+		RUSTC_BOOTSTRAP=1 compile v0 rustc "${flags[@]}" -C debuginfo=$level -C symbol-mangling-version=v0 --cfg second
+		sledmap index legacy v0
+		equal "$(query "$CHANGES" diff legacy v0 --change added,removed)" \
+			"added ledger::open_books, removed ledger::close_books"
+		equal "$(query length diff legacy v0 --name '*balance*' --name '*show*')" 0
+	done
+}
+
+@test "two packages are compared program by program" {
+	local number
+	for number in 1 2; do
+		mkdir -p root/usr/{bin,lib}
+		compile root/usr/bin/stock gcc -O2 -g demo/main.c demo/stock.c
+		compile "root/usr/lib/libserver.so.$number" gcc -O2 -g -fPIC -shared -DRELEASE=$number releases/server.c
+		split_debug "root/usr/lib/libserver.so.$number" symbols
+		make_deb "app$number.deb" root
+		make_deb "app$number.ddeb" symbols
+		rm -r root symbols
+	done
+	sledmap index app?.deb
+	equal "$(query "$CHANGES" diff app1.deb app2.deb)" "$EXPECTED"
+	sledmap index app?.ddeb
+	equal "$(query "$CHANGES" diff app1.deb app2.deb)" "$EXPECTED"
+	equal "$(query 'map(.binary) | unique | .[]' diff app1.deb app2.deb)" libserver.so.2
+}
+
+# in_two_checkouts SOURCE OTHER_SOURCE: ./single, and ./mixed whose second source was compiled
+# in another checkout.
+in_two_checkouts() {
+	local checkout
+	for checkout in farm/one farm/two/deeper; do
+		mkdir -p "$checkout"
+		cp -r "$FIXTURES"/reports/shop/* "$checkout"
+		(cd "$checkout" && gcc -g -c "$1" -o first.o && gcc -g -Dmain=second_main -c "$2" -o second.o)
+	done
+	gcc farm/one/{first,second}.o -o single -Wl,--unresolved-symbols=ignore-all
+	gcc farm/one/first.o farm/two/deeper/second.o -o mixed -Wl,--unresolved-symbols=ignore-all
+}
+
+are_one_program() {
+	sledmap index single mixed
+	equal "$(query "$CHANGES" diff single mixed)" ""
+	equal "$(query length functions single mixed)" "$(query length functions single)"
+	equal "$(query 'map(.binary) | sort | join(" ")' history "$1")" "mixed single"
+}
+
+@test "a program compiled in two checkouts has the build root of one, by its sources" {
+	in_two_checkouts till.c lib/cart.c
+	are_one_program cart_add
+}
+
+@test "a program compiled in two checkouts that are gone has the build root of one, by its headers" {
+	in_two_checkouts till.c audit.c
+	rm -r farm
+	are_one_program second_main
+}

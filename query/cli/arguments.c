@@ -135,6 +135,34 @@ struct error *option_number(const struct arguments *arguments, const char *name,
 	                 name, lowest, highest, value);
 }
 
+struct error *option_duration(const struct arguments *arguments, const char *name,
+                              int64_t lowest_ns, int64_t *ns)
+{
+	static const struct {
+		const char *name;
+		int64_t ms;
+	} units[] = { { "ms", 1 },       { "s", 1000 },      { "m", 60000 },      { "h", 3600000 },
+		      { "d", 86400000 }, { "w", 604800000 }, { "y", 31536000000 } };
+	const int64_t longest_ms = 100 * units[COUNT_OF(units) - 1].ms, ns_per_ms = 1000000;
+	const char *value = option_value(arguments, name);
+	if (!value)
+		return NULL;
+	size_t digits = strspn(value, "0123456789");
+	for (size_t i = 0; digits && i < COUNT_OF(units); i++) {
+		if (strcmp(value + digits, units[i].name) != 0)
+			continue;
+		int64_t count = strtoll(value, NULL, 10);
+		*ns = (count > longest_ms / units[i].ms ? longest_ms : count * units[i].ms) *
+		      ns_per_ms;
+		if (*ns < lowest_ns)
+			return error_new(ERR_USAGE, "--%s takes at least %" PRId64 "ms, not '%s'",
+			                 name, (lowest_ns + ns_per_ms - 1) / ns_per_ms, value);
+		return NULL;
+	}
+	return error_hint(error_new(ERR_USAGE, "--%s: '%s' is not a duration", name, value),
+	                  "Give a number and one of ms, s, m, h, d, w or y, such as 90d.");
+}
+
 struct error *option_tags(const struct arguments *arguments, vec_string *tags)
 {
 	VEC_EACH (option, &arguments->options) {

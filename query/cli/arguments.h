@@ -47,5 +47,10 @@ void option_values(const struct arguments *arguments, const char *name, vec_stri
 MUST_USE struct error *option_number(const struct arguments *arguments, const char *name,
                                      uint64_t lowest, uint64_t highest, uint64_t *number);
 
+// A number and a unit, such as 500ms, 10m or 90d; of at least `lowest_ns`. Leaves `*ns` alone if
+// the option was not given.
+MUST_USE struct error *option_duration(const struct arguments *arguments, const char *name,
+                                       int64_t lowest_ns, int64_t *ns);
+
 // Every --tag, sorted. Refuses an empty one.
 MUST_USE struct error *option_tags(const struct arguments *arguments, vec_string *tags);

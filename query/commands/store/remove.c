@@ -1,11 +1,10 @@
+#include "db/base/clock.h"
 #include "db/base/note.h"
 #include "db/maintenance/maintenance.h"
 #include "db/records/ticks.h"
 #include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/text/units.h"
-
-#include <time.h>
 
 static const struct option_spec options[] = {
 	{ "binary", "BINARY", "Remove this binary, or those of tag:NAME; repeatable" },
@@ -28,18 +27,9 @@ static const struct column columns[] = {
 // The second, since 1970, that what is removed must not be later than.
 static struct error *read_cutoff(const struct arguments *arguments, int64_t *cutoff)
 {
-	static const char units[] = "smhdwy";
-	static const int64_t seconds[] = { 1, 60, 3600, 86400, 7 * 86400L, 365 * 86400L };
-	const char *age = option_value(arguments, "older-than");
-	*cutoff = INT64_MAX;
-	if (!age)
-		return NULL;
-	size_t digits = strspn(age, "0123456789");
-	const char *unit = age[digits] && !age[digits + 1] ? strchr(units, age[digits]) : NULL;
-	if (!digits || digits > 9 || !unit)
-		return error_hint(error_new(ERR_USAGE, "--older-than: '%s' is not an age", age),
-		                  "Give a number and one of s, m, h, d, w or y, such as 90d.");
-	*cutoff = time(NULL) - strtoll(age, NULL, 10) * seconds[unit - units];
+	int64_t age = -1;
+	TRY(option_duration(arguments, "older-than", 0, &age));
+	*cutoff = age < 0 ? INT64_MAX : (clock_now() - age) / (int64_t)NS_PER_SECOND;
 	return NULL;
 }
 

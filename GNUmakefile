@@ -63,8 +63,9 @@ $(BUILD)/sledmap: $(OBJECTS)
 static: $(BUILD)/static/sledmap
 $(BUILD)/static/sledmap: $(OBJECTS)
 	@mkdir -p $(@D)
-	@echo $^ >$@.objects
-	$(CC) $(PROJECT_CFLAGS) -static-pie $(LDFLAGS) -o $@ @$@.objects \
+	@echo $(filter-out %/libarchive.o,$^) >$@.objects
+	$(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) -static-pie $(LDFLAGS) -o $@ @$@.objects \
+		-DSLEDMAP_STATIC indexer/files/archive/libarchive.c \
 		-Wl,--start-group $(LIBRARY_FLAGS) -lbz2 $(OTHER_LIBS) -Wl,--end-group
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
@@ -120,7 +121,8 @@ dist:
 DEB_MAINTAINER ?= The sledmap project
 DEB_WORK = $(abspath $(BUILD))/deb
 
-# dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it.
+# dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it. It
+# cannot see libarchive, which is loaded when needed.
 deb:
 	@tests/packages.sh build package
 	rm -rf '$(DEB_WORK)'
@@ -138,7 +140,7 @@ deb:
 		"Architecture: $$(dpkg --print-architecture)" \
 		'Maintainer: $(DEB_MAINTAINER)' \
 		"Installed-Size: $$(du -sk root/usr | cut -f1)" \
-		"Depends: $${depends#shlibs:Depends=}" \
+		"Depends: $${depends#shlibs:Depends=}, libarchive13 | libarchive13t64" \
 		'Suggests: clang, libdebuginfod1, linux-perf' \
 		'Section: devel' \
 		'Priority: optional' \

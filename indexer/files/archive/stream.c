@@ -16,11 +16,11 @@ static struct error *damaged(const char *cause)
 static struct error *read_some(struct stream *stream, uint8_t *bytes, size_t room, size_t *count)
 {
 	ssize_t got = stream->outer
-	                      ? archive_read_data(stream->outer, bytes, room)
+	                      ? libarchive.read_data(stream->outer, bytes, room)
 	                      : pread(stream->descriptor, bytes, room, (off_t)stream->bytes_read);
 	stream->is_broken |= got < 0;
 	if (got < 0)
-		return stream->outer ? damaged(archive_error_string(stream->outer))
+		return stream->outer ? damaged(libarchive.error_string(stream->outer))
 		                     : error_errno(ERR_INPUT, "cannot be read");
 	*count = (size_t)got;
 	stream->bytes_read += *count;
@@ -77,35 +77,36 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **bl
 	if (!stream->failure)
 		return (la_ssize_t)bytes.size;
 	const char *cause = stream->failure->text;
-	archive_set_error(archive, EIO, "%s",
-	                  starts_with(cause, DAMAGED) ? cause + strlen(DAMAGED) : cause);
+	libarchive.set_error(archive, EIO, "%s",
+	                     starts_with(cause, DAMAGED) ? cause + strlen(DAMAGED) : cause);
 	return -1;
 }
 
 // Naming each format keeps the parsers of all the others, and their libraries, out of the program.
 static struct archive *new_reader(const struct stream *stream)
 {
-	struct archive *archive = archive_read_new();
+	struct archive *archive = libarchive.read_new();
 	if (!archive)
 		out_of_memory();
-	archive_read_support_filter_bzip2(archive);
-	archive_read_support_format_tar(archive);
-	archive_read_support_format_zip(archive);
+	libarchive.read_support_filter_bzip2(archive);
+	libarchive.read_support_format_tar(archive);
+	libarchive.read_support_format_zip(archive);
 	if (stream_has_magic(stream, 0, "!<arch>\ndebian-binary"))
-		archive_read_support_format_ar(archive);
+		libarchive.read_support_format_ar(archive);
 	if (stream_has_magic(stream, 0, "\xed\xab\xee\xdb")) {
-		archive_read_support_filter_rpm(archive);
-		archive_read_support_filter_gzip(archive);
-		archive_read_support_filter_xz(archive);
-		archive_read_support_filter_lzma(archive);
-		archive_read_support_filter_zstd(archive);
-		archive_read_support_format_cpio(archive);
+		libarchive.read_support_filter_rpm(archive);
+		libarchive.read_support_filter_gzip(archive);
+		libarchive.read_support_filter_xz(archive);
+		libarchive.read_support_filter_lzma(archive);
+		libarchive.read_support_filter_zstd(archive);
+		libarchive.read_support_format_cpio(archive);
 	}
 	return archive;
 }
 
 struct error *stream_open_archive(struct stream *stream)
 {
+	TRY(libarchive_load());
 	stream->archive = new_reader(stream);
 	// libarchive does not check gzip's CRC, and would pass a damaged program off as sound. It
 	// also undoes xz on one thread only.
@@ -113,15 +114,15 @@ struct error *stream_open_archive(struct stream *stream)
 	if (stream->decompressor)
 		stream->plain = xmalloc(STREAM_BLOCK_BYTES);
 	int result = stream->outer || stream->decompressor
-	                     ? archive_read_open(stream->archive, stream, NULL, supply, NULL)
-	                     : archive_read_open_fd(stream->archive, stream->descriptor,
-	                                            STREAM_BLOCK_BYTES);
+	                     ? libarchive.read_open(stream->archive, stream, NULL, supply, NULL)
+	                     : libarchive.read_open_fd(stream->archive, stream->descriptor,
+	                                               STREAM_BLOCK_BYTES);
 	if (result >= ARCHIVE_WARN)
 		return NULL;
 	bool is_package = stream_has_magic(stream, 0, "\xed\xab\xee\xdb");
-	if (stream->failure || is_package || archive_errno(stream->archive) != EILSEQ)
+	if (stream->failure || is_package || libarchive.error_number(stream->archive) != EILSEQ)
 		return stream_archive_error(stream);
-	archive_read_free(stream->archive);
+	libarchive.read_free(stream->archive);
 	stream->archive = NULL;
 	return NULL;
 }
@@ -130,7 +131,7 @@ struct error *stream_archive_error(struct stream *stream)
 {
 	struct error *failure = stream->failure;
 	stream->failure = NULL;
-	return failure ? failure : damaged(archive_error_string(stream->archive));
+	return failure ? failure : damaged(libarchive.error_string(stream->archive));
 }
 
 struct error *stream_finish(struct stream *stream)
@@ -143,7 +144,8 @@ struct error *stream_finish(struct stream *stream)
 
 void stream_close(struct stream *stream)
 {
-	archive_read_free(stream->archive);
+	if (stream->archive)
+		libarchive.read_free(stream->archive);
 	decompressor_free(stream->decompressor);
 	error_free(stream->failure);
 	free(stream->plain);

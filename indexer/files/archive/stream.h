@@ -3,8 +3,7 @@
 #pragma once
 
 #include "db/io/decompressor.h"
-
-#include <archive.h>
+#include "indexer/files/archive/libarchive.h"
 
 enum { STREAM_HEAD_BYTES = 512, STREAM_BLOCK_BYTES = 128 << 10 };
 

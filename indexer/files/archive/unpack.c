@@ -5,7 +5,6 @@
 #include "db/io/path.h"
 #include "indexer/files/walk.h"
 
-#include <archive_entry.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -160,9 +159,9 @@ static const char *normalise(struct arena *arena, const char *directory, const c
 
 static struct entry describe_entry(struct arena *arena, struct archive_entry *header)
 {
-	const char *name = archive_entry_pathname(header);
-	const char *hard = archive_entry_hardlink(header),
-	           *symbolic = archive_entry_symlink(header);
+	const char *name = libarchive.entry_pathname(header);
+	const char *hard = libarchive.entry_hardlink(header),
+	           *symbolic = libarchive.entry_symlink(header);
 	struct entry entry = { normalise(arena, "/", name ? name : "?") };
 	if (hard) {
 		entry.type = ENTRY_HARD_LINK;
@@ -171,7 +170,7 @@ static struct entry describe_entry(struct arena *arena, struct archive_entry *he
 		SCOPED(free_string) char *directory = xformat("%s/..", entry.name);
 		entry.type = ENTRY_SYMBOLIC_LINK;
 		entry.target = normalise(arena, directory, symbolic);
-	} else if (archive_entry_filetype(header) == AE_IFDIR) {
+	} else if (libarchive.entry_filetype(header) == AE_IFDIR) {
 		entry.type = ENTRY_DIRECTORY;
 	}
 	return entry;
@@ -180,10 +179,11 @@ static struct entry describe_entry(struct arena *arena, struct archive_entry *he
 // How many bytes it takes to pass over the entry. The holes of a sparse file take none.
 static uint64_t stored_size(struct archive_entry *header)
 {
-	if (!archive_entry_sparse_reset(header))
-		return (uint64_t)archive_entry_size(header);
+	if (!libarchive.entry_sparse_reset(header))
+		return (uint64_t)libarchive.entry_size(header);
 	uint64_t size = 0;
-	for (la_int64_t at, length; archive_entry_sparse_next(header, &at, &length) == ARCHIVE_OK;)
+	for (la_int64_t at, length;
+	     libarchive.entry_sparse_next(header, &at, &length) == ARCHIVE_OK;)
 		size += (uint64_t)length;
 	return size;
 }
@@ -210,7 +210,7 @@ static struct error *read_entry(struct unpacker *unpacker, struct archive *archi
 	SCOPED(stream_close) struct stream stream = { archive };
 	if (entry.type == ENTRY_FILE || entry.type == ENTRY_HARD_LINK)
 		TRY(read_file(unpacker, &stream, &entry));
-	if (!archive_entry_size_is_set(header))
+	if (!libarchive.entry_size_is_set(header))
 		TRY(drain(unpacker, &stream));
 	else if (stream.bytes_read > stored_size(header))
 		TRY(count_unpacked(unpacker, stream.bytes_read - stored_size(header)));
@@ -247,22 +247,24 @@ static struct error *read_entries(struct unpacker *unpacker, struct stream *stre
 	struct archive *archive = stream->archive;
 	for (;;) {
 		struct archive_entry *header;
-		la_int64_t before = archive_filter_bytes(archive, 0);
-		int result = archive_read_next_header(archive, &header);
+		la_int64_t before = libarchive.filter_bytes(archive, 0);
+		int result = libarchive.read_next_header(archive, &header);
 		if (result == ARCHIVE_EOF)
 			break;
 		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
 			return stream_archive_error(stream);
 		// In zip, the headers lie apart from the data.
-		if (archive_format(archive) != ARCHIVE_FORMAT_ZIP)
-			TRY(count_unpacked(unpacker,
-			                   (uint64_t)(archive_filter_bytes(archive, 0) - before)));
+		if (libarchive.format(archive) != ARCHIVE_FORMAT_ZIP)
+			TRY(count_unpacked(
+			        unpacker,
+			        (uint64_t)(libarchive.filter_bytes(archive, 0) - before)));
 		TRY(read_entry(unpacker, archive, header, tree));
-		if (archive_read_data_skip(archive) < ARCHIVE_WARN)
+		if (libarchive.read_data_skip(archive) < ARCHIVE_WARN)
 			return stream_archive_error(stream);
 	}
 	TRY(stream_finish(stream));
-	bool is_package = (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_AR;
+	bool is_package =
+	        (libarchive.format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_AR;
 	return is_package ? keep_package_data(tree) : NULL;
 }
 

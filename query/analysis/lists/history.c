@@ -120,26 +120,28 @@ static struct error *add_appearances(struct history *history, const struct selec
 	return NULL;
 }
 
-// What builds of one program have in common: the file's name, and its own source files.
-static void list_traits(const struct subject *build, vec_u64 *traits)
+static uint64_t hash_file(const struct index *index, uint32_t file)
 {
-	const struct index *index = build->index;
+	return hash_string(index_string(index, index_file(index, file)->relative));
+}
+
+// A build that lacks a function is of interest if it has the name of one that has it, or code from
+// its source file. Any other source would not do: programs share their start-up code.
+static void list_traits(const struct subject *build, const struct map *found, vec_u64 *traits)
+{
 	VEC_PUSH(traits, hash_string(binary_name(build->entry)));
-	for (uint32_t i = 0; i < index_unit_count(index); i++) {
-		const struct source_file *file = index_file(index, index_unit(index, i)->file);
-		if (file->relative && !(file->flags & FILE_TOOLCHAIN))
-			VEC_PUSH(traits, hash_string(index_string(index, file->relative)));
-	}
+	for (uint32_t i = 0; i < index_function_count(build->index); i++)
+		if (map_get(found, i) != NONE && index_function(build->index, i)->file)
+			VEC_PUSH(traits,
+			         hash_file(build->index, index_function(build->index, i)->file));
 }
 
 static bool has_trait(const struct subject *build, const struct map *wanted)
 {
-	SCOPED(vec_free) vec_u64 traits = { 0 };
-	list_traits(build, &traits);
-	VEC_EACH (trait, &traits)
-		if (map_get(wanted, *trait) != NONE)
+	for (uint32_t file = 0; file < index_file_count(build->index); file++)
+		if (map_get(wanted, hash_file(build->index, file)) != NONE)
 			return true;
-	return false;
+	return map_get(wanted, hash_string(binary_name(build->entry))) != NONE;
 }
 
 struct error *history_build(const struct selection *selection, const struct filter *filter,
@@ -165,7 +167,7 @@ struct error *history_build(const struct selection *selection, const struct filt
 			continue;
 		}
 		TRY(add_appearances(history, selection, *build, &found));
-		list_traits(*build, &traits);
+		list_traits(*build, &found, &traits);
 	}
 
 	SCOPED(map_free) struct map related = { 0 };

@@ -27,7 +27,7 @@ struct source_facts {
 	uint8_t status;   // enum source_status
 	uint8_t language; // enum source_language
 	uint16_t flags;
-	struct span includes;
+	struct span includes, statements, successors, exclusions;
 };
 
 static inline bool source_was_read(const struct source_facts *source)

@@ -9,11 +9,13 @@
 #include "db/records/code.h"
 #include "db/records/entries.h"
 #include "db/records/source.h"
+#include "db/records/statements.h"
 #include "db/records/xrefs.h"
 #include "db/tables/item.h"
 
 #define INDEX_TABLES(X)                                                                            \
-	BINARY_TABLES(X) CODE_TABLES(X) XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X)
+	BINARY_TABLES(X)                                                                           \
+	CODE_TABLES(X) XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

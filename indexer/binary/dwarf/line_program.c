@@ -99,7 +99,8 @@ bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct so
 	struct cursor code = header;
 	cursor_skip(&code, header_size);
 	program->instruction_size = cursor_u8(&header);
-	cursor_skip(&header, encoding->version >= 4 ? 2 : 1); // operations in a bundle, is_stmt
+	cursor_skip(&header, encoding->version >= 4); // operations in a bundle
+	program->default_is_statement = cursor_u8(&header);
 	program->line_base = (int8_t)cursor_u8(&header);
 	program->line_range = cursor_u8(&header);
 	program->opcode_base = cursor_u8(&header);
@@ -149,10 +150,17 @@ struct line_machine {
 	struct unit_lines *lines;
 	uint64_t address, file, column;
 	uint32_t line;
-	bool started;
+	bool started, is_statement;
 	const struct address_range *code; // around the open sequence; NULL if that was discarded
-	size_t first_row;
+	size_t first_row, first_marker;
 };
+
+static void add_marker(struct line_machine *machine, struct line row)
+{
+	__auto_type markers = &machine->lines->markers;
+	if (markers->count == machine->first_marker || VEC_LAST(markers).offset <= row.offset)
+		VEC_PUSH(markers, row);
+}
 
 static inline void add_row(struct line_machine *machine)
 {
@@ -169,6 +177,8 @@ static inline void add_row(struct line_machine *machine)
 		.line = machine->line,
 		.column = (uint16_t)LESSER(machine->column, UINT16_MAX),
 	};
+	if (machine->lines->keeps_markers && machine->is_statement)
+		add_marker(machine, row);
 	__auto_type rows = &machine->lines->rows;
 	if (rows->count > machine->first_row) {
 		struct line *last = &VEC_LAST(rows);
@@ -184,10 +194,14 @@ static inline void add_row(struct line_machine *machine)
 
 static void start_sequence(struct line_machine *machine)
 {
-	*machine =
-	        (struct line_machine){ machine->program, machine->layout,
-		                       machine->lines,   .file = 1,
-		                       .line = 1,        .first_row = machine->lines->rows.count };
+	*machine = (struct line_machine){ machine->program,
+		                          machine->layout,
+		                          machine->lines,
+		                          .file = 1,
+		                          .line = 1,
+		                          .first_row = machine->lines->rows.count,
+		                          .first_marker = machine->lines->markers.count,
+		                          .is_statement = machine->program->default_is_statement };
 }
 
 static void end_sequence(struct line_machine *machine)
@@ -201,10 +215,12 @@ static void end_sequence(struct line_machine *machine)
 			lines->rows.count--;
 		struct span rows = { (uint32_t)machine->first_row,
 			             (uint32_t)(lines->rows.count - machine->first_row) };
+		struct span markers = { (uint32_t)machine->first_marker,
+			                (uint32_t)(lines->markers.count - machine->first_marker) };
 		if (rows.count)
 			VEC_PUSH(&lines->sequences,
 			         (struct line_sequence){ lines->rows.items[rows.first].offset, end,
-			                                 rows });
+			                                 rows, markers });
 	}
 	start_sequence(machine);
 }
@@ -242,6 +258,9 @@ static inline void run_standard(struct line_machine *machine, struct cursor *cod
 		break;
 	case DW_LNS_set_column:
 		machine->column = cursor_small_uleb(code);
+		break;
+	case DW_LNS_negate_stmt:
+		machine->is_statement = !machine->is_statement;
 		break;
 	case DW_LNS_const_add_pc:
 		machine->address +=

@@ -25,16 +25,18 @@ struct line_program {
 	const uint8_t *operand_counts;
 	uint8_t instruction_size, line_range, opcode_base;
 	int8_t line_base;
+	bool default_is_statement;
 };
 
 // Rows for contiguous code, whose files are ids of source_paths.
 struct line_sequence {
 	uint32_t start, end; // offsets from `code_base`
-	struct span rows;
+	struct span rows, markers;
 };
 
 struct unit_lines {
-	VEC(struct line) rows;
+	bool keeps_markers; // set before the program is run
+	VEC(struct line) rows, markers;
 	VEC(struct line_sequence) sequences;
 };
 

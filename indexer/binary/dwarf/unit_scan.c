@@ -279,13 +279,16 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
 	}
 	struct unit_reader reader = { scanner, scan };
 	struct line_program *program = &reader.context.files;
-	if (!line_program_open(scanner->file, &unit, scanner->paths, program) ||
-	    !line_program_run(program, scanner->layout, &scan->lines))
+	if (!line_program_open(scanner->file, &unit, scanner->paths, program))
 		unit_scan_fail(scan, FAULT_DAMAGED);
-	dwarf_file_release(scanner->file, program->code.data, program->code.size);
 	die_walk_begin(&reader.walk, &unit, false);
 	read_unit_ranges(&reader, &unit);
 	describe_unit(&reader, enter_split_part(&reader, &unit));
+	scan->lines.keeps_markers =
+	        starts_with(scan->producer, "GNU") && !starts_with(scan->producer, "GNU AS");
+	if (!line_program_run(program, scanner->layout, &scan->lines))
+		unit_scan_fail(scan, FAULT_DAMAGED);
+	dwarf_file_release(scanner->file, program->code.data, program->code.size);
 	read_tree(&reader);
 	scan->lines_only = has_lines_only(scan);
 	TRIM(&scan->copies);
@@ -306,6 +309,7 @@ void unit_scan_free(struct unit_scan *scan)
 	vec_free(&scan->copies);
 	vec_free(&scan->ranges);
 	vec_free(&scan->lines.rows);
+	vec_free(&scan->lines.markers);
 	vec_free(&scan->lines.sequences);
 	arena_free(&scan->arena);
 }

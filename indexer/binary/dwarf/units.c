@@ -110,6 +110,8 @@ struct placed_sequence {
 	uint64_t order; // its start, then its place in the file
 	const struct line *rows;
 	uint32_t count, end;
+	const struct unit_lines *unit;
+	struct span markers;
 };
 
 // Sequences overlap where the linker folded functions or kept one of several instances. The
@@ -124,7 +126,8 @@ static void join_lines(struct units *units, const uint32_t *file_rows, struct in
 			         (struct placed_sequence){
 			                 map_key(sequence->start, (uint32_t)sequences.count),
 			                 scan->lines.rows.items + sequence->rows.first,
-			                 sequence->rows.count, sequence->end });
+			                 sequence->rows.count, sequence->end, &scan->lines,
+			                 sequence->markers });
 			most_rows += sequence->rows.count + 1;
 		}
 	VEC_SORT(&sequences, compare_u64);
@@ -141,6 +144,13 @@ static void join_lines(struct units *units, const uint32_t *file_rows, struct in
 				tables->lines.count--;
 			VEC_PUSH(&tables->lines, row);
 		}
+		for (uint32_t i = 0; i < sequence->markers.count; i++) {
+			struct line row =
+			        sequence->unit->markers.items[sequence->markers.first + i];
+			row.file = file_rows[row.file];
+			if (row.offset >= covered && row.offset < sequence->end)
+				VEC_PUSH(&tables->markers, row);
+		}
 		covered = sequence->end;
 		VEC_PUSH(&tables->lines, (struct line){ .offset = covered, .flags = LINE_END });
 	}
@@ -153,6 +163,7 @@ void units_finish(struct units *units, const struct source_paths *paths,
 	join_lines(units, file_rows, tables);
 	VEC_EACH (scan, &units->scans) {
 		vec_free(&scan->lines.rows);
+		vec_free(&scan->lines.markers);
 		vec_free(&scan->lines.sequences);
 		scan->file = file_rows[scan->file];
 		VEC_EACH (declaration, &scan->declarations)

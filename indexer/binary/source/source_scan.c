@@ -23,7 +23,15 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	SCOPED(tokens_free) struct tokens tokens = { 0 };
 	tokens_read(text, size, language, &tokens);
 	find_includes(&tokens, scan);
+	statements_read(&tokens, &scan->statements);
+	exclusions_find(text, &scan->exclusions);
 }
+
+#define STORE_ROWS(place, table, rows)                                                             \
+	do {                                                                                       \
+		(place) = (struct span){ (uint32_t)(table)->count, (uint32_t)(rows)->count };      \
+		VEC_APPEND(table, (rows)->items, (rows)->count);                                   \
+	} while (0)
 
 void source_scan_store(const struct source_scan *scan, uint32_t source, struct index_tables *tables)
 {
@@ -36,10 +44,15 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 			         (struct include){ string_pool_add(&tables->strings, include->name),
 			                           NONE, include->flags });
 	row->includes.count = (uint32_t)tables->includes.count - row->includes.first;
+	STORE_ROWS(row->statements, &tables->statements, &scan->statements.rows);
+	STORE_ROWS(row->successors, &tables->successors, &scan->statements.successors);
+	STORE_ROWS(row->exclusions, &tables->exclusions, &scan->exclusions);
 }
 
 void source_scan_free(struct source_scan *scan)
 {
 	vec_free(&scan->includes);
+	statements_free(&scan->statements);
+	vec_free(&scan->exclusions);
 	arena_free(&scan->arena);
 }

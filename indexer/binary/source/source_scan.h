@@ -4,7 +4,8 @@
 
 #include "db/base/arena.h"
 #include "db/tables/index.h"
-#include "indexer/binary/source/tokens.h"
+#include "indexer/binary/source/exclusions.h"
+#include "indexer/binary/source/statements.h"
 
 // A zeroed one is empty.
 struct source_scan {
@@ -12,6 +13,8 @@ struct source_scan {
 		const char *name;
 		uint32_t flags;
 	}) includes;
+	struct statements statements;
+	exclusion_list exclusions;
 	struct arena arena;
 };
 

@@ -1,0 +1,41 @@
+// The control flow of the source, statement by statement, and the lines that it asks coverage
+// tools to leave out. Lines that the optimiser moved, merged or deleted are judged by it.
+#pragma once
+
+#include "db/records/binary.h"
+
+enum statement_flag {
+	// Not a statement: no function's flow is known from here to the next row. The rows between
+	// two of these make one graph, of a function and those that are nested in it.
+	STATEMENT_OUTSIDE = 1 << 0,
+	STATEMENT_ENTRY = 1 << 1,    // a function's head
+	STATEMENT_EXITS = 1 << 2,    // control may leave the function from here
+	STATEMENT_LOOP = 1 << 3,     // part of a loop's head
+	STATEMENT_MAY_STOP = 1 << 4, // it calls something, or is a macro: control may not come back
+	STATEMENT_BRACE = 1 << 5,    // a closing brace, whose code is also that of jumps past it
+	// It has no place in the flow, and ran if the row of `dominator` did: a brace that follows
+	// a
+	// jump, or the pattern of a match arm, whose code runs whichever arm is taken.
+	STATEMENT_ECHO = 1 << 6,
+};
+
+// A statement, or a part of one that may run without the rest. It holds until the next row. Other
+// rows are named by their distance from this one.
+struct statement {
+	uint32_t line;
+	uint16_t column; // 0 if it starts its line
+	uint16_t flags;
+	int32_t dominator;   // the nearest row that runs before it on every path; 0 if none
+	uint32_t successors; // how many rows of `successors` are its own; they follow in order
+};
+
+// A row of `markers` is where gcc says that a statement begins. Several may share an address, and
+// unlike instructions, they stay on their side of a branch.
+
+// clang-format off
+#define STATEMENT_TABLES(X) \
+	X(INDEX_STATEMENTS, statements, statement, struct statement, 0, DELTA(statement, line)) \
+	X(INDEX_SUCCESSORS, successors, successor, int32_t, 0, 0) \
+	X(INDEX_EXCLUSIONS, exclusions, exclusion, struct span, 0, 0) /* lines, ascending */ \
+	X(INDEX_MARKERS, markers, marker, struct line, 4, DELTA(line, offset))
+// clang-format on

@@ -1,0 +1,211 @@
+#include "indexer/binary/source/statement_graph.h"
+
+#include "db/base/limits.h"
+
+static uint32_t add_row(struct statement_graph *graph, uint32_t token, unsigned flags)
+{
+	const struct token *at = &graph->list[token];
+	uint16_t column = at[-1].line == at->line ? at->column : 0;
+	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, (uint16_t)flags });
+	return graph->function.current = statement_count(graph) - 1;
+}
+
+struct jumps jumps_from(struct statement_graph *graph, uint32_t row)
+{
+	VEC_PUSH(&graph->graph.edges, (struct edge){ row, 0 });
+	uint32_t edge = (uint32_t)graph->graph.edges.count;
+	return (struct jumps){ edge, edge };
+}
+
+static struct edge *edge_at(struct statement_graph *graph, uint32_t link)
+{
+	return &graph->graph.edges.items[link - 1];
+}
+
+struct jumps jumps_take_open(struct statement_graph *graph)
+{
+	struct jumps open = graph->function.open;
+	graph->function.open = (struct jumps){ 0 };
+	return open;
+}
+
+struct jumps jumps_copy_open(struct statement_graph *graph)
+{
+	struct jumps copies = { 0 };
+	for (uint32_t link = graph->function.open.first; link; link = edge_at(graph, link)->to)
+		jumps_add(graph, &copies, jumps_from(graph, edge_at(graph, link)->from));
+	return copies;
+}
+
+void jumps_add(struct statement_graph *graph, struct jumps *to, struct jumps more)
+{
+	if (!more.first)
+		return;
+	if (to->first)
+		edge_at(graph, to->last)->to = more.first;
+	else
+		to->first = more.first;
+	to->last = more.last;
+}
+
+void jumps_reopen(struct statement_graph *graph, struct jumps jumps)
+{
+	jumps_add(graph, &graph->function.open, jumps);
+}
+
+void jumps_land(struct statement_graph *graph, struct jumps jumps, uint32_t row)
+{
+	for (uint32_t link = jumps.first, next; link; link = next) {
+		next = edge_at(graph, link)->to;
+		edge_at(graph, link)->to = row;
+	}
+}
+
+void jumps_exit(struct statement_graph *graph, struct jumps jumps)
+{
+	for (uint32_t link = jumps.first; link; link = edge_at(graph, link)->to)
+		statement_at(graph, edge_at(graph, link)->from)->flags |= STATEMENT_EXITS;
+	jumps_land(graph, jumps, NONE);
+}
+
+uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned flags)
+{
+	// What seems out of reach has a label that a macro hides, or follows a jump that an #if
+	// drops.
+	if (!graph->function.open.first && !(flags & STATEMENT_ENTRY))
+		graph->function.open = jumps_from(graph, graph->function.entry);
+	uint32_t row = add_row(graph, token, flags);
+	jumps_land(graph, graph->function.open, row);
+	graph->function.open = jumps_from(graph, row);
+	return row;
+}
+
+void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
+{
+	uint32_t echo = add_row(graph, token, STATEMENT_ECHO);
+	statement_at(graph, echo)->dominator = (int32_t)(row - echo);
+}
+
+// As llvm-cov has it: a brace that control cannot reach stands for its whole block.
+void statement_close_block(struct statement_graph *graph, uint32_t token, uint32_t first)
+{
+	if (graph->function.open.first || first == statement_count(graph))
+		statement_begin(graph, token, STATEMENT_BRACE);
+	else
+		statement_echo(graph, token, first);
+}
+
+void breakable_enter(struct statement_graph *graph, struct breakable *breakable)
+{
+	breakable->outer = graph->function.breakable;
+	graph->function.breakable = breakable;
+}
+
+void loop_leave(struct statement_graph *graph, uint32_t again)
+{
+	struct breakable *loop = graph->function.breakable;
+	jumps_reopen(graph, loop->continues);
+	jumps_land(graph, jumps_take_open(graph), again);
+	graph->function.open = loop->breaks;
+	graph->function.breakable = loop->outer;
+}
+
+struct function_state function_begin(struct statement_graph *graph, uint32_t token)
+{
+	struct function_state outer = graph->function;
+	graph->function = (struct function_state){ .entry = statement_count(graph) };
+	statement_begin(graph, token, STATEMENT_ENTRY);
+	return outer;
+}
+
+void function_end(struct statement_graph *graph, struct function_state outer)
+{
+	jumps_exit(graph, graph->function.open);
+	graph->function = outer;
+}
+
+bool statement_graph_descend(struct statement_graph *graph)
+{
+	graph->too_deep |= graph->depth >= LIMIT_SOURCE_NESTING;
+	graph->depth += !graph->too_deep;
+	return !graph->too_deep;
+}
+
+static void drop_exits(struct graph *flow)
+{
+	size_t kept = 0;
+	VEC_EACH (edge, &flow->edges)
+		if (edge->to != NONE)
+			flow->edges.items[kept++] = *edge;
+	flow->edges.count = kept;
+}
+
+// A counting sort of the edges, by the row that they leave.
+static void store_successors(struct statement_graph *graph)
+{
+	struct graph *flow = &graph->graph;
+	__auto_type successors = &graph->out->successors;
+	VEC_EACH (edge, &flow->edges)
+		statement_at(graph, edge->from)->successors++;
+	VEC_RESERVE(successors, flow->edges.count);
+	vec_u32 *next = &flow->scratch;
+	next->count = 0;
+	for (uint32_t row = 0; row < statement_count(graph); row++) {
+		VEC_PUSH(next, (uint32_t)successors->count);
+		successors->count += statement_at(graph, row)->successors;
+	}
+	VEC_EACH (edge, &flow->edges)
+		successors->items[next->items[edge->from]++] = (int32_t)(edge->to - edge->from);
+	next->count = 0;
+}
+
+static void store_dominators(struct statement_graph *graph)
+{
+	struct graph *flow = &graph->graph;
+	uint32_t root = statement_count(graph);
+	for (uint32_t row = 0; row < root; row++)
+		if (statement_at(graph, row)->flags & STATEMENT_ENTRY)
+			VEC_PUSH(&flow->edges, (struct edge){ root, row });
+	flow->node_count = root + 1;
+	graph_find_dominators(flow, root);
+	for (uint32_t row = 0; row < root; row++)
+		if (flow->dominators.items[row] < root)
+			statement_at(graph, row)->dominator =
+			        (int32_t)(flow->dominators.items[row] - row);
+}
+
+void statement_graph_finish(struct statement_graph *graph, uint32_t last_token)
+{
+	if (graph->too_deep) {
+		graph->out->rows.count = graph->first;
+	} else {
+		drop_exits(&graph->graph);
+		store_successors(graph);
+		store_dominators(graph);
+		const struct token *last = &graph->list[last_token];
+		// Compilers put some of a function's last code one column past its brace.
+		uint32_t column = last[1].line == last->line ? last[1].column : UINT16_MAX;
+		VEC_PUSH(&graph->out->rows,
+		         (struct statement){ last->line, (uint16_t)column, STATEMENT_OUTSIDE });
+	}
+	graph->first = graph->out->rows.count;
+	graph->graph.edges.count = 0;
+	graph->too_deep = false;
+	graph->depth = 0;
+}
+
+void statements_read(const struct tokens *tokens, struct statements *statements)
+{
+	struct statement_graph graph = { tokens, tokens->code.items, statements };
+	if (tokens->language == LANGUAGE_C && !tokens->unbalanced)
+		statements_read_c(&graph);
+	else if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)
+		statements_read_rust(&graph);
+	graph_free(&graph.graph);
+}
+
+void statements_free(struct statements *statements)
+{
+	vec_free(&statements->rows);
+	vec_free(&statements->successors);
+}

@@ -1,0 +1,426 @@
+// The statements of C and C++. Each function takes the first token of something and the end of the
+// block around it, and returns the token after it.
+#include "db/base/map.h"
+#include "indexer/binary/source/statement_graph.h"
+
+struct parser {
+	struct statement_graph *graph;
+	const struct token *list;
+	struct map labels; // of the outermost function, by its entry and their name
+	VEC(struct pending_goto {
+		uint64_t label;
+		struct jumps jumps;
+	}) gotos;
+};
+
+static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end);
+
+static uint32_t read_block(struct parser *parser, uint32_t brace)
+{
+	uint32_t first = statement_count(parser->graph), end = parser->list[brace].partner;
+	for (uint32_t at = brace + 1; at < end;)
+		at = read_statement(parser, at, end);
+	statement_close_block(parser->graph, end, first);
+	return end + 1;
+}
+
+static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
+{
+	struct function_state outer = function_begin(parser->graph, head);
+	read_block(parser, brace);
+	function_end(parser->graph, outer);
+}
+
+// A lambda's body, a statement expression or a local class, as opposed to a list of values.
+static bool holds_statements(const struct token *list, uint32_t brace)
+{
+	for (uint32_t at = brace + 1; at < list[brace].partner; at = token_skip(list, at))
+		if (list[at].kind == ';' ||
+		    (list[at].keyword >= KEY_IF && list[at].keyword <= KEY_SWITCH))
+			return true;
+	return list[brace - 1].kind == ')';
+}
+
+// llvm-cov counts the lines of a statement together, but for an arm of `?:` that starts a line.
+static bool starts_arm_on_next_line(const struct token *token)
+{
+	return token->kind == '?' && token[1].line != token->line;
+}
+
+// Reads on to a semicolon, which it leaves, or to `end`.
+static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list;
+	struct jumps skips = { 0 };
+	for (uint32_t depth = 0; at < end && (depth || list[at].kind != ';'); at++) {
+		const struct token *token = &list[at];
+		if (token->kind == '{' && holds_statements(list, at)) {
+			read_function(parser, at, at);
+			at = token->partner;
+			if (at + 1 < end)
+				statement_begin(graph, at + 1, STATEMENT_MAY_STOP);
+			continue;
+		}
+		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));
+		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
+		                                  token[1].kind == ';' || token[1].kind == '{'))
+			statement_at(graph, graph->function.current)->flags |= STATEMENT_MAY_STOP;
+		if (starts_arm_on_next_line(token) && at + 1 < end) {
+			jumps_add(graph, &skips, jumps_copy_open(graph));
+			statement_begin(graph, at + 1, 0);
+		} else if (token->kind == ':' && skips.first && at + 1 < end) {
+			jumps_reopen(graph, skips);
+			skips = (struct jumps){ 0 };
+			statement_begin(graph, at + 1, STATEMENT_BRACE);
+		}
+	}
+	jumps_reopen(graph, skips);
+	return at;
+}
+
+// The parentheses after a keyword, which may be missing where a macro supplies them.
+static uint32_t read_condition(struct parser *parser, uint32_t keyword, uint32_t end,
+                               unsigned flags)
+{
+	const struct token *list = parser->list;
+	statement_begin(parser->graph, keyword, flags);
+	uint32_t at = keyword + 1;
+	while (at < end && (list[at].kind == TOKEN_NAME || list[at].keyword == KEY_OTHER))
+		at++;
+	if (at >= end || list[at].kind != '(')
+		return at;
+	for (uint32_t part = at + 1; part < list[at].partner; part++)
+		part = read_expression(parser, part, list[at].partner);
+	return list[at].partner + 1;
+}
+
+// A chain of `else if` can be long, so it is no recursion.
+static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	struct jumps done = { 0 };
+	for (;;) {
+		at = read_condition(parser, at, end, 0);
+		struct jumps otherwise = jumps_copy_open(graph);
+		at = read_statement(parser, at, end);
+		jumps_add(graph, &done, jumps_take_open(graph));
+		jumps_reopen(graph, otherwise);
+		if (at >= end || parser->list[at].keyword != KEY_ELSE)
+			break;
+		if (parser->list[++at].keyword != KEY_IF) {
+			at = read_statement(parser, at, end);
+			break;
+		}
+	}
+	jumps_reopen(graph, done);
+	return at;
+}
+
+static bool is_endless(const struct parser *parser, uint32_t keyword)
+{
+	const struct token *condition = &parser->list[keyword + 1];
+	const struct tokens *tokens = parser->graph->tokens;
+	return condition->kind == '(' && condition->partner == keyword + 3 &&
+	       (token_is(tokens, condition + 1, "1") || token_is(tokens, condition + 1, "true"));
+}
+
+static uint32_t read_loop_body(struct parser *parser, uint32_t at, uint32_t end, struct jumps exits,
+                               uint32_t again)
+{
+	struct breakable loop = { .is_loop = true, .breaks = exits };
+	breakable_enter(parser->graph, &loop);
+	at = read_statement(parser, at, end);
+	loop_leave(parser->graph, again);
+	return at;
+}
+
+static uint32_t read_while(struct parser *parser, uint32_t keyword, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	uint32_t head = statement_count(graph);
+	uint32_t at = read_condition(parser, keyword, end, STATEMENT_LOOP);
+	struct jumps exits =
+	        is_endless(parser, keyword) ? (struct jumps){ 0 } : jumps_copy_open(graph);
+	return read_loop_body(parser, at, end, exits, head);
+}
+
+static uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, uint16_t sign)
+{
+	while (at < end && list[at].kind != sign)
+		at = token_skip(list, at);
+	return at;
+}
+
+static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list;
+	uint32_t close = list[keyword + 1].kind == '(' ? list[keyword + 1].partner : keyword;
+	uint32_t test = find_sign(list, keyword + 2, close, ';') + 1;
+	uint32_t step = find_sign(list, test, close, ';') + 1;
+	if (step > close) // over a range
+		return read_while(parser, keyword, end);
+	statement_begin(graph, keyword, STATEMENT_LOOP);
+	read_expression(parser, keyword + 2, close);
+	uint32_t again = statement_begin(graph, test, STATEMENT_LOOP);
+	read_expression(parser, test, close);
+	struct jumps exits = test + 1 == step ? (struct jumps){ 0 } : jumps_copy_open(graph);
+	// The step's code is easily merged with the test's, so it shares that row.
+	read_expression(parser, step, close);
+	return read_loop_body(parser, close + 1, end, exits, again);
+}
+
+static uint32_t read_do(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	uint32_t head = statement_begin(graph, at, 0);
+	struct breakable loop = { .is_loop = true };
+	breakable_enter(graph, &loop);
+	at = read_statement(parser, at + 1, end);
+	graph->function.breakable = loop.outer;
+	jumps_reopen(graph, loop.continues);
+	if (at < end && parser->list[at].keyword == KEY_WHILE) {
+		at = read_condition(parser, at, end, STATEMENT_LOOP);
+		jumps_land(graph, jumps_copy_open(graph), head);
+		at += at < end && parser->list[at].kind == ';';
+	}
+	jumps_reopen(graph, loop.breaks);
+	return at;
+}
+
+static uint32_t read_try(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	uint32_t head = statement_begin(graph, at, 0);
+	at = read_statement(parser, at + 1, end);
+	while (at < end && parser->list[at].keyword == KEY_CATCH) {
+		struct jumps done = jumps_take_open(graph);
+		jumps_reopen(graph, jumps_from(graph, head));
+		at = read_statement(parser, read_condition(parser, at, end, 0), end);
+		jumps_reopen(graph, done);
+	}
+	return at;
+}
+
+static uint32_t read_switch(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	at = read_condition(parser, at, end, 0);
+	struct breakable choice = { .head = graph->function.current };
+	struct jumps unmatched = jumps_take_open(graph);
+	breakable_enter(graph, &choice);
+	at = read_statement(parser, at, end);
+	graph->function.breakable = choice.outer;
+	jumps_reopen(graph, choice.breaks);
+	if (choice.has_default)
+		jumps_land(graph, unmatched, NONE);
+	else
+		jumps_reopen(graph, unmatched);
+	return at;
+}
+
+static uint64_t label_key(const struct parser *parser, uint32_t name)
+{
+	return map_key(parser->graph->function.entry, parser->list[name].hash);
+}
+
+// A macro may hold a `goto`, or stand for `case`, so the entry leads to every label.
+static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	struct breakable *choice = graph->function.breakable;
+	while (choice && choice->is_loop)
+		choice = choice->outer;
+	bool is_case = choice && parser->list[at].keyword == KEY_CASE;
+	jumps_reopen(graph, jumps_from(graph, is_case ? choice->head : graph->function.entry));
+	uint32_t row = statement_begin(graph, at, 0);
+	if (is_case)
+		choice->has_default |= parser->list[at + 1].kind == ':';
+	else
+		map_put(&parser->labels, label_key(parser, at), row);
+	return LESSER(find_sign(parser->list, at, end, ':') + 1, end);
+}
+
+static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	enum keyword kind = parser->list[keyword].keyword;
+	statement_begin(graph, keyword, 0);
+	uint32_t after = LESSER(read_expression(parser, keyword + 1, end) + 1, end);
+	// In one branch of an #if, it may not be there at all.
+	bool is_optional = parser->list[after].flags & TOKEN_AFTER_DIRECTIVE;
+	struct jumps jumps = is_optional ? jumps_copy_open(graph) : jumps_take_open(graph);
+	struct breakable *target = graph->function.breakable;
+	while (kind == KEY_CONTINUE && target && !target->is_loop)
+		target = target->outer;
+	if (kind == KEY_GOTO)
+		VEC_PUSH(&parser->gotos,
+		         (struct pending_goto){ label_key(parser, keyword + 1), jumps });
+	else if (target && (kind == KEY_BREAK || kind == KEY_CONTINUE))
+		jumps_add(graph, kind == KEY_BREAK ? &target->breaks : &target->continues, jumps);
+	else
+		jumps_exit(graph, jumps);
+	return after;
+}
+
+// Such as `list_for_each(item, list) {`, or one that needs no semicolon: what follows may run any
+// number of times.
+static bool is_control_macro(const struct token *list, uint32_t at)
+{
+	if (list[at].kind != TOKEN_NAME)
+		return false;
+	bool has_arguments = list[at + 1].kind == '(';
+	const struct token *next = &list[has_arguments ? list[at + 1].partner + 1 : at + 1];
+	if (next->keyword >= KEY_IF && next->keyword <= KEY_THROW)
+		return true;
+	if (has_arguments)
+		return next->kind == '{' || next->kind == TOKEN_NAME || next->kind == TOKEN_KEYWORD;
+	return (list[at].flags & TOKEN_UPPER_CASE) &&
+	       (next->kind == '{' || next->line != list[at].line) && next->kind != '=';
+}
+
+static uint32_t read_control_macro(struct parser *parser, uint32_t at, uint32_t end)
+{
+	const struct token *list = parser->list;
+	struct statement_graph *graph = parser->graph;
+	uint32_t head = statement_begin(graph, at, STATEMENT_LOOP | STATEMENT_MAY_STOP);
+	at = list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
+	if (list[at].kind == '{')
+		return read_loop_body(parser, at, end, jumps_copy_open(graph), head);
+	struct jumps skips = jumps_copy_open(graph);
+	at = read_statement(parser, at, end);
+	jumps_reopen(graph, skips);
+	return at;
+}
+
+static bool is_label(const struct token *list, uint32_t at)
+{
+	if (list[at].kind != TOKEN_NAME)
+		return list[at].keyword == KEY_CASE;
+	return list[list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1].kind == ':';
+}
+
+static uint32_t read_unlabelled(struct parser *parser, uint32_t at, uint32_t end)
+{
+	const struct token *token = &parser->list[at];
+	switch (token->keyword) {
+	case KEY_IF:
+		return read_if(parser, at, end);
+	case KEY_WHILE:
+		return read_while(parser, at, end);
+	case KEY_FOR:
+		return read_for(parser, at, end);
+	case KEY_DO:
+		return (token_is(parser->graph->tokens, token, "do") ? read_do : read_try)(parser,
+		                                                                           at, end);
+	case KEY_SWITCH:
+		return read_switch(parser, at, end);
+	case KEY_RETURN:
+	case KEY_THROW:
+	case KEY_BREAK:
+	case KEY_CONTINUE:
+	case KEY_GOTO:
+		return read_jump(parser, at, end);
+	case KEY_ELSE: // of an `if` that a macro or an #if hides
+	case KEY_CATCH:
+		jumps_reopen(parser->graph,
+		             jumps_from(parser->graph, parser->graph->function.entry));
+		return read_control_macro(parser, at, end);
+	default:
+		break;
+	}
+	if (token->kind == '{')
+		return read_block(parser, at);
+	if (token->kind == '[' && token[1].kind == '[') // an attribute
+		return read_statement(parser, token->partner + 1, end);
+	if (is_control_macro(parser->list, at))
+		return read_control_macro(parser, at, end);
+	statement_begin(parser->graph, at, 0);
+	return read_expression(parser, at, end) + 1;
+}
+
+static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end)
+{
+	if (!statement_graph_descend(parser->graph))
+		return end;
+	while (at < end && is_label(parser->list, at))
+		at = read_label(parser, at, end);
+	if (at < end)
+		at = read_unlabelled(parser, at, end);
+	parser->graph->depth--;
+	return LESSER(at, end);
+}
+
+static void read_outermost(struct parser *parser, uint32_t head, uint32_t brace)
+{
+	read_function(parser, head, brace);
+	VEC_EACH (jump, &parser->gotos) {
+		uint32_t row = map_get(&parser->labels, jump->label);
+		if (row == NONE)
+			jumps_exit(parser->graph, jump->jumps);
+		else
+			jumps_land(parser->graph, jump->jumps, row);
+	}
+	parser->gotos.count = 0;
+	map_free(&parser->labels);
+	statement_graph_finish(parser->graph, parser->list[brace].partner);
+}
+
+// What has been seen of a declaration, outside any function.
+struct head {
+	uint32_t first;
+	bool names_scope, has_parentheses, has_parameters, has_initialisers;
+};
+
+static bool opens_body(const struct token *brace, const struct head *head)
+{
+	bool initialises_member =
+	        head->has_initialisers && (brace[-1].kind == TOKEN_NAME || brace[-1].kind == '>');
+	return !initialises_member && brace[-1].kind != '=' &&
+	       (head->has_parameters || (head->has_parentheses && !head->names_scope));
+}
+
+// Such a macro may define functions of its own, and needs no semicolon.
+static bool ends_macro_line(const struct token *close)
+{
+	return close[1].line != close->line &&
+	       (close[1].kind == TOKEN_NAME || close[1].kind == TOKEN_KEYWORD);
+}
+
+void statements_read_c(struct statement_graph *graph)
+{
+	const struct token *list = graph->list;
+	struct parser parser = { graph, list };
+	struct head head = { 1 };
+	for (uint32_t at = 1; list[at].kind != TOKEN_END; at++) {
+		const struct token *token = &list[at];
+		if (token->kind == '{' && opens_body(token, &head)) {
+			read_outermost(&parser, head.first, at);
+			at = token->partner;
+			head = (struct head){ at + 1 };
+		} else if (token->kind == ';' || token->kind == '}' ||
+		           (token->kind == '{' && !head.has_initialisers &&
+		            token[-1].kind != '=')) {
+			head = (struct head){ at + 1 };
+		} else if (token_opens(token)) {
+			// The arguments of a macro or an attribute may stand in the head of a
+			// class.
+			head.has_parentheses |= token->kind == '(';
+			head.has_parameters |= token->kind == '(' &&
+			                       !(token[-1].flags & TOKEN_UPPER_CASE) &&
+			                       token[-1].keyword != KEY_ATTRIBUTE &&
+			                       token[-1].keyword != KEY_UNEVALUATED;
+			at = token->partner;
+			if (!head.has_parameters && !head.names_scope && ends_macro_line(&list[at]))
+				head = (struct head){ at + 1 };
+		} else if (token->keyword == KEY_CLASS || token->keyword == KEY_ENUM ||
+		           token->keyword == KEY_NAMESPACE) {
+			head.names_scope = true;
+			head.has_parameters = false;
+		} else if (token->kind == ':') {
+			head.has_initialisers = head.has_parameters;
+		}
+	}
+	vec_free(&parser.gotos);
+}

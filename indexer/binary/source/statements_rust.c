@@ -1,0 +1,335 @@
+// The statements of Rust, where control flow may stand anywhere in an expression. Each function
+// takes the first token of something and the end of the group around it, and returns the token
+// after it.
+#include "indexer/binary/source/statement_graph.h"
+
+struct parser {
+	struct statement_graph *graph;
+	const struct token *list;
+	bool flow_split; // control has parted or met since the last row began
+};
+
+// Besides at a comma, a semicolon and an arrow, where an expression ends.
+enum context { IN_GROUP, IN_CONDITION, IN_STATEMENT };
+
+static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end,
+                                enum context context);
+
+static uint32_t begin_row(struct parser *parser, uint32_t at, unsigned flags)
+{
+	parser->flow_split = false;
+	return statement_begin(parser->graph, at, flags);
+}
+
+static uint32_t read_list(struct parser *parser, uint32_t opener)
+{
+	uint32_t end = parser->list[opener].partner;
+	bool is_block = parser->list[opener].kind == '{';
+	for (uint32_t at = opener + 1; at < end;) {
+		parser->flow_split |= is_block && parser->list[at - 1].kind != ',';
+		at = GREATER(read_expression(parser, at, end, is_block ? IN_STATEMENT : IN_GROUP),
+		             at + 1);
+	}
+	return end + 1;
+}
+
+// Goes on at `at` if no block is there, as in a macro's pattern.
+static uint32_t read_block(struct parser *parser, uint32_t at, uint32_t end)
+{
+	if (at >= end || parser->list[at].kind != '{')
+		return at;
+	uint32_t first = statement_count(parser->graph), after = read_list(parser, at);
+	statement_close_block(parser->graph, after - 1, first);
+	parser->flow_split = true;
+	return after;
+}
+
+static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	struct jumps done = { 0 };
+	for (;;) {
+		at = read_expression(parser, at + 1, end, IN_CONDITION);
+		struct jumps otherwise = jumps_copy_open(graph);
+		at = read_block(parser, at, end);
+		jumps_add(graph, &done, jumps_take_open(graph));
+		jumps_reopen(graph, otherwise);
+		if (at >= end || parser->list[at].keyword != KEY_ELSE)
+			break;
+		if (parser->list[++at].keyword != KEY_IF) {
+			at = read_block(parser, at, end);
+			break;
+		}
+		begin_row(parser, at, 0);
+	}
+	jumps_reopen(graph, done);
+	return at;
+}
+
+static uint32_t read_loop(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *keyword = &parser->list[at];
+	struct breakable loop = { .is_loop = true,
+		                  .label = keyword[-1].kind == ':' ? keyword - 2 : NULL };
+	uint32_t head = begin_row(parser, at++, STATEMENT_LOOP);
+	if (keyword->keyword != KEY_DO) {
+		at = read_expression(parser, at, end, IN_CONDITION);
+		loop.breaks = jumps_copy_open(graph);
+	}
+	breakable_enter(graph, &loop);
+	at = read_block(parser, at, end);
+	loop_leave(graph, head);
+	return at;
+}
+
+static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list;
+	statement_echo(graph, at, statement_count(graph) + 1);
+	while (at < end && list[at].kind != TOKEN_FAT_ARROW && list[at].keyword != KEY_IF)
+		at = token_skip(list, at);
+	if (at < end && list[at].keyword == KEY_IF) {
+		begin_row(parser, at, 0);
+		at = read_expression(parser, at + 1, end, IN_GROUP);
+	}
+	begin_row(parser, at, 0);
+	at = read_expression(parser, at + 1, end, IN_STATEMENT);
+	return at + (at < end && list[at].kind == ',');
+}
+
+static uint32_t read_match(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	at = read_expression(parser, at + 1, end, IN_CONDITION);
+	if (at >= end || parser->list[at].kind != '{')
+		return at;
+	uint32_t head = begin_row(parser, at, 0), close = parser->list[at].partner;
+	struct jumps done = { 0 };
+	jumps_land(graph, jumps_take_open(graph), NONE);
+	for (at++; at < close;) {
+		jumps_reopen(graph, jumps_from(graph, head));
+		at = read_arm(parser, at, close);
+		jumps_add(graph, &done, jumps_take_open(graph));
+	}
+	jumps_reopen(graph, done);
+	statement_close_block(graph, close, head);
+	parser->flow_split = true;
+	return close + 1;
+}
+
+static bool is_label(const struct parser *parser, const struct token *token)
+{
+	const char *text = parser->graph->tokens->text + token->offset;
+	return token->kind == TOKEN_LITERAL && *text == '\'' && text[token->length - 1] != '\'';
+}
+
+static struct breakable *find_loop(const struct parser *parser, const struct token *label)
+{
+	const char *text = parser->graph->tokens->text;
+	struct breakable *loop = parser->graph->function.breakable;
+	while (loop && is_label(parser, label) &&
+	       !(loop->label && loop->label->length == label->length &&
+	         !memcmp(text + loop->label->offset, text + label->offset, label->length)))
+		loop = loop->outer;
+	return loop;
+}
+
+static uint32_t read_jump(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *keyword = &parser->list[at];
+	struct breakable *loop = find_loop(parser, keyword + 1);
+	at = read_expression(parser, at + 1, end, IN_GROUP);
+	if (keyword->keyword == KEY_RETURN)
+		jumps_exit(graph, jumps_take_open(graph));
+	else if (loop)
+		jumps_add(graph, keyword->keyword == KEY_BREAK ? &loop->breaks : &loop->continues,
+		          jumps_take_open(graph));
+	else // out of a labelled block
+		jumps_exit(graph, jumps_copy_open(graph));
+	parser->flow_split = true;
+	return at;
+}
+
+static uint32_t find_body(const struct token *list, uint32_t at, uint32_t end)
+{
+	while (at < end && list[at].kind != '{' && list[at].kind != ';')
+		at = token_skip(list, at);
+	return at;
+}
+
+// A function, a closure or an async block.
+static uint32_t read_function(struct parser *parser, uint32_t head, uint32_t body, uint32_t end)
+{
+	struct function_state outer = function_begin(parser->graph, head);
+	parser->flow_split = false;
+	uint32_t after = parser->list[body].kind == '{'
+	                         ? read_block(parser, body, end)
+	                         : read_expression(parser, body, end, IN_GROUP);
+	function_end(parser->graph, outer);
+	parser->flow_split = true;
+	return after;
+}
+
+static bool follows_operand(const struct token *token)
+{
+	const struct token *last = token - 1;
+	return last->kind == TOKEN_NAME || last->kind == TOKEN_LITERAL || last->kind == '?' ||
+	       last->kind == '>' || token_closes(last) || last->keyword == KEY_OTHER ||
+	       last->keyword == KEY_AWAIT;
+}
+
+static uint32_t read_closure(struct parser *parser, uint32_t bar, uint32_t end)
+{
+	const struct token *list = parser->list;
+	uint32_t body = bar + 1;
+	if (list[bar].kind == '|') {
+		while (body < end && list[body].kind != '|')
+			body = token_skip(list, body);
+		body++;
+	}
+	if (body < end && list[body].kind == TOKEN_ARROW)
+		body = find_body(list, body, end);
+	return body < end ? read_function(parser, bar, body, end) : end;
+}
+
+static bool is_panic(const struct parser *parser, const struct token *token)
+{
+	static const char *const names[] = { "panic", "unreachable", "unimplemented", "todo" };
+	for (size_t i = 0; token[1].kind == '!' && token_opens(token + 2) && i < COUNT_OF(names);
+	     i++)
+		if (token_is(parser->graph->tokens, token, names[i]))
+			return true;
+	return false;
+}
+
+// A pattern may hold braces and bars that are no blocks and no closures.
+static uint32_t skip_pattern(const struct token *list, uint32_t at, uint32_t end)
+{
+	while (at < end && list[at].kind != '=' && list[at].kind != ';')
+		at = token_skip(list, at);
+	return at;
+}
+
+static uint32_t read_optional_block(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct jumps skips = jumps_copy_open(parser->graph);
+	at = read_block(parser, at, end);
+	jumps_reopen(parser->graph, skips);
+	return at;
+}
+
+static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list, *token = &list[at];
+	switch (token->keyword) {
+	case KEY_IF:
+		return read_if(parser, at, end);
+	case KEY_ELSE: // of a `let`
+		return read_optional_block(parser, at + 1, end);
+	case KEY_WHILE:
+	case KEY_FOR:
+	case KEY_DO:
+		return token[1].kind == '<' ? at + 1 : read_loop(parser, at, end);
+	case KEY_MATCH:
+		return read_match(parser, at, end);
+	case KEY_RETURN:
+	case KEY_BREAK:
+	case KEY_CONTINUE:
+		return read_jump(parser, at, end);
+	case KEY_FUNCTION: {
+		uint32_t body = token[1].kind == TOKEN_NAME ? find_body(list, at, end) : at;
+		return list[body].kind == '{' ? read_function(parser, at, body, end) : body + 1;
+	}
+	case KEY_OTHER:
+		if (token_is(graph->tokens, token, "let"))
+			return skip_pattern(list, at, end);
+		if (token_is(graph->tokens, token, "async") &&
+		    token[1 + (token[1].keyword == KEY_MOVE)].kind == '{')
+			return read_function(parser, at, find_body(list, at, end), end);
+		return at + 1;
+	default:
+		break;
+	}
+	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(token))
+		return read_closure(parser, at, end);
+	if (token->kind == '?' || is_panic(parser, token)) {
+		at = token->kind == '?' ? at + 1 : read_list(parser, at + 2);
+		jumps_exit(graph,
+		           token->kind == '?' ? jumps_copy_open(graph) : jumps_take_open(graph));
+		parser->flow_split = true;
+		return at;
+	}
+	if (token->kind == TOKEN_NAME && token[1].kind == '!' &&
+	    token_is(graph->tokens, token, "macro_rules"))
+		return token_skip(list, LESSER(at + 3, end));
+	if (token->kind == '(' || token->kind == '[' || token->kind == '!')
+		statement_at(graph, graph->function.current)->flags |= STATEMENT_MAY_STOP;
+	if (token->kind == '{' && token[-1].kind != TOKEN_NAME && token[-1].keyword != KEY_OTHER)
+		return read_block(parser, at, end);
+	return token_opens(token) ? read_list(parser, at) : at + 1;
+}
+
+static bool ends_expression(const struct token *token, enum context context)
+{
+	if (token->kind == '{')
+		return context == IN_CONDITION && token[-1].keyword != KEY_UNSAFE;
+	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
+}
+
+// A statement that starts as a block or with a keyword needs no semicolon after its brace.
+static bool ends_at_brace(const struct token *first, const struct token *next)
+{
+	return (first->kind == '{' || first->kind == TOKEN_LITERAL || first->kind == '#' ||
+	        (first->keyword > KEY_OTHER && first->keyword != KEY_RETURN) ||
+	        first[1].kind == '!') &&
+	       next[-1].kind == '}' && next->kind != '.' && next->kind != '?';
+}
+
+static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end,
+                                enum context context)
+{
+	struct statement_graph *graph = parser->graph;
+	if (!statement_graph_descend(graph))
+		return end;
+	const struct token *list = parser->list, *first = &list[at];
+	struct jumps skips = { 0 }; // past the right side of && and ||
+	while (at < end && !ends_expression(&list[at], context)) {
+		bool is_lazy = (list[at].kind == TOKEN_AND || list[at].kind == TOKEN_OR) &&
+		               &list[at] != first && follows_operand(&list[at]);
+		if (is_lazy)
+			jumps_add(graph, &skips, jumps_copy_open(graph));
+		if (is_lazy || parser->flow_split)
+			begin_row(parser, at, 0);
+		at = is_lazy ? at + 1 : GREATER(read_operand(parser, at, end), at + 1);
+		if (context == IN_STATEMENT && at < end && ends_at_brace(first, &list[at]))
+			break;
+	}
+	parser->flow_split |= skips.first != 0;
+	jumps_reopen(graph, skips);
+	graph->depth--;
+	return LESSER(at, end);
+}
+
+void statements_read_rust(struct statement_graph *graph)
+{
+	const struct token *list = graph->list;
+	struct parser parser = { graph, list };
+	uint32_t end = (uint32_t)graph->tokens->code.count - 1;
+	for (uint32_t at = 1; at < end; at++) {
+		if (list[at].keyword != KEY_FUNCTION || list[at + 1].kind != TOKEN_NAME)
+			continue;
+		uint32_t body = find_body(list, at, end), head = at;
+		while (head > 1 && list[head - 1].line == list[at].line &&
+		       list[head - 1].kind == TOKEN_KEYWORD)
+			head--;
+		at = body;
+		if (list[body].kind != '{')
+			continue;
+		at = read_function(&parser, head, body, end) - 1;
+		statement_graph_finish(graph, at);
+	}
+}

@@ -25,7 +25,7 @@ compare "index a Debian package and its debug package" --aim 1 --shell \
 compare "index an image of the same files" --aim 1 --shell \
 	--prepare "rm -rf .sledmap" --peer-name "unpacked first" --peer-prepare "rm -rf .sledmap tree; mkdir tree" \
 	"sledmap index image" \
-	'for layer in $(grep -rL "^{" image/blobs); do tar -xzf "$layer" -C tree; done && sledmap index tree'
+	'for layer in $(find image/blobs -type f -size +2); do tar -xzf "$layer" -C tree; done && sledmap index tree'
 
 # Ten times the members should take ten times as long, and no more.
 cc -O2 -g -Wl,--build-id=none "$FIXTURES/store/jobs.c" -o tiny

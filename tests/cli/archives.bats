@@ -232,7 +232,7 @@ make_layers() {
 	make_layout layout one
 	cp -r layout linked
 	local layer
-	layer=$(cd layout && grep -rL '^{' blobs)
+	layer=$(cd layout && find blobs -type f -size +2) # the manifests are smaller
 	mv "layout/$layer" layer
 	refuses 3 "this layer is missing" index layout
 	ln -sf "$PWD/layer" "linked/$layer"

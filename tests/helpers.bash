@@ -9,6 +9,7 @@ FIXTURES=$ROOT/fixtures
 : "${SLEDMAP_BUILD:=$ROOT/build}"
 : "${FIXTURE_CACHE:=$ROOT/build/fixtures}"
 export PATH=$SLEDMAP_BUILD:$PATH
+: "${BATS_TEST_TIMEOUT:=600}" # seconds: a test that hangs fails, and the rest go on
 unset SLEDMAP_DB XRAY_OPTIONS XRAY_BASIC_OPTIONS DEBUGINFOD_URLS
 
 # The compilers for tests that are not about one version: the first of these that is installed.

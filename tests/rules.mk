@@ -1,6 +1,7 @@
 # `make test` runs everything; `make test TESTS=tests/cli/index.bats` only what is named.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 BEHAVIOUR_TESTS := $(UNIT_TESTS) $(sort $(wildcard tests/cli/*.bats tests/oracle/*.bats))
 TESTS ?= $(BEHAVIOUR_TESTS) $(sort $(wildcard tests/fuzz/*.bats tests/install/*.bats))
 FIXTURE_CACHE ?= $(abspath $(BUILD))/fixtures
@@ -26,9 +27,9 @@ test-sanitized:
 test-sanitized-short:
 	@$(MAKE) --no-print-directory test-sanitized TESTS='$$(filter-out $$(SLOW_TESTS),$$(BEHAVIOUR_TESTS))'
 
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(TEST_TOOLS)
 
-$(UNIT_TESTS): %: %.o $(ARCHIVE)
+$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(ARCHIVE)
 	$(CC) $(PROJECT_CFLAGS) $(LDFLAGS) $^ $(PROJECT_LIBS) -lcmocka -o $@
 
--include $(UNIT_TESTS:=.d)
+-include $(UNIT_TESTS:=.d) $(TEST_TOOLS:=.d)

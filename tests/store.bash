@@ -47,3 +47,14 @@ with_mishap() {
 	[[ -e mishaps.so ]] || compile mishaps.so gcc -shared -fPIC store/mishaps.c
 	env LD_PRELOAD="$PWD/mishaps.so" ASAN_OPTIONS="${ASAN_OPTIONS-}:verify_asan_link_order=0" "$@"
 }
+
+# A file is remembered only once its last change lies in the past. This waits for the file system's
+# clock to tick, and puts the clock of later commands a minute ahead.
+settle() {
+	local tick=$BATS_TEST_TMPDIR/.tick library=$BATS_FILE_TMPDIR/mishaps.so
+	touch "$tick.before"
+	until [[ $tick -nt $tick.before ]]; do touch "$tick"; done
+	rm "$tick" "$tick.before"
+	[[ -e $library ]] || compile "$library" gcc -shared -fPIC store/mishaps.c
+	export LD_PRELOAD=$library CLOCK_SHIFT=60 ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0
+}

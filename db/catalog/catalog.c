@@ -198,29 +198,58 @@ struct error *catalog_list_runs(struct catalog *catalog, run_list *runs)
 	return list_space(&(struct listing){ catalog, .runs = runs }, SPACE_RUN, list_run);
 }
 
+struct link_walk {
+	struct listing listing;
+	struct map listed; // rows of `listing.runs` by the hash of their id
+	vec_u64 checksums; // of those rows, from `first_row` on
+	size_t first_row;
+};
+
 static struct error *follow_link(void *context, const struct key *link, const struct value *empty)
 {
-	struct listing *listing = context;
+	struct link_walk *walk = context;
+	struct listing *listing = &walk->listing;
 	struct transaction *transaction = listing->catalog->transaction;
 	if (!empty->intact || link->size != 1 + SHA256_SIZE + RUN_ID_SIZE)
 		return value_damaged(transaction->environment, link, "fails its checksum");
-	struct key key =
-	        key_extended(key_of_space(SPACE_RUN), link->bytes + 1 + SHA256_SIZE, RUN_ID_SIZE);
+	const uint8_t *id = link->bytes + 1 + SHA256_SIZE;
+	uint32_t fresh = (uint32_t)listing->runs->count, row;
+	// Ids whose hashes collide take neighbouring keys.
+	for (uint64_t hash = hash_bytes(id, RUN_ID_SIZE);
+	     (row = map_intern(&walk->listed, hash, fresh)) != fresh; hash++) {
+		if (!memcmp(&listing->runs->items[row].id, id, RUN_ID_SIZE)) {
+			tally_add(&listing->seen, walk->checksums.items[row - walk->first_row]);
+			return NULL;
+		}
+	}
+	struct key key = key_extended(key_of_space(SPACE_RUN), id, RUN_ID_SIZE);
 	SCOPED(value_free) struct value value = { 0 };
 	TRY(transaction_get(transaction, &key, &value));
 	if (!value.found)
 		return value_damaged(transaction->environment, &key, "is missing");
+	VEC_PUSH(&walk->checksums, value.checksum);
 	return list_run(listing, &key, &value);
 }
 
-struct error *catalog_list_runs_of(struct catalog *catalog, const struct stored_binary *binary,
-                                   run_list *runs)
+static void link_walk_free(struct link_walk *walk)
 {
-	struct listing listing = { catalog, .runs = runs };
-	struct key links = KEY_OF(SPACE_LINK, &binary->entry.sha256);
-	TRY(transaction_scan(catalog->transaction, &links, follow_link, &listing));
-	if (listing.seen.count != binary->runs.count || listing.seen.digest != binary->runs.digest)
-		return value_damaged(catalog->transaction->environment, &links, "has lost a run");
+	map_free(&walk->listed);
+	vec_free(&walk->checksums);
+}
+
+struct error *catalog_list_runs_of(struct catalog *catalog, const struct stored_binary *binaries,
+                                   size_t count, run_list *runs)
+{
+	SCOPED(link_walk_free)
+	struct link_walk walk = { { catalog, .runs = runs }, .first_row = runs->count };
+	for (const struct stored_binary *binary = binaries; binary < binaries + count; binary++) {
+		struct key links = KEY_OF(SPACE_LINK, &binary->entry.sha256);
+		walk.listing.seen = (struct tally){ 0 };
+		TRY(transaction_scan(catalog->transaction, &links, follow_link, &walk));
+		if (memcmp(&walk.listing.seen, &binary->runs, sizeof binary->runs) != 0)
+			return value_damaged(catalog->transaction->environment, &links,
+			                     "has lost a run");
+	}
 	return NULL;
 }
 
@@ -282,10 +311,21 @@ static struct error *set_link(struct catalog *catalog, const struct stored_run *
 	return catalog_put_binary(catalog, &binary);
 }
 
+static int compare_objects(const void *left, const void *right)
+{
+	const struct run_object *one = left, *other = right;
+	return memcmp(&one->sha256, &other->sha256, sizeof one->sha256);
+}
+
 static struct error *set_links(struct catalog *catalog, const struct stored_run *run, bool linked)
 {
+	SCOPED(vec_free) VEC(struct run_object) bound = { 0 };
 	VEC_EACH (object, &run->entry.objects)
-		if (object->bound && run_object_of(&run->entry, &object->sha256) == object)
+		if (object->bound)
+			VEC_PUSH(&bound, *object);
+	VEC_SORT(&bound, compare_objects);
+	VEC_EACH (object, &bound)
+		if (object == bound.items || compare_objects(object - 1, object))
 			TRY(set_link(catalog, run, object, linked));
 	return NULL;
 }

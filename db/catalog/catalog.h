@@ -62,7 +62,8 @@ MUST_USE struct error *catalog_decode_run(struct catalog *catalog, const struct 
 MUST_USE struct error *catalog_list_binaries(struct catalog *catalog, binary_list *binaries);
 MUST_USE struct error *catalog_list_runs(struct catalog *catalog, run_list *runs);
 MUST_USE struct error *catalog_list_runs_of(struct catalog *catalog,
-                                            const struct stored_binary *binary, run_list *runs);
+                                            const struct stored_binary *binaries, size_t count,
+                                            run_list *runs); // each once
 
 // Replaces the entry whose checksum `binary` holds, and writes nothing if they are the same.
 MUST_USE struct error *catalog_put_binary(struct catalog *catalog, struct stored_binary *binary);

@@ -143,13 +143,38 @@ struct error *store_get_binary(struct store *store, const struct sha256 *sha256,
 
 struct error *store_list_runs(struct store *store, const struct sha256 *binary, run_list *runs)
 {
+	if (binary)
+		return store_list_runs_of_any(store, binary, 1, runs);
 	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
-	SCOPED(stored_binary_free) struct stored_binary stored = { 0 };
 	TRY(snapshot_take(store, &snapshot));
-	if (!binary)
-		return catalog_list_runs(&snapshot->catalog, runs);
-	TRY(catalog_get_binary(&snapshot->catalog, binary, &stored));
-	return stored.checksum ? catalog_list_runs_of(&snapshot->catalog, &stored, runs) : NULL;
+	return catalog_list_runs(&snapshot->catalog, runs);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	const struct run_entry *one = left, *other = right;
+	return memcmp(&one->id, &other->id, sizeof one->id);
+}
+
+struct error *store_list_runs_of_any(struct store *store, const struct sha256 *binaries,
+                                     size_t count, run_list *runs)
+{
+	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
+	TRY(snapshot_take(store, &snapshot));
+	SCOPED(free_pointer) struct stored_binary *stored = xcalloc(count, sizeof *stored);
+	struct error *err = NULL;
+	size_t found = 0;
+	for (size_t i = 0; i < count && !err; i++) {
+		err = catalog_get_binary(&snapshot->catalog, &binaries[i], &stored[found]);
+		found += stored[found].checksum != 0;
+	}
+	if (!err)
+		err = catalog_list_runs_of(&snapshot->catalog, stored, found, runs);
+	for (size_t i = 0; i < count; i++)
+		stored_binary_free(&stored[i]);
+	if (found > 1)
+		VEC_SORT(runs, compare_runs);
+	return err;
 }
 
 // With NULL, the last one.

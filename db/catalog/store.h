@@ -93,6 +93,10 @@ MUST_USE struct error *store_get_memo(struct store *store, const char *key, vec_
 MUST_USE struct error *store_list_runs(struct store *store, const struct sha256 *binary,
                                        run_list *runs);
 
+// Likewise for several binaries, each run once.
+MUST_USE struct error *store_list_runs_of_any(struct store *store, const struct sha256 *binaries,
+                                              size_t count, run_list *runs);
+
 MUST_USE struct error *store_get_run(struct store *store, const struct run_id *id,
                                      struct run_entry *entry, bool *found);
 

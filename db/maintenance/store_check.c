@@ -21,12 +21,17 @@ static struct error *check_item(struct inventory *inventory, const struct key *k
 static struct error *check_binary(struct inventory *inventory, const struct stored_binary *binary)
 {
 	struct key key = KEY_OF(SPACE_INDEX, &binary->entry.sha256);
+	return inventory_note(inventory, &key,
+	                      check_item(inventory, &key, binary->manifest_checksum));
+}
+
+// The binaries themselves are sound if only their lists of runs are not.
+static struct error *check_links(struct inventory *inventory)
+{
 	SCOPED(run_list_free) run_list runs = { 0 };
-	TRY(inventory_note(inventory, &key,
-	                   check_item(inventory, &key, binary->manifest_checksum)));
-	// The binary itself is sound if only its list of runs is not.
 	return inventory_note(inventory, NULL,
-	                      catalog_list_runs_of(&inventory->catalog, binary, &runs));
+	                      catalog_list_runs_of(&inventory->catalog, inventory->binaries.items,
+	                                           inventory->binaries.count, &runs));
 }
 
 static struct error *check_run(struct inventory *inventory, const struct stored_run *run)
@@ -86,6 +91,7 @@ struct error *store_check(struct store *store, struct problems *problems,
 	TRY(inventory_take(store, problems, &inventory));
 	VEC_EACH (binary, &inventory.binaries)
 		TRY(check_binary(&inventory, binary));
+	TRY(check_links(&inventory));
 	VEC_EACH (run, &inventory.runs)
 		TRY(check_run(&inventory, run));
 	for (size_t i = 0; i < COUNT_OF(spaces); i++)

@@ -63,7 +63,7 @@ static struct error *remove_runs_of(struct catalog *catalog, struct removal *rem
 		        error_new(ERR_INPUT, "%s: it has %ju run%s", binary_path(&binary.entry),
 		                  (uintmax_t)binary.runs.count, plural(binary.runs.count)),
 		        "Nothing was removed. --force removes a binary's runs with it.");
-	TRY(catalog_list_runs_of(catalog, &binary, &runs));
+	TRY(catalog_list_runs_of(catalog, &binary, 1, &runs));
 	VEC_EACH (run, &runs)
 		TRY(remove_run(catalog, removal, &run->id, true));
 	return NULL;

@@ -105,9 +105,10 @@ const char *binary_name(const struct binary_entry *entry);
 // True also of an entry and itself.
 bool binaries_are_twins(const struct binary_entry *one, const struct binary_entry *other);
 
+// An index of symbols only holds no analysis to redo.
 static inline bool binary_is_stale(const struct binary_entry *entry)
 {
-	return entry->analysis < INDEX_ANALYSIS;
+	return entry->analysis < INDEX_ANALYSIS && !(entry->flags & BINARY_SYMBOLS_ONLY);
 }
 
 // Positive if `one` has the better index. A full index beats one of symbols only, then more debug

@@ -141,17 +141,20 @@ struct error *batch_run(struct store *store, const vec_string *paths,
 	debug_places_init(&places, store, &options->index.debug_directories);
 	TRY(survey_all(&places, &batch->files));
 	TRY(add_members(&places, options, batch));
-	if (!batch_has_input(batch))
+	if (!batch_has_input(batch) && !options->refresh_stale)
 		return NULL;
 
 	bool debug_info_arrived = false;
 	TRY(gather_debug_files(batch, &places, &debug_info_arrived));
 	TRY(index_binaries(&batch->files, &places, options));
 	TRY(create_store_unless_refused(store, batch));
-	if (!debug_info_arrived)
-		return NULL;
 
-	TRY(revisit_find(&places, batch));
+	if (options->refresh_stale)
+		TRY(revisit_find_stale(&places, batch));
+	if (debug_info_arrived)
+		TRY(revisit_find(&places, batch));
+	if (!batch->revisited.count)
+		return NULL;
 	struct batch_options untagged = *options;
 	untagged.index.tags = (vec_string){ 0 };
 	return index_binaries(&batch->revisited, &places, &untagged);

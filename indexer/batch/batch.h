@@ -12,6 +12,8 @@ struct batch_progress {
 
 struct batch_options {
 	struct index_options index;
+	bool refresh_stale;     // also every stale binary of the store that is still at one of its
+	                        // paths
 	uint64_t shard, shards; // takes the files whose number is `shard` modulo `shards`
 	void (*show_progress)(
 	        const struct batch_progress *progress); // called by one thread at a time

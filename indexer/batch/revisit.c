@@ -65,3 +65,20 @@ struct error *revisit_find(const struct debug_places *places, struct batch *batc
 	}
 	return NULL;
 }
+
+struct error *revisit_find_stale(const struct debug_places *places, struct batch *batch)
+{
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	TRY(store_list_binaries(places->store, &catalog));
+	VEC_EACH (entry, &catalog) {
+		if (!binary_is_stale(entry))
+			continue;
+		size_t before = batch->revisited.count;
+		for (size_t i = 0; i < entry->paths.count && batch->revisited.count == before; i++)
+			TRY(add_if_present(places, entry, entry->paths.items[i], batch));
+		if (batch->revisited.count == before)
+			warning("%s: stays stale, because that build is no longer there; index a copy of it",
+			        binary_path(entry));
+	}
+	return NULL;
+}

@@ -29,6 +29,11 @@ static bool lacks_debug_info(const struct subject *subject)
 	return subject->debug_level != DEBUG_FULL;
 }
 
+static bool is_stale(const struct subject *subject)
+{
+	return subject->stale;
+}
+
 static bool bears_on_statuses(const struct caveat *caveat)
 {
 	return caveat->hides_calls || caveat_is(caveat, CAVEAT_FORCED_BINDING);
@@ -60,6 +65,11 @@ void note_evidence(const struct selection *selection)
 	if (add_subject_names(&names, selection, lacks_debug_info))
 		note("the debug info of %s is missing or thin, so inlined copies are unknown there and a silent "
 		     "function may be only not-seen. Build with -g, or index again with --debug-dir.",
+		     names.data);
+	text_truncate(&names, 0);
+	if (add_subject_names(&names, selection, is_stale))
+		note("the index of %s is stale. `sledmap index --stale` adds the proofs from source, the "
+		     "functions that left no code, and what refers to each function.",
 		     names.data);
 	note_caveats(&selection->runs);
 }

@@ -2,6 +2,7 @@
 # `index` finds debug info wherever it lives, and never uses that of another build.
 
 load ../helpers
+load ../store
 
 teardown() {
 	[[ -z ${server:-} ]] || kill "$server"
@@ -107,7 +108,7 @@ has_no_debug_info() {
 	split_build
 	mkdir -p symbols/obj
 	mv full symbols/obj/unstripped
-	sleep 0.05
+	settle
 	sledmap index --debug-dir symbols dist
 	has_debug_info
 	equal "$(query '.[].result' index symbols)" indexed
@@ -169,7 +170,7 @@ has_no_debug_info() {
 
 @test "a debug file that appears beside an unchanged binary is noticed" {
 	split_build
-	sleep 0.05
+	settle
 	sledmap index dist/app
 	mv app.debug dist/
 	equal "$(query '.[].result' index dist/app)" upgraded

@@ -2,6 +2,7 @@
 # `index` on files and trees.
 
 load ../helpers
+load ../store
 
 # program OUTPUT [FLAG...]
 program() {
@@ -16,11 +17,6 @@ numbered() {
 	compile numbered.tmp cc -O2 -g demo/main.c demo/stock.c -Wl,--build-id=0xfeedfacecafe0000
 	LC_ALL=C sed "s/\xfe\xed\xfa\xce\xca\xfe\x00\x00/$(printf %08d "$2")/" numbered.tmp >"$1"
 	rm numbered.tmp
-}
-
-# Lets the clock tick past the files' last change, so that they can be remembered.
-settle() {
-	sleep 0.05
 }
 
 results() {

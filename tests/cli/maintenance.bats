@@ -91,12 +91,11 @@ never_ran() {
 }
 
 @test "--older-than spares what is newer" {
-	sledmap ingest --binary app backup.log
-	sledmap index next
-	equal "$(query length remove --older-than 1h --unused)" 0
-	sleep 3
+	with_mishap CLOCK_SHIFT=-86400 sledmap ingest --binary app backup.log
+	with_mishap CLOCK_SHIFT=-86400 sledmap index next
+	equal "$(query length remove --older-than 2d --unused)" 0
 	sledmap ingest --binary app report.log
-	equal "$(query 'map(.name | sub(".*/"; "")) | join(" ")' remove --older-than 3s --unused)" \
+	equal "$(query 'map(.name | sub(".*/"; "")) | join(" ")' remove --older-than 12h --unused)" \
 		"next backup.log"
 	refuses 2 "such as 90d" remove --older-than 90
 	refuses 2 "nothing was chosen" remove

@@ -16,6 +16,23 @@ ask_everything() {
 	sledmap --db "$1" stacks --format csv app
 }
 
+@test "queries answer the same on one thread and on all" {
+	(($(nproc) > 1)) || skip "there is only one core"
+	jobs_program app
+	cp "$SLEDMAP_BUILD/sledmap" large
+	job_log log app 1000 backup
+	sledmap index large
+	sledmap ingest --binary app log
+	ask_everything .sledmap >several
+	(
+		# The number of threads follows the cores that the process may use.
+		shell=$BASHPID
+		taskset -pc "$(taskset -pc "$shell" | sed 's/.*: //; s/[-,].*//')" "$shell" >/dev/null
+		ask_everything .sledmap >one
+	)
+	cmp one several
+}
+
 @test "a store made on four threads answers as one made on one" {
 	mkdir dist logs
 	jobs_program app

@@ -12,8 +12,13 @@ setup_file() {
 # fuzz TARGET RUNS
 fuzz() {
 	run -0 env SLEDMAP_BUILD="$SLEDMAP_BUILD" "$ROOT/tests/fuzz/run.sh" . -seed=1 -runs="$2" "$1"
-	[[ -n $(ls "$1/seeds") ]] || skip_refused "perf record"
+	[[ -n $(ls "$1/seeds") ]]
 	contains "$output" "Done $2 runs"
+}
+
+need_perf() {
+	need perf linux-perf
+	perf record -q --no-buildid-cache -e cpu-clock:u -o trial true || skip_refused "perf record"
 }
 
 @test "mutated ELF files are read or refused" {
@@ -51,12 +56,12 @@ fuzz() {
 }
 
 @test "mutated perf script text is read or refused" {
-	need perf linux-perf
+	need_perf
 	fuzz perf-text 500
 }
 
 @test "mutated perf.data files are read or refused" {
-	need perf linux-perf
+	need_perf
 	fuzz perf-data 400
 }
 

@@ -8,6 +8,7 @@ static struct error *load_catalog(struct store *store, struct selection *selecti
 	*selection = (struct selection){ .store = store };
 	TRY(store_list_binaries(store, &selection->catalog));
 	selection->indexes = xcalloc(selection->catalog.count, sizeof(struct index *));
+	selection->best_twins = catalog_best_twins(&selection->catalog);
 	return NULL;
 }
 
@@ -26,9 +27,7 @@ struct error *selection_index_of(struct selection *selection, const struct sha25
 {
 	*index = NULL;
 	uint32_t row = catalog_find(&selection->catalog, sha256);
-	return row == NONE
-	               ? NULL
-	               : open_index(selection, catalog_best_twin(&selection->catalog, row), index);
+	return row == NONE ? NULL : open_index(selection, selection->best_twins[row], index);
 }
 
 static int compare_subjects(const void *left, const void *right)
@@ -39,12 +38,14 @@ static int compare_subjects(const void *left, const void *right)
 	return order ? order : memcmp(&one->sha256, &other->sha256, sizeof one->sha256);
 }
 
+static uint32_t best_twin_of(const struct selection *selection, const struct binary_entry *entry)
+{
+	return selection->best_twins[entry - selection->catalog.items];
+}
+
 static uint32_t subject_of(const struct selection *selection, const struct binary_entry *entry)
 {
-	for (uint32_t i = 0; i < selection->subjects.count; i++)
-		if (binaries_are_twins(selection->subjects.items[i].entry, entry))
-			return i;
-	return NONE;
+	return map_get(&selection->subject_rows, best_twin_of(selection, entry));
 }
 
 static struct error *add_subjects(struct selection *selection, const vec_u32 *rows)
@@ -53,50 +54,31 @@ static struct error *add_subjects(struct selection *selection, const vec_u32 *ro
 		struct subject subject = { .entry = &selection->catalog.items[*row] };
 		if (subject_of(selection, subject.entry) != NONE)
 			continue;
-		uint32_t best = catalog_best_twin(&selection->catalog, *row);
+		uint32_t best = selection->best_twins[*row];
+		map_put(&selection->subject_rows, best, 0);
+		subject.stale = binary_is_stale(&selection->catalog.items[best]);
 		subject.debug_level = selection->catalog.items[best].debug_level;
 		TRY(open_index(selection, best, &subject.index));
 		VEC_PUSH(&selection->subjects, subject);
 	}
 	VEC_SORT(&selection->subjects, compare_subjects);
-	VEC_EACH (subject, &selection->subjects)
+	VEC_EACH (subject, &selection->subjects) {
+		map_put(&selection->subject_rows, best_twin_of(selection, subject->entry),
+		        (uint32_t)(subject - selection->subjects.items));
 		VEC_PUSH(&selection->identities.indexes, subject->index);
+	}
 	identities_settle(&selection->identities);
 	return NULL;
 }
 
-static int compare_runs(const void *left, const void *right)
-{
-	return memcmp(&((const struct run_entry *)left)->id, &((const struct run_entry *)right)->id,
-	              sizeof(struct run_id));
-}
-
-// A run of several selected binaries was listed for each.
-static void drop_repeated_runs(run_list *runs)
-{
-	VEC_SORT(runs, compare_runs);
-	size_t kept = 0;
-	VEC_EACH (run, runs) {
-		if (kept && !compare_runs(run, &runs->items[kept - 1]))
-			run_entry_free(run);
-		else
-			runs->items[kept++] = *run;
-	}
-	runs->count = kept;
-}
-
 static struct error *add_runs_of_subjects(struct selection *selection)
 {
-	size_t lists = 0;
-	VEC_EACH (entry, &selection->catalog) {
-		if (subject_of(selection, entry) == NONE)
-			continue;
-		TRY(store_list_runs(selection->store, &entry->sha256, &selection->runs));
-		lists++;
-	}
-	if (lists > 1)
-		drop_repeated_runs(&selection->runs);
-	return NULL;
+	SCOPED(vec_free) VEC(struct sha256) binaries = { 0 };
+	VEC_EACH (entry, &selection->catalog)
+		if (subject_of(selection, entry) != NONE)
+			VEC_PUSH(&binaries, entry->sha256);
+	return store_list_runs_of_any(selection->store, binaries.items, binaries.count,
+	                              &selection->runs);
 }
 
 static void attach_runs(struct selection *selection)
@@ -251,6 +233,8 @@ void selection_close(struct selection *selection)
 	for (size_t i = 0; selection->indexes && i < selection->catalog.count; i++)
 		index_close(&selection->indexes[i]);
 	free(selection->indexes);
+	free(selection->best_twins);
+	map_free(&selection->subject_rows);
 	identities_free(&selection->identities);
 	run_list_free(&selection->runs);
 	binary_list_free(&selection->catalog);

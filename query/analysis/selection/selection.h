@@ -15,6 +15,7 @@ struct subject {
 	const struct binary_entry *entry; // the one that was named
 	const struct index *index;        // of the twin with the best debug info
 	enum debug_level debug_level;     // of that index
+	bool stale;                       // likewise
 	VEC(struct subject_run) runs;
 };
 
@@ -24,6 +25,8 @@ struct selection {
 	VEC(struct subject) subjects; // by name, then SHA-256. Empty if the runs are unbound.
 	run_list runs;                // by id
 	binary_list catalog;          // every binary in the store
+	uint32_t *best_twins;         // for each row of `catalog`
+	struct map subject_rows;      // by best twin
 	struct index **indexes;       // for each of `catalog`, once opened
 	struct identities identities; // of the subjects
 };

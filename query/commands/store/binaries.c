@@ -21,10 +21,9 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-static void add_binary(struct rows *rows, const binary_list *catalog, uint32_t row)
+static void add_binary(struct rows *rows, const struct binary_entry *entry,
+                       const struct binary_entry *best)
 {
-	const struct binary_entry *entry = &catalog->items[row];
-	const struct binary_entry *best = &catalog->items[catalog_best_twin(catalog, row)];
 	char sha256[SHA256_HEX_SIZE], build_id[2 * sizeof entry->build_id.bytes + 1];
 	hex_encode(entry->sha256.bytes, SHA256_SIZE, sha256);
 	hex_encode(entry->build_id.bytes, entry->build_id.size, build_id);
@@ -68,10 +67,11 @@ static struct error *run_binaries(struct context *context)
 	if (chosen.count)
 		qsort_r(chosen.items, chosen.count, sizeof *chosen.items, compare_paths, &catalog);
 
+	SCOPED(free_pointer) uint32_t *best = catalog_best_twins(&catalog);
 	struct rows *rows;
 	TRY(rows_begin(&context->output, columns, &rows));
 	VEC_EACH (row, &chosen)
-		add_binary(rows, &catalog, *row);
+		add_binary(rows, &catalog.items[*row], &catalog.items[best[*row]]);
 	rows_end(rows, arena_format(&context->arena, "%s binar%s", figure_count(chosen.count).text,
 	                            chosen.count == 1 ? "y" : "ies"));
 	return NULL;

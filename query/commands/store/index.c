@@ -13,6 +13,7 @@ static const struct option_spec options[] = {
 	{ "tag", "NAME", "Tag the binaries, such as with their release; repeatable" },
 	{ "debug-dir", "DIR", "Also look for debug files in this tree; repeatable" },
 	{ "debuginfod", NULL, "Fetch missing debug files from the servers in $DEBUGINFOD_URLS" },
+	{ "stale", NULL, "Also bring every stale index up to date, from where its binary was" },
 	{ "shard", "I/N", "Index only part I of N; the parts are the same on every machine" },
 	{ 0 },
 };
@@ -51,6 +52,7 @@ static struct error *read_options(const struct arguments *arguments, struct batc
 			                  *directory),
 			        "Name a tree of debug files. A single one can be given as a PATH.");
 	}
+	wanted->refresh_stale = option_given(arguments, "stale");
 	wanted->index.debuginfod = option_given(arguments, "debuginfod");
 	return wanted->index.debuginfod ? debug_server_load() : NULL;
 }
@@ -76,7 +78,7 @@ static struct error *add_source(struct store *store, const char *selector)
 static struct error *sort_operands(struct context *context, vec_string *paths)
 {
 	const vec_string *operands = &context->arguments.operands;
-	if (!operands->count)
+	if (!operands->count && !option_given(&context->arguments, "stale"))
 		return source_places_given() ? add_source(context->store, NULL)
 		                             : error_new(ERR_USAGE, "index needs PATH...");
 	VEC_EACH (operand, operands)
@@ -93,7 +95,7 @@ static struct error *run_index(struct context *context)
 	TRY(read_options(&context->arguments, &wanted));
 	SCOPED(vec_free) vec_string paths = { 0 };
 	TRY(sort_operands(context, &paths));
-	if (!paths.count)
+	if (!paths.count && !wanted.refresh_stale)
 		return NULL;
 	SCOPED(batch_free) struct batch batch = { 0 };
 	struct error *err = batch_run(context->store, &paths, &wanted, &batch);
@@ -111,7 +113,7 @@ const struct command command_index = {
 	        "directories. Other files in a directory are passed over. A broken file is named, "
 	        "and does not stop the rest.\n\n"
 	        "A binary is named by its SHA-256, so known content only gains the new path and "
-	        "tags. A file that is unchanged since the last time is not read again.\n\n"
+	        "tags. A file that is unchanged since the last time is not read again, unless its index is stale.\n\n"
 	        "Separate debug files are found by build id and by .gnu_debuglink: beside the "
 	        "binary, under --debug-dir and /usr/lib/debug, and among the files of this or an "
 	        "earlier batch. One that arrives later upgrades its binary, whose runs are kept.\n\n"

@@ -180,7 +180,7 @@ struct error *index_report(struct context *context, struct batch *batch)
 	bool wants_rows = option_given(&context->arguments, "format") || context->output.path;
 	if (wants_rows)
 		TRY(print_rows(&context->output, &files));
-	if (batch_has_input(batch))
+	if (batch_has_input(batch) || !context->arguments.operands.count)
 		return NULL;
 	return error_hint(
 	        error_new(ERR_INPUT, "found no ELF program or shared library to index"),

@@ -2,7 +2,7 @@
 
 #include "db/base/search.h"
 #include "db/tables/index_search.h"
-#include "query/analysis/lines/spots.h"
+#include "query/analysis/lines/statement_flow.h"
 
 struct gathering {
 	const struct filter *filter;
@@ -25,6 +25,8 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 	uint32_t fresh = (uint32_t)list->files.count;
 	uint32_t number = map_intern(&gathering->files, hash_string(path), fresh);
 	const char *relative = mapped.data ? path : index_string(index, file->relative);
+	if (number == fresh)
+		VEC_PUSH(&gathering->spots.graphs, source_graph_of(index, row));
 	if (number == fresh)
 		VEC_PUSH(&list->files,
 		         (struct listed_file){ arena_string(&list->arena, path),
@@ -53,13 +55,17 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 {
 	struct listed_line line = { first->line, { STATUS_NEVER_RAN } };
 	const struct spot *spot = first;
+	bool has_code = false;
 	for (; spot < end && spot->line == first->line && spot->file == first->file; spot++) {
-		line.verdict = verdict_join(line.verdict, spot->verdict);
+		has_code |= (spot->facts & SPOT_HAS_CODE) != 0;
+		if (spot->facts & (SPOT_HAS_CODE | SPOT_MARKED))
+			line.verdict = verdict_join(line.verdict, spot->verdict);
 		line.measured |= (spot->facts & SPOT_MEASURED) != 0;
 		line.ends_function |= (spot->facts & SPOT_ENDS_FUNCTION) != 0;
 		line.included |= (spot->facts & SPOT_INCLUDED) != 0;
 		line.blocks += (spot->facts & SPOT_LEADS) != 0;
-		line.blocks_ran += (spot->facts & SPOT_LEADS) && (spot->facts & SPOT_HIT);
+		line.blocks_ran += (spot->facts & SPOT_LEADS) && spot->seen &&
+		                   spot->verdict.status == STATUS_RAN;
 	}
 	if (line.verdict.status != STATUS_RAN)
 		line.blocks_ran = 0;
@@ -69,7 +75,8 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 	}
 	line.blocks = GREATER(line.blocks, 1);
 	list->measured |= line.measured;
-	VEC_PUSH(&list->files.items[first->file].lines, line);
+	if (has_code)
+		VEC_PUSH(&list->files.items[first->file].lines, line);
 	return spot;
 }
 
@@ -77,6 +84,7 @@ static void make_lines(struct gathering *gathering)
 {
 	struct line_list *list = gathering->list;
 	spots_sort(&gathering->spots);
+	spots_judge(&gathering->spots);
 	const struct spot *spots = gathering->spots.list.items;
 	for (size_t next = 0, count = gathering->spots.list.count; next < count;)
 		next = (size_t)(add_line(list, spots + next, spots + count) - spots);
@@ -135,6 +143,7 @@ void line_list_of_files(const struct selection *selection, const struct filter *
 		for (uint32_t row = 0; row < index_file_count(subject->index); row++)
 			(void)number_file(&gathering, subject->index, row);
 	map_free(&gathering.files);
+	spots_free(&gathering.spots);
 	VEC_SORT(&list->files, compare_string);
 }
 

@@ -66,12 +66,12 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 	return piece;
 }
 
-static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size)
+static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size, uint16_t flags)
 {
 	uint32_t end = LESSER(start + size, cutter->end);
 	for (uint32_t at = GREATER(start, cutter->start); at < end;) {
 		struct piece piece = take_piece(cutter, at, end);
-		piece.flags |= at == start ? PIECE_STARTS_BLOCK : 0;
+		piece.flags |= at == start ? PIECE_STARTS_BLOCK | flags : 0;
 		VEC_PUSH(&cutter->pieces->list, piece);
 		at += piece.size;
 	}
@@ -97,10 +97,14 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t row)
 	struct span span = row < index_body_code_count(index) ? index_body_code(index, row)->blocks
 	                                                      : (struct span){ 0 };
 	const struct block *blocks = index_block_span(index, span);
-	for (uint32_t i = 0; i < span.count; i++)
-		cut_block(&cutter, blocks[i].offset, blocks[i].size);
+	for (uint32_t i = 0; i < span.count; i++) {
+		bool joins = i && blocks[i].dominator != span.first + i - 1 &&
+		             !(blocks[i - 1].flags & BLOCK_EXITS);
+		cut_block(&cutter, blocks[i].offset, blocks[i].size,
+		          joins ? PIECE_FOLLOWS_JOIN : 0);
+	}
 	if (!span.count) // no decoder knows this machine
-		cut_block(&cutter, start, body->size);
+		cut_block(&cutter, start, body->size, 0);
 }
 
 void pieces_free(struct pieces *pieces)

@@ -6,6 +6,8 @@
 
 enum piece_flag {
 	PIECE_STARTS_BLOCK = 1 << 0,
+	// Its block can be entered from the one before it, and from another.
+	PIECE_FOLLOWS_JOIN = 1 << 3,
 	PIECE_CALLS = 1 << 1,
 	PIECE_STORES = 1 << 2,
 };

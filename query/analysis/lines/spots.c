@@ -6,67 +6,86 @@
 // A body's own code, or one copy inlined in it.
 struct instance {
 	uint32_t function;
+	uint32_t parent, call_site; // an instance and a spot, or NONE
 	struct verdict verdict;
+	// In the basic block that starts at `block`: its first statement that branches, and the
+	// least line of the pieces that follow the one at hand.
+	const struct piece *block;
+	uint32_t branch, later_line;
 };
 
 struct walk {
 	struct spots *spots;
 	const struct spot_scope *scope;
 	const struct index *index;
-	struct bitmap wanted; // functions
+	struct bitmap wanted;     // functions
+	struct verdict *verdicts; // of the wanted functions
 	uint32_t *last_lines;
-	uint8_t facts; // of every spot
-	uint32_t host; // the body at hand; never a cold part
+	uint16_t facts; // of every spot
+	uint32_t host;  // the body at hand; never a cold part
 	struct pieces pieces;
+	vec_u32 piece_spots;
 	VEC(struct instance) instances; // the host, then its copies
 	vec_u32 parents;
 };
 
-// NULL if it is out of scope.
-static struct spot *spot_at(struct walk *walk, uint32_t function, uint32_t file, uint32_t line,
-                            uint32_t column)
+static uint32_t intern_spot(struct walk *walk, uint32_t file, uint32_t line, uint32_t column)
 {
-	if (!line || !bitmap_has(&walk->wanted, function) || file >= index_file_count(walk->index))
-		return NULL;
-	bool included = index_function(walk->index, function)->file != file;
-	if (!included)
-		walk->last_lines[function] = GREATER(walk->last_lines[function], line);
-	file = walk->scope->files[file];
+	file = line && file < index_file_count(walk->index) ? walk->scope->files[file] : NONE;
 	if (file == NONE)
-		return NULL;
+		return NONE;
 	struct spots *spots = walk->spots;
-	struct spot fresh = { file, line, (uint16_t)LESSER(column, UINT16_MAX),
-		              .verdict = { STATUS_NEVER_RAN } };
-	uint32_t row = map_intern(&spots->rows, hash_combine(map_key(file, line), fresh.column),
+	column = LESSER(column, UINT16_MAX);
+	uint32_t row = map_intern(&spots->rows, hash_combine(map_key(file, line), column),
 	                          (uint32_t)spots->list.count);
+	struct verdict silent = { STATUS_NEVER_RAN };
 	if (row == spots->list.count)
-		VEC_PUSH(&spots->list, fresh);
-	spots->list.items[row].facts |= walk->facts | (included ? SPOT_INCLUDED : 0);
-	return &spots->list.items[row];
+		VEC_PUSH(&spots->list,
+		         (struct spot){
+		                 file, line,
+		                 source_graph_row_at(&spots->graphs.items[file], line, column),
+		                 (uint16_t)column, .verdict = silent, .function = silent,
+		                 .unseen = silent });
+	return row;
 }
 
-static void spot_join(struct spot *spot, struct verdict verdict)
+// The spot for some code of a function; NONE if it is out of scope.
+static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_t line,
+                         uint32_t column)
 {
-	spot->verdict = verdict_join(spot->verdict, verdict);
-	spot->facts |= verdict.status == STATUS_RAN ? SPOT_HIT : 0;
+	if (!bitmap_has(&walk->wanted, row))
+		return NONE;
+	const struct function *function = index_function(walk->index, row);
+	if (function->file == file)
+		walk->last_lines[row] = GREATER(walk->last_lines[row], line);
+	uint32_t number = intern_spot(walk, file, line, column);
+	if (number == NONE)
+		return NONE;
+	struct spot *spot = &walk->spots->list.items[number];
+	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
+	struct verdict verdict = walk->verdicts[row];
+	spot->function = verdict_join(spot->function, verdict);
+	if (verdict.doubt == DOUBT_VANISHED)
+		spot->unseen = verdict_join(spot->unseen, verdict);
+	else if (verdict.status == STATUS_NOT_SEEN)
+		spot->verdict = verdict_join(spot->verdict, verdict);
+	return number;
 }
 
-// What the runs show of a piece whose host may have run.
-static struct verdict judge_piece(const struct walk *walk, const struct piece *piece)
+// What the runs show of some code of the host, which ran.
+static struct verdict judge_range(const struct walk *walk, struct code_range range)
 {
 	const struct sightings *sightings = &walk->scope->verdicts->sightings;
 	uint8_t seen = 0;
 	bool watched = true, complete = false;
 	VEC_EACH (view, &sightings->views) {
-		bool probed = piece->offset + piece->size <= view->unwatched.size &&
-		              !bitmap_has_any(&view->unwatched, piece->offset, piece->size);
-		seen |= bitmap_has_any(&view->hits, piece->offset, piece->size) ? view->evidence
-		                                                                : 0;
+		bool probed = range.offset + range.size <= view->unwatched.size &&
+		              !bitmap_has_any(&view->unwatched, range.offset, range.size);
+		seen |= bitmap_has_any(&view->hits, range.offset, range.size) ? view->evidence : 0;
 		watched &= probed || !bitmap_has(&view->bodies, walk->host);
 		complete |= probed && view->complete;
 	}
-	if (!seen && inference_proves_range(sightings->inference, walk->host,
-	                                    (struct code_range){ piece->offset, piece->size }))
+	if (!seen && inference_proves_range(sightings->inference, walk->host, range))
 		seen = MARK_INFERRED;
 	if (seen)
 		return (struct verdict){ STATUS_RAN, seen, DOUBT_NONE };
@@ -76,10 +95,101 @@ static struct verdict judge_piece(const struct walk *walk, const struct piece *p
 	                : (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_INCOMPLETE_RUNS };
 }
 
-static const struct instance *instance_of(const struct walk *walk, uint32_t copy)
+static struct verdict judge_code(const struct walk *walk, struct code_range range)
 {
-	uint32_t first = index_body(walk->index, walk->host)->copies.first;
-	return &walk->instances.items[copy == NONE ? 0 : copy - first + 1];
+	struct verdict host = walk->instances.items[0].verdict;
+	return host.status == STATUS_RAN ? judge_range(walk, range) : host;
+}
+
+static void add_verdict(struct spot *spot, struct verdict verdict, bool is_proof)
+{
+	if (verdict.status != STATUS_RAN) {
+		spot->verdict = verdict_join(spot->verdict, verdict);
+		return;
+	}
+	spot->seen |= verdict.evidence;
+	spot->facts |= is_proof ? SPOT_PROVED : 0;
+}
+
+// A piece is code of its own spot, and of each call site that leads to it.
+struct level {
+	struct instance *instance;
+	struct spot *spot; // or NULL
+};
+
+static struct level level_at(struct walk *walk, uint32_t instance, uint32_t spot)
+{
+	return (struct level){ instance == NONE ? NULL : &walk->instances.items[instance],
+		               spot == NONE ? NULL : &walk->spots->list.items[spot] };
+}
+
+static uint32_t instance_of(const struct walk *walk, const struct piece *piece)
+{
+	return piece->copy == NONE
+	               ? 0
+	               : piece->copy - index_body(walk->index, walk->host)->copies.first + 1;
+}
+
+static struct level level_of(struct walk *walk, const struct piece *piece)
+{
+	return level_at(walk, instance_of(walk, piece),
+	                walk->piece_spots.items[piece - walk->pieces.list.items]);
+}
+
+static struct level level_above(struct walk *walk, struct level level)
+{
+	return level_at(walk, level.instance->parent, level.instance->call_site);
+}
+
+static void note_branches(struct walk *walk, const struct piece *block, const struct piece *piece)
+{
+	for (struct level level = level_of(walk, piece); level.instance;
+	     level = level_above(walk, level)) {
+		struct instance *instance = level.instance;
+		if (instance->block != block) {
+			instance->block = block;
+			instance->branch = instance->later_line = NONE;
+		}
+		if (!level.spot || level.spot->statement == NONE)
+			continue;
+		const struct statement *row =
+		        &walk->spots->graphs.items[level.spot->file].rows[level.spot->statement];
+		if (row->successors + ((row->flags & STATEMENT_EXITS) != 0) > 1 &&
+		    !(row->flags & STATEMENT_LOOP))
+			instance->branch = LESSER(instance->branch, level.spot->statement);
+	}
+}
+
+// Code that shares a basic block with an earlier branch of the source was hoisted over that branch,
+// or made a part of a select. Without source, the sign is code of an earlier line that follows it.
+static bool may_be_hoisted(struct level level)
+{
+	if (!level.spot)
+		return false;
+	return level.spot->statement == NONE ? level.instance->later_line < level.spot->line
+	                                     : level.instance->branch < level.spot->statement;
+}
+
+static void add_piece(struct walk *walk, const struct piece *piece)
+{
+	struct verdict verdict =
+	        judge_code(walk, (struct code_range){ piece->offset, piece->size });
+	bool has_effect = (piece->flags & PIECE_CALLS) || verdict.evidence == MARK_INFERRED;
+	struct level level = level_of(walk, piece);
+	// If it was hoisted out of a call, it proves nothing of what is inside that call either.
+	const struct instance *hoisted = NULL;
+	for (struct level at = level; at.instance && !has_effect; at = level_above(walk, at))
+		hoisted = may_be_hoisted(at) ? at.instance : hoisted;
+	for (; level.instance; level = level_above(walk, level)) {
+		if (level.spot) {
+			add_verdict(level.spot, verdict,
+			            !hoisted && level.instance->verdict.status == STATUS_RAN);
+			level.spot->facts |= piece->flags & PIECE_CALLS ? SPOT_CALLS : 0;
+			level.instance->later_line =
+			        LESSER(level.instance->later_line, level.spot->line);
+		}
+		hoisted = hoisted == level.instance ? NULL : hoisted;
+	}
 }
 
 static bool leads_its_line(const struct piece *piece)
@@ -92,45 +202,83 @@ static bool leads_its_line(const struct piece *piece)
 	return true;
 }
 
-static void add_pieces(struct walk *walk, uint32_t body)
+static void add_block(struct walk *walk, const struct piece *block, const struct piece *end)
 {
-	pieces_cut(&walk->pieces, walk->index, body);
-	VEC_EACH (piece, &walk->pieces.list) {
-		const struct instance *instance = instance_of(walk, piece->copy);
-		struct spot *spot =
-		        spot_at(walk, instance->function, piece->file, piece->line, piece->column);
-		if (!spot)
+	for (const struct piece *piece = block; piece < end; piece++) {
+		struct spot *spot = level_of(walk, piece).spot;
+		if (spot && !(spot->facts & SPOT_LEADS) && leads_its_line(piece))
+			spot->facts |= SPOT_LEADS;
+		note_branches(walk, block, piece);
+	}
+	for (const struct piece *piece = end; piece-- > block;)
+		add_piece(walk, piece);
+}
+
+// A marker at the start of a block may be the last of the block before it, which fell through.
+static void add_markers(struct walk *walk, const struct piece *piece, uint32_t *next)
+{
+	for (; *next < index_marker_count(walk->index); ++*next) {
+		const struct line *marker = index_marker(walk->index, *next);
+		if (marker->offset >= piece->offset + piece->size)
+			return;
+		uint32_t row = intern_spot(walk, marker->file, marker->line, marker->column);
+		if (row == NONE)
 			continue;
-		spot->facts |= leads_its_line(piece) ? SPOT_LEADS : 0;
-		// No part of an instance is known better than the whole.
-		spot_join(spot, instance->verdict.status == STATUS_RAN ? judge_piece(walk, piece)
-		                                                       : instance->verdict);
+		struct spot *spot = &walk->spots->list.items[row];
+		struct verdict verdict = judge_code(
+		        walk, (struct code_range){ GREATER(marker->offset, piece->offset), 1 });
+		bool is_inside = marker->offset > piece->offset ||
+		                 !(piece->flags & PIECE_FOLLOWS_JOIN) ||
+		                 marker->line == piece->line;
+		bool is_hit = verdict.status == STATUS_RAN;
+		add_verdict(spot, verdict, false);
+		spot->facts |= SPOT_MARKED | (is_hit ? SPOT_MARKER_HIT : 0) |
+		               (is_hit && is_inside ? SPOT_MARKER_PROVED : 0);
 	}
 }
 
-// An inlined copy is the code of the line that calls it.
-static void add_call_sites(struct walk *walk)
+static void add_body(struct walk *walk, uint32_t body)
+{
+	pieces_cut(&walk->pieces, walk->index, body);
+	if (!walk->pieces.list.count)
+		return;
+	const struct piece *first = walk->pieces.list.items, *end = first + walk->pieces.list.count;
+	uint32_t marker = item_lower_bound(&walk->index->item, INDEX_MARKERS, first->offset);
+	walk->piece_spots.count = 0;
+	for (const struct piece *piece = first; piece < end; piece++) {
+		uint32_t function = walk->instances.items[instance_of(walk, piece)].function;
+		VEC_PUSH(&walk->piece_spots,
+		         add_code(walk, function, piece->file, piece->line, piece->column));
+		add_markers(walk, piece, &marker);
+	}
+	for (const struct piece *block = first, *next; block < end; block = next) {
+		for (next = block + 1; next < end && !(next->flags & PIECE_STARTS_BLOCK);)
+			next++;
+		add_block(walk, block, next);
+	}
+}
+
+static void list_instances(struct walk *walk)
 {
 	struct verdicts *verdicts = walk->scope->verdicts;
 	const struct body *host = index_body(walk->index, walk->host);
 	const struct inline_copy *copies = index_copy_span(walk->index, host->copies);
 	walk->instances.count = walk->parents.count = 0;
-	VEC_PUSH(&walk->instances,
-	         (struct instance){ host->function, verdict_of_body(verdicts, walk->host) });
-	VEC_PUSH(&walk->parents, host->function);
+	VEC_PUSH(&walk->instances, (struct instance){ host->function, NONE, NONE,
+	                                              verdict_of_body(verdicts, walk->host) });
+	VEC_PUSH(&walk->parents, 0);
 	for (uint32_t i = 0; i < host->copies.count; i++) {
-		struct instance copy = { copies[i].function,
-			                 verdict_of_copy(verdicts, host->copies.first + i) };
 		walk->parents.count = LESSER(walk->parents.count, GREATER(copies[i].depth, 1U));
+		uint32_t parent = VEC_LAST(&walk->parents);
 		const struct call_site *site = index_call_site(walk->index, host->copies.first + i);
-		struct spot *spot = copies[i].flags & COPY_UNPLACED
-		                            ? NULL
-		                            : spot_at(walk, VEC_LAST(&walk->parents), site->file,
-		                                      site->line, site->column);
-		if (spot)
-			spot_join(spot, copy.verdict);
-		VEC_PUSH(&walk->instances, copy);
-		VEC_PUSH(&walk->parents, copy.function);
+		uint32_t spot = copies[i].flags & COPY_UNPLACED
+		                        ? NONE
+		                        : add_code(walk, walk->instances.items[parent].function,
+		                                   site->file, site->line, site->column);
+		VEC_PUSH(&walk->parents, i + 1);
+		VEC_PUSH(&walk->instances,
+		         (struct instance){ copies[i].function, parent, spot,
+		                            verdict_of_copy(verdicts, host->copies.first + i) });
 	}
 }
 
@@ -138,11 +286,13 @@ static void add_call_sites(struct walk *walk)
 static void add_bounds(struct walk *walk, uint32_t row)
 {
 	const struct function *function = index_function(walk->index, row);
-	struct spot *spot = spot_at(walk, row, function->file, function->line, 0);
-	if (!spot)
+	uint32_t head = add_code(walk, row, function->file, function->line, 0);
+	if (head == NONE)
 		return;
-	spot_join(spot, verdict_of(walk->scope->verdicts, row));
-	spot_at(walk, row, function->file, walk->last_lines[row], 0)->facts |= SPOT_ENDS_FUNCTION;
+	add_verdict(&walk->spots->list.items[head], walk->verdicts[row], true);
+	walk->spots->list.items[head].facts |= SPOT_NAMES_FUNCTION;
+	uint32_t last = intern_spot(walk, function->file, walk->last_lines[row], 0);
+	walk->spots->list.items[last].facts |= SPOT_ENDS_FUNCTION;
 }
 
 static void add_hosts(const struct index *index, uint32_t row, struct bitmap *hosts)
@@ -159,25 +309,31 @@ static void add_hosts(const struct index *index, uint32_t row, struct bitmap *ho
 void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *last_lines)
 {
 	const struct index *index = scope->verdicts->sightings.index;
-	struct walk walk = { spots, scope, index, bitmap_new(index_function_count(index)),
-		             last_lines };
+	uint32_t count = index_function_count(index);
+	struct walk walk = {
+		spots,     scope, index, bitmap_new(count), xcalloc(count, sizeof *walk.verdicts),
+		last_lines
+	};
 	VEC_EACH (view, &scope->verdicts->sightings.views)
 		walk.facts |= view->watch == WATCH_ADDRESSES ? SPOT_MEASURED : 0;
 	SCOPED(bitmap_free) struct bitmap hosts = bitmap_new(index_body_count(index));
 	VEC_EACH (function, scope->functions) {
 		bitmap_add(&walk.wanted, *function);
+		walk.verdicts[*function] = verdict_of(scope->verdicts, *function);
 		add_hosts(index, *function, &hosts);
 	}
 	for (uint32_t body = 0; body < index_body_count(index); body++) {
 		walk.host = index_body(index, body)->owner;
 		if (!bitmap_has(&hosts, walk.host))
 			continue;
-		add_call_sites(&walk);
-		add_pieces(&walk, body);
+		list_instances(&walk);
+		add_body(&walk, body);
 	}
 	VEC_EACH (function, scope->functions)
 		add_bounds(&walk, *function);
 	bitmap_free(&walk.wanted);
+	free(walk.verdicts);
+	vec_free(&walk.piece_spots);
 	pieces_free(&walk.pieces);
 	vec_free(&walk.instances);
 	vec_free(&walk.parents);
@@ -201,5 +357,6 @@ void spots_sort(struct spots *spots)
 void spots_free(struct spots *spots)
 {
 	vec_free(&spots->list);
+	vec_free(&spots->graphs);
 	map_free(&spots->rows);
 }

@@ -2,26 +2,39 @@
 // spot may be in many places, in inlined copies, template instances and binaries, and all add up.
 #pragma once
 
+#include "query/analysis/lines/source_graph.h"
 #include "query/analysis/status/status.h"
 
 enum spot_fact {
-	SPOT_LEADS = 1 << 0,    // it is where its line's code starts in some basic block
-	SPOT_HIT = 1 << 1,      // an instruction of it ran, which the optimiser may have moved
-	SPOT_MEASURED = 1 << 2, // a run watched its binary block by block
-	SPOT_ENDS_FUNCTION = 1 << 3,
-	SPOT_INCLUDED = 1 << 4, // its function is declared in another file
+	SPOT_HAS_CODE = 1 << 0,   // or names a function; else it only has gcc's marker
+	SPOT_LEADS = 1 << 1,      // it is where its line's code starts in some basic block
+	SPOT_CALLS = 1 << 2,      // the optimiser neither deletes nor hoists a call
+	SPOT_MARKED = 1 << 3,     // gcc marks where its statement begins
+	SPOT_MARKER_HIT = 1 << 4, // and the instruction there ran
+	SPOT_PROVED = 1 << 5,     // something of it ran that cannot have been moved there
+	SPOT_MEASURED = 1 << 6,   // a run watched its binary block by block
+	SPOT_ENDS_FUNCTION = 1 << 7,
+	SPOT_INCLUDED = 1 << 8, // its function is declared in another file
+	SPOT_MARKER_PROVED = 1 << 9,
+	SPOT_NAMES_FUNCTION = 1 << 10,
 };
 
 struct spot {
 	uint32_t file, line; // the file is the caller's number for it
+	uint32_t statement;  // a row of its file's graph, or NONE
 	uint16_t column;
-	uint8_t facts;
-	struct verdict verdict;
+	uint16_t facts;
+	uint8_t seen; // enum mark: how some instruction of it was seen to run
+	struct verdict
+	        verdict; // on the rest of its instructions, until statement_flow.h has spoken
+	struct verdict function; // on the functions that it belongs to
+	struct verdict unseen;   // on whether one of them was called without leaving a trace
 };
 
 // A zeroed one is empty.
 struct spots {
 	VEC(struct spot) list;
+	VEC(struct source_graph) graphs; // for each file; the caller adds them
 	struct map rows;
 };
 

@@ -15,13 +15,11 @@ const char *status_name(enum status status)
 const char *doubt_name(enum doubt doubt)
 {
 	static const char *const names[] = {
-		[DOUBT_HOST_RAN] = "host-ran",
-		[DOUBT_FOLDED] = "folded",
-		[DOUBT_VANISHED] = "vanished",
-		[DOUBT_UNWATCHED] = "unwatched",
-		[DOUBT_INCOMPLETE_RUNS] = "incomplete-runs",
-		[DOUBT_OUTSIDE_LOG] = "outside-log",
-		[DOUBT_COPIES_UNKNOWN] = "copies-unknown",
+		[DOUBT_HOST_RAN] = "host-ran",       [DOUBT_FOLDED] = "folded",
+		[DOUBT_VANISHED] = "vanished",       [DOUBT_MOVED] = "moved",
+		[DOUBT_UNWATCHED] = "unwatched",     [DOUBT_INCOMPLETE_RUNS] = "incomplete-runs",
+		[DOUBT_OUTSIDE_LOG] = "outside-log", [DOUBT_COPIES_UNKNOWN] = "copies-unknown",
+		[DOUBT_NO_SOURCE] = "no-source",
 	};
 	return names[doubt];
 }

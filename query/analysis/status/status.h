@@ -19,10 +19,12 @@ enum doubt {
 	DOUBT_HOST_RAN,  // maybe-ran: a copy without a probe sits in a body that ran
 	DOUBT_FOLDED,    // maybe-ran: it shares code that ran
 	DOUBT_VANISHED,  // maybe-ran: it was likely inlined to no instruction in code that ran
+	DOUBT_MOVED,     // maybe-ran, of a line: code of it ran, which may have been hoisted
 	DOUBT_UNWATCHED, // unobserved
 	DOUBT_INCOMPLETE_RUNS, // not-seen
 	DOUBT_OUTSIDE_LOG,     // not-seen: ELF constructors or destructors reach it
 	DOUBT_COPIES_UNKNOWN,  // not-seen: debug info is too thin
+	DOUBT_NO_SOURCE,       // not-seen: only the source could prove more
 };
 
 struct verdict {

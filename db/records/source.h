@@ -54,8 +54,69 @@ static inline bool include_is_missing(const struct include *include)
 	return include->source == NONE && include->flags == INCLUDE_QUOTED;
 }
 
+enum definition_kind {
+	DEFINITION_FUNCTION,
+	DEFINITION_CLOSURE,   // named by a hash of its place
+	DEFINITION_MACRO,     // also a second name that Rust's `use` gives
+	DEFINITION_VARIABLE,  // outside any function
+	DEFINITION_CLASS,     // the head of a class, struct, union or enum
+	DEFINITION_TYPE,      // an alias; or a field, under the name of its class
+	DEFINITION_PROTOTYPE, // a function without its body
+};
+
+enum definition_flag {
+	// It is called without being named: a constructor, an operator, a trait's method.
+	DEFINITION_IMPLICIT = 1 << 0,
+	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
+	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
+};
+
+// A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
+struct definition {
+	uint32_t name;
+	uint32_t scope; // the type that it is a member of
+	uint32_t source;
+	uint32_t first_line, last_line;
+	uint16_t kind; // enum definition_kind
+	uint16_t flags;
+	struct span mentions;
+};
+
+enum mention_flag {
+	MENTION_CALL = 1 << 0,
+	MENTION_MEMBER = 1 << 1,  // after `.` or `->`
+	MENTION_MACRO = 1 << 2,   // it is spelled as the call of a macro
+	MENTION_POINTER = 1 << 3, // what it calls may be a variable, or has no name
+	MENTION_TYPE = 1 << 4,    // in a signature
+	MENTION_CLOSURE = 1 << 5, // one is made here
+	MENTION_PREFIX = 1 << 6,  // a macro pastes more to its end
+	MENTION_SUFFIX = 1 << 7,  // or to its start
+	// These have no name.
+	MENTION_JUMP = 1 << 8,  // return, goto, throw, Rust's `?` and the like
+	MENTION_LABEL = 1 << 9, // any place in the definition may jump here
+	MENTION_CASE = 1 << 10, // the start of its block may jump here
+};
+
+// A use of a name. They are in the order of evaluation, so a call follows its arguments. A name
+// that is not called is left out where every path has met it already.
+struct mention {
+	uint32_t name;
+	uint32_t scope; // the name before its `::`, or 0
+	uint32_t line;
+	uint32_t arguments; // of a call: how many of the rows before it are in its brackets
+	uint16_t flags;
+	// A block is code that runs only under some condition. `depth` counts those around the
+	// mention, and `kept` those of them that are also around the row before.
+	uint8_t depth, kept;
+};
+
 // clang-format off
 #define SOURCE_TABLES(X) \
 	X(INDEX_SOURCES, sources, source, struct source_facts, 0, 0) \
 	X(INDEX_INCLUDES, includes, include, struct include, 0, 0)
+#define OUTLINE_TABLES(X) \
+	X(INDEX_DEFINITIONS, definitions, definition, struct definition, 0, \
+	  DELTA(definition, first_line) | DELTA(definition, last_line) | \
+	  DELTA(definition, mentions.first)) \
+	X(INDEX_MENTIONS, mentions, mention, struct mention, 0, DELTA(mention, line))
 // clang-format on

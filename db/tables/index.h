@@ -15,7 +15,8 @@
 
 #define INDEX_TABLES(X)                                                                            \
 	BINARY_TABLES(X)                                                                           \
-	CODE_TABLES(X) XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X)
+	CODE_TABLES(X)                                                                             \
+	XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

@@ -69,6 +69,8 @@ static const struct reference index_references[] = {
 	FIELD(INDEX_MARKERS, line, file, TO_ROW, INDEX_FILES),
 	STRING(INDEX_INCLUDES, include, name),
 	FIELD(INDEX_INCLUDES, include, source, TO_ROW_OR_NONE, INDEX_SOURCES),
+	FIELD(INDEX_DEFINITIONS, definition, source, TO_ROW, INDEX_SOURCES),
+	FIELD(INDEX_DEFINITIONS, definition, mentions, TO_SPAN, INDEX_MENTIONS),
 	{ 0 },
 };
 

@@ -1,56 +1,68 @@
-# Run by accuracy.sh, in a directory of the workloads. Builds each program as NAME, the way it would
-# ship but for XRay, and as NAME.covered, for llvm-cov.
+# Run by accuracy.sh, in a directory of the workloads. Builds PROGRAM.BUILD: the program as it
+# would ship from one toolchain, or with the build `covered`, for llvm-cov.
 
 CLANG ?= $(shell command -v clang-19 || echo clang)
 CLANGXX ?= $(shell command -v clang++-19 || echo clang++)
-SOURCES := $(ROOT)/fixtures/accuracy
 GOOGLETEST := /usr/src/googletest
-REGEX_SYNTAX := $(lastword $(wildcard /usr/share/cargo/registry/regex-syntax-0.*))
-
-# Counters that live in a mapped file also count what runs after exit() and in death tests.
-RELOCATE := -runtime-counter-relocation
-COVERED := -fprofile-instr-generate -fcoverage-mapping -mllvm $(RELOCATE) -w
-TRACED := -O2 -g -fxray-instrument -fxray-instruction-threshold=1 -w
+crate = $(lastword $(wildcard /usr/share/cargo/registry/$(1)-[0-9]*))
 
 .DELETE_ON_ERROR:
+.SECONDARY:
 
-images:
-	$(CLANG) $(TRACED) -I/usr/include/stb $(SOURCES)/images.c -lm -o $@
-images-gcc:
-	gcc -O2 -g -w -I/usr/include/stb $(SOURCES)/images.c -lm -o $@
-images.covered:
-	$(CLANG) $(COVERED) -I/usr/include/stb $(SOURCES)/images.c -lm -o $@
+XRAY := -fxray-instrument -fxray-instruction-threshold=1
+FLAGS.clang := -O2 -g $(XRAY)
+FLAGS.clang-lto := -O2 -g $(XRAY) -flto=thin -fuse-ld=lld -Wl,--gc-sections
+FLAGS.probes := -O2 -g -fpseudo-probe-for-profiling
+FLAGS.gcc := -O2 -g
+FLAGS.gcc-lto := -O2 -g -flto
+# Counters that live in a mapped file also count what runs after exit() and in death tests.
+FLAGS.covered := -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation
+C = $(if $(filter gcc%,$*),gcc,$(CLANG)) $(FLAGS.$*) -w -Isource
+C++ = $(if $(filter gcc%,$*),g++,$(CLANGXX)) $(FLAGS.$*) -w -Isource
 
-# A copy, since llvm-cov and sledmap both leave out what lies in the system's headers.
-include/nlohmann:
-	mkdir -p include && cp -r /usr/include/nlohmann $@
-documents: | include/nlohmann
-	$(CLANGXX) $(TRACED) -Iinclude $(SOURCES)/documents.cc -o $@
-documents-gcc: | include/nlohmann
-	g++ -O2 -g -w -Iinclude $(SOURCES)/documents.cc -o $@
-documents.covered: | include/nlohmann
-	$(CLANGXX) $(COVERED) -Iinclude $(SOURCES)/documents.cc -o $@
+# Both builds must mangle alike.
+RUST_FLAGS.rustc := -g -O -Z instrument-xray=always -C linker=$(CLANG) -C link-arg=-fxray-instrument
+RUST_FLAGS.rustc-lto := -g -O -C lto -C codegen-units=1
+RUST_FLAGS.covered := -C instrument-coverage -Z share-generics=no
+RUST = MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow \
+	-C symbol-mangling-version=v0 $(RUST_FLAGS.$*)
 
-actions:
-	ln -sf "$$(WORKLOADS=$(CURDIR)/.. $(ROOT)/tests/bench/workloads.sh actions)" $@
-vpath %.cc $(addprefix $(GOOGLETEST)/,googletest/src googlemock/src googlemock/test)
+# Sources are copied here, since llvm-cov and sledmap both leave out the system's headers.
+$(addprefix source/,$(notdir $(wildcard $(ROOT)/fixtures/accuracy/*))): source/%: $(ROOT)/fixtures/accuracy/%
+	mkdir -p source && cp $< $@
+source/%: /usr/include/%
+	mkdir -p source && cp -r $< $@
+source/duktape:
+	mkdir -p source && cp -r /usr/share/duktape $@ && sed -i '/^#line /d' $@/duktape.c
+source/regex-syntax source/semver source/json: source/%:
+	mkdir -p source && cp -r $(call crate,$*) $@
+
+images.%: source/images.c | source/stb
+	$(C) -Isource/stb $< -lm -o $@
+
+scripts.%: source/scripts.c | source/duktape
+	$(C) -Isource/duktape $< source/duktape/duktape.c -lm -o $@
+
+documents.%: source/documents.cc | source/nlohmann
+	$(C++) $< -o $@
+
+ACTIONS := googlemock/test/gmock-actions_test.cc googletest/src/gtest-all.cc \
+	googlemock/src/gmock-all.cc googlemock/src/gmock_main.cc
 INCLUDES := $(addprefix -I$(GOOGLETEST)/,googletest googletest/include googlemock googlemock/include)
-actions.covered: gmock-actions_test.o gtest-all.o gmock-all.o gmock_main.o
-	$(CLANGXX) $(COVERED) -pthread $^ -o $@
-%.o: %.cc
-	$(CLANGXX) $(COVERED) $(INCLUDES) -c $< -o $@
-.INTERMEDIATE: gmock-actions_test.o gtest-all.o gmock-all.o gmock_main.o
+actions.clang:
+	ln -sf "$$(WORKLOADS=$(CURDIR)/.. $(ROOT)/tests/bench/workloads.sh actions)" $@
+actions.%:
+	$(C++) $(INCLUDES) $(ACTIONS:%=$(GOOGLETEST)/%) -pthread -o $@
 
-# $(call rust,FLAGS): both builds must mangle alike.
-FEATURES := $(patsubst %,--cfg 'feature="unicode%"',-age -bool -case -gencat -perl -script -segment)
-RUSTC := MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow -C symbol-mangling-version=v0
-define rust
-$(RUSTC) $(1) $(FEATURES) --crate-type rlib --crate-name regex_syntax $(REGEX_SYNTAX)/src/lib.rs \
-	-o lib$@.rlib
-$(RUSTC) $(1) --extern regex_syntax=lib$@.rlib $(SOURCES)/patterns.rs -o $@
-rm lib$@.rlib
-endef
-patterns:
-	$(call rust,-g -O -Z instrument-xray=always -C linker=$(CLANG) -C link-arg=-fxray-instrument)
-patterns.covered:
-	$(call rust,-C instrument-coverage -Z share-generics=no)
+UNICODE := $(patsubst %,--cfg 'feature="unicode%"',-age -bool -case -gencat -perl -script -segment)
+patterns.%: source/patterns.rs | source/regex-syntax
+	$(RUST) $(UNICODE) --crate-type rlib --crate-name regex_syntax source/regex-syntax/src/lib.rs \
+		-o lib$@.rlib
+	$(RUST) --extern regex_syntax=lib$@.rlib $< -o $@
+	rm lib$@.rlib
+
+versions.%: | source/semver
+	$(RUST) --cfg 'feature="std"' --crate-type rlib --crate-name semver source/semver/src/lib.rs \
+		-o lib$@.rlib
+	$(RUST) --test --extern semver=lib$@.rlib source/semver/tests/test_version_req.rs -o $@
+	rm lib$@.rlib

@@ -23,6 +23,7 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	SCOPED(tokens_free) struct tokens tokens = { 0 };
 	tokens_read(text, size, language, &tokens);
 	find_includes(&tokens, scan);
+	outline_read(&tokens, &scan->outline);
 	statements_read(&tokens, &scan->statements);
 	exclusions_find(text, &scan->exclusions);
 }
@@ -33,9 +34,21 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 		VEC_APPEND(table, (rows)->items, (rows)->count);                                   \
 	} while (0)
 
+static void store_outline(const struct outline *outline, uint32_t source,
+                          struct index_tables *tables)
+{
+	VEC_EACH (definition, &outline->definitions) {
+		VEC_PUSH(&tables->definitions, *definition);
+		VEC_LAST(&tables->definitions).source = source;
+		VEC_LAST(&tables->definitions).mentions.first += (uint32_t)tables->mentions.count;
+	}
+	VEC_APPEND(&tables->mentions, outline->mentions.items, outline->mentions.count);
+}
+
 void source_scan_store(const struct source_scan *scan, uint32_t source, struct index_tables *tables)
 {
 	struct source_facts *row = &tables->sources.items[source];
+	store_outline(&scan->outline, source, tables);
 	row->includes.first = (uint32_t)tables->includes.count;
 	// A system header's own includes cannot name a function of the program.
 	if (!(row->flags & SOURCE_TOOLCHAIN))
@@ -54,5 +67,6 @@ void source_scan_free(struct source_scan *scan)
 	vec_free(&scan->includes);
 	statements_free(&scan->statements);
 	vec_free(&scan->exclusions);
+	outline_free(&scan->outline);
 	arena_free(&scan->arena);
 }

@@ -5,6 +5,7 @@
 #include "db/base/arena.h"
 #include "db/tables/index.h"
 #include "indexer/binary/source/exclusions.h"
+#include "indexer/binary/source/outline/outline.h"
 #include "indexer/binary/source/statements.h"
 
 // A zeroed one is empty.
@@ -15,6 +16,7 @@ struct source_scan {
 	}) includes;
 	struct statements statements;
 	exclusion_list exclusions;
+	struct outline outline;
 	struct arena arena;
 };
 

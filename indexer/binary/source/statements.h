@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/records/statements.h"
-#include "indexer/binary/source/tokens.h"
+#include "indexer/binary/source/lexer/tokens.h"
 
 // A zeroed one is empty.
 struct statements {

@@ -1,4 +1,4 @@
-#include "indexer/binary/source/literals.h"
+#include "indexer/binary/source/lexer/literals.h"
 
 #include <string.h>
 

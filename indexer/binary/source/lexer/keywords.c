@@ -1,4 +1,4 @@
-#include "indexer/binary/source/keywords.h"
+#include "indexer/binary/source/lexer/keywords.h"
 
 #include "db/base/map.h"
 

@@ -1,8 +1,8 @@
-#include "indexer/binary/source/tokens.h"
+#include "indexer/binary/source/lexer/tokens.h"
 
 #include "db/base/hash.h"
-#include "indexer/binary/source/keywords.h"
-#include "indexer/binary/source/literals.h"
+#include "indexer/binary/source/lexer/keywords.h"
+#include "indexer/binary/source/lexer/literals.h"
 
 // An #if that is still open.
 struct condition {

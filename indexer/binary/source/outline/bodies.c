@@ -1,0 +1,264 @@
+// Follows the control flow of a function's body, far enough to tell which mentions are evaluated
+// whenever another is. The four languages differ little at that level.
+#include "indexer/binary/source/outline/outliner.h"
+
+static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t end);
+
+static void add_mark(struct outliner *outliner, uint32_t at, uint16_t flags)
+{
+	mentions_add(outliner, (struct mention){ .line = outliner->list[at].line, .flags = flags });
+}
+
+// Past the limit on nesting, every name counts as a call that may or may not be made.
+static uint32_t read_flat(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	for (const struct token *token = &outliner->list[at]; at < end; at++, token++)
+		if (token->kind == TOKEN_NAME) {
+			add_mark(outliner, at, MENTION_LABEL | MENTION_JUMP);
+			mentions_add(outliner, (struct mention){ .name = token->hash,
+			                                         .line = token->line,
+			                                         .flags = MENTION_CALL });
+		}
+	add_mark(outliner, end, MENTION_LABEL | MENTION_JUMP);
+	return end;
+}
+
+static uint32_t read_branch(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	uint8_t depth = block_enter(outliner);
+	at = read_statement(outliner, at, end);
+	block_leave(outliner, depth);
+	return at;
+}
+
+static void read_match_arms(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	while (at < end) {
+		uint8_t depth = block_enter(outliner);
+		at = read_expression(outliner, at, end, TOKEN_FAT_ARROW) + 1;
+		// An arm that starts with a block or a control statement needs no comma.
+		enum keyword first = at < end ? list[at].keyword : KEY_NONE;
+		if (at < end && (list[at].kind == '{' || first == KEY_IF || first == KEY_MATCH))
+			at = read_statement(outliner, at, end);
+		else
+			at = read_expression(outliner, at, end, ',');
+		at += at < end && list[at].kind == ',';
+		block_leave(outliner, depth);
+	}
+}
+
+// Where the body of a control statement begins. In Rust and Go, braces in its head belong to a
+// pattern or a literal.
+static uint32_t find_body(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	if (outliner->language == LANGUAGE_C) {
+		at += at < end && list[at].keyword == KEY_OTHER; // if constexpr
+		return at < end && list[at].kind == '(' ? list[at].partner + 1 : at;
+	}
+	for (; (at = find_token(outliner, at, end, '{')) < end; at = list[at].partner + 1) {
+		const struct token *after = &list[list[at].partner + 1];
+		bool in_head = after->kind == '=' || after->kind == '|' ||
+		               token_is(outliner->tokens, after, "in") ||
+		               list[at - 1].keyword == KEY_UNSAFE ||
+		               (outliner->language == LANGUAGE_GO &&
+		                (after->kind == '{' || (after->kind == ';' && after->length)));
+		if (!in_head)
+			break;
+	}
+	return at;
+}
+
+static void read_head(struct outliner *outliner, uint32_t at, uint32_t body, enum keyword keyword)
+{
+	if (outliner->language == LANGUAGE_C && body > at && outliner->list[body - 1].kind == ')')
+		at = outliner->list[--body].partner + 1;
+	for (unsigned clause = 0; at < body; clause++) {
+		bool is_conditional = keyword == KEY_CATCH || (keyword == KEY_FOR && clause == 2);
+		uint8_t depth = is_conditional ? block_enter(outliner) : outliner->depth;
+		at = read_expression(outliner, at, body, ';') + 1;
+		block_leave(outliner, depth);
+	}
+}
+
+// A macro's `do { ... } while (0)` is only a way to make one statement of several.
+static bool runs_once(const struct outliner *outliner, uint32_t body, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t after = token_skip(list, body);
+	if (after + 2 >= end || list[after].keyword != KEY_WHILE ||
+	    !token_is(outliner->tokens, &list[after + 2], "0"))
+		return false;
+	for (uint32_t at = body; at < after; at++)
+		if (list[at].keyword == KEY_BREAK || list[at].keyword == KEY_CONTINUE)
+			return false;
+	return true;
+}
+
+static uint32_t read_control(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	enum keyword keyword = list[at].keyword;
+	if (keyword == KEY_DO && runs_once(outliner, at + 1, end))
+		return read_statement(outliner, at + 1, end);
+	if (keyword == KEY_DO || keyword == KEY_ELSE)
+		return read_branch(outliner, at + 1, end);
+	uint32_t body = find_body(outliner, at + 1, end);
+	read_head(outliner, at + 1, body, keyword);
+	if (body >= end)
+		return end;
+	if (keyword == KEY_MATCH) {
+		read_match_arms(outliner, body + 1, list[body].partner);
+		return list[body].partner + 1;
+	}
+	at = read_branch(outliner, body, end);
+	if (keyword == KEY_IF && at < end && list[at].keyword == KEY_ELSE)
+		return read_branch(outliner, at + 1, end);
+	return at;
+}
+
+static bool is_control(const struct token *token)
+{
+	return token->keyword >= KEY_IF && token->keyword <= KEY_MATCH;
+}
+
+static bool is_jump(const struct token *token)
+{
+	return token->keyword >= KEY_RETURN && token->keyword <= KEY_AWAIT;
+}
+
+// Whether what follows the token is evaluated only under some condition.
+static bool starts_condition(const struct outliner *outliner, const struct token *token)
+{
+	if (token->kind == '?' || token->kind == ':')
+		return outliner->language == LANGUAGE_C;
+	if (token->kind == TOKEN_NAME)
+		return token_is(outliner->tokens, token, "and") ||
+		       token_is(outliner->tokens, token, "or");
+	return token->kind == TOKEN_AND || token->kind == TOKEN_OR ||
+	       token->kind == TOKEN_FAT_ARROW || token->keyword == KEY_DEFER;
+}
+
+// A macro may stand for the head of a loop or a test: `LOG(INFO) << text()`, `each(item)
+// use(item)`.
+static bool may_govern_rest(const struct token *list, uint32_t name, uint32_t next)
+{
+	if (list[name].flags & TOKEN_UPPER_CASE)
+		return next > name + 1 || list[next].kind == TOKEN_NAME;
+	return next > name + 1 && (list[next].kind == TOKEN_NAME || list[next].keyword);
+}
+
+// Reads the operand or sign at `at`. `*governs` is set if the rest is then conditional.
+static uint32_t read_term(struct outliner *outliner, uint32_t at, uint32_t end, bool *governs)
+{
+	const struct token *list = outliner->list, *token = &list[at];
+	uint32_t next = defer_nested(outliner, at, end);
+	if (next)
+		return next;
+	*governs = starts_condition(outliner, token);
+	if (token->kind == TOKEN_NAME) {
+		next = mentions_of_name(outliner, at, end);
+		*governs |= may_govern_rest(list, at, next);
+		return next;
+	}
+	if (token->kind == '{')
+		return read_branch(outliner, at, end);
+	if (token_opens(token))
+		return mentions_of_group(outliner, at);
+	if (is_control(token))
+		return read_control(outliner, at, end);
+	if (token->kind == '?' && outliner->language == LANGUAGE_RUST)
+		add_mark(outliner, at, MENTION_JUMP);
+	return at + 1;
+}
+
+// After a macro's block or a control statement, a new statement starts without a semicolon.
+static bool ends_statement(const struct outliner *outliner, uint32_t at)
+{
+	const struct token *token = &outliner->list[at];
+	return outliner->language == LANGUAGE_C && token[-1].kind == '}' &&
+	       (token->kind == TOKEN_NAME || token->keyword);
+}
+
+uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, uint16_t stop)
+{
+	const struct token *list = outliner->list;
+	if (outliner->recursion >= LIMIT_SOURCE_NESTING)
+		return read_flat(outliner, at, end);
+	outliner->recursion++;
+	uint8_t depth = outliner->depth;
+	bool jumps = false;
+	while (at < end && list[at].kind != stop) {
+		bool governs = false;
+		jumps |= is_jump(&list[at]);
+		at = read_term(outliner, at, end, &governs);
+		if (governs) {
+			block_leave(outliner, depth);
+			block_enter(outliner);
+		}
+		if (stop == ';' && at < end && ends_statement(outliner, at)) {
+			at--;
+			break;
+		}
+	}
+	block_leave(outliner, depth);
+	if (jumps)
+		add_mark(outliner, LESSER(at, end), MENTION_JUMP);
+	outliner->recursion--;
+	return LESSER(at, end);
+}
+
+static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	at += list[at].keyword == KEY_UNSAFE && at + 1 < end && list[at + 1].kind == '{';
+	if (list[at].kind == '{') {
+		read_statements(outliner, at + 1, list[at].partner);
+		return list[at].partner + 1;
+	}
+	if (is_control(&list[at]))
+		return read_control(outliner, at, end);
+	return LESSER(read_expression(outliner, at, end, ';') + 1, end);
+}
+
+static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	while (at + 1 < end && outliner->language != LANGUAGE_RUST) {
+		if (list[at].keyword == KEY_CASE) {
+			add_mark(outliner, at, MENTION_CASE);
+			at = read_expression(outliner, at + 1, end, ':') + 1;
+			add_mark(outliner, at - 1, MENTION_CASE);
+		} else if (list[at].kind == TOKEN_NAME && list[at + 1].kind == ':') {
+			add_mark(outliner, at, MENTION_LABEL);
+			at += 2;
+		} else {
+			break;
+		}
+	}
+	return at;
+}
+
+static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	if (outliner->recursion >= LIMIT_SOURCE_NESTING)
+		return read_flat(outliner, at, end);
+	at = read_labels(outliner, at, end);
+	if (at >= end)
+		return end;
+	outliner->recursion++;
+	// The `if` that governs it may have been given the statement in another branch of an #if.
+	bool is_unsure = outliner->list[at].flags & TOKEN_AFTER_DIRECTIVE;
+	uint8_t depth = is_unsure ? block_enter(outliner) : outliner->depth;
+	at = read_unlabelled(outliner, at, end);
+	block_leave(outliner, depth);
+	outliner->recursion--;
+	return at;
+}
+
+void read_statements(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	while (at < end)
+		at = read_statement(outliner, at, end);
+}

@@ -1,0 +1,333 @@
+// Reads one declaration of C or C++, by its brackets and a few keywords.
+#include "indexer/binary/source/outline/outliner.h"
+
+// What comes before a declaration's body or semicolon. Fields are places, or 0.
+struct head {
+	uint32_t begin;
+	uint32_t stop; // the brace or the semicolon
+	uint32_t function_name, class_key, class_name;
+	uint32_t colon; // before base classes or member initialisers
+	bool has_parameters, has_value, is_namespace, is_alias;
+	bool names_ended; // by a trailing return type or a colon
+};
+
+// The language and its library call these without spelling the name in the program's source.
+static bool is_protocol_name(const struct outliner *outliner, const struct token *name)
+{
+	static const char *const names[] = {
+		"begin",
+		"end",
+		"cbegin",
+		"cend",
+		"rbegin",
+		"rend",
+		"size",
+		"data",
+		"empty",
+		"get",
+		"swap",
+		"push_back",
+		"push_front",
+		"emplace_back",
+		"pop_back",
+		"pop_front",
+		"front",
+		"back",
+		"insert",
+		"allocate",
+		"deallocate",
+		"construct",
+		"destroy",
+		"max_size",
+		"select_on_container_copy_construction",
+		"lock",
+		"unlock",
+		"try_lock",
+		"lock_shared",
+		"unlock_shared",
+		"min",
+		"max",
+		"now",
+		"parse",
+		"format",
+		"make_error_code",
+		"make_error_condition",
+		"await_ready",
+		"await_suspend",
+		"await_resume",
+		"await_transform",
+		"get_return_object",
+		"initial_suspend",
+		"final_suspend",
+		"return_value",
+		"return_void",
+		"yield_value",
+		"unhandled_exception",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (token_is(outliner->tokens, name, names[i]))
+			return true;
+	return false;
+}
+
+// Of several names with parentheses, those in capitals are attributes spelled as macros.
+static void note_name(const struct outliner *outliner, struct head *head, uint32_t at,
+                      uint32_t next)
+{
+	const struct token *list = outliner->list;
+	if (head->names_ended || head->has_value)
+		return;
+	if (list[next].kind == '(' && list[next + 1].kind != '*') {
+		if (!head->function_name || !(list[at].flags & TOKEN_UPPER_CASE))
+			head->function_name = at;
+	} else if (head->class_key && !token_is(outliner->tokens, &list[at], "final")) {
+		head->class_name = at;
+	}
+}
+
+// Gives the place after the token at `at`, and after what belongs to it.
+static uint32_t read_head_token(const struct outliner *outliner, struct head *head, uint32_t at,
+                                uint32_t end)
+{
+	const struct token *list = outliner->list, *token = &list[at];
+	uint32_t next = token_skip(list, at);
+	if ((token->kind == TOKEN_NAME || token->keyword == KEY_TEMPLATE) &&
+	    list[next].kind == '<') {
+		uint32_t past = skip_angles(outliner, next, end);
+		next = past ? past : next;
+	}
+	if (token->keyword == KEY_OPERATOR && !head->has_value) {
+		head->function_name = at;
+		head->names_ended = true;
+		return find_token(outliner, token_skip(list, LESSER(next, end - 1)), end, '(');
+	}
+	if (token->kind == TOKEN_NAME)
+		note_name(outliner, head, at, next);
+	if ((token->keyword == KEY_CLASS || token->keyword == KEY_ENUM) && !head->class_key)
+		head->class_key = at;
+	if (token->kind == ':' && !head->colon)
+		head->colon = at;
+	head->has_parameters |= token->kind == '(' && token[-1].keyword != KEY_ATTRIBUTE;
+	head->names_ended |= token->kind == ':' || token->kind == TOKEN_ARROW;
+	head->has_value |= token->kind == '=';
+	head->is_namespace |=
+	        token->keyword == KEY_NAMESPACE ||
+	        (token->keyword == KEY_EXTERN && list[at + 2 < end ? at + 2 : at].kind == '{');
+	head->is_alias |= token->keyword == KEY_TYPEDEF || token->keyword == KEY_USING;
+	return next;
+}
+
+// Braces that hold a value, and no body.
+static bool opens_value(const struct outliner *outliner, const struct head *head, uint32_t at)
+{
+	const struct token *list = outliner->list, *after = &list[list[at].partner + 1];
+	if (head->has_value)
+		return true;
+	if (head->is_namespace || (head->class_key && !head->function_name))
+		return false;
+	if (head->colon && head->function_name)
+		return after->kind == ',' || after->kind == '{' || after->kind == SIGN('.', '.');
+	return !head->has_parameters && (after->kind == ';' || after->kind == ',');
+}
+
+static struct head read_head(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	struct head head = { .begin = at };
+	while (at < end && list[at].kind != ';' &&
+	       (list[at].kind != '{' || opens_value(outliner, &head, at)))
+		at = read_head_token(outliner, &head, at, end);
+	head.stop = LESSER(at, end);
+	return head;
+}
+
+// The class that qualifies the name at `at`, or 0.
+static uint32_t qualifier_of(const struct outliner *outliner, uint32_t begin, uint32_t at)
+{
+	const struct token *list = outliner->list;
+	at -= list[at - 1].kind == '~';
+	if (at < begin + 2 || list[at - 1].kind != TOKEN_SCOPE)
+		return 0;
+	at -= 2;
+	for (int depth = 0; at > begin && (depth || list[at].kind == '>'); at--)
+		depth += (list[at].kind == '>') - (list[at].kind == '<');
+	return list[at].kind == TOKEN_NAME ? list[at].hash : 0;
+}
+
+static struct definition describe_function(const struct outliner *outliner, const struct head *head,
+                                           uint32_t scope)
+{
+	const struct token *name = &outliner->list[head->function_name];
+	struct definition function = { .kind = DEFINITION_FUNCTION, .scope = scope };
+	if (!head->function_name || (name->flags & TOKEN_UPPER_CASE))
+		function.flags |= DEFINITION_GENERATED;
+	if (!head->function_name)
+		return function;
+	uint32_t qualifier = qualifier_of(outliner, head->begin, head->function_name);
+	function.scope = qualifier ? qualifier : scope;
+	if (name->kind == TOKEN_NAME && name[-1].kind != '~')
+		function.name = name->hash;
+	if (!function.name || function.name == function.scope || is_protocol_name(outliner, name))
+		function.flags |= DEFINITION_IMPLICIT;
+	for (uint32_t at = head->begin; at < head->function_name; at++)
+		if (token_is(outliner->tokens, &outliner->list[at], "friend"))
+			function.scope = 0;
+	return function;
+}
+
+static uint32_t read_function(struct outliner *outliner, const struct head *head, uint32_t scope,
+                              uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t after = list[head->stop].partner + 1;
+	while (after < end && list[after].keyword == KEY_CATCH)
+		after = LESSER(token_skip(list, find_token(outliner, after, end, '{')), end);
+	definition_read(outliner, describe_function(outliner, head, scope), head->begin,
+	                head->colon ? head->colon + 1 : head->stop, after);
+	return after;
+}
+
+// The name at `at` is being declared, rather than naming a type.
+static uint32_t declarator_at(const struct token *list, uint32_t at)
+{
+	if (list[at].kind == '(' && list[at + 1].kind == '*')
+		for (uint32_t inner = at + 2; inner < list[at].partner; inner++)
+			if (list[inner].kind == TOKEN_NAME)
+				return list[inner].hash;
+	uint16_t next = list[at].kind == TOKEN_NAME ? list[at + 1].kind : 0;
+	bool is_declared = next && next < 128 &&
+	                   (strchr("=;,[{", next) || list[at + 1].keyword == KEY_ATTRIBUTE);
+	return is_declared ? list[at].hash : 0;
+}
+
+// Variables, fields and aliases. `type` is the class whose body came just before, or 0.
+static void read_variables(struct outliner *outliner, const struct head *head, uint32_t scope,
+                           uint32_t type)
+{
+	const struct token *list = outliner->list;
+	uint32_t first = mentions_begin(outliner);
+	if (type)
+		mentions_add(outliner, (struct mention){ .name = type, .flags = MENTION_TYPE });
+	read_expression(outliner, head->begin, head->stop, 0);
+	struct definition variable = { .kind = head->is_alias ? DEFINITION_TYPE
+		                                              : DEFINITION_VARIABLE };
+	size_t before = outliner->outline->definitions.count;
+	if (scope && !head->is_alias) {
+		variable = (struct definition){ .name = scope, .kind = DEFINITION_TYPE };
+		definition_add(outliner, variable, head->begin, head->stop, first);
+	}
+	for (uint32_t at = head->begin; at < head->stop; at = token_skip(list, at)) {
+		variable.name = declarator_at(list, at);
+		if (variable.name && (!scope || head->is_alias || head->has_value))
+			definition_add(outliner, variable, head->begin, head->stop, first);
+		if (list[at].kind == '=')
+			at = find_token(outliner, at, head->stop, ',');
+	}
+	// Of what is left, only a macro knows what it declares.
+	if (outliner->outline->definitions.count == before && !head->is_alias)
+		definition_add(outliner,
+		               (struct definition){ .kind = DEFINITION_VARIABLE,
+		                                    .flags = DEFINITION_RUNS_ANYWAY },
+		               head->begin, head->stop, first);
+}
+
+static uint32_t read_class(struct outliner *outliner, const struct head *head, uint32_t scope,
+                           uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t close = list[head->stop].partner;
+	uint32_t name = head->class_name ? list[head->class_name].hash
+	                                 : name_of_place(outliner, head->class_key);
+	definition_read(outliner, (struct definition){ .name = name, .kind = DEFINITION_CLASS },
+	                head->begin, head->stop, head->stop);
+	if (list[head->class_key].keyword != KEY_ENUM)
+		read_declarations(outliner, head->stop + 1, close, name);
+	struct head rest = { close + 1, find_token(outliner, close + 1, end, ';'),
+		             .is_alias = head->is_alias };
+	if (rest.stop > rest.begin || !head->class_name)
+		read_variables(outliner, &rest, scope, name);
+	return rest.stop + 1;
+}
+
+// A macro that stands alone on its lines, with or without a semicolon, and may define anything.
+static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	if (!(list[at].flags & TOKEN_UPPER_CASE) || list[at].kind != TOKEN_NAME)
+		return 0;
+	uint32_t after =
+	        at + 1 < end && list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
+	const struct token *next = &list[after];
+	bool starts_another =
+	        next->line > next[-1].line && (next->kind == TOKEN_NAME || next->keyword);
+	if (after < end && next->kind != ';' && !starts_another)
+		return 0;
+	definition_read(
+	        outliner,
+	        (struct definition){ .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY },
+	        at, at, after);
+	return after;
+}
+
+// Before C89, the types of parameters stood between the parentheses and the body.
+static void find_old_style_body(const struct outliner *outliner, struct head *head, uint32_t end)
+{
+	const struct token *list = outliner->list, *open = &list[head->function_name + 1];
+	if (open->kind != '(' || open->partner + 2 >= head->stop || head->has_value)
+		return;
+	for (const struct token *token = open + 1; token < &list[open->partner]; token++)
+		if (token->kind != ((token - open) % 2 ? TOKEN_NAME : ','))
+			return;
+	uint32_t at = head->stop;
+	for (size_t left = open->partner - head->function_name; left && at + 1 < end; left--) {
+		if (list[at + 1].kind == '{') {
+			head->stop = at + 1;
+			return;
+		}
+		at = find_token(outliner, at + 1, end, ';');
+	}
+}
+
+static bool is_prototype(const struct outliner *outliner, const struct head *head, uint32_t scope)
+{
+	const struct token *name = &outliner->list[head->function_name];
+	// `Type object("text");` is none, and nor is `macro(name);`.
+	return head->function_name && !head->is_alias && !(name->flags & TOKEN_UPPER_CASE) &&
+	       name[1].kind && name[2].kind != TOKEN_LITERAL && name[2].kind != '&' &&
+	       (head->function_name > head->begin || name->hash == scope || name->keyword);
+}
+
+uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
+{
+	const struct token *list = outliner->list;
+	if (list[at].keyword == KEY_ACCESS && scope)
+		return find_token(outliner, at, end, ':') + 1;
+	uint32_t after = read_lone_macro(outliner, at, end);
+	if (after)
+		return after;
+	struct head head = read_head(outliner, at, end);
+	if (head.function_name && list[head.stop].kind == ';')
+		find_old_style_body(outliner, &head, end);
+	if (head.stop == end || list[head.stop].kind == ';') {
+		if (is_prototype(outliner, &head, scope)) {
+			struct definition prototype = describe_function(outliner, &head, scope);
+			// With `= default` the compiler writes the body.
+			if (list[head.stop - 1].keyword != KEY_CASE)
+				prototype.kind = DEFINITION_PROTOTYPE;
+			definition_read(outliner, prototype, at, head.stop, head.stop);
+		} else if (list[head.stop - 1].kind != TOKEN_NAME ||
+		           head.class_key != head.stop - 2) {
+			read_variables(outliner, &head, scope, 0);
+		}
+		return head.stop + 1;
+	}
+	if (head.is_namespace) {
+		read_declarations(outliner, head.stop + 1, list[head.stop].partner, 0);
+		return list[head.stop].partner + 1;
+	}
+	bool is_function =
+	        head.function_name && !(list[head.function_name].flags & TOKEN_UPPER_CASE);
+	if (head.class_key && !is_function && (head.colon || list[head.stop - 1].kind != ')'))
+		return read_class(outliner, &head, scope, end);
+	return read_function(outliner, &head, scope, end);
+}

@@ -1,0 +1,151 @@
+// Reads one item of Rust or one declaration of Go. Each starts with a keyword that says what it is.
+#include "indexer/binary/source/outline/outliner.h"
+
+// The place of the item's body or semicolon, whichever comes first.
+static uint32_t find_stop(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	while (at < end && list[at].kind != ';' &&
+	       (list[at].kind != '{' || list[at - 1].keyword == KEY_CLASS))
+		at = token_skip(list, at);
+	return LESSER(at, end);
+}
+
+static uint32_t place_after(const struct outliner *outliner, uint32_t stop, uint32_t end)
+{
+	return stop < end ? token_skip(outliner->list, stop) : end;
+}
+
+static uint32_t name_at(const struct outliner *outliner, uint32_t at)
+{
+	return outliner->list[at].kind == TOKEN_NAME ? outliner->list[at].hash : 0;
+}
+
+static uint32_t read_function(struct outliner *outliner, struct definition function, uint32_t at,
+                              uint32_t end)
+{
+	uint32_t stop = find_stop(outliner, at, end), after = place_after(outliner, stop, end);
+	bool has_body = stop < end && outliner->list[stop].kind == '{';
+	function.kind = has_body ? DEFINITION_FUNCTION : DEFINITION_PROTOTYPE;
+	definition_read(outliner, function, at, stop, after);
+	return after;
+}
+
+// The methods of `impl Trait for Type` are called by the language and by generic code that may not
+// have been read.
+static uint32_t read_impl(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t stop = find_stop(outliner, at, end), type = 0;
+	bool of_trait = false;
+	for (uint32_t word = at + 1; word < stop && list[word].keyword != KEY_WHERE;) {
+		uint32_t past = list[word].kind == '<' ? skip_angles(outliner, word, stop) : 0;
+		of_trait |= list[word].keyword == KEY_FOR;
+		if (list[word].kind == TOKEN_NAME || list[word].keyword == KEY_FOR)
+			type = name_at(outliner, word);
+		word = past ? past : token_skip(list, word);
+	}
+	if (stop == end || list[stop].kind != '{')
+		return stop + 1;
+	struct outline *outline = outliner->outline;
+	definition_read(outliner, (struct definition){ .name = type, .kind = DEFINITION_TYPE }, at,
+	                stop, stop);
+	size_t first = outline->definitions.count;
+	read_declarations(outliner, stop + 1, list[stop].partner, type);
+	for (size_t row = first; of_trait && row < outline->definitions.count; row++)
+		outline->definitions.items[row].flags |= DEFINITION_IMPLICIT;
+	return list[stop].partner + 1;
+}
+
+// `use a::b as c` gives a second name, and `use Type::*` names a type's variants without it.
+static uint32_t read_use(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t stop = find_token(outliner, at, end, ';');
+	for (uint32_t word = at + 1; word + 2 < stop; word++) {
+		bool is_renamed = list[word + 1].keyword == KEY_AS;
+		if (list[word].kind != TOKEN_NAME || (!is_renamed && list[word + 2].kind != '*'))
+			continue;
+		struct definition alias = { .kind = DEFINITION_TYPE,
+			                    .flags = DEFINITION_RUNS_ANYWAY };
+		if (is_renamed)
+			alias = (struct definition){ name_at(outliner, word + 2),
+				                     .kind = DEFINITION_MACRO };
+		definition_read(outliner, alias, word, word, word + 1);
+	}
+	return stop + 1;
+}
+
+// A macro that stands for items may hold some, and may define others.
+static uint32_t read_item_macro(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	bool defines = token_is(outliner->tokens, &list[at], "macro_rules");
+	uint32_t open = at + 2 + defines;
+	if (open >= end || !token_opens(&list[open]))
+		return at + 1;
+	uint32_t after = list[open].partner + 1;
+	struct definition macro = { .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY };
+	if (defines)
+		macro = (struct definition){ name_at(outliner, at + 2), .kind = DEFINITION_MACRO };
+	definition_read(outliner, macro, at, defines ? open : at, after);
+	return after;
+}
+
+uint32_t read_rust_item(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
+{
+	const struct token *list = outliner->list, *token = &list[at];
+	uint32_t name = at + 1 < end ? name_at(outliner, at + 1) : 0, stop;
+	switch (token->keyword) {
+	case KEY_FUNCTION:
+		return read_function(outliner, (struct definition){ name, scope }, at, end);
+	case KEY_IMPL:
+		return read_impl(outliner, at, end);
+	case KEY_USING:
+		return read_use(outliner, at, end);
+	case KEY_CLASS:
+	case KEY_ENUM:
+		stop = place_after(outliner, find_stop(outliner, at + 2, end), end);
+		definition_read(outliner, (struct definition){ name, .kind = DEFINITION_CLASS }, at,
+		                stop, stop);
+		return stop;
+	case KEY_TYPEDEF:
+		stop = find_token(outliner, at, end, ';');
+		definition_read(
+		        outliner,
+		        (struct definition){ scope ? scope : name, .kind = DEFINITION_TYPE }, at,
+		        stop, stop);
+		return stop + 1;
+	default:
+		break;
+	}
+	if (token->kind == '{') // of a module, a trait or an `extern`
+		read_declarations(outliner, at + 1, token->partner, 0);
+	if (token->kind == TOKEN_NAME && token[1].kind == '!')
+		return read_item_macro(outliner, at, end);
+	if (token->kind != TOKEN_NAME || token[1].kind != ':' || token[-1].keyword != KEY_OTHER)
+		return token_skip(list, at);
+	stop = find_token(outliner, at, end, ';');
+	definition_read(outliner, (struct definition){ token->hash, .kind = DEFINITION_VARIABLE },
+	                at, at + 1, stop);
+	return stop + 1;
+}
+
+uint32_t read_go_declaration(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	if (list[at].keyword == KEY_FUNCTION && at + 1 < end) {
+		uint32_t name = list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
+		struct definition function = { name_at(outliner, name) };
+		if (token_is(outliner->tokens, &list[name], "init"))
+			function.flags = DEFINITION_RUNS_ANYWAY;
+		return read_function(outliner, function, at, end);
+	}
+	uint32_t stop = find_token(outliner, at, end, ';');
+	if (token_is(outliner->tokens, &list[at], "var"))
+		definition_read(outliner,
+		                (struct definition){ .kind = DEFINITION_VARIABLE,
+		                                     .flags = DEFINITION_RUNS_ANYWAY },
+		                at, at, stop);
+	return stop + 1;
+}

@@ -1,0 +1,187 @@
+// Turns a name, with its arguments if it is called, into mentions.
+#include "indexer/binary/source/outline/outliner.h"
+
+enum { DEPTH_BITS = 8, LONGEST_ANGLES = 256 };
+
+uint32_t mentions_begin(struct outliner *outliner)
+{
+	outliner->depth = outliner->kept = 0;
+	outliner->blocks[0] = ++outliner->block_count;
+	return (uint32_t)outliner->outline->mentions.count;
+}
+
+void mentions_add(struct outliner *outliner, struct mention mention)
+{
+	mention.depth = outliner->depth;
+	mention.kept = outliner->kept;
+	outliner->kept = outliner->depth;
+	VEC_PUSH(&outliner->outline->mentions, mention);
+	// What follows a label can run without what came before it.
+	if (mention.flags & (MENTION_LABEL | MENTION_CASE))
+		for (size_t depth = mention.flags & MENTION_CASE ? outliner->depth : 0;
+		     depth <= outliner->depth; depth++)
+			outliner->blocks[depth] = ++outliner->block_count;
+}
+
+uint8_t block_enter(struct outliner *outliner)
+{
+	uint8_t depth = outliner->depth;
+	if (depth < LIMIT_SOURCE_NESTING)
+		outliner->blocks[++outliner->depth] = ++outliner->block_count;
+	else
+		mentions_add(outliner, (struct mention){ .flags = MENTION_LABEL | MENTION_JUMP });
+	return depth;
+}
+
+void block_leave(struct outliner *outliner, uint8_t depth)
+{
+	if (depth == LIMIT_SOURCE_NESTING)
+		mentions_add(outliner, (struct mention){ .flags = MENTION_LABEL | MENTION_JUMP });
+	outliner->depth = depth;
+	outliner->kept = LESSER(outliner->kept, depth);
+}
+
+static uint32_t present_block(const struct outliner *outliner, uint32_t depth)
+{
+	return (outliner->blocks[depth] << DEPTH_BITS | depth) & INT32_MAX;
+}
+
+// Whether every path to here has mentioned the name without calling it, as it does a variable.
+static bool is_in_scope(const struct outliner *outliner, uint32_t name)
+{
+	uint32_t block = map_get(&outliner->named, name), depth = block & ((1 << DEPTH_BITS) - 1);
+	return block != NONE && depth <= outliner->depth && present_block(outliner, depth) == block;
+}
+
+uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	bool is_header = list[at - 1].keyword == KEY_TEMPLATE;
+	for (size_t depth = 0, steps = 0; at < end && steps < LONGEST_ANGLES; steps++) {
+		uint16_t kind = list[at].kind;
+		if (kind == ';' || (!is_header && (kind == '{' || kind == '?')))
+			return 0;
+		depth += kind == '<';
+		if (kind == '>' && !--depth)
+			return at + 1;
+		at = token_skip(list, at);
+	}
+	return 0;
+}
+
+static bool is_macro_parameter(const struct outliner *outliner, const struct token *name)
+{
+	uint32_t open = outliner->macro_parameters;
+	for (uint32_t at = open; open && at < outliner->list[open].partner; at++)
+		if (outliner->list[at].kind == TOKEN_NAME && outliner->list[at].hash == name->hash)
+			return true;
+	return false;
+}
+
+// Each argument of a macro may be evaluated or not.
+static void read_arguments(struct outliner *outliner, uint32_t open, bool of_macro)
+{
+	uint32_t close = outliner->list[open].partner;
+	for (uint32_t at = open + 1; at < close; at++) {
+		uint8_t depth = of_macro ? block_enter(outliner) : outliner->depth;
+		at = read_expression(outliner, at, close, ',');
+		block_leave(outliner, depth);
+	}
+}
+
+// `(*pointer)(...)`, `(object->field)(...)` and `table[i](...)`, but no cast.
+static bool calls_pointer(const struct token *list, uint32_t open)
+{
+	const struct token *before = &list[open - 1];
+	if (list[open].kind != '(' || before->kind != ')')
+		return list[open].kind == '(' && before->kind == ']';
+	return list[before->partner + 1].kind == '*' || before[-2].kind == '.' ||
+	       before[-2].kind == TOKEN_ARROW || before[-1].kind == ']' ||
+	       list[before->partner - 1].kind == TOKEN_NAME;
+}
+
+uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
+{
+	const struct token *list = outliner->list;
+	enum keyword before = list[at - 1].keyword;
+	read_arguments(outliner, at, before == KEY_UNEVALUATED || before == KEY_ATTRIBUTE);
+	if (calls_pointer(list, at))
+		mentions_add(outliner, (struct mention){ .line = list[at].line,
+		                                         .flags = MENTION_CALL | MENTION_POINTER });
+	return list[at].partner + 1;
+}
+
+// The bracket that opens the arguments of the name at `at`, or 0 if it is not called.
+static uint32_t find_arguments(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t next = at + 1;
+	if (outliner->language == LANGUAGE_RUST) {
+		if (list[next].kind == '!' && token_opens(&list[next + 1]))
+			return next + 1 < end ? next + 1 : 0;
+		if (list[next].kind == TOKEN_SCOPE && list[next + 1].kind == '<')
+			next = skip_angles(outliner, next + 1, end);
+	} else if (outliner->language == LANGUAGE_C && list[next].kind == '<') {
+		next = skip_angles(outliner, next, end);
+	}
+	return next && next < end && list[next].kind == '(' ? next : 0;
+}
+
+static struct mention describe_name(const struct outliner *outliner, const struct token *name)
+{
+	struct mention mention = { .name = name->hash, .line = name->line };
+	const struct token *before = name[-1].keyword == KEY_TEMPLATE ? name - 2 : name - 1;
+	if (before->kind == '.' ||
+	    (before->kind == TOKEN_ARROW && outliner->language == LANGUAGE_C))
+		mention.flags = MENTION_MEMBER;
+	else if (before->kind == TOKEN_SCOPE && before[-1].kind == TOKEN_NAME)
+		mention.scope = before[-1].hash;
+	else if (before->kind == TOKEN_PASTE)
+		mention.flags = MENTION_SUFFIX;
+	else if (name[1].kind == TOKEN_PASTE)
+		mention.flags = MENTION_PREFIX;
+	return mention;
+}
+
+static void add_uncalled(struct outliner *outliner, struct mention mention)
+{
+	// Only Go can name a method that way without calling it.
+	if ((mention.flags & MENTION_MEMBER) && outliner->language != LANGUAGE_GO)
+		return;
+	if (!mention.flags && !mention.scope) {
+		if (is_in_scope(outliner, mention.name))
+			return;
+		map_put(&outliner->named, mention.name, present_block(outliner, outliner->depth));
+	}
+	mentions_add(outliner, mention);
+}
+
+uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list, *name = &list[at];
+	struct mention mention = describe_name(outliner, name);
+	bool is_parameter = is_macro_parameter(outliner, name);
+	uint32_t open = find_arguments(outliner, at, end);
+	if (!open) {
+		if (!is_parameter)
+			add_uncalled(outliner, mention);
+		return at + 1;
+	}
+	bool has_bang = name[1].kind == '!';
+	bool is_macro = has_bang || (name->flags & TOKEN_UPPER_CASE) ||
+	                token_is(outliner->tokens, name, "assert");
+	size_t first = outliner->outline->mentions.count;
+	// Template arguments, unless they were comparisons after all.
+	uint8_t depth = block_enter(outliner);
+	read_expression(outliner, at + 1, open, 0);
+	block_leave(outliner, depth);
+	read_arguments(outliner, open, is_macro);
+	mention.arguments = (uint32_t)(outliner->outline->mentions.count - first);
+	mention.flags |= MENTION_CALL | (is_macro ? MENTION_MACRO : 0);
+	if (is_parameter)
+		mention.name = 0;
+	if (is_parameter || is_in_scope(outliner, mention.name))
+		mention.flags |= MENTION_POINTER;
+	mentions_add(outliner, mention);
+	return list[open].partner + 1;
+}

@@ -1,0 +1,81 @@
+// The state of one outline_read(), shared by its parts. Places are rows of `list`, and a range of
+// them stops before `end`.
+#pragma once
+
+#include "db/base/limits.h"
+#include "indexer/binary/source/outline/outline.h"
+
+// The mentions of a definition are adjacent, so one that is nested in another waits its turn.
+struct nested_range {
+	uint32_t begin, end;
+	uint32_t closure_body; // where a closure's code begins; 0 for declarations
+};
+
+struct outliner {
+	const struct tokens *tokens;
+	const struct token *list;
+	enum source_language language;
+	struct outline *outline;
+	VEC(struct nested_range) waiting;
+	uint32_t macro_parameters; // the bracket that opens those of the #define at hand, or 0
+	unsigned recursion;
+	uint8_t depth, kept;                       // as the next mention will have them
+	uint32_t blocks[LIMIT_SOURCE_NESTING + 1]; // a number for each open block
+	uint32_t block_count;
+	struct map
+	        named; // for each name that is not called: the depth and block of its last mention
+};
+
+// mentions.c
+
+// Starts the mentions of a definition, and returns their first row.
+uint32_t mentions_begin(struct outliner *outliner);
+void mentions_add(struct outliner *outliner, struct mention mention);
+
+// Code from here on runs only under some condition. Returns the depth to leave it by.
+uint8_t block_enter(struct outliner *outliner);
+void block_leave(struct outliner *outliner, uint8_t depth);
+
+// Each gives the place after what it read.
+uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end);
+uint32_t mentions_of_group(struct outliner *outliner, uint32_t at);
+
+// The place after the `>` that closes the `<` at `at`, or 0 if that is no bracket.
+uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end);
+
+// bodies.c
+
+void read_statements(struct outliner *outliner, uint32_t at, uint32_t end);
+
+// Reads as far as a `stop` outside brackets, and gives its place, or `end`.
+uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, uint16_t stop);
+
+// nested.c
+
+// If a closure or a local type or function starts at `at`, sets it aside and gives the place after
+// it; else 0.
+uint32_t defer_nested(struct outliner *outliner, uint32_t at, uint32_t end);
+
+// A name for what the source leaves without one.
+uint32_t name_of_place(const struct outliner *outliner, uint32_t at);
+
+// outline.c
+
+// Adds a definition of the tokens from `begin`, whose mentions are those from `first_mention` on.
+void definition_add(struct outliner *outliner, struct definition definition, uint32_t begin,
+                    uint32_t end, uint32_t first_mention);
+
+// Adds one whose code, if it has any, is in the braces or the expression at `body`, else `end`.
+void definition_read(struct outliner *outliner, struct definition definition, uint32_t begin,
+                     uint32_t body, uint32_t end);
+
+// The first `kind` outside brackets, or `end`.
+uint32_t find_token(const struct outliner *outliner, uint32_t at, uint32_t end, uint16_t kind);
+
+// The declarations of a file, a namespace or a type; `scope` is the name of that type, or 0.
+void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);
+
+// One declaration. Each gives the place after it.
+uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);
+uint32_t read_rust_item(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);
+uint32_t read_go_declaration(struct outliner *outliner, uint32_t at, uint32_t end);

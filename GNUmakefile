@@ -30,7 +30,7 @@ PROJECT_CFLAGS = $(C_DIALECT) -fPIE $(SANITIZE) $(CFLAGS)
 OTHER_LIBS = -liberty -lsupc++ -lm -ldl $(LDLIBS)
 PROJECT_LIBS = -Wl,--as-needed $(LIBRARY_FLAGS) $(OTHER_LIBS)
 
-SOURCES := $(sort $(shell find db indexer query -name '*.c' -not -path 'indexer/probe/*'))
+SOURCES := $(sort $(shell find db indexer query -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/query/main.o
 ARCHIVE := $(BUILD)/libsledmap.a
@@ -75,7 +75,7 @@ $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 clean:
 	rm -rf $(BUILD)
 
-# Installing. The command finds its probe libraries in ../lib/sledmap, so the tree can be moved.
+# Installing.
 
 PREFIX ?= /usr/local
 INSTALLED = $(DESTDIR)$(PREFIX)
@@ -93,7 +93,6 @@ $(BUILD)/completion.%: $(BUILD)/sledmap
 .PHONY: install uninstall dist deb
 install: all $(addprefix $(BUILD)/,sledmap.1 completion.bash completion.zsh completion.fish)
 	install -D -m 755 $(BUILD)/sledmap '$(INSTALLED)/bin/sledmap'
-	$(if $(PROBE_LIBRARIES),install -D -m 644 -t '$(INSTALLED)/lib/sledmap' $(PROBE_LIBRARIES))
 	install -D -m 644 $(BUILD)/sledmap.1 '$(INSTALLED)/$(MAN_PAGE)'
 	install -D -m 644 $(BUILD)/completion.bash '$(INSTALLED)/$(BASH_COMPLETION)'
 	install -D -m 644 $(BUILD)/completion.zsh '$(INSTALLED)/$(ZSH_COMPLETION)'
@@ -104,7 +103,7 @@ install: all $(addprefix $(BUILD)/,sledmap.1 completion.bash completion.zsh comp
 uninstall:
 	rm -f $(foreach file,bin/sledmap $(MAN_PAGE) $(BASH_COMPLETION) $(ZSH_COMPLETION) \
 		$(FISH_COMPLETION),'$(INSTALLED)/$(file)')
-	rm -rf '$(INSTALLED)/lib/sledmap' '$(INSTALLED)/share/doc/sledmap'
+	rm -rf '$(INSTALLED)/share/doc/sledmap'
 
 # Packaging. The same sources give the same tarball, byte for byte.
 

@@ -28,7 +28,7 @@ static struct error *open_store(struct context *context, const struct arguments 
 	if (context->command->operands_are_stores)
 		VEC_APPEND(&stores, context->arguments.operands.items,
 		           context->arguments.operands.count);
-	store_prepare_process(&stores);
+	TRY(store_prepare_process(&stores, context->command->runs_a_program));
 	return store_open(directory, context->command->access, &context->store);
 }
 

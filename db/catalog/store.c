@@ -56,9 +56,9 @@ static struct error *take_first_snapshot(struct store *store, enum store_access 
 	return NULL;
 }
 
-void store_prepare_process(const vec_string *directories)
+struct error *store_prepare_process(const vec_string *directories, bool always_fork)
 {
-	pid_lock_or_fork(directories);
+	return pid_lock_or_fork(directories, always_fork);
 }
 
 struct error *store_open(const char *directory, enum store_access access, struct store **store)

@@ -18,8 +18,8 @@ enum store_access {
 };
 
 // Call it first, before any thread is started, with the stores that will be opened. It returns in a
-// child if a process of another container has this pid and uses one of them.
-void store_prepare_process(const vec_string *directories);
+// child if a process of another container has this pid and uses one of them, or if asked to.
+MUST_USE struct error *store_prepare_process(const vec_string *directories, bool always_fork);
 
 MUST_USE struct error *store_open(const char *directory, enum store_access access,
                                   struct store **store);

@@ -1,17 +1,15 @@
 #include "db/lmdb/pid_lock.h"
 
 #include "db/base/note.h"
+#include "db/base/stand_in.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { RETRY_MICROSECONDS = 20000, SIGNAL_EXIT_BASE = 128 };
+enum { RETRY_MICROSECONDS = 20000 };
 
 struct held_lock {
 	int descriptor;
@@ -65,42 +63,9 @@ void pid_lock_wait(const char *directory)
 	while (!try_lock(directory));
 }
 
-static _Noreturn void stand_in_for(pid_t child, const sigset_t *signals)
+static bool try_all(const void *context)
 {
-	for (;;) {
-		siginfo_t sent;
-		int status, number = sigwaitinfo(signals, &sent);
-		// The terminal's signals go to the whole group, and so reach the child already.
-		if (number > 0 && number != SIGCHLD && sent.si_code != SI_KERNEL)
-			kill(child, number);
-		// Process 1 also reaps the orphans.
-		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
-			if (ended == child)
-				_exit(WIFEXITED(status) ? WEXITSTATUS(status)
-				                        : SIGNAL_EXIT_BASE + WTERMSIG(status));
-	}
-}
-
-// False if there can be no child.
-static bool go_on_in_child(void)
-{
-	sigset_t passed_on, mask;
-	sigfillset(&passed_on);
-	sigdelset(&passed_on, SIGTSTP);
-	sigprocmask(SIG_BLOCK, &passed_on, &mask);
-	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-	pid_t child = fork();
-	if (child > 0)
-		stand_in_for(child, &passed_on);
-	if (!child)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	signal(SIGCHLD, on_child);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
-	return !child;
-}
-
-static bool try_all(const vec_string *directories)
-{
+	const vec_string *directories = context;
 	VEC_EACH (directory, directories) {
 		if (try_lock(*directory))
 			continue;
@@ -112,8 +77,9 @@ static bool try_all(const vec_string *directories)
 	return true;
 }
 
-void pid_lock_or_fork(const vec_string *directories)
+struct error *pid_lock_or_fork(const vec_string *directories, bool always_fork)
 {
-	while (!try_all(directories) && go_on_in_child())
-		continue;
+	if ((!always_fork && try_all(directories)) || stand_in_start(try_all, directories))
+		return NULL;
+	return error_errno(ERR_SYSTEM, "cannot start a process");
 }

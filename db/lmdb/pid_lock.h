@@ -3,12 +3,12 @@
 // It keeps the lock until it ends.
 #pragma once
 
+#include "db/base/error.h"
 #include "db/base/vec.h"
 
 // Takes the lock, waiting for another process with this pid to end if it must.
 void pid_lock_wait(const char *directory);
 
 // Takes the locks without waiting. If another process has one, the work goes on in a child, which
-// has another pid, and this process only passes on its signals and its exit status. Call it before
-// any thread is started or store opened.
-void pid_lock_or_fork(const vec_string *directories);
+// has another pid; see stand_in.h.
+MUST_USE struct error *pid_lock_or_fork(const vec_string *directories, bool always_fork);

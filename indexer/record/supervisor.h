@@ -1,8 +1,9 @@
-// Runs the command to its end: answers its processes' requests for plans, passes signals on to it,
-// and learns whether it left processes behind.
+// Runs the command to its end: serves its threads as they stop, passes signals on to it, and lets
+// go of the processes that it leaves behind.
 #pragma once
 
-#include "indexer/record/launch.h"
+#include "indexer/record/modes/modes.h"
 
-// Sets the session's `wait_status` and `outlived`. `*status` is as for launch_start().
-MUST_USE struct error *supervise(struct session *session, const struct launch *launch, int *status);
+// Sets the session's `wait_status`.
+MUST_USE struct error *supervise(struct session *session, const struct mode *mode,
+                                 struct launch *launch);

@@ -74,7 +74,10 @@ static struct error *read_run(struct ingest *ingest, bool *recognised)
 	if (!format)
 		return unknown_format(&ingest->input);
 	TRY(format->read(ingest));
-	TRY(input_finish(&ingest->input, ingest->entry.id.bytes));
+	struct run_id hash;
+	TRY(input_finish(&ingest->input, hash.bytes));
+	if (!ingest->has_id)
+		ingest->entry.id = hash;
 	label_run(ingest);
 	return NULL;
 }

@@ -29,6 +29,7 @@ struct ingest {
 	struct input input;
 	struct run_entry entry;
 	struct run_tables tables;
+	bool has_id; // the input names its run; else the id is a hash of it
 };
 
 struct run_format {

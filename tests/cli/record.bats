@@ -47,7 +47,7 @@ recorded_binaries() {
 	sledmap record --mode sleds ./inlined 3
 	equal "$(named ran check)" check
 	equal "$(query '.[] | [.kind, .complete, .source] | join(",")' runs --run tag:first)" \
-		"sleds,true,./inlined 0"
+		"sleds,true,./inlined"
 }
 
 @test "a function that was inlined to no instruction is maybe-ran, in every complete mode" {
@@ -73,8 +73,7 @@ recorded_binaries() {
 	run -42 --separate-stderr sledmap record sh -c 'cat; printf "[%s]" "$@"; ./hazards; exit 42' \
 		sh 'a b' '' --tag <<<input
 	equal "$output" $'input\n[a b][][--tag]'
-	equal "$(query '.[].source' runs)" \
-		"sh -c 'cat; printf \"[%s]\" \"\$@\"; ./hazards; exit 42' sh 'a b' '' --tag"
+	equal "$(query '.[].source' runs)" sh
 }
 
 @test "its own failures are 125, 126 and 127" {
@@ -213,7 +212,7 @@ recorded_binaries() {
 	[[ -z ${SANITIZED:-} ]] || skip "the leak check cannot run under strace"
 	need strace strace
 	strace -o /dev/null true || skip_refused ptrace
-	run -125 strace -o /dev/null -e inject=perf_event_open:error=EACCES \
+	run -125 strace -f -o /dev/null -e inject=perf_event_open:error=EACCES \
 		sledmap record --mode perf ./hazards
 	for word in perf_event_paranoid CAP_PERFMON seccomp; do
 		contains "$output" $word

@@ -76,13 +76,13 @@ holds() {
 	done
 }
 
-@test "sleds that XRay patches beside other threads leave the run incomplete" {
+@test "XRay may patch its sleds beside other threads" {
 	compile tracing "$CLANGXX" "${XRAY[@]}" record/self_tracing.cc -pthread
-	run -0 sledmap record --mode sleds ./tracing threaded
-	contains "$output" "text-patched"
-	equal "$(statuses while_patched unreached)" "ran not-seen"
-	sledmap record ./tracing threaded
-	equal "$(statuses unreached)" "never-ran"
+	for mode in probe sleds; do
+		rm -rf .sledmap
+		sledmap record --mode $mode ./tracing threaded
+		equal "$(statuses while_patched unreached)" "ran never-ran"
+	done
 }
 
 @test "a library is armed before its resolvers and constructors, at start and at each dlopen" {
@@ -112,11 +112,8 @@ holds() {
 	holds ./hazards spawn
 }
 
-@test "a child that escapes makes the run incomplete" {
-	run -0 sledmap record sh -c './hazards return; env -i ./hazards unreached'
-	contains "$output" "hazards ran unrecorded: it was started without LD_AUDIT"
-	equal "$(statuses reached unreached)" "ran not-seen"
-	equal "$(query '.[].complete' runs)" false
+@test "a child with a cleared environment is recorded" {
+	holds env -i ./hazards return
 }
 
 @test "a child that outlives the command makes the run incomplete" {
@@ -126,29 +123,15 @@ holds() {
 	equal "$(statuses unreached)" not-seen
 }
 
-@test "a static program runs, is said to be unrecorded, and is unobserved" {
-	compile static gcc -O2 -g -static record/busy.c
-	run -0 sledmap record ./static 0
-	contains "$output" "it is statically linked"
-	equal "$(statuses main descend)" "unobserved unobserved"
+@test "a static program is recorded" {
+	compile static gcc -O2 -g -w -static record/hazards.c -pthread
+	run -7 sledmap record ./static quit
+	equal "$(statuses reached unreached)" "ran never-ran"
 }
 
-@test "a setgid program runs, is said to be unrecorded, and is unobserved" {
-	chgrp 12345 hazards 2>/dev/null || skip_refused "chgrp to a foreign group"
-	chmod g+s hazards
-	[[ $(findmnt -no OPTIONS -T .) != *nosuid* ]] || skip_refused "the file system is nosuid"
-	run -7 sledmap record ./hazards quit
-	contains "$output" "it is setuid or setgid"
-	equal "$(statuses reached)" unobserved
-}
-
-@test "text that cannot be made writable is said to be, and is unobserved" {
-	cp hazards denier
-	echo >>denier
-	./denier deny-writable-text /bin/true || skip_refused "PR_SET_MDWE"
-	run -7 sledmap record --exclude denier ./denier deny-writable-text ./hazards quit
-	contains "$output" "its text cannot be made writable"
-	equal "$(statuses reached)" unobserved
+@test "a process that may not make its text writable is recorded" {
+	./hazards deny-writable-text /bin/true || skip_refused "PR_SET_MDWE"
+	holds ./hazards deny-writable-text ./hazards quit
 }
 
 @test "a signal to the recorder reaches the program, and the run is stored" {

@@ -87,7 +87,7 @@ works_from() {
 	local where=(BUILD="$(realpath --relative-to="$ROOT" "$SLEDMAP_BUILD")" DESTDIR="$PWD/stage" PREFIX=/opt/x)
 	make -s -C "$ROOT" install "${where[@]}"
 	cd stage/opt/x
-	[[ -x bin/sledmap && -f lib/sledmap/libsledmap-probe.so ]]
+	[[ -x bin/sledmap ]]
 	grep -q '^\.TH' share/man/man1/sledmap.1
 	grep -q never-ran share/bash-completion/completions/sledmap
 	grep -q '^#compdef sledmap' share/zsh/site-functions/_sledmap

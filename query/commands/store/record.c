@@ -1,17 +1,23 @@
 #include "indexer/record/record.h"
 #include "db/base/note.h"
+#include "db/base/stand_in.h"
 #include "db/io/path.h"
 #include "query/cli/command.h"
 #include "query/output/text/units.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
+
+enum { SHORTEST_INTERVAL_NS = 10000000, MOST_RUNS_LISTED = 10 };
 
 static const struct option_spec options[] = {
 	{ "mode", "probe|sleds|basic|perf", "How to watch the command (default probe)" },
 	{ "tag", "NAME", "Tag the run and its binaries; repeatable" },
 	{ "keep", "DIR", "Also leave the recordings in DIR, for `ingest` elsewhere" },
+	{ "wait", NULL, "Go on until the command's last descendant ends, as for a daemon" },
+	{ "every", "DURATION",
+	  "Also store the run so far at this interval, such as 1s, 10m or 24h" },
+	{ "split", NULL,
+	  "Make a run of each execution, tagged with its $SLEDMAP_TEST or its name" },
 	{ "include", "GLOB", "Also record programs and libraries whose path matches; repeatable" },
 	{ "exclude", "GLOB", "Do not record those whose path matches; repeatable" },
 	{ "debug-dir", "DIR", "Also look for separate debug files there; repeatable" },
@@ -20,10 +26,10 @@ static const struct option_spec options[] = {
 
 static void options_free(struct record_options *wanted)
 {
-	vec_free(&wanted->tags);
+	vec_free(&wanted->indexing.tags);
 	vec_free(&wanted->included);
 	vec_free(&wanted->excluded);
-	vec_free(&wanted->debug_directories);
+	vec_free(&wanted->indexing.debug_directories);
 }
 
 static struct error *read_options(const struct arguments *arguments, struct record_options *wanted)
@@ -40,8 +46,18 @@ static struct error *read_options(const struct arguments *arguments, struct reco
 	wanted->keep = option_value(arguments, "keep");
 	option_values(arguments, "include", &wanted->included);
 	option_values(arguments, "exclude", &wanted->excluded);
-	option_values(arguments, "debug-dir", &wanted->debug_directories);
-	return option_tags(arguments, &wanted->tags);
+	option_values(arguments, "debug-dir", &wanted->indexing.debug_directories);
+	wanted->wait = option_given(arguments, "wait");
+	wanted->split = option_given(arguments, "split");
+	TRY(option_duration(arguments, "every", SHORTEST_INTERVAL_NS, &wanted->every_ns));
+	if ((wanted->split || wanted->every_ns) && wanted->mode != RECORD_PROBE &&
+	    wanted->mode != RECORD_SLEDS)
+		return error_new(ERR_USAGE, "--%s needs --mode probe or --mode sleds",
+		                 wanted->split ? "split" : "every");
+	if (wanted->split && wanted->every_ns)
+		return error_hint(error_new(ERR_USAGE, "--split and --every cannot be combined"),
+		                  "--every is for one long run, and --split for many short ones.");
+	return option_tags(arguments, &wanted->indexing.tags);
 }
 
 static void add_binaries(struct text *line, const struct run_entry *run)
@@ -56,6 +72,19 @@ static void add_binaries(struct text *line, const struct run_entry *run)
 		text_format(line, " and %zu more", count - MOST_NAMED);
 }
 
+// The runs of one command share most of their caveats.
+static void report_caveats(const run_list *runs)
+{
+	SCOPED(vec_free) vec_string said = { 0 };
+	VEC_EACH (run, runs) {
+		VEC_EACH (caveat, &run->caveats)
+			if (!caveat_is(caveat, CAVEAT_COMMAND_FAILED) &&
+			    vec_string_insert(&said, caveat->text))
+				(caveat->hides_calls ? warning : note)("%s: %s", caveat->code,
+				                                       caveat->text);
+	}
+}
+
 static void report_run(const struct run_entry *run)
 {
 	char id[RUN_ID_HEX_SIZE];
@@ -63,25 +92,38 @@ static void report_run(const struct run_entry *run)
 	SCOPED(text_free) struct text binaries = { 0 };
 	add_binaries(&binaries, run);
 	const char *unit = run_is_sampled(run) ? "sample" : run_is_traced(run) ? "record" : "hit";
-	VEC_EACH (caveat, &run->caveats)
-		(caveat->hides_calls ? warning : note)("%s: %s", caveat->code, caveat->text);
 	remark("recorded %s run %.12s%s: %s %s%s, %s", run_kind_name(run->kind), id,
 	       text_string(&binaries), figure_count(run->records).text, unit, plural(run->records),
 	       run_is_complete(run) ? "complete" : "not complete");
 }
 
-// Dies as the command did, so that a parent sees the same status; but leaves no core of its own.
+static void report(const struct record_result *result, const char *keep)
+{
+	const run_list *runs = &result->runs;
+	report_caveats(runs);
+	if (runs->count <= MOST_RUNS_LISTED) {
+		VEC_EACH (run, runs)
+			report_run(run);
+		VEC_EACH (path, &result->kept)
+			remark("kept %s", *path);
+		return;
+	}
+	uint64_t complete = 0;
+	VEC_EACH (run, runs)
+		complete += run_is_complete(run);
+	remark("recorded %s %s runs, %s complete; `sledmap runs` lists them",
+	       figure_count(runs->count).text, run_kind_name(runs->items[0].kind),
+	       complete == runs->count ? "all" : figure_count(complete).text);
+	if (keep)
+		remark("kept them in %s", keep);
+}
+
+// Dies as the command did, so that a parent sees the same status.
 static void die_by(struct context *context, int number)
 {
 	store_close(&context->store);
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	raise(number);
-	context->exit_status = 128 + number; // the first process of a container ignores it
+	die_by_signal(number);
+	context->exit_status = 128 + number;
 }
 
 static struct error *run_record(struct context *context)
@@ -90,10 +132,7 @@ static struct error *run_record(struct context *context)
 	TRY(read_options(&context->arguments, &wanted));
 	SCOPED(record_result_free) struct record_result result = { 0 };
 	struct error *err = record_command(context->store, &wanted, &result);
-	VEC_EACH (run, &result.runs)
-		report_run(run);
-	VEC_EACH (path, &result.kept)
-		remark("kept %s", *path);
+	report(&result, wanted.keep);
 	context->exit_status = result.failure_status;
 	TRY(err);
 	if (WIFSIGNALED(result.wait_status))
@@ -109,10 +148,10 @@ const struct command command_record = {
 	.summary = "Run a command and store what ran",
 	.description =
 	        "Indexes the program, runs it, and stores the run. The command may be a script or "
-	        "`make test`: each process that it starts is recorded, with each library that has "
-	        "sleds or debug info and lies outside the system's directories.\n\n"
+	        "`make test`: the programs and libraries of every process that it starts are recorded, "
+	        "apart from build tools and the system's own.\n\n"
 	        "--mode probe sees functions and inlined code in any x86-64 binary with symbols. "
-	        "--mode sleds sees functions with XRay sleds, uses no signals, and also works on "
+	        "--mode sleds sees functions with XRay sleds, and also works on "
 	        "AArch64. Both cost next to nothing, and neither counts calls. --mode basic logs "
 	        "every call through XRay, slowly; --mode perf takes samples.\n\n"
 	        "It exits as the command did. Its own failures are 125, 126 (the command cannot be "
@@ -122,10 +161,12 @@ const struct command command_record = {
 	            "sledmap never-ran\n"
 	            "# Record all that a test suite starts, but for one library\n"
 	            "sledmap record --exclude 'libvendor*' -- make test\n"
-	            "# Record in production, to ingest on another machine\n"
-	            "sledmap record --mode sleds --keep recordings -- ./server",
+	            "# Make a run of each test, to ask later which tests ran a function\n"
+	            "sledmap record --split -- ctest\n"
+	            "# Record a service, to ingest on another machine\n"
+	            "sledmap record --every 10m --keep recordings -- ./server",
 	.options = options,
-	.shared = TAKES_JOBS,
+	.shared = TAKES_JOBS | TAKES_SOURCE,
 	.least_operands = 1,
 	.runs_a_program = true,
 	.access = STORE_CREATE,

@@ -1,0 +1,265 @@
+#include "indexer/record/plan/plan.h"
+
+#include "db/base/search.h"
+#include "indexer/binary/decode/decoder.h"
+
+enum { X86_SLED_SIZE = 11 };
+
+struct sled_site {
+	uint32_t offset;
+	bool is_passed; // execution goes on behind it, as it does not behind an exit sled
+};
+
+struct planner {
+	const struct index *index;
+	const struct elf_file *file;
+	struct plan *plan;
+	struct decoder decoder;
+	VEC(struct sled_site) sleds; // ascending
+	size_t next_sled;
+	vec_u32 event_sleds;
+};
+
+static void planner_free(struct planner *planner)
+{
+	decoder_free(&planner->decoder);
+	vec_free(&planner->sleds);
+	vec_free(&planner->event_sleds);
+}
+
+static bool is_entry_sled(const struct sled *sled)
+{
+	return sled->kind == SLED_ENTRY || sled->kind == SLED_ENTRY_ARGUMENT;
+}
+
+static void list_sleds(struct planner *planner)
+{
+	for (uint32_t row = 0; row < index_sled_count(planner->index); row++) {
+		const struct sled *sled = index_sled(planner->index, row);
+		bool is_passed = is_entry_sled(sled) || sled->kind == SLED_TAIL;
+		uint32_t offset = (uint32_t)(sled->address - planner->plan->code_base);
+		if (is_passed || sled->kind == SLED_EXIT)
+			VEC_PUSH(&planner->sleds, (struct sled_site){ offset, is_passed });
+		else
+			VEC_PUSH(&planner->event_sleds, offset);
+	}
+	VEC_SORT(&planner->sleds, compare_u32); // by its first field
+	vec_u32_sort_unique(&planner->event_sleds);
+}
+
+// The sled whose probe would serve `offset`, or a later one; or NULL. Offsets come in ascending
+// order.
+static const struct sled_site *sled_reaching(struct planner *planner, uint32_t offset)
+{
+	for (; planner->next_sled < planner->sleds.count; planner->next_sled++) {
+		const struct sled_site *sled = &planner->sleds.items[planner->next_sled];
+		if (offset < sled->offset + X86_SLED_SIZE + sled->is_passed)
+			return sled;
+	}
+	return NULL;
+}
+
+static bool is_event_sled(const struct planner *planner, uint32_t offset)
+{
+	const vec_u32 *sleds = &planner->event_sleds;
+	return sleds->count &&
+	       bsearch(&offset, sleds->items, sleds->count, sizeof offset, compare_u32);
+}
+
+// Adds [start, end) to the last stretch, if it follows that.
+static bool extend_last(probe_list *probes, uint32_t start, uint32_t end)
+{
+	if (!probes->count || VEC_LAST(probes).start + VEC_LAST(probes).value != start)
+		return false;
+	VEC_LAST(probes).value += end - start;
+	return true;
+}
+
+// XRay overwrites a sled when the program turns it on, so a breakpoint goes behind one if it can.
+static void add_stretch(struct planner *planner, uint32_t start, uint32_t end)
+{
+	probe_list *probes = &planner->plan->probes;
+	const struct sled_site *sled = sled_reaching(planner, start);
+	if (start >= end || (sled && sled->offset < start && extend_last(probes, start, end)))
+		return;
+	bool behind = sled && sled->offset == start && sled->is_passed;
+	uint32_t offset = behind ? start + X86_SLED_SIZE : start;
+	bool on_sled = (sled && sled->offset == offset) || is_event_sled(planner, offset);
+	if (!probes->count || VEC_LAST(probes).offset < offset)
+		VEC_PUSH(probes, (struct probe){ offset, start, end - start, on_sled });
+}
+
+// A call may never come back, so what follows it needs a probe of its own.
+static void plan_by_calls(struct planner *planner, const struct block *block, struct span *calls)
+{
+	uint32_t start = block->offset, end = start + block->size;
+	for (; calls->count; calls->first++, calls->count--) {
+		const struct call *call = index_call(planner->index, calls->first);
+		uint32_t after = call->offset + call->length;
+		if (after >= end)
+			break;
+		if (start < after) {
+			add_stretch(planner, start, after);
+			start = after;
+		}
+	}
+	add_stretch(planner, start, end);
+}
+
+// For a block that a jump which was not understood might enter anywhere.
+static void plan_by_instructions(struct planner *planner, const struct block *block)
+{
+	uint64_t address = planner->plan->code_base + block->offset;
+	struct cursor code = elf_file_at(planner->file, address);
+	struct instruction instruction;
+	for (uint32_t at = 0; at < block->size && block->size <= code.size;
+	     at += instruction.length) {
+		if (!decoder_read(&planner->decoder, code.data + at, block->size - at, address + at,
+		                  &instruction))
+			return;
+		add_stretch(planner, block->offset + at, block->offset + at + instruction.length);
+	}
+}
+
+static bool code_starts_with(const struct elf_file *file, uint64_t address, const char *bytes,
+                             size_t size)
+{
+	struct cursor code = elf_file_at(file, address);
+	return code.size >= size && !memcmp(code.data, bytes, size);
+}
+
+// Unwinders know a signal frame by these bytes at its return address, so they must stay. The unwind
+// table starts such a function a byte early.
+static bool returns_from_signal(const struct elf_file *file, uint64_t address)
+{
+	static const char sigreturn[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+	return code_starts_with(file, address, sigreturn, sizeof sigreturn - 1) ||
+	       code_starts_with(file, address + 1, sigreturn, sizeof sigreturn - 1);
+}
+
+// Between the blocks of decoded code is only padding. Copies' ranges take that in, so it must count
+// as watched.
+static void add_padding(struct plan *plan, uint32_t start, uint32_t end)
+{
+	bool has_probe = plan->probes.count &&
+	                 VEC_LAST(&plan->probes).start + VEC_LAST(&plan->probes).value > start;
+	if (start < end && !has_probe)
+		VEC_PUSH(&plan->padding, (struct code_range){ start, end - start });
+}
+
+static void plan_body(struct planner *planner, uint32_t row)
+{
+	const struct index *index = planner->index;
+	const struct body *body = index_body(index, row);
+	if (body->flags & BODY_MAYBE_DATA || returns_from_signal(planner->file, body->address))
+		return;
+	uint32_t start = (uint32_t)(body->address - planner->plan->code_base);
+	struct body_code code = { 0 };
+	// Without debug info there is no inlined copy or line to tell apart.
+	if (row < index_body_code_count(index) && !(body->flags & BODY_NO_DEBUG_INFO))
+		code = *index_body_code(index, row);
+	const struct block *blocks = index_block_span(index, code.blocks);
+	bool entry_is_block =
+	        code.blocks.count && blocks[0].offset == start && (blocks[0].flags & BLOCK_REACHED);
+	if (!entry_is_block && (body->owner == row || !code.blocks.count))
+		add_stretch(planner, start, start + 1);
+	for (uint32_t i = 0; i < code.blocks.count; i++) {
+		if (!(blocks[i].flags & BLOCK_REACHED))
+			continue;
+		if (code.flags & CODE_FLOW_KNOWN)
+			plan_by_calls(planner, &blocks[i], &code.calls);
+		else
+			plan_by_instructions(planner, &blocks[i]);
+		if (code.flags & CODE_DECODED)
+			add_padding(planner->plan, blocks[i].offset + blocks[i].size,
+			            i + 1 < code.blocks.count ? blocks[i + 1].offset
+			                                      : start + body->size);
+	}
+}
+
+static void plan_blocks(const struct index *index, const struct elf_file *file, struct plan *plan)
+{
+	SCOPED(planner_free) struct planner planner = { index, file, plan, decoder_for(file) };
+	item_preload(&index->item, INDEX_BLOCKS);
+	item_preload(&index->item, INDEX_CALLS);
+	list_sleds(&planner);
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		const struct body *body = index_body(index, row);
+		if (body->size && (!row || index_body(index, row - 1)->address != body->address))
+			plan_body(&planner, row);
+	}
+}
+
+static int compare_sleds(const void *left, const void *right)
+{
+	const struct probe *one = left, *other = right;
+	return one->offset != other->offset ? COMPARE(one->offset, other->offset)
+	                                    : COMPARE(other->value, one->value);
+}
+
+// An entry sled starts with a jump over itself, which proves that an instruction follows it.
+static void plan_sleds(const struct index *index, const struct elf_file *file, struct plan *plan)
+{
+	probe_list *probes = &plan->probes;
+	bool x86 = file->header.e_machine == EM_X86_64;
+	for (uint32_t row = 0; row < index_sled_count(index); row++) {
+		const struct sled *sled = index_sled(index, row);
+		uint64_t offset = sled->address - plan->code_base;
+		if (!is_entry_sled(sled) || offset >= UINT32_MAX - X86_SLED_SIZE)
+			continue;
+		if (x86 ? code_starts_with(file, sled->address, "\xeb\x09", 2)
+		        : code_starts_with(file, sled->address, "\x08\0\0\x14", 4))
+			VEC_PUSH(probes,
+			         (struct probe){ (uint32_t)offset + (x86 ? X86_SLED_SIZE : 0),
+			                         (uint32_t)offset, sled->xray_id, !x86 });
+		else
+			plan->lacks_sleds = true;
+	}
+	// Of two ids for one sled, XRay logs the last.
+	VEC_SORT(probes, compare_sleds);
+	size_t kept = 0;
+	VEC_EACH (probe, probes)
+		if (!kept || probes->items[kept - 1].offset != probe->offset)
+			probes->items[kept++] = *probe;
+	probes->count = kept;
+}
+
+// The twin with the best debug info knows the most code.
+static struct error *open_best_index(struct store *store, const struct binary_entry *binary,
+                                     struct index **index)
+{
+	SCOPED(binary_list_free) binary_list catalog = { 0 };
+	if (binary->debug_level != DEBUG_FULL)
+		TRY(store_list_binaries(store, &catalog));
+	VEC_EACH (other, &catalog)
+		if (other->debug_level > binary->debug_level && binaries_are_twins(binary, other))
+			binary = other;
+	return index_open(store, &binary->sha256, index);
+}
+
+struct error *plan_make(struct store *store, const struct binary_entry *binary,
+                        const struct elf_file *file, enum run_kind kind, struct plan *plan)
+{
+	*plan = (struct plan){ kind, binary->sha256, binary->build_id, binary->code_digest };
+	SCOPED(index_close) struct index *index = NULL;
+	TRY(open_best_index(store, binary, &index));
+	plan->code_base = index_facts(index)->code_base;
+	if (kind == RUN_SLEDS)
+		plan_sleds(index, file, plan);
+	else
+		plan_blocks(index, file, plan);
+	return NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+	vec_free(&plan->probes);
+	vec_free(&plan->padding);
+}
+
+uint32_t plan_probe_from(const struct plan *plan, uint64_t address)
+{
+	uint64_t offset = address - LESSER(address, plan->code_base);
+	return rows_below(plan->probes.items, (uint32_t)plan->probes.count, sizeof(struct probe),
+	                  offset);
+}

@@ -1,0 +1,347 @@
+#include "indexer/record/ptrace/loading.h"
+
+#include "indexer/record/ptrace/sled_stores.h"
+#include "indexer/record/session/code_files.h"
+#include "indexer/record/session/proc.h"
+#include "indexer/record/session/tally.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static uint64_t page_start(uint64_t address)
+{
+	return address & ~((uint64_t)getpagesize() - 1);
+}
+
+static bool mapping_meets(const struct mapping *mapping, uint64_t start, uint64_t size)
+{
+	return mapping->start < page_start(start + size + (uint64_t)getpagesize() - 1) &&
+	       start < mapping->end;
+}
+
+static const struct syscall_sites *sites_of(struct tasks *tasks, const struct code_file *file,
+                                            const char *access)
+{
+	while (tasks->sites.count <= file->row)
+		VEC_PUSH(&tasks->sites, NULL);
+	struct syscall_sites **sites = &tasks->sites.items[file->row];
+	if (!*sites) {
+		*sites = xcalloc(1, sizeof **sites);
+		SCOPED(elf_file_close) struct elf_file elf = { 0 };
+		struct error *err = elf_file_open(access, false, &elf);
+		if (!err)
+			syscall_sites_find(&elf, *sites);
+		error_free(err);
+	}
+	return *sites;
+}
+
+static void stop_always(const struct task *task)
+{
+	if (task->space->stops_always)
+		return;
+	task->space->stops_always = true;
+	VEC_EACH (other, &task->tasks->all)
+		if ((*other)->space == task->space && *other != task)
+			task_interrupt(*other);
+}
+
+// The executable segment that such a mapping of the file holds whole, or NULL.
+static const struct segment *segment_in(const struct code_file *file,
+                                        const struct proc_mapping *mapped)
+{
+	VEC_EACH (segment, &file->code)
+		if (segment->file_offset >= mapped->file_offset &&
+		    segment->file_offset + segment->file_size <=
+		            mapped->file_offset + (mapped->end - mapped->start))
+			return segment;
+	return NULL;
+}
+
+// NULL unless it holds code.
+static struct mapping *add_mapping(struct task *task, struct code_file *file, const char *access,
+                                   const struct proc_mapping *mapped)
+{
+	const struct segment *segment = segment_in(file, mapped);
+	if (!segment)
+		return NULL;
+	struct space *space = task->space;
+	uint64_t start = mapped->start + (segment->file_offset - mapped->file_offset);
+	struct mapping mapping = { start, start + segment->file_size, start - segment->address,
+		                   file, sites_of(task->tasks, file, access) };
+	if (file->binary) {
+		struct binary_watch *watch =
+		        execution_watch(space->session, space->execution, file->binary);
+		mapping.watch = file->binary->unwatchable ? NULL : watch;
+	} else {
+		file->ran_unrecorded = true;
+	}
+	space_forget(space, mapping.start, mapping.end);
+	VEC_PUSH(&space->mappings, mapping);
+	return &VEC_LAST(&space->mappings);
+}
+
+static void arm_mapping(struct task *task, struct mapping *mapping)
+{
+	struct space *space = task->space;
+	mapping->hooked = mapping->sites->complete && !space->stops_always;
+	bool armed = mapping->watch && mapping->file->machine == EM_AARCH64
+	                     ? sled_stores_arm(task, mapping)
+	                     : mapping_arm(space, mapping, mapping->start, mapping->end);
+	if (!armed || !mapping->hooked)
+		stop_always(task);
+	if (mapping->watch && armed)
+		mapping->watch->armed = true;
+	else if (mapping->watch)
+		code_file_unwatched(
+		        space->session, mapping->file,
+		        "its code in memory could not be changed, or is not the file's");
+}
+
+void loading_begin_program(struct task *task)
+{
+	struct space *old = task->space;
+	SCOPED(text_free) struct text environment = { 0 };
+	struct session *session = old->session;
+	if (session->options->split || session->log_prefix)
+		proc_read(task->id, "environ", &environment);
+	SCOPED(free_string) char *path = proc_link(proc_path(task->id, "exe").text);
+	struct execution *execution = execution_begin(
+	        session, old->execution, path, environment_value(&environment, "SLEDMAP_TEST"));
+	const char *xray = environment_value(&environment, "XRAY_OPTIONS");
+	execution->logs_xray = xray && session->log_prefix && strstr(xray, session->log_prefix);
+	task->space = space_new(session, execution, task->id);
+	space_leave(old);
+}
+
+// The program and its loader stay mapped for good.
+static uint64_t find_spare_syscall(const struct space *space)
+{
+	VEC_EACH (mapping, &space->mappings) {
+		VEC_EACH (spare, &mapping->sites->spares) {
+			uint64_t address = mapping->bias + *spare;
+			if (space_mapping_at(space, address) == mapping &&
+			    !mapping_probes(mapping, address, address + SYSCALL_SIZE).count)
+				return address;
+		}
+	}
+	return 0;
+}
+
+void loading_arm_program(struct task *task)
+{
+	struct space *space = task->space;
+	struct proc_path program = proc_path(task->id, "exe");
+	SCOPED(free_string) char *program_path = proc_link(program.text);
+	SCOPED(proc_maps_free) struct proc_maps maps = { 0 };
+	proc_maps_read(task->id, &maps);
+	VEC_EACH (mapped, &maps.code) {
+		bool is_program = !strcmp(mapped->path, program_path);
+		SCOPED(free_string)
+		char *access =
+		        is_program ? xstrdup(program.text) : proc_mapping_access(task->id, mapped);
+		struct loaded_file loaded = { mapped->path, access, space->execution, is_program };
+		struct code_file *file = code_file_meet(space->session, &loaded, NULL);
+		if (is_program)
+			space->execution->program = file;
+		if (file && add_mapping(task, file, access, mapped))
+			continue;
+		space->stops_always = true;
+		if (file)
+			code_file_unwatched(space->session, file,
+			                    "its code shares pages with other segments");
+	}
+	space->spare_syscall = find_spare_syscall(space);
+	space->stops_always |= !space->spare_syscall;
+	VEC_EACH (mapping, &space->mappings)
+		arm_mapping(task, mapping);
+}
+
+static bool called_by_loader(const struct task *task)
+{
+	const struct mapping *caller = space_mapping_at(task->space, task->call_pc - 1);
+	return caller && caller->sites->is_loader;
+}
+
+// Emulators put a program's code at its place, and need not make it executable.
+bool loading_map_starts(const struct task *task)
+{
+	uint64_t protection = task->call.arguments[2], flags = task->call.arguments[3];
+	if (flags & MAP_ANONYMOUS)
+		return false;
+	return protection & PROT_EXEC ||
+	       (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) && !called_by_loader(task));
+}
+
+void loading_map_ends(struct task *task, uint64_t address)
+{
+	struct space *space = task->space;
+	const uint64_t *arguments = task->call.arguments;
+	struct proc_path access = proc_path(task->id, "fd/%d", (int)arguments[4]);
+	SCOPED(free_string) char *path = proc_link(access.text);
+	struct loaded_file loaded = { path, access.text, space->execution };
+	struct code_file *file = code_file_meet(space->session, &loaded, NULL);
+	if (!file)
+		return;
+	struct proc_mapping mapped = {
+		address, page_start(address + arguments[1] + (uint64_t)getpagesize() - 1),
+		arguments[5]
+	};
+	bool is_private = (arguments[3] & MAP_TYPE) == MAP_PRIVATE;
+	bool emulated = file->machine == EM_AARCH64 && HOST_MACHINE != EM_AARCH64;
+	struct mapping *mapping = is_private && (called_by_loader(task) || emulated)
+	                                  ? add_mapping(task, file, access.text, &mapped)
+	                                  : NULL;
+	if (mapping) {
+		arm_mapping(task, mapping);
+	} else if (arguments[2] & PROT_EXEC || segment_in(file, &mapped)) {
+		// Whatever mapped it may read or translate the code, and would stumble on a
+		// breakpoint.
+		if (file->binary)
+			execution_watch(space->session, space->execution, file->binary);
+		code_file_unwatched(
+		        space->session, file,
+		        arena_format(
+		                &space->session->arena,
+		                "%s loaded it by means of its own, as valgrind and emulators do",
+		                space->execution->name));
+		stop_always(task);
+	}
+}
+
+// Other code unmaps text only to put a copy there, breakpoints and all, as for huge pages.
+void loading_unmap_starts(struct task *task)
+{
+	const uint64_t *arguments = task->call.arguments;
+	if (called_by_loader(task))
+		space_forget(task->space, arguments[0], arguments[0] + arguments[1]);
+}
+
+// XRay writes only to sleds, and most probes sit behind those.
+static void yield_sleds(const struct space *space, const struct mapping *mapping, uint64_t start,
+                        uint64_t end)
+{
+	struct binary_watch *watch = mapping->watch;
+	struct span rows = mapping_probes(mapping, start, end);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		if (!watch->binary->plan.probes.items[row].on_sled)
+			continue;
+		mapping_disarm_probe(space, mapping, row);
+		if (!probe_was_hit(watch->states[row]))
+			watch->states[row] = PROBE_LOST;
+	}
+}
+
+// A program that patches its code may also read it or move it, so it must find the file's bytes.
+static void yield_text(struct task *task, struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	struct session *session = task->space->session;
+	bool had_hooks = false;
+	VEC_EACH (hook, &mapping->sites->hooks)
+		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
+	if (had_hooks)
+		stop_always(task);
+	mapping_disarm(task->space, mapping, start, end);
+	if (!mapping_probes(mapping, start, end).count)
+		return;
+	if (mapping->file->machine == EM_AARCH64)
+		sled_stores_disarm(task->space, mapping, start, end);
+	session_doubt(
+	        session, &mapping->file->binary->doubts, CAVEAT_TEXT_PATCHED,
+	        "the code of %s was made writable, and those pages ran unwatched from then on",
+	        mapping->file->path);
+}
+
+static bool has_sleds(const struct mapping *mapping)
+{
+	return mapping->file->binary && mapping->file->binary->entry.sleds;
+}
+
+bool loading_protect_starts(struct task *task)
+{
+	const uint64_t *arguments = task->call.arguments;
+	uint64_t start = arguments[0],
+	         end = page_start(start + arguments[1] + (uint64_t)getpagesize() - 1);
+	bool meets_sleds = false;
+	VEC_EACH (mapping, &task->space->mappings) {
+		if (!mapping_meets(mapping, start, arguments[1]))
+			continue;
+		meets_sleds |= has_sleds(mapping);
+		if (!(arguments[2] & PROT_WRITE))
+			continue;
+		mapping->rewritten = true;
+		if (has_sleds(mapping) && mapping->file->machine == EM_X86_64)
+			yield_sleds(task->space, mapping, start, end);
+		else
+			yield_text(task, mapping, start, end);
+	}
+	return meets_sleds && task->space->session->log_prefix && !(arguments[2] & PROT_WRITE);
+}
+
+static void note_xray_number(struct execution *execution, struct recorded_binary *binary,
+                             uint32_t number)
+{
+	// Forked children share a log, and may give one number to different libraries.
+	VEC_EACH (library, &execution->libraries) {
+		if (library->number == number && library->binary == binary)
+			return;
+		execution->numbers_contested |= library->number == number;
+	}
+	VEC_PUSH(&execution->libraries, (struct xray_library){ binary, number });
+}
+
+// No log says which number XRay gave to which library, but the ids in its patched sleds do.
+void loading_protect_ends(struct task *task)
+{
+	VEC_EACH (mapping, &task->space->mappings) {
+		if (!has_sleds(mapping) || mapping->file == task->space->execution->program ||
+		    !mapping_meets(mapping, task->call.arguments[0], task->call.arguments[1]))
+			continue;
+		struct recorded_binary *binary = mapping->file->binary;
+		uint8_t sled[32];
+		if (!binary->plan.probes.count ||
+		    !space_read(task->space,
+		                mapping->bias + binary->plan.code_base +
+		                        binary->plan.probes.items[0].start,
+		                sled, sizeof sled))
+			continue;
+		// The top byte of the id: in `mov r10d, ID` on x86-64, and of the fifth word on
+		// AArch64.
+		bool x86 = mapping->file->machine == EM_X86_64;
+		bool patched = sled[0] != (x86 ? 0xeb : 0x08);
+		if (patched)
+			note_xray_number(task->space->execution, binary, sled[x86 ? 5 : 19]);
+	}
+}
+
+// Dropped pages come back as the file has them.
+bool loading_advise_starts(const struct task *task)
+{
+	enum { DONTNEED_LOCKED = 24 };
+	const uint64_t *arguments = task->call.arguments;
+	if ((int)arguments[2] != MADV_DONTNEED && (int)arguments[2] != DONTNEED_LOCKED)
+		return false;
+	VEC_EACH (mapping, &task->space->mappings)
+		if (mapping_meets(mapping, arguments[0], arguments[1]))
+			return true;
+	return false;
+}
+
+void loading_advise_ends(struct task *task)
+{
+	struct space *space = task->space;
+	VEC_EACH (mapping, &space->mappings) {
+		if (!mapping_meets(mapping, task->call.arguments[0], task->call.arguments[1]))
+			continue;
+		bool armed = !mapping->rewritten && mapping->file->machine == EM_X86_64 &&
+		             mapping_arm(space, mapping, mapping->start, mapping->end);
+		if (!armed)
+			stop_always(task);
+		// Another thread could have run there in between.
+		if (mapping->watch && (!armed || space->users > 1))
+			session_doubt(
+			        space->session, &mapping->file->binary->doubts, CAVEAT_TEXT_PATCHED,
+			        "%s dropped pages of its code, and some of it may have run unseen",
+			        mapping->file->path);
+	}
+}

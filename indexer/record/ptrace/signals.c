@@ -1,0 +1,263 @@
+#include "indexer/record/ptrace/signals.h"
+
+#include "db/base/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
+enum { TRAP_BIT = 1 << (SIGTRAP - 1) };
+
+// The kernel's own result for "restart the call, unless a handler runs".
+enum { RESTART_UNLESS_HANDLED = -514 };
+
+void signals_read_mask(struct task *task)
+{
+	task->traps_blocked = task_mask(task) & TRAP_BIT;
+}
+
+bool signals_action_starts(struct task *task)
+{
+	const uint64_t *arguments = task->call.arguments;
+	if ((int)arguments[0] != SIGTRAP)
+		return false;
+	// It is read now, as the old action may be written over it.
+	task->new_action = task->action->asked;
+	if (arguments[1])
+		space_read(task->space, arguments[1], &task->new_action, sizeof task->new_action);
+	return true;
+}
+
+void signals_action_ends(struct task *task)
+{
+	struct trap_action *action = task->action;
+	const uint64_t *arguments = task->call.arguments;
+	if (arguments[2])
+		space_write(task->space, arguments[2], &action->asked.handler, sizeof(uint64_t));
+	if (arguments[1]) {
+		action->asked = task->new_action;
+		action->stale = action->users > 1;
+	}
+}
+
+void signals_reset_handlers(struct task *task)
+{
+	struct signal_action *asked = &task->action->asked;
+	*asked = (struct signal_action){ asked->handler == HANDLER_IGNORE };
+	task->handlers = 0;
+}
+
+static void install_action(struct task *task, int signal)
+{
+	struct trap_action *action = task->action;
+	uint64_t scratch = task_scratch(task);
+	struct signal_action covered;
+	if (!space_read(task->space, scratch, &covered, sizeof covered))
+		return;
+	space_write(task->space, scratch, &action->asked, sizeof action->asked);
+	struct syscall call = { SYS_rt_sigaction, { SIGTRAP, scratch, 0, sizeof(uint64_t) } };
+	action->stale = task_inject(task, signal, &call) != 0;
+	space_write(task->space, scratch, &covered, sizeof covered);
+}
+
+void signals_restore_action(struct task *task)
+{
+	if (task->action->stale && task->action->asked.handler != HANDLER_DEFAULT)
+		install_action(task, 0);
+}
+
+bool signals_trap_is_pending(const struct task *task)
+{
+	siginfo_t pending;
+	for (struct __ptrace_peeksiginfo_args next = { .nr = 1 };
+	     ptrace(PTRACE_PEEKSIGINFO, task->id, &next, &pending) == 1; next.off++)
+		if (pending.si_signo == SIGTRAP)
+			return !(task_mask(task) & TRAP_BIT);
+	return false;
+}
+
+// Gives the signal to resume with. One of the program's own that was pending has taken the place of
+// the breakpoint's, and goes back to the queue because it is blocked.
+static int undo_forcing(struct task *task, bool displaced_own)
+{
+	struct trap_action *action = task->action;
+	if (task->traps_blocked)
+		task_set_mask(task, task_mask(task) | TRAP_BIT);
+	action->stale |= task->traps_blocked || action->asked.handler == HANDLER_IGNORE;
+	return displaced_own ? SIGTRAP : 0;
+}
+
+static bool holds_breakpoint(const struct space *space, uint64_t address)
+{
+	uint8_t byte;
+	return space_read(space, address, &byte, 1) && byte == BREAKPOINT;
+}
+
+// Gives whether the breakpoint at `address` is the supervisor's, and then sends the thread on.
+static bool take_breakpoint(struct task *task, uint64_t address)
+{
+	struct space *space = task->space;
+	const struct mapping *mapping = space_mapping_at(space, address);
+	if (!mapping)
+		return false;
+	struct span probe = mapping_probes(mapping, address, address + 1);
+	bool is_hook = mapping_has_hook(mapping, address);
+	if (probe.count) {
+		uint32_t *state = &mapping->watch->states[probe.first];
+		if (!probe_was_hit(*state))
+			*state = ++space->execution->tally->hits;
+		if (mapping->watch->binary->originals.items[probe.first] == BREAKPOINT)
+			return false;
+		mapping_disarm_probe(space, mapping, probe.first);
+	}
+	if (!probe.count && !is_hook)
+		return false;
+	// A hook stays for the other threads, so its call is made from another instruction.
+	if (is_hook && !space->released)
+		task->hook = address;
+	cpu_jump(task->id, task->hook ? space->spare_syscall : address);
+	return true;
+}
+
+static void deliver(struct task *task, int signal)
+{
+	struct cpu cpu;
+	if (!cpu_read(task->id, &cpu))
+		return;
+	task->delivering = true;
+	task->signal_pc = cpu_pc(&cpu);
+	task->signal_sp = cpu_sp(&cpu);
+	// It stops again before a handler's first instruction, where its mask can be read.
+	task_interrupt(task);
+	task_resume(task, signal);
+}
+
+static void take_own_trap(struct task *task, const siginfo_t *cause)
+{
+	struct trap_action *action = task->action;
+	uint64_t *handler = &action->asked.handler;
+	bool forced = cause->si_code > 0;
+	if (forced && (task->traps_blocked || *handler == HANDLER_IGNORE))
+		*handler = HANDLER_DEFAULT;
+	if (*handler == HANDLER_IGNORE) {
+		deliver(task, 0);
+		return;
+	}
+	bool in_doubt = *handler != HANDLER_DEFAULT &&
+	                (action->stale || (action->users > 1 && !task->sandboxed));
+	if (in_doubt && !task->trap_is_ready && task->space->spare_syscall) {
+		task->trap_is_ready = true;
+		install_action(task, SIGTRAP);
+		task_resume(task, 0);
+		return;
+	}
+	task->trap_is_ready = false;
+	if (action->asked.flags & SA_RESETHAND)
+		*handler = HANDLER_DEFAULT;
+	deliver(task, SIGTRAP);
+}
+
+static void take_trap(struct task *task)
+{
+	siginfo_t cause;
+	struct cpu cpu;
+	if (ptrace(PTRACE_GETSIGINFO, task->id, NULL, &cause) != 0 || !cpu_read(task->id, &cpu))
+		return;
+	uint64_t address = cpu_pc(&cpu) - 1;
+	struct syscall call;
+	int64_t result;
+	bool from_breakpoint = cause.si_code == SI_KERNEL && !task->trap_is_ready;
+	// Only one SIGTRAP can be pending, so a breakpoint's is dropped behind one that was sent.
+	bool displaced_own = cause.si_code <= 0 && !cpu_syscall(&cpu, &call, &result) &&
+	                     (task->traps_blocked || holds_breakpoint(task->space, address));
+	if (!(from_breakpoint || displaced_own) || !take_breakpoint(task, address)) {
+		take_own_trap(task, &cause);
+		return;
+	}
+	if (displaced_own && !task->traps_blocked)
+		signals_take(task, SIGTRAP);
+	else
+		task_resume(task, undo_forcing(task, displaced_own));
+}
+
+// What interrupts a thread on its way to a hook's system call must find it at the hook.
+static void return_to_hook(struct task *task)
+{
+	if (task->hook)
+		cpu_jump(task->id, task->hook);
+	task->hook = 0;
+}
+
+void signals_take(struct task *task, int signal)
+{
+	return_to_hook(task);
+	if (signal == SIGTRAP)
+		take_trap(task);
+	else
+		deliver(task, signal);
+}
+
+// How long the call may wait, or -1; and its result when that time is up.
+static int64_t timeout_ns(const struct task *task, const struct syscall *call, int64_t *result)
+{
+	struct timespec limit;
+	switch (call->number) {
+#ifdef SYS_epoll_wait
+	case SYS_epoll_wait:
+#endif
+	case SYS_epoll_pwait:
+		*result = 0;
+		return (int)call->arguments[3] < 0 ? -1
+		                                   : (int)call->arguments[3] * (int64_t)1000000;
+	case SYS_rt_sigtimedwait:
+	case SYS_semtimedop:
+		*result = -EAGAIN;
+		uint64_t address = call->arguments[call->number == SYS_semtimedop ? 3 : 2];
+		if (!space_read(task->space, address, &limit, sizeof limit) ||
+		    limit.tv_sec > INT32_MAX)
+			return -1;
+		return limit.tv_sec * 1000000000 + limit.tv_nsec;
+	default:
+		return -1;
+	}
+}
+
+// A traced thread is woken even by a signal that it ignores, and some calls then fail with EINTR.
+// They start again with their whole timeout, so a stream of such signals must not put off its end.
+static void restart_call(struct task *task, struct cpu *cpu)
+{
+	struct syscall call;
+	int64_t result;
+	if (!cpu_syscall(cpu, &call, &result) || result != -EINTR || call.number == SYS_close)
+		return;
+	int64_t now = clock_steady(), limit = timeout_ns(task, &call, &result);
+	if (!task->waiting_since_ns && limit >= 0)
+		task->waiting_since_ns = now;
+	bool expired = limit >= 0 && now - task->waiting_since_ns >= limit;
+	if (expired)
+		task->waiting_since_ns = 0;
+	cpu_set_result(cpu, expired ? result : RESTART_UNLESS_HANDLED);
+	cpu_write(task->id, cpu);
+}
+
+void signals_settle(struct task *task)
+{
+	if (task->fate != FATE_WATCHED)
+		return_to_hook(task);
+	struct cpu cpu;
+	if (!cpu_read(task->id, &cpu))
+		return;
+	bool in_handler = task->delivering &&
+	                  (cpu_pc(&cpu) != task->signal_pc || cpu_sp(&cpu) != task->signal_sp);
+	task->delivering = false;
+	if (!in_handler) {
+		restart_call(task, &cpu);
+		return;
+	}
+	task->handlers++;
+	task->waiting_since_ns = 0;
+	signals_read_mask(task);
+}

@@ -1,0 +1,62 @@
+// The memory of a process: which files are mapped in it as code, and the breakpoints in them.
+#pragma once
+
+#include "indexer/record/ptrace/syscall_sites.h"
+#include "indexer/record/session/session.h"
+
+enum { BREAKPOINT = 0xcc };
+
+// One executable segment.
+struct mapping {
+	uint64_t start, end;
+	uint64_t bias; // added to link-time addresses
+	struct code_file *file;
+	const struct syscall_sites *sites;
+	struct binary_watch *watch; // NULL if it has no probes
+	bool hooked;                // its system calls have breakpoints
+	bool rewritten;             // the program may have written to it
+};
+
+struct space {
+	struct session *session;
+	struct execution *execution;
+	unsigned users; // threads
+	int memory;     // /proc/PID/mem, which writes even to read-only pages
+	VEC(struct mapping) mappings;
+	uint64_t spare_syscall; // an instruction that never has a breakpoint, or 0
+	bool stops_always;      // not every system call that matters has a breakpoint
+	bool released;          // it is being given up: its breakpoints are out, and get no more
+};
+
+// Each has one user. `memory` is negative if the kernel refuses access.
+struct space *space_new(struct session *session, struct execution *execution, pid_t process);
+struct space *space_copy(const struct space *parent, pid_t child);
+void space_leave(struct space *space);
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
+
+// Reads a string, cut to fit; "" if there is none.
+void space_read_string(const struct space *space, uint64_t address, char *string, size_t size);
+
+// The mapping that holds `address`, or NULL.
+struct mapping *space_mapping_at(const struct space *space, uint64_t address);
+
+// Forgets the mappings that meet [start, end).
+void space_forget(struct space *space, uint64_t start, uint64_t end);
+
+// The rows of the mapping's probes that lie in [start, end).
+struct span mapping_probes(const struct mapping *mapping, uint64_t start, uint64_t end);
+uint64_t mapping_probe_address(const struct mapping *mapping, uint32_t row);
+
+bool mapping_has_hook(const struct mapping *mapping, uint64_t address);
+
+// Puts breakpoints on the hooks, and on the probes that are yet to be hit, in [start, end). False
+// if the memory cannot be written, or does not hold the file's code.
+bool mapping_arm(const struct space *space, const struct mapping *mapping, uint64_t start,
+                 uint64_t end);
+void mapping_disarm(const struct space *space, const struct mapping *mapping, uint64_t start,
+                    uint64_t end);
+
+// Takes out the breakpoint of one probe, unless a hook needs it.
+void mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row);

@@ -1,0 +1,78 @@
+#include "indexer/record/ptrace/syscall_kinds.h"
+
+#include <sys/syscall.h>
+
+enum { CLONE3 = 435 }; // on every processor; older headers lack it
+
+enum syscall_kind syscall_kind_of(uint64_t number)
+{
+	switch (number) {
+#ifdef SYS_mmap
+	case SYS_mmap:
+		return SYSCALL_MAP;
+#endif
+	case SYS_munmap:
+		return SYSCALL_UNMAP;
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+		return SYSCALL_PROTECT;
+	case SYS_madvise:
+		return SYSCALL_ADVISE;
+	case SYS_rt_sigaction:
+		return SYSCALL_SET_ACTION;
+	case SYS_rt_sigprocmask:
+		return SYSCALL_SET_MASK;
+	case SYS_rt_sigreturn:
+		return SYSCALL_SIGNAL_RETURN;
+	case SYS_execve:
+		return SYSCALL_EXEC;
+	case SYS_execveat:
+		return SYSCALL_EXEC_AT;
+	case SYS_clone:
+		return SYSCALL_CLONE;
+	case CLONE3:
+		return SYSCALL_CLONE3;
+	case SYS_ptrace:
+		return SYSCALL_PTRACE;
+	case SYS_prctl:
+		return SYSCALL_PRCTL;
+	case SYS_seccomp:
+		return SYSCALL_SECCOMP;
+	case SYS_setuid:
+	case SYS_setgid:
+	case SYS_setreuid:
+	case SYS_setregid:
+	case SYS_setresuid:
+	case SYS_setresgid:
+	case SYS_setfsuid:
+	case SYS_setfsgid:
+		return SYSCALL_CHANGE_USER;
+#ifdef SYS_open
+	case SYS_open:
+		return SYSCALL_OPEN;
+#endif
+	case SYS_openat:
+		return SYSCALL_OPEN_AT;
+	default:
+		return SYSCALL_HARMLESS;
+	}
+}
+
+enum syscall_kind syscall_kind_of_i386(uint64_t number)
+{
+	enum { EXECVE = 11, PTRACE = 26, CLONE = 120, EXECVEAT = 358 };
+	switch (number) {
+	case EXECVE:
+		return SYSCALL_EXEC;
+	case EXECVEAT:
+		return SYSCALL_EXEC_AT;
+	case PTRACE:
+		return SYSCALL_PTRACE;
+	case CLONE:
+		return SYSCALL_CLONE;
+	case CLONE3:
+		return SYSCALL_CLONE3;
+	default:
+		return SYSCALL_HARMLESS;
+	}
+}

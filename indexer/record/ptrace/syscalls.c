@@ -1,0 +1,266 @@
+#include "indexer/record/ptrace/syscalls.h"
+
+#include "indexer/record/ptrace/loading.h"
+#include "indexer/record/ptrace/release.h"
+#include "indexer/record/ptrace/signals.h"
+#include "indexer/record/session/proc.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/audit.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// Linux 5.3 has these, and the headers of older C libraries do not.
+enum { GET_SYSCALL_INFO = 0x420e, STOP_AT_ENTRY = 1 };
+struct syscall_stop {
+	uint8_t kind;
+	uint32_t architecture;
+	uint64_t pc, sp;
+	union {
+		struct syscall call;
+		int64_t result;
+	};
+};
+
+static uint64_t clone_flags(const struct task *task)
+{
+	uint64_t flags = task->call.arguments[0];
+	if (task->kind == SYSCALL_CLONE3 &&
+	    !space_read(task->space, task->call.arguments[0], &flags, sizeof flags))
+		return 0;
+	return flags;
+}
+
+uint64_t syscalls_clone_flags(const struct task *task, int event)
+{
+	if (task->kind == SYSCALL_CLONE || task->kind == SYSCALL_CLONE3)
+		return clone_flags(task);
+	if (event == PTRACE_EVENT_CLONE)
+		return CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
+	return event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
+}
+
+// A child that was not traced would die of its first breakpoint.
+static void keep_child_traced(struct task *task)
+{
+	uint64_t flags = clone_flags(task);
+	struct cpu cpu;
+	if (!(flags & CLONE_UNTRACED) || task->space->released)
+		return;
+	flags &= ~(uint64_t)CLONE_UNTRACED;
+	if (task->kind == SYSCALL_CLONE3) {
+		space_write(task->space, task->call.arguments[0], &flags, sizeof flags);
+	} else if (cpu_read(task->id, &cpu)) {
+		cpu_set_first_argument(&cpu, flags);
+		cpu_write(task->id, &cpu);
+	}
+}
+
+// The filter may reach the other threads too.
+static void note_sandbox(const struct task *task)
+{
+	VEC_EACH (other, &task->tasks->all)
+		if ((*other)->process == task->process)
+			(*other)->sandboxed = true;
+}
+
+static bool is_status_file(const char *path)
+{
+	return starts_with(path, "/proc/") && ends_with(path, "/status");
+}
+
+static bool is_xray_log(const struct session *session, const char *path)
+{
+	return session->log_prefix && starts_with(path, session->log_prefix);
+}
+
+static void read_opened_path(const struct task *task, char *path, size_t size)
+{
+	space_read_string(task->space, task->call.arguments[task->kind == SYSCALL_OPEN_AT], path,
+	                  size);
+}
+
+static bool open_starts(const struct task *task)
+{
+	char path[PATH_MAX];
+	read_opened_path(task, path, sizeof path);
+	return is_status_file(path) || is_xray_log(task->space->session, path);
+}
+
+static void open_ends(struct task *task, int descriptor)
+{
+	struct session *session = task->space->session;
+	char path[PATH_MAX];
+	read_opened_path(task, path, sizeof path);
+	if (is_status_file(path))
+		task->status_file = descriptor;
+	else
+		VEC_PUSH(&session->logs, (struct xray_log){ arena_string(&session->arena, path),
+		                                            task->space->execution });
+}
+
+// Test frameworks look here for a debugger, and then answer a failure with a breakpoint.
+static void hide_tracer(const struct task *task, uint64_t buffer, size_t size)
+{
+	char status[4096], line[32];
+	size = LESSER(size, sizeof status);
+	size_t length = (size_t)snprintf(line, sizeof line, "TracerPid:\t%d\n", getpid());
+	const char *found = space_read(task->space, buffer, status, size)
+	                            ? memmem(status, size, line, length)
+	                            : NULL;
+	if (!found)
+		return;
+	// The length stays, for readers that seek.
+	snprintf(line, sizeof line, "TracerPid:\t%-*d\n", (int)(length - strlen("TracerPid:\t\n")),
+	         0);
+	space_write(task->space, buffer + (uint64_t)(found - status), line, length);
+}
+
+static void follow_status_file(struct task *task, int64_t result)
+{
+	const struct syscall *call = &task->call;
+	if (task->status_file < 0 || (int)call->arguments[0] != task->status_file)
+		return;
+	uint64_t first_buffer;
+	if (call->number == SYS_close)
+		task->status_file = -1;
+	else if (result > 0 && (call->number == SYS_read || call->number == SYS_pread64))
+		hide_tracer(task, call->arguments[1], (size_t)result);
+	else if (result > 0 && call->number == SYS_readv &&
+	         space_read(task->space, call->arguments[1], &first_buffer, sizeof first_buffer))
+		hide_tracer(task, first_buffer, (size_t)result);
+}
+
+// Gives whether the call's end must be seen.
+static bool call_starts(struct task *task)
+{
+	switch (task->kind) {
+	case SYSCALL_MAP:
+		return loading_map_starts(task);
+	case SYSCALL_UNMAP:
+		loading_unmap_starts(task);
+		return false;
+	case SYSCALL_PROTECT:
+		return loading_protect_starts(task);
+	case SYSCALL_ADVISE:
+		return loading_advise_starts(task);
+	case SYSCALL_SET_ACTION:
+		return signals_action_starts(task);
+	case SYSCALL_SET_MASK:
+		return task->call.arguments[1] != 0;
+	case SYSCALL_CLONE:
+	case SYSCALL_CLONE3:
+		keep_child_traced(task);
+		return true;
+	case SYSCALL_PRCTL:
+		if ((int)task->call.arguments[0] == PR_SET_SECCOMP)
+			note_sandbox(task);
+		return (int)task->call.arguments[0] == PR_SET_DUMPABLE;
+	case SYSCALL_SECCOMP:
+		note_sandbox(task);
+		return false;
+	case SYSCALL_OPEN:
+	case SYSCALL_OPEN_AT:
+		return open_starts(task);
+	default:
+		return true;
+	}
+}
+
+static void call_succeeds(struct task *task, int64_t result)
+{
+	switch (task->kind) {
+	case SYSCALL_MAP:
+		loading_map_ends(task, (uint64_t)result);
+		break;
+	case SYSCALL_PROTECT:
+		loading_protect_ends(task);
+		break;
+	case SYSCALL_EXEC:
+	case SYSCALL_EXEC_AT:
+		loading_arm_program(task);
+		break;
+	case SYSCALL_PRCTL:
+	case SYSCALL_CHANGE_USER:
+		release_if_unreachable(task);
+		break;
+	case SYSCALL_OPEN:
+	case SYSCALL_OPEN_AT:
+		open_ends(task, (int)result);
+		break;
+	default:
+		break;
+	}
+}
+
+static void take_exit(struct task *task, int64_t result)
+{
+	if (result != -EINTR)
+		task->waiting_since_ns = 0;
+	follow_status_file(task, result);
+	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
+		task->handlers--;
+	if (task->kind == SYSCALL_SET_MASK || task->kind == SYSCALL_SIGNAL_RETURN)
+		signals_read_mask(task);
+	else if (task->kind == SYSCALL_SET_ACTION && result == 0)
+		signals_action_ends(task);
+	else if (task->kind == SYSCALL_PTRACE)
+		release_ptrace_ends(task, result);
+	else if (task->kind == SYSCALL_ADVISE && !task->space->released)
+		loading_advise_ends(task);
+	else if (result >= 0 && !task->space->released)
+		call_succeeds(task, result);
+	// A call that is made for it here cannot break a restartable sequence, as it could at a
+	// probe.
+	if (!task->sandboxed || task->kind == SYSCALL_EXEC)
+		signals_restore_action(task);
+	task->kind = SYSCALL_HARMLESS;
+	task->call.number = UINT64_MAX;
+	// An interrupt that woke the call is used up, and what it cut short must be restarted.
+	if (result == -EINTR)
+		task_interrupt(task);
+	task_resume(task, 0);
+}
+
+static void take_entry(struct task *task, const struct syscall_stop *stop)
+{
+	task->call = stop->call;
+	task->call_pc = task->hook ? task->hook + SYSCALL_SIZE : stop->pc;
+	// From here on it is as if the hooked instruction had made the call.
+	if (task->hook)
+		cpu_jump(task->id, task->call_pc);
+	task->hook = 0;
+	task->kind = stop->architecture == AUDIT_ARCH_I386 && HOST_MACHINE == EM_X86_64
+	                     ? syscall_kind_of_i386(stop->call.number)
+	                     : syscall_kind_of(stop->call.number);
+	if ((task->kind == SYSCALL_EXEC || task->kind == SYSCALL_EXEC_AT) &&
+	    !release_exec_starts(task))
+		return;
+	if (task->kind == SYSCALL_PTRACE && !release_ptrace_starts(task))
+		return;
+	if (!call_starts(task))
+		task->kind = SYSCALL_HARMLESS;
+	task_resume(task, 0);
+}
+
+void syscalls_take_stop(struct task *task)
+{
+	struct syscall_stop stop;
+	if (syscall(SYS_ptrace, GET_SYSCALL_INFO, task->id, sizeof stop, &stop) < 0) {
+		if (errno == ESRCH)
+			return;
+		release_process(task, CAVEAT_PROCESS_ESCAPED,
+		                "ran unwatched: recording needs Linux 5.3 or later");
+		release_detach(task);
+	} else if (stop.kind == STOP_AT_ENTRY) {
+		take_entry(task, &stop);
+	} else {
+		take_exit(task, stop.result);
+	}
+}

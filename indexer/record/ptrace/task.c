@@ -1,0 +1,186 @@
+#include "indexer/record/ptrace/task.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum { RED_ZONE = 128, SCRATCH_SIZE = 64 };
+
+bool tasks_seize(pid_t id)
+{
+	// Without its supervisor a process could only die of its next breakpoint, or handle it
+	// wrongly.
+	long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
+	               PTRACE_O_TRACEEXIT | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+	               PTRACE_O_TRACECLONE;
+	return ptrace(PTRACE_SEIZE, id, NULL, options) == 0;
+}
+
+struct task *tasks_find(const struct tasks *tasks, pid_t id)
+{
+	uint32_t row = map_get(&tasks->rows, (uint64_t)id);
+	return row < tasks->all.count && tasks->all.items[row]->id == id ? tasks->all.items[row]
+	                                                                 : NULL;
+}
+
+struct task *tasks_add(struct tasks *tasks, pid_t id)
+{
+	struct task *task = xmalloc(sizeof *task);
+	*task = (struct task){ tasks, id, id, .status_file = -1 };
+	map_put(&tasks->rows, (uint64_t)id, (uint32_t)tasks->all.count);
+	VEC_PUSH(&tasks->all, task);
+	return task;
+}
+
+void task_rename(struct task *task, pid_t id)
+{
+	struct map *rows = &task->tasks->rows;
+	map_put(rows, (uint64_t)id, map_get(rows, (uint64_t)task->id));
+	task->id = id;
+}
+
+static void leave_action(struct task *task)
+{
+	if (task->action && !--task->action->users)
+		free(task->action);
+}
+
+void task_unshare_action(struct task *task)
+{
+	struct trap_action *own = xcalloc(1, sizeof *own);
+	if (task->action)
+		*own = *task->action;
+	// Another thread's breakpoint may have reset the kernel's just now.
+	own->stale |= own->users > 1;
+	own->users = 1;
+	leave_action(task);
+	task->action = own;
+}
+
+void task_resume_waiters(const struct task *task)
+{
+	VEC_EACH (other, &task->tasks->all) {
+		if ((*other)->awaited == task->id) {
+			(*other)->awaited = 0;
+			task_resume(*other, 0);
+		}
+	}
+}
+
+void task_remove(struct task *task)
+{
+	struct tasks *tasks = task->tasks;
+	uint32_t row = map_get(&tasks->rows, (uint64_t)task->id);
+	struct task *last = tasks->all.items[--tasks->all.count];
+	tasks->all.items[row] = last;
+	map_put(&tasks->rows, (uint64_t)last->id, row);
+	task_resume_waiters(task);
+	leave_action(task);
+	space_leave(task->space);
+	free(task);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	while (tasks->all.count)
+		task_remove(VEC_LAST(&tasks->all));
+	VEC_EACH (sites, &tasks->sites) {
+		if (*sites)
+			syscall_sites_free(*sites);
+		free(*sites);
+	}
+	vec_free(&tasks->sites);
+	vec_free(&tasks->all);
+	map_free(&tasks->rows);
+}
+
+void task_interrupt(const struct task *task)
+{
+	ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
+}
+
+void task_resume(struct task *task, int signal)
+{
+	// Any stop uses up an interrupt.
+	if (task->fate != FATE_WATCHED)
+		task_interrupt(task);
+	bool stops_at_calls = task->hook || task->kind != SYSCALL_HARMLESS || task->handlers ||
+	                      task->waiting_since_ns || task->status_file >= 0 ||
+	                      task->space->stops_always;
+	ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->id, NULL, (long)signal);
+}
+
+uint64_t task_mask(const struct task *task)
+{
+	uint64_t mask = 0;
+	ptrace(PTRACE_GETSIGMASK, task->id, sizeof mask, &mask);
+	return mask;
+}
+
+void task_set_mask(const struct task *task, uint64_t mask)
+{
+	ptrace(PTRACE_SETSIGMASK, task->id, sizeof mask, &mask);
+}
+
+bool task_save(const struct task *task, struct saved_state *saved)
+{
+	if (!task->space->spare_syscall || !cpu_read(task->id, &saved->cpu))
+		return false;
+	saved->mask = task_mask(task);
+	task_set_mask(task, UINT64_MAX);
+	return true;
+}
+
+void task_restore(const struct task *task, const struct saved_state *saved)
+{
+	cpu_write(task->id, &saved->cpu);
+	task_set_mask(task, saved->mask);
+}
+
+uint64_t task_scratch(const struct task *task)
+{
+	struct cpu cpu;
+	return cpu_read(task->id, &cpu) ? (cpu_sp(&cpu) - RED_ZONE - SCRATCH_SIZE) & ~(uint64_t)15
+	                                : 0;
+}
+
+// Runs to the end of the next system call. False if the thread is killed first.
+static bool run_through_call(struct task *task, int signal)
+{
+	for (int stops = 0, status; stops < 2;) {
+		ptrace(PTRACE_SYSCALL, task->id, NULL, (long)signal);
+		if (waitpid(task->id, &status, __WALL) != task->id)
+			return false;
+		int event = status >> 16;
+		if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT) {
+			task->tasks->deferred_id = task->id;
+			task->tasks->deferred_status = status;
+			return false;
+		}
+		bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
+		stops += at_call;
+		signal = at_call || event ? 0 : WSTOPSIG(status); // SIGSTOP cannot be blocked
+	}
+	return true;
+}
+
+int64_t task_inject(struct task *task, int signal, const struct syscall *call)
+{
+	struct saved_state saved;
+	if (task->tasks->deferred_id == task->id || !task_save(task, &saved))
+		return -ESRCH;
+	struct cpu cpu = saved.cpu;
+	cpu_prepare_syscall(&cpu, task->space->spare_syscall, call);
+	if (!cpu_write(task->id, &cpu) || !run_through_call(task, signal) ||
+	    !cpu_read(task->id, &cpu))
+		return -ESRCH;
+	struct syscall made;
+	int64_t result;
+	cpu_syscall(&cpu, &made, &result);
+	task_restore(task, &saved);
+	// It is only on the way through the signal code that the kernel restarts the thread's own
+	// call, or has it join a stop of its process.
+	task_interrupt(task);
+	return result;
+}

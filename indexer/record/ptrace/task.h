@@ -1,0 +1,106 @@
+// The threads that the supervisor traces. All but tasks_find() are for a thread that is stopped.
+#pragma once
+
+#include "indexer/record/ptrace/cpu.h"
+#include "indexer/record/ptrace/space.h"
+#include "indexer/record/ptrace/syscall_kinds.h"
+
+// The kernel's struct sigaction.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+// What the program has asked to happen on SIGTRAP. The threads of a process share one.
+struct trap_action {
+	struct signal_action asked;
+	unsigned users;
+	bool stale; // the kernel may have the default instead
+};
+
+enum fate {
+	FATE_WATCHED,
+	FATE_UNCLAIMED, // it is new, and its parent has yet to say so
+	FATE_LEAVING,   // it is detached at its next clean stop
+	FATE_LENDING,   // there it is put to sleep instead, for another tracer to look at
+	FATE_LENT,
+	FATE_RETURNING, // it is traced again, and wakes at its next stop
+};
+
+// A thread's state while the supervisor has it do something else.
+struct saved_state {
+	struct cpu cpu;
+	uint64_t mask;
+};
+
+struct task {
+	struct tasks *tasks;
+	pid_t id, process;
+	enum fate fate;
+	struct space *space;
+
+	struct trap_action *action;
+	bool traps_blocked; // as the program has it
+	bool sandboxed;     // by seccomp, which may kill for a call that the supervisor makes
+	unsigned handlers;  // entered and not yet returned from
+	bool delivering;    // a signal, at these:
+	uint64_t signal_pc, signal_sp;
+	bool trap_is_ready; // the program's own SIGTRAP is coming back, and its action is in place
+
+	uint64_t hook;          // the breakpoint whose system call it is about to make, or 0
+	enum syscall_kind kind; // of the call whose end must be seen
+	struct syscall call;
+	uint64_t call_pc;
+	struct signal_action new_action;
+	int64_t waiting_since_ns; // in a call that was restarted; else 0
+	int status_file;          // its descriptor of /proc/self/status, or -1
+
+	pid_t awaited;  // it is held until the supervisor has let go of that thread; or 0
+	pid_t borrower; // of a lent thread
+	struct saved_state before_loan;
+	int first_stop; // the signal that an unclaimed thread stopped with, at this time:
+	int64_t appeared_ns;
+};
+
+struct tasks {
+	struct session *session;
+	VEC(struct task *) all;
+	struct map rows;                   // by id; a row may since hold another
+	VEC(struct syscall_sites *) sites; // by the row of a code file
+	// A stop that was met while waiting for one thread, for the main loop to take.
+	pid_t deferred_id;
+	int deferred_status;
+};
+
+// Starts to trace a thread, with errno set on failure. Those that it starts are traced too.
+bool tasks_seize(pid_t id);
+
+struct task *tasks_find(const struct tasks *tasks, pid_t id);
+struct task *tasks_add(struct tasks *tasks, pid_t id);
+void tasks_free(struct tasks *tasks);
+
+// For a thread that has taken its leader's id by calling exec.
+void task_rename(struct task *task, pid_t id);
+
+// Forgets it, and resumes any thread that was held for it.
+void task_remove(struct task *task);
+void task_resume_waiters(const struct task *task);
+
+// Gives it an action of its own, which starts as the one it has.
+void task_unshare_action(struct task *task);
+
+void task_interrupt(const struct task *task); // it need not be stopped
+void task_resume(struct task *task, int signal);
+
+uint64_t task_mask(const struct task *task);
+void task_set_mask(const struct task *task, uint64_t mask);
+
+// Saves the registers and the signal mask, and blocks every signal.
+bool task_save(const struct task *task, struct saved_state *saved);
+void task_restore(const struct task *task, const struct saved_state *saved);
+
+// Where the supervisor may put up to 64 bytes on its stack.
+uint64_t task_scratch(const struct task *task);
+
+// Has it make a system call, and gives the result. It must not be entering one of its own. If it is
+// stopped for `signal`, that will be delivered again.
+int64_t task_inject(struct task *task, int signal, const struct syscall *call);

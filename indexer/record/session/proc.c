@@ -1,0 +1,87 @@
+#include "indexer/record/session/proc.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct proc_path proc_path(pid_t pid, const char *format, ...)
+{
+	struct proc_path path;
+	size_t length = (size_t)snprintf(path.text, sizeof path.text, "/proc/%d/", pid);
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(path.text + length, sizeof path.text - length, format, arguments);
+	va_end(arguments);
+	return path;
+}
+
+void proc_read(pid_t pid, const char *name, struct text *content)
+{
+	SCOPED(close_descriptor)
+	int file = open(proc_path(pid, "%s", name).text, O_RDONLY | O_CLOEXEC);
+	char block[8192];
+	for (ssize_t size; file >= 0 && (size = read(file, block, sizeof block)) > 0;)
+		text_add_bytes(content, block, (size_t)size);
+}
+
+char *proc_link(const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof target);
+	return xformat("%.*s", (int)GREATER(length, 0), target);
+}
+
+uint64_t proc_status_number(pid_t pid, const char *field, int base)
+{
+	SCOPED(text_free) struct text status = { 0 };
+	proc_read(pid, "status", &status);
+	SCOPED(free_string) char *heading = xformat("\n%s:\t", field);
+	const char *line = strstr(text_string(&status), heading);
+	return line ? strtoull(memrchr(line, '\t', 1 + strcspn(line + 1, "\n")), NULL, base) : 0;
+}
+
+const char *environment_value(const struct text *environment, const char *name)
+{
+	size_t length = strlen(name);
+	for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1)
+		if (starts_with(environment->data + at, name) &&
+		    environment->data[at + length] == '=')
+			return environment->data + at + length + 1;
+	return NULL;
+}
+
+// A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH".
+void proc_maps_read(pid_t pid, struct proc_maps *maps)
+{
+	proc_read(pid, "maps", &maps->content);
+	char *rest = maps->content.data;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		const char *range = strsep(&line, " "), *permissions = strsep(&line, " ");
+		const char *offset = strsep(&line, " ");
+		strsep(&line, " ");
+		if (!line || !strchr(permissions, 'x') || !strchr(line, '/'))
+			continue;
+		char *dash;
+		uint64_t start = strtoull(range, &dash, 16);
+		VEC_PUSH(&maps->code,
+		         (struct proc_mapping){ start, strtoull(dash + 1, NULL, 16),
+		                                strtoull(offset, NULL, 16),
+		                                strtoull(line, NULL, 10), strchr(line, '/') });
+	}
+}
+
+void proc_maps_free(struct proc_maps *maps)
+{
+	vec_free(&maps->code);
+	text_free(&maps->content);
+}
+
+char *proc_mapping_access(pid_t pid, const struct proc_mapping *mapping)
+{
+	struct stat status;
+	if (stat(mapping->path, &status) == 0 && status.st_ino == mapping->inode)
+		return xstrdup(mapping->path);
+	return xformat("/proc/%d/root%s", pid, mapping->path);
+}

@@ -1,0 +1,73 @@
+#include "indexer/record/session/relay.h"
+
+#include "db/base/clock.h"
+#include "db/base/stand_in.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { SECOND_NS = 1000000000 };
+
+// The stand-in and the supervisor are in the command's group, so a signal to the group reaches all
+// three. One that the supervisor got by itself is remembered here, and its relayed copy is dropped.
+static struct direct_signal {
+	pid_t sender;
+	int64_t at_ns;
+	unsigned count;
+} seen_directly[NSIG];
+
+void relay_start(struct inherited_signals *inherited)
+{
+	sigset_t awaited = stand_in_signals();
+	sigprocmask(SIG_BLOCK, &awaited, &inherited->mask);
+	// Were it ignored, the command's status would be thrown away.
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited->child_action);
+	// The command needs its supervisor in order to stop, and may handle these instead.
+	sigset_t stops;
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTSTP);
+	sigaddset(&stops, SIGTTIN);
+	sigaddset(&stops, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &stops, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGCHLD);
+	prctl(PR_SET_NAME, "supervisor"); // so that `pkill sledmap` finds only the stand-in
+}
+
+static bool was_seen_directly(int number, pid_t sender)
+{
+	struct direct_signal *seen = &seen_directly[number];
+	if (!seen->count || seen->sender != sender || clock_steady() - seen->at_ns > SECOND_NS)
+		return false;
+	seen->count--;
+	return true;
+}
+
+static void note_seen_directly(int number, pid_t sender)
+{
+	unsigned earlier = was_seen_directly(number, sender) ? seen_directly[number].count + 1 : 0;
+	seen_directly[number] = (struct direct_signal){ sender, clock_steady(), earlier + 1 };
+}
+
+enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
+{
+	sigset_t set = stand_in_signals();
+	siginfo_t received;
+	int number =
+	        sigtimedwait(&set, &received,
+	                     &(struct timespec){ timeout_ns / SECOND_NS, timeout_ns % SECOND_NS });
+	if (number < 0 || number == SIGCHLD)
+		return stand_in_is_gone() ? RELAY_ORPHANED : RELAY_NOTHING;
+	bool relayed = stand_in_sent(&received);
+	if (relayed && was_seen_directly(number, received.si_value.sival_int))
+		return RELAY_NOTHING;
+	if (!relayed)
+		note_seen_directly(number, received.si_pid);
+	if (!relayed && number == SIGUSR1)
+		return RELAY_SNAPSHOT_WANTED;
+	if (!command)
+		return RELAY_END_WANTED;
+	// A command that has made a group of its own would have been the leader of ours.
+	if (relayed || (received.si_pid != command && getpgid(command) != getpgrp()))
+		kill(command, number);
+	return RELAY_NOTHING;
+}

@@ -1,0 +1,27 @@
+// Signals for `record`, which is two processes: the stand-in that the user started, and its child,
+// the supervisor. If the stand-in is killed, the supervisor can still take its probes out.
+#pragma once
+
+#include "db/base/compiler.h"
+
+#include <signal.h>
+
+// The signal state that this process started with, and that the command must start with too.
+struct inherited_signals {
+	sigset_t mask;
+	struct sigaction child_action;
+};
+
+// Blocks the signals that relay_wait() takes. They stay blocked, so that a second Ctrl-C does not
+// lose the recording.
+void relay_start(struct inherited_signals *inherited);
+
+enum relay_event {
+	RELAY_NOTHING, // time is up, a child has news, or the signal is dealt with
+	RELAY_SNAPSHOT_WANTED,
+	RELAY_END_WANTED, // there is no command left to pass the signal to
+	RELAY_ORPHANED,   // the stand-in is gone
+};
+
+// Waits for one signal, and passes it to `command` (or 0) unless that has had it already.
+enum relay_event relay_wait(pid_t command, int64_t timeout_ns);

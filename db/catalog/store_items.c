@@ -47,6 +47,7 @@ struct error *run_open(struct store *store, const struct run_id *id, struct run 
 		return item_gone(store, "run");
 	struct key key = KEY_OF(SPACE_RUN_TABLES, id);
 	*run = xcalloc(1, sizeof **run);
+	(*run)->users = 1;
 	struct error *err = item_open(&snapshot->transaction, &key, stored.manifest_checksum,
 	                              !snapshot->is_fixed, &(*run)->item);
 	if (err)
@@ -56,9 +57,10 @@ struct error *run_open(struct store *store, const struct run_id *id, struct run 
 
 void run_close(struct run **run)
 {
-	if (!*run)
-		return;
-	item_close(&(*run)->item);
-	free(*run);
+	if (*run && !--(*run)->users) {
+		item_close(&(*run)->item);
+		vec_free(&(*run)->object_sites);
+		free(*run);
+	}
 	*run = NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "db/base/note.h"
 #include "db/catalog/store_private.h"
+#include "db/catalog/twins.h"
 
 static void forget_results(struct removal *removal)
 {
@@ -84,30 +85,29 @@ static struct error *remove_if_unused(struct catalog *catalog, struct removal *r
 	return NULL;
 }
 
-// A binary without runs is still in use as the debug info of a twin that has some.
-static struct error *twin_has_runs(struct catalog *catalog, const binary_list *all,
-                                   const struct sha256 *sha256, bool *has)
+static int compare_with_entry(const void *sha256, const void *entry)
 {
-	SCOPED(stored_binary_free) struct stored_binary binary = { 0 };
-	TRY(catalog_get_binary(catalog, sha256, &binary));
-	*has = false;
-	VEC_EACH (other, all) {
-		SCOPED(stored_binary_free) struct stored_binary twin = { 0 };
-		if (binaries_are_twins(&binary.entry, other))
-			TRY(catalog_get_binary(catalog, &other->sha256, &twin));
-		*has |= twin.runs.count != 0;
-	}
-	return NULL;
+	return memcmp(sha256, &((const struct binary_entry *)entry)->sha256, SHA256_SIZE);
 }
 
+// A binary without runs is still in use as the debug info of a twin that has some.
 static struct error *remove_unused(struct catalog *catalog, struct removal *removal)
 {
 	SCOPED(binary_list_free) binary_list all = { 0 };
 	TRY(catalog_list_binaries(catalog, &all));
+	if (!all.count)
+		return NULL;
+	SCOPED(free_pointer) uint32_t *best = catalog_best_twins(&all);
+	SCOPED(free_pointer) bool *in_use = xcalloc(all.count, sizeof *in_use); // by best twin
+	for (size_t row = 0; row < all.count; row++) {
+		SCOPED(stored_binary_free) struct stored_binary binary = { 0 };
+		TRY(catalog_get_binary(catalog, &all.items[row].sha256, &binary));
+		in_use[best[row]] |= binary.runs.count != 0;
+	}
 	VEC_EACH (sha256, &removal->unused_binaries) {
-		bool in_use;
-		TRY(twin_has_runs(catalog, &all, sha256, &in_use));
-		if (!in_use)
+		const struct binary_entry *entry =
+		        bsearch(sha256, all.items, all.count, sizeof *entry, compare_with_entry);
+		if (entry && !in_use[best[entry - all.items]])
 			TRY(remove_if_unused(catalog, removal, sha256));
 	}
 	return NULL;

@@ -22,7 +22,19 @@ void run_tables_free(struct run_tables *tables);
 
 struct run {
 	struct item item;
+	atomic_uint users;
+	VEC(struct span) object_sites; // for each object, once it is shared
 };
+
+// Gives one more reference to the run, to be closed like the first. The first call prepares it for
+// many questions about single objects, and is not for several threads.
+struct run *run_share(struct run *run, uint32_t object_count);
+
+// Rows of `sites` that include all those of one object, and perhaps others.
+struct span run_sites_around(const struct run *run, uint32_t object);
+
+// The rows of `watched` for one object.
+struct span run_watched_of(const struct run *run, uint32_t object);
 
 // False if the release that ingested the run did not know the table. It then reads as empty.
 static inline bool run_has_table(const struct run *run, enum run_table table)

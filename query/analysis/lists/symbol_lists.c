@@ -71,8 +71,9 @@ static struct error *rank_run(const struct selection *selection, uint32_t subjec
 {
 	const struct index *index = selection->subjects.items[subject].index;
 	SCOPED(run_close) struct run *run = NULL;
-	TRY(run_open(selection->store, &selection->runs.items[seen_by.run].id, &run));
-	for (uint32_t i = 0; i < run_site_count(run); i++) {
+	TRY(selection_open_run(selection, seen_by.run, &run));
+	struct span rows = run_sites_around(run, seen_by.object);
+	for (uint32_t i = rows.first; i < rows.first + rows.count; i++) {
 		const struct site *site = run_site(run, i);
 		uint32_t row =
 		        site->object == seen_by.object ? index_body_shown_by(index, site) : NONE;

@@ -3,6 +3,16 @@
 #include "db/base/text.h"
 #include "query/analysis/selection/selector.h"
 
+#include <pthread.h>
+
+// With fewer, unpacking a run for each costs less than holding all the runs in memory.
+enum { SUBJECTS_TO_KEEP_A_RUN = 16 };
+
+struct kept_run {
+	uint32_t subjects;
+	struct run *run; // NULL until it is opened
+};
+
 static struct error *load_catalog(struct store *store, struct selection *selection)
 {
 	*selection = (struct selection){ .store = store };
@@ -48,23 +58,28 @@ static uint32_t subject_of(const struct selection *selection, const struct binar
 	return map_get(&selection->subject_rows, best_twin_of(selection, entry));
 }
 
+// Without its index, and unless a twin of it is there.
+static void add_subject(struct selection *selection, uint32_t row)
+{
+	const struct binary_entry *entries = selection->catalog.items;
+	uint32_t best = selection->best_twins[row], fresh = (uint32_t)selection->subjects.count;
+	if (map_intern(&selection->subject_rows, best, fresh) == fresh)
+		VEC_PUSH(&selection->subjects,
+		         (struct subject){ .entry = &entries[row],
+		                           .debug_level = entries[best].debug_level,
+		                           .stale = binary_is_stale(&entries[best]) });
+}
+
 static struct error *add_subjects(struct selection *selection, const vec_u32 *rows)
 {
-	VEC_EACH (row, rows) {
-		struct subject subject = { .entry = &selection->catalog.items[*row] };
-		if (subject_of(selection, subject.entry) != NONE)
-			continue;
-		uint32_t best = selection->best_twins[*row];
-		map_put(&selection->subject_rows, best, 0);
-		subject.stale = binary_is_stale(&selection->catalog.items[best]);
-		subject.debug_level = selection->catalog.items[best].debug_level;
-		TRY(open_index(selection, best, &subject.index));
-		VEC_PUSH(&selection->subjects, subject);
-	}
+	VEC_EACH (row, rows)
+		add_subject(selection, *row);
 	VEC_SORT(&selection->subjects, compare_subjects);
 	VEC_EACH (subject, &selection->subjects) {
-		map_put(&selection->subject_rows, best_twin_of(selection, subject->entry),
+		uint32_t best = best_twin_of(selection, subject->entry);
+		map_put(&selection->subject_rows, best,
 		        (uint32_t)(subject - selection->subjects.items));
+		TRY(open_index(selection, best, &subject->index));
 		VEC_PUSH(&selection->identities.indexes, subject->index);
 	}
 	identities_settle(&selection->identities);
@@ -83,6 +98,7 @@ static struct error *add_runs_of_subjects(struct selection *selection)
 
 static void attach_runs(struct selection *selection)
 {
+	selection->kept_runs = xcalloc(selection->runs.count, sizeof *selection->kept_runs);
 	for (uint32_t run = 0; run < selection->runs.count; run++) {
 		const struct run_entry *entry = &selection->runs.items[run];
 		for (uint32_t object = 0; object < entry->objects.count; object++) {
@@ -92,9 +108,11 @@ static void attach_runs(struct selection *selection)
 			uint32_t subject =
 			        row == NONE ? NONE
 			                    : subject_of(selection, &selection->catalog.items[row]);
-			if (subject != NONE)
-				VEC_PUSH(&selection->subjects.items[subject].runs,
-				         (struct subject_run){ run, object });
+			if (subject == NONE)
+				continue;
+			selection->kept_runs[run].subjects++;
+			VEC_PUSH(&selection->subjects.items[subject].runs,
+			         (struct subject_run){ run, object });
 		}
 	}
 }
@@ -197,14 +215,45 @@ struct error *selection_open_bound(struct store *store, const vec_string *binari
 	return selection_need_binaries(selection);
 }
 
-struct error *selection_open_binary(struct store *store, const struct sha256 *sha256,
-                                    struct selection *selection)
+static struct error *visit_alone(struct selection *selection, struct subject *subject,
+                                 selection_visitor *visit, void *context)
 {
-	char selector[sizeof "sha256:" + SHA256_HEX_SIZE] = "sha256:";
-	hex_encode(sha256->bytes, SHA256_SIZE, selector + strlen(selector));
-	const char *selectors[] = { selector };
-	return selection_open(store, &(vec_string){ selectors, 1, 1 }, &(vec_string){ 0 },
-	                      selection);
+	uint32_t best = best_twin_of(selection, subject->entry);
+	TRY(open_index(selection, best, &subject->index));
+	struct selection alone = selection_of_subject(selection, subject);
+	VEC_PUSH(&alone.identities.indexes, subject->index);
+	identities_settle(&alone.identities);
+	struct error *err = visit(&alone, context);
+	identities_free(&alone.identities);
+	index_close(&selection->indexes[best]);
+	return err;
+}
+
+struct error *selection_visit_store(struct store *store, selection_visitor *visit, void *context)
+{
+	SCOPED(selection_close) struct selection selection = { 0 };
+	TRY(load_catalog(store, &selection));
+	TRY(store_list_runs(store, NULL, &selection.runs));
+	for (uint32_t row = 0; row < selection.catalog.count; row++)
+		add_subject(&selection, row);
+	attach_runs(&selection);
+	VEC_EACH (subject, &selection.subjects)
+		TRY(visit_alone(&selection, subject, visit, context));
+	return NULL;
+}
+
+struct error *selection_open_run(const struct selection *selection, uint32_t row, struct run **run)
+{
+	static pthread_mutex_t keeping = PTHREAD_MUTEX_INITIALIZER;
+	const struct run_entry *entry = &selection->runs.items[row];
+	struct kept_run *kept = &selection->kept_runs[row];
+	if (kept->subjects < SUBJECTS_TO_KEEP_A_RUN)
+		return run_open(selection->store, &entry->id, run);
+	pthread_mutex_lock(&keeping);
+	struct error *err = kept->run ? NULL : run_open(selection->store, &entry->id, &kept->run);
+	*run = err ? NULL : run_share(kept->run, (uint32_t)entry->objects.count);
+	pthread_mutex_unlock(&keeping);
+	return err;
 }
 
 struct error *selection_open_without_runs(struct store *store, const vec_string *binaries,
@@ -236,6 +285,9 @@ void selection_close(struct selection *selection)
 	free(selection->best_twins);
 	map_free(&selection->subject_rows);
 	identities_free(&selection->identities);
+	for (size_t i = 0; selection->kept_runs && i < selection->runs.count; i++)
+		run_close(&selection->kept_runs[i].run);
+	free(selection->kept_runs);
 	run_list_free(&selection->runs);
 	binary_list_free(&selection->catalog);
 	*selection = (struct selection){ 0 };

@@ -28,6 +28,7 @@ struct selection {
 	uint32_t *best_twins;         // for each row of `catalog`
 	struct map subject_rows;      // by best twin
 	struct index **indexes;       // for each of `catalog`, once opened
+	struct kept_run *kept_runs;   // for each of `runs`
 	struct identities identities; // of the subjects
 };
 
@@ -41,9 +42,12 @@ MUST_USE struct error *selection_open(struct store *store, const vec_string *bin
 MUST_USE struct error *selection_open_bound(struct store *store, const vec_string *binaries,
                                             const vec_string *runs, struct selection *selection);
 
-// Selects one binary with all its runs.
-MUST_USE struct error *selection_open_binary(struct store *store, const struct sha256 *sha256,
-                                             struct selection *selection);
+typedef struct error *selection_visitor(const struct selection *alone, void *context);
+
+// Visits each binary of the store, twins as one, as if it had been selected alone. Only one index
+// is open at a time. `runs` has every run of the store.
+MUST_USE struct error *selection_visit_store(struct store *store, selection_visitor *visit,
+                                             void *context);
 
 // As selection_open(), but reads no runs: for questions to the index alone.
 MUST_USE struct error *selection_open_without_runs(struct store *store, const vec_string *binaries,
@@ -58,6 +62,10 @@ MUST_USE struct error *selection_need_binaries(const struct selection *selection
 // Twins give the same pointer; a binary that is not stored gives NULL. Borrowed.
 MUST_USE struct error *selection_index_of(struct selection *selection, const struct sha256 *sha256,
                                           const struct index **index);
+
+// Opens the tables of a selected run. A run of many subjects is unpacked once for all of them.
+MUST_USE struct error *selection_open_run(const struct selection *selection, uint32_t row,
+                                          struct run **run);
 
 // One of the subjects, as if it had been selected alone. It borrows everything, and is not closed.
 static inline struct selection selection_of_subject(const struct selection *selection,

@@ -1,7 +1,7 @@
 // What a BINARY operand or a --run value names.
 #pragma once
 
-#include "db/catalog/store.h"
+#include "db/catalog/twins.h"
 
 // Appends the rows of `catalog` that `selector` names: all of a tag, else one binary or its
 // twins. Fails if it names none, or is ambiguous.
@@ -18,10 +18,6 @@ MUST_USE struct error *select_one_binary(struct store *store, const char *select
 
 // The row of `catalog` with that SHA-256, or NONE.
 uint32_t catalog_find(const binary_list *catalog, const struct sha256 *sha256);
-
-// For each row, the twin that has the best debug info, perhaps itself. So twins, and only they,
-// have the same number. To be freed.
-uint32_t *catalog_best_twins(const binary_list *catalog);
 
 // Adds a line to the hint of `err` that tells `entry` from other builds.
 MUST_USE struct error *error_list_binary(struct error *err, const struct binary_entry *entry);

@@ -29,17 +29,11 @@ static void add_range(struct bitmap *bitmap, uint64_t start, uint64_t end)
 
 static void find_watched(struct object_log *log)
 {
-	uint32_t count = run_watched_count(log->run);
-	if (!count)
+	struct span rows = run_watched_of(log->run, log->object);
+	if (!rows.count)
 		return;
-	const struct watched *first = run_watched_span(log->run, (struct span){ 0, count });
-	const struct watched *end = first + count;
-	while (first < end && first->object != log->object)
-		first++;
-	while (first < end && end[-1].object != log->object)
-		end--;
-	log->watched = first;
-	log->watched_end = end;
+	log->watched = run_watched_span(log->run, rows);
+	log->watched_end = log->watched + rows.count;
 }
 
 // Of the watched bytes, however the hits of one run divide them into rows.
@@ -116,10 +110,11 @@ static uint32_t size_of_hit(struct object_log *log, uint64_t address)
 static void add_sites(struct object_log *log, struct view *view, uint64_t *calls)
 {
 	const struct index *index = log->index;
-	uint32_t count = run_site_count(log->run), body = NONE;
-	const struct site *sites = run_site_span(log->run, (struct span){ 0, count });
+	struct span rows = run_sites_around(log->run, log->object);
+	uint32_t body = NONE;
+	const struct site *sites = run_site_span(log->run, rows);
 	uint64_t base = index_facts(index)->code_base;
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < rows.count; i++) {
 		const struct site *site = &sites[i];
 		if (site->object != log->object)
 			continue;
@@ -147,7 +142,7 @@ struct error *views_gather(const struct selection *selection, const struct subje
 	VEC_EACH (part, &subject->runs) {
 		const struct run_entry *entry = &selection->runs.items[part->run];
 		SCOPED(run_close) struct run *run = NULL;
-		TRY(run_open(selection->store, &entry->id, &run));
+		TRY(selection_open_run(selection, part->run, &run));
 		item_preload(&run->item, RUN_WATCHED);
 		item_preload(&run->item, RUN_SITES);
 		struct object_log log = { subject->index, entry, run, part->object };

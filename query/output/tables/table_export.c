@@ -8,27 +8,24 @@
 struct exporting {
 	struct store *store;
 	const struct selection *selection; // or NULL
-	binary_list catalog;
 	run_list runs;
 };
 
-static struct error *add_selection(const struct exported_table *table,
-                                   const struct selection *selection, struct rows *rows)
+struct table_output {
+	const struct exported_table *table;
+	struct rows *rows;
+};
+
+static struct error *add_selection(const struct selection *selection, void *context)
 {
+	const struct table_output *output = context;
 	VEC_EACH (subject, &selection->subjects) {
-		struct exported_code code = { selection, subject, .rows = rows };
+		struct exported_code code = { selection, subject, .rows = output->rows };
 		code_key(subject->entry, code.key);
-		TRY(table->add_code(&code));
+		if (!rows_full(output->rows))
+			TRY(output->table->add_code(&code));
 	}
 	return NULL;
-}
-
-static bool has_earlier_twin(const binary_list *catalog, uint32_t row)
-{
-	for (uint32_t earlier = 0; earlier < row; earlier++)
-		if (binaries_are_twins(&catalog->items[earlier], &catalog->items[row]))
-			return true;
-	return false;
 }
 
 // The whole store is taken one binary at a time, so that memory does not grow with it.
@@ -41,18 +38,9 @@ static struct error *add_rows(const struct exporting *exporting, const struct ex
 			table->add_run(run, rows);
 		return NULL;
 	}
-	if (chosen)
-		return add_selection(table, chosen, rows);
-	const binary_list *catalog = &exporting->catalog;
-	for (uint32_t row = 0; row < catalog->count && !rows_full(rows); row++) {
-		if (has_earlier_twin(catalog, row))
-			continue;
-		SCOPED(selection_close) struct selection selection = { 0 };
-		TRY(selection_open_binary(exporting->store, &catalog->items[row].sha256,
-		                          &selection));
-		TRY(add_selection(table, &selection, rows));
-	}
-	return NULL;
+	struct table_output output = { table, rows };
+	return chosen ? add_selection(chosen, &output)
+	              : selection_visit_store(exporting->store, add_selection, &output);
 }
 
 static struct error *write_table(const struct exporting *exporting,
@@ -80,14 +68,11 @@ struct error *table_export(struct store *store, const struct selection *selectio
 		return error_hint(error_errno(ERR_SYSTEM, "%s: cannot be created", directory),
 		                  "Check that its parent exists and that you may write there.");
 	struct exporting exporting = { store, selection };
-	struct error *err = store_list_binaries(store, &exporting.catalog);
-	if (!err)
-		err = store_list_runs(store, NULL, &exporting.runs);
+	struct error *err = store_list_runs(store, NULL, &exporting.runs);
 	for (const struct exported_table *table = exported_tables; table->name && !err; table++)
 		err = error_hint(write_table(&exporting, table, directory, format),
 		                 "The tables in %s are not a whole export: do not load them.",
 		                 directory);
-	binary_list_free(&exporting.catalog);
 	run_list_free(&exporting.runs);
 	return err;
 }

@@ -276,17 +276,19 @@ static void gather_site(const struct index *index, const struct site *site, vec_
 	}
 }
 
-static struct error *add_hits_of(const struct exported_code *code, const struct run_entry *entry)
+static struct error *add_hits_of(const struct exported_code *code, uint32_t number)
 {
+	const struct run_entry *entry = &code->selection->runs.items[number];
 	const struct index *index = code->subject->index;
 	SCOPED(run_close) struct run *run = NULL;
 	SCOPED(vec_free) hit_list hits = { 0 };
 	SCOPED(vec_free) vec_u32 chain = { 0 };
-	TRY(run_open(code->selection->store, &entry->id, &run));
+	TRY(selection_open_run(code->selection, number, &run));
 	VEC_EACH (view, &code->subject->runs) {
-		if (&code->selection->runs.items[view->run] != entry)
+		if (view->run != number)
 			continue;
-		for (uint32_t row = 0; row < run_site_count(run); row++)
+		struct span sites = run_sites_around(run, view->object);
+		for (uint32_t row = sites.first; row < sites.first + sites.count; row++)
 			if (run_site(run, row)->object == view->object)
 				gather_site(index, run_site(run, row), &chain, &hits);
 	}
@@ -315,7 +317,7 @@ static struct error *add_hits(const struct exported_code *code)
 		VEC_PUSH(&runs, view->run);
 	vec_u32_sort_unique(&runs);
 	VEC_EACH (run, &runs)
-		TRY(add_hits_of(code, &code->selection->runs.items[*run]));
+		TRY(add_hits_of(code, *run));
 	return NULL;
 }
 

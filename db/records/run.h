@@ -8,6 +8,9 @@ enum trace_flag {
 	TRACE_CONSTANT_TSC = 1 << 0,
 	TRACE_NONSTOP_TSC = 1 << 1,
 	TRACE_IS_FDR = 1 << 2, // also when it came as YAML
+	// Complete or not, the log would have shown any function with an entry sled that is not in
+	// `unvouched`.
+	TRACE_LISTS_UNVOUCHED = 1 << 3,
 };
 
 // A logged id has its object's number above this many bits.
@@ -101,6 +104,12 @@ struct event {
 	uint16_t depth; // the frames around it, its own aside; at most UINT16_MAX
 };
 
+// A function that a basic log does not show, but whose records it may have lost.
+struct unvouched_function {
+	uint32_t object; // in `run_entry.objects`
+	uint32_t xray_id;
+};
+
 // clang-format off
 #define RUN_TABLES(X) \
 	X(RUN_SITES, sites, site, struct site, 0, DELTA(site, value)) \
@@ -111,5 +120,7 @@ struct event {
 	X(RUN_BUCKETS, buckets, bucket, struct bucket, 0, DELTA(bucket, number)) \
 	X(RUN_EVENTS, events, event, struct event, 0, \
 	  DELTA(event, ticks) | DELTA(event, payload.first)) \
-	X(RUN_PAYLOADS, payloads, payload, uint8_t, 0, 0)
+	X(RUN_PAYLOADS, payloads, payload, uint8_t, 0, 0) \
+	X(RUN_UNVOUCHED, unvouched, unvouched, struct unvouched_function, 0, \
+	  DELTA(unvouched_function, xray_id))
 // clang-format on

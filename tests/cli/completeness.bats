@@ -12,12 +12,18 @@ play() {
 	sledmap ingest --binary endings "${@:2}" xray-log.*
 }
 
-# lost CODE: the run has that caveat and is not complete, so nothing is never-ran.
+# lost CODE: the run has that caveat and is not complete, so nothing that main() leads to is never-ran.
 lost() {
 	contains " $(caveats) " " $1 "
 	equal "$(is_complete)" false
 	equal "$(field_of unused status)" not-seen
 	equal "$(query length never-ran)" 0
+}
+
+# lost_locally CODE: the run has that caveat, which leaves hidden() in doubt and unused() out of it.
+lost_locally() {
+	contains " $(caveats) " " $1 "
+	equal "$(field_of hidden status) $(field_of unused status)" "not-seen never-ran"
 }
 
 @test "an unfiltered log of a program that returns is complete" {
@@ -47,8 +53,33 @@ lost() {
 
 @test "a stack that reaches the default depth limit is found" {
 	BASIC_OPTIONS=$UNFILTERED play deep
-	lost depth-limit
-	equal "$(field_of hidden status)" not-seen
+	lost_locally depth-limit
+	equal "$(is_complete)" false
+}
+
+@test "any depth may be the limit, with any size of buffer" {
+	for options in max_stack_depth=50 max_stack_depth=7 "max_stack_depth=70 thread_buffer_size=100000"; do
+		rm -rf .sledmap xray-log.*
+		BASIC_OPTIONS="$UNFILTERED $options" play deep
+		lost_locally depth-unknown
+	done
+}
+
+@test "a low threshold hides nothing that is then called never-ran" {
+	for threshold in 1 2 3; do
+		rm -rf .sledmap xray-log.*
+		BASIC_OPTIONS="func_duration_threshold_us=$threshold max_stack_depth=1024" play deep
+		lacks "$(field_of hidden status) $(field_of leaf status)" never-ran
+	done
+}
+
+@test "the log of a Rust test binary shows what never ran" {
+	need_rust
+	compile_rust checks --test xray/rust/checks.rs
+	trace ./checks
+	sledmap ingest --binary checks xray-log.*
+	lacks "$(caveats)" -may-be-lost
+	equal "$(field_of checks::halve status) $(field_of checks::refuse status)" "ran never-ran"
 }
 
 @test "a lowered depth limit is found from an argument without its entry" {
@@ -107,19 +138,21 @@ lost() {
 @test "threads that were joined leave the run complete, with a caveat beside the answer" {
 	play joined
 	equal "$(is_complete) $(caveats) $(query '.[0].threads' runs)" "true threads-may-be-lost 3"
-	equal "$(field_of leaf calls)" 1450
+	equal "$(field_of leaf calls) $(field_of lingers status) $(field_of unused status)" "1450 not-seen never-ran"
 	contains "$(sledmap never-ran 2>&1)" "alive at exit"
 }
 
 @test "a thread that wrote nothing is suspected, through code without a sled" {
 	play silent_thread
-	lost threads-may-be-lost
+	lost_locally threads-may-be-lost
+	equal "$(is_complete)" false
 	equal "$(query '.[0].threads' runs)" 1
 }
 
 @test "a thread with open frames makes the run incomplete" {
 	play busy_thread
-	lost threads-may-be-lost
+	lost_locally threads-may-be-lost
+	equal "$(is_complete)" false
 	contains "$(caveats)" frames-left-open
 }
 

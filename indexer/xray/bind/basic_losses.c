@@ -20,12 +20,18 @@ struct loss_check {
 	struct run_entry *entry;
 	uint64_t log_size;
 	bool lossless; // the capture vouches for the options
-	bool complete;
+	struct unvouched *unvouched;
+	struct basic_losses losses;
 };
 
-// Adds a caveat that keeps the run from being complete.
+// Adds the caveat for a sign of loss that reaches only the functions in `unvouched`.
+#define LOCAL_LOSS(check, kind, count, ...)                                                        \
+	((check)->losses.has_sign = true,                                                          \
+	 run_add_caveat((check)->entry, kind, true, count, __VA_ARGS__))
+
+// Adds the caveat for a loss that could hide any function.
 #define LOSS(check, kind, count, ...)                                                              \
-	((check)->complete = false, run_add_caveat((check)->entry, kind, true, count, __VA_ARGS__))
+	((check)->losses.is_unbounded = true, LOCAL_LOSS(check, kind, count, __VA_ARGS__))
 
 // A threshold is a whole number of microseconds, so at most the shortest call rounded down. It
 // has hidden nothing if logging alone takes that long. A few steps that are quicker than any call
@@ -40,50 +46,73 @@ static bool threshold_may_have_hidden(const struct loss_check *check, uint64_t *
 	       ticks_to_ns(runtime->shortest_step, frequency) * (100 + slack_percent);
 }
 
+// Each call within a dropped one makes that two records' time longer.
+static uint32_t most_nested_calls(const struct loss_check *check, uint64_t threshold_us)
+{
+	uint64_t step_ns =
+	        ticks_to_ns(check->runtime->shortest_step, check->fold->ticks_per_second);
+	return step_ns ? (uint32_t)(1 + threshold_us * 1000 / (2 * step_ns)) : NONE;
+}
+
 static void check_threshold(struct loss_check *check)
 {
 	// The threshold acts at an exit.
 	if (check->program && index_sled_count(check->program) &&
 	    !index_logs_exits(check->program) && !check->fold->durations.used)
 		return;
-	uint64_t threshold_us;
 	// A filtered log may keep one short call at each write.
-	if (check->runtime->short_calls <= check->runtime->timed_records / DEFAULT_BUFFER_RECORDS)
-		LOSS(check, CAVEAT_SHORT_CALLS_FILTERED, 0,
-		     "The log shows no calls under 5 us, which XRay drops by default. " RECORD_UNFILTERED);
-	else if (threshold_may_have_hidden(check, &threshold_us))
-		LOSS(check, CAVEAT_SHORT_CALLS_FILTERED, 0,
-		     "The log shows no call under %" PRIu64
-		     " us, so XRay may have dropped them. " RECORD_UNFILTERED,
-		     threshold_us);
-}
-
-// A stack that stops at exactly such a depth has met a limit. One of 1024 is never met.
-static bool is_likely_limit(uint64_t depth)
-{
-	static const uint64_t limits[] = {
-		DEFAULT_STACK_DEPTH, 100, 128, 200, 256, 500, 512, 1000
-	};
-	for (size_t i = 0; i < COUNT_OF(limits); i++)
-		if (depth == limits[i])
-			return true;
-	return false;
+	if (check->runtime->short_calls <= check->runtime->timed_records / DEFAULT_BUFFER_RECORDS) {
+		uint32_t count = unvouched_add(check->unvouched, FROM_ANY_FRAME, NONE);
+		if (count || !check->program)
+			LOCAL_LOSS(
+			        check, CAVEAT_SHORT_CALLS_FILTERED, count,
+			        "The log shows no calls under 5 us, which XRay drops by default. " RECORD_UNFILTERED);
+		return;
+	}
+	uint64_t threshold_us;
+	if (!threshold_may_have_hidden(check, &threshold_us))
+		return;
+	uint32_t count = unvouched_add(check->unvouched, FROM_ANY_FRAME,
+	                               most_nested_calls(check, threshold_us));
+	if (!check->program)
+		LOCAL_LOSS(check, CAVEAT_SHORT_CALLS_FILTERED, 0,
+		           "The log shows no call under %" PRIu64
+		           " us, so XRay may have dropped them. " RECORD_UNFILTERED,
+		           threshold_us);
+	else if (count)
+		run_add_caveat(check->entry, CAVEAT_THRESHOLD_UNKNOWN, true, count,
+		               "The log does not say what its threshold was. One of %" PRIu64
+		               " us could have hidden calls "
+		               "to %u function%s. `sledmap record` settles that.",
+		               threshold_us, count, plural(count));
 }
 
 static void check_depth(struct loss_check *check)
 {
 	const struct basic_runtime *runtime = check->runtime;
-	uint64_t depth = is_likely_limit(runtime->deepest)                   ? runtime->deepest
-	                 : runtime->deepest_unwritten == DEFAULT_STACK_DEPTH ? DEFAULT_STACK_DEPTH
-	                                                                     : 0;
-	if (depth)
-		LOSS(check, CAVEAT_DEPTH_LIMIT, 0,
-		     "XRay's count of the stack depth, which each exception raises for good, stops at "
-		     "%" PRIu64 ": deeper calls were dropped. " RECORD_UNFILTERED,
-		     depth);
+	// Without exits the depth never falls, so a limit would have ended the log.
+	bool only_rises = check->program && !index_logs_exits(check->program);
+	if (only_rises && runtime->deepest == DEFAULT_BUFFER_RECORDS)
+		return;
+	uint32_t count = unvouched_add(check->unvouched,
+	                               only_rises ? FROM_ANYWHERE : FROM_DEEPEST_FRAMES, NONE);
+	if (runtime->deepest == DEFAULT_STACK_DEPTH ||
+	    runtime->deepest_unwritten == DEFAULT_STACK_DEPTH)
+		LOCAL_LOSS(
+		        check, CAVEAT_DEPTH_LIMIT, 0,
+		        "XRay's count of the stack depth, which each exception raises for good, stops at its "
+		        "default limit of %d: deeper calls were dropped. " RECORD_UNFILTERED,
+		        DEFAULT_STACK_DEPTH);
 	else if (check->fold->repairs.arguments_without_entry)
-		LOSS(check, CAVEAT_DEPTH_LIMIT, check->fold->repairs.arguments_without_entry,
-		     "Arguments were logged for calls that were too deep to be logged themselves. " RECORD_UNFILTERED);
+		LOCAL_LOSS(
+		        check, CAVEAT_DEPTH_LIMIT, check->fold->repairs.arguments_without_entry,
+		        "Arguments were logged for calls that were too deep to be logged themselves. " RECORD_UNFILTERED);
+	else if (count)
+		run_add_caveat(
+		        check->entry, CAVEAT_DEPTH_UNKNOWN, true, count,
+		        "The log does not say what its max_stack_depth was. Its deepest frames could have called "
+		        "%u function%s unseen. `sledmap record` settles that.",
+		        count, plural(count));
 }
 
 static bool is_child(const struct loss_check *check, const struct fold_thread *thread)
@@ -186,6 +215,9 @@ static bool check_end(struct loss_check *check)
 	bool main_returned = main_kinds > 0 && main_kinds & 1 << RECORD_EXIT;
 	// A full disk stops a file at a whole block.
 	bool file_at_boundary = check->log_size % DISK_BLOCK == 0;
+	bool end_unseen = !main_returned && (main_at_boundary || file_at_boundary);
+	if (!check->lossless && (main_open || end_unseen))
+		unvouched_add(check->unvouched, FROM_ANYWHERE, NONE);
 
 	if (open && check->lossless)
 		run_add_caveat(check->entry, CAVEAT_FRAMES_LEFT_OPEN, false, open,
@@ -194,16 +226,18 @@ static bool check_end(struct loss_check *check)
 		               "is known. Nothing was lost; return from main to have them timed.",
 		               open, plural(open));
 	else if (open)
-		LOSS(check, CAVEAT_FRAMES_LEFT_OPEN, open,
-		     "%" PRIu64
-		     " call%s never returned: %s ended early, and its last records may be "
-		     "lost. " RECORD_UNBUFFERED,
-		     open, plural(open), main_open ? "the program" : "a thread or child process");
-	else if (!check->lossless && !main_returned && (main_at_boundary || file_at_boundary))
-		LOSS(check, CAVEAT_END_NOT_SEEN, 0,
-		     "The log ends with a full %s and `main` is not seen to return, as when a program is "
-		     "cut off. " RECORD_UNBUFFERED,
-		     main_at_boundary ? "buffer" : "disk block");
+		LOCAL_LOSS(check, CAVEAT_FRAMES_LEFT_OPEN, open,
+		           "%" PRIu64
+		           " call%s never returned: %s ended early, and its last records may be "
+		           "lost. " RECORD_UNBUFFERED,
+		           open, plural(open),
+		           main_open ? "the program" : "a thread or child process");
+	else if (!check->lossless && end_unseen)
+		LOCAL_LOSS(
+		        check, CAVEAT_END_NOT_SEEN, 0,
+		        "The log ends with a full %s and `main` is not seen to return, as when a program is "
+		        "cut off. " RECORD_UNBUFFERED,
+		        main_at_boundary ? "buffer" : "disk block");
 	return others_cut;
 }
 
@@ -213,17 +247,23 @@ static void check_threads(struct loss_check *check, unsigned signs, bool others_
 	VEC_EACH (thread, &check->fold->threads)
 		others += !is_child(check, thread);
 	others--;
+	// Rust's test harness waits for the threads that it starts.
+	if (!(signs & SIGN_THREADS) && !others_cut && (!others || (signs & SIGN_TEST_HARNESS)))
+		return;
+	uint32_t count = unvouched_add(check->unvouched, FROM_THREADS, NONE);
 	if (!others && signs & SIGN_THREADS)
-		LOSS(check, CAVEAT_THREADS_MAY_BE_LOST, 0,
-		     "Code that starts threads ran, but no second thread shows: one that is alive at exit "
-		     "never writes its records. " RECORD_UNBUFFERED);
+		LOCAL_LOSS(
+		        check, CAVEAT_THREADS_MAY_BE_LOST, 0,
+		        "Code that starts threads ran, but no second thread shows: one that is alive at exit "
+		        "never writes its records. " RECORD_UNBUFFERED);
 	else if (others && others_cut)
-		LOSS(check, CAVEAT_THREADS_MAY_BE_LOST, 0,
-		     "A thread seems to have been alive at exit, and then its last records were never "
-		     "written. " RECORD_UNBUFFERED);
-	else if (others)
+		LOCAL_LOSS(
+		        check, CAVEAT_THREADS_MAY_BE_LOST, 0,
+		        "A thread seems to have been alive at exit, and then its last records were never "
+		        "written. " RECORD_UNBUFFERED);
+	else if (others && (count || !check->program))
 		run_add_caveat(
-		        check->entry, CAVEAT_THREADS_MAY_BE_LOST, true, 0,
+		        check->entry, CAVEAT_THREADS_MAY_BE_LOST, true, count,
 		        "Every thread in the log ran to its end, but one that was alive at exit may "
 		        "have left no record at all. " RECORD_UNBUFFERED);
 }
@@ -233,10 +273,13 @@ static void check_forks(struct loss_check *check, unsigned signs)
 	bool forked = signs & SIGN_FORK || check->runtime->repeats;
 	VEC_EACH (thread, &check->fold->threads)
 		forked |= is_child(check, thread);
-	if (forked)
-		LOSS(check, CAVEAT_CHILDREN_MAY_BE_LOST, 0,
-		     "Code that forks ran, and a child that ends by _exit, exec or a signal never writes "
-		     "its records. " RECORD_UNBUFFERED);
+	if (!forked)
+		return;
+	unvouched_add(check->unvouched, FROM_ANYWHERE, NONE);
+	LOCAL_LOSS(
+	        check, CAVEAT_CHILDREN_MAY_BE_LOST, 0,
+	        "Code that forks ran, and a child that ends by _exit, exec or a signal never writes "
+	        "its records. " RECORD_UNBUFFERED);
 }
 
 static void check_program_code(struct loss_check *check, unsigned signs)
@@ -270,15 +313,16 @@ static void check_missing_calls(struct loss_check *check)
 	     text_string(&caller), text_string(&callee));
 }
 
-bool basic_losses_ruled_out(const struct trace *trace, const struct trace_binding *binding,
-                            struct run_entry *entry)
+struct basic_losses basic_losses_find(const struct trace *trace,
+                                      const struct trace_binding *binding, struct run_entry *entry,
+                                      struct unvouched *unvouched)
 {
 	struct loss_check check = { .fold = &trace->fold,
 		                    .runtime = &trace->runtime,
 		                    .program = trace->fold.guide->indexes[0],
 		                    .entry = entry,
 		                    .log_size = binding->ingest->input.offset,
-		                    .complete = true };
+		                    .unvouched = unvouched };
 	check.lossless = binding->capture->lossless && binding->capture->log_size == check.log_size;
 	if (!check.lossless) {
 		check_threshold(&check);
@@ -296,7 +340,7 @@ bool basic_losses_ruled_out(const struct trace *trace, const struct trace_bindin
 		     "The program's code could not be decoded, so it is not known whether it started threads "
 		     "or processes whose records were lost. `sledmap record --mode basic` loses none.");
 	check_program_code(&check, signs);
-	if (check.complete && !binding->partial)
+	if (!check.losses.has_sign && !binding->partial)
 		check_missing_calls(&check);
-	return check.complete;
+	return check.losses;
 }

@@ -1,9 +1,17 @@
-// The ways in which basic mode loses records. Completeness is shown, never assumed: each check
-// here looks for evidence that its kind of loss did not happen.
+// The ways in which basic mode loses records. A log does not say under which options it was made,
+// nor how its threads ended, so it vouches only for the functions that no such loss could have
+// hidden.
 #pragma once
 
 #include "indexer/xray/bind/trace_binding.h"
+#include "indexer/xray/bind/unvouched.h"
 
-// Adds a caveat to `entry` for each. True if none of them keeps the run from being complete.
-bool basic_losses_ruled_out(const struct trace *trace, const struct trace_binding *binding,
-                            struct run_entry *entry);
+struct basic_losses {
+	bool has_sign;     // the log or its code shows that records may be lost
+	bool is_unbounded; // they could be of any function
+};
+
+// Adds a caveat to `entry` for each loss, and to `unvouched` what each could have hidden.
+struct basic_losses basic_losses_find(const struct trace *trace,
+                                      const struct trace_binding *binding, struct run_entry *entry,
+                                      struct unvouched *unvouched);

@@ -1,5 +1,6 @@
 #include "indexer/xray/bind/code_signs.h"
 
+#include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 
 static const struct telling_symbol {
@@ -128,6 +129,26 @@ static unsigned sign_of_call(struct reach *reach, const struct call *call)
 	return sign;
 }
 
+static bool is_rust_library(const struct index *index, uint32_t body)
+{
+	return (function_flags(index, body) & FUNCTION_TOOLCHAIN) &&
+	       symbol_is_rust(index_string(index, index_body(index, body)->symbol));
+}
+
+static bool is_test_harness(const struct index *index, uint32_t body)
+{
+	return strstr(index_string(index, index_body(index, body)->symbol), "16test_main_static") &&
+	       is_rust_library(index, body);
+}
+
+// Rust's library forks only to exec, and runs none of the program in between unless it is asked to.
+static bool forks_to_exec(const struct index *index, uint32_t body)
+{
+	SCOPED(vec_free) vec_u32 hooks = { 0 };
+	index_functions_hashed(index, name_short_hash("pre_exec"), &hooks);
+	return !hooks.count && is_rust_library(index, body);
+}
+
 static unsigned visit(struct reach *reach, uint32_t body)
 {
 	const struct index *index = reach->index;
@@ -136,14 +157,21 @@ static unsigned visit(struct reach *reach, uint32_t body)
 	for (uint32_t i = 0; i < code->calls.count; i++) {
 		const struct call *call = index_call(index, code->calls.first + i);
 		signs |= sign_of_call(reach, call);
-		if (call->callee != NONE &&
-		    !(index_body(index, call->callee)->flags & BODY_ENTRY_SLED))
+		if (call->callee == NONE ||
+		    (index_body(index, call->callee)->flags & BODY_ENTRY_SLED))
+			continue;
+		if (is_test_harness(index, call->callee))
+			signs |= SIGN_TEST_HARNESS;
+		else
 			reach_body(reach, call->callee);
 	}
+	if ((signs & SIGN_FORK) && forks_to_exec(index, body))
+		signs &= ~(unsigned)SIGN_FORK;
 	if (signs && function_flags(index, body) & (FUNCTION_TOOLCHAIN | FUNCTION_UNNAMED) &&
 	    !(index_body(index, body)->flags & BODY_ENTRY_SLED))
 		signs &= ~(unsigned)OWN_CODE_SIGNS;
-	return signs | (code->flags & CODE_STARTS_THREADS ? SIGN_THREADS : 0) |
+	bool starts_threads = (code->flags & CODE_STARTS_THREADS) && !(signs & SIGN_TEST_HARNESS);
+	return signs | (starts_threads ? SIGN_THREADS : 0) |
 	       (code->flags & CODE_DECODED ? SIGN_DECODED : 0);
 }
 

@@ -9,6 +9,8 @@ enum code_sign {
 	SIGN_FORK = 1 << 2,
 	SIGN_SIGNALS = 1 << 3,  // it installs a signal handler
 	SIGN_PATCHING = 1 << 4, // it patches or unpatches sleds, or swaps the handler
+	SIGN_TEST_HARNESS =
+	        1 << 5, // it hands over to Rust's, whose own threads and processes give no sign
 };
 
 // What the logged functions, and the code without sleds that may have run, call for.

@@ -195,7 +195,7 @@ static void count_repairs(const struct trace *trace, struct run_entry *entry)
 }
 
 void trace_judge(const struct trace *trace, const struct trace_binding *binding,
-                 struct run_entry *entry)
+                 struct run_entry *entry, struct run_tables *tables)
 {
 	bool complete = judge_input(trace, binding, entry);
 	complete &= judge_binding(binding, entry);
@@ -212,12 +212,22 @@ void trace_judge(const struct trace *trace, const struct trace_binding *binding,
 		        "never ran, use basic mode or `sledmap record`.");
 	if (trace->mode != MODE_BASIC)
 		count_unmatched(trace, entry);
-	complete &= trace->mode == MODE_BASIC && trace->fold.records &&
-	            basic_losses_ruled_out(trace, binding, entry);
+	SCOPED(unvouched_free) struct unvouched unvouched = { trace };
+	struct basic_losses losses = { true, true };
+	if (trace->mode == MODE_BASIC && trace->fold.records)
+		losses = basic_losses_find(trace, binding, entry, &unvouched);
 	count_repairs(trace, entry);
 
-	// An unnamed object may be a second load of any library.
-	VEC_EACH (object, &entry->objects)
+	VEC_EACH (object, &entry->objects) {
+		// An unnamed object may be a second load of any library.
+		bool is_known = all_named || !object->number;
 		object->complete =
-		        complete && object->watch == WATCH_SLEDS && (all_named || !object->number);
+		        complete && !losses.has_sign && object->watch == WATCH_SLEDS && is_known;
+		if (!is_known)
+			unvouched_add_object(&unvouched, object->number);
+	}
+	if (complete && !losses.is_unbounded) {
+		entry->format_flags |= TRACE_LISTS_UNVOUCHED;
+		unvouched_store(&unvouched, entry, tables);
+	}
 }

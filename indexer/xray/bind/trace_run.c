@@ -112,7 +112,7 @@ static struct error *read_trace(struct ingest *ingest, trace_decoder *decode)
 	if (state.capture.command)
 		entry->source = arena_string(&entry->arena, state.capture.command);
 	trace_binding_add_objects(&state.binding, trace, entry);
-	trace_judge(trace, &state.binding, entry);
+	trace_judge(trace, &state.binding, entry, &ingest->tables);
 	trace_tables_fill(&trace->fold, trace->mode != MODE_PROFILING, entry, &ingest->tables);
 	return NULL;
 }

@@ -11,6 +11,8 @@ enum {
 	// The threshold is the same for the whole log. Once it is clear, a sample is timed.
 	PLENTY_OF_SHORT_CALLS = 4096,
 	SAMPLED_STRETCHES = 64,
+	// Ids that share a slot can only be taken for deeper than they were.
+	DEPTH_SLOTS = 1 << 17,
 };
 
 // Hand-written traces count from 0, and may well give two records the same time.
@@ -20,6 +22,21 @@ void basic_runtime_free(struct basic_runtime *runtime)
 {
 	vec_free(&runtime->threads);
 	map_free(&runtime->buffer_starts);
+	free(runtime->deepest_calls);
+}
+
+static inline uint32_t depth_slot(uint32_t id)
+{
+	return (id - (id >> XRAY_FUNCTION_BITS) * 4099) % DEPTH_SLOTS;
+}
+
+bool basic_runtime_was_deepest(const struct basic_runtime *runtime, uint32_t id)
+{
+	if (!runtime->deepest_calls)
+		return false;
+	const struct deepest_call *call = &runtime->deepest_calls[depth_slot(id)];
+	return call->depth >= runtime->deepest ||
+	       call->depth_unwritten >= LESSER(runtime->deepest_unwritten, UINT32_MAX);
 }
 
 static inline uint64_t fingerprint(const struct trace_record *record, uint32_t thread)
@@ -109,9 +126,16 @@ static size_t walk_depth(struct basic_runtime *runtime, struct thread_buffer *bu
 		                         [RECORD_TAIL_EXIT] = -1,
 		                         [RECORD_ENTRY_WITH_ARGUMENT] = 1 };
 	const struct trace_record *record = records, *end = records + most;
+	struct deepest_call *deepest_calls = runtime->deepest_calls;
 	uint64_t depth = buffer->depth, ceiling = settle_depth(runtime, buffer);
 	do {
+		uint64_t before = depth;
 		depth += (uint64_t)steps[record->kind];
+		uint32_t own = (uint32_t)GREATER((int64_t)before, (int64_t)depth);
+		struct deepest_call *call = &deepest_calls[depth_slot(record->id)];
+		call->depth = GREATER(call->depth, own);
+		call->depth_unwritten =
+		        GREATER(call->depth_unwritten, own + (uint32_t)buffer->depth_written);
 		if (UNLIKELY(depth > ceiling)) {
 			buffer->depth = depth;
 			ceiling = settle_depth(runtime, buffer);
@@ -175,6 +199,8 @@ static size_t follow(struct basic_runtime *runtime, struct thread_buffer *buffer
 struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold *fold,
                                 uint32_t thread, struct trace_record *records, size_t count)
 {
+	if (!runtime->deepest_calls)
+		runtime->deepest_calls = xcalloc(DEPTH_SLOTS, sizeof *runtime->deepest_calls);
 	while (runtime->threads.count <= thread)
 		VEC_PUSH(&runtime->threads, (struct thread_buffer){ 0 });
 	if (thread != runtime->last_thread)

@@ -23,15 +23,21 @@ struct thread_buffer {
 	bool repeating;         // its records are coming a second time
 };
 
+// The greatest depth of a function's records, by each of the two counts.
+struct deepest_call {
+	uint32_t depth, depth_unwritten;
+};
+
 // A zeroed one is empty.
 struct basic_runtime {
 	VEC(struct thread_buffer) threads; // by the fold's rows
 	bool sorted; // the records may have been put in time order since they were written
 
 	uint64_t deepest, deepest_unwritten;
-	uint64_t timed_records; // those that the next four figures are from
-	uint64_t short_calls;   // that the default threshold would have taken back
-	uint64_t shortest_call; // of those, in ticks
+	struct deepest_call *deepest_calls; // by a hash of the id
+	uint64_t timed_records;             // those that the next four figures are from
+	uint64_t short_calls;               // that the default threshold would have taken back
+	uint64_t shortest_call;             // of those, in ticks
 	uint64_t shortest_step; // from one record to the next: the cost of logging. 0 if unknown.
 	uint64_t quicker_steps; // shorter than `shortest_call`, since that was met
 	uint64_t repeats;
@@ -44,6 +50,10 @@ struct basic_runtime {
 };
 
 void basic_runtime_free(struct basic_runtime *runtime);
+
+// Whether the function was at the top of the stack when the depth was at its greatest. Only then
+// can a limit have dropped calls. After an exception, the next exit shows which frame that was.
+bool basic_runtime_was_deepest(const struct basic_runtime *runtime, uint32_t id);
 
 // Studies the records, and folds those that are not repeats. It may overwrite them.
 MUST_USE struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold *fold,

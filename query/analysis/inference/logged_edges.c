@@ -16,7 +16,9 @@ struct tree {
 bool run_keeps_every_frame(const struct run_entry *entry)
 {
 	VEC_EACH (caveat, &entry->caveats)
-		if (caveat->hides_calls)
+		// A limit on depth drops a call with all that it calls, so the edges that are left
+		// are true.
+		if (caveat->hides_calls && !caveat_is(caveat, CAVEAT_DEPTH_UNKNOWN))
 			return false;
 	return entry->kind == RUN_BASIC;
 }

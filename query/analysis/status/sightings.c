@@ -39,6 +39,8 @@ static uint8_t silence_marks(const struct sightings *sightings, const struct vie
 	                                          : is_probed(view, entry, 1);
 	if (!watched)
 		return 0;
+	if (bitmap_has(&view->unvouched, owner))
+		return MARK_WATCHED;
 	if (view->evidence == MARK_XRAY && bitmap_has(&sightings->outside_log, owner))
 		return MARK_WATCHED | MARK_OUTSIDE_LOG;
 	return watched_marks(view);

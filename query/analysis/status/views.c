@@ -136,6 +136,33 @@ static void add_sites(struct object_log *log, struct view *view, uint64_t *calls
 	}
 }
 
+// A log vouches for the sleds that it does not list, even if it has lost records of others.
+static void add_completeness(const struct object_log *log, struct view *view)
+{
+	const struct run_object *object = &log->entry->objects.items[log->object];
+	bool lists =
+	        run_is_traced(log->entry) && (log->entry->format_flags & TRACE_LISTS_UNVOUCHED);
+	if (!object->complete && !(lists && object->watch == WATCH_SLEDS))
+		return;
+	struct bitmap unvouched = { 0 };
+	for (uint32_t row = 0; lists && row < run_unvouched_count(log->run); row++) {
+		const struct unvouched_function *function = run_unvouched(log->run, row);
+		uint32_t body = function->object == log->object
+		                        ? index_body_of_id(log->index, function->xray_id)
+		                        : NONE;
+		if (body == NONE || (view->complete && !bitmap_has(&view->unvouched, body)))
+			continue;
+		if (!unvouched.words)
+			unvouched = bitmap_new(index_body_count(log->index));
+		struct span folded = index_folded_bodies(log->index, body);
+		for (uint32_t i = 0; i < folded.count; i++)
+			bitmap_add(&unvouched, folded.first + i);
+	}
+	bitmap_free(&view->unvouched);
+	view->unvouched = unvouched;
+	view->complete = true;
+}
+
 struct error *views_gather(const struct selection *selection, const struct subject *subject,
                            uint64_t *calls, view_list *views)
 {
@@ -148,7 +175,7 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		struct object_log log = { subject->index, entry, run, part->object };
 		find_watched(&log);
 		struct view *view = view_for(&log, views);
-		view->complete |= entry->objects.items[part->object].complete;
+		add_completeness(&log, view);
 		view->handles_signals |= run_has_caveat(entry, CAVEAT_SIGNAL_HANDLERS);
 		add_sites(&log, view, calls);
 	}
@@ -159,6 +186,7 @@ void views_free(view_list *views)
 {
 	VEC_EACH (view, views) {
 		bitmap_free(&view->bodies);
+		bitmap_free(&view->unvouched);
 		bitmap_free(&view->hits);
 		bitmap_free(&view->unwatched);
 	}

@@ -8,10 +8,11 @@
 struct view {
 	uint8_t evidence; // enum mark: how it saw what it saw
 	enum watch watch;
-	bool complete;        // one of its runs was
-	bool handles_signals; // in one of its runs, the program installed a handler
-	uint64_t plan;        // a hash of the watched addresses
-	struct bitmap bodies; // those that ran; never a cold part, always all that are folded
+	bool complete;           // one of its runs was
+	bool handles_signals;    // in one of its runs, the program installed a handler
+	uint64_t plan;           // a hash of the watched addresses
+	struct bitmap bodies;    // those that ran; never a cold part, always all that are folded
+	struct bitmap unvouched; // the bodies whose records each complete run may have lost
 	// Bytes of code, from its base. `unwatched` is set only with WATCH_ADDRESSES.
 	struct bitmap hits, unwatched;
 };

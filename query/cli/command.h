@@ -15,6 +15,7 @@ enum shared_options {
 	TAKES_FILTERS = 1 << 3, // --status, --instrumented, --all, --rollup, --ignore
 	TAKES_JOBS = 1 << 4,    // --jobs
 	TAKES_SOURCE = 1 << 5,  // --source-dir, --path-map
+	TAKES_REACH = 1 << 6,   // --reach
 	TAKES_QUERY = TAKES_OUTPUT | TAKES_RUNS | TAKES_NAMES | TAKES_FILTERS,
 };
 

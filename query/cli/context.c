@@ -1,6 +1,6 @@
 // Turns the shared options into a command's context.
 #include "db/base/workers.h"
-#include "query/analysis/status/status.h"
+#include "query/analysis/reach/reach.h"
 #include "query/cli/command.h"
 
 #include <sys/stat.h>
@@ -22,12 +22,29 @@ static struct error *read_status(const char *word, size_t length, unsigned *stat
 	        "Choose from ran, maybe-ran, unobserved, not-seen and never-ran.");
 }
 
-static struct error *read_statuses(const char *list, unsigned *statuses)
+static struct error *read_reach(const char *word, size_t length, unsigned *reaches)
+{
+	unsigned named = 0;
+	for (enum reach reach = 0; reach < REACH_COUNT; reach++) {
+		const char *name = reach_name(reach) ? reach_name(reach) : "unknown";
+		if (strlen(name) == length && !memcmp(name, word, length))
+			named |= 1U << reach;
+	}
+	*reaches |= named;
+	if (named)
+		return NULL;
+	return error_hint(error_new(ERR_USAGE, "--reach: '%.*s' is not a reach", (int)length, word),
+	                  "Choose from called, pointer, exported, unreachable and unknown.");
+}
+
+typedef struct error *word_reader(const char *word, size_t length, unsigned *bits);
+
+static struct error *read_words(const char *list, word_reader *read_word, unsigned *bits)
 {
 	for (;;) {
 		list += strspn(list, " ");
 		size_t length = strcspn(list, ",");
-		TRY(read_status(list, length, statuses));
+		TRY(read_word(list, length, bits));
 		if (!list[length])
 			return NULL;
 		list += length + 1;
@@ -84,7 +101,9 @@ static struct error *read_function_filters(const struct arguments *arguments, st
 	filter->rollup = option_given(arguments, "rollup");
 	VEC_EACH (option, &arguments->options) {
 		if (!strcmp(option->name, "status"))
-			TRY(read_statuses(option->value, &filter->statuses));
+			TRY(read_words(option->value, read_status, &filter->statuses));
+		else if (!strcmp(option->name, "reach"))
+			TRY(read_words(option->value, read_reach, &filter->reaches));
 		else if (!strcmp(option->name, "ignore"))
 			TRY(filter_read_ignore_file(filter, option->value));
 	}

@@ -29,6 +29,7 @@ enum {
 	DOUBT,
 	BINARIES,
 	TOOLCHAIN,
+	REACH,
 	LOCATION,
 	FUNCTION,
 	COLUMN_COUNT
@@ -120,6 +121,9 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	                                        evidence_names(row->verdict.evidence, evidence)),
 	                 [CALLS] = cell_number_if(row->calls_known, row->calls),
 	                 [DOUBT] = cell_text(doubt_name(row->verdict.doubt)),
+	                 [REACH] = cell_text(rows_want(rows, REACH)
+	                                             ? reach_name(reach_of_row(list, row))
+	                                             : NULL),
 	                 [BINARIES] = cell_list(scratch->binaries.items, scratch->binaries.count),
 	                 [TOOLCHAIN] = cell_number(row->toolchain),
 	                 [LOCATION] = cell_text(rows_want(rows, LOCATION)
@@ -171,6 +175,9 @@ struct error *function_rows_print(struct output *output, const struct function_l
 		[EVIDENCE] = { "evidence", COL_LIST, with_status },
 		[CALLS] = { "calls", COL_COUNT, with_status },
 		[DOUBT] = { "doubt", COL_WORD, SHOW_DATA },
+		[REACH] = { "reach", COL_WORD,
+		            shown & TABLE_REACH || list->filter->reaches ? SHOW_IF_KNOWN
+		                                                         : SHOW_DATA },
 		[BINARIES] = { "binaries", COL_LIST, SHOW_DATA },
 		[TOOLCHAIN] = { "toolchain", COL_BOOL, SHOW_DATA },
 		// Last, so that a long name pushes nothing out of line.
@@ -179,6 +186,8 @@ struct error *function_rows_print(struct output *output, const struct function_l
 	};
 	struct rows *rows;
 	TRY(rows_begin(output, columns, &rows));
+	if (rows_want(rows, REACH) && list->functions.count)
+		function_list_find_reach(list);
 	add_rows(rows, list);
 	rows_end(rows, summary);
 	return NULL;

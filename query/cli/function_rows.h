@@ -9,6 +9,7 @@ enum function_table {
 	TABLE_STATUS = 1 << 0, // status, evidence and calls
 	TABLE_FORM = 1 << 1,
 	TABLE_COPIES = 1 << 2,
+	TABLE_REACH = 1 << 3,
 };
 
 MUST_USE struct error *function_rows_print(struct output *output, const struct function_list *list,

@@ -1,6 +1,6 @@
 // Dominators against their definition: without a node's dominator, the root cannot reach it.
+#include "db/base/dominators.h"
 #include "db/base/hash.h"
-#include "indexer/binary/flow/dominators.h"
 
 #include <setjmp.h>
 

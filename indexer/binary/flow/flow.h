@@ -2,7 +2,7 @@
 // code, which only weakens what it proves; where it could have fewer, `known` is false.
 #pragma once
 
-#include "indexer/binary/flow/dominators.h"
+#include "db/base/dominators.h"
 #include "indexer/binary/flow/transfers.h"
 
 struct flow_block {

@@ -51,7 +51,7 @@ static void read_symbols(struct symbol_table table, piece_list *named, struct da
 	GElf_Sym entry;
 	for (int number = 0; gelf_getsym(entries, number, &entry); number++) {
 		unsigned type = GELF_ST_TYPE(entry.st_info);
-		bool is_object = type == STT_OBJECT && entry.st_size;
+		bool is_object = type == STT_OBJECT;
 		if (!is_defined(&entry) || type == STT_TLS || (!is_object && !dynamic))
 			continue;
 		struct cursor text =
@@ -63,7 +63,11 @@ static void read_symbols(struct symbol_table table, piece_list *named, struct da
 		budget -= text.overrun ? most : strlen(name);
 		if (dynamic)
 			VEC_PUSH(&data->exports, (struct dynamic_symbol){ entry.st_value, name });
-		if (is_object)
+		if (!entry.st_size && !strcmp(name, "__dso_handle"))
+			data->dso_handle = entry.st_value;
+		else if (!entry.st_size && !strcmp(name, "__TMC_END__"))
+			data->clone_table_end = entry.st_value;
+		else if (is_object && entry.st_size)
 			VEC_PUSH(named, (struct data_piece){ entry.st_value,
 			                                     entry.st_value + entry.st_size, name,
 			                                     flags_of(&entry, name) });

@@ -26,7 +26,8 @@ struct dynamic_symbol {
 struct data_map {
 	// Sorted and disjoint. Sections without pointers have none.
 	VEC(struct data_piece) pieces;
-	VEC(struct dynamic_symbol) exports; // of code too
+	VEC(struct dynamic_symbol) exports;   // of code too
+	uint64_t dso_handle, clone_table_end; // start-up code names these two, which have no size
 };
 
 // `debug` may be NULL. Names are borrowed from the files.

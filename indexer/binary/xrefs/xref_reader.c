@@ -103,7 +103,8 @@ static void add_address(struct xref_reader *reader, struct xref from, uint64_t a
 		reader->named[piece] |= !from.doubt;
 		add_node(reader, from, reader->map->body_count + piece);
 	}
-	if (kind != USE_READS)
+	if (kind != USE_READS && address != reader->data.dso_handle &&
+	    address != reader->data.clone_table_end)
 		add_neighbours(reader, from, address, kind);
 }
 

@@ -207,6 +207,26 @@ struct listed_function function_list_row_of(const struct function_list *list, st
 	return row;
 }
 
+const struct reach_map *function_list_find_reach(const struct function_list *list)
+{
+	if (!list->reach->arrivals)
+		reach_map_build(list->selection, list->verdicts, list->reach);
+	return list->reach;
+}
+
+enum reach reach_of_row(const struct function_list *list, const struct listed_function *row)
+{
+	enum reach best = REACH_UNREACHABLE;
+	for (uint32_t i = 0; i < row->members.count; i++) {
+		struct member member = list->members.items[row->members.first + i];
+		enum reach reach =
+		        reach_of(list->reach, member.subject, member.function,
+		                 list->verdicts[member.subject].functions[member.function]);
+		best = LESSER(best, reach);
+	}
+	return best;
+}
+
 // Filtering
 
 enum fate { FATE_DROPPED, FATE_IGNORED, FATE_HIDDEN, FATE_LISTED };
@@ -222,7 +242,8 @@ static enum fate fate_of(const struct sifting *sifting, const struct listed_func
 {
 	const struct filter *filter = sifting->list->filter;
 	if ((sifting->belongs && !sifting->belongs(row)) ||
-	    (filter->instrumented && !row->instrumented))
+	    (filter->instrumented && !row->instrumented) ||
+	    (filter->reaches && !(filter->reaches >> reach_of_row(sifting->list, row) & 1)))
 		return FATE_DROPPED;
 	bool hidden = row->toolchain && !filter->all, needs_names = filter_needs_names(filter);
 	if (needs_names || filter->files.count || filter->ignored_files.count) {
@@ -335,6 +356,9 @@ struct error *function_list_build_where(const struct selection *selection,
 				VEC_PUSH(&list->members, (struct member){ i, function });
 	}
 	group_members(list);
+	list->reach = xcalloc(1, sizeof *list->reach);
+	if (filter->reaches)
+		function_list_find_reach(list);
 	sift_rows(list, belongs);
 	order_rows(list);
 	return NULL;
@@ -351,6 +375,9 @@ void function_list_free(struct function_list *list)
 	for (size_t i = 0; list->verdicts && i < list->selection->subjects.count; i++)
 		verdicts_free(&list->verdicts[i]);
 	free(list->verdicts);
+	if (list->reach)
+		reach_map_free(list->reach);
+	free(list->reach);
 	vec_free(&list->members);
 	vec_free(&list->functions);
 	*list = (struct function_list){ 0 };

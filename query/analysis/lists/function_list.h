@@ -2,6 +2,7 @@
 // judged, and filtered. Every list and report of functions starts here, so their totals agree.
 #pragma once
 
+#include "query/analysis/reach/reach.h"
 #include "query/analysis/selection/filter.h"
 #include "query/analysis/status/status.h"
 
@@ -28,6 +29,7 @@ struct function_list {
 	const struct selection *selection;
 	const struct filter *filter;
 	struct verdicts *verdicts; // for each subject
+	struct reach_map *reach;   // empty until function_list_find_reach()
 	VEC(struct member) members;
 	VEC(struct listed_function) functions; // by file and line; unknown files last
 	uint32_t totals[STATUS_COUNT];         // rows that there would be without --status
@@ -49,6 +51,13 @@ void function_list_free(struct function_list *list);
 
 // The row that some of the members of a row would make alone.
 struct listed_function function_list_row_of(const struct function_list *list, struct span members);
+
+// Reach costs a pass over every call, so it is found only when first asked for. Threads may share
+// the list again afterwards.
+const struct reach_map *function_list_find_reach(const struct function_list *list);
+
+// After function_list_find_reach().
+enum reach reach_of_row(const struct function_list *list, const struct listed_function *row);
 
 // A row's strings. Reuse one from row to row; they last until the next call.
 struct function_text {

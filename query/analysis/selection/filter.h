@@ -14,6 +14,7 @@ struct filter {
 	vec_string ignored_names, ignored_files; // from the ignore file
 	path_mappings path_mappings;
 	unsigned statuses; // bit N: enum status N; 0 passes all
+	unsigned reaches;  // likewise, for enum reach
 	bool instrumented, all, rollup;
 	struct arena arena;
 };

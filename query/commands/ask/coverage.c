@@ -355,7 +355,7 @@ const struct command command_coverage = {
 	            "# A report to open in a browser, of a binary built elsewhere\n"
 	            "sledmap coverage --format html --path-map /build=. -o coverage.html",
 	.options = options,
-	.shared = TAKES_QUERY,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.formats = "lcov|lcov2|cobertura|sonar|markdown|html",
 	.access = STORE_READ,
 	.run = run_coverage,

@@ -52,6 +52,6 @@ const struct command command_functions = {
 	            "sledmap functions --status maybe-ran,not-seen --file 'src/*'\n"
 	            "sledmap functions --rollup --format csv -o functions.csv",
 	.options = options,
-	.shared = TAKES_QUERY,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.run = run_functions,
 };

@@ -167,6 +167,6 @@ const struct command command_inlined_away = {
 	.examples = "sledmap inlined-away build/app\n"
 	            "sledmap inlined-away --partly --sites --name 'parse_*'",
 	.options = options,
-	.shared = TAKES_QUERY,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.run = run_inlined_away,
 };

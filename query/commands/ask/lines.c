@@ -85,6 +85,6 @@ const struct command command_lines = {
 	.examples = "sledmap lines --file src/parse.c\n"
 	            "sledmap lines --status never-ran --name parse_header",
 	.options = options,
-	.shared = TAKES_QUERY,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.run = run_lines,
 };

@@ -2,6 +2,7 @@
 #include "query/cli/command.h"
 #include "query/cli/function_rows.h"
 #include "query/cli/list_notes.h"
+#include "query/commands/ask/never_ran_groups.h"
 #include "query/output/text/units.h"
 
 static void add_summary(struct text *out, const struct function_list *list)
@@ -32,12 +33,22 @@ static struct error *run_never_ran(struct context *context)
 	TRY(context_select(context, 0, &selection));
 	TRY(function_list_build(&selection, filter, &list));
 	add_summary(&summary, &list);
-	TRY(function_rows_print(&context->output, &list, TABLE_FORM, summary.data));
+	if (option_given(&context->arguments, "groups"))
+		TRY(never_ran_groups_print(&context->output, &list, summary.data));
+	else
+		TRY(function_rows_print(&context->output, &list, TABLE_FORM | TABLE_REACH,
+		                        summary.data));
 	note_undecided(&list);
 	note_left_out(&list);
 	note_evidence(&selection);
 	return NULL;
 }
+
+static const struct option_spec options[] = {
+	{ "groups", NULL,
+	  "A row for each set of functions that can be deleted together, largest first" },
+	{ 0 },
+};
 
 const struct command command_never_ran = {
 	.name = "never-ran",
@@ -52,8 +63,12 @@ const struct command command_never_ran = {
 	        "and code that the optimiser removed without a trace cannot be listed at all.",
 	.examples = "sledmap never-ran\n"
 	            "sledmap never-ran build/app --file 'src/*' --rollup\n"
+	            "# What to delete first, and what nothing can reach at all\n"
+	            "sledmap never-ran --groups --limit 10\n"
+	            "sledmap never-ran --reach unreachable\n"
 	            "# Unseen in all three releases, largest first\n"
 	            "sledmap never-ran tag:v1 tag:v2 tag:v3 --sort size",
-	.shared = TAKES_QUERY,
+	.options = options,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.run = run_never_ran,
 };

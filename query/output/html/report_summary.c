@@ -107,7 +107,7 @@ static void add_left_out(struct text *json, const struct function_list *list)
 	json_add_count_if(json, "ignored", true, list->ignored);
 	json_add_bool(json, "narrowed",
 	              filter->names.count || filter->files.count || filter->excluded.count ||
-	                      filter->statuses || filter->instrumented);
+	                      filter->statuses || filter->reaches || filter->instrumented);
 }
 
 static void add_measure(struct text *json, const struct profile *profile)

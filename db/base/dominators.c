@@ -1,4 +1,4 @@
-#include "indexer/binary/flow/dominators.h"
+#include "db/base/dominators.h"
 
 // The edges of each node, as linked lists of edge numbers.
 struct adjacency {

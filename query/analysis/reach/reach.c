@@ -1,0 +1,122 @@
+#include "query/analysis/reach/reach.h"
+
+#include "query/analysis/code/call_sites.h"
+
+const char *reach_name(enum reach reach)
+{
+	static const char *const names[REACH_COUNT] = { [REACH_CALLED] = "called",
+		                                        [REACH_POINTER] = "pointer",
+		                                        [REACH_EXPORTED] = "exported",
+		                                        [REACH_UNREACHABLE] = "unreachable" };
+	return names[reach];
+}
+
+// A breadth-first search for each reach in turn, so a node is left once, by its best chain.
+struct search {
+	struct reach_map *map;
+	vec_u32 queues[REACH_UNREACHABLE];
+};
+
+static void arrive(struct search *search, uint32_t node, struct arrival arrival)
+{
+	if (arrival.reach >= search->map->arrivals[node].reach)
+		return;
+	search->map->arrivals[node] = arrival;
+	VEC_PUSH(&search->queues[arrival.reach], node);
+}
+
+// A chain is as good as its weakest link.
+static enum reach reach_through(enum reach from, const struct reference *reference)
+{
+	if (reference->doubt)
+		return from <= REACH_UNKNOWN ? REACH_UNKNOWN : REACH_UNPROVED;
+	return reference->kind == REFERENCE_ADDRESS ? GREATER(from, REACH_POINTER) : from;
+}
+
+static void start_at_roots(struct search *search)
+{
+	static const uint8_t reaches[] = { [ROOT_ENTRY] = REACH_CALLED,
+		                           [ROOT_EXPORT] = REACH_EXPORTED,
+		                           [ROOT_DOUBTFUL] = REACH_UNKNOWN };
+	SCOPED(vec_free) root_list roots = { 0 };
+	graph_roots(&search->map->graph, &roots);
+	VEC_EACH (root, &roots)
+		arrive(search, root->node,
+		       (struct arrival){ NONE, 0, root->kind, root->doubt, reaches[root->kind] });
+}
+
+static void start_in_subject(struct search *search, uint32_t subject, struct verdicts *verdicts)
+{
+	const struct reference_graph *graph = &search->map->graph;
+	const struct index *index = graph->parts.items[subject].index;
+	for (uint32_t body = 0; body < index_body_count(index); body++)
+		if (sightings_of_body(&verdicts->sightings, body) & MARK_RAN)
+			arrive(search,
+			       graph_number(graph, NODE_BODY, subject, body_host(index, body)),
+			       (struct arrival){ NONE, .kind = START_RAN, .reach = REACH_CALLED });
+	for (uint32_t function = 0; function < index_function_count(index); function++)
+		if (index_function(index, function)->flags & FUNCTION_COPIES_UNKNOWN)
+			arrive(search, graph_number(graph, NODE_FUNCTION, subject, function),
+			       (struct arrival){ NONE, .kind = START_COPIES_UNKNOWN,
+			                         .reach = REACH_UNPROVED });
+}
+
+static void spread(struct search *search, enum reach reach)
+{
+	SCOPED(vec_free) reference_list references = { 0 };
+	for (size_t i = 0; i < search->queues[reach].count; i++) {
+		uint32_t node = search->queues[reach].items[i];
+		if (search->map->arrivals[node].reach != reach)
+			continue;
+		graph_references(&search->map->graph, node, &references);
+		VEC_EACH (next, &references)
+			arrive(search, next->to,
+			       (struct arrival){ node, next->place, next->kind, next->doubt,
+			                         (uint8_t)reach_through(reach, next) });
+	}
+	vec_free(&search->queues[reach]);
+}
+
+void reach_map_build(const struct selection *selection, struct verdicts *verdicts,
+                     struct reach_map *map)
+{
+	reference_graph_open(selection, &map->graph);
+	map->arrivals = xcalloc(map->graph.node_count, sizeof *map->arrivals);
+	for (uint32_t node = 0; node < map->graph.node_count; node++)
+		map->arrivals[node] = (struct arrival){ NONE, .reach = REACH_UNREACHABLE };
+	struct search search = { map };
+	// What ran comes first: it is the nearest start that a reader can act on.
+	for (uint32_t subject = 0; subject < selection->subjects.count; subject++)
+		if (map->graph.parts.items[subject].readable)
+			start_in_subject(&search, subject, &verdicts[subject]);
+	start_at_roots(&search);
+	for (enum reach reach = 0; reach < REACH_UNREACHABLE; reach++)
+		spread(&search, reach);
+}
+
+void reach_map_free(struct reach_map *map)
+{
+	reference_graph_close(&map->graph);
+	free(map->arrivals);
+	map->arrivals = NULL;
+}
+
+enum reach reach_of(const struct reach_map *map, uint32_t subject, uint32_t function,
+                    struct verdict verdict)
+{
+	const struct graph_part *part = &map->graph.parts.items[subject];
+	if (!part->readable)
+		return REACH_UNKNOWN;
+	if (verdict.status == STATUS_RAN)
+		return REACH_CALLED;
+	const struct arrival *arrival =
+	        &map->arrivals[graph_number(&map->graph, NODE_FUNCTION, subject, function)];
+	if (arrival->reach == REACH_UNREACHABLE)
+		return verdict.status == STATUS_MAYBE_RAN ? REACH_UNPROVED : REACH_UNREACHABLE;
+	// What leads to shared code may be meant for any of the functions that share it.
+	if (arrival->reach <= REACH_POINTER && arrival->from != NONE &&
+	    arrival->kind == REFERENCE_CODE_OF &&
+	    index_body(part->index, arrival->place)->flags & BODY_FOLDED)
+		return REACH_UNKNOWN;
+	return arrival->reach;
+}

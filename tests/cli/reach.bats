@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# The field `reach`, its filter, and `never-ran --groups`.
+
+load ../helpers
+
+# build COMPILER FLAG...: the program and its library.
+build() {
+	compile libreach.so "$1" -O2 -g -shared -fPIC reach/library.c
+	compile app "$1" -O2 -g "${@:2}" reach/app.c "$PWD/libreach.so"
+}
+
+recorded() {
+	build gcc
+	sledmap record -- ./app
+}
+
+# reached REACH [ARGUMENT...]
+reached() {
+	query '[.[].name] | sort | join(" ")' functions --reach "$@"
+}
+
+# group ROOT FILTER [ARGUMENT...]
+group() {
+	query ".[] | select(.root == \"$1\") | $2" never-ran --groups "${@:3}"
+}
+
+has_each_reach() {
+	rm -rf .sledmap
+	sledmap index app libreach.so
+	equal "$(reached called app libreach.so)" "audit behind_called behind_constructor early library_called library_greet main report report_row report_title shared_helper"
+	equal "$(reached pointer app libreach.so)" "behind_handler library_by_pointer library_slot_one library_slot_two on_start on_stop sort_key"
+	equal "$(reached exported app libreach.so)" "behind_export library_unused"
+	equal "$(reached "$1" app libreach.so)" "dead_first dead_second inlined_in_orphan library_hidden orphan ping pong"
+}
+
+@test "each function has its reach, without a run, from gcc and clang" {
+	build gcc
+	has_each_reach unreachable
+	build "$CLANG" -fuse-ld=lld -Wl,--pack-dyn-relocs=relr -fno-plt
+	has_each_reach unreachable
+}
+
+@test "a program at a fixed address, and one for AArch64, leave only tables in doubt" {
+	build gcc -fno-pie -no-pie
+	has_each_reach unreachable,unknown
+	contains "$(reached unreachable app)" "orphan ping pong"
+	need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
+	build aarch64-linux-gnu-gcc
+	rm -r .sledmap
+	sledmap index app libreach.so
+	equal "$(reached unreachable app libreach.so)" "inlined_in_orphan library_hidden orphan ping pong"
+	contains "$(reached pointer app libreach.so)" "library_by_pointer library_slot_one"
+}
+
+@test "a library alone has only its exports" {
+	build gcc
+	sledmap index libreach.so
+	equal "$(reached called,pointer)" ""
+	equal "$(reached unreachable)" library_hidden
+}
+
+@test "code that ran is a place to start from" {
+	build gcc
+	sledmap record -- ./app
+	equal "$(reached called libreach.so)" library_greet
+}
+
+@test "a table that is used without its address being named is never unreachable" {
+	local flags
+	for flags in gcc 'gcc -fno-pie -no-pie' 'gcc -mcmodel=large' "$CLANG" "$CLANG -fno-pie -no-pie"; do
+		# shellcheck disable=SC2086 # several words
+		compile hidden $flags -O2 -g reach/hidden.c
+		equal "$(./hidden | sort -u | wc -l)" 12
+		rm -rf .sledmap
+		sledmap index hidden
+		equal "$flags: $(reached unreachable)" "$flags: unused"
+	done
+}
+
+@test "what the index cannot show gives null" {
+	build gcc -g0
+	sledmap index app
+	equal "$(query '.[] | select(.name == "orphan").reach' functions)" null
+	equal "$(reached unreachable)" ""
+}
+
+@test "an index of the first release gives null, even for what ran" {
+	mkdir .sledmap
+	mdb_load -f "$ROOT/tests/formats/1.dump" .sledmap
+	equal "$(query '[.[].reach] | unique | tojson' functions)" '[null]'
+}
+
+@test "--reach refuses an unknown word" {
+	refuses 2 "'dead' is not a reach" never-ran --reach called,dead
+}
+
+@test "a group is a root and all that only it leads to, through tables too" {
+	recorded
+	equal "$(group report '[.functions, .data, .reach, .count, .lines] | tojson')" \
+		'[["report","report_row","report_title","sort_key"],["report_hooks"],"called",4,11]'
+	equal "$(group shared_helper '[.functions[], .referrers[].name] | join(" ")')" "shared_helper report audit"
+	equal "$(query '.[] | select(.functions | index("ping")) | .functions | sort | join(" ")' never-ran --groups)" "ping pong"
+}
+
+@test "every function is in one group, and the largest comes first" {
+	recorded
+	equal "$(query '[.[].functions[]] | sort | join(" ")' never-ran --groups)" \
+		"$(query '[.[].name] | sort | join(" ")' never-ran)"
+	equal "$(query '[.[].size] | . == (sort | reverse)' never-ran --groups)" true
+	equal "$(group on_stop .size)" "$(query '[.[].size] | add' never-ran --name on_stop --name behind_handler)"
+}
+
+@test "inlined code counts once: in its host's group, or else in its own" {
+	recorded
+	equal "$(group orphan .size)" "$(query '.[0].size' never-ran --name orphan)"
+	equal "$(group inlined_in_orphan .size --name inlined_in_orphan)" \
+		"$(query '.[0].size' inlined-away --sites --name inlined_in_orphan)"
+}
+
+@test "a group names the places that refer to its root" {
+	recorded
+	places() {
+		group "$1" '[.referrers[] | "\(.kind) \(.name) \(.line) \(.binary)"] | join(", ")'
+	}
+	equal "$(places report)" "call main 54 app"
+	equal "$(places on_stop)" "table handlers [slot 1] null app"
+	equal "$(places library_by_pointer)" "address main 60 app, export null null libreach.so"
+	equal "$(places orphan)" ""
+}
+
+@test "what an ignored function uses stays out of other groups" {
+	recorded
+	echo audit >.sledmapignore
+	equal "$(group shared_helper '.functions | join(" ")')" shared_helper
+	equal "$(group audit .root)" ""
+}

@@ -184,6 +184,7 @@ void run_encode(const struct stored_run *run, vec_u8 *value)
 	put_number(value, entry->analysis, 4);
 	put_number(value, (uint64_t)entry->started_at, 8);
 	put_number(value, (uint64_t)entry->ended_at, 8);
+	put_number(value, (uint64_t)entry->command_at, 8);
 }
 
 bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
@@ -213,6 +214,7 @@ bool run_decode(const uint8_t *value, size_t size, struct stored_run *run)
 		entry->analysis = cursor_u32(&cursor);
 		entry->started_at = (int64_t)cursor_u64(&cursor);
 		entry->ended_at = (int64_t)cursor_u64(&cursor);
+		entry->command_at = (int64_t)cursor_u64(&cursor);
 	}
 	if (!entry->analysis && !cursor.overrun)
 		run_entry_upgrade(entry);

@@ -15,6 +15,7 @@ struct store {
 	struct environment environment;
 	struct snapshot *fixed; // a reader's; a writer takes a new one for each question
 	bool unsealed;          // it has written
+	int64_t command_at;     // when it was given its first run; 0 until then
 };
 
 MUST_USE struct error *snapshot_take(struct store *store, struct snapshot **snapshot);

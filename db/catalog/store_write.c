@@ -138,6 +138,7 @@ struct error *catalog_join_run(struct catalog *catalog, const struct run_entry *
 }
 
 struct run_put {
+	struct store *store;
 	const struct run_entry *entry;
 	struct packed_item tables;
 	enum put_outcome *outcome;
@@ -153,13 +154,16 @@ static struct error *put_run(struct catalog *catalog, void *context)
 	// It must be the last even if the clock went back, or a merged store's ran ahead.
 	stamped.ingested_at = GREATER((int64_t)now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec,
 	                              catalog->root.last_ingested_at + 1);
+	if (!put->store->command_at)
+		put->store->command_at = stamped.ingested_at;
+	stamped.command_at = put->store->command_at;
 	return catalog_join_run(catalog, &stamped, &put->tables, put->outcome);
 }
 
 struct error *store_put_run(struct store *store, const struct run_entry *entry,
                             struct run_tables *tables, enum put_outcome *outcome)
 {
-	struct run_put put = { .entry = entry, .outcome = outcome };
+	struct run_put put = { .store = store, .entry = entry, .outcome = outcome };
 	run_tables_finish(tables, &put.tables);
 	struct error *err = store_write(store, packed_item_size(&put.tables), put_run, &put);
 	packed_item_free(&put.tables);

@@ -78,6 +78,8 @@ struct run_entry {
 	enum run_kind kind;
 	const char *source;  // the file's path, or the recorded command
 	int64_t ingested_at; // nanoseconds since 1970; set by the store
+	int64_t command_at;  // `ingested_at` of the first run that the same command added; 0 if
+	                     // unknown
 	// Its window: from when to when it watched, in the same unit. 0 if the input does not say.
 	int64_t started_at, ended_at;
 	uint64_t records; // events, samples or hits read

@@ -171,3 +171,16 @@ setup() {
 	sledmap ingest "$LOG"
 	equal "$(caveats)" log-predates-binary
 }
+
+@test "the default selection is all that the last command added, and no more" {
+	rm -f xray-log.*
+	build endings
+	build calculator
+	trace ./endings plain
+	trace ./calculator 5
+	sledmap index endings calculator
+	sledmap ingest xray-log.*
+	equal "$(query '[.[].binaries[]] | unique | join(" ")' functions)" "calculator endings"
+	sledmap ingest xray-log.endings.*
+	equal "$(query '[.[].binaries[]] | unique | join(" ")' functions)" endings
+}

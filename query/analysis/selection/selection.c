@@ -148,20 +148,45 @@ static struct error *choose_only_binary(const binary_list *catalog, vec_u32 *row
 	        catalog, rows);
 }
 
-// With `allow_unbound`, a last run without binaries is selected alone, and `rows` stays empty.
-static struct error *choose_default(struct selection *selection, bool allow_unbound, vec_u32 *rows)
+// The runs that the last `record`, `watch` or `ingest` added.
+static struct error *list_last_command(struct store *store, run_list *runs)
 {
 	SCOPED(run_entry_free) struct run_entry last = { 0 };
 	bool found;
-	TRY(store_last_run(selection->store, &last, &found));
-	if (found)
-		add_binaries_of_run(&selection->catalog, &last, rows);
+	TRY(store_last_run(store, &last, &found));
+	if (!found)
+		return NULL;
+	if (!last.command_at || last.command_at == last.ingested_at) {
+		VEC_PUSH(runs, last);
+		last = (struct run_entry){ 0 };
+		return NULL;
+	}
+	TRY(store_list_runs(store, NULL, runs));
+	size_t kept = 0;
+	VEC_EACH (run, runs) {
+		if (run->command_at == last.command_at)
+			runs->items[kept++] = *run;
+		else
+			run_entry_free(run);
+	}
+	runs->count = kept;
+	return NULL;
+}
+
+// With `allow_unbound`, last runs that have no binaries are selected alone, and `rows` stays empty.
+static struct error *choose_default(struct selection *selection, bool allow_unbound, vec_u32 *rows)
+{
+	SCOPED(run_list_free) run_list last = { 0 };
+	TRY(list_last_command(selection->store, &last));
+	VEC_EACH (run, &last)
+		add_binaries_of_run(&selection->catalog, run, rows);
+	vec_u32_sort_unique(rows);
 	if (rows->count)
 		return NULL;
-	if (!found || !allow_unbound)
+	if (!last.count || !allow_unbound)
 		return choose_only_binary(&selection->catalog, rows);
-	VEC_PUSH(&selection->runs, last);
-	last = (struct run_entry){ 0 };
+	selection->runs = last;
+	last = (run_list){ 0 };
 	return NULL;
 }
 

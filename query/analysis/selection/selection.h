@@ -37,7 +37,7 @@ struct selection {
 MUST_USE struct error *selection_open(struct store *store, const vec_string *binaries,
                                       const vec_string *runs, struct selection *selection);
 
-// As selection_open(), for a query about functions: it passes over an unbound last run, and fails
+// As selection_open(), for a query about functions: it passes over unbound last runs, and fails
 // if no binary is left.
 MUST_USE struct error *selection_open_bound(struct store *store, const vec_string *binaries,
                                             const vec_string *runs, struct selection *selection);

@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 LIBRARIES := libarchive jansson lmdb libdw libelf capstone nettle libxxhash libzstd zlib liblzma yaml-0.1 \
-	libutf8proc
+	libutf8proc libdeflate
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla -Wno-missing-field-initializers
 C_DIALECT = -std=gnu11 -pthread $(WARNINGS)

@@ -75,6 +75,9 @@ size_t plain_prefix_length(const char *bytes, size_t length)
 		if (odd & ones * 0x80)
 			break;
 	}
+	while (at < length && bytes[at] >= ' ' && bytes[at] <= '~' && bytes[at] != '"' &&
+	       bytes[at] != '\\')
+		at++;
 	return at;
 }
 

@@ -57,7 +57,6 @@ void text_add_visible(struct text *text, const char *bytes, size_t length);
 void text_free(struct text *text);
 
 // How many bytes at the start need no escape in any output: printable ASCII but for `"` and `\`.
-// It looks at eight at a time, so it may stop up to seven short.
 size_t plain_prefix_length(const char *bytes, size_t length);
 
 // The length of the well-formed UTF-8 character at `bytes`, or 0. `length` is at least 1.

@@ -4,9 +4,9 @@
 #include "db/base/workers.h"
 #include "db/lmdb/fault.h"
 
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -51,6 +51,18 @@ static void hide_from_libdw(Elf_Scn *section)
 	}
 }
 
+// With the whole section at hand, libdeflate is much faster than zlib.
+static bool inflate_zlib(const uint8_t *packed, size_t packed_size, uint8_t *bytes, size_t size)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	if (!decompressor)
+		out_of_memory();
+	bool whole = libdeflate_zlib_decompress(decompressor, packed, packed_size, bytes, size,
+	                                        NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(decompressor);
+	return whole;
+}
+
 static void inflate_section(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
@@ -61,12 +73,11 @@ static void inflate_section(void *context, size_t task, unsigned worker)
 	if (!packed || !job->method)
 		return;
 	uint8_t *bytes = xmalloc(job->size);
-	uLongf size = job->size;
+	size_t size = job->size;
 	bool whole = job->method == ELFCOMPRESS_ZSTD
 	                     ? ZSTD_decompress(bytes, size, packed, packed_size) == size
 	                     : job->method == ELFCOMPRESS_ZLIB &&
-	                               uncompress(bytes, &size, packed, packed_size) == Z_OK &&
-	                               size == job->size;
+	                               inflate_zlib(packed, packed_size, bytes, size);
 	if (whole)
 		job->bytes = bytes;
 	else

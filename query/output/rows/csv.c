@@ -3,29 +3,33 @@
 #include "query/output/rows/row_format.h"
 #include "query/output/text/json_text.h"
 
+// Puts the end of `out` in quotes, and doubles those that it has.
+static void quote_from(struct text *out, size_t start)
+{
+	SCOPED(free_string) char *field = xstrdup(out->data + start);
+	text_truncate(out, start);
+	text_add_char(out, '"');
+	const char *rest = field;
+	for (const char *quote; (quote = strchr(rest, '"')); rest = quote + 1) {
+		text_add_bytes(out, rest, (size_t)(quote - rest));
+		text_add(out, "\"\"");
+	}
+	text_add(out, rest);
+	text_add_char(out, '"');
+}
+
 static void add_field(struct text *out, const char *field)
 {
-	SCOPED(text_free) struct text visible = { 0 };
+	size_t start = out->length;
 	// A spreadsheet would run a field that starts like a formula; an apostrophe makes it text.
 	const char *first = field + strspn(field, " ");
 	if (*first && strchr("=+-@", *first))
-		text_add_char(&visible, '\'');
-	text_add_visible(&visible, field, strlen(field));
-	if (!strpbrk(visible.data, "\",;")) {
-		text_add_bytes(out, visible.data, visible.length);
-		return;
-	}
-	text_add_char(out, '"');
-	for (const char *at = visible.data; *at;) {
-		size_t length = strcspn(at, "\"");
-		text_add_bytes(out, at, length);
-		at += length;
-		if (*at) {
-			text_add(out, "\"\"");
-			at++;
-		}
-	}
-	text_add_char(out, '"');
+		text_add_char(out, '\'');
+	text_add_visible(out, field, strlen(field));
+	size_t length = out->length - start;
+	const char *added = out->data + start;
+	if (memchr(added, '"', length) || memchr(added, ',', length) || memchr(added, ';', length))
+		quote_from(out, start);
 }
 
 static void add_list(struct text *out, const struct cell *cell)

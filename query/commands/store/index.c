@@ -107,10 +107,11 @@ static struct error *run_index(struct context *context)
 const struct command command_index = {
 	.name = "index",
 	.operands = "PATH...",
-	.summary = "Index binaries and release trees",
+	.summary = "Index binaries, release trees, packages and images",
 	.description =
 	        "Reads each ELF program and shared library into the store, going down through "
-	        "directories. Other files in a directory are passed over. A broken file is named, "
+	        "directories, .deb and .rpm packages, tarballs, zip files, saved container images "
+	        "and OCI layouts. Other files in them are passed over. A broken file is named, "
 	        "and does not stop the rest.\n\n"
 	        "A binary is named by its SHA-256, so known content only gains the new path and "
 	        "tags. A file that is unchanged since the last time is not read again, unless its index is stale.\n\n"
@@ -124,6 +125,8 @@ const struct command command_index = {
 	.examples = "sledmap index build/app\n"
 	            "# A release, with its debug files kept elsewhere\n"
 	            "sledmap index --tag v2.1 --debug-dir symbols/ dist/\n"
+	            "# A package and its debug package, as they are\n"
+	            "sledmap index server_1.2.deb server-dbgsym_1.2.deb\n"
 	            "# The second of four machines; `sledmap merge` joins their stores\n"
 	            "sledmap --db part2 index --shard 2/4 dist/",
 	.options = options,

@@ -67,6 +67,7 @@ enum block_flag {
 	// Decoding along the control flow leads here from the entry or a landing pad. Any other
 	// block may be data.
 	BLOCK_REACHED = 1 << 1,
+	BLOCK_JOINS = 1 << 2, // several blocks lead to it
 };
 
 // A basic block, sorted by offset. A call ends one only if it never returns. Padding is in none.

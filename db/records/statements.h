@@ -12,11 +12,15 @@ enum statement_flag {
 	STATEMENT_EXITS = 1 << 2,    // control may leave the function from here
 	STATEMENT_LOOP = 1 << 3,     // part of a loop's head
 	STATEMENT_MAY_STOP = 1 << 4, // it calls something, or is a macro: control may not come back
-	STATEMENT_BRACE = 1 << 5,    // a closing brace, whose code is also that of jumps past it
+	// Its code proves nothing. That of a closing brace is also that of jumps past it, and the
+	// step of a loop may be done ahead.
+	STATEMENT_NO_PROOF = 1 << 5,
 	// It has no place in the flow, and ran if the row of `dominator` did: a brace that follows
 	// a
 	// jump, or the pattern of a match arm, whose code runs whichever arm is taken.
 	STATEMENT_ECHO = 1 << 6,
+	STATEMENT_PUNCTUATION = 1 << 7, // its code is that of other statements: it makes no line
+	STATEMENT_COMPOUND = 1 << 8,    // it has &&, || or ?:, so several jumps may lead on from it
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

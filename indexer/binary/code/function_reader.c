@@ -67,11 +67,14 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 		         (struct address_use){ end, part->body, offset_of(reader, first->address),
 		                               USE_UNDECODED });
 	}
-	VEC_PUSH(&reader->blocks, (struct block){ .offset = offset_of(reader, first->address),
-	                                          .size = (uint32_t)(end - first->address),
-	                                          .dominator = block->dominator,
-	                                          .flags = (block->exits ? BLOCK_EXITS : 0) |
-	                                                   (block->reached ? BLOCK_REACHED : 0) });
+	VEC_PUSH(&reader->blocks,
+	         (struct block){
+	                 .offset = offset_of(reader, first->address),
+	                 .size = (uint32_t)(end - first->address),
+	                 .dominator = block->dominator,
+	                 .flags = (block->exits ? BLOCK_EXITS : 0) |
+	                          (block->reached ? BLOCK_REACHED : 0) |
+	                          (block->predecessors + block->is_case > 1 ? BLOCK_JOINS : 0) });
 	return flags;
 }
 

@@ -103,6 +103,13 @@ void flow_build(struct flow *flow, const struct listing *listing, const struct t
 	for (uint32_t number = 0; number < count; number++)
 		link_block(flow, listing, roles, number, dispatcher);
 
+	VEC_EACH (edge, &flow->graph.edges) {
+		if (edge->from == dispatcher)
+			flow->blocks.items[edge->to].is_case = true;
+		else if (edge->to < count)
+			flow->blocks.items[edge->to].predecessors++;
+	}
+
 	graph_find_dominators(&flow->graph, root);
 	bool unreached = adopt_unreached(flow, root);
 	flow->all_code = listing->whole && !transfers->overlapping &&

@@ -11,6 +11,8 @@ struct flow_block {
 	bool exits;
 	bool falls_out; // into whatever follows the function
 	bool reached;   // by known edges, from the entry or a landing pad
+	bool is_case;
+	uint32_t predecessors; // beside a switch, whose table may name one case many times
 };
 
 // Keeps its memory from one function to the next. A zeroed one is empty.

@@ -68,16 +68,21 @@ void jumps_exit(struct statement_graph *graph, struct jumps jumps)
 	jumps_land(graph, jumps, NONE);
 }
 
+uint32_t statement_begin_apart(struct statement_graph *graph, uint32_t token, unsigned flags)
+{
+	uint32_t row = add_row(graph, token, flags);
+	graph->function.open = jumps_from(graph, row);
+	return row;
+}
+
 uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned flags)
 {
 	// What seems out of reach has a label that a macro hides, or follows a jump that an #if
 	// drops.
-	if (!graph->function.open.first && !(flags & STATEMENT_ENTRY))
-		graph->function.open = jumps_from(graph, graph->function.entry);
-	uint32_t row = add_row(graph, token, flags);
-	jumps_land(graph, graph->function.open, row);
-	graph->function.open = jumps_from(graph, row);
-	return row;
+	struct jumps open = graph->function.open.first ? graph->function.open
+	                                               : jumps_from(graph, graph->function.entry);
+	jumps_land(graph, open, statement_count(graph));
+	return statement_begin_apart(graph, token, flags);
 }
 
 void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
@@ -86,13 +91,17 @@ void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
 	statement_at(graph, echo)->dominator = (int32_t)(row - echo);
 }
 
-// As llvm-cov has it: a brace that control cannot reach stands for its whole block.
+// The code of a brace that control cannot reach is that of the jumps before it. rustc puts there
+// what is dropped on any way out.
 void statement_close_block(struct statement_graph *graph, uint32_t token, uint32_t first)
 {
-	if (graph->function.open.first || first == statement_count(graph))
-		statement_begin(graph, token, STATEMENT_BRACE);
+	bool is_reached = graph->function.open.first || first == statement_count(graph);
+	if (is_reached)
+		statement_begin(graph, token, STATEMENT_NO_PROOF);
 	else
 		statement_echo(graph, token, first);
+	if (!is_reached || graph->tokens->language == LANGUAGE_RUST)
+		statement_flag(graph, STATEMENT_PUNCTUATION);
 }
 
 void breakable_enter(struct statement_graph *graph, struct breakable *breakable)
@@ -114,7 +123,7 @@ struct function_state function_begin(struct statement_graph *graph, uint32_t tok
 {
 	struct function_state outer = graph->function;
 	graph->function = (struct function_state){ .entry = statement_count(graph) };
-	statement_begin(graph, token, STATEMENT_ENTRY);
+	statement_begin_apart(graph, token, STATEMENT_ENTRY);
 	return outer;
 }
 

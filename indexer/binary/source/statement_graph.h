@@ -42,6 +42,9 @@ struct statement_graph {
 // Starts a row at a token, and leads the open edges to it. Its own edge is then the open one.
 uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned flags);
 
+// The same for a row that only later edges lead to.
+uint32_t statement_begin_apart(struct statement_graph *graph, uint32_t token, unsigned flags);
+
 // Starts a row that takes no part in the flow.
 void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row);
 
@@ -51,6 +54,11 @@ void statement_close_block(struct statement_graph *graph, uint32_t token, uint32
 static inline struct statement *statement_at(struct statement_graph *graph, uint32_t row)
 {
 	return &graph->out->rows.items[graph->first + row];
+}
+
+static inline void statement_flag(struct statement_graph *graph, enum statement_flag flag)
+{
+	statement_at(graph, graph->function.current)->flags |= (uint16_t)flag;
 }
 
 static inline uint32_t statement_count(const struct statement_graph *graph)

@@ -24,9 +24,25 @@ static uint32_t read_block(struct parser *parser, uint32_t brace)
 	return end + 1;
 }
 
+static uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, uint16_t sign)
+{
+	while (at < end && list[at].kind != sign)
+		at = token_skip(list, at);
+	return at;
+}
+
+// Initialisers call things, and a macro such as TEST() defines more functions than the one.
+static bool head_may_stop(const struct token *list, uint32_t head, uint32_t brace)
+{
+	return (list[head].flags & TOKEN_UPPER_CASE && list[head + 1].kind == '(') ||
+	       find_sign(list, head, brace, ':') < brace;
+}
+
 static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
+	if (head != brace && head_may_stop(parser->list, head, brace))
+		statement_flag(parser->graph, STATEMENT_MAY_STOP);
 	read_block(parser, brace);
 	function_end(parser->graph, outer);
 }
@@ -65,14 +81,16 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));
 		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
 		                                  token[1].kind == ';' || token[1].kind == '{'))
-			statement_at(graph, graph->function.current)->flags |= STATEMENT_MAY_STOP;
+			statement_flag(graph, STATEMENT_MAY_STOP);
+		if (token->kind == TOKEN_AND || token->kind == TOKEN_OR || token->kind == '?')
+			statement_flag(graph, STATEMENT_COMPOUND);
 		if (starts_arm_on_next_line(token) && at + 1 < end) {
 			jumps_add(graph, &skips, jumps_copy_open(graph));
 			statement_begin(graph, at + 1, 0);
 		} else if (token->kind == ':' && skips.first && at + 1 < end) {
 			jumps_reopen(graph, skips);
 			skips = (struct jumps){ 0 };
-			statement_begin(graph, at + 1, STATEMENT_BRACE);
+			statement_begin(graph, at + 1, STATEMENT_NO_PROOF);
 		}
 	}
 	jumps_reopen(graph, skips);
@@ -109,6 +127,7 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
 		if (parser->list[++at].keyword != KEY_IF) {
+			statement_begin(graph, at - 1, STATEMENT_NO_PROOF);
 			at = read_statement(parser, at, end);
 			break;
 		}
@@ -145,13 +164,6 @@ static uint32_t read_while(struct parser *parser, uint32_t keyword, uint32_t end
 	return read_loop_body(parser, at, end, exits, head);
 }
 
-static uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, uint16_t sign)
-{
-	while (at < end && list[at].kind != sign)
-		at = token_skip(list, at);
-	return at;
-}
-
 static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
@@ -166,9 +178,12 @@ static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
 	uint32_t again = statement_begin(graph, test, STATEMENT_LOOP);
 	read_expression(parser, test, close);
 	struct jumps exits = test + 1 == step ? (struct jumps){ 0 } : jumps_copy_open(graph);
-	// The step's code is easily merged with the test's, so it shares that row.
+	struct jumps body = jumps_take_open(graph);
+	uint32_t step_row = statement_begin_apart(graph, step, STATEMENT_LOOP | STATEMENT_NO_PROOF);
 	read_expression(parser, step, close);
-	return read_loop_body(parser, close + 1, end, exits, again);
+	jumps_land(graph, jumps_take_open(graph), again);
+	jumps_reopen(graph, body);
+	return read_loop_body(parser, close + 1, end, exits, step_row);
 }
 
 static uint32_t read_do(struct parser *parser, uint32_t at, uint32_t end)

@@ -57,6 +57,7 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
 		if (parser->list[++at].keyword != KEY_IF) {
+			begin_row(parser, at - 1, STATEMENT_NO_PROOF);
 			at = read_block(parser, at, end);
 			break;
 		}
@@ -267,10 +268,16 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	    token_is(graph->tokens, token, "macro_rules"))
 		return token_skip(list, LESSER(at + 3, end));
 	if (token->kind == '(' || token->kind == '[' || token->kind == '!')
-		statement_at(graph, graph->function.current)->flags |= STATEMENT_MAY_STOP;
+		statement_flag(graph, STATEMENT_MAY_STOP);
 	if (token->kind == '{' && token[-1].kind != TOKEN_NAME && token[-1].keyword != KEY_OTHER)
 		return read_block(parser, at, end);
-	return token_opens(token) ? read_list(parser, at) : at + 1;
+	if (!token_opens(token))
+		return at + 1;
+	at = read_list(parser, at);
+	// On a line of its own, `)?` has only the code that passes an error on.
+	if (list[at].kind == '?' && list[at - 2].line != list[at - 1].line)
+		begin_row(parser, at - 1, STATEMENT_NO_PROOF | STATEMENT_PUNCTUATION);
+	return at;
 }
 
 static bool ends_expression(const struct token *token, enum context context)

@@ -58,8 +58,8 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 	bool has_code = false;
 	for (; spot < end && spot->line == first->line && spot->file == first->file; spot++) {
 		has_code |= (spot->facts & SPOT_HAS_CODE) != 0;
-		if (spot->facts & (SPOT_HAS_CODE | SPOT_MARKED))
-			line.verdict = verdict_join(line.verdict, spot->verdict);
+		if (spot->statement != NONE || (spot->facts & (SPOT_HAS_CODE | SPOT_MARKED)))
+			line.verdict = verdict_join(line.verdict, spot->line_verdict);
 		line.measured |= (spot->facts & SPOT_MEASURED) != 0;
 		line.ends_function |= (spot->facts & SPOT_ENDS_FUNCTION) != 0;
 		line.included |= (spot->facts & SPOT_INCLUDED) != 0;

@@ -7,7 +7,7 @@ struct cutter {
 	const struct index *index;
 	struct pieces *pieces;
 	uint32_t start, end; // of the body
-	uint32_t line, call, store;
+	uint32_t line, call;
 };
 
 // Copies come in preorder, so an inner one paints over those that hold it.
@@ -28,7 +28,7 @@ static void paint_copies(const struct cutter *cutter, struct span copies)
 	}
 }
 
-static uint16_t take_effects(struct cutter *cutter, uint32_t end)
+static uint16_t take_calls(struct cutter *cutter, uint32_t end)
 {
 	const struct index *index = cutter->index;
 	uint16_t flags = 0;
@@ -36,9 +36,6 @@ static uint16_t take_effects(struct cutter *cutter, uint32_t end)
 	       index_call(index, cutter->call)->offset < end;
 	     cutter->call++)
 		flags |= PIECE_CALLS;
-	for (; cutter->store < index_store_count(index) && *index_store(index, cutter->store) < end;
-	     cutter->store++)
-		flags |= PIECE_STORES;
 	return flags;
 }
 
@@ -62,7 +59,7 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 	while (offset < end && copy_at[offset - cutter->start] == piece.copy)
 		offset++;
 	piece.size = offset - piece.offset;
-	piece.flags = take_effects(cutter, offset);
+	piece.flags = take_calls(cutter, offset);
 	return piece;
 }
 
@@ -71,7 +68,7 @@ static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size, uint
 	uint32_t end = LESSER(start + size, cutter->end);
 	for (uint32_t at = GREATER(start, cutter->start); at < end;) {
 		struct piece piece = take_piece(cutter, at, end);
-		piece.flags |= at == start ? PIECE_STARTS_BLOCK | flags : 0;
+		piece.flags |= at == start ? PIECE_STARTS_BLOCK | flags : flags & PIECE_IN_JOIN;
 		VEC_PUSH(&cutter->pieces->list, piece);
 		at += piece.size;
 	}
@@ -91,17 +88,19 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t row)
 		.end = start + body->size,
 		.line = item_lower_bound(&index->item, INDEX_LINES, start),
 		.call = item_lower_bound(&index->item, INDEX_CALLS, start),
-		.store = item_lower_bound(&index->item, INDEX_STORES, start),
 	};
 	paint_copies(&cutter, index_body(index, body->owner)->copies);
 	struct span span = row < index_body_code_count(index) ? index_body_code(index, row)->blocks
 	                                                      : (struct span){ 0 };
 	const struct block *blocks = index_block_span(index, span);
 	for (uint32_t i = 0; i < span.count; i++) {
-		bool joins = i && blocks[i].dominator != span.first + i - 1 &&
-		             !(blocks[i - 1].flags & BLOCK_EXITS);
+		bool follows_test =
+		        !i || (blocks[i].dominator == span.first + i - 1 &&
+		               blocks[i].offset == blocks[i - 1].offset + blocks[i - 1].size);
 		cut_block(&cutter, blocks[i].offset, blocks[i].size,
-		          joins ? PIECE_FOLLOWS_JOIN : 0);
+		          blocks[i].flags & BLOCK_JOINS ? PIECE_IN_JOIN
+		          : follows_test                ? PIECE_FOLLOWS_TEST
+		                                        : 0);
 	}
 	if (!span.count) // no decoder knows this machine
 		cut_block(&cutter, start, body->size, 0);

@@ -6,10 +6,10 @@
 
 enum piece_flag {
 	PIECE_STARTS_BLOCK = 1 << 0,
-	// Its block can be entered from the one before it, and from another.
-	PIECE_FOLLOWS_JOIN = 1 << 3,
 	PIECE_CALLS = 1 << 1,
-	PIECE_STORES = 1 << 2,
+	PIECE_IN_JOIN = 1 << 2, // several blocks lead to its block
+	PIECE_FOLLOWS_TEST =
+	        1 << 3, // it starts the body, or a block that only a fall through leads to
 };
 
 struct piece {

@@ -8,6 +8,7 @@ struct instance {
 	uint32_t function;
 	uint32_t parent, call_site; // an instance and a spot, or NONE
 	struct verdict verdict;
+	uint32_t holder; // a number of its own, if it ran; else 0
 	// In the basic block that starts at `block`: its first statement that branches, and the
 	// least line of the pieces that follow the one at hand.
 	const struct piece *block;
@@ -18,12 +19,13 @@ struct walk {
 	struct spots *spots;
 	const struct spot_scope *scope;
 	const struct index *index;
-	struct bitmap wanted;     // functions
-	struct verdict *verdicts; // of the wanted functions
-	uint32_t *last_lines;
-	uint16_t facts; // of every spot
-	uint32_t host;  // the body at hand; never a cold part
+	struct bitmap wanted;                      // functions
+	struct verdict *verdicts;                  // of the wanted functions
+	uint32_t *last_lines, *instances_that_ran; // for each function
+	uint8_t facts;                             // of every spot
+	uint32_t host;                             // the body at hand; never a cold part
 	struct pieces pieces;
+	struct map held; // pairs of a holder and a spot
 	vec_u32 piece_spots;
 	VEC(struct instance) instances; // the host, then its copies
 	vec_u32 parents;
@@ -101,14 +103,26 @@ static struct verdict judge_code(const struct walk *walk, struct code_range rang
 	return host.status == STATUS_RAN ? judge_range(walk, range) : host;
 }
 
-static void add_verdict(struct spot *spot, struct verdict verdict, bool is_proof)
+// `hit` is what it shows if the verdict is that the code ran.
+static void add_verdict(struct spot *spot, struct verdict verdict, enum hit hit, uint8_t *best_hit)
 {
 	if (verdict.status != STATUS_RAN) {
 		spot->verdict = verdict_join(spot->verdict, verdict);
 		return;
 	}
 	spot->seen |= verdict.evidence;
-	spot->facts |= is_proof ? SPOT_PROVED : 0;
+	*best_hit = (uint8_t)GREATER(*best_hit, hit);
+}
+
+// The pieces of two holders may alternate, and each is to count once.
+static void add_holder(struct walk *walk, struct spot *spot, const struct instance *instance)
+{
+	uint32_t fresh = (uint32_t)walk->held.count;
+	uint64_t key = map_key(instance->holder, (uint32_t)(spot - walk->spots->list.items));
+	if (instance->holder && instance->holder != spot->last_holder &&
+	    map_intern(&walk->held, key, fresh) == fresh)
+		spot->holders++;
+	spot->last_holder = instance->holder;
 }
 
 // A piece is code of its own spot, and of each call site that leads to it.
@@ -170,6 +184,11 @@ static bool may_be_hoisted(struct level level)
 	                                     : level.instance->branch < level.spot->statement;
 }
 
+static enum hit hit_in(const struct piece *piece)
+{
+	return piece->flags & PIECE_IN_JOIN ? HIT_JOINED : HIT_PROVED;
+}
+
 static void add_piece(struct walk *walk, const struct piece *piece)
 {
 	struct verdict verdict =
@@ -182,8 +201,10 @@ static void add_piece(struct walk *walk, const struct piece *piece)
 		hoisted = may_be_hoisted(at) ? at.instance : hoisted;
 	for (; level.instance; level = level_above(walk, level)) {
 		if (level.spot) {
-			add_verdict(level.spot, verdict,
-			            !hoisted && level.instance->verdict.status == STATUS_RAN);
+			bool is_proof = !hoisted && level.instance->verdict.status == STATUS_RAN;
+			add_verdict(level.spot, verdict, is_proof ? hit_in(piece) : HIT_MOVABLE,
+			            &level.spot->code_hit);
+			add_holder(walk, level.spot, level.instance);
 			level.spot->facts |= piece->flags & PIECE_CALLS ? SPOT_CALLS : 0;
 			level.instance->later_line =
 			        LESSER(level.instance->later_line, level.spot->line);
@@ -214,26 +235,26 @@ static void add_block(struct walk *walk, const struct piece *block, const struct
 		add_piece(walk, piece);
 }
 
-// A marker at the start of a block may be the last of the block before it, which fell through.
+// A marker at the start of a block may be the last of the block before it.
 static void add_markers(struct walk *walk, const struct piece *piece, uint32_t *next)
 {
 	for (; *next < index_marker_count(walk->index); ++*next) {
 		const struct line *marker = index_marker(walk->index, *next);
 		if (marker->offset >= piece->offset + piece->size)
 			return;
-		uint32_t row = intern_spot(walk, marker->file, marker->line, marker->column);
+		uint32_t row =
+		        marker->offset < piece->offset
+		                ? NONE
+		                : intern_spot(walk, marker->file, marker->line, marker->column);
 		if (row == NONE)
 			continue;
 		struct spot *spot = &walk->spots->list.items[row];
-		struct verdict verdict = judge_code(
-		        walk, (struct code_range){ GREATER(marker->offset, piece->offset), 1 });
-		bool is_inside = marker->offset > piece->offset ||
-		                 !(piece->flags & PIECE_FOLLOWS_JOIN) ||
-		                 marker->line == piece->line;
-		bool is_hit = verdict.status == STATUS_RAN;
-		add_verdict(spot, verdict, false);
-		spot->facts |= SPOT_MARKED | (is_hit ? SPOT_MARKER_HIT : 0) |
-		               (is_hit && is_inside ? SPOT_MARKER_PROVED : 0);
+		bool is_inside = marker->offset > piece->offset || marker->line == piece->line ||
+		                 (piece->flags & (PIECE_STARTS_BLOCK | PIECE_FOLLOWS_TEST)) !=
+		                         PIECE_STARTS_BLOCK;
+		add_verdict(spot, judge_code(walk, (struct code_range){ marker->offset, 1 }),
+		            is_inside ? hit_in(piece) : HIT_MOVABLE, &spot->marker_hit);
+		spot->facts |= SPOT_MARKED;
 	}
 }
 
@@ -280,6 +301,9 @@ static void list_instances(struct walk *walk)
 		         (struct instance){ copies[i].function, parent, spot,
 		                            verdict_of_copy(verdicts, host->copies.first + i) });
 	}
+	VEC_EACH (instance, &walk->instances)
+		instance->holder =
+		        instance->verdict.status == STATUS_RAN ? ++walk->spots->holder_count : 0;
 }
 
 // The line that names a function ran if the function did, even if it has no instruction.
@@ -289,8 +313,10 @@ static void add_bounds(struct walk *walk, uint32_t row)
 	uint32_t head = add_code(walk, row, function->file, function->line, 0);
 	if (head == NONE)
 		return;
-	add_verdict(&walk->spots->list.items[head], walk->verdicts[row], true);
-	walk->spots->list.items[head].facts |= SPOT_NAMES_FUNCTION;
+	struct spot *spot = &walk->spots->list.items[head];
+	add_verdict(spot, walk->verdicts[row], HIT_PROVED, &spot->code_hit);
+	spot->facts |= SPOT_NAMES_FUNCTION;
+	spot->instances += walk->instances_that_ran[row];
 	uint32_t last = intern_spot(walk, function->file, walk->last_lines[row], 0);
 	walk->spots->list.items[last].facts |= SPOT_ENDS_FUNCTION;
 }
@@ -310,10 +336,13 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 {
 	const struct index *index = scope->verdicts->sightings.index;
 	uint32_t count = index_function_count(index);
-	struct walk walk = {
-		spots,     scope, index, bitmap_new(count), xcalloc(count, sizeof *walk.verdicts),
-		last_lines
-	};
+	struct walk walk = { spots,
+		             scope,
+		             index,
+		             bitmap_new(count),
+		             xcalloc(count, sizeof *walk.verdicts),
+		             last_lines,
+		             xcalloc(count, sizeof *walk.instances_that_ran) };
 	VEC_EACH (view, &scope->verdicts->sightings.views)
 		walk.facts |= view->watch == WATCH_ADDRESSES ? SPOT_MEASURED : 0;
 	SCOPED(bitmap_free) struct bitmap hosts = bitmap_new(index_body_count(index));
@@ -327,12 +356,17 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 		if (!bitmap_has(&hosts, walk.host))
 			continue;
 		list_instances(&walk);
+		VEC_EACH (instance, &walk.instances)
+			if (body == walk.host && instance->holder && instance->function < count)
+				walk.instances_that_ran[instance->function]++;
 		add_body(&walk, body);
 	}
 	VEC_EACH (function, scope->functions)
 		add_bounds(&walk, *function);
 	bitmap_free(&walk.wanted);
 	free(walk.verdicts);
+	free(walk.instances_that_ran);
+	map_free(&walk.held);
 	vec_free(&walk.piece_spots);
 	pieces_free(&walk.pieces);
 	vec_free(&walk.instances);

@@ -6,29 +6,39 @@
 #include "query/analysis/status/status.h"
 
 enum spot_fact {
-	SPOT_HAS_CODE = 1 << 0,   // or names a function; else it only has gcc's marker
-	SPOT_LEADS = 1 << 1,      // it is where its line's code starts in some basic block
-	SPOT_CALLS = 1 << 2,      // the optimiser neither deletes nor hoists a call
-	SPOT_MARKED = 1 << 3,     // gcc marks where its statement begins
-	SPOT_MARKER_HIT = 1 << 4, // and the instruction there ran
-	SPOT_PROVED = 1 << 5,     // something of it ran that cannot have been moved there
-	SPOT_MEASURED = 1 << 6,   // a run watched its binary block by block
-	SPOT_ENDS_FUNCTION = 1 << 7,
-	SPOT_INCLUDED = 1 << 8, // its function is declared in another file
-	SPOT_MARKER_PROVED = 1 << 9,
-	SPOT_NAMES_FUNCTION = 1 << 10,
+	SPOT_HAS_CODE = 1 << 0, // or names a function; else it only has gcc's marker
+	SPOT_LEADS = 1 << 1,    // it is where its line's code starts in some basic block
+	SPOT_CALLS = 1 << 2,    // the optimiser neither deletes nor hoists a call
+	SPOT_MARKED = 1 << 3,   // gcc marks where its statement begins
+	SPOT_MEASURED = 1 << 4, // a run watched its binary block by block
+	SPOT_NAMES_FUNCTION = 1 << 5,
+	SPOT_ENDS_FUNCTION = 1 << 6,
+	SPOT_INCLUDED = 1 << 7, // its function is declared in another file
+};
+
+// What it shows that some code ran, from the least to the most.
+enum hit {
+	HIT_NONE,
+	HIT_MOVABLE, // it may have been hoisted to where it ran
+	HIT_JOINED, // several paths lead to it, so it may be the like code of two statements in one
+	HIT_PROVED,
 };
 
 struct spot {
 	uint32_t file, line; // the file is the caller's number for it
 	uint32_t statement;  // a row of its file's graph, or NONE
 	uint16_t column;
-	uint16_t facts;
-	uint8_t seen; // enum mark: how some instruction of it was seen to run
+	uint8_t facts;
+	uint8_t code_hit, marker_hit; // enum hit
+	// How many bodies and inlined copies that ran hold it, and the last of them.
+	uint32_t holders, last_holder;
+	uint32_t instances; // if it names functions: how many of their bodies and copies ran
+	uint8_t seen;       // enum mark: how some instruction of it was seen to run
 	struct verdict
 	        verdict; // on the rest of its instructions, until statement_flow.h has spoken
-	struct verdict function; // on the functions that it belongs to
-	struct verdict unseen;   // on whether one of them was called without leaving a trace
+	struct verdict line_verdict; // then also on the statements of its line that have no code
+	struct verdict function;     // on the functions that it belongs to
+	struct verdict unseen;       // on whether one of them was called without leaving a trace
 };
 
 // A zeroed one is empty.
@@ -36,6 +46,7 @@ struct spots {
 	VEC(struct spot) list;
 	VEC(struct source_graph) graphs; // for each file; the caller adds them
 	struct map rows;
+	uint32_t holder_count;
 };
 
 // The part of one binary to look at.

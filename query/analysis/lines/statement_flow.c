@@ -1,26 +1,27 @@
 #include "query/analysis/lines/statement_flow.h"
 
 enum row_fact {
-	// From its spots
-	ROW_HAS_CODE = 1 << 0,
-	ROW_HIT = 1 << 1,
-	ROW_PROVED = 1 << 2,
-	ROW_UNWATCHED = 1 << 3,
-	ROW_CALLS = 1 << 4,
-	ROW_MARKED = 1 << 5,
-	ROW_MARKER_HIT = 1 << 6,
-	ROW_MARKER_PROVED = 1 << 7,
-	ROW_CALLED_UNSEEN = 1 << 8, // the head of a function that may have run without a trace
-	ROW_SILENT = 1 << 9,        // it has code, all of which was watched, and none of which ran
-	ROW_BARRIER = 1 << 10,      // silent, with a call: control cannot have passed it
-	// From the flow
-	ROW_RAN = 1 << 11,
-	ROW_ESCAPES = 1 << 12,  // a path without a barrier leads from it to an exit, or to what ran
-	ROW_FINISHES = 1 << 13, // a path without silent code leads from it to an exit
-	ROW_STARTS = 1 << 14,   // a path without silent code leads to it from an entry
-	ROW_DOUBTED = 1 << 15,  // it is silent, and may have run all the same
-	ROW_LIVE = 1 << 16, // it ran or is doubted, or such a row leads to it without silent code
-	ROW_REACHED = 1 << 17, // a path without a barrier leads to it from what ran
+	ROW_UNWATCHED = 1 << 0,
+	ROW_CALLED_UNSEEN = 1 << 1, // the head of a function that may have run without a trace
+	ROW_QUIET = 1 << 2,         // it has code, all of which was watched, and none of which ran
+	ROW_SILENT = 1 << 3,        // quiet, with code in every instance of its function that ran
+	ROW_BARRIER = 1 << 4,       // quiet, with a call: control cannot have passed it
+	ROW_RAN = 1 << 5,
+	ROW_ESCAPES = 1 << 6,  // a path without a barrier leads from it to an exit, or to what ran
+	ROW_REACHED = 1 << 7,  // a path without a barrier leads to it from what ran
+	ROW_FINISHES = 1 << 8, // a path without silent code leads from it to an exit
+	ROW_STARTS = 1 << 9,   // a path without silent code leads to it from an entry
+	ROW_LEADS_OUT = 1 << 10, // a path leads from it to an exit, past nothing that ran
+	ROW_DOUBTED = 1 << 11,   // it may have run, even if it is silent
+	ROW_DISPUTED = 1 << 12,  // its evidence and a neighbour's cannot both be right
+	ROW_LIVE = 1 << 13, // it ran or is doubted, or such a row leads to it without silent code
+};
+
+// What the spots of a row add up to.
+struct evidence {
+	uint8_t facts; // enum spot_fact
+	uint8_t code_hit, marker_hit;
+	uint32_t holders, instances;
 };
 
 enum direction { FORWARD, BACKWARD };
@@ -29,6 +30,7 @@ enum direction { FORWARD, BACKWARD };
 struct flow {
 	const struct statement *rows;
 	uint32_t count;
+	VEC(struct evidence) evidence;
 	vec_u32 facts;
 	vec_u32 first_edge[2], edges[2]; // by direction; a row's end where the next row's begin
 	vec_u32 pending;
@@ -36,6 +38,7 @@ struct flow {
 
 static void flow_free(struct flow *flow)
 {
+	vec_free(&flow->evidence);
 	vec_free(&flow->facts);
 	vec_free(&flow->pending);
 	for (size_t i = 0; i < 2; i++) {
@@ -115,44 +118,111 @@ static bool is_undecided(struct verdict verdict)
 	return verdict.status == STATUS_MAYBE_RAN || verdict.status == STATUS_UNOBSERVED;
 }
 
+static bool is(const struct flow *flow, uint32_t row, unsigned flags)
+{
+	return flow->rows[row].flags & flags;
+}
+
+static uint32_t dominator_of(const struct flow *flow, uint32_t row)
+{
+	return row_from(flow, row, flow->rows[row].dominator);
+}
+
 static void add_spot(struct flow *flow, uint32_t row, const struct spot *spot)
 {
-	if (!(spot->facts & (SPOT_HAS_CODE | SPOT_MARKED)) ||
-	    (flow->rows[row].flags & (STATEMENT_BRACE | STATEMENT_ECHO)))
+	if (is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
-	bool is_head =
-	        (flow->rows[row].flags & STATEMENT_ENTRY) && (spot->facts & SPOT_NAMES_FUNCTION);
+	struct evidence *evidence = &flow->evidence.items[row];
+	evidence->facts |= spot->facts;
+	evidence->code_hit = GREATER(evidence->code_hit, spot->code_hit);
+	evidence->marker_hit = GREATER(evidence->marker_hit, spot->marker_hit);
+	evidence->holders = GREATER(evidence->holders, spot->holders);
+	evidence->instances += spot->instances;
+	bool is_head = is(flow, row, STATEMENT_ENTRY) && (spot->facts & SPOT_NAMES_FUNCTION);
 	flow->facts.items[row] |=
-	        ROW_HAS_CODE | (spot->seen ? ROW_HIT : 0) |
-	        (spot->facts & SPOT_PROVED ? ROW_PROVED : 0) |
-	        (spot->facts & SPOT_CALLS ? ROW_CALLS : 0) |
-	        (spot->facts & SPOT_MARKED ? ROW_MARKED : 0) |
-	        (spot->facts & SPOT_MARKER_HIT ? ROW_MARKER_HIT : 0) |
-	        (spot->facts & SPOT_MARKER_PROVED ? ROW_MARKER_PROVED : 0) |
 	        (is_undecided(spot->verdict) ? ROW_UNWATCHED : 0) |
 	        (is_head && spot->unseen.status != STATUS_NEVER_RAN ? ROW_CALLED_UNSEEN : 0);
 }
 
-static void mark_ran(struct flow *flow, uint32_t row)
+// gcc leaves their lines on instructions that it hoists or merges, so there the markers decide.
+static enum hit hit_of(const struct flow *flow, uint32_t row)
 {
-	for (; !has(flow, row, ROW_RAN); row = row_from(flow, row, flow->rows[row].dominator))
-		flow->facts.items[row] =
-		        (flow->facts.items[row] | ROW_RAN) & ~(uint32_t)(ROW_SILENT | ROW_BARRIER);
+	const struct evidence *evidence = &flow->evidence.items[row];
+	bool by_markers = (evidence->facts & SPOT_MARKED) && !is(flow, row, STATEMENT_ENTRY);
+	return by_markers ? evidence->marker_hit : evidence->code_hit;
 }
 
-// gcc leaves their lines on instructions that it hoists or merges, so there the markers decide.
-static void weigh_code(struct flow *flow)
+// An inlined copy or a template instance may have lost a statement that the others keep, to a
+// constant or to a merge, and then their silence says nothing of it.
+static void find_silence(struct flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
-		bool by_markers =
-		        has(flow, row, ROW_MARKED) && !(flow->rows[row].flags & STATEMENT_ENTRY);
-		if (has(flow, row, by_markers ? ROW_MARKER_PROVED : ROW_PROVED))
-			mark_ran(flow, row);
-		else if (has(flow, row, ROW_HAS_CODE) &&
-		         !has(flow, row,
-		              ROW_RAN | ROW_UNWATCHED | (by_markers ? ROW_MARKER_HIT : ROW_HIT)))
-			flow->facts.items[row] |=
-			        ROW_SILENT | (has(flow, row, ROW_CALLS) ? ROW_BARRIER : 0);
+		struct evidence *evidence = &flow->evidence.items[row];
+		if (!is(flow, row, STATEMENT_ENTRY))
+			evidence->instances =
+			        flow->evidence.items[LESSER(dominator_of(flow, row), row - !!row)]
+			                .instances;
+		if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || hit_of(flow, row) ||
+		    has(flow, row, ROW_UNWATCHED))
+			continue;
+		bool calls = evidence->facts & SPOT_CALLS;
+		flow->facts.items[row] |=
+		        ROW_QUIET | (calls ? ROW_BARRIER : 0) |
+		        (calls || evidence->holders >= evidence->instances ? ROW_SILENT : 0);
+	}
+}
+
+static void mark_ran(struct flow *flow, uint32_t row)
+{
+	for (; !has(flow, row, ROW_RAN); row = dominator_of(flow, row))
+		flow->facts.items[row] = (flow->facts.items[row] | ROW_RAN) &
+		                         ~(uint32_t)(ROW_QUIET | ROW_SILENT | ROW_BARRIER);
+}
+
+static uint32_t degree(const struct flow *flow, enum direction direction, uint32_t row)
+{
+	return flow->first_edge[direction].items[row + 1] - flow->first_edge[direction].items[row];
+}
+
+// Whether the source itself has paths meet between the row and the last branch before it.
+static bool follows_join(const struct flow *flow, uint32_t row)
+{
+	while (degree(flow, BACKWARD, row) == 1 && dominator_of(flow, row) < row &&
+	       !has(flow, row, ROW_RAN)) {
+		row = dominator_of(flow, row);
+		if (degree(flow, FORWARD, row) + is(flow, row, STATEMENT_EXITS) > 1)
+			return is(flow, row, STATEMENT_LOOP | STATEMENT_COMPOUND);
+	}
+	return true;
+}
+
+// Marks the row as run, unless something that must have run before it stayed silent.
+static void believe(struct flow *flow, uint32_t row, enum hit hit)
+{
+	bool disputed = false;
+	uint32_t top = row;
+	for (uint32_t left = flow->count;
+	     left && !has(flow, top, ROW_RAN | ROW_DISPUTED) && dominator_of(flow, top) != top;
+	     left--) {
+		top = dominator_of(flow, top);
+		bool is_firm = hit == HIT_JOINED ||
+		               (flow->evidence.items[top].facts & (SPOT_MARKED | SPOT_CALLS));
+		disputed |= has(flow, top, ROW_DISPUTED) || (has(flow, top, ROW_SILENT) && is_firm);
+	}
+	if (!disputed) {
+		mark_ran(flow, row);
+		return;
+	}
+	for (; !has(flow, row, ROW_RAN | ROW_DISPUTED); row = dominator_of(flow, row))
+		flow->facts.items[row] |= ROW_DISPUTED;
+}
+
+static void weigh_hits(struct flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		enum hit hit = hit_of(flow, row);
+		if (hit == HIT_PROVED || (hit == HIT_JOINED && follows_join(flow, row)))
+			believe(flow, row, hit);
 	}
 }
 
@@ -177,20 +247,36 @@ static void find_paths(struct flow *flow)
 	}
 }
 
+static bool has_way_out(const struct flow *flow, uint32_t row)
+{
+	EACH_NEIGHBOUR(next, flow, FORWARD, row)
+	if (has(flow, *next, ROW_LEADS_OUT))
+		return true;
+	return false;
+}
+
+static void doubt_what_follows(struct flow *flow, uint32_t row)
+{
+	spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER | ROW_FINISHES | ROW_RAN);
+	spread(flow, row, BACKWARD, ROW_FINISHES, ROW_SILENT);
+}
+
 // Control came to each statement that ran, and went on from it. If every way passes silent code,
-// then some of that code ran without a trace.
+// then some of that code ran without a trace. The way out of a loop is tried before its body.
 static void find_doubts(struct flow *flow)
 {
-	for (uint32_t row = 0; row < flow->count; row++)
+	for (uint32_t row = 0; row < flow->count; row++) {
 		if (has(flow, row, ROW_CALLED_UNSEEN))
 			spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER);
-	for (uint32_t row = flow->count; row--;) {
-		if (has(flow, row, ROW_RAN) && !has(flow, row, ROW_FINISHES)) {
-			spread(flow, row, FORWARD, ROW_DOUBTED,
-			       ROW_BARRIER | ROW_FINISHES | ROW_RAN);
-			spread(flow, row, BACKWARD, ROW_FINISHES, ROW_SILENT);
-		}
+		if ((exits(flow, row) || has(flow, row, ROW_FINISHES)) &&
+		    !has(flow, row, ROW_BARRIER | ROW_RAN))
+			spread(flow, row, BACKWARD, ROW_LEADS_OUT, ROW_BARRIER | ROW_RAN);
 	}
+	for (int pass = 0; pass < 2; pass++)
+		for (uint32_t row = flow->count; row--;)
+			if (has(flow, row, ROW_RAN) && !has(flow, row, ROW_FINISHES) &&
+			    (pass || has_way_out(flow, row)))
+				doubt_what_follows(flow, row);
 	for (uint32_t row = 0; row < flow->count; row++) {
 		if (has(flow, row, ROW_RAN) && !has(flow, row, ROW_STARTS)) {
 			flow->facts.items[row] &= ~(uint32_t)ROW_DOUBTED;
@@ -209,39 +295,57 @@ static void find_doubts(struct flow *flow)
 
 static bool may_have_run(const struct flow *flow, uint32_t row)
 {
-	return has(flow, row, ROW_RAN | ROW_UNWATCHED) ||
+	return has(flow, row, ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED) ||
 	       (has(flow, row, ROW_LIVE) && has(flow, row, ROW_ESCAPES));
 }
 
-// Whether control had no way from the row's dominator but to the row. A statement that calls
-// something may have had one, which matters only if none of the row's own code ran.
-static bool must_follow(const struct flow *flow, uint32_t row)
+enum sequel { SEQUEL_OPEN, SEQUEL_IF_CALLS_RETURN, SEQUEL_CERTAIN };
+
+// Whether control had any way from the row's dominator, which ran, but to the row.
+static enum sequel sequel_of(const struct flow *flow, uint32_t row)
 {
-	uint32_t start = row_from(flow, row, flow->rows[row].dominator);
-	if (start >= row || !has(flow, start, ROW_RAN) || has(flow, row, ROW_BARRIER))
-		return false;
-	bool needs_no_return = has(flow, row, ROW_HIT) || (flow->rows[row].flags & STATEMENT_BRACE);
+	uint32_t start = dominator_of(flow, row);
+	if (start >= row || !has(flow, start, ROW_RAN))
+		return SEQUEL_OPEN;
+	enum sequel sequel = SEQUEL_CERTAIN;
 	for (uint32_t at = start; at < row; at++) {
 		if (!may_have_run(flow, at))
 			continue;
-		if (exits(flow, at) ||
-		    (!needs_no_return && (flow->rows[at].flags & STATEMENT_MAY_STOP)))
-			return false;
+		if (exits(flow, at))
+			return SEQUEL_OPEN;
 		EACH_NEIGHBOUR(next, flow, FORWARD, at)
 		if ((*next < start || *next > row) && may_have_run(flow, *next))
-			return false;
+			return SEQUEL_OPEN;
+		sequel = is(flow, at, STATEMENT_MAY_STOP) ? SEQUEL_IF_CALLS_RETURN : sequel;
 	}
-	return true;
+	return sequel;
+}
+
+static void follow_sequels(struct flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		const struct evidence *evidence = &flow->evidence.items[row];
+		// A call that an instance lost to a merge is no barrier there.
+		bool is_lost =
+		        has(flow, row, ROW_BARRIER) && evidence->holders < evidence->instances;
+		if (has(flow, row, ROW_RAN) || !(is_lost || may_have_run(flow, row)))
+			continue;
+		enum sequel sequel = sequel_of(flow, row);
+		bool calls_returned = hit_of(flow, row) || is(flow, row, STATEMENT_NO_PROOF);
+		if (sequel && has(flow, row, ROW_BARRIER))
+			flow->facts.items[row] |= ROW_DISPUTED;
+		else if (sequel == SEQUEL_CERTAIN || (sequel && calls_returned))
+			mark_ran(flow, row);
+	}
 }
 
 static void draw_conclusions(struct flow *flow)
 {
-	weigh_code(flow);
+	find_silence(flow);
+	weigh_hits(flow);
 	find_paths(flow);
 	find_doubts(flow);
-	for (uint32_t row = 0; row < flow->count; row++)
-		if (!has(flow, row, ROW_RAN) && may_have_run(flow, row) && must_follow(flow, row))
-			mark_ran(flow, row);
+	follow_sequels(flow);
 }
 
 static struct verdict ran(const struct spot *spot)
@@ -254,28 +358,48 @@ static struct verdict doubted(const struct spot *spot)
 {
 	if (spot->seen)
 		return (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_MOVED };
-	if (spot->function.status != STATUS_RAN)
+	if (spot->function.status != STATUS_RAN && spot->function.status != STATUS_NEVER_RAN)
 		return verdict_join(spot->verdict, spot->function);
 	return verdict_join(spot->verdict, (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED });
 }
 
-static struct verdict judge_in_flow(const struct flow *flow, uint32_t row, const struct spot *spot)
+static struct verdict judge_in_row(const struct flow *flow, uint32_t row, const struct spot *spot)
 {
-	if (flow->rows[row].flags & STATEMENT_ECHO)
-		row = row_from(flow, row, flow->rows[row].dominator);
-	bool is_brace = flow->rows[row].flags & STATEMENT_BRACE;
-	if (has(flow, row, ROW_RAN) ||
-	    (is_brace && (spot->facts & SPOT_PROVED) && may_have_run(flow, row)))
-		return spot->function.status == STATUS_RAN || !(spot->facts & SPOT_HAS_CODE)
-		               ? ran(spot)
-		               : doubted(spot);
-	return may_have_run(flow, row) ? doubted(spot) : spot->verdict;
+	if (is(flow, row, STATEMENT_ECHO))
+		row = dominator_of(flow, row);
+	bool is_passed = is(flow, row, STATEMENT_NO_PROOF) && !is(flow, row, STATEMENT_LOOP) &&
+	                 spot->code_hit > HIT_MOVABLE;
+	if (has(flow, row, ROW_RAN) || (is_passed && may_have_run(flow, row)))
+		return ran(spot);
+	return may_have_run(flow, row) || hit_of(flow, row) > HIT_MOVABLE ? doubted(spot)
+	                                                                  : spot->verdict;
+}
+
+// As llvm-cov has it, a line ran if anything on it did, even the brace of `} else if`.
+static void judge_in_flow(const struct flow *flow, uint32_t row, struct spot *spot,
+                          bool is_first_on_line)
+{
+	struct verdict own = judge_in_row(flow, row, spot);
+	if (is(flow, row, STATEMENT_PUNCTUATION))
+		spot->facts &= (uint8_t)~(SPOT_HAS_CODE | SPOT_LEADS | SPOT_MARKED);
+	spot->verdict = spot->line_verdict = own;
+	if (!is_first_on_line)
+		return;
+	struct spot codeless = { .verdict = { STATUS_NEVER_RAN }, .function = spot->function };
+	while (row && flow->rows[row].line == spot->line && flow->rows[row].column)
+		row--;
+	do
+		spot->line_verdict =
+		        verdict_join(spot->line_verdict, judge_in_row(flow, row, &codeless));
+	while (++row < flow->count && flow->rows[row].line == spot->line);
 }
 
 // Without the flow, silence is proof only for a call, or in a function that never ran.
 static struct verdict judge_alone(const struct spot *spot)
 {
-	if (spot->facts & (SPOT_PROVED | SPOT_MARKER_PROVED))
+	if ((spot->facts & SPOT_MARKED ? spot->marker_hit : spot->code_hit) > HIT_MOVABLE ||
+	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_CALLS)) &&
+	     spot->code_hit > HIT_MOVABLE))
 		return ran(spot);
 	if (spot->seen)
 		return doubted(spot);
@@ -319,6 +443,9 @@ static struct spot *judge_graph(struct flow *flow, const struct graph_cursor *cu
 	flow->rows = cursor->graph->rows + cursor->first;
 	flow->count = cursor->end - cursor->first;
 	reset(&flow->facts, flow->count);
+	flow->evidence.count = 0;
+	for (uint32_t row = 0; row < flow->count; row++)
+		VEC_PUSH(&flow->evidence, (struct evidence){ 0 });
 	link_rows(flow, cursor->graph->successors + cursor->first_edge,
 	          cursor->end_edge - cursor->first_edge);
 	struct spot *end = first;
@@ -328,10 +455,14 @@ static struct spot *judge_graph(struct flow *flow, const struct graph_cursor *cu
 		if (is_in_graph(cursor, end))
 			add_spot(flow, end->statement - cursor->first, end);
 	draw_conclusions(flow);
-	for (struct spot *spot = first; spot < end; spot++)
-		spot->verdict = is_in_graph(cursor, spot)
-		                        ? judge_in_flow(flow, spot->statement - cursor->first, spot)
-		                        : judge_alone(spot);
+	for (struct spot *spot = first; spot < end; spot++) {
+		if (is_in_graph(cursor, spot))
+			judge_in_flow(flow, spot->statement - cursor->first, spot,
+			              spot == first || spot[-1].line != spot->line ||
+			                      spot[-1].statement == NONE);
+		else
+			spot->verdict = spot->line_verdict = judge_alone(spot);
+	}
 	return end;
 }
 
@@ -348,7 +479,7 @@ void spots_judge(struct spots *spots)
 			                            spots->list.items + spots->list.count) -
 			                spots->list.items);
 		} else {
-			spot->verdict = judge_alone(spot);
+			spot->verdict = spot->line_verdict = judge_alone(spot);
 			next++;
 		}
 	}

@@ -1,5 +1,6 @@
 #include "db/base/note.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/code/name_cache.h"
 #include "query/cli/command.h"
 #include "query/cli/function_rows.h"
 #include "query/cli/list_notes.h"
@@ -42,15 +43,9 @@ struct site_printer {
 	const struct function_list *list;
 	const struct listed_function *row;
 	struct function_text text;
-	struct text host, caller, path, location;
+	struct name_cache *names; // of callers and hosts, for each subject
+	struct text path, location;
 };
-
-static const char *function_name(const struct index *index, uint32_t function, struct text *buffer)
-{
-	text_truncate(buffer, 0);
-	index_add_function_name(index, function, buffer);
-	return text_string(buffer);
-}
 
 static void add_site(struct site_printer *printer, uint32_t subject_number, uint32_t copy)
 {
@@ -65,6 +60,7 @@ static void add_site(struct site_printer *printer, uint32_t subject_number, uint
 	for (uint32_t i = 0; i < span.count; i++)
 		size += ranges[i].size;
 	struct verdict verdict = verdict_of_copy(&printer->list->verdicts[subject_number], copy);
+	struct name_cache *names = &printer->names[subject_number];
 	const char *evidence[4];
 	uint32_t host = index_body(index, index_copy(index, copy)->body)->function;
 	rows_add(printer->rows,
@@ -81,14 +77,13 @@ static void add_site(struct site_printer *printer, uint32_t subject_number, uint
 	                 cell_text(status_name(verdict.status)),
 	                 cell_list(evidence, evidence_names(verdict.evidence, evidence)),
 	                 cell_number(index_copy(index, copy)->depth),
-	                 cell_text(function_name(index, index_copy_caller(index, copy),
-	                                         &printer->caller)),
+	                 cell_text(name_cache_get(names, index_copy_caller(index, copy))),
 	                 cell_text(path),
 	                 cell_nonzero(site->line),
 	                 cell_nonzero(site->column),
 	                 cell_text(location_text(&printer->location, path, site->line)),
 	                 cell_text(printer->text.name),
-	                 cell_text(function_name(index, host, &printer->host)),
+	                 cell_text(name_cache_get(names, host)),
 	         });
 }
 
@@ -111,14 +106,19 @@ static struct error *print_sites(struct output *output, const struct function_li
 {
 	struct site_printer printer = { .list = list };
 	TRY(rows_begin(output, site_columns, &printer.rows));
+	size_t subjects = list->selection->subjects.count;
+	printer.names = xcalloc(subjects, sizeof *printer.names);
+	for (size_t i = 0; i < subjects; i++)
+		printer.names[i].index = list->selection->subjects.items[i].index;
 	for (size_t i = 0; i < list->functions.count && !rows_full(printer.rows); i++) {
 		printer.row = &list->functions.items[i];
 		add_sites(&printer);
 	}
 	rows_end(printer.rows, summary);
 	function_text_free(&printer.text);
-	text_free(&printer.host);
-	text_free(&printer.caller);
+	for (size_t i = 0; i < subjects; i++)
+		name_cache_free(&printer.names[i]);
+	free(printer.names);
 	text_free(&printer.path);
 	text_free(&printer.location);
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include "db/base/note.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/frames/own_frames.h"
 #include "query/analysis/frames/restore.h"
 #include "query/analysis/status/status.h"
 #include "query/output/text/units.h"
@@ -97,6 +98,8 @@ struct error *profile_request_open(struct context *context, struct profile_reque
 	request->restored = option_given(&context->arguments, "restore");
 	if (request->restored)
 		profile_restore(profile);
+	if (option_given(&context->arguments, "own"))
+		profile_keep_own(profile, request->restored);
 
 	SCOPED(text_free) struct text scratch = { 0 };
 	request->shown = xcalloc(profile->functions.count + 1, sizeof *request->shown);

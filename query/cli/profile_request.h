@@ -8,6 +8,7 @@
 #define PROFILE_OPTIONS \
 	{ "event", "NAME", "What to measure: a perf event, or `xray` for traced time" }, \
 	{ "thread", "TID", "Only this thread, by id or by a glob on its name; repeatable" }, \
+	{ "own", NULL, "Fold the frames of the toolchain and of dependencies into their caller" }, \
 	{ "restore", NULL, "Put back inlined frames, tail callers and skipped callers" }
 // clang-format on
 

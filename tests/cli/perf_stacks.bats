@@ -75,3 +75,24 @@ sys.stdout.buffer.write(out + b"".join(struct.pack("<IHH8x", kind, 0, 16) for ki
 	pipe_data 0x7 0 70 | sledmap ingest --db trace -
 	equal "$(caveats --db trace)" hardware-trace
 }
+
+@test "--own folds the toolchain's frames into their caller, and loses no sample" {
+	compile sorting "$CLANGXX" "${FRAME_POINTERS[@]}" perf/sorting.cc
+	perf_record perf.data -c 250000 -g ./sorting
+	sledmap ingest perf.data
+	contains "$(sledmap stacks --format folded)" "arrange(std::vector<unsigned int, std::allocator<unsigned int> >&);void std::"
+	for restore in "" --restore; do
+		equal "$(query 'map(select(.file // "" | contains("sorting.cc") | not).name) - ["[other code]"] | length' top --own $restore)" 0
+		equal "$(query 'map(.self_samples) | add' top --own $restore)" "$(query '.[].records' runs)"
+		equal "$(query 'map(select(.name == "scramble(unsigned int)"))[0].stack | [.[0], length] | join(" ")' stacks --own $restore)" "main 4"
+	done
+}
+
+@test "--own gives a traced caller the time, and not the calls, of what it folds" {
+	compile sorting "$CLANGXX" "${XRAY[@]}" perf/sorting.cc
+	sledmap record --mode basic -- ./sorting
+	local total
+	total=$(query '.[].total_ns' top --name arrange)
+	equal "$(query '.[] | "\(.self_ns) \(.calls)"' top --own --name arrange)" "$total 1"
+	lacks "$(query '.[].name' top --own)" introsort
+}

@@ -141,6 +141,12 @@ uint32_t profile_site_place(struct profile *profile, const struct run_entry *ent
                             const struct run *run, const struct site *site,
                             const struct index *index);
 
+// A place that stands for no code, and goes by `label`. May move `places`.
+uint32_t profile_add_label(struct profile *profile, const char *label);
+
+// Whether `index` is that of a selected binary.
+bool profile_has_subject(const struct profile *profile, const struct index *index);
+
 // Gives each function the objects of all its places. Call it once they have been added.
 void profile_name_objects(struct profile *profile);
 

@@ -13,7 +13,7 @@ static uint64_t index_key(const struct index *index)
 	return hash_u64((uintptr_t)index);
 }
 
-static bool is_subject(const struct profile *profile, const struct index *index)
+bool profile_has_subject(const struct profile *profile, const struct index *index)
 {
 	VEC_EACH (subject, &profile->selection->subjects)
 		if (subject->index == index)
@@ -28,9 +28,9 @@ static uint64_t function_key(struct profile *profile, const struct index *index,
 	const struct identities *identities = &profile->selection->identities;
 	if (profile->rollup)
 		return hash_combine(
-		        is_subject(profile, index) ? 0 : index_key(index),
+		        profile_has_subject(profile, index) ? 0 : index_key(index),
 		        identity_of_definition(identities, index, function, &profile->scratch));
-	if (profile->selection->subjects.count > 1 && is_subject(profile, index))
+	if (profile->selection->subjects.count > 1 && profile_has_subject(profile, index))
 		return identity_of_function(identities, index, function, &profile->scratch);
 	return hash_combine(index_key(index), function);
 }
@@ -161,6 +161,15 @@ uint32_t profile_add_place(struct profile *profile, uint32_t near, uint32_t func
 		.object = beside.object,
 	};
 	return intern_place(profile, place);
+}
+
+uint32_t profile_add_label(struct profile *profile, const char *label)
+{
+	text_truncate(&profile->scratch, 0);
+	text_add(&profile->scratch, label);
+	return intern_place(
+	        profile, (struct profile_place){ .body = NONE,
+	                                         .function = named_function(profile, NULL, NULL) });
 }
 
 const char *profile_function_path(const struct profile_function *function)

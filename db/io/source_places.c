@@ -3,6 +3,7 @@
 #include "db/base/limits.h"
 #include "db/io/path.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,17 +94,24 @@ static bool read_text(int descriptor, size_t size, struct text *content)
 		if (got <= 0)
 			return false;
 	}
-	return strlen(content->data) == size;
+	return true;
 }
 
-bool source_file_read(const char *path, struct text *content, uint64_t *modified_ns)
+enum source_read source_file_read(const char *path, struct text *content, uint64_t *modified_ns)
 {
 	struct stat status;
-	if (!is_named_as_source(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_size > LIMIT_SOURCE_BYTES)
-		return false;
+	if (stat(path, &status) != 0)
+		return errno == ENOENT || errno == ENOTDIR ? READ_MISSING : READ_REFUSED;
+	if (!is_named_as_source(path))
+		return READ_NOT_CODE;
+	if (!S_ISREG(status.st_mode))
+		return READ_NOT_TEXT;
+	if (status.st_size > LIMIT_SOURCE_BYTES)
+		return READ_TOO_LARGE;
 	*modified_ns =
 	        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return descriptor >= 0 && read_text(descriptor, (size_t)status.st_size, content);
+	if (descriptor < 0 || !read_text(descriptor, (size_t)status.st_size, content))
+		return READ_REFUSED;
+	return strlen(content->data) == content->length ? READ_DONE : READ_NOT_TEXT;
 }

@@ -29,6 +29,15 @@ bool source_places_given(void);
 // first and each ending in a NUL. `relative` is its tail from the build root, or all of it.
 void source_places_list(const char *path, const char *relative, struct text *paths);
 
+enum source_read {
+	READ_DONE,
+	READ_MISSING,
+	READ_REFUSED,
+	READ_NOT_CODE,
+	READ_NOT_TEXT,
+	READ_TOO_LARGE
+};
+
 // Replaces `content`, and gives the time of the last change. The path comes from a binary, so only
 // a regular text file that is named as source code is read: never a device, a key or /etc/passwd.
-bool source_file_read(const char *path, struct text *content, uint64_t *modified_ns);
+enum source_read source_file_read(const char *path, struct text *content, uint64_t *modified_ns);

@@ -6,6 +6,7 @@
 //   click:SELECTOR   clicks the middle of an element; hover:SELECTOR only points at it
 //   wait:EXPRESSION  waits until it is true
 //   print:EXPRESSION prints its value; text:SELECTOR prints the text of each match
+//   load:SELECTOR    clicks what makes the page load again
 //   go:back|reload   as the browser's buttons do
 //   size:WIDTHxHEIGHT, scheme:light|dark, shot:FILE.png
 // It fails if the page throws, logs an error, or asks for anything but itself.
@@ -130,17 +131,16 @@ class Browser {
     for (const domain of ["Runtime", "Log", "Network"]) await this.send(`${domain}.enable`);
     await STEPS.size(this, "1440x900");
     await this.send("Page.enable");
-    await this.load("Page.navigate", { url });
+    await this.load(() => this.send("Page.navigate", { url }));
   }
 
   /**
-   * Sends a request that loads a page, and waits until the page is ready.
-   * @param {string} method
-   * @param {object} params
+   * Does what loads a page, and waits until the page is ready.
+   * @param {() => Promise<unknown>} act
    */
-  async load(method, params = {}) {
+  async load(act) {
     const loaded = new Promise((resolve) => (this.loaded = () => resolve(null)));
-    await this.send(method, params);
+    await act();
     await loaded;
     await this.waitFor(`location.protocol === "file:" && document.readyState === "complete" &&
       !document.querySelector("#workspace[hidden]")`);
@@ -180,9 +180,10 @@ const STEPS = {
   type: (browser, text) => browser.send("Input.insertText", { text }),
   click: (browser, selector) => browser.point(selector, ["mousePressed", "mouseReleased"]),
   hover: (browser, selector) => browser.point(selector, ["mouseMoved"]),
+  load: (browser, selector) => browser.load(() => STEPS.click(browser, selector)),
   go: (browser, where) =>
     where === "reload"
-      ? browser.load("Page.reload")
+      ? browser.load(() => browser.send("Page.reload"))
       : browser.evaluate(`new Promise((done) => {
           addEventListener("hashchange", () => done(), { once: true });
           history.back();

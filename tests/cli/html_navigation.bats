@@ -46,14 +46,15 @@ setup() {
 		const { x, y } = document.querySelector(".current code").getBoundingClientRect();
 		document.elementFromPoint(x + 20, y + 10).closest(".current") !== null }'
 	run -0 browse 'report.html#view=source&file=main.cc' key:/ type:unpack key:Enter "$OPENED" \
-		'click:#tabs :nth-child(3)' "$REVEALED" text:#file-name size:420x700 go:reload "$REVEALED" "$visible"
+		'click:#tabs :nth-child(3)' "$REVEALED" 'print:document.querySelector("#file-name .name").title' size:420x700 go:reload "$REVEALED" "$visible"
 	equal "$output" "$(one_a_line net/util.c true)"
 }
 
-@test "the treemap's list ranks by unseen bytes, labels its figures and tells files of one name apart" {
-	run -0 browse report.html 'text:#map-list .name' 'text:#map-side .list-headings span' \
+@test "the treemap's list ranks by unseen size, labels its figures and tells files of one name apart" {
+	run -0 browse report.html 'print:[...document.querySelectorAll("#map-list .name")].map((name) => name.innerText.replace("\n", " ")).join("\n")' \
+		'text:#map-side .list-headings span' \
 		key:2 key:/ type:util.c 'text:#function-list .row:first-child .place'
-	equal "$output" "$(one_a_line net/ package/ net/util.c main.cc package/util.c \
+	equal "$output" "$(one_a_line net/ package/ 'util.c net/' 'util.c package/' main.cc \
 		"Most unseen code first" Unseen Ran net/util.c:4)"
 }
 

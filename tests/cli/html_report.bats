@@ -25,24 +25,48 @@ block() {
 	lacks "$(<bare.html)" 'sorry, %s'
 }
 
-@test "--path-map finds moved source, and notes name what is missing or changed" {
-	run -0 sledmap coverage --format html --path-map "$FIXTURES=moved" -o report.html
-	contains "$output" "no source for 3 files, such as moved/reports/shop/lib/cart.c"
-	mkdir -p moved/reports
-	cp -rp "$FIXTURES/reports/shop" moved/reports
-	touch -d tomorrow moved/reports/shop/price.h
-	run -0 sledmap coverage --format html --path-map "$FIXTURES=moved" -o report.html
-	contains "$output" "lines may be off for 1 file, moved/reports/shop/price.h"
-	equal "$(block summary | jq -c '[.files[1:][].notice != ""]')" "[false,true,false]"
+@test "--path-map and --source-dir find moved source, and notes name what is missing or changed" {
+	mkdir old && cp -r "$FIXTURES/reports/shop" old
+	(cd old && "$CLANG" -g shop/till.c shop/lib/cart.c -o ../app)
+	sledmap index app
+	mv old moved
+	run -0 sledmap coverage app --format html -o report.html
+	contains "$output" "no source for 3 files, such as $PWD/old/shop/lib/cart.c: not found"
+	touch -d tomorrow moved/shop/till.c
+	echo >>moved/shop/price.h
+	for where in "--path-map=$PWD/old=moved" --source-dir=moved; do
+		run -0 sledmap coverage app --format html "$where" -o report.html
+		contains "$output" "shop/price.h: it is not the text that was compiled"
+		equal "$(block summary | jq -c '[.files[1:][] | .hasText and .notice == ""]')" "[true,false,true]"
+	done
+}
+
+@test "source that was edited between the build and indexing has a warning" {
+	need_browser
+	cp -r "$FIXTURES/reports/shop" .
+	"$CLANG" -g shop/till.c shop/lib/cart.c -o with-md5
+	gcc -g -w shop/till.c shop/lib/cart.c -o without
+	sed -i '1i // Every line moves.' shop/till.c
+	touch -d tomorrow shop/till.c
+	sledmap index with-md5 without
+	run -0 sledmap coverage without --format html -o report.html
+	contains "$output" "shop/till.c: it was modified after the build"
+	sledmap coverage with-md5 --format html -o report.html
+	run -0 browse 'report.html#view=source&file=till.c' 'wait:byId("code").firstChild' text:#file-notice text:#verdicts
+	contains "${lines[0]}" "not the text that was compiled"
+	contains "${lines[1]}" "till.c may not be the text"
 }
 
 @test "a binary cannot draw a secret, a device or a pipe into the report" {
-	local shop=$FIXTURES/reports/shop
+	cp -r "$FIXTURES/reports/shop" .
+	"$CLANG" -g shop/till.c shop/lib/cart.c -o app
+	sledmap index app
+	rm -r shop
 	echo "the launch code" >secret
 	mkfifo pipe.c
 	ln -s /dev/zero zero.h
-	run -0 timeout 20 sledmap coverage --format html --path-map "$shop/till.c=secret" \
-		--path-map "$shop/lib/cart.c=pipe.c" --path-map "$shop/price.h=zero.h" -o report.html
+	run -0 timeout 20 sledmap coverage app --format html --path-map "$PWD/shop/till.c=secret" \
+		--path-map "$PWD/shop/lib/cart.c=pipe.c" --path-map "$PWD/shop/price.h=zero.h" -o report.html
 	contains "$output" "no source for 1 file, secret: its extension is not that of source code"
 	contains "$output" "no source for 2 files, such as pipe.c: it is not a regular text file"
 	lacks "$(<report.html)" "launch code"
@@ -61,7 +85,7 @@ block() {
 	run -0 browse 'report.html#view=source&file=huge.c&fn=main' "$REVEALED" 'text:.current .comment, .current .keyword' \
 		'print:document.querySelectorAll(".line").length < 1000'
 	equal "$output" "$(one_a_line '*/' int void return true)"
-	truncate -s 33M huge.c
+	cat huge.c huge.c huge.c huge.c >larger && mv larger huge.c
 	run -0 sledmap coverage huge --format html -o report.html
 	contains "$output" "huge.c: it is over 32 MiB"
 	contains "$(block summary | jq -r '.files[1].notice')" "over 32 MiB"
@@ -135,9 +159,9 @@ block() {
 
 @test "the source has each status at its line, and n steps through what was not seen" {
 	need_browser
-	local marks='[...document.querySelectorAll(".declares .gutter")]'
+	local marks='[...document.querySelectorAll(".gutter:has(.mark)")]'
 	run -0 browse 'report.html#view=source&file=till.c' "wait:$marks.length" \
-		"print:$marks.map((mark) => mark.dataset.line + mark.textContent).join(' ')" \
+		"print:$marks.map((mark) => mark.querySelector('.line-number').dataset.line + mark.textContent).join(' ')" \
 		key:n "$OPENED" 'text:#detail h2' key:n key:n 'wait:byId("detail").textContent.includes("refund")' \
 		go:back 'wait:byId("detail").textContent.includes("apologise")'
 	equal "$output" "$(one_a_line '6?unobserved 11≈maybe-ran 16✕never-ran 21✓ran' unwatched)"

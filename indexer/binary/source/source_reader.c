@@ -4,10 +4,9 @@
 #include "db/base/workers.h"
 #include "db/io/path.h"
 #include "db/io/source_places.h"
+#include "db/records/source_match.h"
 #include "indexer/binary/source/includes.h"
 #include "indexer/binary/source/source_scan.h"
-
-#include <nettle/md5.h>
 
 struct source_round {
 	const char *const *embedded;
@@ -47,26 +46,15 @@ void source_add(struct index_tables *tables, const struct source_file *file, con
 	VEC_PUSH(&tables->sources, source);
 }
 
-static bool has_md5(const char *text, size_t size, const uint8_t *expected)
-{
-	struct md5_ctx state;
-	uint8_t digest[MD5_DIGEST_SIZE];
-	md5_init(&state);
-	md5_update(&state, size, (const uint8_t *)text);
-	md5_digest(&state, sizeof digest, digest);
-	return !memcmp(digest, expected, sizeof digest);
-}
-
 static enum source_status check_file(const struct source_facts *source, const char *path,
                                      struct text *content)
 {
 	uint64_t modified_ns;
-	if (!source_file_read(path, content, &modified_ns))
+	if (source_file_read(path, content, &modified_ns) != READ_DONE)
 		return SOURCE_NOT_FOUND;
-	if (!(source->flags & SOURCE_HAS_MD5))
-		return modified_ns > source->built_ns ? SOURCE_EDITED : SOURCE_FOUND;
-	return has_md5(content->data, content->length, source->md5) ? SOURCE_VERIFIED
-	                                                            : SOURCE_EDITED;
+	if (!source_matches(source, content, modified_ns))
+		return SOURCE_EDITED;
+	return source->flags & SOURCE_HAS_MD5 ? SOURCE_VERIFIED : SOURCE_FOUND;
 }
 
 static enum source_status find_file(const struct source_round *round, size_t row,

@@ -193,14 +193,14 @@ static struct error *write_html(struct context *context, struct selection *selec
 	struct html_options wanted = { option_value(&context->arguments, "title"),
 		                       !option_given(&context->arguments, "no-source") };
 	SCOPED(html_outcome_free) struct html_outcome outcome = { 0 };
-	TRY(html_write(&context->output, selection, &counted->functions, &wanted, &outcome));
-	for (enum source_state state = SOURCE_CHANGED; state < SOURCE_STATE_COUNT; state++) {
+	TRY(html_write(&context->output, selection, counted, &wanted, &outcome));
+	for (enum shown_source state = SHOWN_NEWER; state < SHOWN_COUNT; state++) {
 		uint32_t count = outcome.files[state].count;
 		if (count)
 			note("%s for %s file%s%s %s: %s",
-			     source_has_text(state) ? "lines may be off" : "no source",
+			     shown_has_text(state) ? "lines may be off" : "no source",
 			     figure_count(count).text, plural(count), count > 1 ? ", such as" : ",",
-			     outcome.files[state].example, source_trouble(state));
+			     outcome.files[state].example, shown_trouble(state));
 	}
 	return NULL;
 }
@@ -355,7 +355,7 @@ const struct command command_coverage = {
 	            "# A report to open in a browser, of a binary built elsewhere\n"
 	            "sledmap coverage --format html --path-map /build=. -o coverage.html",
 	.options = options,
-	.shared = TAKES_QUERY | TAKES_REACH,
+	.shared = TAKES_SOURCE | TAKES_QUERY | TAKES_REACH,
 	.formats = "lcov|lcov2|cobertura|sonar|markdown|html",
 	.access = STORE_READ,
 	.run = run_coverage,

@@ -27,6 +27,7 @@ EMBED_FILE(report_tree_script, "query/output/html/page/tree.js");
 EMBED_FILE(report_treemap_script, "query/output/html/page/treemap.js");
 EMBED_FILE(report_table_script, "query/output/html/page/table.js");
 EMBED_FILE(report_highlight_script, "query/output/html/page/highlight.js");
+EMBED_FILE(report_gutter_script, "query/output/html/page/gutter.js");
 EMBED_FILE(report_listing_script, "query/output/html/page/listing.js");
 EMBED_FILE(report_source_script, "query/output/html/page/source.js");
 EMBED_FILE(report_detail_script, "query/output/html/page/detail.js");
@@ -36,11 +37,10 @@ static const char *const styles[] = { report_theme_styles, report_widgets_styles
 	                              report_views_styles, report_source_styles };
 
 static const char *const scripts[] = {
-	report_data_script,    report_place_script,  report_search_script,
-	report_widgets_script, report_list_script,   report_theme_script,
-	report_summary_script, report_trust_script,  report_tree_script,
-	report_treemap_script, report_table_script,  report_highlight_script,
-	report_listing_script, report_source_script, report_detail_script,
+	report_data_script,   report_place_script,   report_search_script,  report_widgets_script,
+	report_list_script,   report_theme_script,   report_summary_script, report_trust_script,
+	report_tree_script,   report_treemap_script, report_table_script,   report_highlight_script,
+	report_gutter_script, report_listing_script, report_source_script,  report_detail_script,
 	report_main_script,
 };
 
@@ -51,7 +51,6 @@ enum { MOST_PLAIN_BYTES = 1 << 20 };
 struct page {
 	struct report report;
 	bool with_source;
-	int64_t indexed_at; // of the latest binary
 	struct text *parts; // one for each task
 };
 
@@ -94,12 +93,24 @@ static void add_source(struct text *out, struct page *page, size_t number)
 {
 	struct report_file *file = &page->report.files.items[number];
 	SCOPED(text_free) struct text content = { 0 };
-	file->source = source_text_read(file->path, page->indexed_at, &content);
-	if (!source_has_text(file->source))
+	file->source = source_text_find(&file->origin, &content);
+	if (!shown_has_text(file->source))
 		return;
 	SCOPED(text_free) struct text json = { 0 };
 	json_add_string(&json, text_string(&content));
 	add_numbered_block(out, &page->report, "source", number, &json);
+}
+
+static void add_file(struct text *out, struct page *page, size_t number)
+{
+	const struct report_file *file = &page->report.files.items[number];
+	if (page->with_source)
+		add_source(out, page, number);
+	if (!file->lines)
+		return;
+	SCOPED(text_free) struct text json = { 0 };
+	report_add_lines(&json, file);
+	add_numbered_block(out, &page->report, "lines", number, &json);
 }
 
 static void make_part(void *context, size_t task, unsigned worker)
@@ -110,8 +121,8 @@ static void make_part(void *context, size_t task, unsigned worker)
 		add_flame_graph(&page->parts[task], &page->report);
 	else if (task <= page->report.blocks)
 		add_rows(&page->parts[task], &page->report, task - 1);
-	else if (page->with_source)
-		add_source(&page->parts[task], page, task - page->report.blocks);
+	else
+		add_file(&page->parts[task], page, task - page->report.blocks);
 }
 
 // Some viewers of build artifacts run no scripts.
@@ -186,15 +197,13 @@ void html_outcome_free(struct html_outcome *outcome)
 }
 
 struct error *html_write(struct output *output, struct selection *selection,
-                         const struct function_list *list, const struct html_options *options,
+                         const struct counted *counted, const struct html_options *options,
                          struct html_outcome *outcome)
 {
 	SCOPED(profile_free) struct profile profile = { 0 };
 	TRY(profile_build(selection, &(struct profile_options){ 0 }, &profile));
 	struct page page = { .with_source = options->with_source };
-	report_init(&page.report, list, &profile, options->title);
-	VEC_EACH (subject, &selection->subjects)
-		page.indexed_at = GREATER(page.indexed_at, subject->entry->indexed_at);
+	report_init(&page.report, counted, &profile, options->title);
 
 	// The unknown file has no task, and the flame graph has one.
 	size_t part_count = page.report.blocks + page.report.files.count;

@@ -1,7 +1,7 @@
 // The coverage report as one HTML file that needs nothing else.
 #pragma once
 
-#include "query/analysis/lists/function_list.h"
+#include "query/analysis/coverage/coverage.h"
 #include "query/output/html/source_text.h"
 #include "query/output/text/output.h"
 
@@ -15,13 +15,14 @@ struct html_outcome {
 	struct {
 		uint32_t count;
 		const char *example; // the path of the first
-	} files[SOURCE_STATE_COUNT];
+	} files[SHOWN_COUNT];
 	struct arena arena;
 };
 
 void html_outcome_free(struct html_outcome *outcome);
 
-// `selection` is that of `list`; a profile opens more indexes through it.
+// `selection` is that of `counted`, which must have its lines; a profile opens more indexes through
+// it.
 MUST_USE struct error *html_write(struct output *output, struct selection *selection,
-                                  const struct function_list *list,
-                                  const struct html_options *options, struct html_outcome *outcome);
+                                  const struct counted *counted, const struct html_options *options,
+                                  struct html_outcome *outcome);

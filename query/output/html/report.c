@@ -19,24 +19,6 @@ static const char *default_title(const struct selection *selection, struct arena
 	return arena_string(arena, text_string(&title));
 }
 
-static void number_files(struct report *report)
-{
-	const struct function_list *list = report->list;
-	SCOPED(map_free) struct map numbers = { 0 };
-	SCOPED(function_text_free) struct function_text text = { 0 };
-	VEC_PUSH(&report->files, (struct report_file){ "" });
-	for (size_t i = 0; i < list->functions.count; i++) {
-		function_list_describe(list, &list->functions.items[i], false, &text);
-		if (!text.path)
-			continue;
-		uint32_t fresh = (uint32_t)report->files.count;
-		report->rows[i].file = map_intern(&numbers, hash_string(text.path), fresh);
-		if (report->rows[i].file == fresh)
-			VEC_PUSH(&report->files,
-			         (struct report_file){ arena_string(&report->arena, text.path) });
-	}
-}
-
 static uint64_t function_key(const struct index *index, uint32_t function)
 {
 	return hash_combine((uintptr_t)index, function);
@@ -71,10 +53,12 @@ static void add_times(struct report *report)
 	}
 }
 
-void report_init(struct report *report, const struct function_list *list,
+void report_init(struct report *report, const struct counted *counted,
                  const struct profile *profile, const char *title)
 {
+	const struct function_list *list = &counted->functions;
 	*report = (struct report){
+		.counted = counted,
 		.list = list,
 		.profile = profile,
 		.rows = xcalloc(list->functions.count, sizeof *report->rows),
@@ -86,7 +70,7 @@ void report_init(struct report *report, const struct function_list *list,
 	for (size_t i = 0; i < selection->subjects.count; i++)
 		explainer_init(&report->explainers[i], selection, &selection->subjects.items[i],
 		               &list->verdicts[i], list->filter);
-	number_files(report);
+	report_gather_files(report);
 	add_times(report);
 }
 
@@ -95,7 +79,10 @@ void report_free(struct report *report)
 	for (size_t i = 0; i < report->list->selection->subjects.count; i++)
 		explainer_free(&report->explainers[i]);
 	free(report->explainers);
+	VEC_EACH (file, &report->files)
+		vec_free(&file->origin.facts);
 	vec_free(&report->files);
+	map_free(&report->file_numbers);
 	free(report->rows);
 	arena_free(&report->arena);
 }
@@ -125,8 +112,23 @@ static void add_name(struct text *json, const char *name)
 	json_add_string(json, strcmp(text_string(&part), signature) != 0 ? text_string(&part) : "");
 }
 
-static void add_function(struct text *json, const struct listed_function *row,
-                         const struct report_row *more, const struct function_text *text)
+// Lines are joined across a template's instances, but one that never ran has none that did.
+static void add_function_lines(struct text *json, const struct report *report,
+                               const struct listed_function *row, const struct report_file *file,
+                               uint32_t first)
+{
+	uint32_t last =
+	        GREATER(first, function_last_line(&report->counted->all_lines, report->list, row));
+	struct span range = { first, first ? last - first + 1 : 0 };
+	add_number_if(json, true, last);
+	report_add_line_shares(json, file->lines, range, row->verdict.status);
+	if (report->counted->patch)
+		report_add_line_shares(json, file->changed_lines, range, row->verdict.status);
+}
+
+static void add_function(struct text *json, const struct report *report,
+                         const struct listed_function *row, const struct report_row *more,
+                         const struct function_text *text)
 {
 	json_add_comma(json);
 	text_add_char(json, '[');
@@ -138,6 +140,8 @@ static void add_function(struct text *json, const struct listed_function *row,
 	add_number_if(json, row->calls_known, row->calls);
 	add_number_if(json, more->timed, more->self);
 	add_number_if(json, more->timed, more->total);
+	add_function_lines(json, report, row, &report->files.items[more->file],
+	                   text->function->line);
 	text_add_char(json, ']');
 }
 
@@ -218,7 +222,7 @@ void report_add_rows(struct text *functions, struct text *details, const struct 
 	for (size_t i = block * BLOCK_ROWS; i < end; i++) {
 		const struct listed_function *row = &list->functions.items[i];
 		function_list_describe(list, row, true, &text);
-		add_function(functions, row, &report->rows[i], &text);
+		add_function(functions, report, row, &report->rows[i], &text);
 		add_detail(details, report, row, &text);
 	}
 	text_add_char(functions, ']');

@@ -1,7 +1,7 @@
 // The data of the report, as the JSON that data.js reads.
 #pragma once
 
-#include "query/analysis/lists/function_list.h"
+#include "query/analysis/coverage/coverage.h"
 #include "query/analysis/profile/profile.h"
 #include "query/analysis/reasons/reasons.h"
 #include "query/output/html/source_text.h"
@@ -10,8 +10,11 @@
 enum { BLOCK_ROWS = 512 };
 
 struct report_file {
-	const char *path; // "" in row 0, the unknown file
-	enum source_state source;
+	const char *path;                                // "" in row 0, the unknown file
+	const struct listed_file *lines, *changed_lines; // or NULL
+	const struct patched_file *patched;              // or NULL
+	struct source_origin origin;
+	enum shown_source source;
 };
 
 // What the report knows of a row of the list, beyond the list.
@@ -22,23 +25,39 @@ struct report_row {
 };
 
 struct report {
-	const struct function_list *list;
+	const struct counted *counted;
+	const struct function_list *list; // that of `counted`
 	const struct profile *profile;
 	const char *title;
 	VEC(struct report_file) files;
+	struct map file_numbers; // by a hash of the path
 	struct report_row *rows;
 	struct explainer *explainers; // for each subject
 	size_t blocks;
 	struct arena arena;
 };
 
-// Borrows `list`, `profile` and `title`, which may be NULL.
-void report_init(struct report *report, const struct function_list *list,
+// Borrows `counted`, `profile` and `title`, which may be NULL.
+void report_init(struct report *report, const struct counted *counted,
                  const struct profile *profile, const char *title);
 void report_free(struct report *report);
 
 // Once the files' states are known.
 void report_add_summary(struct text *json, const struct report *report);
+
+// For report_init(): fills `files`, and the file of each row.
+void report_gather_files(struct report *report);
+
+// A file's entry in the summary.
+void report_add_file(struct text *json, const struct report_file *file);
+
+// The file's lines that have code. It must have some.
+void report_add_lines(struct text *json, const struct report_file *file);
+
+// Appends how many of the lines in `range` have each status, none counting as better than `best`.
+// The array is empty if there are none, or if `file` is NULL.
+void report_add_line_shares(struct text *json, const struct listed_file *file, struct span range,
+                            enum status best);
 
 // One block of rows: what the table shows, and what waits for a click. Threads may share `report`.
 void report_add_rows(struct text *functions, struct text *details, const struct report *report,

@@ -71,30 +71,14 @@ static void add_run(struct text *json, const struct run_entry *run)
 	text_add(json, "]}");
 }
 
-static void add_notice(struct text *out, const struct report_file *file)
+static void add_lines(struct text *json, const struct counted *counted)
 {
-	const char *trouble = source_trouble(file->source);
-	if (!*file->path)
-		text_add(out, "The debug info names no source file for this function.");
-	else if (file->source == SOURCE_OMITTED)
-		text_add(out, "This report was written without source.");
-	else if (trouble)
-		text_format(out, "%s: %s.",
-		            source_has_text(file->source)
-		                    ? "Statuses may stand beside the wrong lines"
-		                    : "This file's text is left out",
-		            trouble);
-}
-
-static void add_file(struct text *json, const struct report_file *file)
-{
-	SCOPED(text_free) struct text notice = { 0 };
-	add_notice(&notice, file);
-	json_begin_object(json);
-	json_add_text(json, "path", file->path);
-	json_add_bool(json, "hasText", source_has_text(file->source));
-	json_add_text(json, "notice", text_string(&notice));
-	text_add_char(json, '}');
+	SCOPED(vec_free) vec_string unbuilt = { 0 };
+	if (counted->patch)
+		unbuilt_sources(&counted->functions, counted->patch, &unbuilt);
+	json_add_bool(json, "linesMeasured", counted->all_lines.measured);
+	json_add_bool(json, "hasChange", counted->patch != NULL);
+	add_strings(json, "unbuilt", &unbuilt);
 }
 
 static void add_left_out(struct text *json, const struct function_list *list)
@@ -131,6 +115,7 @@ void report_add_summary(struct text *json, const struct report *report)
 	json_add_count_if(json, "blockRows", true, BLOCK_ROWS);
 	json_add_count_if(json, "blocks", true, report->blocks);
 	add_left_out(json, report->list);
+	add_lines(json, report->counted);
 	add_measure(json, report->profile);
 	text_add(json, ",\"binaries\":[");
 	VEC_EACH (subject, &selection->subjects)
@@ -140,6 +125,6 @@ void report_add_summary(struct text *json, const struct report *report)
 		add_run(json, run);
 	text_add(json, "],\"files\":[");
 	VEC_EACH (file, &report->files)
-		add_file(json, file);
+		report_add_file(json, file);
 	text_add(json, "]}");
 }

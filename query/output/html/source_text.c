@@ -1,72 +1,63 @@
 #include "query/output/html/source_text.h"
 
 #include "db/base/limits.h"
-#include "db/io/path.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-const char *source_trouble(enum source_state state)
+const char *shown_trouble(enum shown_source state)
 {
 	_Static_assert(LIMIT_REPORT_SOURCE_BYTES == 32 << 20, "a clause below gives the limit");
-	static const char *const clauses[SOURCE_STATE_COUNT] = {
-		[SOURCE_CHANGED] = "changed after the binary was indexed",
-		[SOURCE_MISSING] = "not found; --path-map OLD=NEW says where it is",
-		[SOURCE_UNREADABLE] = "it could not be read; check its permissions",
-		[SOURCE_NOT_CODE] = "its extension is not that of source code",
-		[SOURCE_NOT_TEXT] = "it is not a regular text file",
-		[SOURCE_TOO_LARGE] = "it is over 32 MiB, the most that a report holds of one file",
+	static const char *const clauses[SHOWN_COUNT] = {
+		[SHOWN_NEWER] = "it was modified after the build",
+		[SHOWN_DIFFERENT] =
+		        "it is not the text that was compiled; build again, or name that text with --source-dir",
+		[SHOWN_TOO_LARGE] = "it is over 32 MiB, the most that a report holds of one file",
+		[SHOWN_NOT_TEXT] = "it is not a regular text file",
+		[SHOWN_NOT_CODE] = "its extension is not that of source code",
+		[SHOWN_UNREADABLE] = "it could not be read; check its permissions",
+		[SHOWN_MISSING] =
+		        "not found; --source-dir DIR or --path-map OLD=NEW says where it is",
 	};
 	return clauses[state];
 }
 
-static bool is_named_as_source(const char *path)
+static enum shown_source try_path(const struct source_origin *origin, const char *path,
+                                  struct text *content)
 {
-	static const char *const extensions[] = {
-		"ada", "adb", "ads", "asm",   "c",   "c++", "cc",  "cp",  "cpp", "cppm",
-		"cu",  "cuh", "cxx", "d",     "def", "f",   "f90", "f95", "go",  "h",
-		"h++", "hh",  "hpp", "hxx",   "i",   "ii",  "inc", "inl", "ipp", "ixx",
-		"l",   "ll",  "m",   "mm",    "nim", "pas", "pyx", "re",  "rl",  "rs",
-		"s",   "tcc", "tpp", "swift", "txx", "y",   "yy",  "zig",
+	static const enum shown_source failures[] = {
+		[READ_MISSING] = SHOWN_MISSING,     [READ_REFUSED] = SHOWN_UNREADABLE,
+		[READ_NOT_CODE] = SHOWN_NOT_CODE,   [READ_NOT_TEXT] = SHOWN_NOT_TEXT,
+		[READ_TOO_LARGE] = SHOWN_TOO_LARGE,
 	};
-	const char *dot = strrchr(path_name(path), '.');
-	if (!dot)
-		return strstr(path, "/include/c++/") != NULL; // <vector>
-	for (size_t i = 0; i < COUNT_OF(extensions); i++)
-		if (!strcasecmp(dot + 1, extensions[i]))
-			return true;
-	return false;
-}
-
-static bool read_text(int descriptor, size_t size, struct text *content)
-{
-	text_reserve(content, size);
-	for (ssize_t got; content->length < size;
-	     text_truncate(content, content->length + (size_t)got)) {
-		got = read(descriptor, content->data + content->length, size - content->length);
-		if (got <= 0)
-			return false;
+	uint64_t modified_ns;
+	enum source_read outcome = source_file_read(path, content, &modified_ns);
+	if (outcome != READ_DONE)
+		return failures[outcome];
+	if (content->length > LIMIT_REPORT_SOURCE_BYTES)
+		return SHOWN_TOO_LARGE;
+	enum shown_source state = SHOWN_AS_COMPILED;
+	VEC_EACH (facts, &origin->facts) {
+		if (source_matches(facts, content, modified_ns))
+			continue;
+		if (source_has_digest(facts))
+			return SHOWN_DIFFERENT;
+		state = SHOWN_NEWER;
 	}
-	return true;
+	return state;
 }
 
-enum source_state source_text_read(const char *path, int64_t indexed_at, struct text *content)
+enum shown_source source_text_find(const struct source_origin *origin, struct text *content)
 {
-	struct stat status;
-	if (stat(path, &status) != 0)
-		return errno == ENOENT || errno == ENOTDIR ? SOURCE_MISSING : SOURCE_UNREADABLE;
-	if (!is_named_as_source(path))
-		return SOURCE_NOT_CODE;
-	if (!S_ISREG(status.st_mode))
-		return SOURCE_NOT_TEXT;
-	if (status.st_size > LIMIT_REPORT_SOURCE_BYTES)
-		return SOURCE_TOO_LARGE;
-	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (descriptor < 0 || !read_text(descriptor, (size_t)status.st_size, content))
-		return SOURCE_UNREADABLE;
-	if (strlen(text_string(content)) != content->length)
-		return SOURCE_NOT_TEXT;
-	return status.st_mtime > indexed_at ? SOURCE_CHANGED : SOURCE_SHOWN;
+	SCOPED(text_free) struct text paths = { 0 };
+	source_places_list(origin->path, origin->relative, &paths);
+	enum shown_source best = SHOWN_COUNT;
+	for (size_t at = 0; at < paths.length && best != SHOWN_AS_COMPILED;
+	     at += strlen(paths.data + at) + 1) {
+		SCOPED(text_free) struct text found = { 0 };
+		enum shown_source state = try_path(origin, paths.data + at, &found);
+		if (state >= best)
+			continue;
+		best = state;
+		text_truncate(content, 0);
+		text_add_bytes(content, text_string(&found), found.length);
+	}
+	return best;
 }

@@ -1,32 +1,37 @@
-// Reads a source file for the report to show.
+// Finds a source file for the report to show, and checks it against what was compiled.
 #pragma once
 
-#include "db/base/text.h"
+#include "db/io/source_places.h"
+#include "db/records/source_match.h"
 
-enum source_state {
-	SOURCE_OMITTED,
-	SOURCE_SHOWN,
-	SOURCE_CHANGED,
+// From the best to the worst.
+enum shown_source {
+	SHOWN_OMITTED,
+	SHOWN_AS_COMPILED,
+	SHOWN_NEWER,
+	SHOWN_DIFFERENT,
 	// The report wanted these, and has no text for them.
-	SOURCE_MISSING,
-	SOURCE_UNREADABLE,
-	SOURCE_NOT_CODE,
-	SOURCE_NOT_TEXT,
-	SOURCE_TOO_LARGE,
-	SOURCE_STATE_COUNT
+	SHOWN_TOO_LARGE,
+	SHOWN_NOT_TEXT,
+	SHOWN_NOT_CODE,
+	SHOWN_UNREADABLE,
+	SHOWN_MISSING,
+	SHOWN_COUNT
 };
 
-static inline bool source_has_text(enum source_state state)
+static inline bool shown_has_text(enum shown_source state)
 {
-	return state == SOURCE_SHOWN || state == SOURCE_CHANGED;
+	return state >= SHOWN_AS_COMPILED && state <= SHOWN_DIFFERENT;
 }
 
 // Why a file is left out or in doubt, as a clause to follow a colon. NULL if neither holds.
-const char *source_trouble(enum source_state state);
+const char *shown_trouble(enum shown_source state);
 
-// Fills `content` if the answer has text. A file modified after `indexed_at`, in seconds since
-// 1970, is SOURCE_CHANGED.
-//
-// The path comes from a binary, and the report gets passed around. So only a regular text file
-// that is named as source code is read: never a device, a key or /etc/passwd.
-enum source_state source_text_read(const char *path, int64_t indexed_at, struct text *content);
+// What the selected binaries know of one file.
+struct source_origin {
+	const char *path, *relative; // as the first one's debug info has them
+	VEC(struct source_facts) facts;
+};
+
+// Tries each place where the file may be, and fills `content` if the answer has text.
+enum shown_source source_text_find(const struct source_origin *origin, struct text *content);

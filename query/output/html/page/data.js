@@ -8,9 +8,13 @@
  * @typedef {{code: string, text: string, hidesCalls: boolean}} Caveat
  * @typedef {{id: string, kind: string, source: string, tags: string[], records: number,
  *   sampled: boolean, complete: boolean, caveats: Caveat[]}} Run
- * @typedef {{path: string, hasText: boolean, notice: string}} SourceFile
+ * @typedef {{path: string, hasText: boolean, differs: boolean, notice: string, lines: Shares,
+ *   changedLines: Shares, changes: [number, number][]}} SourceFile
+ * @typedef {{line: number, status: number, blocks: number, blocksRan: number}} Line
+ * @typedef {number[]} Shares an amount for each status; empty if all are 0
  * @typedef {{version: string, binaries: Binary[], runs: Run[], files: SourceFile[],
  *   hidden: number, ignored: number, narrowed: boolean, blockRows: number, blocks: number,
+ *   linesMeasured: boolean, hasChange: boolean, unbuilt: string[],
  *   measure: ?{name: string, isTime: boolean}}} Summary
  *
  * @typedef {object} Fn One row of the function list.
@@ -20,6 +24,8 @@
  * @property {string} label the name without return type, template arguments and parameters
  * @property {number} file in `Summary.files`; file 0 is the unknown one
  * @property {number} line
+ * @property {number} lastLine
+ * @property {Shares} lines those that count: in a view of the change, only the changed ones
  * @property {number} status in STATUSES
  * @property {string} form
  * @property {number} size
@@ -29,7 +35,14 @@
  *
  * @typedef {{symbol: string, xrayId: number, copies: ?number, evidence: string[],
  *   reasons: string[]}} Detail
- * @typedef {Summary & {functions: Fn[], byFile: Fn[][], root: string}} Report
+ *
+ * @typedef {object} Contents
+ * @property {boolean} onlyChange whether the page shows only what a diff changed
+ * @property {Fn[]} functions those that it shows
+ * @property {Fn[][]} byFile all of them
+ * @property {string[]} names for each file, the end of its path that tells it from the others
+ * @property {string} root
+ * @typedef {Summary & Contents} Report
  */
 
 /** In the order of `enum status`. Each has a sign and a texture as well as a colour. */
@@ -85,10 +98,34 @@ function commonDirectory(files) {
   return root;
 }
 
-/** @returns {Promise<Report>} */
-async function readReport() {
+/** @param {SourceFile[]} files */
+function distinctNames(files) {
+  const tails = files.map(({ path }) =>
+    path.split("/").map((_, index, parts) => parts.slice(-1 - index).join("/")),
+  );
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const tail of tails.flat()) counts.set(tail, (counts.get(tail) ?? 0) + 1);
+  return tails.map((each, file) => each.find((tail) => counts.get(tail) === 1) ?? files[file].path);
+}
+
+/**
+ * @param {{onlyChange: boolean}} report
+ * @param {{lines: Shares}} part a function or a file
+ */
+function inScope({ onlyChange }, { lines }) {
+  return !onlyChange || lines.length > 0;
+}
+
+/**
+ * @param {boolean} whole whether to show everything, though the report is of a change
+ * @returns {Promise<Report>}
+ */
+async function readReport(whole) {
   /** @type {Summary} */
   const summary = await readBlock("summary");
+  const onlyChange = summary.hasChange && !whole;
+  if (onlyChange) for (const file of summary.files) file.lines = file.changedLines;
   const blocks = await Promise.all(
     Array.from({ length: summary.blocks }, (_, block) => readBlock(`functions-${block}`)),
   );
@@ -98,6 +135,7 @@ async function readReport() {
   const byFile = summary.files.map(() => []);
   for (const row of blocks.flat()) {
     const [returned, signature, label, file, line, status, form, size, calls, self, total] = row;
+    const [lastLine, lines, changedLines] = row.slice(11);
     const id = functions.length;
     functions.push({
       id,
@@ -106,6 +144,8 @@ async function readReport() {
       label: label || signature,
       file,
       line,
+      lastLine,
+      lines: onlyChange ? changedLines : lines,
       status,
       form: FORMS[form],
       size,
@@ -115,7 +155,26 @@ async function readReport() {
     });
     byFile[file].push(functions[id]);
   }
-  return { ...summary, functions, byFile, root: commonDirectory(summary.files) };
+  return {
+    ...summary,
+    onlyChange,
+    functions: functions.filter((fn) => inScope({ onlyChange }, fn)),
+    byFile,
+    names: distinctNames(summary.files),
+    root: commonDirectory(summary.files),
+  };
+}
+
+/**
+ * @param {Report} report
+ * @param {number} file
+ * @returns {Promise<Line[]>} all that have code
+ */
+async function readLines(report, file) {
+  const { lines, changes } = report.files[file];
+  /** @type {number[][]} */
+  const rows = lines.length || changes.length ? await readBlock(`lines-${file}`) : [];
+  return rows.map(([line, status, blocks, blocksRan]) => ({ line, status, blocks, blocksRan }));
 }
 
 /**
@@ -152,16 +211,29 @@ function byLine(functions) {
   return lines;
 }
 
-/** Functions and bytes of each status. */
+/**
+ * @param {Shares} shares
+ * @param {Shares} more
+ */
+function addShares(shares, more) {
+  more.forEach((amount, status) => (shares[status] += amount));
+}
+
+/** Functions, bytes and lines of each status. */
 class Tally {
-  /** @param {Fn[]} functions */
-  constructor(functions = []) {
+  /**
+   * @param {Fn[]} functions
+   * @param {Shares[]} lines given apart, as functions can share them
+   */
+  constructor(functions = [], lines = []) {
     this.functions = STATUSES.map(() => 0);
     this.bytes = STATUSES.map(() => 0);
+    this.lines = STATUSES.map(() => 0);
     for (const fn of functions) {
       this.functions[fn.status]++;
       this.bytes[fn.status] += fn.size;
     }
+    for (const shares of lines) addShares(this.lines, shares);
   }
 
   /** As in a roll-up, the first status that any function has stands for them all. */
@@ -171,11 +243,20 @@ class Tally {
 
   /** @param {Tally} other */
   add(other) {
-    STATUSES.forEach((_, status) => {
-      this.functions[status] += other.functions[status];
-      this.bytes[status] += other.bytes[status];
-    });
+    addShares(this.functions, other.functions);
+    addShares(this.bytes, other.bytes);
+    addShares(this.lines, other.lines);
   }
+}
+
+/**
+ * What the page shows of a file.
+ * @param {Report} report
+ * @param {number} file
+ */
+function fileContents(report, file) {
+  const functions = report.byFile[file].filter((fn) => inScope(report, fn));
+  return { functions, tally: new Tally(functions, [report.files[file].lines]) };
 }
 
 /** @param {number[]} numbers */

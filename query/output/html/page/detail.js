@@ -31,6 +31,7 @@ function factList(report, fn, { symbol, xrayId, copies, evidence }) {
   const facts = [
     ["Declared", fn.file > 0 && link(".link", source, place)],
     ["Evidence", evidence.join(", ")],
+    [report.onlyChange ? "Changed lines" : "Lines", describeShares(fn.lines)],
     ["Form", fn.form],
     ["Size", fn.size > 0 && figureBytes(fn.size)],
     ["Inlined copies", copies === null ? "unknown" : figureCount(copies)],
@@ -48,6 +49,18 @@ function factList(report, fn, { symbol, xrayId, copies, evidence }) {
 }
 
 /**
+ * How much of their start the names share, in whole words. Instances differ only after that.
+ * @param {string[]} names
+ */
+function commonStart([first, ...others]) {
+  let length = 0;
+  while (length < first.length && others.every((name) => name[length] === first[length])) length++;
+  if (length === first.length) return 0;
+  while (length && /\w/.test(first[length - 1])) length--;
+  return length;
+}
+
+/**
  * The functions declared on the same line: usually the instances of one template.
  * @param {Report} report
  * @param {Fn} fn
@@ -58,12 +71,15 @@ function instanceList(report, fn) {
   const listed = all
     .sort((one, other) => other.status - one.status)
     .slice(0, MOST_INSTANCES_LISTED);
+  const alike = commonStart(listed.map(({ signature }) => signature));
   return [
     make("h3", `${counted(all.length, "function")} on this line`),
     make("p.muted", describeShares(new Tally(all).functions)),
     ...listed.map((each) => {
       const open = () => navigate(placeOfFunction(report, each));
-      const row = button(".instance", open, statusBadge(each.status), functionName(each));
+      const name = make("span.name", (alike ? "…" : "") + each.signature.slice(alike, alike + 200));
+      const row = button(".instance", open, statusBadge(each.status), name);
+      row.title = visible(each.name.slice(0, 1000));
       row.setAttribute("aria-current", String(each === fn));
       return row;
     }),

@@ -26,17 +26,21 @@ const TOKEN = new RegExp(
  * @property {string} opening "/*" if it starts inside a comment, else ""
  */
 
-/** @param {string} source */
-function passagesOf(source) {
+/**
+ * @param {string} source
+ * @param {Set<number>} breaks lines at which a passage must begin
+ */
+function passagesOf(source, breaks) {
   const lines = source.replace(/^\ufeff/, "").split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   /** @type {Passage[]} */
   const passages = [];
   let opening = "";
-  for (let done = 0; done < lines.length; done += LINES_IN_PASSAGE) {
-    const some = lines.slice(done, done + LINES_IN_PASSAGE);
-    const text = some.join("\n");
-    passages.push({ first: done + 1, count: some.length, text, opening });
+  for (let first = 1, count = 0; first <= lines.length; first += count) {
+    const most = Math.min(LINES_IN_PASSAGE, lines.length + 1 - first);
+    for (count = 1; count < most && !breaks.has(first + count); ) count++;
+    const text = lines.slice(first - 1, first - 1 + count).join("\n");
+    passages.push({ first, count, text, opening });
     const [last, , end] = [...(opening + text).matchAll(QUOTED)].at(-1) ?? [""];
     opening = last.startsWith("/*") && !end ? "/*" : "";
   }

@@ -35,6 +35,10 @@ class Page {
       return element;
     });
     byId("tabs").append(...this.links);
+    const scope = /** @type {HTMLInputElement} */ (byId("only-change"));
+    scope.checked = report.onlyChange;
+    scope.addEventListener("change", () => navigate({ scope: scope.checked ? null : "all" }));
+    byId("scope").hidden = !report.hasChange;
     /** @type {Map<string, View>} */
     this.views = new Map();
     /** @type {?Tab} */
@@ -58,6 +62,9 @@ class Page {
   follow() {
     this.address = location.hash;
     const place = currentPlace();
+    const { hasChange, onlyChange } = this.report;
+    // Every view is built for one scope.
+    if (hasChange && onlyChange === (place.scope === "all")) location.reload();
     const tab = this.tabs.find(({ name }) => name === place.view) ?? this.tabs[0];
     const fn = functionAt(this.report, place);
     this.switchTo(tab);
@@ -99,7 +106,7 @@ async function start() {
   byId("theme").addEventListener("click", toggleTheme);
   byId("show-keys").addEventListener("click", () => keysDialog().showModal());
   byId("loading").textContent = "Reading the report…";
-  const report = await readReport();
+  const report = await readReport(currentPlace().scope === "all");
   showSummary(report);
   showTrust(report);
   byId("loading").hidden = true;

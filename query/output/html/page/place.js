@@ -5,6 +5,7 @@
 /**
  * @typedef {object} Place
  * @property {?string} [view]
+ * @property {?string} [scope] "all" to show more than the change that the report is of
  * @property {?string} [file] of the Source view, and of the open function
  * @property {?string} [fn] the open function, as functionKey() gives it
  * @property {?string} [line] to bring into view, if it is not the open function's

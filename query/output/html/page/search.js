@@ -40,8 +40,9 @@ function functionsAtPlace(report, word) {
   return report.byFile.flatMap((functions, file) => {
     if (!`/${report.files[file].path}`.endsWith(ending)) return [];
     const before = functions.filter((fn) => fn.line && fn.line <= Number(line));
+    const around = before.filter((fn) => fn.lastLine >= Number(line));
     const nearest = before.reduce((most, fn) => Math.max(most, fn.line), 0);
-    return before.filter((fn) => fn.line === nearest);
+    return around.length ? around : before.filter((fn) => fn.line === nearest);
   });
 }
 

@@ -9,13 +9,18 @@ class SourceView {
     /** @type {?Listing} */
     this.listing = null;
     this.loaded = Promise.resolve();
-    this.tallies = report.byFile.map((functions) => new Tally(functions));
-    this.files = [...report.files.keys()].filter((file) => file > 0);
+    this.tallies = report.files.map((_, file) => fileContents(report, file).tally);
+    this.files = [...report.files.keys()]
+      .filter((file) => file > 0 && inScope(report, report.files[file]))
+      .sort((one, other) => (report.files[one].path < report.files[other].path ? -1 : 1));
+    /** @type {Weight} */
+    this.unit = report.linesMeasured ? "lines" : "functions";
+    byId("file-unit").textContent = `${report.linesMeasured ? "Lines" : "Functions"} that ran`;
     /** @type {VirtualList<number>} */
     this.list = new VirtualList(byId("file-list"), {
       cells: (file) => [
         fileName(shortPath(report, file)),
-        ...shareCells(this.tallies[file].functions),
+        ...shareCells(this.tallies[file][this.unit]),
       ],
       open: (file) => navigate(placeInFile(report, file)),
     });
@@ -34,7 +39,7 @@ class SourceView {
       const matches = this.search.words().map((word) => filesMatching(this.report, word));
       this.list.show(this.files.filter((file) => matches.every((match) => match[file])));
     }
-    const file = place.file || place.fn ? fileAt(this.report, place) : this.files[0];
+    const file = place.file || place.fn ? fileAt(this.report, place) : (this.files[0] ?? 1);
     const opened = file !== this.file || !this.listing;
     if (opened) {
       this.file = file;
@@ -57,27 +62,47 @@ class SourceView {
       hasText: false,
     };
     const text = hasText ? await readBlock(`source-${file}`) : "";
+    const lines = file > 0 ? await readLines(this.report, file) : [];
     if (file !== this.file) return;
-    byId("file-name").textContent = visible(file < 0 ? asked : shortPath(this.report, file));
-    byId("file-figures").textContent = file > 0 ? describeShares(this.tallies[file].functions) : "";
+    byId("file-name").replaceChildren(fileName(file < 0 ? asked : shortPath(this.report, file)));
     byId("file-notice").textContent = notice;
     byId("file-notice").hidden = !notice;
     this.listing?.close();
-    this.listing = new Listing(this.report, Math.max(file, 0), text);
-    const none = !this.listing.stops().length;
-    for (const id of ["next-gap", "previous-gap"]) byId(id).toggleAttribute("disabled", none);
+    this.listing = new Listing(this.report, Math.max(file, 0), text, lines);
+    const legend = lineLegend([...this.listing.lines.values()]);
+    const title = this.report.onlyChange ? "Changed lines:" : "Lines:";
+    byId("file-figures").replaceChildren(...(legend.length ? [title, ...legend] : []));
   }
 
   /**
-   * Goes to the next or the previous code that was not seen to run, and round at the end.
+   * The nearest listed file with code that was not seen to run, going round; this one comes last.
    * @param {1 | -1} direction
    */
-  step(direction) {
-    const stops = this.listing?.stops() ?? [];
-    if (direction < 0) stops.reverse();
-    const stop = stops.find(({ line }) => (line - this.line) * direction > 0) ?? stops[0];
+  nextFile(direction) {
+    const files = direction > 0 ? this.list.items : [...this.list.items].reverse();
+    const after = files.indexOf(this.file) + 1;
+    return [...files.slice(after), ...files.slice(0, after)].find((file) => {
+      const { functions, lines } = this.tallies[file];
+      return sum(functions) > functions[RAN] || sum(lines) > lines[RAN];
+    });
+  }
+
+  /**
+   * Goes to the next or the previous code that was not seen to run, in this file or another.
+   * @param {1 | -1} direction
+   */
+  async step(direction) {
+    const stops = () => (direction > 0 ? this.listing?.stops() : this.listing?.stops().reverse());
+    let stop = stops()?.find(({ line }) => (line - this.line) * direction > 0);
+    const file = stop ? this.file : this.nextFile(direction);
+    if (file === undefined) return;
+    const leaves = file !== this.file;
+    if (leaves) navigate(placeInFile(this.report, file));
+    await this.loaded;
+    stop ??= stops()?.[0];
     if (!stop) return;
-    const { report, file } = this;
-    navigate(stop.fn ? placeOfFunction(report, stop.fn) : placeInFile(report, file, stop.line));
+    const { report } = this;
+    const place = stop.fn ? placeOfFunction(report, stop.fn) : placeInFile(report, file, stop.line);
+    navigate(place, leaves ? "replace" : "push");
   }
 }

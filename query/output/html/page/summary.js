@@ -6,23 +6,29 @@ const MOST_RUNS_LISTED = 200;
 /**
  * @param {Tally} tally
  * @param {number} status
+ * @param {boolean} withLines
  */
-function statusCard(tally, status) {
+function statusCard(tally, status, withLines) {
   const { name, meaning } = STATUSES[status];
+  const count = tally.functions[status];
+  const size = withLines
+    ? counted(tally.lines[status], "line")
+    : `${figureBytes(tally.bytes[status])} of code`;
   return link(
     `.status-card.${name}`,
     { view: "functions", status: name, search: null },
     make(`span.fill.${name}`),
     statusBadge(status),
-    make("strong", figureCount(tally.functions[status])),
-    make("span.muted", `${figureBytes(tally.bytes[status])} of code`),
+    make("span", make("strong", figureCount(count)), count === 1 ? " function" : " functions"),
+    make("span.muted", size),
     make("span.meaning", meaning),
   );
 }
 
 /** @param {Report} report */
-function describeLeftOut({ hidden, ignored, narrowed }) {
+function describeLeftOut({ hidden, ignored, narrowed, unbuilt }) {
   return [
+    unbuilt.length ? `Changed, but in no selected binary: ${unbuilt.join(", ")}.` : "",
     narrowed ? "Filters narrowed this report." : "",
     hidden ? `Left out: ${counted(hidden, "toolchain function")} (--all shows them).` : "",
     ignored ? `The ignore file took out ${counted(ignored, "function")}.` : "",
@@ -31,17 +37,38 @@ function describeLeftOut({ hidden, ignored, narrowed }) {
     .trim();
 }
 
+/**
+ * @param {string} id of the percentage
+ * @param {Shares} shares
+ * @param {string} noun
+ * @param {string} more
+ */
+function headline(id, shares, noun, more = "") {
+  const total = sum(shares);
+  const percent = make("strong", total ? figurePercent(shares) : `No ${noun}s`);
+  percent.id = id;
+  const text = total
+    ? ` of ${noun}s ran: ${figureCount(shares[RAN])} of ${figureCount(total)}${more}`
+    : " with code are left after the filters";
+  return make("div.headline", make("p", percent, text), statusBar(shares));
+}
+
 /** @param {Report} report */
 function showTotals(report) {
-  const tally = new Tally(report.functions);
-  const total = report.functions.length;
-  byId("percent").textContent = total ? figurePercent(tally.functions) : "No functions";
-  byId("headline").textContent = total
-    ? `ran: ${figureCount(tally.functions[RAN])} of ${counted(total, "function")}, holding ` +
-      `${figurePercent(tally.bytes)} of ${figureBytes(sum(tally.bytes))} of code`
-    : "are left after the filters";
-  byId("total-bar").append(statusBar(tally.functions));
-  byId("status-cards").append(...STATUSES.map((_, status) => statusCard(tally, status)));
+  const { functions, files, linesMeasured, onlyChange } = report;
+  const tally = new Tally(
+    functions,
+    files.map(({ lines }) => lines),
+  );
+  const changed = onlyChange ? "changed " : "";
+  const bytes = `, holding ${figurePercent(tally.bytes)} of ${figureBytes(sum(tally.bytes))} of code`;
+  byId("headlines").append(
+    linesMeasured ? headline("line-percent", tally.lines, `${changed}line`) : "",
+    headline("percent", tally.functions, `${changed}function`, linesMeasured ? "" : bytes),
+  );
+  byId("status-cards").append(
+    ...STATUSES.map((_, status) => statusCard(tally, status, linesMeasured)),
+  );
   byId("left-out").textContent = describeLeftOut(report);
 }
 

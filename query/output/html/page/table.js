@@ -32,10 +32,20 @@ function numberColumn(heading, value, figure) {
  * @param {Fn} fn
  */
 function placeCell(report, { file, line }) {
-  const cell = fileName(shortPath(report, file));
-  cell.querySelector("b")?.append(line ? `:${line}` : "");
+  const name = make("span.scope", make("bdi", report.names[file] || shortPath(report, file)));
+  const cell = make("span.muted.parted", name, make("span.whole", line ? `:${line}` : ""));
+  cell.title = visible(shortPath(report, file));
   return cell;
 }
+
+/** @type {Column} A first click puts those with the most unseen lines on top. */
+const LINES_COLUMN = {
+  heading: "Lines",
+  style: "number",
+  key: ({ lines }) => (lines.length ? lines[RAN] - sum(lines) : 1),
+  cell: ({ lines }) =>
+    make("span.number", lines.length ? `${figureCount(lines[RAN])}/${figureCount(sum(lines))}` : "–"),
+};
 
 /**
  * @param {Report} report
@@ -70,6 +80,7 @@ function tableColumns(report) {
       cell: (fn) => make("span.muted", fn.form),
       key: (fn) => fn.form,
     },
+    ...(report.linesMeasured ? [LINES_COLUMN] : []),
     numberColumn("Size", (fn) => (fn.form.startsWith("body") ? fn.size : null), figureBytes),
     ...(counts ? [numberColumn("Calls", (fn) => fn.calls, figureCount)] : []),
     ...(report.measure
@@ -133,9 +144,9 @@ class FunctionTable {
     const { functions } = this.report;
     const keys = functions.map(this.columns[column].key);
     const sign = reversed ? -1 : 1;
-    this.sorted = [...functions].sort(({ id: one }, { id: other }) =>
-      keys[one] === keys[other] ? 0 : keys[one] < keys[other] ? -sign : sign,
-    );
+    this.sorted = [...functions.keys()]
+      .sort((one, other) => (keys[one] === keys[other] ? 0 : keys[one] < keys[other] ? -sign : sign))
+      .map((index) => functions[index]);
     this.headings.forEach((heading, each) => {
       const descends = heading.classList.contains("number") !== reversed;
       heading.setAttribute("aria-pressed", String(each === column));

@@ -11,7 +11,7 @@
  * @property {number} file 0 for a directory
  * @property {Fn} [fn]
  *
- * @typedef {"functions" | "bytes"} Weight
+ * @typedef {"lines" | "bytes" | "functions"} Weight
  * @typedef {{x: number, y: number, width: number, height: number}} Box
  */
 
@@ -27,7 +27,10 @@ function addBranch(kind, name, parent, functions = []) {
   const fn = kind === "function" ? functions[0] : undefined;
   const own = kind === "line" || fn ? `:${fn?.label ?? functions[0].line}` : name;
   const key = parent ? parent.key + own : "";
-  const branch = { kind, name, key, parent, children: [], tally: new Tally(functions), file, fn };
+  // Functions of one line have the same lines, and the one that got furthest stands for them.
+  const furthest = functions.reduce((a, b) => (b.status < a.status ? b : a), functions[0]);
+  const tally = new Tally(functions, [furthest?.lines ?? []]);
+  const branch = { kind, name, key, parent, children: [], tally, file, fn };
   parent?.children.push(branch);
   return branch;
 }
@@ -66,15 +69,17 @@ function buildTree(report) {
   const root = addBranch("directory", report.root, null);
   /** @type {Map<string, Branch>} */
   const directories = new Map();
-  report.byFile.forEach((functions, file) => {
-    if (!functions.length) return;
+  report.files.forEach((_, file) => {
+    const { functions, tally } = fileContents(report, file);
+    if (!functions.length && !sum(tally.lines)) return;
     const parts = shortPath(report, file).split(/(?<=\/)/);
     let parent = root;
     for (const name of parts.slice(0, -1)) {
       parent = directories.get(parent.key + name) ?? addBranch("directory", name, parent);
       directories.set(parent.key, parent);
     }
-    addFunctions(addBranch("file", parts[parts.length - 1], parent, functions), functions);
+    const branch = addBranch("file", parts[parts.length - 1], parent);
+    addFunctions(Object.assign(branch, { file, tally }), functions);
   });
   finishDirectory(root);
   root.name ||= "All code";

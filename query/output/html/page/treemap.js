@@ -12,6 +12,7 @@ const MOST_CAPTIONED = 300;
 
 /** @type {Record<Weight, {title: string, figure: (amount: number) => string}>} */
 const WEIGHTS = {
+  lines: { title: "lines", figure: figureCount },
   bytes: { title: "bytes of code", figure: figureBytes },
   functions: { title: "functions", figure: figureCount },
 };
@@ -30,7 +31,7 @@ class Treemap {
     this.report = report;
     this.root = this.shown = buildTree(report);
     /** @type {Weight[]} the default first */
-    this.weights = ["bytes", "functions"];
+    this.weights = report.linesMeasured ? ["lines", "bytes", "functions"] : ["bytes", "functions"];
     this.weight = this.weights[0];
     this.select = /** @type {HTMLSelectElement} */ (byId("map-weight"));
     this.select.append(...this.weights.map((each) => new Option(WEIGHTS[each].title, each)));
@@ -143,14 +144,14 @@ class Treemap {
 
   /** @param {Branch} branch */
   cells(branch) {
-    const { kind, name, key, fn, tally } = branch;
+    const { kind, name, key, file, fn, tally } = branch;
     const unseen = unseenIn(branch, this.weight);
     const amount = make("span.number.amount", unseen ? WEIGHTS[this.weight].figure(unseen) : "");
     if (fn) return [functionName(fn), amount, statusBadge(fn.status)];
     const label =
       kind === "line"
         ? functionName({ name, signature: name, label: name })
-        : fileName(key.slice(this.shown.key.length));
+        : fileName(file ? this.report.names[file] : name, key);
     return [label, amount, ...shareCells(tally[this.weight])];
   }
 
@@ -231,7 +232,7 @@ class Treemap {
   drawContent(branch, box) {
     const weigh = (/** @type {Branch} */ { tally }) => sum(tally[this.weight]);
     const least = branch === this.shown ? LEAST_ZOOMED_AREA : LEAST_AREA;
-    if ((box.width * box.height) / branch.children.length < least) {
+    if (!branch.children.length || (box.width * box.height) / branch.children.length < least) {
       this.drawPatches(branch, box);
       return;
     }
@@ -315,18 +316,18 @@ class Treemap {
 
 /** @param {Branch} branch */
 function describeBranch({ kind, name, key, fn, tally }) {
+  const lines = sum(tally.lines) ? [make("span", `Lines: ${describeShares(tally.lines)}`)] : [];
   if (fn)
     return [
       make("b", name),
       statusBadge(fn.status),
       make("span.muted", `${fn.form}, ${figureBytes(fn.size)}`),
+      ...lines,
     ];
   return [
     make("b", kind === "line" ? name : key),
-    make("span", describeShares(tally.functions)),
-    make(
-      "span.muted",
-      `${figurePercent(tally.functions)} of functions ran; ${figureBytes(sum(tally.bytes))} of code`,
-    ),
+    ...lines,
+    make("span", `Functions: ${describeShares(tally.functions) || "none"}`),
+    make("span.muted", `${figureBytes(sum(tally.bytes))} of code`),
   ];
 }

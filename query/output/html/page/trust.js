@@ -1,6 +1,6 @@
 // "How far to trust this": what the runs behind the report could and could not see.
 
-const MOST_BINARIES_NAMED = 3;
+const MOST_NAMED = 3;
 
 /**
  * @param {"good" | "warning" | "info"} tone
@@ -29,11 +29,16 @@ function basisFindings(runs) {
   });
 }
 
+/** @param {string[]} names */
+function listNames(names) {
+  const others = names.length - MOST_NAMED;
+  const rest = others > 0 ? ` and ${figureCount(others)} more` : "";
+  return names.slice(0, MOST_NAMED).join(", ") + rest;
+}
+
 /** @param {Binary[]} binaries */
 function nameBinaries(binaries) {
-  const names = binaries.slice(0, MOST_BINARIES_NAMED).map(({ name }) => name);
-  const others = binaries.length - names.length;
-  return names.join(", ") + (others ? ` and ${figureCount(others)} more` : "");
+  return listNames(binaries.map(({ name }) => name));
 }
 
 /**
@@ -124,6 +129,21 @@ function undecidedFindings({ functions, runs }) {
 }
 
 /** @param {Report} report */
+function sourceFindings({ files, names }) {
+  const doubted = names.filter((_, file) => files[file].hasText && files[file].notice);
+  if (!doubted.length) return [];
+  const heading = `${listNames(doubted)} may not be the text that was compiled.`;
+  return [finding("warning", heading, "Statuses there may stand beside the wrong lines.")];
+}
+
+/** @param {Report} report */
+function unmeasuredFindings({ runs, linesMeasured, files }) {
+  if (linesMeasured || !runs.length || !files.some(({ lines }) => lines.length)) return [];
+  const text = "No run watched lines one by one. This does: sledmap record -- COMMAND";
+  return [finding("info", "There is no percentage of lines.", text)];
+}
+
+/** @param {Report} report */
 function showTrust(report) {
   const warnings = [
     ...gapFindings(report),
@@ -131,11 +151,13 @@ function showTrust(report) {
     ...report.binaries.flatMap(({ name, notes }) =>
       notes.map((note) => finding("warning", `${name}:`, note)),
     ),
+    ...sourceFindings(report),
   ];
   byId("verdicts").append(
     ...warnings,
     ...completenessFindings(report.runs, !warnings.length),
     ...undecidedFindings(report),
+    ...unmeasuredFindings(report),
     ...basisFindings(report.runs),
     finding(
       "info",

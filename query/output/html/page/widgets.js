@@ -166,14 +166,15 @@ function functionName({ name, signature, label }) {
 }
 
 /**
- * A path whose last part stands out. The directories tell files of one name apart.
+ * A path's last part, and then its directories, which tell files of one name apart.
  * @param {string} path
+ * @param {string} whole for the tooltip
  */
-function fileName(path) {
+function fileName(path, whole = path) {
   const split = path.slice(0, -1).lastIndexOf("/") + 1;
-  const element = partedName(path.slice(0, split), path.slice(split));
-  element.classList.add("path");
-  element.title = visible(path);
+  const directory = make("span.scope.directory", make("bdi", path.slice(0, split)));
+  const element = make("span.name.parted", make("b", path.slice(split)), directory);
+  element.title = visible(whole);
   return element;
 }
 

@@ -1,0 +1,25 @@
+#include "db/records/source_match.h"
+
+#include "db/base/hash.h"
+
+#include <nettle/md5.h>
+
+static bool has_md5(const struct text *content, const uint8_t *expected)
+{
+	struct md5_ctx state;
+	uint8_t digest[MD5_DIGEST_SIZE];
+	md5_init(&state);
+	md5_update(&state, content->length, (const uint8_t *)content->data);
+	md5_digest(&state, sizeof digest, digest);
+	return !memcmp(digest, expected, sizeof digest);
+}
+
+bool source_matches(const struct source_facts *source, const struct text *content,
+                    uint64_t modified_ns)
+{
+	if (source_was_read(source))
+		return hash_bytes(content->data, content->length) == source->content_hash;
+	if (source->flags & SOURCE_HAS_MD5)
+		return has_md5(content, source->md5);
+	return modified_ns <= source->built_ns;
+}

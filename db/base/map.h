@@ -25,6 +25,13 @@ static inline struct map_slot *map_find_slot(const struct map *map, uint64_t key
 	return &map->slots[at];
 }
 
+// Asks for the memory that a lookup of `key` will read.
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->slots[hash_u64(key) & (map->capacity - 1)]);
+}
+
 // The value of `key`, or NONE.
 static inline uint32_t map_get(const struct map *map, uint64_t key)
 {

@@ -137,18 +137,28 @@ static uint32_t find_frame(struct sample_stream *stream, const struct address_sp
 	return sample_stream_frame(stream, frame);
 }
 
-uint32_t processes_frame(struct processes *processes, const struct address_space *space,
-                         uint64_t address, uint32_t flags)
+void processes_add_frames(struct processes *processes, const struct address_space *space,
+                          const uint8_t *addresses, size_t count, uint32_t first_flags,
+                          vec_u32 *frames)
 {
 	if (UNLIKELY(!processes->known_frames))
 		processes->known_frames =
 		        xcalloc((size_t)1 << CACHE_BITS, sizeof *processes->known_frames);
-	uint32_t key = space->version << FLAG_BITS | flags;
-	struct known_frame *known =
-	        &processes->known_frames[(address + key) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
-	if (known->address != address || known->version_and_flags != key)
-		*known = (struct known_frame){
-			address, key, find_frame(processes->stream, space, address, flags)
-		};
-	return known->frame;
+	VEC_RESERVE(frames, count);
+	uint32_t *out = frames->items + frames->count, version = space->version << FLAG_BITS;
+	struct known_frame *cache = processes->known_frames;
+	frames->count += count;
+	for (uint32_t flags = first_flags; count--; flags = SAMPLE_RETURN) {
+		uint64_t address;
+		memcpy(&address, addresses, sizeof address);
+		addresses += sizeof address;
+		uint32_t key = version | flags;
+		struct known_frame *known =
+		        &cache[(address + key) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+		if (UNLIKELY(known->address != address || known->version_and_flags != key))
+			*known = (struct known_frame){
+				address, key, find_frame(processes->stream, space, address, flags)
+			};
+		*out++ = known->frame;
+	}
 }

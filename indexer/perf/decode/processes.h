@@ -31,7 +31,7 @@ struct processes {
 	struct known_frame {
 		uint64_t address;
 		uint32_t version_and_flags, frame;
-	} *known_frames; // a cache for processes_frame()
+	} *known_frames; // a cache for processes_add_frames()
 	struct arena arena;
 };
 
@@ -49,9 +49,11 @@ void processes_rename(struct processes *processes, uint32_t pid, uint32_t tid, c
 // The thread's row in the stream.
 uint32_t processes_thread(struct processes *processes, uint32_t pid, uint32_t tid);
 
-// Valid until the next call here that is not processes_frame().
+// Valid until the next call here that is not processes_add_frames().
 const struct address_space *processes_space(struct processes *processes, uint32_t pid);
 
-// The stream's frame for a runtime address. `flags` is of SAMPLE_RETURN and SAMPLE_UNWOUND.
-uint32_t processes_frame(struct processes *processes, const struct address_space *space,
-                         uint64_t address, uint32_t flags);
+// Appends the stream's frames for runtime addresses, which may be unaligned. All but the first are
+// return addresses. `first_flags` is of SAMPLE_RETURN and SAMPLE_UNWOUND.
+void processes_add_frames(struct processes *processes, const struct address_space *space,
+                          const uint8_t *addresses, size_t count, uint32_t first_flags,
+                          vec_u32 *frames);

@@ -112,22 +112,23 @@ static const struct address_space *space_in(struct record_reader *reader, uint64
 static bool add_chain(struct record_reader *reader, const struct perf_sample *sample,
                       uint64_t context)
 {
-	// Made anew, since copying a cursor that was just written stalls the processor.
-	struct cursor chain = cursor_over(sample->chain.data, sample->chain.size);
-	const struct address_space *space = NULL;
-	uint32_t flags = 0;
-	while (cursor_left(&chain)) {
-		uint64_t entry = cursor_u64(&chain);
-		if (entry == CONTEXT_USER_DEFERRED)
-			return false;
-		if (entry >= PERF_CONTEXT_MAX) {
-			space = space_in(reader, entry, sample->pid);
-			flags = 0;
-			continue;
+	const uint8_t *entries = sample->chain.data;
+	size_t count = sample->chain.size / sizeof(uint64_t);
+	// Marks cut the chain into stretches, and name the context of the one that follows.
+	for (size_t start = 0, end; start <= count; start = end + 1) {
+		uint64_t mark = 0;
+		for (end = start; end < count; end++) {
+			memcpy(&mark, entries + end * sizeof mark, sizeof mark);
+			if (mark >= PERF_CONTEXT_MAX)
+				break;
 		}
-		space = space ? space : space_in(reader, context, sample->pid);
-		VEC_PUSH(&reader->frames, processes_frame(&reader->processes, space, entry, flags));
-		flags = SAMPLE_RETURN;
+		if (end > start)
+			processes_add_frames(
+			        &reader->processes, space_in(reader, context, sample->pid),
+			        entries + start * sizeof mark, end - start, 0, &reader->frames);
+		if (mark == CONTEXT_USER_DEFERRED)
+			return false;
+		context = mark;
 	}
 	size_t limit = sample->event->attributes.sample_max_stack;
 	return reader->frames.count != (limit ? limit : USUAL_STACK_LIMIT);
@@ -150,9 +151,8 @@ static bool find_frames(struct record_reader *reader, const struct perf_sample *
 		is_whole = unwinder_walk(reader->unwinder, sample, &reader->frames);
 	}
 	if (!reader->frames.count)
-		VEC_PUSH(&reader->frames,
-		         processes_frame(&reader->processes, space_in(reader, context, sample->pid),
-		                         sample->ip, 0));
+		processes_add_frames(&reader->processes, space_in(reader, context, sample->pid),
+		                     (const uint8_t *)&sample->ip, 1, 0, &reader->frames);
 	return is_whole;
 }
 

@@ -1,6 +1,7 @@
 // The text of `perf script`, with any set of fields, into a sample stream.
 #include "db/base/limits.h"
 #include "db/base/text.h"
+#include "db/io/byte_order_mark.h"
 #include "indexer/perf/decode/script_chain.h"
 
 enum { LONGEST_QUOTE = 120 };
@@ -238,8 +239,8 @@ static void settle_measures(struct reader *reader)
 
 static struct slice without_byte_order_mark(struct slice line)
 {
-	bool has_mark = line.length >= 3 && !memcmp(line.start, "\xef\xbb\xbf", 3);
-	return has_mark ? (struct slice){ line.start + 3, line.length - 3 } : line;
+	size_t mark = byte_order_mark_length(line.start, line.length);
+	return (struct slice){ line.start + mark, line.length - mark };
 }
 
 static void take_line(struct reader *reader, struct slice line)

@@ -315,8 +315,9 @@ bool unwinder_walk(struct unwinder *unwinder, const struct perf_sample *sample, 
 	const struct address_space *space = processes_space(unwinder->processes, sample->pid);
 	uint32_t flags = 0;
 	while (frames->count < LIMIT_SAMPLE_FRAMES) {
-		uint32_t frame = processes_frame(unwinder->processes, space, state.pc, flags);
-		VEC_PUSH(frames, frame);
+		processes_add_frames(unwinder->processes, space, (const uint8_t *)&state.pc, 1,
+		                     flags, frames);
+		uint32_t frame = VEC_LAST(frames);
 		const struct rule *rule = rule_of(unwinder, state.machine, frame);
 		if (rule->kind == RULE_OUTERMOST)
 			return true;

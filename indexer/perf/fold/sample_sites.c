@@ -361,6 +361,7 @@ static const char *plain_event_name(struct arena *arena, const char *name)
 
 struct error *sample_stream_finish(struct sample_stream *stream)
 {
+	sample_stream_flush(stream);
 	map_free(&stream->node_rows); // makes room for the indexer
 	map_free(&stream->frame_rows);
 	SCOPED(site_maker_free) struct site_maker maker = { .stream = stream };

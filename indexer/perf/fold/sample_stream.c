@@ -6,7 +6,7 @@
 // Stands for the parent of a root in the keys of `node_rows`. No node's row reaches it.
 #define ROOT_BIT (1U << 31)
 
-enum { KNOWN_STACKS = 1 << 15 };
+enum { KNOWN_STACKS = 1 << 15, MOST_WAITING = 32 };
 
 void sample_stream_free(struct sample_stream *stream)
 {
@@ -14,6 +14,8 @@ void sample_stream_free(struct sample_stream *stream)
 		vec_free(&object->mappings);
 	vec_free(&stream->objects);
 	vec_free(&stream->frames);
+	vec_free(&stream->waiting);
+	vec_free(&stream->waiting_frames);
 	free(stream->known_stacks);
 	string_pool_free(&stream->names);
 	map_free(&stream->object_rows);
@@ -121,58 +123,81 @@ static uint32_t find_child(struct sample_stream *stream, const struct sample *sa
 	return row;
 }
 
-// The node of the sample's leaf. Walking down the tree would miss the cache at every frame.
-static uint32_t find_path(struct sample_stream *stream, const struct sample *sample)
+static struct known_stack *known_stack_of(const struct sample_stream *stream,
+                                          const struct waiting_sample *waiting)
 {
-	uint32_t node = root_of(stream, sample);
-	if (sample->depth > 1) {
-		if (!stream->known_stacks)
-			stream->known_stacks = xcalloc(KNOWN_STACKS, sizeof *stream->known_stacks);
-		uint64_t hash =
-		        hash_combine(hash_bytes(sample->frames + 1,
-		                                (sample->depth - 1) * sizeof *sample->frames),
-		                     node);
-		struct known_stack *known = &stream->known_stacks[hash % KNOWN_STACKS];
-		if (known->hash != hash) {
-			for (size_t at = sample->depth - 1; at; at--)
-				node = find_child(stream, sample, node, sample->frames[at]);
-			*known = (struct known_stack){ hash, node };
-		}
-		node = known->node;
+	return &stream->known_stacks[waiting->callers_hash % KNOWN_STACKS];
+}
+
+// Moves `node` from the root to the caller of the leaf.
+static void find_callers(struct sample_stream *stream, struct waiting_sample *waiting)
+{
+	struct sample *sample = &waiting->sample;
+	if (sample->depth == 1)
+		return;
+	if (UNLIKELY(stream->ingest->tables.nodes.count >= LIMIT_CALL_PATHS)) {
+		stream->samples_past_limit++;
+		sample->cut = true;
+		waiting->node = root_of(stream, sample);
+		return;
 	}
-	return find_child(stream, sample, node, sample->frames[0]);
+	struct known_stack *known = known_stack_of(stream, waiting);
+	if (known->hash != waiting->callers_hash) {
+		uint32_t node = waiting->node;
+		for (size_t at = sample->depth - 1; at; at--)
+			node = find_child(stream, sample, node, sample->frames[at]);
+		*known = (struct known_stack){ waiting->callers_hash, node };
+	}
+	waiting->node = known->node;
 }
 
-static void count_sample(struct sample_stream *stream, const struct sample *sample)
+// Each step of a sample misses the cache. So it is taken for many samples in turn, and asks for
+// the memory of the next step, and the misses overlap.
+void sample_stream_flush(struct sample_stream *stream)
 {
-	uint32_t row = find_path(stream, sample);
 	struct ingest *ingest = stream->ingest;
-	ingest->tables.nodes.items[row].count++;
-	ingest->tables.nodes.items[row].self += sample->weight;
-	ingest->entry.measures.items[sample->measure].samples++;
-	ingest->entry.measures.items[sample->measure].weight += sample->weight;
-}
-
-static void count_as_frame(struct sample_stream *stream, struct sample sample, uint32_t frame,
-                           bool cut)
-{
-	sample.frames = &frame;
-	sample.depth = 1;
-	sample.cut = cut;
-	count_sample(stream, &sample);
+	const uint32_t *frames = stream->waiting_frames.items;
+	VEC_EACH (waiting, &stream->waiting) {
+		waiting->sample.frames = frames;
+		frames += waiting->sample.depth;
+		find_callers(stream, waiting);
+		map_prefetch(&stream->node_rows, map_key(waiting->node, waiting->sample.frames[0]));
+	}
+	VEC_EACH (waiting, &stream->waiting) {
+		waiting->node = find_child(stream, &waiting->sample, waiting->node,
+		                           waiting->sample.frames[0]);
+		__builtin_prefetch(&ingest->tables.nodes.items[waiting->node].count);
+	}
+	VEC_EACH (waiting, &stream->waiting) {
+		struct node *node = &ingest->tables.nodes.items[waiting->node];
+		struct measure *measure = &ingest->entry.measures.items[waiting->sample.measure];
+		node->count++;
+		node->self += waiting->sample.weight;
+		measure->samples++;
+		measure->weight += waiting->sample.weight;
+	}
+	stream->waiting.count = stream->waiting_frames.count = 0;
 }
 
 void sample_stream_add(struct sample_stream *stream, const struct sample *sample)
 {
+	if (UNLIKELY(!stream->known_stacks))
+		stream->known_stacks = xcalloc(KNOWN_STACKS, sizeof *stream->known_stacks);
 	stream->cut_stacks += sample->cut;
-	if (UNLIKELY(!sample->depth)) {
-		struct sample_frame unknown = { .object = NONE, .symbol_offset = NONE };
-		count_as_frame(stream, *sample, sample_stream_frame(stream, unknown), sample->cut);
-	} else if (UNLIKELY(stream->ingest->tables.nodes.count >= LIMIT_CALL_PATHS &&
-	                    sample->depth > 1)) {
-		stream->samples_past_limit++;
-		count_as_frame(stream, *sample, sample->frames[0], true);
+	struct waiting_sample waiting = { *sample, .node = root_of(stream, sample) };
+	if (LIKELY(sample->depth)) {
+		VEC_APPEND(&stream->waiting_frames, sample->frames, sample->depth);
+		waiting.callers_hash =
+		        hash_combine(hash_bytes(sample->frames + 1,
+		                                (sample->depth - 1) * sizeof *sample->frames),
+		                     waiting.node);
+		__builtin_prefetch(known_stack_of(stream, &waiting));
 	} else {
-		count_sample(stream, sample);
+		struct sample_frame unknown = { .object = NONE, .symbol_offset = NONE };
+		VEC_PUSH(&stream->waiting_frames, sample_stream_frame(stream, unknown));
+		waiting.sample.depth = 1;
 	}
+	VEC_PUSH(&stream->waiting, waiting);
+	if (stream->waiting.count == MOST_WAITING)
+		sample_stream_flush(stream);
 }

@@ -58,6 +58,13 @@ struct sample {
 	bool cut; // the stack stops short of its root
 };
 
+// A sample on its way into the call tree.
+struct waiting_sample {
+	struct sample sample;
+	uint64_t callers_hash;
+	uint32_t node; // how far down the tree it has come
+};
+
 // A zeroed one, with `ingest` set, is empty.
 struct sample_stream {
 	struct ingest *ingest; // until the end, the `site` of its nodes is a row of `frames`
@@ -70,6 +77,8 @@ struct sample_stream {
 
 	uint64_t samples_past_limit;
 	struct map object_rows, frame_rows, thread_rows, root_rows, node_rows;
+	VEC(struct waiting_sample) waiting;
+	vec_u32 waiting_frames; // theirs, end to end
 	struct known_stack {
 		uint64_t hash;
 		uint32_t node;
@@ -95,6 +104,9 @@ uint32_t sample_stream_measure(struct sample_stream *stream, const char *name, s
 
 // A sample without frames goes to an unknown function. The caller counts `entry.records`.
 void sample_stream_add(struct sample_stream *stream, const struct sample *sample);
+
+// Puts the latest samples into the call tree. Finishing does so first.
+void sample_stream_flush(struct sample_stream *stream);
 
 // Binds the objects, and completes the entry and the tables.
 MUST_USE struct error *sample_stream_finish(struct sample_stream *stream);

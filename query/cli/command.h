@@ -64,3 +64,7 @@ void context_free(struct context *context);
 // command with TAKES_FILTERS is about functions, and is sure to get a binary.
 MUST_USE struct error *context_select(struct context *context, size_t first_operand,
                                       struct selection *selection);
+
+// The same for a question about runs, which may have no binary.
+MUST_USE struct error *context_select_runs(struct context *context, size_t first_operand,
+                                           struct selection *selection);

@@ -172,8 +172,8 @@ void context_free(struct context *context)
 	arena_free(&context->arena);
 }
 
-struct error *context_select(struct context *context, size_t first_operand,
-                             struct selection *selection)
+static struct error *open_selection(struct context *context, size_t first_operand, bool bound,
+                                    struct selection *selection)
 {
 	const vec_string *operands = &context->arguments.operands;
 	SCOPED(vec_free) vec_string binaries = { 0 };
@@ -181,7 +181,20 @@ struct error *context_select(struct context *context, size_t first_operand,
 	for (size_t i = first_operand; i < operands->count; i++)
 		VEC_PUSH(&binaries, operands->items[i]);
 	option_values(&context->arguments, "run", &runs);
-	if (context->command->shared & TAKES_FILTERS)
+	if (bound)
 		return selection_open_bound(context->store, &binaries, &runs, selection);
 	return selection_open(context->store, &binaries, &runs, selection);
+}
+
+struct error *context_select(struct context *context, size_t first_operand,
+                             struct selection *selection)
+{
+	return open_selection(context, first_operand, context->command->shared & TAKES_FILTERS,
+	                      selection);
+}
+
+struct error *context_select_runs(struct context *context, size_t first_operand,
+                                  struct selection *selection)
+{
+	return open_selection(context, first_operand, false, selection);
 }

@@ -176,3 +176,89 @@ reason() {
 	contains "${lines[1]}" "not-called  It was watched throughout, and not called."
 	contains "${lines[1]}" "main at frames.c:82"
 }
+
+@test "the prose has the cause that matters, and --verbose the rest" {
+	compile app gcc -O2 -g reach/app.c reach/library.c
+	sledmap record -- ./app
+	equal "$(codes audit)" "not-called tail-call"
+	run -0 sledmap why audit
+	contains "${lines[1]}" not-called
+	lacks "$output" "leaves by a jump"
+	contains "$output" "--verbose adds tail-call"
+	contains "$(sledmap why audit --verbose)" "leaves by a jump"
+}
+
+@test "the status of an inlined call is not pinned on its host" {
+	compile app gcc -O2 -g reach/app.c reach/library.c
+	sledmap record -- ./app x
+	contains "$(reason inlined-away .text report_title)" "report at app.c:18 (this call ran)"
+	lacks "$(reason inlined-away .text inlined_in_orphan)" never-ran
+}
+
+@test "the chain that keeps a function alive crosses tables and binaries" {
+	compile libreach.so gcc -O2 -g -shared -fPIC reach/library.c
+	compile app gcc -O2 -g reach/app.c "$PWD/libreach.so"
+	sledmap record -- ./app
+	chain() {
+		query '.[0] | [.reach, (.chain[] | "\(.name):\(.line) \(.kind)")] | join(", ")' why "$1"
+	}
+	equal "$(chain behind_called)" "called, main:58 call, library_called:9 call"
+	equal "$(reason not-called '[.indirect_only, .callers[].name] | tojson' library_called)" '[false,"main"]'
+	equal "$(chain behind_handler)" "pointer, main:64 address, handlers [slot 1]:null table, on_stop:29 call"
+	equal "$(chain behind_export)" "exported, library_unused:18 call"
+	equal "$(chain orphan)" unreachable
+	contains "$(sledmap why library_slot_two)" "main at app.c:62 in app > library_table [slot 1] > library_slot_two"
+}
+
+@test "seen: the real caller is named when its frame is hidden" {
+	compile chain "$CLANG" "${XRAY[@]}" code/chain.c
+	trace ./chain
+	sledmap ingest --binary chain xray-log.chain.*
+	equal "$(reason seen '.callers[] | "\(.name) \(.called_by)"' leaf)" "main tail_caller"
+	equal "$(reason seen '.callers[] | "\(.name) \(.called_by)"' worker)" "main unlogged"
+	equal "$(reason seen '.callers[] | "\(.name) \(.called_by)"' shared)" "main null"
+}
+
+@test "split: gcc's partial inlining is no call of the function by itself" {
+	compile split gcc -O2 -g why/split.c
+	contains "$(nm split)" checked.part
+	sledmap index split
+	equal "$(reason split .part checked)" checked.part.0
+	equal "$(reason partly-inlined '[.sites[].caller] | sort | join(" ")' checked)" "first second"
+}
+
+@test "FILE:LINE gives the best match alone" {
+	mkdir -p src/util
+	printf 'int top(void)\n{\n\treturn 1;\n}\nint deep(void), other(void);\nint main(void) { return top() + deep() + other(); }\n' >src/a.c
+	printf '\n\n\nint deep(void) { return 2; }\n' >src/util/a.c
+	printf 'int other(void)\n{\n\tauto f = [] { return 3; };\n\treturn f();\n}\n' | sed '1s/^/extern "C" /' >src/b.cc
+	gcc -g src/a.c src/util/a.c src/b.cc -o app
+	sledmap index app
+	found() {
+		query '[.[].name] | join(" ")' why "$1"
+	}
+	equal "$(found util/a.c:4)" deep
+	equal "$(found src/a.c:4)" top
+	equal "$(found b.cc:4)" other
+}
+
+@test "a function that only a profile names is known" {
+	printf 'app 1 1.0: 1 cycles:\n\tffffffff81000010 do_idle+0x10 ([kernel.kallsyms])\n\tffffffff81000200 start_kernel+0x20 ([kernel.kallsyms])\n\n' >perf.txt
+	sledmap ingest perf.txt
+	equal "$(query '.[] | [.status, .reasons[0].samples, .reasons[0].callers[].name] | tojson' why do_idle)" '["ran",1,"start_kernel"]'
+	run sledmap why nonesuch
+	((status != 0))
+}
+
+@test "a remedy is in the function's language, and is not one that was applied" {
+	traced_frames
+	lacks "$(reason no-sled .text without_sled)" threshold
+	need_rust
+	compile ledger rustc -g -O statuses/ledger.rs
+	sledmap index ledger
+	local said
+	said=$(query '.[].reasons[].text' why 'ledger::*' ledger)
+	contains "$said" '#[inline(never)]'
+	lacks "$said" noinline
+	lacks "$said" ' -f'
+}

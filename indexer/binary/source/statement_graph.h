@@ -2,7 +2,7 @@
 // its target is known, and waits in a list until then.
 #pragma once
 
-#include "indexer/binary/flow/dominators.h"
+#include "db/base/dominators.h"
 #include "indexer/binary/source/statements.h"
 
 // Edges that wait for the same target, linked through their `to`. A zeroed one is empty.

@@ -124,6 +124,27 @@ bool import_may_call_back(const char *import)
 	       !starts_with(import, "_ZNKSt7__cxx1112basic_stringI");
 }
 
+bool body_is_split_part(const struct index *index, uint32_t body)
+{
+	const struct body *row = index_body(index, body);
+	return row->owner == body && row->flags & BODY_CLONE &&
+	       strstr(index_string(index, row->symbol), ".part.");
+}
+
+// gcc places its own call at the function's name.
+bool copy_rejoins_split(const struct index *index, uint32_t copy)
+{
+	const struct inline_copy *row = index_copy(index, copy);
+	const struct function *function = index_function(index, row->function);
+	const struct call_site *site = index_call_site(index, copy);
+	if (site->line != function->line || site->file != function->file)
+		return false;
+	uint32_t unit = index_body(index, row->body)->unit;
+	return unit != NONE &&
+	       starts_with(index_string(index, index_unit(index, unit)->producer), "GNU ") &&
+	       index_copy_caller(index, copy) == row->function;
+}
+
 uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset)
 {
 	struct span span = index_body_code(index, body)->calls;

@@ -22,6 +22,12 @@ bool host_callers_known(const struct index *index, uint32_t host);
 // False only for library functions that are known to run none of the program's code.
 bool import_may_call_back(const char *import);
 
+// gcc splits a function behind its first test, so as to inline that test alone. Whether `body` is
+// the rest, or `copy` is the rest inlined back into the first part. Neither is a call in the
+// source.
+bool body_is_split_part(const struct index *index, uint32_t body);
+bool copy_rejoins_split(const struct index *index, uint32_t copy);
+
 // The first call of `body` at or after `offset`; else the row after its last.
 uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offset);
 

@@ -1,14 +1,13 @@
 // seen and inferred: what the runs show of a function that did run.
-#include "query/analysis/reasons/draft.h"
+#include "query/analysis/reasons/real_caller.h"
 
-#include "db/base/note.h"
 #include "db/names/symbol_name.h"
 #include "query/analysis/inference/inference.h"
 
-#include <inttypes.h>
-
 struct caller {
-	const char *name;
+	const char *name;      // of the frame above
+	const char *called_by; // the hidden function that made the call, or NULL
+	enum frame_kind hidden_as;
 	uint64_t calls, samples;
 };
 
@@ -17,7 +16,7 @@ struct appearance {
 	const char *event; // samples of different events do not add up, so only the first counts
 	uint64_t self_samples, total_samples;
 	VEC(struct caller) callers;
-	struct map caller_rows; // by hash of name
+	struct map caller_rows; // by hash of both names
 };
 
 // Where a function's code lies, to test many sites without a search for each.
@@ -73,35 +72,49 @@ static bool footprint_holds(const struct footprint *footprint, const struct draf
 	return body != NONE && index_body(draft->index, body)->function == draft->row;
 }
 
-static struct error *add_site_name(const struct draft *draft, const struct run_entry *entry,
-                                   const struct run *run, const struct site *site,
-                                   struct text *name)
+struct entrances {
+	VEC(struct entrance) list;
+	struct map rows;
+};
+
+static void entrances_free(struct entrances *entrances)
 {
-	const struct index *index = NULL;
-	if (site->object < entry->objects.count && entry->objects.items[site->object].bound)
-		TRY(selection_index_of(draft->explainer->selection,
-		                       &entry->objects.items[site->object].sha256, &index));
-	uint32_t body = index ? index_body_of_site(index, site) : NONE;
-	if (body != NONE)
-		index_add_function_name(index, index_body(index, body)->function, name);
-	else if (site->name)
-		symbol_add_demangled(name, run_string(run, site->name));
-	else if (site->kind == SITE_XRAY_ID)
-		text_format(name, "#%u", (uint32_t)site->value);
-	else
-		text_add(name, "[unknown]");
-	return NULL;
+	vec_free(&entrances->list);
+	map_free(&entrances->rows);
 }
 
-static struct caller *caller_named(struct appearance *appearance, const char *name)
+static void add_entrance(struct entrances *entrances, struct entrance entrance)
 {
+	uint64_t key = hash_combine(hash_u64(map_key(entrance.above, entrance.own)),
+	                            map_key(entrance.tail_caller, entrance.unwound));
+	uint32_t row = map_intern(&entrances->rows, key, (uint32_t)entrances->list.count);
+	if (row == entrances->list.count)
+		VEC_PUSH(&entrances->list, entrance);
+	else
+		entrances->list.items[row].count += entrance.count;
+}
+
+static struct error *count_entrance(struct appearance *appearance, const struct run_entry *entry,
+                                    const struct run *run, const struct entrance *entrance)
+{
+	SCOPED(real_caller_free) struct real_caller real = { 0 };
+	TRY(real_caller_find(appearance->draft, entry, run, entrance, &real));
+	const char *above = text_string(&real.above), *hidden = text_string(&real.hidden);
+	struct arena *arena = &appearance->draft->reasons->arena;
 	uint32_t fresh = (uint32_t)appearance->callers.count;
-	uint32_t row = map_intern(&appearance->caller_rows, hash_string(name), fresh);
+	uint32_t row = map_intern(&appearance->caller_rows,
+	                          hash_combine(hash_string(above), hash_string(hidden)), fresh);
 	if (row == fresh)
 		VEC_PUSH(&appearance->callers,
-		         (struct caller){
-		                 .name = arena_string(&appearance->draft->reasons->arena, name) });
-	return &appearance->callers.items[row];
+		         (struct caller){ arena_string(arena, above),
+		                          *hidden ? arena_string(arena, hidden) : NULL,
+		                          real.hidden_as });
+	struct caller *caller = &appearance->callers.items[row];
+	if (run_is_sampled(entry))
+		caller->samples += entrance->count;
+	else
+		caller->calls += entrance->count;
+	return NULL;
 }
 
 static bool counts_measure(struct appearance *appearance, const struct run_entry *entry,
@@ -116,9 +129,9 @@ static bool counts_measure(struct appearance *appearance, const struct run_entry
 	return !strcmp(appearance->event, name);
 }
 
-// Adds to `from`, by the site of the calling frame, the calls or samples under the function.
+// Adds to `entrances` the calls or samples under the function.
 static void walk_tree(struct appearance *appearance, const struct run_entry *entry,
-                      const struct run *run, const bool *is_ours, uint64_t *from)
+                      const struct run *run, const bool *is_ours, struct entrances *entrances)
 {
 	uint32_t count = run_node_count(run), sites = run_site_count(run);
 	item_preload(&run->item, RUN_NODES);
@@ -141,8 +154,14 @@ static void walk_tree(struct appearance *appearance, const struct run_entry *ent
 			appearance->total_samples += node->count;
 			appearance->self_samples += is_own ? node->count : 0;
 		}
-		if (nodes[frame].parent < frame && nodes[nodes[frame].parent].site < sites)
-			from[nodes[nodes[frame].parent].site] += node->count;
+		const struct node *own = &nodes[frame];
+		if (node->count && own->parent < frame)
+			add_entrance(entrances,
+			             (struct entrance){ nodes[own->parent].site, own->site,
+			                                own->tail_caller < frame
+			                                        ? nodes[own->tail_caller].site
+			                                        : NONE,
+			                                own->flags & NODE_UNWOUND, node->count });
 	}
 }
 
@@ -158,7 +177,7 @@ static struct error *read_run(struct appearance *appearance, const struct footpr
 	uint32_t count = run_site_count(run);
 	const struct site *sites = run_site_span(run, (struct span){ 0, count });
 	SCOPED(free_pointer) bool *is_ours = xcalloc(count, sizeof *is_ours);
-	SCOPED(free_pointer) uint64_t *from = xcalloc(count, sizeof *from);
+	SCOPED(entrances_free) struct entrances entrances = { 0 };
 	bool any = false;
 	for (uint32_t i = 0; i < count; i++) {
 		is_ours[i] = sites[i].object == part->object &&
@@ -166,15 +185,9 @@ static struct error *read_run(struct appearance *appearance, const struct footpr
 		any |= is_ours[i];
 	}
 	if (any)
-		walk_tree(appearance, entry, run, is_ours, from);
-	for (uint32_t i = 0; i < count; i++) {
-		if (!from[i])
-			continue;
-		SCOPED(text_free) struct text name = { 0 };
-		TRY(add_site_name(draft, entry, run, &sites[i], &name));
-		struct caller *caller = caller_named(appearance, text_string(&name));
-		*(run_is_sampled(entry) ? &caller->samples : &caller->calls) += from[i];
-	}
+		walk_tree(appearance, entry, run, is_ours, &entrances);
+	VEC_EACH (entrance, &entrances.list)
+		TRY(count_entrance(appearance, entry, run, entrance));
 	return NULL;
 }
 
@@ -183,8 +196,12 @@ static int compare_callers(const void *left, const void *right)
 	const struct caller *one = left, *other = right;
 	if (one->calls != other->calls)
 		return COMPARE(other->calls, one->calls);
-	return one->samples != other->samples ? COMPARE(other->samples, one->samples)
-	                                      : strcmp(one->name, other->name);
+	if (one->samples != other->samples)
+		return COMPARE(other->samples, one->samples);
+	int order = strcmp(one->name, other->name);
+	return order ? order
+	             : strcmp(one->called_by ? one->called_by : "",
+	                      other->called_by ? other->called_by : "");
 }
 
 static struct error *read_runs(struct appearance *appearance)
@@ -196,23 +213,43 @@ static struct error *read_runs(struct appearance *appearance)
 	return NULL;
 }
 
+static void say_caller(struct draft *draft, const struct caller *caller)
+{
+	static const char *const hidden_because[FRAME_KIND_COUNT] = {
+		[FRAME_INLINED] = "it is inlined",
+		[FRAME_TAIL_CALLER] = "it left by a jump",
+		[FRAME_SKIPPED] = "the frame-pointer walk skipped it",
+		[FRAME_NO_SLED] = "it has no sled",
+	};
+	name_add_brief(&draft->sentence, caller->called_by ? caller->called_by : caller->name);
+	if (!caller->called_by)
+		return;
+	say(draft, " (%s, so the trace shows ", hidden_because[caller->hidden_as]);
+	name_add_brief(&draft->sentence, caller->name);
+	say(draft, ")");
+}
+
 static void add_callers(struct draft *draft, const struct appearance *appearance)
 {
 	struct fact *list = fact_add(draft, draft->evidence, "callers", FACT_LIST, 0);
 	size_t count = appearance->callers.count;
 	if (!count)
 		return;
-	say(draft, " The frame above it is ");
+	bool any_hidden = false;
+	VEC_EACH (caller, &appearance->callers)
+		any_hidden |= caller->called_by != NULL;
+	say(draft, any_hidden ? " It is called by " : " The frame above it is ");
 	for (size_t i = 0; i < count; i++) {
 		const struct caller *caller = &appearance->callers.items[i];
 		if (say_next(draft, i, count))
-			name_add_brief(&draft->sentence, caller->name);
+			say_caller(draft, caller);
 		struct fact *item = fact_add_item(draft, list);
 		fact_add_text(draft, item, "name", caller->name);
 		fact_add(draft, item, "calls", draft->explainer->traced ? FACT_COUNT : FACT_NULL,
 		         caller->calls);
 		fact_add(draft, item, "samples", draft->explainer->sampled ? FACT_COUNT : FACT_NULL,
 		         caller->samples);
+		fact_add_text(draft, item, "called_by", caller->called_by);
 	}
 	say_rest(draft, count);
 	say(draft, ".");
@@ -226,17 +263,10 @@ static void add_sighting(struct draft *draft, const struct appearance *appearanc
 		calls += draft->explainer->verdicts->sightings.calls[draft_body(draft, i)];
 	reason_open(draft);
 	say(draft, "It ran.");
-	if (calls)
-		say(draft, " XRay logged %" PRIu64 " call%s.", calls, plural(calls));
-	else if (evidence & MARK_XRAY)
+	say_counts(draft, calls, appearance->total_samples, appearance->self_samples);
+	if (!calls && evidence & MARK_XRAY)
 		say(draft, " XRay logged an exit or an event of it.");
-	if (appearance->total_samples)
-		say(draft,
-		    " It is on the stack in %" PRIu64 " sample%s, %" PRIu64
-		    " of them in its own code.",
-		    appearance->total_samples, plural(appearance->total_samples),
-		    appearance->self_samples);
-	else if (evidence & MARK_PERF)
+	if (!appearance->total_samples && evidence & MARK_PERF)
 		say(draft, " perf sampled it.");
 	if (evidence & MARK_PROBE)
 		say(draft, " A probe saw it.");

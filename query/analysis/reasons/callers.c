@@ -82,24 +82,38 @@ static void add_approach(struct draft *draft, struct fact *list, const struct ap
 		fact_add_text(draft, item, "through", NULL);
 }
 
-static void say_unreached(struct draft *draft, const struct search *search)
+// The search above stays within one binary; a chain also crosses to others.
+static bool add_caller_elsewhere(struct draft *draft, struct fact *list)
 {
-	if (search->queue.count) {
-		say(draft, " No code that ran leads to it directly: it is used in ");
+	if (draft->reach != REACH_CALLED || draft->start->kind != START_RAN || !draft->chain.count)
+		return false;
+	const struct chain_link *first = draft->chain.items;
+	SCOPED(text_free) struct text mapped = { 0 };
+	struct fact *item = fact_add_item(draft, list);
+	fact_add_text(draft, item, "name", first->name);
+	fact_add_text(draft, item, "file",
+	              filter_map_path(draft->explainer->filter, first->path, &mapped));
+	fact_add(draft, item, "line", first->line ? FACT_COUNT : FACT_NULL, first->line);
+	fact_add_text(draft, item, "through", draft->chain.count > 1 ? first[1].name : NULL);
+	return true;
+}
+
+// Returns whether code that ran calls it after all.
+static bool say_unreached(struct draft *draft, const struct search *search, struct fact *list)
+{
+	if (draft->explainer->reach)
+		draft_find_chain(draft);
+	if (search->queue.count && !draft->chain.count) {
+		say(draft, " It is used in ");
 		say_function(draft,
 		             index_body(draft->index, search->queue.items[0].body)->function);
 		say(draft, ", which was not seen either.");
-	} else {
-		say(draft, " Nothing in the binary calls it directly.");
 	}
-	if (search->flags & CODE_ADDRESS_TAKEN)
-		say(draft,
-		    " Only indirect calls, through a pointer or a virtual table, can reach it.");
-	else if (search->exported)
-		say(draft, " Only indirect calls from other objects can reach it.");
-	else if (!(search->flags & CODE_UNLISTED_CALLERS))
-		say(draft,
-		    " The index knows of no pointer that leads there, so no indirect call is likely to.");
+	if (!draft->explainer->reach)
+		return false;
+	say(draft, " ");
+	say_reach(draft);
+	return add_caller_elsewhere(draft, list);
 }
 
 // Without a complete run, only the code itself can show that nothing calls a function.
@@ -131,12 +145,13 @@ static void explain(struct draft *draft, struct search *search)
 	for (size_t i = 0; i < count && (list || i < MOST_SPOKEN); i++)
 		add_approach(draft, list, &search->nearest.items[i], i, count);
 	say_rest(draft, count);
+	bool called = count;
 	if (count)
 		say(draft, ". Give the program input that takes that path.");
 	else
-		say_unreached(draft, search);
+		called = say_unreached(draft, search, list);
 	fact_add(draft, draft->evidence, "indirect_only", FACT_BOOL,
-	         !count && ((search->flags & CODE_ADDRESS_TAKEN) || search->exported));
+	         !called && ((search->flags & CODE_ADDRESS_TAKEN) || search->exported));
 	reason_close(draft, "not-called");
 }
 

@@ -1,7 +1,10 @@
 #include "query/analysis/reasons/draft.h"
 
+#include "db/base/note.h"
 #include "db/io/path.h"
 #include "db/names/symbol_name.h"
+
+#include <inttypes.h>
 
 void reason_open(struct draft *draft)
 {
@@ -72,6 +75,17 @@ void say_place(struct draft *draft, uint32_t file, uint32_t line)
 	text_add(&draft->sentence, path_name(index_file_path(draft->index, file)));
 	text_add_char(&draft->sentence, ':');
 	text_add_decimal(&draft->sentence, line);
+}
+
+void say_counts(struct draft *draft, uint64_t calls, uint64_t samples, uint64_t self_samples)
+{
+	if (calls)
+		say(draft, " XRay logged %" PRIu64 " call%s.", calls, plural(calls));
+	if (samples)
+		say(draft,
+		    " It is on the stack in %" PRIu64 " sample%s, %" PRIu64
+		    " of them in its own code.",
+		    samples, plural(samples), self_samples);
 }
 
 struct fact *fact_add(struct draft *draft, struct fact *parent, const char *key,

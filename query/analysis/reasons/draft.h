@@ -7,6 +7,16 @@
 // A sentence names this many places; the evidence lists more.
 enum { MOST_SPOKEN = 3, MOST_LISTED = 1000 };
 
+// A function or a table in a chain, and the place where it refers to the next.
+struct chain_link {
+	uint32_t subject;
+	const char *how; // "call", "inlined", "address", "table" or "unknown"
+	const char *name;
+	const char *path; // or NULL
+	uint32_t line;
+	bool is_function;
+};
+
 struct draft {
 	const struct explainer *explainer;
 	const struct index *index;
@@ -17,6 +27,11 @@ struct draft {
 	struct reasons *reasons;
 	struct text sentence;
 	struct fact *evidence; // of the open reason; NULL without `with_evidence`
+
+	// After draft_find_chain().
+	enum reach reach;
+	VEC(struct chain_link) chain;
+	const struct arrival *start, *doubtful; // its first step; the first with a doubt, or NULL
 };
 
 // A reason is opened, spoken and given facts, then closed.
@@ -58,14 +73,27 @@ struct call_site call_place(const struct index *index, uint32_t call);
 // The first caveat of the subject's runs that spoils their stacks, or NULL.
 const struct caveat *spoiled_stacks_of(const struct explainer *explainer);
 
+// " XRay logged 3 calls." and the like, for the counts that are not 0.
+void say_counts(struct draft *draft, uint64_t calls, uint64_t samples, uint64_t self_samples);
+
+// Needs the explainer's `reach`.
+void draft_find_chain(struct draft *draft);
+void say_link(struct draft *draft, const struct chain_link *link);
+void say_reach(struct draft *draft);
+void explain_reach(struct draft *draft);
+
+// Orders the reasons from `first` on, and marks the minor ones.
+void rank_reasons(struct draft *draft, size_t first);
+
 // Each adds its reasons if they hold.
 void explain_broken_stacks(struct draft *draft);
 MUST_USE struct error *explain_appearance(struct draft *draft);
 void explain_inlining(struct draft *draft);
+void explain_split(struct draft *draft);
 void explain_tail_calls(struct draft *draft);
 void explain_folding(struct draft *draft);
 void explain_missing_sled(struct draft *draft);
-void explain_frameless_callees(struct draft *draft);
+MUST_USE struct error *explain_frameless_callees(struct draft *draft);
 void explain_not_called(struct draft *draft);
 void explain_blind_runs(struct draft *draft);
 void explain_thin_debug_info(struct draft *draft);

@@ -37,28 +37,49 @@ void explainer_free(struct explainer *explainer)
 	*explainer = (struct explainer){ 0 };
 }
 
-struct error *reasons_explain(const struct explainer *explainer, uint32_t function,
+static struct draft draft_for(const struct explainer *explainer, uint32_t function,
                               bool with_evidence, struct reasons *reasons)
 {
-	struct draft draft = { .explainer = explainer,
+	return (struct draft){ .explainer = explainer,
 		               .index = explainer->index,
 		               .row = function,
 		               .function = index_function(explainer->index, function),
 		               .verdict = verdict_of(explainer->verdicts, function),
 		               .with_evidence = with_evidence,
 		               .reasons = reasons };
+}
+
+static void draft_free(struct draft *draft)
+{
+	text_free(&draft->sentence);
+	vec_free(&draft->chain);
+}
+
+struct error *reasons_explain(const struct explainer *explainer, uint32_t function,
+                              bool with_evidence, struct reasons *reasons)
+{
+	SCOPED(draft_free)
+	struct draft draft = draft_for(explainer, function, with_evidence, reasons);
+	size_t first = reasons->list.count;
 	explain_broken_stacks(&draft);
-	struct error *err = explain_appearance(&draft);
-	if (!err) {
-		explain_inlining(&draft);
-		explain_folding(&draft);
-		explain_missing_sled(&draft);
-		explain_not_called(&draft);
-		explain_blind_runs(&draft);
-		explain_thin_debug_info(&draft);
-		explain_tail_calls(&draft);
-		explain_frameless_callees(&draft);
-	}
-	text_free(&draft.sentence);
-	return err;
+	TRY(explain_appearance(&draft));
+	explain_split(&draft);
+	explain_inlining(&draft);
+	explain_folding(&draft);
+	explain_missing_sled(&draft);
+	explain_not_called(&draft);
+	explain_tail_calls(&draft);
+	TRY(explain_frameless_callees(&draft));
+	explain_blind_runs(&draft);
+	explain_thin_debug_info(&draft);
+	rank_reasons(&draft, first);
+	return NULL;
+}
+
+void reasons_explain_reach(const struct explainer *explainer, uint32_t function,
+                           struct reasons *reasons)
+{
+	SCOPED(draft_free) struct draft draft = draft_for(explainer, function, true, reasons);
+	draft_find_chain(&draft);
+	explain_reach(&draft);
 }

@@ -1,5 +1,6 @@
-// inlined-away, partly-inlined and discarded.
-#include "query/analysis/reasons/draft.h"
+// inlined-away, partly-inlined, split and discarded.
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/reasons/remedies.h"
 
 struct judged_copy {
 	uint32_t copy;
@@ -8,16 +9,21 @@ struct judged_copy {
 
 typedef VEC(struct judged_copy) copy_list;
 
-// Those that ran come first, as they are what the reader is after.
-static void judge_copies(const struct draft *draft, copy_list *copies,
-                         uint32_t counts[STATUS_COUNT])
+// Those that ran come first, as they are what the reader is after. Returns how many there are.
+static uint32_t judge_copies(const struct draft *draft, copy_list *copies,
+                             uint32_t counts[STATUS_COUNT])
 {
 	struct span span = draft->function->copies;
 	const uint32_t *rows = index_function_copy_span(draft->index, span);
 	SCOPED(free_pointer) uint8_t *statuses = xmalloc(span.count);
+	uint32_t count = 0;
 	for (uint32_t i = 0; i < span.count; i++) {
+		statuses[i] = STATUS_COUNT;
+		if (copy_rejoins_split(draft->index, rows[i]))
+			continue;
 		statuses[i] = verdict_of_copy(draft->explainer->verdicts, rows[i]).status;
 		counts[statuses[i]]++;
+		count++;
 	}
 	size_t wanted = draft->with_evidence ? MOST_LISTED : MOST_SPOKEN;
 	for (enum status status = 0; status < STATUS_COUNT; status++)
@@ -25,10 +31,22 @@ static void judge_copies(const struct draft *draft, copy_list *copies,
 		     i++)
 			if (statuses[i] == status)
 				VEC_PUSH(copies, (struct judged_copy){ rows[i], status });
+	return count;
+}
+
+static const char *fate_of_copy(enum status status, enum status host_status)
+{
+	if (status == STATUS_RAN)
+		return " (this call ran)";
+	if (status == STATUS_MAYBE_RAN)
+		return " (this call may have run)";
+	if (status == STATUS_NEVER_RAN && host_status == STATUS_RAN)
+		return " (this call was never made)";
+	return "";
 }
 
 static void add_site(struct draft *draft, struct fact *sites, const struct judged_copy *judged,
-                     size_t number)
+                     size_t number, size_t count)
 {
 	const struct index *index = draft->index;
 	uint32_t host = index_copy(index, judged->copy)->body,
@@ -36,18 +54,14 @@ static void add_site(struct draft *draft, struct fact *sites, const struct judge
 	uint32_t caller = index_copy_caller(index, judged->copy);
 	const struct call_site *site = index_call_site(index, judged->copy);
 	enum status host_status = verdict_of_body(draft->explainer->verdicts, host).status;
-	if (say_next(draft, number, draft->function->copies.count)) {
+	if (say_next(draft, number, count)) {
 		say_function(draft, host_function);
 		if (caller != host_function) {
 			say(draft, " through ");
 			say_function(draft, caller);
 		}
 		say_place(draft, site->file, site->line);
-		if (draft->explainer->subject->runs.count)
-			say(draft, " (%s)",
-			    judged->status == STATUS_MAYBE_RAN && host_status == STATUS_RAN
-			            ? "its host ran"
-			            : status_name(judged->status));
+		say(draft, "%s", fate_of_copy(judged->status, host_status));
 	}
 	struct fact *item = fact_add_item(draft, sites);
 	fact_add_function(draft, item, "host", host_function);
@@ -64,8 +78,16 @@ static void say_remedy(struct draft *draft, const uint32_t counts[STATUS_COUNT])
 		return;
 	if (draft->verdict.status != STATUS_RAN && counts[STATUS_MAYBE_RAN] && !explainer->probed)
 		say(draft, " `sledmap record` watches the copies themselves.");
-	if (explainer->traced || explainer->sampled || !explainer->probed)
-		say(draft, " Mark it noinline to give it a frame, or use `stacks --restore`.");
+	if (explainer->probed && !explainer->traced && !explainer->sampled)
+		return;
+	static const char *const keep_apart[COMPILER_COUNT] = {
+		[COMPILER_CLANG] = "__attribute__((noinline)) gives it a frame.",
+		[COMPILER_GCC] = "__attribute__((noinline)) gives it a frame.",
+		[COMPILER_RUSTC] = "#[inline(never)] gives it a frame.",
+		[COMPILER_GO] = "//go:noinline gives it a frame.",
+	};
+	say_restore(draft);
+	say_for_compiler(draft, keep_apart);
 }
 
 static void explain_lack_of_code(struct draft *draft)
@@ -92,13 +114,12 @@ static void explain_lack_of_code(struct draft *draft)
 
 void explain_inlining(struct draft *draft)
 {
-	uint32_t count = draft->function->copies.count, counts[STATUS_COUNT] = { 0 };
-	if (!count && !draft->function->bodies.count)
+	if (!draft->function->copies.count && !draft->function->bodies.count)
 		explain_lack_of_code(draft);
+	SCOPED(vec_free) copy_list copies = { 0 };
+	uint32_t counts[STATUS_COUNT] = { 0 }, count = judge_copies(draft, &copies, counts);
 	if (!count)
 		return;
-	SCOPED(vec_free) copy_list copies = { 0 };
-	judge_copies(draft, &copies, counts);
 
 	bool has_body = draft->function->bodies.count != 0;
 	reason_open(draft);
@@ -108,7 +129,7 @@ void explain_inlining(struct draft *draft)
 	fact_add(draft, draft->evidence, "copies_ran", FACT_COUNT, counts[STATUS_RAN]);
 	struct fact *sites = fact_add(draft, draft->evidence, "sites", FACT_LIST, 0);
 	for (size_t i = 0; i < copies.count; i++)
-		add_site(draft, sites, &copies.items[i], i);
+		add_site(draft, sites, &copies.items[i], i, count);
 	say_rest(draft, count);
 	say(draft, ".");
 	if (count > MOST_SPOKEN && draft->explainer->subject->runs.count)
@@ -116,4 +137,22 @@ void explain_inlining(struct draft *draft)
 		    counts[STATUS_MAYBE_RAN]);
 	say_remedy(draft, counts);
 	reason_close(draft, has_body ? "partly-inlined" : "inlined-away");
+}
+
+void explain_split(struct draft *draft)
+{
+	for (uint32_t i = 0; i < draft->function->bodies.count; i++) {
+		const struct body *body = index_body(draft->index, draft_body(draft, i));
+		if (!body_is_split_part(draft->index, draft_body(draft, i)))
+			continue;
+		const char *symbol = index_string(draft->index, body->symbol);
+		reason_open(draft);
+		say(draft,
+		    "gcc split it for partial inlining: its first test can be inlined into callers, and the rest is %s. A call that returns early may leave no frame, and a trace that shows it under itself shows its two parts. -fno-partial-inlining keeps it whole.",
+		    symbol);
+		fact_add_text(draft, draft->evidence, "part", symbol);
+		fact_add(draft, draft->evidence, "address", FACT_ADDRESS, body->address);
+		reason_close(draft, "split");
+		return;
+	}
 }

@@ -1,6 +1,6 @@
 // The reasons that the function's own machine code gives: tail-call, folded, no-sled and
 // frameless-callee.
-#include "query/analysis/reasons/draft.h"
+#include "query/analysis/reasons/remedies.h"
 
 #include "db/names/symbol_name.h"
 
@@ -81,9 +81,16 @@ void explain_tail_calls(struct draft *draft)
 	reason_open(draft);
 	say(draft, "It leaves by a jump to ");
 	add_calls(draft, "jumps", &jumps);
-	say(draft,
-	    ", so it is gone from the stack while %s. Build with -fno-optimize-sibling-calls to keep its frame, or use `stacks --restore`.",
+	say(draft, ", so it is gone from the stack while %s.",
 	    jumps.count == 1 ? "that runs" : "they run");
+	static const char *const keep_frame[COMPILER_COUNT] = {
+		[COMPILER_CLANG] = "-fno-optimize-sibling-calls keeps its frame.",
+		[COMPILER_GCC] = "-fno-optimize-sibling-calls keeps its frame.",
+		[COMPILER_RUSTC] =
+		        "Passing the result through std::hint::black_box keeps its frame.",
+	};
+	say_restore(draft);
+	say_for_compiler(draft, keep_frame);
 	reason_close(draft, "tail-call");
 }
 
@@ -95,7 +102,7 @@ static bool has_frameless_target(const struct draft *draft, const struct call *c
 	return (flags & CODE_DECODED) && !(flags & CODE_SETS_FRAME);
 }
 
-void explain_frameless_callees(struct draft *draft)
+struct error *explain_frameless_callees(struct draft *draft)
 {
 	// It matters to those who sample: without a profile, only in code built for frame pointers.
 	const struct explainer *explainer = draft->explainer;
@@ -103,18 +110,23 @@ void explain_frameless_callees(struct draft *draft)
 	    (!explainer->sampled &&
 	     (explainer->subject->runs.count ||
 	      !(index_body_code(draft->index, draft_body(draft, 0))->flags & CODE_SETS_FRAME))))
-		return;
+		return NULL;
 	SCOPED(vec_free) vec_u32 calls = { 0 };
 	collect_calls(draft, has_frameless_target, &calls);
-	if (!calls.count)
-		return;
+	bool matters = calls.count;
+	if (matters && explainer->sampled && draft->with_evidence)
+		TRY(has_frame_pointer_stacks(explainer, &matters));
+	if (!matters)
+		return NULL;
 	reason_open(draft);
 	say(draft, "It calls ");
 	add_calls(draft, "callees", &calls);
 	say(draft,
-	    ", which set%s up no frame, so a frame-pointer stack sampled there skips this caller. Record with `perf record --call-graph dwarf`, or use `stacks --restore`.",
+	    ", which set%s up no frame, so a frame-pointer stack sampled there skips this caller. `perf record --call-graph dwarf` does not.",
 	    calls.count == 1 ? "s" : "");
+	say_restore(draft);
 	reason_close(draft, "frameless-callee");
+	return NULL;
 }
 
 void explain_folding(struct draft *draft)
@@ -145,26 +157,67 @@ void explain_folding(struct draft *draft)
 		fact_add_function(draft, list, NULL, others.items[i]);
 	}
 	say_rest(draft, others.count);
-	say(draft,
-	    ", so a trace may use any of these names and cannot tell which was called. Link without --icf to keep them apart.");
+	say(draft, ", so a trace may use any of these names and cannot tell which was called.");
+	static const char *const keep_apart[COMPILER_COUNT] = {
+		[COMPILER_CLANG] = "Link without --icf to keep them apart.",
+		[COMPILER_GCC] =
+		        "Build with -fno-ipa-icf, and link without --icf, to keep them apart.",
+		[COMPILER_RUSTC] = "-Z merge-functions=disabled keeps them apart.",
+	};
+	say_for_compiler(draft, keep_apart);
 	reason_close(draft, "folded");
+}
+
+// Whether XRay took a function of the same unit that is no larger, and that neither a loop nor an
+// attribute let in: then the threshold is not what kept this one out.
+static bool threshold_is_lower(const struct index *index, const struct body *body)
+{
+	enum { SLED_BYTES = 21, MOST_NEIGHBOURS = 256 };
+	uint32_t first = body->owner - LESSER(body->owner, MOST_NEIGHBOURS);
+	uint32_t end = LESSER(body->owner + MOST_NEIGHBOURS, index_body_count(index));
+	for (uint32_t row = first; row < end; row++) {
+		const struct body *other = index_body(index, row);
+		if (other->unit == body->unit && other->xray_id &&
+		    other->size <= body->size + SLED_BYTES &&
+		    index_body_code(index, row)->blocks.count == 1 &&
+		    !index_sled(index, index_xray_function(index, other->xray_id - 1)->sleds.first)
+		             ->always_instrument)
+			return true;
+	}
+	return false;
 }
 
 static void say_likely_cause(struct draft *draft, const struct body *body, bool unit_has_sleds)
 {
-	if (body->xray_id)
+	static const char *const instrument[COMPILER_COUNT] = {
+		[COMPILER_CLANG] =
+		        "Build it with -fxray-instrument -fxray-instruction-threshold=1.",
+		[COMPILER_GCC] = "gcc makes none; clang does, with -fxray-instrument.",
+		[COMPILER_RUSTC] = "Build it with -Z instrument-xray=always.",
+	};
+	static const char *const lower[COMPILER_COUNT] = {
+		[COMPILER_CLANG] = "Build with -fxray-instruction-threshold=1.",
+		[COMPILER_RUSTC] = "Build with -Z instrument-xray=always.",
+	};
+	if (body->xray_id) {
 		say(draft,
 		    " It has other sleds, so it was likely built with an -fxray-instrumentation-bundle that lacks function-entry.");
-	else if (!index_sled_count(draft->index))
+	} else if (!index_sled_count(draft->index)) {
+		say(draft, " The binary has no sleds at all.");
+		say_for_compiler(draft, instrument);
+	} else if (body->unit != NONE && !unit_has_sleds) {
 		say(draft,
-		    " The binary has no sleds at all: build it with clang -fxray-instrument.");
-	else if (body->unit != NONE && !unit_has_sleds)
+		    " Its unit has no sleds either, so it was likely compiled without XRay, or all of it is under the size threshold.");
+		say_for_compiler(draft, instrument);
+	} else if (threshold_is_lower(draft->index, body)) {
 		say(draft,
-		    " Its unit has no sleds either, so it was likely compiled without -fxray-instrument, or all of it is under the size threshold.");
-	else
+		    " Functions as small have sleds, so it is likely excluded by an attribute or a list.");
+	} else {
 		say(draft,
-		    " %s, so it is likely under XRay's threshold of 200 instructions, or excluded by an attribute or a list. Build with -fxray-instruction-threshold=1.",
+		    " %s, so it is likely under XRay's threshold of 200 instructions, or excluded by an attribute or a list.",
 		    unit_has_sleds ? "Its unit has sleds" : "Other functions have sleds");
+		say_for_compiler(draft, lower);
+	}
 }
 
 void explain_missing_sled(struct draft *draft)

@@ -2,6 +2,7 @@
 // docs/missing-frames.md lists the codes.
 #pragma once
 
+#include "query/analysis/reach/reach.h"
 #include "query/analysis/selection/filter.h"
 #include "query/analysis/status/status.h"
 
@@ -20,6 +21,7 @@ struct reason {
 	const char *code;
 	const char *text;
 	struct fact *evidence; // a group, or NULL if none was asked for
+	bool minor;            // a short answer leaves it out
 };
 
 // A zeroed one is empty.
@@ -37,9 +39,10 @@ struct explainer {
 	const struct subject *subject;
 	const struct index *index;
 	struct verdicts *verdicts;
-	const struct filter *filter;  // for --path-map
-	bool traced, sampled, probed; // the kinds of run that the subject has
-	char *_Atomic *short_names;   // for each function, once needed
+	const struct reach_map *reach; // may be set after explainer_init(), to explain silence
+	const struct filter *filter;   // for --path-map
+	bool traced, sampled, probed;  // the kinds of run that the subject has
+	char *_Atomic *short_names;    // for each function, once needed
 };
 
 void explainer_init(struct explainer *explainer, const struct selection *selection,
@@ -47,10 +50,23 @@ void explainer_init(struct explainer *explainer, const struct selection *selecti
                     const struct filter *filter);
 void explainer_free(struct explainer *explainer);
 
-// Appends the reasons for one function. Without `with_evidence` it reads no call trees and names
-// only a few places in each sentence, which makes it cheap enough to ask of every function.
+// Appends the reasons for one function, the one that matters most first. Without `with_evidence` it
+// reads no call trees and names only a few places in each sentence, which makes it cheap enough to
+// ask of every function.
 MUST_USE struct error *reasons_explain(const struct explainer *explainer, uint32_t function,
                                        bool with_evidence, struct reasons *reasons);
+
+// Appends one reason, whose evidence is the `chain` that keeps the function alive. The explainer
+// has its `reach`.
+void reasons_explain_reach(const struct explainer *explainer, uint32_t function,
+                           struct reasons *reasons);
+
+struct profile;
+struct function_totals;
+
+// Appends what a profile shows of one of its functions, which no selected binary has.
+void reasons_explain_profiled(const struct profile *profile, uint32_t function,
+                              const struct function_totals *totals, struct reasons *reasons);
 
 // Appends the reasons why `pattern` names no function of the selected binaries.
 MUST_USE struct error *reasons_explain_absence(struct selection *selection, const char *pattern,

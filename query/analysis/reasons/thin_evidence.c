@@ -1,6 +1,6 @@
 // The reasons that lie in the evidence: untraced-object, filtered, not-sampled, outside-log,
 // vanished and no-debug-info.
-#include "query/analysis/reasons/draft.h"
+#include "query/analysis/reasons/remedies.h"
 
 #include "query/analysis/status/vanished.h"
 
@@ -74,7 +74,7 @@ static void explain_filtered(struct draft *draft)
 				if (watches(draft, part) && caveat->hides_calls &&
 				    vec_string_insert(&said, caveat->code))
 					add_caveat(draft, list, run_of(draft, part), caveat);
-	if (!said.count)
+	if (!said.count && !draft->explainer->probed)
 		say(draft, " `sledmap record` makes complete runs.");
 	reason_close(draft, "filtered");
 }
@@ -151,11 +151,18 @@ void explain_thin_debug_info(struct draft *draft)
 		return;
 	enum debug_level level = draft->explainer->subject->debug_level;
 	reason_open(draft);
-	say(draft,
-	    "%s, so its inlined copies are unknown, and one may have run without a frame. Build with -g, or index again with --debug-dir.",
+	say(draft, "%s, so its inlined copies are unknown, and one may have run without a frame.",
 	    level == DEBUG_LINES     ? "The debug info has only line tables"
 	    : level >= DEBUG_PARTIAL ? "Debug info is missing for code that may have inlined it"
 	                             : "The binary has no debug info");
+	static const char *const describe[COMPILER_COUNT] = {
+		[COMPILER_CLANG] = "Build all of it with -g, or index again with --debug-dir.",
+		[COMPILER_GCC] = "Build all of it with -g, or index again with --debug-dir.",
+		[COMPILER_RUSTC] =
+		        "Set `debug = true` in Cargo's profile, or index again with --debug-dir.",
+		[COMPILER_GO] = "Link without -s and -w.",
+	};
+	say_for_compiler(draft, describe);
 	fact_add_text(draft, draft->evidence, "debug_info", debug_level_name(level));
 	reason_close(draft, "no-debug-info");
 }

@@ -93,33 +93,88 @@ static void match_name(const struct index *index, const char *pattern, vec_u32 *
 	}
 }
 
-// FILE:LINE names the functions declared nearest above that line, or on it.
-static void match_place(const struct index *index, const char *pattern, vec_u32 *functions)
+// Whether the source shows that the function's definition ends above `line`.
+static bool ends_above(const struct index *index, const struct function *function, uint64_t line)
+{
+	const struct definition *innermost = NULL;
+	for (uint32_t row = 0; row < index_definition_count(index); row++) {
+		const struct definition *next = index_definition(index, row);
+		if (next->source == function->file && next->kind <= DEFINITION_CLOSURE &&
+		    next->first_line <= function->line && next->last_line >= function->line &&
+		    (!innermost || next->first_line > innermost->first_line))
+			innermost = next;
+	}
+	return innermost && innermost->last_line < line;
+}
+
+// Appends the functions of `file` that are declared on the last line up to `last` that has any.
+static uint32_t add_nearest(const struct index *index, uint32_t file, uint64_t last,
+                            vec_u32 *functions)
+{
+	size_t first = functions->count;
+	uint32_t nearest = 0;
+	for (uint32_t row = 0; row < index_function_count(index); row++) {
+		const struct function *function = index_function(index, row);
+		if (function->file != file || !function->line || function->line > last ||
+		    function->line < nearest)
+			continue;
+		if (function->line > nearest)
+			functions->count = first;
+		nearest = function->line;
+		VEC_PUSH(functions, row);
+	}
+	return nearest;
+}
+
+// The nearest above may be a lambda that has ended, inside the function that holds the line.
+static enum match_quality match_line(const struct index *index, uint32_t file, uint64_t line,
+                                     vec_u32 *functions)
+{
+	enum { MOST_STEPS_BACK = 64 };
+	uint64_t last = line;
+	for (unsigned step = 0; step < MOST_STEPS_BACK; step++) {
+		uint32_t nearest = add_nearest(index, file, last, functions);
+		if (!nearest)
+			break;
+		if (nearest == line)
+			return MATCH_ON_LINE;
+		if (!ends_above(index, index_function(index, functions->items[0]), line))
+			return MATCH_AROUND_LINE;
+		functions->count = 0;
+		last = nearest - 1;
+	}
+	add_nearest(index, file, line, functions);
+	return MATCH_LOOSE;
+}
+
+// FILE may be the tail of several paths, and then only the best of their matches count.
+static enum match_quality match_place(const struct index *index, const char *pattern,
+                                      vec_u32 *functions)
 {
 	const char *colon = strrchr(pattern, ':');
 	uint64_t line;
+	enum match_quality best = MATCH_LOOSE;
 	if (!colon || !parse_decimal(colon + 1, &line))
-		return;
+		return best;
 	SCOPED(free_string) char *given = xformat("%.*s", (int)(colon - pattern), pattern);
-	SCOPED(text_free) struct text file = { 0 };
-	path_add_normalised(&file, NULL, given);
-	// For each file: the best line so far, plus 1; 0 if the file is not the one meant.
-	uint32_t files = index_file_count(index);
-	SCOPED(free_pointer) uint64_t *nearest = xcalloc(files, sizeof *nearest);
-	for (uint32_t i = 1; i < files; i++)
-		nearest[i] = glob_matches_path(file.data, index_file_path(index, i));
-	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t row = 0; row < index_function_count(index); row++) {
-			const struct function *function = index_function(index, row);
-			if (function->file >= files || !nearest[function->file] ||
-			    !function->line || function->line > line)
-				continue;
-			nearest[function->file] =
-			        GREATER(nearest[function->file], function->line + 1ULL);
-			if (pass && nearest[function->file] == function->line + 1ULL)
-				VEC_PUSH(functions, row);
-		}
+	SCOPED(text_free) struct text path = { 0 };
+	path_add_normalised(&path, NULL, given);
+	SCOPED(vec_free) vec_u32 found = { 0 };
+	for (uint32_t file = 1; file < index_file_count(index); file++) {
+		if (!glob_matches_path(path.data, index_file_path(index, file)))
+			continue;
+		found.count = 0;
+		enum match_quality quality = match_line(index, file, line, &found);
+		if (!strcmp(path.data, index_string(index, index_file(index, file)->relative)))
+			quality |= MATCH_WHOLE_PATH;
+		if (!found.count || quality < best)
+			continue;
+		if (quality > best)
+			functions->count = 0;
+		best = quality;
+		VEC_APPEND(functions, found.items, found.count);
 	}
+	return best;
 }
 
 struct glob_search {
@@ -155,7 +210,8 @@ static void match_glob(const struct index *index, const char *glob, vec_u32 *fun
 			VEC_PUSH(functions, row);
 }
 
-void functions_matching(const struct index *index, const char *pattern, vec_u32 *functions)
+enum match_quality functions_matching(const struct index *index, const char *pattern,
+                                      vec_u32 *functions)
 {
 	functions->count = 0;
 	if (starts_with(pattern, "id:") && pattern[strlen("id:")] != ':')
@@ -164,9 +220,11 @@ void functions_matching(const struct index *index, const char *pattern, vec_u32 
 		index_functions_with_symbol(index, pattern, functions);
 	if (!functions->count)
 		match_name(index, pattern, functions);
+	enum match_quality quality = MATCH_LOOSE;
 	if (!functions->count)
-		match_place(index, pattern, functions);
+		quality = match_place(index, pattern, functions);
 	if (!functions->count && strpbrk(pattern, "*?["))
 		match_glob(index, pattern, functions);
 	vec_u32_sort_unique(functions);
+	return quality;
 }

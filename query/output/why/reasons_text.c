@@ -57,13 +57,26 @@ void reasons_add_json(struct text *out, const struct reasons *reasons)
 	text_add_char(out, ']');
 }
 
-void reasons_add_prose(struct text *out, const struct reasons *reasons, size_t width, bool colour)
+void reason_add_first_fact(struct text *out, const struct reason *reason)
+{
+	add_value(out, reason->evidence->first);
+}
+
+void reasons_add_prose(struct text *out, const struct reasons *reasons, bool verbose, size_t width,
+                       bool colour)
 {
 	enum { INDENT = 2, GAP = 2 };
 	size_t widest = 0;
 	VEC_EACH (reason, &reasons->list)
-		widest = GREATER(widest, strlen(reason->code));
+		if (verbose || !reason->minor)
+			widest = GREATER(widest, strlen(reason->code));
+	SCOPED(vec_free) vec_string left_out = { 0 };
 	VEC_EACH (reason, &reasons->list) {
+		if (reason->minor && !verbose) {
+			if (strcmp(reason->code, "reach") != 0)
+				vec_string_insert(&left_out, reason->code);
+			continue;
+		}
 		text_add_spaces(out, INDENT);
 		text_add_coloured(out, colour ? "36" : NULL, reason->code, strlen(reason->code));
 		text_add_spaces(out, widest - strlen(reason->code) + GAP);
@@ -71,4 +84,7 @@ void reasons_add_prose(struct text *out, const struct reasons *reasons, size_t w
 		text_add_visible(&visible, reason->text, strlen(reason->text));
 		text_add_wrapped(out, visible.data, INDENT + widest + GAP, width);
 	}
+	for (size_t i = 0; i < left_out.count; i++)
+		text_format(out, "%s%s", i ? ", " : "  (--verbose adds ", left_out.items[i]);
+	text_add(out, left_out.count ? ")\n" : "");
 }

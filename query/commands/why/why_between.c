@@ -1,4 +1,4 @@
-#include "query/commands/ask/why_between.h"
+#include "query/commands/why/why_between.h"
 
 #include "db/base/note.h"
 #include "db/names/symbol_name.h"

@@ -1,22 +1,11 @@
-#include "db/base/note.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/lists/function_list.h"
+#include "query/analysis/profile/profile_totals.h"
 #include "query/analysis/selection/function_match.h"
 #include "query/analysis/selection/identity.h"
 #include "query/cli/command.h"
-#include "query/cli/function_rows.h"
-#include "query/commands/ask/why_between.h"
-#include "query/output/text/terminal.h"
-#include "query/output/text/units.h"
-#include "query/output/why/reasons_text.h"
-
-enum { WIDEST_PROSE = 100 };
-
-static const struct column columns[] = {
-	{ "name", COL_TEXT },    { "symbol", COL_TEXT },
-	{ "file", COL_PATH },    { "line", COL_ORDINAL },
-	{ "status", COL_WORD },  { "evidence", COL_LIST },
-	{ "reasons", COL_JSON }, { 0 },
-};
+#include "query/commands/why/answers.h"
+#include "query/commands/why/why_between.h"
 
 // A function of one binary that the operand names.
 struct match {
@@ -28,69 +17,12 @@ struct why_query {
 	struct context *context;
 	struct selection selection;
 	VEC(struct match) matches;
-	struct verdicts *verdicts;    // for each subject; opened if it has a match
-	struct explainer *explainers; // likewise
-	struct rows *rows;            // NULL for prose
-	uint64_t answered;
+	struct verdicts *verdicts;    // for each subject; opened once it is needed
+	struct explainer *explainers; // for each subject that has a match
+	struct reach_map reach;       // once a function that did not run needs it
+	struct error *unselected;     // why no binary is selected, or NULL
+	struct answers answers;
 };
-
-struct answer {
-	const char *name, *symbol, *path;
-	uint32_t line;
-	const struct verdict *verdict; // NULL if there is no such function
-	const struct reasons *reasons;
-};
-
-static void print_prose(struct why_query *query, const struct answer *answer)
-{
-	struct output *output = &query->context->output;
-	bool colour = stream_has_colour(output->stream);
-	SCOPED(text_free) struct text out = { 0 };
-	SCOPED(text_free) struct text scratch = { 0 };
-	text_add(&out, query->answered ? "\n" : "");
-	text_add_visible(&scratch, answer->name, strlen(answer->name));
-	text_add_coloured(&out, colour ? "1" : NULL, scratch.data, scratch.length);
-	if (answer->path) {
-		const char *location =
-		        location_text(&scratch, path_for_display(answer->path), answer->line);
-		text_add(&out, "  ");
-		text_add_visible(&out, location, strlen(location));
-	}
-	if (answer->verdict) {
-		const char *status = status_name(answer->verdict->status);
-		text_add(&out, "  ");
-		text_add_coloured(&out, colour ? word_colour(status) : NULL, status,
-		                  strlen(status));
-	}
-	text_add_char(&out, '\n');
-	size_t width = terminal_width(output->stream);
-	reasons_add_prose(&out, answer->reasons, LESSER(width, WIDEST_PROSE), colour);
-	output_drain(output, &out);
-}
-
-static void print_answer(struct why_query *query, const struct answer *answer)
-{
-	if (!query->rows) {
-		print_prose(query, answer);
-	} else {
-		SCOPED(text_free) struct text reasons = { 0 };
-		reasons_add_json(&reasons, answer->reasons);
-		const struct verdict *verdict = answer->verdict;
-		const char *evidence[4];
-		rows_add(query->rows,
-		         (struct cell[]){
-		                 cell_text(answer->name),
-		                 cell_text(answer->symbol),
-		                 cell_text(answer->path),
-		                 cell_nonzero(answer->line),
-		                 cell_text(verdict ? status_name(verdict->status) : NULL),
-		                 cell_list(evidence, evidence_names(verdict ? verdict->evidence : 0,
-		                                                    evidence)),
-		                 cell_text(reasons.data),
-		         });
-	}
-	query->answered++;
-}
 
 static struct error *find_matches(struct why_query *query, const char *pattern)
 {
@@ -98,11 +30,18 @@ static struct error *find_matches(struct why_query *query, const char *pattern)
 	SCOPED(vec_free) vec_u32 functions = { 0 };
 	SCOPED(map_free) struct map leaders = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
+	enum match_quality best = MATCH_LOOSE;
 	for (uint32_t i = 0; i < selection->subjects.count; i++) {
 		const struct subject *subject = &selection->subjects.items[i];
-		functions_matching(subject->index, pattern, &functions);
-		if (!functions.count)
+		enum match_quality quality =
+		        functions_matching(subject->index, pattern, &functions);
+		if (!functions.count || quality < best)
 			continue;
+		if (quality > best) {
+			query->matches.count = 0;
+			map_free(&leaders);
+		}
+		best = quality;
 		TRY(verdicts_open(selection, subject, &query->verdicts[i]));
 		explainer_init(&query->explainers[i], selection, subject, &query->verdicts[i],
 		               &query->context->filter);
@@ -146,6 +85,47 @@ static struct error *add_reasons(struct why_query *query, struct member member, 
 	return NULL;
 }
 
+// Code that ran in any selected binary may lead to a function.
+static struct error *find_reach(struct why_query *query)
+{
+	const struct selection *selection = &query->selection;
+	if (query->reach.arrivals)
+		return NULL;
+	for (size_t i = 0; i < selection->subjects.count; i++) {
+		if (!query->explainers[i].index)
+			TRY(verdicts_open(selection, &selection->subjects.items[i],
+			                  &query->verdicts[i]));
+		query->explainers[i].reach = &query->reach;
+	}
+	reach_map_build(selection, query->verdicts, &query->reach);
+	return NULL;
+}
+
+// Of a function in several binaries, the best reach counts.
+static struct error *add_reach(struct why_query *query, const struct match *matches, size_t count,
+                               struct answer *answer)
+{
+	if (answer->verdict->status == STATUS_RAN) {
+		const struct index *index = query->explainers[matches->member.subject].index;
+		answer->reach = index_has_table(index, INDEX_XREFS) ? REACH_CALLED : REACH_UNKNOWN;
+		return NULL;
+	}
+	TRY(find_reach(query));
+	struct member best = matches->member;
+	answer->reach = REACH_COUNT;
+	for (size_t i = 0; i < count; i++) {
+		struct member member = matches[i].member;
+		enum reach reach =
+		        reach_of(&query->reach, member.subject, member.function,
+		                 verdict_of(&query->verdicts[member.subject], member.function));
+		best = reach < answer->reach ? member : best;
+		answer->reach = LESSER(answer->reach, reach);
+	}
+	reasons_explain_reach(&query->explainers[best.subject], best.function, answer->reasons);
+	answer->reach_reason = answer->reasons->list.items[--answer->reasons->list.count];
+	return NULL;
+}
+
 // Answers for one function, which `count` matches stand for.
 static struct error *answer_function(struct why_query *query, const struct match *matches,
                                      size_t count)
@@ -173,32 +153,75 @@ static struct error *answer_function(struct why_query *query, const struct match
 		                                  matches[i].member.function));
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
+	TRY(add_reach(query, matches, count, &answer));
+	if (filter->reaches && !(filter->reaches >> answer.reach & 1))
+		return NULL;
+	if (count == 1 && query->selection.subjects.count > 1)
+		answer.binary =
+		        binary_name(query->explainers[matches->member.subject].subject->entry);
 	for (size_t i = 0; i < count; i++)
-		TRY(add_reasons(query, matches[i].member, query->selection.subjects.count > 1,
-		                &reasons));
-	print_answer(query, &answer);
+		TRY(add_reasons(query, matches[i].member, count > 1, &reasons));
+	answers_print(&query->answers, &answer);
 	return NULL;
 }
 
-static bool has_room(const struct why_query *query)
+static void answer_profiled(struct why_query *query, const struct profile *profile, uint32_t row,
+                            const struct function_totals *totals)
 {
-	const struct output *output = &query->context->output;
-	return query->rows ? !rows_full(query->rows)
-	                   : query->answered < output->limit && !output->write_errno;
+	const struct profile_function *function = &profile->functions.items[row];
+	SCOPED(reasons_free) struct reasons reasons = { 0 };
+	reasons_explain_profiled(profile, row, totals, &reasons);
+	struct verdict verdict = { STATUS_RAN, profile->measure.traced ? MARK_XRAY : MARK_PERF };
+	answers_print(&query->answers, &(struct answer){ function->name, function->symbol,
+	                                                 profile_function_path(function),
+	                                                 profile_function_line(function), &verdict,
+	                                                 &reasons, .reach = REACH_UNKNOWN });
+}
+
+// Answers for the functions that only the selected profiles name, even those of no binary.
+static struct error *answer_from_profile(struct why_query *query, const char *pattern)
+{
+	SCOPED(selection_close) struct selection selection = { 0 };
+	SCOPED(profile_free) struct profile profile = { 0 };
+	TRY(context_select_runs(query->context, 1, &selection));
+	TRY(profile_build(&selection, &(struct profile_options){ 0 }, &profile));
+	SCOPED(free_pointer) bool *matched = xcalloc(profile.functions.count, sizeof *matched);
+	profile_flag_matches(&profile, pattern, matched);
+	SCOPED(profile_totals_free) struct profile_totals totals = { 0 };
+	profile_totals_compute(&profile, &totals);
+	for (uint32_t row = 0; row < profile.functions.count && answers_have_room(&query->answers);
+	     row++) {
+		if (!matched[row] || !totals.functions[row].kinds)
+			continue;
+		TRY(answers_begin(&query->answers));
+		answer_profiled(query, &profile, row, &totals.functions[row]);
+	}
+	return NULL;
 }
 
 static struct error *answer_all(struct why_query *query, const char *pattern)
 {
-	TRY(find_matches(query, pattern));
+	if (!query->unselected) {
+		TRY(answers_begin(&query->answers));
+		TRY(find_matches(query, pattern));
+	}
 	if (!query->matches.count) {
+		TRY(answer_from_profile(query, pattern));
+		if (query->answers.count)
+			return NULL;
+		struct error *unselected = query->unselected;
+		query->unselected = NULL;
+		TRY(unselected);
 		SCOPED(reasons_free) struct reasons reasons = { 0 };
 		TRY(reasons_explain_absence(&query->selection, pattern, &reasons));
-		print_answer(query, &(struct answer){ .name = pattern, .reasons = &reasons });
+		answers_print(&query->answers,
+		              &(struct answer){ .name = pattern, .reasons = &reasons });
 		return NULL;
 	}
 	VEC_SORT(&query->matches, compare_matches);
 	const struct match *matches = query->matches.items;
-	for (size_t first = 0, end; first < query->matches.count && has_room(query); first = end) {
+	for (size_t first = 0, end;
+	     first < query->matches.count && answers_have_room(&query->answers); first = end) {
 		for (end = first;
 		     end < query->matches.count && matches[end].leader == matches[first].leader;)
 			end++;
@@ -207,12 +230,14 @@ static struct error *answer_all(struct why_query *query, const char *pattern)
 	return NULL;
 }
 
-static void inquiry_free(struct why_query *query)
+static void why_query_free(struct why_query *query)
 {
 	for (size_t i = 0; query->verdicts && i < query->selection.subjects.count; i++) {
 		explainer_free(&query->explainers[i]);
 		verdicts_free(&query->verdicts[i]);
 	}
+	error_free(query->unselected);
+	reach_map_free(&query->reach);
 	free(query->explainers);
 	free(query->verdicts);
 	vec_free(&query->matches);
@@ -223,25 +248,28 @@ static struct error *run_why(struct context *context)
 {
 	if (option_given(&context->arguments, "between"))
 		return why_between(context);
-	SCOPED(inquiry_free) struct why_query query = { .context = context };
-	TRY(context_select(context, 1, &query.selection));
+	SCOPED(why_query_free)
+	struct why_query query = { .context = context,
+		                   .answers = { &context->output,
+		                                option_given(&context->arguments, "verbose") } };
+	// Without a binary, a profile can still answer for the names in it.
+	query.unselected = context_select(context, 1, &query.selection);
 	query.verdicts = xcalloc(query.selection.subjects.count, sizeof *query.verdicts);
 	query.explainers = xcalloc(query.selection.subjects.count, sizeof *query.explainers);
-	if (!output_is(&context->output, "table"))
-		TRY(rows_begin(&context->output, columns, &query.rows));
-	else if (context->output.sort)
+	if (output_is(&context->output, "table") && context->output.sort)
 		return error_hint(
 		        error_new(ERR_USAGE, "--sort orders rows, and this answer is prose"),
 		        "Add --format json, jsonl or csv.");
 	struct error *err = answer_all(&query, context->arguments.operands.items[0]);
-	if (query.rows)
-		rows_end(query.rows, NULL);
+	if (query.answers.rows)
+		rows_end(query.answers.rows, NULL);
 	return err;
 }
 
 static const struct option_spec options[] = {
 	{ "between", NULL,
 	  "Take two functions, CALLER and CALLEE, and show the chains of hidden frames that lead from one to the other" },
+	{ "verbose", NULL, "Give every reason, and not only the one that matters most" },
 	{ 0 },
 };
 
@@ -261,7 +289,7 @@ const struct command command_why = {
 	            "# The trace shows main calling crc32, but the source does not\n"
 	            "sledmap why --between main crc32",
 	.options = options,
-	.shared = TAKES_QUERY,
+	.shared = TAKES_QUERY | TAKES_REACH,
 	.least_operands = 1,
 	.run = run_why,
 };

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "db/base/dominators.h"

@@ -82,6 +82,13 @@ enum function_flag {
 	// `name` is only the last part, as the debug info has it: "parse<u32>" or "{closure#1}".
 	// Rust's legacy symbols lack those arguments and numbers.
 	FUNCTION_NAME_IS_LEAF = 1 << 8,
+	// With either of these, its unknown copies can be only in BODY_BLIND or in BODY_MERGED
+	// bodies.
+	FUNCTION_UNKNOWN_IN_BLIND = 1 << 9,
+	FUNCTION_UNKNOWN_IN_MERGED = 1 << 10,
+	FUNCTION_DEPENDENCY = 1 << 11, // from a package that the project fetches
+	FUNCTION_TEST = 1 << 12,       // a test, or code that is compiled only for tests
+	FUNCTION_FOREIGN = FUNCTION_TOOLCHAIN | FUNCTION_DEPENDENCY,
 };
 
 // One function of the source, or one instance of a template. It may have neither bodies nor copies.
@@ -111,6 +118,9 @@ enum body_flag {
 	BODY_EXPORTED = 1 << 10,     // in .dynsym
 	// An assembler's label without a type, of which nothing shows that it names instructions.
 	BODY_MAYBE_DATA = 1 << 11,
+	// Each may hold copies of the program's functions that the index lacks.
+	BODY_BLIND = 1 << 12,  // it was compiled without enough debug info
+	BODY_MERGED = 1 << 13, // gcc copied it from another body, and described only that
 };
 
 // A contiguous stretch of out-of-line code, sorted by address. Bodies overlap only by being

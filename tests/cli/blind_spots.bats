@@ -32,6 +32,20 @@ mixed() {
 	equal "$(status_of from_header) $(status_of idle)" "not-seen never-ran"
 }
 
+@test "code without DWARF casts no doubt unless it ran" {
+	compile elsewhere.o "$CLANG" -O2 -c blind_spots/elsewhere.c
+	compile app "$CLANG" -O2 -g blind_spots/idle_user.c "$PWD/elsewhere.o"
+	contains "$(sledmap index app 2>&1)" "no DWARF for 1 function"
+	sledmap record -- ./app
+	equal "$(query '.[] | "\(.status) \(.inlined_copies)"' functions app --name from_header)" "never-ran null"
+}
+
+@test "what gcc inlined in a thunk is in doubt when the thunk ran" {
+	compile app g++ -O2 -g blind_spots/thunk.cc
+	sledmap record -- ./app
+	lacks "$(status_of count)" never-ran
+}
+
 @test "a unit with line tables only leaves its own functions and the headers' in doubt" {
 	mixed -gline-tables-only
 	contains "$said" "only line tables for 1 unit"
@@ -109,11 +123,13 @@ mixed() {
 }
 
 @test "start-up code, the runtimes and the static libraries of the toolchain spoil nothing" {
-	for build in "$CLANGXX -fxray-instrument" "$CLANGXX -fsanitize=address" "g++ -static" "g++ -static-libstdc++ -static-libgcc"; do
+	need ld.lld lld
+	for build in "$CLANGXX -fxray-instrument" "$CLANGXX -fxray-instrument -fuse-ld=lld" "$CLANGXX -fsanitize=address" \
+		"$CLANGXX -fsanitize=thread" "g++ -fsanitize=address" "g++ -static" "g++ -static-libstdc++ -static-libgcc"; do
 		# shellcheck disable=SC2086 # several words
 		compile app $build -O2 -g debug_info/shapes.cc debug_info/other.cc
 		contains "$(sledmap index app 2>&1)" "debug info: full"
-		equal "$(query '[.[] | select(.file // "" | contains("/fixtures/") | not) | .name | select(test("thunk") | not)] | tostring' functions app)" "[]"
+		equal "$(query '[.[] | select(.file // "" | contains("/fixtures/") | not) | .name] | tostring' functions app)" "[]"
 	done
 }
 

@@ -85,6 +85,14 @@ statuses() {
 	done
 }
 
+@test "a header that is reached through a link is one file" {
+	cp "${C[@]/#/$FIXTURES/}" "$FIXTURES/debug_info/shared.h" .
+	ln -s . linked
+	gcc -O2 -g first.c linked/second.c -o app
+	sledmap index app
+	equal "$(query '[.[].file] | join(" ")' functions app --name clamp)" "$PWD/shared.h"
+}
+
 @test "a static of C keeps its name when clang makes its symbol unique" {
 	indexed "$CLANG" -O2 -g -funique-internal-linkage-names "${C[@]}"
 	equal "$(query '[.[].name] | join(" ")' functions app --name 'helper*')" "helper helper"

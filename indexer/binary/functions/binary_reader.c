@@ -5,6 +5,8 @@
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
 #include "indexer/binary/functions/index_builder.h"
+#include "indexer/binary/naming/source_links.h"
+#include "indexer/binary/naming/toolchain.h"
 #include "indexer/binary/source/source_reader.h"
 #include "indexer/binary/xrefs/xref_reader.h"
 
@@ -73,6 +75,17 @@ static const struct unit_scan *main_unit(const struct index_builder *builder)
 	return first;
 }
 
+// Where the first unit that is not the toolchain's was compiled, or "".
+static const char *build_directory(const struct index_builder *builder)
+{
+	VEC_EACH (scan, &builder->units.scans)
+		if (scan->file &&
+		    !toolchain_has_path(string_pool_get(
+		            &builder->paths.pool, builder->paths.paths.items[scan->file - 1].text)))
+			return scan->compiled_in;
+	return "";
+}
+
 static void read_source(struct index_builder *builder, uint64_t built_ns)
 {
 	struct index_tables *tables = builder->tables;
@@ -96,6 +109,7 @@ static struct error *read_debug_info(struct index_builder *builder,
 	VEC_EACH (scan, &builder->units.scans)
 		if (scan->name_too_long)
 			return error_name_too_long();
+	source_links_resolve(&builder->paths, build_directory(builder));
 	source_paths_finish(&builder->paths, builder->tables);
 	units_finish(&builder->units, &builder->paths, builder->tables);
 	const struct unit_scan *unit = main_unit(builder);

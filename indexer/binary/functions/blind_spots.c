@@ -6,6 +6,8 @@
 #include "indexer/binary/functions/index_builder.h"
 #include "indexer/binary/naming/toolchain.h"
 
+#include <dwarf.h>
+
 struct tally {
 	uint32_t count;
 	const char *example;
@@ -13,8 +15,9 @@ struct tally {
 
 struct survey {
 	struct index_builder *builder;
-	bool *suspect_units;  // they hold code that their DWARF leaves out
-	bool foreign_sources; // some linked source file has no unit
+	bool *suspect_units;            // they hold code that their DWARF leaves out
+	bool foreign_sources;           // some linked source file has no unit
+	bool blind_in_rust, blind_in_c; // which languages the blind bodies may be in
 	uint32_t program_units;
 	struct tally blind, merged_functions, lines_only, faults[FAULT_NO_ALT_FILE + 1];
 	vec_u32 merged; // the bodies of functions that gcc merged with another
@@ -70,6 +73,15 @@ static bool is_assembly(const struct survey *survey, const struct body *body,
 	        !address_range_find(&builder->unwound, body->address));
 }
 
+// lld lists the local symbols of a runtime's stripped objects under whichever file came before.
+static bool is_own_initialiser(const char *name, const char *source)
+{
+	SCOPED(free_string)
+	char *object = xformat("%s.o", name + LESSER(strlen(name), strlen("_GLOBAL__sub_I_")));
+	return path_is_compiled(source) && !toolchain_has_object(source) &&
+	       !toolchain_has_object(object);
+}
+
 // Whether the program's own functions could be inlined in this body, which has no debug info.
 static bool could_hold_copies(const struct survey *survey, uint32_t row)
 {
@@ -82,7 +94,8 @@ static bool could_hold_copies(const struct survey *survey, uint32_t row)
 	    builder->body_claims.items[row].subprogram == NONE)
 		return false;
 	if (symbol && symbol_is_initialiser(name))
-		return body->xray_id || path_is_compiled(symbol_source(&builder->symbols, symbol));
+		return body->xray_id ||
+		       is_own_initialiser(name, symbol_source(&builder->symbols, symbol));
 	if (builder_draft(builder, body->function)->flags & FUNCTION_TOOLCHAIN)
 		return body->xray_id && toolchain_has_library_symbol(name) && !symbol_is_glue(name);
 	return !symbol_is_glue(name) && !is_assembly(survey, body, symbol);
@@ -116,17 +129,76 @@ static void suspect_neighbours(struct survey *survey, uint32_t row)
 			survey->suspect_units[units[i]] = true;
 }
 
+static void mark_blind(struct survey *survey, uint32_t row, const struct unit_scan *scan)
+{
+	const struct index_builder *builder = survey->builder;
+	struct body *body = &builder->tables->bodies.items[row];
+	body->flags |= BODY_BLIND;
+	if (scan ? unit_is_rust(scan)
+	         : symbol_is_rust(builder_draft(builder, body->function)->key.text))
+		survey->blind_in_rust = true;
+	else
+		survey->blind_in_c = true;
+}
+
+// gcc inlines a small function into its thunk, and writes no DWARF for that.
+static void survey_thunk(const struct index_builder *builder, struct body *thunk,
+                         const struct body *target)
+{
+	enum { SIZE_SLACK = 2 };
+	if (!target->copies.count || target->size > (uint64_t)thunk->size * SIZE_SLACK)
+		return;
+	thunk->flags |= BODY_MERGED;
+	for (uint32_t i = 0; i < target->copies.count; i++)
+		builder_draft(builder,
+		              builder->tables->copies.items[target->copies.first + i].function)
+		        ->unknown_in |= FUNCTION_UNKNOWN_IN_MERGED;
+}
+
+static bool is_bare_thunk(const struct index_builder *builder, const struct body *body)
+{
+	const struct symbol *symbol =
+	        builder->body_claims.items[body - builder->tables->bodies.items].symbol;
+	return (body->flags & BODY_NO_DEBUG_INFO) && symbol &&
+	       starts_with(symbol->name.text, "_ZT") &&
+	       builder_draft(builder, body->function)->has_definition;
+}
+
+static void survey_thunks(const struct index_builder *builder)
+{
+	SCOPED(vec_free) vec_u64 thunks = { 0 }; // by function
+	struct body *bodies = builder->tables->bodies.items;
+	for (uint32_t row = 0; row < builder->tables->bodies.count; row++)
+		if (is_bare_thunk(builder, &bodies[row]))
+			VEC_PUSH(&thunks, map_key(bodies[row].function, row));
+	VEC_SORT(&thunks, compare_u64);
+	VEC_EACH (target, &builder->tables->bodies)
+		for (size_t end = ROWS_UP_TO(&thunks, map_key(target->function, NONE));
+		     end && thunks.items[end - 1] >> 32 == target->function; end--)
+			survey_thunk(builder, &bodies[(uint32_t)thunks.items[end - 1]], target);
+}
+
 static void survey_body(struct survey *survey, uint32_t row)
 {
 	const struct index_builder *builder = survey->builder;
-	const struct body *body = &builder->tables->bodies.items[row];
+	struct body *body = &builder->tables->bodies.items[row];
 	const struct unit_scan *scan =
 	        body->unit == NONE ? NULL : &builder->units.scans.items[body->unit];
 	struct function_draft *draft = builder_draft(builder, body->function);
-	if ((body->flags & BODY_NO_DEBUG_INFO) || (scan && scan->lines_only))
+	if (is_bare_thunk(builder, body))
+		return;
+	if (scan && (scan->fault || scan->lines_only)) {
+		draft->unknown_in |= FUNCTION_UNKNOWN_IN_BLIND;
+		mark_blind(survey, row, scan);
+	}
+	if (!(body->flags & BODY_NO_DEBUG_INFO) || (scan && scan->fault))
+		return;
+	// What the toolchain inlines in its own code is not surveyed, and a function that shares
+	// another's code shares its copies too.
+	if ((draft->flags & FUNCTION_TOOLCHAIN) || (body->flags & BODY_FOLDED))
 		draft->flags |= FUNCTION_COPIES_UNKNOWN;
-	if (!(body->flags & BODY_NO_DEBUG_INFO) || (scan && scan->fault) ||
-	    !could_hold_copies(survey, row))
+	draft->unknown_in |= FUNCTION_UNKNOWN_IN_BLIND;
+	if (!could_hold_copies(survey, row))
 		return;
 	const struct subprogram *subprogram =
 	        claim_subprogram(builder, &builder->body_claims.items[row]);
@@ -136,9 +208,12 @@ static void survey_body(struct survey *survey, uint32_t row)
 	     !survey->foreign_sources)) {
 		tally_add(&survey->merged_functions, draft->key.text);
 		VEC_PUSH(&survey->merged, row);
+		body->flags |= BODY_MERGED;
+		draft->flags |= FUNCTION_COPIES_UNKNOWN;
 		return;
 	}
 	tally_add(&survey->blind, draft->key.text);
+	mark_blind(survey, row, scan);
 	if (scan && !subprogram)
 		survey->suspect_units[body->unit] = true;
 	else
@@ -153,23 +228,43 @@ static uint32_t count_faults(const struct survey *survey)
 	return count;
 }
 
+// Without LTO, a function is inlined only in code of its own language.
+static bool may_be_in_blind_code(const struct survey *survey, const struct function_draft *draft)
+{
+	if (draft->language == DW_LANG_Go ||
+	    !(draft->shareable || (draft->flags & FUNCTION_DECLARED_INLINE)))
+		return false;
+	return draft->language == DW_LANG_Rust ? survey->blind_in_rust : survey->blind_in_c;
+}
+
 static void spread_doubt(const struct survey *survey)
 {
 	const struct index_builder *builder = survey->builder;
 	if (!survey->blind.count && !survey->lines_only.count && !count_faults(survey))
 		return;
-	// Under LTO anything can be inlined anywhere, and damage can hide the signs of it.
-	bool everything = builder->units.damaged || survey->faults[FAULT_DAMAGED].count ||
-	                  (builder->tables->facts.items[0].flags & BINARY_LTO);
-	VEC_EACH (draft, &builder->functions.drafts)
-		if (everything || draft->shareable || (draft->flags & FUNCTION_DECLARED_INLINE))
+	// Damage can hide the signs of anything, and under LTO anything can be inlined anywhere.
+	bool damaged = builder->units.damaged || survey->faults[FAULT_DAMAGED].count;
+	bool everything = builder->tables->facts.items[0].flags & BINARY_LTO;
+	VEC_EACH (draft, &builder->functions.drafts) {
+		if (damaged)
 			draft->flags |= FUNCTION_COPIES_UNKNOWN;
+		else if (everything || may_be_in_blind_code(survey, draft))
+			draft->unknown_in |= FUNCTION_UNKNOWN_IN_BLIND;
+	}
 	VEC_EACH (scan, &builder->units.scans)
 		if (survey->suspect_units[scan - builder->units.scans.items])
 			VEC_EACH (declaration, &scan->declarations)
 				if (declaration->function != NONE)
-					builder_draft(builder, declaration->function)->flags |=
-					        FUNCTION_COPIES_UNKNOWN;
+					builder_draft(builder, declaration->function)->unknown_in |=
+					        FUNCTION_UNKNOWN_IN_BLIND;
+}
+
+// A doubt that has no place outweighs those that have.
+static void settle_doubt(const struct index_builder *builder)
+{
+	VEC_EACH (draft, &builder->functions.drafts)
+		if (draft->unknown_in && !(draft->flags & FUNCTION_COPIES_UNKNOWN))
+			draft->flags |= FUNCTION_COPIES_UNKNOWN | draft->unknown_in;
 }
 
 static enum debug_level level_of(const struct survey *survey)
@@ -210,7 +305,7 @@ static void add_notes(const struct survey *survey, enum debug_level level)
 	else if (blind->count)
 		builder_add_note(
 		        builder,
-		        "no DWARF for %u function%s, such as %.80s, so what is inlined there is unknown; build every file with -g",
+		        "no DWARF for %u function%s, such as %.80s, so what is inlined there is unknown; build its file or library with -g too",
 		        blind->count, plural(blind->count), example_name(blind, &name));
 	if (survey->merged_functions.count)
 		builder_add_note(
@@ -245,7 +340,9 @@ enum debug_level builder_find_blind_spots(struct index_builder *builder)
 	if (!builder_doubt_merged(builder, &survey.merged))
 		survey.merged_functions.count = 0;
 	builder_doubt_lost_copies(builder);
+	survey_thunks(builder);
 	spread_doubt(&survey);
+	settle_doubt(builder);
 	enum debug_level level = level_of(&survey);
 	add_notes(&survey, level);
 	vec_free(&survey.merged);

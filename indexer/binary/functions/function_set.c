@@ -197,15 +197,18 @@ static void describe(struct function_draft *draft, const struct lookup *lookup)
 		draft->file = declaration->file;
 		draft->line = declaration->line;
 	}
+	if (leads || !draft->has_definition) {
+		draft->flags &= ~(uint32_t)FUNCTION_ARTIFICIAL;
+		draft->flags |= declaration->flags & DECLARED_ARTIFICIAL ? FUNCTION_ARTIFICIAL : 0U;
+	}
 	draft->has_definition |= leads;
+	draft->language = scan->language;
 	if (!draft->name && !lookup->is_part) {
 		draft->name = declaration->name;
 		draft->in_c = is_in_c(draft, lookup);
 	}
 	if (lookup->external)
 		draft->flags &= ~(uint32_t)FUNCTION_INTERNAL;
-	if ((declaration->flags & DECLARED_ARTIFICIAL) && !lookup->is_part)
-		draft->flags |= FUNCTION_ARTIFICIAL;
 	if (declaration->flags & DECLARED_INLINE)
 		draft->flags |= FUNCTION_DECLARED_INLINE;
 	if (scan->lines_only || scan->fault)

@@ -15,6 +15,8 @@ struct function_draft {
 	uint32_t last_body;  // or NONE
 	bool shareable;      // other units may hold its source too, as that of a header
 	bool in_c;           // so `name` is whole, and better than an assembler label
+	uint32_t unknown_in; // FUNCTION_UNKNOWN_IN_BLIND or _MERGED, until blind spots are settled
+	uint32_t language;   // DW_LANG_*; 0 without debug info
 	bool has_definition; // it is described by more than its parts
 };
 

@@ -90,7 +90,7 @@ bool builder_doubt_merged(struct index_builder *builder, const vec_u32 *merged)
 		                map_key(tables->bodies.items[copy->body].unit, draft->file));
 		if (map_get(&suspects.places, place_of(builder, copy->function)) != NONE ||
 		    (room != NONE && copy_size(tables, row) <= (uint64_t)room * SIZE_SLACK))
-			draft->flags |= FUNCTION_COPIES_UNKNOWN;
+			draft->unknown_in |= FUNCTION_UNKNOWN_IN_MERGED;
 	}
 	map_free(&suspects.places);
 	map_free(&suspects.files);

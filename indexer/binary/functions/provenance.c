@@ -104,6 +104,27 @@ static bool is_link_time_optimised(const struct index_builder *builder)
 	return false;
 }
 
+// Sanitizers have functions with plain names too. Linkers keep a library's objects together, so
+// those lie between others that are surely the runtime's. Start-up code has sections of its own,
+// where the program's and the runtime's do meet.
+static void classify_within_runtimes(struct index_builder *builder)
+{
+	const struct body *bodies = builder->tables->bodies.items;
+	for (uint32_t row = 0, last_sure = NONE; row < builder->tables->bodies.count; row++) {
+		const struct symbol *symbol = builder->body_claims.items[row].symbol;
+		const char *name = symbol ? symbol->name.text : "";
+		if (bodies[row].unit != NONE || bodies[row].xray_id || !strcmp(name, "main"))
+			last_sure = NONE;
+		else if (toolchain_has_runtime_namespace(name)) {
+			for (; last_sure < row; last_sure++)
+				builder_draft(builder, bodies[last_sure].function)->flags |=
+				        FUNCTION_TOOLCHAIN;
+			builder_draft(builder, bodies[row].function)->flags |= FUNCTION_TOOLCHAIN;
+			last_sure = row;
+		}
+	}
+}
+
 void builder_classify(struct index_builder *builder)
 {
 	classify_by_file(builder);
@@ -131,6 +152,7 @@ void builder_classify(struct index_builder *builder)
 			draft->flags |= FUNCTION_TOOLCHAIN;
 		after_toolchain = toolchain;
 	}
+	classify_within_runtimes(builder);
 	if (is_link_time_optimised(builder))
 		builder->tables->facts.items[0].flags |= BINARY_LTO;
 }

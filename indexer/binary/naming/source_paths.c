@@ -53,7 +53,11 @@ void source_paths_finish(struct source_paths *paths, struct index_tables *tables
 	VEC_SORT(&sorted, compare_string);
 	VEC_PUSH(&tables->files, (struct source_file){ 0 });
 	VEC_EACH (named, &sorted) {
-		paths->rows.items[named->id] = (uint32_t)tables->files.count;
+		// Links make two ids one file.
+		bool repeats = named != sorted.items && !strcmp(named[-1].path, named->path);
+		paths->rows.items[named->id] = (uint32_t)tables->files.count - repeats;
+		if (repeats)
+			continue;
 		uint32_t path = string_pool_add(&tables->strings, named->path);
 		uint32_t flags = toolchain_has_path(named->path) ? FILE_TOOLCHAIN : 0;
 		VEC_PUSH(&tables->files, (struct source_file){ path, path, flags });

@@ -24,7 +24,7 @@ static const char *const paths[] = {
 	"*sysroot/usr/include/*", "/nix/store/*-glibc-*/include/*", "*/include/c++/*",
 	// The compilers' own headers and runtimes
 	"*/lib/gcc/*", "*/lib/gcc-cross/*", "*/lib/clang/*", "/usr/lib/llvm-*", "*compiler-rt/lib/*",
-	"*/libgcc/*", "*/libstdc++-v3/*", "*sysdeps/*/start.S", "*sysdeps/*/crt[in].S",
+	"*/libgcc/*", "*/libsanitizer/*", "*/libstdc++-v3/*", "*sysdeps/*/start.S", "*sysdeps/*/crt[in].S",
 	// Rust's library
 	"/rustc/*", "/rust/deps/*", "*/lib/rustlib/*", "/usr/src/rustc-*",
 	"/cargo/registry/*/compiler_builtins-*",
@@ -39,8 +39,9 @@ static const char *const symbols[] = {
 	"at_quick_exit", "pthread_atfork", "stat", "stat64", "[fl]stat", "[fl]stat64",
 	// compiler-rt: XRay, the sanitizers and the profiler
 	"_Z*6__xray*", "_Z*__xray_*", "_Z*11__sanitizer*", "_Z*6__[almt]san*", "_Z*7__ubsan*",
-	"_Z*__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "lprof*",
+	"_Z*__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "_sub_[ID]_00099_*", "lprof*",
 	"_Z*InterceptorCommon*", "real_clock_gettime", "real_pthread_attr_getstack",
+	"setjmp", "_setjmp", "sigsetjmp", "vfork",
 	// operator new and delete
 	"_Zn[wa]*", "_Zd[la]*",
 	// Rust's runtime
@@ -71,7 +72,7 @@ static const char *const glue[] = {
 	"_ZT[hvcWH]*", "__x86.get_pc_thunk.*", "__llvm_retpoline_*", "*.resolver", "*.ifunc",
 	// The linkers' long branches
 	"__*Thunk_*", "*_veneer", "*.plt_call.*", "*.long_branch.*",
-	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor",
+	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor", "_sub_[ID]_00099_*",
 	// Rust's allocator shims
 	"_R*7___rustc*", "__rust_*",
 };
@@ -95,6 +96,16 @@ bool toolchain_has_path(const char *path)
 bool toolchain_has_symbol(const char *symbol)
 {
 	return MATCHES(symbols, symbol);
+}
+
+bool toolchain_has_runtime_namespace(const char *symbol)
+{
+	static const char *const namespaces[] = { "_ZN11__sanitizer*",  "_ZN6__[almt]san*",
+		                                  "_ZN7__ubsan*",       "_ZN8__hwasan*",
+		                                  "_ZN6__xray*",        "_ZN6fuzzer*",
+		                                  "__asan_backtrace_*", "__interceptor_*",
+		                                  "___interceptor_*" };
+	return MATCHES(namespaces, symbol);
 }
 
 bool toolchain_has_object(const char *name)

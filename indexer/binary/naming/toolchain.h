@@ -9,6 +9,9 @@ bool toolchain_has_path(const char *path);
 // Start-up code or a runtime, by a symbol's name.
 bool toolchain_has_symbol(const char *symbol);
 
+// Surely a part of a sanitizer's runtime or of XRay's.
+bool toolchain_has_runtime_namespace(const char *symbol);
+
 // As toolchain_has_symbol(), by the name of an STT_FILE symbol.
 bool toolchain_has_object(const char *name);
 

@@ -3,6 +3,7 @@
 #include "db/base/workers.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/inference/inference.h"
+#include "query/analysis/status/blind_code.h"
 #include "query/analysis/status/outside_log.h"
 
 enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048 };
@@ -215,6 +216,9 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 		        (view->watch == WATCH_SLEDS || bitmap_has_any(&view->bodies, 0, bodies));
 		mark_bodies(sightings, view);
 	}
+	sightings->blind_code_ran = subject->runs.count
+	                                    ? blind_code_that_ran(index, sightings->bodies)
+	                                    : BODY_BLIND | BODY_MERGED;
 	return NULL;
 }
 

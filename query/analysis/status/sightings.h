@@ -30,6 +30,7 @@ struct sightings {
 	view_list views;
 	bool *settled; // for each body
 	struct bitmap outside_log;
+	uint32_t blind_code_ran; // for blind_code_may_hide()
 	struct bitmap units_that_ran;
 };
 

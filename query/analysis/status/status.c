@@ -1,6 +1,7 @@
 #include "query/analysis/status/status.h"
 
 #include "db/base/workers.h"
+#include "query/analysis/status/blind_code.h"
 #include "query/analysis/status/vanished.h"
 
 enum { FUNCTIONS_PER_TASK = 4096 };
@@ -89,7 +90,7 @@ static struct verdict judge_function(struct verdicts *verdicts, uint32_t row)
 	struct verdict verdict = { STATUS_NEVER_RAN };
 	if (!function->bodies.count && !function->copies.count)
 		verdict = (struct verdict){ STATUS_UNOBSERVED, 0, DOUBT_UNWATCHED };
-	else if (function->flags & FUNCTION_COPIES_UNKNOWN)
+	else if (blind_code_may_hide(verdicts->sightings.blind_code_ran, function))
 		verdict = (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN };
 	const uint32_t *bodies = index_function_body_span(index, function->bodies);
 	for (uint32_t i = 0; i < function->bodies.count; i++)

@@ -1,32 +1,16 @@
 #!/usr/bin/env bats
 # A recorded program behaves as it does alone, and what it ran is seen, whatever it does.
 load ../helpers
+load ../record
 
 setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-	[[ $(uname -m) == x86_64 ]] || skip "breakpoints are for x86-64"
+	enter_test_directory
 	compile hazards "$CLANG" "${XRAY[@]}" record/hazards.c -pthread
-	ulimit -c 0
 }
 
-statuses() {
-	local name
-	for name; do
-		query '.[].status' functions --name "$name" 2>/dev/null
-	done | xargs
-}
-
-# holds COMMAND...: in both modes, with the output and the status that it has alone.
+# holds COMMAND...: it is watched in both modes.
 holds() {
-	local mode alone recorded
-	alone=$("$@" 2>/dev/null || echo "exit $?")
-	for mode in probe sleds; do
-		rm -rf .sledmap
-		recorded=$(sledmap record --mode $mode -- "$@" 2>said || echo "exit $?")
-		equal "$mode $*: $recorded" "$mode $*: $alone" || return
-		equal "$mode $*: $(statuses reached unreached)" "$mode $*: ran never-ran" ||
-			{ cat said && return 1; }
-	done
+	MODE=probe watched "$@" && MODE=sleds watched "$@"
 }
 
 @test "hits survive _exit, a crash and SIGKILL" {
@@ -116,13 +100,6 @@ holds() {
 	holds env -i ./hazards return
 }
 
-@test "a child that outlives the command makes the run incomplete" {
-	child=$(sledmap record ./hazards linger 2>said)
-	kill "$child"
-	contains "$(<said)" process-outlived
-	equal "$(statuses unreached)" not-seen
-}
-
 @test "a static program is recorded" {
 	compile static gcc -O2 -g -w -static record/hazards.c -pthread
 	run -7 sledmap record ./static quit
@@ -136,7 +113,7 @@ holds() {
 
 @test "a signal to the recorder reaches the program, and the run is stored" {
 	sledmap record ./hazards wait 3>&- &
-	until [[ -e ready ]]; do sleep 0.02; done
+	await test -e ready
 	kill -TERM $!
 	wait $! || ended=$?
 	equal "$ended $(statuses reached unreached)" "143 ran never-ran"

@@ -1,12 +1,14 @@
 #include "indexer/record/ptrace/signals.h"
 
 #include "db/base/clock.h"
+#include "indexer/record/session/proc.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
 enum { TRAP_BIT = 1 << (SIGTRAP - 1) };
@@ -135,29 +137,61 @@ static void deliver(struct task *task, int signal)
 	task_resume(task, signal);
 }
 
-static void take_own_trap(struct task *task, const siginfo_t *cause)
+// Gives false if the signal has to wait, and the thread is dealt with.
+static bool reinstall_for_delivery(struct task *task, siginfo_t *cause)
+{
+	// In sigsuspend() and its like, the signal comes again when the call is restarted.
+	if (task->traps_blocked) {
+		install_action(task, SIGTRAP);
+		task_resume(task, 0);
+		return false;
+	}
+	install_action(task, 0);
+	syscall(SYS_tgkill, task->process, task->id, SIGTRAP);
+	return task_run_to_signal(task, SIGTRAP) &&
+	       ptrace(PTRACE_SETSIGINFO, task->id, NULL, cause) == 0;
+}
+
+// A thread that has SIGTRAP blocked resets the handler at any breakpoint, so none may run until the
+// kernel has entered it.
+static void deliver_to_handler(struct task *task, siginfo_t *cause)
 {
 	struct trap_action *action = task->action;
-	uint64_t *handler = &action->asked.handler;
+	bool shared = action->users > 1;
+	VEC_EACH (other, &task->tasks->all)
+		if ((*other)->action == action && (*other)->traps_blocked && *other != task) {
+			task_interrupt(*other);
+			task_await_stop(*other);
+		}
+	bool lost = action->stale ||
+	            (shared && !(proc_status_number(task->id, "SigCgt", 16) & TRAP_BIT));
+	if (lost && task->space->spare_syscall && !reinstall_for_delivery(task, cause))
+		return;
+	if (action->asked.flags & SA_RESETHAND)
+		action->asked.handler = HANDLER_DEFAULT;
+	deliver(task, SIGTRAP);
+	if (shared)
+		task_await_stop(task);
+}
+
+static void take_own_trap(struct task *task, siginfo_t *cause)
+{
+	uint64_t *handler = &task->action->asked.handler;
 	bool forced = cause->si_code > 0;
 	if (forced && (task->traps_blocked || *handler == HANDLER_IGNORE))
 		*handler = HANDLER_DEFAULT;
-	if (*handler == HANDLER_IGNORE) {
-		deliver(task, 0);
-		return;
-	}
-	bool in_doubt = *handler != HANDLER_DEFAULT &&
-	                (action->stale || (action->users > 1 && !task->sandboxed));
-	if (in_doubt && !task->trap_is_ready && task->space->spare_syscall) {
-		task->trap_is_ready = true;
-		install_action(task, SIGTRAP);
-		task_resume(task, 0);
-		return;
-	}
-	task->trap_is_ready = false;
-	if (action->asked.flags & SA_RESETHAND)
-		*handler = HANDLER_DEFAULT;
-	deliver(task, SIGTRAP);
+	if (*handler == HANDLER_DEFAULT || *handler == HANDLER_IGNORE)
+		deliver(task, *handler == HANDLER_DEFAULT ? SIGTRAP : 0);
+	else
+		deliver_to_handler(task, cause);
+}
+
+// What interrupts a thread on its way to a hook's system call must find it at the hook.
+static void return_to_hook(struct task *task)
+{
+	if (task->hook)
+		cpu_jump(task->id, task->hook);
+	task->hook = 0;
 }
 
 static void take_trap(struct task *task)
@@ -169,7 +203,7 @@ static void take_trap(struct task *task)
 	uint64_t address = cpu_pc(&cpu) - 1;
 	struct syscall call;
 	int64_t result;
-	bool from_breakpoint = cause.si_code == SI_KERNEL && !task->trap_is_ready;
+	bool from_breakpoint = cause.si_code == SI_KERNEL;
 	// Only one SIGTRAP can be pending, so a breakpoint's is dropped behind one that was sent.
 	bool displaced_own = cause.si_code <= 0 && !cpu_syscall(&cpu, &call, &result) &&
 	                     (task->traps_blocked || holds_breakpoint(task->space, address));
@@ -177,18 +211,12 @@ static void take_trap(struct task *task)
 		take_own_trap(task, &cause);
 		return;
 	}
-	if (displaced_own && !task->traps_blocked)
-		signals_take(task, SIGTRAP);
-	else
+	if (displaced_own && !task->traps_blocked) {
+		return_to_hook(task);
+		take_own_trap(task, &cause);
+	} else {
 		task_resume(task, undo_forcing(task, displaced_own));
-}
-
-// What interrupts a thread on its way to a hook's system call must find it at the hook.
-static void return_to_hook(struct task *task)
-{
-	if (task->hook)
-		cpu_jump(task->id, task->hook);
-	task->hook = 0;
+	}
 }
 
 void signals_take(struct task *task, int signal)

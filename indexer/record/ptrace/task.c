@@ -1,11 +1,14 @@
 #include "indexer/record/ptrace/task.h"
 
+#include "db/base/clock.h"
+
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-enum { RED_ZONE = 128, SCRATCH_SIZE = 64 };
+enum { RED_ZONE = 128, SCRATCH_SIZE = 64, PATIENCE_NS = 100000000 };
 
 bool tasks_seize(pid_t id)
 {
@@ -145,6 +148,38 @@ uint64_t task_scratch(const struct task *task)
 	                                : 0;
 }
 
+// A thread that takes longer is in the kernel, perhaps waiting for another that is stopped.
+void task_await_stop(const struct task *task)
+{
+	for (int64_t until = clock_steady() + PATIENCE_NS; clock_steady() < until; sched_yield()) {
+		siginfo_t news = { 0 };
+		if (waitid(P_PID, (id_t)task->id, &news,
+		           WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
+		    news.si_pid)
+			return;
+	}
+}
+
+static bool defer(struct task *task, int status)
+{
+	task->tasks->deferred_id = task->id;
+	task->tasks->deferred_status = status;
+	return false;
+}
+
+bool task_run_to_signal(struct task *task, int signal)
+{
+	if (task->tasks->deferred_id == task->id)
+		return false;
+	int status;
+	do {
+		ptrace(PTRACE_CONT, task->id, NULL, NULL);
+		if (waitpid(task->id, &status, __WALL) != task->id)
+			return false;
+	} while (status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP));
+	return (WIFSTOPPED(status) && status >> 8 == signal) || defer(task, status);
+}
+
 // Runs to the end of the next system call. False if the thread is killed first.
 static bool run_through_call(struct task *task, int signal)
 {
@@ -153,11 +188,8 @@ static bool run_through_call(struct task *task, int signal)
 		if (waitpid(task->id, &status, __WALL) != task->id)
 			return false;
 		int event = status >> 16;
-		if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT) {
-			task->tasks->deferred_id = task->id;
-			task->tasks->deferred_status = status;
-			return false;
-		}
+		if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT)
+			return defer(task, status);
 		bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
 		stops += at_call;
 		signal = at_call || event ? 0 : WSTOPSIG(status); // SIGSTOP cannot be blocked

@@ -44,7 +44,6 @@ struct task {
 	unsigned handlers;  // entered and not yet returned from
 	bool delivering;    // a signal, at these:
 	uint64_t signal_pc, signal_sp;
-	bool trap_is_ready; // the program's own SIGTRAP is coming back, and its action is in place
 
 	uint64_t hook;          // the breakpoint whose system call it is about to make, or 0
 	enum syscall_kind kind; // of the call whose end must be seen
@@ -90,6 +89,12 @@ void task_unshare_action(struct task *task);
 
 void task_interrupt(const struct task *task); // it need not be stopped
 void task_resume(struct task *task, int signal);
+
+// Gives a running thread a moment to stop. The stop is left for the main loop.
+void task_await_stop(const struct task *task);
+
+// Lets it go on until it takes that signal, which is pending. False if something else comes first.
+bool task_run_to_signal(struct task *task, int signal);
 
 uint64_t task_mask(const struct task *task);
 void task_set_mask(const struct task *task, uint64_t mask);

@@ -157,11 +157,10 @@ static void take_status(struct tasks *tasks, pid_t id, int status)
 
 void tracer_take(struct tasks *tasks, pid_t id, int status)
 {
-	take_status(tasks, id, status);
-	pid_t deferred = tasks->deferred_id;
-	tasks->deferred_id = 0;
-	if (deferred)
-		take_status(tasks, deferred, tasks->deferred_status);
+	for (; id; id = tasks->deferred_id, status = tasks->deferred_status) {
+		tasks->deferred_id = 0;
+		take_status(tasks, id, status);
+	}
 }
 
 // A parent that is killed as it forks never reports its child. Killing that child, which has not

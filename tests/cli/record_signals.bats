@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# A recorded program has the signals, masks and handlers that it has alone.
+load ../helpers
+load ../record
+
+signals() {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	local scenario
+	for scenario; do
+		watched ./signals "$scenario" || return
+	done
+}
+
+@test "a SIGTRAP that is blocked, pending or ignored stays so" {
+	signals trap-pending trap-ignored trap-twice traps-in-threads
+}
+
+@test "a mask may be set by a handler, left by one, or set through any wrapper" {
+	signals mask-from-handler mask-left-by-handler mask-through-wrapper bad-pointer
+}
+
+@test "the same holds where every system call has to be stopped" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread -static -fno-asynchronous-unwind-tables
+	strip signals -o stripped
+	for scenario in trap-pending mask-from-handler mask-through-wrapper; do
+		unchanged sh -c "./signals return; ./stripped $scenario"
+	done
+}
+
+@test "a child of vfork has handlers of its own" {
+	signals handler-in-vfork
+}
+
+@test "no signal stack is written to, and no system call is made in a sandbox" {
+	signals unused-signal-stack sandbox
+}
+
+@test "an ignored signal does not end a wait, and a child can be stopped and continued" {
+	signals ignored-signals stop-and-continue
+}
+
+@test "a signal reaches the program once, whether it is sent to the recorder or to the group" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	for group in '' -; do
+		rm -f ready terminated
+		setsid env --default-signal sledmap record ./signals count-terms >out 3>&- &
+		await test -e ready
+		kill -TERM -- "$group$!"
+		await test -e terminated
+		# Relayed signals keep their order, so a second SIGTERM would come before this.
+		kill -INT $!
+		wait $!
+		equal "$(<out)" "handled 1"
+	done
+}

@@ -35,6 +35,14 @@ own_code() {
 	lacks "$(statuses answer unreached)" never-ran
 }
 
+@test "a copy of the program's code runs, and a breakpoint that it generates is its own" {
+	own_code gcc
+	unchanged ./own_code copy-text
+	contains "$(<said)" "ran unwatched in the copy"
+	lacks "$(statuses answer)" never-ran
+	watched ./own_code trap-in-generated-code
+}
+
 @test "static programs are recorded, with glibc and with musl" {
 	need musl-gcc musl-tools
 	for compiler in "gcc -static" "gcc -static-pie" "musl-gcc -static" musl-gcc; do

@@ -213,6 +213,11 @@ void loading_map_ends(struct task *task, uint64_t address)
 void loading_unmap_starts(struct task *task)
 {
 	const uint64_t *arguments = task->call.arguments;
+	// A static program is its own loader.
+	VEC_EACH (mapping, &task->space->mappings)
+		if (mapping->file == task->space->execution->program &&
+		    mapping_meets(mapping, arguments[0], arguments[1]))
+			return;
 	if (called_by_loader(task))
 		space_forget(task->space, arguments[0], arguments[0] + arguments[1]);
 }

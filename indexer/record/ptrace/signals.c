@@ -1,6 +1,7 @@
 #include "indexer/record/ptrace/signals.h"
 
 #include "db/base/clock.h"
+#include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/session/proc.h"
 
 #include <errno.h>
@@ -103,8 +104,13 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 {
 	struct space *space = task->space;
 	const struct mapping *mapping = space_mapping_at(space, address);
-	if (!mapping)
-		return false;
+	if (!mapping) {
+		bool mended = copied_code_mend(space, address,
+		                               task->action->asked.handler > HANDLER_IGNORE);
+		if (mended)
+			cpu_jump(task->id, address);
+		return mended;
+	}
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
 	if (probe.count) {
@@ -206,6 +212,7 @@ static void take_trap(struct task *task)
 	bool from_breakpoint = cause.si_code == SI_KERNEL;
 	// Only one SIGTRAP can be pending, so a breakpoint's is dropped behind one that was sent.
 	bool displaced_own = cause.si_code <= 0 && !cpu_syscall(&cpu, &call, &result) &&
+	                     space_mapping_at(task->space, address) &&
 	                     (task->traps_blocked || holds_breakpoint(task->space, address));
 	if (!(from_breakpoint || displaced_own) || !take_breakpoint(task, address)) {
 		take_own_trap(task, &cause);

@@ -126,8 +126,8 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 		jumps_reopen(graph, otherwise);
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
+		statement_begin(graph, at, STATEMENT_NO_PROOF);
 		if (parser->list[++at].keyword != KEY_IF) {
-			statement_begin(graph, at - 1, STATEMENT_NO_PROOF);
 			at = read_statement(parser, at, end);
 			break;
 		}
@@ -254,7 +254,8 @@ static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
 		choice->has_default |= parser->list[at + 1].kind == ':';
 	else
 		map_put(&parser->labels, label_key(parser, at), row);
-	return LESSER(find_sign(parser->list, at, end, ':') + 1, end);
+	at = find_sign(parser->list, at, end, ':');
+	return at + (at < end);
 }
 
 static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
@@ -262,7 +263,8 @@ static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
 	struct statement_graph *graph = parser->graph;
 	enum keyword kind = parser->list[keyword].keyword;
 	statement_begin(graph, keyword, 0);
-	uint32_t after = LESSER(read_expression(parser, keyword + 1, end) + 1, end);
+	uint32_t after = read_expression(parser, keyword + 1, end);
+	after += after < end;
 	// In one branch of an #if, it may not be there at all.
 	bool is_optional = parser->list[after].flags & TOKEN_AFTER_DIRECTIVE;
 	struct jumps jumps = is_optional ? jumps_copy_open(graph) : jumps_take_open(graph);

@@ -27,8 +27,9 @@ static uint32_t read_list(struct parser *parser, uint32_t opener)
 	bool is_block = parser->list[opener].kind == '{';
 	for (uint32_t at = opener + 1; at < end;) {
 		parser->flow_split |= is_block && parser->list[at - 1].kind != ',';
-		at = GREATER(read_expression(parser, at, end, is_block ? IN_STATEMENT : IN_GROUP),
-		             at + 1);
+		uint32_t after =
+		        read_expression(parser, at, end, is_block ? IN_STATEMENT : IN_GROUP);
+		at = GREATER(after, at + 1);
 	}
 	return end + 1;
 }
@@ -56,8 +57,8 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 		jumps_reopen(graph, otherwise);
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
+		begin_row(parser, at, STATEMENT_NO_PROOF);
 		if (parser->list[++at].keyword != KEY_IF) {
-			begin_row(parser, at - 1, STATEMENT_NO_PROOF);
 			at = read_block(parser, at, end);
 			break;
 		}
@@ -311,7 +312,8 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 			jumps_add(graph, &skips, jumps_copy_open(graph));
 		if (is_lazy || parser->flow_split)
 			begin_row(parser, at, 0);
-		at = is_lazy ? at + 1 : GREATER(read_operand(parser, at, end), at + 1);
+		uint32_t after = is_lazy ? at : read_operand(parser, at, end);
+		at = GREATER(after, at + 1);
 		if (context == IN_STATEMENT && at < end && ends_at_brace(first, &list[at]))
 			break;
 	}

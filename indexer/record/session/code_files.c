@@ -54,6 +54,12 @@ static bool is_below_here(const char *path)
 	return path_below(path, here) != NULL;
 }
 
+// rustdoc runs tests, and also loads procedural macros itself.
+static bool execution_builds(const struct execution *execution)
+{
+	return execution->tool == TOOL_BUILDER || execution->is_tool;
+}
+
 static bool is_wanted(struct session *session, const struct loaded_file *loaded,
                       const struct code_file *file, const struct elf_file *elf)
 {
@@ -64,7 +70,7 @@ static bool is_wanted(struct session *session, const struct loaded_file *loaded,
 		return false;
 	if (matches_file(&options->included, path))
 		return true;
-	if (execution->tool == TOOL_BUILDER || build_tool_role(path) != TOOL_NONE)
+	if (execution_builds(execution) || build_tool_role(path) != TOOL_NONE)
 		return false;
 	bool system = path_is_system(path);
 	bool described = elf_file_section(elf, "xray_instr_map") || elf_file_has_dwarf(elf);
@@ -218,7 +224,8 @@ struct code_file *code_file_meet(struct session *session, const struct loaded_fi
 	if (!take_stamp(loaded->access, &stamp))
 		return NULL;
 	struct code_file *file = find_by_stamp(session, &stamp);
-	enum tool tool = loaded->execution->tool;
+	enum tool tool =
+	        execution_builds(loaded->execution) ? TOOL_BUILDER : loaded->execution->tool;
 	if (file && (file->binary || (file->declined_under & 1U << tool)))
 		return file;
 	SCOPED(elf_file_close) struct elf_file elf = { 0 };

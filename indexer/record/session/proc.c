@@ -52,6 +52,13 @@ const char *environment_value(const struct text *environment, const char *name)
 	return NULL;
 }
 
+static const char *unescape_newlines(char *path)
+{
+	for (char *escape = path; (escape = strstr(escape, "\\012")); *escape = '\n')
+		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+	return path;
+}
+
 // A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH".
 void proc_maps_read(pid_t pid, struct proc_maps *maps)
 {
@@ -66,9 +73,9 @@ void proc_maps_read(pid_t pid, struct proc_maps *maps)
 		char *dash;
 		uint64_t start = strtoull(range, &dash, 16);
 		VEC_PUSH(&maps->code,
-		         (struct proc_mapping){ start, strtoull(dash + 1, NULL, 16),
-		                                strtoull(offset, NULL, 16),
-		                                strtoull(line, NULL, 10), strchr(line, '/') });
+		         (struct proc_mapping){
+		                 start, strtoull(dash + 1, NULL, 16), strtoull(offset, NULL, 16),
+		                 strtoull(line, NULL, 10), unescape_newlines(strchr(line, '/')) });
 	}
 }
 

@@ -64,7 +64,8 @@ struct execution {
 	struct code_file *program; // NULL if its file could not be read
 	const char *name;
 	const char *test; // $SLEDMAP_TEST, or NULL
-	enum tool tool;
+	enum tool tool;   // its own role, or that of the tool which started it
+	bool is_tool;
 	bool is_command;
 	bool logs_xray;      // its environment still has the options of --mode basic
 	unsigned users;      // address spaces

@@ -15,6 +15,7 @@ struct execution *execution_begin(struct session *session, const struct executio
 		.name = arena_string(&session->arena, path_name(path)),
 		.test = test && *test ? arena_string(&session->arena, test) : NULL,
 		.tool = GREATER(build_tool_role(path), parent ? parent->tool : TOOL_NONE),
+		.is_tool = build_tool_role(path) != TOOL_NONE,
 		.is_command = !parent,
 		.users = 1,
 	};

@@ -104,6 +104,8 @@ size_t utf8_next(const char *bytes, size_t length, size_t *columns)
 // The length of the character at `bytes` if a terminal only prints it, else 0.
 static size_t harmless_length(const char *bytes, size_t length)
 {
+	if (LIKELY(*bytes >= ' ' && *bytes <= '~'))
+		return 1;
 	int32_t character;
 	size_t used = decode(bytes, length, &character);
 	bool reorders_text = (character >= 0x2028 && character <= 0x202e) ||

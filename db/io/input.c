@@ -248,6 +248,11 @@ void input_close(struct input *input)
 	*input = (struct input){ 0 };
 }
 
+void input_forgo_thread(struct input *input)
+{
+	input->source->tried_ahead |= !input->source->decompressor;
+}
+
 struct error *input_skip(struct input *input, uint64_t count)
 {
 	while (count) {

@@ -34,6 +34,10 @@ static inline void input_consume(struct input *input, size_t count)
 	input->offset += count;
 }
 
+// A large file is read by a second thread. This prevents that, for a caller with a better use for
+// the core. A compressed one keeps its thread.
+void input_forgo_thread(struct input *input);
+
 // Passes over `count` bytes, or to the end.
 MUST_USE struct error *input_skip(struct input *input, uint64_t count);
 

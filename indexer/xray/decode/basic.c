@@ -1,5 +1,9 @@
-// Basic logs: 32-byte records, in stretches of one thread each.
+// Basic logs: 32-byte records, in stretches of one thread each. Reading and decoding them costs as
+// much as folding them, so a long log does the two on separate threads.
 #include "indexer/xray/decode/log.h"
+
+#include "db/base/workers.h"
+#include "db/io/read_ahead.h"
 
 #include <byteswap.h>
 #include <inttypes.h>
@@ -24,12 +28,30 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 
 enum { GROUP = 8 };
 
+// From here on a log is decoded by a second thread.
+enum { DECODE_AHEAD_OFFSET = 1 << 20 };
+
+// Decoded records of one thread. Batches lie end to end.
+struct record_batch {
+	uint64_t thread;
+	uint32_t count;
+	uint32_t size; // in bytes, up to the next batch
+	struct trace_record records[];
+};
+
+enum {
+	FULL_BATCH_BYTES = sizeof(struct record_batch) + RECORD_BATCH * sizeof(struct trace_record)
+};
+
+// It touches nothing of the fold.
 struct basic_reader {
-	struct trace *trace;
+	struct input *input;
+	struct basic_runtime *runtime;
+	const struct log_header *header;
 	uint64_t thread_mask; // the pid is garbage in old logs
-	uint64_t thread;      // that the batch belongs to
-	size_t count;
-	struct trace_record batch[RECORD_BATCH];
+	uint64_t torn_bytes;
+	struct map thread_rows;
+	uint64_t thread; // of the latest record
 };
 
 static struct basic_record load(const uint8_t *bytes, bool big_endian)
@@ -47,27 +69,16 @@ static struct basic_record load(const uint8_t *bytes, bool big_endian)
 	return record;
 }
 
-static struct error *flush(struct basic_reader *reader)
-{
-	size_t count = reader->count;
-	reader->count = 0;
-	if (!count)
-		return NULL;
-	struct trace *trace = reader->trace;
-	uint32_t thread = trace_fold_thread(&trace->fold, (uint32_t)(reader->thread >> 32),
-	                                    (uint32_t)reader->thread);
-	return basic_runtime_add(&trace->runtime, &trace->fold, thread, reader->batch, count);
-}
-
 // Takes whole groups of little-endian function records of the batch's thread while there are any,
 // and returns how many records. A group is copied first and checked as one, in vector registers.
-static size_t take_usual(struct basic_reader *reader, const uint8_t *bytes, size_t count)
+static size_t take_usual(const struct basic_reader *reader, struct record_batch *batch,
+                         const uint8_t *bytes, size_t count)
 {
-	struct trace_record *out = reader->batch + reader->count;
+	struct trace_record *out = batch->records + batch->count;
 	const word_pair thread = { reader->thread, 0 };
 	const word_pair head_bits = { UNUSUAL_BITS, 0 }, tail_bits = { reader->thread_mask, 0 };
 	size_t taken = 0;
-	count = LESSER(count, RECORD_BATCH - reader->count);
+	count = LESSER(count, RECORD_BATCH - batch->count);
 	// Zeroed records have the thread 0.
 	for (; reader->thread && count - taken >= GROUP; taken += GROUP) {
 		word_pair heads = { 0 }, tails = { 0 };
@@ -84,7 +95,7 @@ static size_t take_usual(struct basic_reader *reader, const uint8_t *bytes, size
 		if (((heads & head_bits) | (tails & tail_bits))[0])
 			break;
 	}
-	reader->count += taken;
+	batch->count += (uint32_t)taken;
 	return taken;
 }
 
@@ -97,9 +108,12 @@ static struct error *refuse_record(const char *what, unsigned value, uint64_t of
 	                  offset);
 }
 
-static struct error *take_any(struct basic_reader *reader, struct basic_record record,
-                              uint64_t offset)
+// The next record, unless it is of another thread than the batch.
+static struct error *take_any(struct basic_reader *reader, struct record_batch *batch, bool *taken)
 {
+	struct basic_record record = load(reader->input->data, reader->header->big_endian);
+	uint64_t offset = reader->input->offset;
+	*taken = true;
 	bool is_function = record.type == TYPE_FUNCTION;
 	if (record.type > TYPE_ARGUMENT)
 		return refuse_record("type", record.type, offset);
@@ -107,38 +121,119 @@ static struct error *take_any(struct basic_reader *reader, struct basic_record r
 		return refuse_record("kind", record.kind, offset);
 	// A file system that loses power leaves zeros where it had not written yet.
 	if (is_function && !record.id && !record.words[0] && !record.words[1]) {
-		reader->trace->torn_bytes += sizeof record;
+		reader->torn_bytes += sizeof record;
 		return NULL;
 	}
 	uint64_t thread = record.words[is_function] & reader->thread_mask;
-	if (thread != reader->thread || reader->count == RECORD_BATCH)
-		TRY(flush(reader));
+	*taken = thread == reader->thread || !batch->count;
+	if (!*taken)
+		return NULL;
 	reader->thread = thread;
-	reader->batch[reader->count++] =
+	batch->records[batch->count++] =
 	        record_new(is_function ? record.kind : RECORD_ARGUMENT, record.id, record.cpu,
 	                   record.words[!is_function]);
+	return NULL;
+}
+
+static struct error *fill_batch(struct basic_reader *reader, struct record_batch *batch)
+{
+	const size_t size = sizeof(struct basic_record);
+	struct input *input = reader->input;
+	for (bool more = true; more && batch->count < RECORD_BATCH;) {
+		TRY(input_fill(input, size));
+		if (input->available < size)
+			break;
+		size_t taken = reader->header->big_endian ? 0
+		                                          : take_usual(reader, batch, input->data,
+		                                                       input->available / size);
+		if (!taken) {
+			TRY(take_any(reader, batch, &more));
+			taken = more;
+		}
+		input_consume(input, taken * size);
+	}
+	return NULL;
+}
+
+// A byte_producer of one batch. Where a full one would not fit, an empty one takes up the room.
+static struct error *decode_batch(void *context, uint8_t *bytes, size_t room, size_t *size)
+{
+	struct basic_reader *reader = context;
+	struct record_batch *batch = (void *)bytes;
+	*batch = (struct record_batch){ .size = (uint32_t)room };
+	*size = room;
+	if (room < FULL_BATCH_BYTES)
+		return NULL;
+	*size = 0;
+	TRY(fill_batch(reader, batch));
+	if (!batch->count)
+		return NULL;
+	batch->thread = reader->thread;
+	uint32_t row = map_intern(&reader->thread_rows, batch->thread,
+	                          (uint32_t)reader->thread_rows.count);
+	batch->count =
+	        (uint32_t)basic_runtime_study(reader->runtime, reader->header->ticks_per_second,
+	                                      row, batch->records, batch->count);
+	*size = sizeof *batch + batch->count * sizeof *batch->records;
+	batch->size = (uint32_t)*size;
+	return NULL;
+}
+
+static struct error *fold_batches(struct trace_fold *fold, const uint8_t *bytes, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		const struct record_batch *batch = (const void *)(bytes + at);
+		at += batch->size;
+		if (!batch->count)
+			continue;
+		uint32_t thread = trace_fold_thread(fold, (uint32_t)(batch->thread >> 32),
+		                                    (uint32_t)batch->thread);
+		TRY(trace_fold_add(fold, thread, batch->records, batch->count));
+	}
+	return NULL;
+}
+
+static struct error *fold_from(struct read_ahead *ahead, struct trace_fold *fold)
+{
+	for (size_t size = 1; size;) {
+		uint8_t *block = NULL;
+		TRY(read_ahead_next(ahead, &block, &size));
+		TRY(fold_batches(fold, block, size));
+	}
+	return NULL;
+}
+
+static struct error *fold_log(struct basic_reader *reader, struct trace_fold *fold)
+{
+	_Alignas(struct record_batch) uint8_t batch[FULL_BATCH_BYTES];
+	// A pipe may block, and then the second thread could not be stopped.
+	bool may_go_ahead = workers_limit() > 1 && input_can_rewind(reader->input);
+	if (workers_limit() == 2)
+		input_forgo_thread(reader->input);
+	for (size_t size = 1; size;) {
+		if (may_go_ahead && reader->input->offset >= DECODE_AHEAD_OFFSET) {
+			struct read_ahead *ahead = read_ahead_start(decode_batch, reader);
+			may_go_ahead = false;
+			if (!ahead)
+				continue;
+			struct error *err = fold_from(ahead, fold);
+			read_ahead_stop(ahead);
+			return err;
+		}
+		TRY(decode_batch(reader, batch, sizeof batch, &size));
+		TRY(fold_batches(fold, batch, size));
+	}
 	return NULL;
 }
 
 struct error *basic_decode(struct input *input, const struct log_header *header,
                            struct trace *trace)
 {
-	const size_t size = sizeof(struct basic_record);
-	struct basic_reader reader = { trace, header->version >= FIRST_VERSION_WITH_PID
-		                                      ? UINT64_MAX
-		                                      : UINT32_MAX };
-	for (;;) {
-		TRY(input_fill(input, size));
-		if (input->available < size)
-			break;
-		size_t taken = header->big_endian
-		                       ? 0
-		                       : take_usual(&reader, input->data, input->available / size);
-		if (!taken)
-			TRY(take_any(&reader, load(input->data, header->big_endian),
-			             input->offset));
-		input_consume(input, (taken ?: 1) * size);
-	}
-	trace->torn_bytes += input->available;
-	return flush(&reader);
+	struct basic_reader reader = { input, &trace->runtime, header,
+		                       header->version >= FIRST_VERSION_WITH_PID ? UINT64_MAX
+		                                                                 : UINT32_MAX };
+	struct error *err = fold_log(&reader, &trace->fold);
+	trace->torn_bytes += reader.torn_bytes + input->available;
+	map_free(&reader.thread_rows);
+	return err;
 }

@@ -133,9 +133,12 @@ static size_t walk_depth(struct basic_runtime *runtime, struct thread_buffer *bu
 		depth += (uint64_t)steps[record->kind];
 		uint32_t own = (uint32_t)GREATER((int64_t)before, (int64_t)depth);
 		struct deepest_call *call = &deepest_calls[depth_slot(record->id)];
-		call->depth = GREATER(call->depth, own);
-		call->depth_unwritten =
-		        GREATER(call->depth_unwritten, own + (uint32_t)buffer->depth_written);
+		uint32_t own_unwritten = own + (uint32_t)buffer->depth_written;
+		// A store each time would make a call's exit wait for its entry.
+		if (UNLIKELY(own > call->depth || own_unwritten > call->depth_unwritten)) {
+			call->depth = GREATER(call->depth, own);
+			call->depth_unwritten = GREATER(call->depth_unwritten, own_unwritten);
+		}
 		if (UNLIKELY(depth > ceiling)) {
 			buffer->depth = depth;
 			ceiling = settle_depth(runtime, buffer);
@@ -196,8 +199,8 @@ static size_t follow(struct basic_runtime *runtime, struct thread_buffer *buffer
 	return count;
 }
 
-struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold *fold,
-                                uint32_t thread, struct trace_record *records, size_t count)
+size_t basic_runtime_study(struct basic_runtime *runtime, uint64_t ticks_per_second,
+                           uint32_t thread, struct trace_record *records, size_t count)
 {
 	if (!runtime->deepest_calls)
 		runtime->deepest_calls = xcalloc(DEPTH_SLOTS, sizeof *runtime->deepest_calls);
@@ -207,7 +210,7 @@ struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold
 		runtime->threads.items[runtime->last_thread].repeating = false;
 	runtime->last_thread = thread;
 
-	uint64_t frequency = fold->ticks_per_second ?: NS_PER_SECOND;
+	uint64_t frequency = ticks_per_second ?: NS_PER_SECOND;
 	runtime->short_ticks =
 	        (uint64_t)((double)frequency * (double)SHORT_CALL_NS / (double)NS_PER_SECOND);
 	struct thread_buffer *buffer = &runtime->threads.items[thread];
@@ -223,6 +226,5 @@ struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold
 		kept += followed;
 		at += followed;
 	}
-
-	return trace_fold_add(fold, thread, records, kept);
+	return kept;
 }

@@ -55,7 +55,8 @@ void basic_runtime_free(struct basic_runtime *runtime);
 // can a limit have dropped calls. After an exception, the next exit shows which frame that was.
 bool basic_runtime_was_deepest(const struct basic_runtime *runtime, uint32_t id);
 
-// Studies the records, and folds those that are not repeats. It may overwrite them.
-MUST_USE struct error *basic_runtime_add(struct basic_runtime *runtime, struct trace_fold *fold,
-                                         uint32_t thread, struct trace_record *records,
-                                         size_t count);
+// Studies a thread's next records, moves those that are not repeats to the front, and returns how
+// many they are. Threads are numbered as the fold numbers them, in the order of their first
+// records.
+size_t basic_runtime_study(struct basic_runtime *runtime, uint64_t ticks_per_second,
+                           uint32_t thread, struct trace_record *records, size_t count);

@@ -199,9 +199,10 @@ static struct error *fold_call(struct yaml_trace *reader, uint32_t thread)
 		        (struct trace_record){ .argument = reader->arguments.items[count - 1],
 			                       .id = NONE,
 			                       .kind = RECORD_ARGUMENT };
-	return trace->mode == MODE_BASIC
-	               ? basic_runtime_add(&trace->runtime, &trace->fold, thread, records, count)
-	               : trace_fold_add(&trace->fold, thread, records, count);
+	if (trace->mode == MODE_BASIC)
+		count = basic_runtime_study(&trace->runtime, trace->fold.ticks_per_second, thread,
+		                            records, count);
+	return trace_fold_add(&trace->fold, thread, records, count);
 }
 
 static struct error *read_record(struct yaml_trace *reader)

@@ -82,6 +82,10 @@ void note_left_out(const struct function_list *list)
 	if (hidden)
 		note("%s toolchain function%s hidden; --all shows %s.", figure_count(hidden).text,
 		     plural(hidden), hidden == 1 ? "it" : "them");
+	if (list->excluded.count)
+		note("%s function%s left out by LCOV_EXCL or GCOVR_EXCL markers; --all shows %s.",
+		     figure_count(list->excluded.count).text, plural(list->excluded.count),
+		     list->excluded.count == 1 ? "it" : "them");
 	if (list->ignored)
 		note("%s function%s left out by the ignore file.", figure_count(list->ignored).text,
 		     plural(list->ignored));

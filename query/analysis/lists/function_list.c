@@ -2,6 +2,7 @@
 
 #include "db/base/workers.h"
 #include "db/names/symbol_name.h"
+#include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/selection/identity.h"
 
@@ -229,13 +230,20 @@ enum reach reach_of_row(const struct function_list *list, const struct listed_fu
 
 // Filtering
 
-enum fate { FATE_DROPPED, FATE_IGNORED, FATE_HIDDEN, FATE_LISTED };
+enum fate { FATE_DROPPED, FATE_IGNORED, FATE_EXCLUDED, FATE_HIDDEN, FATE_LISTED };
 
 struct sifting {
 	struct function_list *list;
 	function_test *belongs;
 	uint8_t *fates;
 };
+
+static bool is_excluded(const struct function_list *list, const struct listed_function *row)
+{
+	struct member member = list->members.items[row->members.first];
+	const struct function *function = index_function(index_of(list, member), member.function);
+	return index_line_is_excluded(index_of(list, member), function->file, function->line);
+}
 
 static enum fate fate_of(const struct sifting *sifting, const struct listed_function *row,
                          struct function_text *text)
@@ -253,6 +261,8 @@ static enum fate fate_of(const struct sifting *sifting, const struct listed_func
 		if (!hidden && filter_ignores(filter, text->name, text->symbol, text->path))
 			return FATE_IGNORED;
 	}
+	if (!hidden && !filter->all && is_excluded(sifting->list, row))
+		return FATE_EXCLUDED;
 	return hidden ? FATE_HIDDEN : FATE_LISTED;
 }
 
@@ -281,6 +291,8 @@ static void sift_rows(struct function_list *list, function_test *belongs)
 		if (list->filter->statuses && !(list->filter->statuses >> status & 1))
 			continue;
 		list->hidden[status] += fates[i] == FATE_HIDDEN;
+		if (fates[i] == FATE_EXCLUDED)
+			VEC_PUSH(&list->excluded, list->functions.items[i]);
 		list->ignored += fates[i] == FATE_IGNORED;
 		if (fates[i] == FATE_LISTED)
 			list->functions.items[kept++] = list->functions.items[i];
@@ -378,6 +390,7 @@ void function_list_free(struct function_list *list)
 	if (list->reach)
 		reach_map_free(list->reach);
 	free(list->reach);
+	vec_free(&list->excluded);
 	vec_free(&list->members);
 	vec_free(&list->functions);
 	*list = (struct function_list){ 0 };

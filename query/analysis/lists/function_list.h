@@ -35,6 +35,7 @@ struct function_list {
 	uint32_t totals[STATUS_COUNT];         // rows that there would be without --status
 	uint32_t hidden[STATUS_COUNT];         // toolchain rows that --all would add
 	uint32_t ignored;                      // rows that the ignore file took out
+	VEC(struct listed_function) excluded;  // by LCOV_EXCL_LINE or its kin, on their first line
 };
 
 // Decides whether a function belongs in a list at all, before it is counted or filtered.

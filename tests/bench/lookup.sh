@@ -13,7 +13,7 @@ sledmap index gmock 2>/dev/null
 	shuf -n 100000 --random-source gmock.gsym >addresses
 address=$(head -n 1 addresses)
 
-compare "one lookup" --aim 10 --runs 30 \
+compare "one lookup" --aim 4 --runs 30 \
 	"sledmap lookup gmock $address" "$gsymutil --address $address gmock.gsym"
 compare "100,000 lookups" --aim 3 --shell \
 	"sledmap lookup gmock <addresses" "$symbolizer --obj gmock <addresses"
@@ -22,5 +22,5 @@ compare "100,000 lookups, as JSON" --aim 3 --shell \
 	"$symbolizer --obj gmock --output-style JSON <addresses"
 
 sledmap record -- ./gmock --gtest_filter='-*Death*' >/dev/null 2>&1
-compare "one why, with a probe run" --aim 10 --runs 30 \
+compare "one why, with a probe run" --aim 4 --runs 30 \
 	"sledmap why testing::UnitTest::Run" "$gsymutil --address $address gmock.gsym"

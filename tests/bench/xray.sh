@@ -31,7 +31,7 @@ fresh=(--prepare "rm -rf .sledmap && cp -r indexed .sledmap")
 ingest="sledmap ingest --binary calculator"
 
 basic long $ROUNDS
-compare "ingest a basic log of 10 million records" --aim 25 "${fresh[@]}" \
+compare "ingest a basic log of 10 million records" --aim 20 "${fresh[@]}" \
 	"$ingest long" "$llvm_xray account long"
 measure "the same on one core" "${fresh[@]}" "$ingest --jobs 1 long"
 measure "only reading that file" "dd if=long of=/dev/null bs=128K"

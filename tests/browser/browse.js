@@ -74,6 +74,8 @@ class Browser {
     if (id !== undefined) this.answers[id](message);
     else if (method === "Page.loadEventFired") this.loaded();
     else if (method === "Runtime.exceptionThrown") this.faults.push(JSON.stringify(params));
+    else if (method === "Runtime.consoleAPICalled" && params.type === "error")
+      this.faults.push(JSON.stringify(params.args));
     else if (method === "Log.entryAdded" && params.entry.level === "error")
       this.faults.push(params.entry.text);
     else if (

@@ -88,3 +88,16 @@ setup() {
 		'print:document.querySelectorAll(".above").length'
 	equal "$output" "$(one_a_line "Where the page-faults events were counted" true,true 19 0)"
 }
+
+@test "the groups are those of never-ran, and links lead to members, hosts, callers and their lines" {
+	compile export "$CLANG" -O1 -g reports/fees/export.c
+	sledmap record -- ./export
+	sledmap coverage --format html -o report.html
+	local open='wait:document.querySelector("#detail h2")?.textContent ==='
+	run -0 browse 'report.html#view=groups' 'text:#group-list .row > :is(.function, .form, .users, :nth-child(5))' \
+		key:Enter "$OPENED" 'text:.members a' 'click:.members a' "$open 'quote'" 'text:.inlined a' \
+		'click:.inlined a' "$open 'write_row'" 'text:.call a, .root a' 'click:.call .site' "$REVEALED" \
+		'text:.current code'
+	equal "$output" "$(query '.[] | .root, .reach, .referrers[0].name, .count' never-ran --groups 2>/dev/null
+		one_a_line quote write_row write_row export.c:11 export_all export_all export.c:18 $'\t\twrite_row(*words++);')"
+}

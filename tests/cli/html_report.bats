@@ -112,7 +112,7 @@ block() {
 	sledmap coverage --format html --run tag:shallow -o report.html
 	run -0 browse report.html text:#verdicts "$tabs" key:4 'text:#flame:not([hidden]) svg text'
 	contains "$output" "The run is not complete."
-	contains "$output" "$(block summary | jq -er '.runs[0].caveats[0].text')"
+	contains "$output" "$(block summary | jq -er '.runs[0].caveats[0].text' | tr -d '`')"
 	contains "$output" "Flame graph"
 	contains "$output" main
 
@@ -132,6 +132,10 @@ block() {
 	equal "$(browse report.html "$signs")" "The run is complete."
 	sledmap coverage plain audit --format html -o report.html
 	equal "$(browse report.html "$signs")" "There is no run of audit."
+	# shellcheck disable=SC2016 # for the inner shell
+	run -139 sledmap record -- sh -c './plain; kill -SEGV $$'
+	sledmap coverage plain --format html -o report.html
+	equal "$(browse report.html "$signs")" "Command failed, in 1 run:"
 }
 
 @test "the table searches, filters and sorts, and a row says what why says" {

@@ -22,6 +22,8 @@ need_x86_64() {
 	[[ $(first_note top) =~ $said && $(first_note stacks) =~ $said ]]
 	[[ $(query '.[0].reasons[0].text' why main) =~ $said ]]
 	lacks "$(sledmap why main)" brief
+	sledmap coverage --format html -o report.html
+	grep -q '"spoilsStacks":true' report.html
 
 	perf script | sledmap ingest --db text -
 	[[ $(first_note top --db text) =~ $said ]]

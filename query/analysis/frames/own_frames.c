@@ -23,7 +23,7 @@ static void folder_free(struct folder *folder)
 static bool is_own(const struct profile *profile, const struct index *index, uint32_t function)
 {
 	return index && function != NONE && profile_has_subject(profile, index) &&
-	       !(index_function(index, function)->flags & FUNCTION_TOOLCHAIN);
+	       !(index_function(index, function)->flags & FUNCTION_FOREIGN);
 }
 
 static bool row_is_own(const struct profile *profile, uint32_t row)

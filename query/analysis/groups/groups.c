@@ -92,46 +92,18 @@ static void list_objects(struct grouping *grouping)
 	}
 }
 
-static int compare_uses(const void *left, const void *right)
-{
-	const struct row_use *first = left, *second = right;
-	const struct referrer *one = &first->referrer, *other = &second->referrer;
-	const uint32_t pairs[][2] = {
-		{ first->edge.to, second->edge.to },    { one->kind, other->kind },
-		{ one->subject, other->subject },       { one->place.file, other->place.file },
-		{ one->place.line, other->place.line }, { one->function, other->function },
-		{ one->object, other->object },         { one->offset, other->offset },
-	};
-	for (size_t i = 0; i < COUNT_OF(pairs); i++)
-		if (pairs[i][0] != pairs[i][1])
-			return COMPARE(pairs[i][0], pairs[i][1]);
-	return 0;
-}
-
 // What comes into a group from outside can only lead to its root.
 static void list_referrers(struct grouping *grouping)
 {
 	struct source_graph *source = &grouping->source;
 	size_t count = 0;
-	VEC_EACH (use, &source->uses) {
-		if (grouping->group_of[use->edge.from] == grouping->group_of[use->edge.to])
-			continue;
-		const struct index *index = index_of(grouping, use->referrer.subject);
-		const struct line *line =
-		        use->offset == NONE
-		                ? NULL
-		                : index_line_at(index, index_facts(index)->code_base + use->offset);
-		if (line)
-			use->referrer.place =
-			        (struct call_site){ line->file, line->line, line->column };
-		source->uses.items[count++] = *use;
-	}
+	VEC_EACH (use, &source->uses)
+		if (grouping->group_of[use->edge.from] != grouping->group_of[use->edge.to])
+			source->uses.items[count++] = *use;
 	source->uses.count = count;
-	VEC_SORT(&source->uses, compare_uses);
+	source_graph_settle_uses(source);
 	struct groups *out = grouping->out;
 	VEC_EACH (use, &source->uses) {
-		if (use > source->uses.items && !compare_uses(use - 1, use))
-			continue;
 		extend(&out->groups.items[grouping->group_of[use->edge.to]].referrers,
 		       out->referrers.count);
 		VEC_PUSH(&out->referrers, use->referrer);

@@ -286,6 +286,43 @@ void source_graph_build(const struct function_list *list, const struct reference
 	adopt_unreferenced(source);
 }
 
+static int compare_uses(const void *left, const void *right)
+{
+	const struct row_use *first = left, *second = right;
+	const struct referrer *one = &first->referrer, *other = &second->referrer;
+	const uint32_t pairs[][2] = {
+		{ first->edge.to, second->edge.to },    { one->kind, other->kind },
+		{ one->subject, other->subject },       { one->place.file, other->place.file },
+		{ one->place.line, other->place.line }, { one->function, other->function },
+		{ one->object, other->object },         { one->offset, other->offset },
+	};
+	for (size_t i = 0; i < COUNT_OF(pairs); i++)
+		if (pairs[i][0] != pairs[i][1])
+			return COMPARE(pairs[i][0], pairs[i][1]);
+	return 0;
+}
+
+void source_graph_settle_uses(struct source_graph *source)
+{
+	VEC_EACH (use, &source->uses) {
+		const struct index *index =
+		        source->references->parts.items[use->referrer.subject].index;
+		const struct line *line =
+		        use->offset == NONE
+		                ? NULL
+		                : index_line_at(index, index_facts(index)->code_base + use->offset);
+		if (line)
+			use->referrer.place =
+			        (struct call_site){ line->file, line->line, line->column };
+	}
+	VEC_SORT(&source->uses, compare_uses);
+	size_t count = 0;
+	VEC_EACH (use, &source->uses)
+		if (!count || compare_uses(&source->uses.items[count - 1], use))
+			source->uses.items[count++] = *use;
+	source->uses.count = count;
+}
+
 void source_graph_free(struct source_graph *source)
 {
 	free(source->vertices);

@@ -29,6 +29,9 @@ void source_graph_build(const struct function_list *list, const struct reference
                         struct source_graph *source);
 void source_graph_free(struct source_graph *source);
 
+// Looks up the places of `uses`, sorts them by the row that they lead to, and drops repeats.
+void source_graph_settle_uses(struct source_graph *source);
+
 static inline uint32_t function_vertex(const struct source_graph *source, uint32_t subject,
                                        uint32_t function)
 {

@@ -30,6 +30,7 @@ EMBED_FILE(report_highlight_script, "query/output/html/page/highlight.js");
 EMBED_FILE(report_gutter_script, "query/output/html/page/gutter.js");
 EMBED_FILE(report_listing_script, "query/output/html/page/listing.js");
 EMBED_FILE(report_source_script, "query/output/html/page/source.js");
+EMBED_FILE(report_groups_script, "query/output/html/page/groups.js");
 EMBED_FILE(report_detail_script, "query/output/html/page/detail.js");
 EMBED_FILE(report_main_script, "query/output/html/page/main.js");
 
@@ -40,8 +41,8 @@ static const char *const scripts[] = {
 	report_data_script,   report_place_script,   report_search_script,  report_widgets_script,
 	report_list_script,   report_theme_script,   report_summary_script, report_trust_script,
 	report_tree_script,   report_treemap_script, report_table_script,   report_highlight_script,
-	report_gutter_script, report_listing_script, report_source_script,  report_detail_script,
-	report_main_script,
+	report_gutter_script, report_listing_script, report_source_script,  report_groups_script,
+	report_detail_script, report_main_script,
 };
 
 // Below this, and in a report of one block, data stays plain text, for grep and diff.
@@ -142,6 +143,9 @@ static void add_summary(struct text *out, const struct report *report)
 	SCOPED(text_free) struct text json = { 0 };
 	report_add_summary(&json, report);
 	add_block(out, report, "summary", &json);
+	text_truncate(&json, 0);
+	report_add_groups(&json, report);
+	add_block(out, report, "group-rows", &json);
 }
 
 static void write_data(struct output *output, const struct page *page, size_t part_count)

@@ -67,10 +67,13 @@ void report_init(struct report *report, const struct counted *counted,
 	report->title = title ? title : default_title(list->selection, &report->arena);
 	const struct selection *selection = list->selection;
 	report->explainers = xcalloc(selection->subjects.count, sizeof *report->explainers);
-	for (size_t i = 0; i < selection->subjects.count; i++)
+	for (size_t i = 0; i < selection->subjects.count; i++) {
 		explainer_init(&report->explainers[i], selection, &selection->subjects.items[i],
 		               &list->verdicts[i], list->filter);
+		report->explainers[i].reach = function_list_find_reach(list);
+	}
 	report_gather_files(report);
+	report_gather_links(report);
 	add_times(report);
 }
 
@@ -83,6 +86,10 @@ void report_free(struct report *report)
 		vec_free(&file->origin.facts);
 	vec_free(&report->files);
 	map_free(&report->file_numbers);
+	map_free(&report->member_rows);
+	row_referrers_free(&report->referrers);
+	groups_free(&report->groups);
+	vec_free(&report->grouped_rows);
 	free(report->rows);
 	arena_free(&report->arena);
 }
@@ -208,7 +215,9 @@ static void add_detail(struct text *json, const struct report *report,
 	json_add_strings(json, evidence, evidence_names(row->verdict.evidence, evidence));
 	text_add(json, ",[");
 	add_members_reasons(json, report, row);
-	text_add(json, "]]");
+	text_add_char(json, ']');
+	report_add_links(json, report, (size_t)(row - report->list->functions.items));
+	text_add_char(json, ']');
 }
 
 void report_add_rows(struct text *functions, struct text *details, const struct report *report,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/analysis/coverage/coverage.h"
+#include "query/analysis/groups/referrers.h"
 #include "query/analysis/profile/profile.h"
 #include "query/analysis/reasons/reasons.h"
 #include "query/output/html/source_text.h"
@@ -32,6 +33,10 @@ struct report {
 	VEC(struct report_file) files;
 	struct map file_numbers; // by a hash of the path
 	struct report_row *rows;
+	struct map member_rows; // by subject and function
+	struct row_referrers referrers;
+	struct groups groups;         // of the rows that never ran
+	vec_u32 grouped_rows;         // for each of those: its row in `list`
 	struct explainer *explainers; // for each subject
 	size_t blocks;
 	struct arena arena;
@@ -47,6 +52,14 @@ void report_add_summary(struct text *json, const struct report *report);
 
 // For report_init(): fills `files`, and the file of each row.
 void report_gather_files(struct report *report);
+
+// For report_init(): fills `referrers` and `groups`, and the maps that go with them.
+void report_gather_links(struct report *report);
+
+// Appends to a row's details its reach, some of its referrers, and the number of all.
+void report_add_links(struct text *json, const struct report *report, size_t row);
+
+void report_add_groups(struct text *json, const struct report *report);
 
 // A file's entry in the summary.
 void report_add_file(struct text *json, const struct report_file *file);

@@ -66,6 +66,7 @@ static void add_run(struct text *json, const struct run_entry *run)
 		json_add_text(json, "code", caveat->code);
 		json_add_text(json, "text", caveat->text);
 		json_add_bool(json, "hidesCalls", caveat->hides_calls);
+		json_add_bool(json, "spoilsStacks", caveat_spoils_stacks(caveat));
 		text_add_char(json, '}');
 	}
 	text_add(json, "]}");

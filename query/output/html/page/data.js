@@ -5,7 +5,7 @@
 /**
  * @typedef {{name: string, path: string, sha256: string, arch: string, debugInfo: string,
  *   tags: string[], notes: string[], runs: number, complete: boolean}} Binary
- * @typedef {{code: string, text: string, hidesCalls: boolean}} Caveat
+ * @typedef {{code: string, text: string, hidesCalls: boolean, spoilsStacks: boolean}} Caveat
  * @typedef {{id: string, kind: string, source: string, tags: string[], records: number,
  *   sampled: boolean, complete: boolean, caveats: Caveat[]}} Run
  * @typedef {{path: string, hasText: boolean, differs: boolean, notice: string, lines: Shares,
@@ -32,14 +32,31 @@
  * @property {?number} calls
  * @property {?number} self
  * @property {?number} total
+ * @property {Group} [group] if it never ran
+ *
+ * @typedef {object} Referrer A name stands for a function or a file that the report lacks.
+ * @property {string} kind
+ * @property {Fn | string} source
+ * @property {number | string} file
+ * @property {number} line
+ *
+ * @typedef {object} Group Functions that go together.
+ * @property {Fn[]} functions the root first
+ * @property {string[]} data
+ * @property {Referrer[]} referrers of the root, from outside
+ * @property {number} size
+ * @property {number} lines
+ * @property {?string} reach
  *
  * @typedef {{symbol: string, xrayId: number, copies: ?number, evidence: string[],
- *   reasons: string[]}} Detail
+ *   reasons: string[], reach: ?string, referrers: Referrer[], referrerCount: number}} Detail
  *
  * @typedef {object} Contents
  * @property {boolean} onlyChange whether the page shows only what a diff changed
  * @property {Fn[]} functions those that it shows
+ * @property {Fn[]} byId all of them
  * @property {Fn[][]} byFile all of them
+ * @property {Group[]} groups those that it shows, largest first
  * @property {string[]} names for each file, the end of its path that tells it from the others
  * @property {string} root
  * @typedef {Summary & Contents} Report
@@ -118,6 +135,36 @@ function inScope({ onlyChange }, { lines }) {
 }
 
 /**
+ * @param {Fn[]} functions by id
+ * @param {[string, number | string, number | string, number][]} rows
+ * @returns {Referrer[]}
+ */
+function referrersOf(functions, rows) {
+  return rows.map(([kind, source, file, line]) => ({
+    kind,
+    source: typeof source === "number" ? functions[source] : source,
+    file,
+    line,
+  }));
+}
+
+/**
+ * Also gives each function its group.
+ * @param {Fn[]} functions by id
+ * @returns {Promise<Group[]>}
+ */
+async function readGroups(functions) {
+  /** @type {[number, number, ?string, number[], string[], any[]][]} */
+  const rows = await readBlock("group-rows");
+  return rows.map(([size, lines, reach, ids, data, uses]) => {
+    const referrers = referrersOf(functions, uses);
+    const group = { size, lines, reach, functions: ids.map((id) => functions[id]), data, referrers };
+    for (const fn of group.functions) fn.group = group;
+    return group;
+  });
+}
+
+/**
  * @param {boolean} whole whether to show everything, though the report is of a change
  * @returns {Promise<Report>}
  */
@@ -155,11 +202,14 @@ async function readReport(whole) {
     });
     byFile[file].push(functions[id]);
   }
+  const groups = await readGroups(functions);
   return {
     ...summary,
     onlyChange,
     functions: functions.filter((fn) => inScope({ onlyChange }, fn)),
+    byId: functions,
     byFile,
+    groups: groups.filter((group) => group.functions.some((fn) => inScope({ onlyChange }, fn))),
     names: distinctNames(summary.files),
     root: commonDirectory(summary.files),
   };
@@ -185,8 +235,10 @@ async function readLines(report, file) {
  */
 async function readDetail(report, fn) {
   const rows = await readBlock(`details-${Math.floor(fn.id / report.blockRows)}`);
-  const [symbol, xrayId, copies, evidence, reasons] = rows[fn.id % report.blockRows];
-  return { symbol, xrayId, copies, evidence, reasons };
+  const row = rows[fn.id % report.blockRows];
+  const [symbol, xrayId, copies, evidence, reasons, reach, uses, referrerCount] = row;
+  const referrers = referrersOf(report.byId, uses);
+  return { symbol, xrayId, copies, evidence, reasons, reach, referrers, referrerCount };
 }
 
 /**

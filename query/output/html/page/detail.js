@@ -23,7 +23,7 @@ function prose(sentence) {
  * @param {Fn} fn
  * @param {Detail} detail
  */
-function factList(report, fn, { symbol, xrayId, copies, evidence }) {
+function factList(report, fn, { symbol, xrayId, copies, evidence, reach }) {
   const place = shortPath(report, fn.file) + (fn.line ? `:${fn.line}` : "");
   const source = { view: "source", ...placeOfFunction(report, fn) };
   const unit = report.measure?.isTime ? "" : ` ${report.measure?.name}`;
@@ -32,6 +32,7 @@ function factList(report, fn, { symbol, xrayId, copies, evidence }) {
     ["Declared", fn.file > 0 && link(".link", source, place)],
     ["Evidence", evidence.join(", ")],
     [report.onlyChange ? "Changed lines" : "Lines", describeShares(fn.lines)],
+    ["Reach", reach ? make("span", make("b", reach), `. ${REACHES.get(reach)}`) : "unknown"],
     ["Form", fn.form],
     ["Size", fn.size > 0 && figureBytes(fn.size)],
     ["Inlined copies", copies === null ? "unknown" : figureCount(copies)],
@@ -95,11 +96,15 @@ function instanceList(report, fn) {
  */
 async function describeFunction(report, fn) {
   const detail = await readDetail(report, fn);
+  // To delete a group, one edits all that refers to it from outside, and nothing within.
+  const outside = fn.group?.functions[0] === fn ? fn.group.referrers : null;
   return [
     make("h2", ...breakable(fn.label)),
     make("p.muted", STATUSES[fn.status].meaning),
     make("h3", "Why"),
     make("ul.reasons", ...detail.reasons.map((reason) => make("li", ...prose(reason)))),
+    ...groupSection(report, fn),
+    ...referrerLists(report, outside ?? detail.referrers, outside?.length ?? detail.referrerCount),
     make("h3", "Facts"),
     factList(report, fn, detail),
     ...instanceList(report, fn),

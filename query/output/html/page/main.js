@@ -13,13 +13,14 @@
  * @param {Report} report
  * @returns {Tab[]}
  */
-function tabsOf({ files, measure }) {
+function tabsOf({ files, measure, groups }) {
   /** @type {(Tab | false)[]} */
   const tabs = [
     { name: "overview", title: "Overview", View: Treemap },
     { name: "functions", title: "Functions", focus: "#function-list", View: FunctionTable },
     files.length > 1 && { name: "source", title: "Source", focus: "#code", View: SourceView },
     measure !== null && { name: "flame", title: "Flame graph", focus: "#flame svg" },
+    groups.length > 0 && { name: "groups", title: "Groups", focus: "#group-list", View: GroupTable },
   ];
   return tabs.flatMap((tab) => tab || []);
 }
@@ -85,8 +86,9 @@ class Page {
       navigate({ view: tab.name });
     } else if (key === "/") {
       event.preventDefault();
-      navigate({ view: "functions" });
-      /** @type {HTMLInputElement} */ (byId("search")).select();
+      const inGroups = view instanceof GroupTable;
+      if (!inGroups) navigate({ view: "functions" });
+      /** @type {HTMLInputElement} */ (byId(inGroups ? "group-search" : "search")).select();
     } else if ((key === "n" || key === "p") && view instanceof SourceView) {
       view.step(key === "n" ? 1 : -1);
     } else if (key === "t") {
@@ -119,6 +121,7 @@ async function start() {
 }
 
 start().catch((error) => {
+  console.error(error);
   byId("loading").hidden = false;
   byId("loading").textContent =
     `This report cannot be read: ${error.message}. It may be cut short, or the browser too old.`;

@@ -13,6 +13,8 @@
  * @property {?string} [status] the statuses that the table shows, with commas between
  * @property {?string} [sort] a column of the table, after a minus if it is reversed
  * @property {?string} [files] the search among files
+ * @property {?string} [groups] the search among groups
+ * @property {?string} [reach] that of the groups to show
  * @property {?string} [zoom] the key of the branch that the treemap shows
  * @property {?string} [area] what the treemap's areas show
  */

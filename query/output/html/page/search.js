@@ -64,7 +64,7 @@ function functionTest(report, word) {
 class SearchField {
   /**
    * @param {string} id
-   * @param {"search" | "files"} key
+   * @param {"search" | "files" | "groups"} key
    * @param {VirtualList<any>} list takes over at Enter or the down arrow
    */
   constructor(id, key, list) {

@@ -18,15 +18,19 @@ class SourceView {
     byId("file-unit").textContent = `${report.linesMeasured ? "Lines" : "Functions"} that ran`;
     /** @type {VirtualList<number>} */
     this.list = new VirtualList(byId("file-list"), {
-      cells: (file) => [
-        fileName(shortPath(report, file)),
-        ...shareCells(this.tallies[file][this.unit]),
-      ],
+      cells: (file) => this.cells(file),
       open: (file) => navigate(placeInFile(report, file)),
     });
     this.search = new SearchField("file-search", "files", this.list);
     byId("next-gap").addEventListener("click", () => this.step(1));
     byId("previous-gap").addEventListener("click", () => this.step(-1));
+  }
+
+  /** @param {number} file */
+  cells(file) {
+    const name = fileName(shortPath(this.report, file));
+    name.classList.toggle("unique", !this.report.names[file].includes("/"));
+    return [name, ...shareCells(this.tallies[file][this.unit])];
   }
 
   /**

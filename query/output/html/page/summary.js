@@ -30,7 +30,10 @@ function describeLeftOut({ hidden, ignored, narrowed, unbuilt }) {
   return [
     unbuilt.length ? `Changed, but in no selected binary: ${unbuilt.join(", ")}.` : "",
     narrowed ? "Filters narrowed this report." : "",
-    hidden ? `Left out: ${counted(hidden, "toolchain function")} (--all shows them).` : "",
+    hidden
+      ? `Left out: ${counted(hidden, "function")} of the toolchain, dependencies and tests ` +
+        "(--all shows them)."
+      : "",
     ignored ? `The ignore file took out ${counted(ignored, "function")}.` : "",
   ]
     .join(" ")

@@ -10,7 +10,7 @@ const MOST_NAMED = 3;
 function finding(tone, heading, text) {
   const sign = make("span.sign", { good: "✓", warning: "!", info: "i" }[tone]);
   sign.setAttribute("aria-hidden", "true");
-  return make(`div.finding.${tone}`, sign, make("p", make("b", heading), " ", text));
+  return make(`div.finding.${tone}`, sign, make("p", make("b", heading), " ", ...prose(text)));
 }
 
 /** What each kind of run can see, by the start of its name. */
@@ -143,8 +143,16 @@ function unmeasuredFindings({ runs, linesMeasured, files }) {
   return [finding("info", "There is no percentage of lines.", text)];
 }
 
+/** @param {Run[]} runs */
+function showFlameNotice(runs) {
+  const caveat = runs.flatMap((run) => run.caveats).find(({ spoilsStacks }) => spoilsStacks);
+  byId("flame-notice").hidden = !caveat;
+  byId("flame-notice").append(...prose(caveat?.text ?? ""));
+}
+
 /** @param {Report} report */
 function showTrust(report) {
+  showFlameNotice(report.runs);
   const warnings = [
     ...gapFindings(report),
     ...caveatFindings(report.runs, true),

@@ -22,12 +22,17 @@ struct recording recording_begin(enum run_kind kind, const char *program)
 // Silent stretches that touch become one, since every query reads them.
 static void add_probe(struct recorded_object *object, struct recorded_probe probe, bool is_stretch)
 {
-	struct recorded_probe *last = object->probes.count ? &VEC_LAST(&object->probes) : NULL;
-	if (is_stretch && last && !last->hit && !probe.hit &&
-	    last->offset + last->value == probe.offset)
-		last->value += probe.value;
-	else if (!last || last->offset < probe.offset)
-		VEC_PUSH(&object->probes, probe);
+	if (object->probes.count) {
+		struct recorded_probe *last = &VEC_LAST(&object->probes);
+		if (last->offset >= probe.offset)
+			return;
+		if (is_stretch && !last->hit && !probe.hit &&
+		    last->offset + last->value == probe.offset) {
+			last->value += probe.value;
+			return;
+		}
+	}
+	VEC_PUSH(&object->probes, probe);
 }
 
 static void add_probes(struct recorded_object *object, const struct plan *plan,

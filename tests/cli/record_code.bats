@@ -30,6 +30,7 @@ own_code() {
 
 @test "a program that patches its code finds it as compiled, and is not complete" {
 	own_code gcc
+	unchanged ./own_code break-in-text
 	unchanged ./own_code patch-text
 	contains "$(<said)" text-patched
 	lacks "$(statuses answer unreached)" never-ran

@@ -241,12 +241,20 @@ static void yield_sleds(const struct space *space, const struct mapping *mapping
 static void yield_text(struct task *task, struct mapping *mapping, uint64_t start, uint64_t end)
 {
 	struct session *session = task->space->session;
+	struct address_range before = mapping->yielded;
+	if (before.end) {
+		start = LESSER(start, before.start);
+		end = GREATER(end, before.end);
+	}
+	mapping->yielded = (struct address_range){ start, end };
 	bool had_hooks = false;
 	VEC_EACH (hook, &mapping->sites->hooks)
 		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
 	if (had_hooks)
 		stop_always(task);
-	mapping_disarm(task->space, mapping, start, end);
+	mapping_disarm(task->space, mapping, start, before.end ? before.start : end);
+	if (before.end)
+		mapping_disarm(task->space, mapping, before.end, end);
 	if (!mapping_probes(mapping, start, end).count)
 		return;
 	if (mapping->file->machine == EM_AARCH64)

@@ -111,6 +111,9 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 			cpu_jump(task->id, address);
 		return mended;
 	}
+	if (address >= mapping->yielded.start && address < mapping->yielded.end &&
+	    holds_breakpoint(space, address))
+		return false;
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
 	if (probe.count) {

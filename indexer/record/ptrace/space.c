@@ -1,6 +1,5 @@
 #include "indexer/record/ptrace/space.h"
 
-#include "indexer/binary/elf/address_range.h"
 #include "indexer/record/ptrace/cpu.h"
 #include "indexer/record/session/proc.h"
 #include "indexer/record/session/tally.h"

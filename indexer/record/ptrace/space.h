@@ -1,6 +1,7 @@
 // The memory of a process: which files are mapped in it as code, and the breakpoints in them.
 #pragma once
 
+#include "indexer/binary/elf/address_range.h"
 #include "indexer/record/ptrace/syscall_sites.h"
 #include "indexer/record/session/session.h"
 
@@ -12,9 +13,10 @@ struct mapping {
 	uint64_t bias; // added to link-time addresses
 	struct code_file *file;
 	const struct syscall_sites *sites;
-	struct binary_watch *watch; // NULL if it has no probes
-	bool hooked;                // its system calls have breakpoints
-	bool rewritten;             // the program may have written to it
+	struct binary_watch *watch;   // NULL if it has no probes
+	bool hooked;                  // its system calls have breakpoints
+	bool rewritten;               // the program may have written to it
+	struct address_range yielded; // where it has, so that any breakpoint there is its own
 };
 
 struct space {

@@ -52,3 +52,33 @@ chains() {
 	contains "$output" 'no function matches nonesuch'
 	refuses 2 'needs two functions' why --between main
 }
+
+@test "a call through a pointer has candidates: first from the tables that the caller uses" {
+	compile dispatch gcc -O2 -g why/dispatch.c
+	sledmap index dispatch
+	candidates() {
+		query '[.[] | "\(.basis) \(.frames[].name) \(.held_by)"] | sort | join(", ")' why --between "$1" leaf dispatch
+	}
+	equal "$(candidates dispatch)" "pointer also_in_table table [slot 1], pointer in_table table [slot 0]"
+	contains "$(candidates call_back)" "pointer stored_elsewhere main"
+	lacks "$(candidates call_back)" never_stored
+	contains "$(sledmap why --between dispatch leaf dispatch)" "(candidate: through a pointer in table [slot 0])"
+}
+
+@test "a call through a register that was loaded from the GOT is a direct one" {
+	need_rust
+	[[ $(uname -m) == x86_64 ]] || skip "only x86-64 calls through the GOT"
+	compile libregisters.so rustc -g -O --crate-type cdylib why/registers.rs
+	contains "$(objdump -d --disassemble=looping libregisters.so)" 'call   *%r'
+	sledmap index libregisters.so
+	equal "$(query '.[] | "\(.basis) \(.frames[].name)"' why --between looping leaf libregisters.so)" \
+		"code registers::middle"
+	equal "$(query '[.[].basis] | unique[]' why --between choosing '*leaf' libregisters.so)" pointer
+}
+
+@test "the parts of a function that gcc split are one frame" {
+	compile split gcc -O2 -g why/split.c
+	sledmap index split
+	equal "$(chains first checked split)" '[]'
+	equal "$(chains checked checked split)" ''
+}

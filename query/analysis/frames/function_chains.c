@@ -2,27 +2,83 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/frames/chain_goal.h"
+#include "query/analysis/frames/pointer_targets.h"
 
-enum { MOST_CHAINS = 100, MOST_BODIES = 8 };
+enum { MOST_CHAINS = 100, MOST_BODIES = 8, MOST_POINTER_BODIES = 3 };
+
+struct pointer_call {
+	uint32_t call, skipped_copies;
+};
 
 struct collector {
+	const struct index *index;
+	uint32_t caller, callee;
 	struct function_chains *found;
 	struct map seen;
+	uint32_t xref; // that the search is following, or NONE
+	VEC(struct pointer_call) pointer_calls;
 };
+
+static bool has_split_part(const struct index *index, uint32_t function)
+{
+	struct span bodies = index_function(index, function)->bodies;
+	for (uint32_t i = 0; i < bodies.count; i++)
+		if (body_is_split_part(index, *index_function_body(index, bodies.first + i)))
+			return true;
+	return false;
+}
+
+// The two parts of a function that gcc split are one frame of the source.
+static bool is_extra_part(const struct collector *collector, const hidden_frames *chain, size_t at)
+{
+	const struct hidden_frame *frame = &chain->items[at];
+	uint32_t next = at + 1 < chain->count ? frame[1].function : collector->callee;
+	if (frame->copy != NONE && copy_rejoins_split(collector->index, frame->copy))
+		return true;
+	return (frame->function == next || (!at && frame->function == collector->caller)) &&
+	       has_split_part(collector->index, frame->function);
+}
 
 static bool collect(void *context, const hidden_frames *chain)
 {
 	struct collector *collector = context;
 	struct function_chains *found = collector->found;
+	uint32_t first = (uint32_t)found->frames.count;
 	uint64_t key = 0;
-	VEC_EACH (frame, chain)
-		key = hash_combine(key, map_key(frame->function, frame->kind));
+	for (size_t at = 0; at < chain->count; at++) {
+		if (is_extra_part(collector, chain, at))
+			continue;
+		key = hash_combine(key, map_key(chain->items[at].function, chain->items[at].kind));
+		VEC_PUSH(&found->frames, chain->items[at]);
+	}
 	if (map_intern(&collector->seen, key, (uint32_t)found->chains.count) < found->chains.count)
-		return true;
-	VEC_PUSH(&found->chains,
-	         (struct span){ (uint32_t)found->frames.count, (uint32_t)chain->count });
-	VEC_APPEND(&found->frames, chain->items, chain->count);
+		found->frames.count = first;
+	else
+		VEC_PUSH(&found->chains,
+		         (struct function_chain){ { first, (uint32_t)found->frames.count - first },
+		                                  collector->xref == NONE ? BASIS_CODE
+		                                                          : BASIS_POINTER,
+		                                  collector->xref });
 	return found->chains.count < MOST_CHAINS;
+}
+
+// gcc's call from the first part of a function to the rest is none of the source's.
+static bool joins_parts(const struct index *index, uint32_t function, const struct call *call)
+{
+	return call->callee != NONE && index_body(index, call->callee)->function == function &&
+	       body_is_split_part(index, call->callee) &&
+	       body_host(index, call->caller) != call->callee;
+}
+
+static void search_call(struct chain_search *search, uint32_t call, uint32_t skipped_copies)
+{
+	struct collector *collector = search->context;
+	const struct call *row = index_call(search->index, call);
+	if (row->flags & CALL_INDIRECT)
+		VEC_PUSH(&collector->pointer_calls, (struct pointer_call){ call, skipped_copies });
+	else if (!joins_parts(search->index, collector->caller, row))
+		chain_search_from_call(search, call, skipped_copies);
 }
 
 static void search_body(struct chain_search *search, uint32_t body)
@@ -32,7 +88,7 @@ static void search_body(struct chain_search *search, uint32_t body)
 	host_calls(search->index, host, &calls);
 	chain_search_within(search, host, NONE);
 	for (size_t i = 0; i < calls.count && !search->stopped; i++)
-		chain_search_from_call(search, calls.items[i], 0);
+		search_call(search, calls.items[i], 0);
 }
 
 static void search_copy(struct chain_search *search, uint32_t copy)
@@ -47,7 +103,7 @@ static void search_copy(struct chain_search *search, uint32_t copy)
 		     call < index_call_count(index) && !search->stopped &&
 		     index_call(index, call)->offset - range->offset < range->size;
 		     call++)
-			chain_search_from_call(search, call, row->depth);
+			search_call(search, call, row->depth);
 	}
 }
 
@@ -63,10 +119,48 @@ static void search_function(struct chain_search *search, const struct function *
 		search_copy(search, *index_function_copy(index, function->copies.first + i));
 }
 
-static int compare_lengths(const void *left, const void *right)
+static void follow_pointer(struct chain_search *search, struct pointer_call call,
+                           const struct map *targets)
 {
-	const struct span *one = left, *other = right;
-	return COMPARE(map_key(one->count, one->first), map_key(other->count, other->first));
+	struct collector *collector = search->context;
+	VEC_EACH (host, &search->goal->open_ends) {
+		collector->xref = map_get(targets, *host);
+		if (collector->xref != NONE && !search->stopped)
+			chain_search_from_pointer(search, call.call, call.skipped_copies, *host);
+	}
+}
+
+static void follow_pointers(struct chain_search *search)
+{
+	struct collector *collector = search->context;
+	if (!search->goal->open_ends.count || !collector->pointer_calls.count)
+		return;
+	SCOPED(map_free) struct map targets = { 0 };
+	uint32_t last_host = NONE;
+	VEC_EACH (call, &collector->pointer_calls) {
+		uint32_t host = call_host(search->index, call->call);
+		if (host != last_host) {
+			map_free(&targets);
+			pointer_targets_near(search->index, host, &targets);
+		}
+		last_host = host;
+		follow_pointer(search, *call, &targets);
+	}
+	collector->found->has_open_calls = collector->found->chains.count;
+	if (collector->found->has_open_calls)
+		return;
+	pointer_targets_all(search->index, &targets);
+	VEC_EACH (call, &collector->pointer_calls)
+		follow_pointer(search, *call, &targets);
+}
+
+static int compare_chains(const void *left, const void *right)
+{
+	const struct function_chain *one = left, *other = right;
+	if (one->basis != other->basis)
+		return COMPARE(one->basis, other->basis);
+	return COMPARE(map_key(one->frames.count, one->frames.first),
+	               map_key(other->frames.count, other->frames.first));
 }
 
 void function_chains_find(const struct index *index, uint32_t caller, uint32_t callee,
@@ -74,7 +168,7 @@ void function_chains_find(const struct index *index, uint32_t caller, uint32_t c
 {
 	if (!index_body_code_count(index))
 		return;
-	struct collector collector = { found };
+	struct collector collector = { index, caller, callee, found, .xref = NONE };
 	// Without sleds there is no log, and every frame would count as hidden from it.
 	SCOPED(chain_search_free)
 	struct chain_search search = {
@@ -88,11 +182,16 @@ void function_chains_find(const struct index *index, uint32_t caller, uint32_t c
 	// Deepening step by step finds the short chains before the limits are used up.
 	do {
 		search.cut_short = false;
+		collector.pointer_calls.count = 0;
 		search_function(&search, index_function(index, caller));
 	} while (search.cut_short && !search.stopped && ++search.most_bodies <= MOST_BODIES);
-	found->cut_short = search.cut_short || search.stopped;
-	VEC_SORT(&found->chains, compare_lengths);
+	search.most_bodies = MOST_POINTER_BODIES;
+	bool cut_short = search.cut_short;
+	follow_pointers(&search);
+	found->cut_short = cut_short || search.stopped;
+	VEC_SORT(&found->chains, compare_chains);
 	map_free(&collector.seen);
+	vec_free(&collector.pointer_calls);
 }
 
 void function_chains_free(struct function_chains *found)

@@ -270,6 +270,13 @@ void chain_search_from_call(struct chain_search *search, uint32_t call, size_t s
 	follow_call(search, false);
 }
 
+void chain_search_from_pointer(struct chain_search *search, uint32_t call, size_t skipped_copies,
+                               uint32_t callee)
+{
+	start(search, call_host(search->index, call), call, skipped_copies);
+	arrive(search, callee, false);
+}
+
 void chain_search_within(struct chain_search *search, uint32_t host, uint32_t copy)
 {
 	start(search, host, NONE, 0);

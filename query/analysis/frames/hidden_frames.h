@@ -56,6 +56,10 @@ void chain_search_aim_at_function(struct chain_search *search, uint32_t function
 // Visits the chains that start with `call`, without the `skipped_copies` outermost copies there.
 void chain_search_from_call(struct chain_search *search, uint32_t call, size_t skipped_copies);
 
+// The same, for a call through a pointer that is supposed to lead to `callee`.
+void chain_search_from_pointer(struct chain_search *search, uint32_t call, size_t skipped_copies,
+                               uint32_t callee);
+
 // Visits the chains to the goal's copies inside `copy`, or with NONE anywhere in `host`.
 void chain_search_within(struct chain_search *search, uint32_t host, uint32_t copy);
 

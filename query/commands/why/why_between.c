@@ -1,9 +1,11 @@
 #include "query/commands/why/why_between.h"
 
 #include "db/base/note.h"
+#include "db/io/path.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/frames/function_chains.h"
+#include "query/analysis/reach/reference_graph.h"
 #include "query/analysis/selection/function_match.h"
 #include "query/output/text/json_text.h"
 #include "query/output/text/units.h"
@@ -17,6 +19,8 @@ static const struct column columns[] = {
 	{ "hidden", COL_COUNT },
 	{ "chain", COL_TEXT, SHOW_TABLE },
 	{ "frames", COL_JSON, SHOW_DATA },
+	{ "basis", COL_WORD, SHOW_DATA },
+	{ "held_by", COL_TEXT, SHOW_DATA },
 	{ 0 },
 };
 
@@ -25,12 +29,13 @@ struct chain_printer {
 	const struct filter *filter;
 	const struct subject *subject;
 	uint64_t listed;
-	bool caller_found, callee_found, cut_short;
-	struct text caller, callee, name, path, chain, json;
+	bool caller_found, callee_found, cut_short, has_open_calls;
+	struct text held_by, caller, callee, name, path, chain, json;
 };
 
 static void chain_printer_free(struct chain_printer *printer)
 {
+	text_free(&printer->held_by);
 	text_free(&printer->caller);
 	text_free(&printer->callee);
 	text_free(&printer->name);
@@ -68,9 +73,35 @@ static void add_frame_json(struct chain_printer *printer, const struct hidden_fr
 	text_add_char(json, '}');
 }
 
-static void print_chain(struct chain_printer *printer, const hidden_frames *frames,
-                        struct span chain)
+static void add_holder(const struct index *index, const struct xref *xref, struct text *out)
 {
+	if (xref->holder < index_body_count(index))
+		index_add_function_name(index, index_body(index, xref->holder)->function, out);
+	else
+		data_object_add_slot(index, xref->holder - index_body_count(index), xref->offset,
+		                     out);
+}
+
+static void add_basis(struct chain_printer *printer, const struct function_chain *chain)
+{
+	const struct index *index = printer->subject->index;
+	text_truncate(&printer->held_by, 0);
+	if (chain->basis == BASIS_POINTER) {
+		add_holder(index, index_xref(index, chain->xref), &printer->held_by);
+		text_format(&printer->chain, "  (candidate: through a pointer in %s)",
+		            text_string(&printer->held_by));
+	} else if (chain->basis == BASIS_SOURCE) {
+		text_format(&printer->chain, "  (candidate: the call at %s:%u left no instruction)",
+		            path_name(index_file_path(index, chain->place.file)),
+		            chain->place.line);
+	}
+}
+
+static void print_chain(struct chain_printer *printer, const hidden_frames *frames,
+                        const struct function_chain *found)
+{
+	static const char *const bases[] = { "code", "pointer", "source" };
+	struct span chain = found->frames;
 	text_truncate(&printer->chain, 0);
 	text_truncate(&printer->json, 0);
 	name_add_bare(&printer->chain, text_string(&printer->caller));
@@ -86,14 +117,18 @@ static void print_chain(struct chain_printer *printer, const hidden_frames *fram
 	text_add(&printer->chain, " > ");
 	name_add_bare(&printer->chain, text_string(&printer->callee));
 	text_add_char(&printer->json, ']');
-	rows_add(printer->rows, (struct cell[]){
-	                                cell_text(text_string(&printer->caller)),
-	                                cell_text(text_string(&printer->callee)),
-	                                cell_text(binary_name(printer->subject->entry)),
-	                                cell_number(chain.count),
-	                                cell_text(text_string(&printer->chain)),
-	                                cell_text(text_string(&printer->json)),
-	                        });
+	add_basis(printer, found);
+	rows_add(printer->rows,
+	         (struct cell[]){
+	                 cell_text(text_string(&printer->caller)),
+	                 cell_text(text_string(&printer->callee)),
+	                 cell_text(binary_name(printer->subject->entry)),
+	                 cell_number(chain.count),
+	                 cell_text(text_string(&printer->chain)),
+	                 cell_text(text_string(&printer->json)),
+	                 cell_text(bases[found->basis]),
+	                 cell_text(printer->held_by.length ? printer->held_by.data : NULL),
+	         });
 	printer->listed++;
 }
 
@@ -103,12 +138,13 @@ static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t 
 	SCOPED(function_chains_free) struct function_chains found = { 0 };
 	function_chains_find(index, caller, callee, &found);
 	printer->cut_short |= found.cut_short;
+	printer->has_open_calls |= found.has_open_calls;
 	if (!found.chains.count)
 		return;
 	name_of(index, caller, &printer->caller);
 	name_of(index, callee, &printer->callee);
 	VEC_EACH (chain, &found.chains)
-		print_chain(printer, &found.frames, *chain);
+		print_chain(printer, &found.frames, chain);
 }
 
 static void print_subject(struct chain_printer *printer, const char *const *patterns)
@@ -134,8 +170,12 @@ static void explain_shortfall(const struct chain_printer *printer, const char *c
 	else if (printer->cut_short)
 		note("the search stopped at its limits, so there may be more chains; name single "
 		     "functions that are nearer to each other");
+	else if (printer->has_open_calls)
+		note("%s also calls through pointers whose targets are not known, so there may be more "
+		     "chains",
+		     patterns[0]);
 	else if (!printer->listed)
-		note("no chain of hidden frames leads from %s to %s. The call may go through a pointer, "
+		note("no chain of hidden frames leads from %s to %s. The call may go through "
 		     "a library or a frame that traces do show; `sledmap why` on the callee lists its callers.",
 		     patterns[0], patterns[1]);
 }

@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""usage: chains.py PLAIN OPTIMISED DETAILS
+
+Asks `why --between` about call edges that a trace of PLAIN has and one of OPTIMISED lacks. The
+store holds both traces. Prints a row of figures, lists each miss in DETAILS, and fails if a chain
+that is given as certain is false.
+"""
+
+import json
+import random
+import re
+import subprocess
+import sys
+from collections import Counter
+from itertools import pairwise
+
+SAMPLE = 200
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def ask(*arguments):
+    return [json.loads(line) for line in output("sledmap", *arguments, "--format", "jsonl").splitlines()]
+
+
+def traced_edges(binary):
+    return {edge for row in ask("stacks", "--all", binary) for edge in pairwise(row["stack"])}
+
+
+def static_edges(binary, name_of):
+    """Each function, with those whose address or GOT slot its instructions name."""
+    symbol_at = {
+        int(words[0], 16): words[2]
+        for words in map(str.split, output("nm", "--defined-only", binary).splitlines())
+    }
+    for place, value in re.findall(r"^(\w+) +\w+ R_\w+_RELATIVE +(\w+)", output("readelf", "-rW", binary), re.M):
+        symbol_at[int(place, 16)] = symbol_at.get(int(value, 16))
+    edges, caller = set(), None
+    for line in output("objdump", "-d", "--no-show-raw-insn", binary).splitlines():
+        if head := re.match(r"\w+ <(.*)>:$", line):
+            caller = name_of.get(head[1])
+        elif operand := re.search(r"([0-9a-f]+) <[^>]*>$", line):
+            edges.add((caller, name_of.get(symbol_at.get(int(operand[1], 16)))))
+    return edges
+
+
+def main(plain, optimised, details):
+    functions = ask("functions", "--all", plain)
+    name_of = {symbol: row["name"] for row in functions for symbol in row["symbols"]}
+    logged = {row["name"] for row in functions if row["xray_id"]}
+    own = {row["name"] for row in functions if not row["toolchain"]}
+    symbol_of = {row["name"]: row["symbol"] for row in ask("functions", "--all", optimised)}
+    traced = traced_edges(plain)
+    true_edges = traced | static_edges(plain, name_of)
+    missing = sorted(edge for edge in traced - traced_edges(optimised) if own.issuperset(edge))
+    edges = random.Random(0).sample(missing, min(SAMPLE, len(missing)))
+
+    counts = Counter()
+    with open(details, "w") as misses:
+        for edge in edges:
+            if not all(name in symbol_of for name in edge):
+                counts["absent"] += 1
+                print("absent", *edge, sep="\t", file=misses)
+                continue
+            bases = set()
+            for row in ask("why", "--between", *(symbol_of[name] for name in edge), optimised):
+                # What is inlined or has no sled even in the plain build is in no trace of it.
+                chain = [edge[0], *(f["name"] for f in row["frames"] if f["name"] in logged), edge[1]]
+                if tuple(chain) == edge:
+                    bases.add(row["basis"])
+                elif not true_edges.issuperset(pairwise(chain)):
+                    kind = "false" if row["basis"] == "code" else "unconfirmed"
+                    counts[kind] += 1
+                    print(kind, *chain, sep="\t", file=misses)
+            found = "code" if "code" in bases else "candidate" if bases else "missed"
+            counts[found] += 1
+            if found != "code":
+                print(found, *edge, sep="\t", file=misses)
+    figures = [counts[key] for key in ("code", "candidate", "missed", "absent", "false", "unconfirmed")]
+    print(f"{optimised.rsplit('/')[-1]:<18}", *(f"{n:>11}" for n in (len(edges), *figures)))
+    return counts["false"] != 0
+
+
+sys.exit(main(*sys.argv[1:]))

@@ -8,6 +8,17 @@ void note_lines(const struct counted *counted)
 {
 	if (counted->all_lines.files.count && !counted->all_lines.measured)
 		note("no selected run watched lines, so there is no percentage of lines. " NO_LINES_REMEDY);
+	const struct line_list *all = &counted->all_lines;
+	if (all->outdated)
+		note("some binaries were built from other versions of %s source file%s; only the lines of the newest count.",
+		     figure_count(all->outdated).text, plural(all->outdated));
+	uint64_t unproved = 0;
+	VEC_EACH (file, &counted_lines(counted)->files)
+		VEC_EACH (line, &file->lines)
+			unproved += line->verdict.doubt == DOUBT_NO_SOURCE && !file->has_source;
+	if (unproved)
+		note("%s line%s only not-seen for want of the source that was compiled. `sledmap index --source-dir DIR BINARY` adds it.",
+		     figure_count(unproved).text, unproved == 1 ? " is" : "s are");
 	if (!counted->patch)
 		return;
 	SCOPED(vec_free) vec_string unbuilt = { 0 };

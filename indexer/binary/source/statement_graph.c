@@ -175,6 +175,7 @@ static void store_dominators(struct statement_graph *graph)
 	for (uint32_t row = 0; row < root; row++)
 		if (statement_at(graph, row)->flags & STATEMENT_ENTRY)
 			VEC_PUSH(&flow->edges, (struct edge){ root, row });
+	VEC_APPEND(&flow->edges, graph->hidden.items, graph->hidden.count);
 	flow->node_count = root + 1;
 	graph_find_dominators(flow, root);
 	for (uint32_t row = 0; row < root; row++)
@@ -198,7 +199,7 @@ void statement_graph_finish(struct statement_graph *graph, uint32_t last_token)
 		         (struct statement){ last->line, (uint16_t)column, STATEMENT_OUTSIDE });
 	}
 	graph->first = graph->out->rows.count;
-	graph->graph.edges.count = 0;
+	graph->graph.edges.count = graph->hidden.count = 0;
 	graph->too_deep = false;
 	graph->depth = 0;
 }
@@ -211,6 +212,7 @@ void statements_read(const struct tokens *tokens, struct statements *statements)
 	else if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)
 		statements_read_rust(&graph);
 	graph_free(&graph.graph);
+	vec_free(&graph.hidden);
 }
 
 void statements_free(struct statements *statements)

@@ -35,7 +35,8 @@ struct statement_graph {
 	size_t first; // the row of `out` that is row 0 here
 	struct function_state function;
 	struct graph graph;
-	unsigned depth; // of the parser's recursion
+	VEC(struct edge) hidden; // edges that a macro may add: they only weaken the dominators
+	unsigned depth;          // of the parser's recursion
 	bool too_deep;
 };
 

@@ -240,7 +240,6 @@ static uint64_t label_key(const struct parser *parser, uint32_t name)
 	return map_key(parser->graph->function.entry, parser->list[name].hash);
 }
 
-// A macro may hold a `goto`, or stand for `case`, so the entry leads to every label.
 static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
@@ -248,12 +247,17 @@ static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
 	while (choice && choice->is_loop)
 		choice = choice->outer;
 	bool is_case = choice && parser->list[at].keyword == KEY_CASE;
-	jumps_reopen(graph, jumps_from(graph, is_case ? choice->head : graph->function.entry));
-	uint32_t row = statement_begin(graph, at, 0);
-	if (is_case)
+	uint32_t row = statement_count(graph);
+	if (is_case) {
+		jumps_reopen(graph, jumps_from(graph, choice->head));
 		choice->has_default |= parser->list[at + 1].kind == ':';
-	else
+	} else {
 		map_put(&parser->labels, label_key(parser, at), row);
+		// A macro may hold a `goto`, or stand for `case`.
+		VEC_PUSH(&graph->hidden, (struct edge){ graph->function.entry, row });
+	}
+	jumps_land(graph, jumps_take_open(graph), row);
+	statement_begin_apart(graph, at, 0);
 	at = find_sign(parser->list, at, end, ':');
 	return at + (at < end);
 }

@@ -90,8 +90,13 @@ static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end)
 	struct statement_graph *graph = parser->graph;
 	const struct token *list = parser->list;
 	statement_echo(graph, at, statement_count(graph) + 1);
-	while (at < end && list[at].kind != TOKEN_FAT_ARROW && list[at].keyword != KEY_IF)
-		at = token_skip(list, at);
+	// Several tests may lead to an arm that takes the rest, or has alternatives.
+	bool joins = list[at + 1].kind == TOKEN_FAT_ARROW;
+	for (; at < end && list[at].kind != TOKEN_FAT_ARROW && list[at].keyword != KEY_IF;
+	     at = token_skip(list, at))
+		joins |= list[at].kind == '|';
+	if (joins)
+		jumps_reopen(graph, jumps_copy_open(graph));
 	if (at < end && list[at].keyword == KEY_IF) {
 		begin_row(parser, at, 0);
 		at = read_expression(parser, at + 1, end, IN_GROUP);

@@ -112,7 +112,7 @@ void changed_lines(const struct line_list *all, const struct patch *patch,
 		if (patched.items[i] == NONE)
 			continue;
 		const struct listed_file *file = &all->files.items[i];
-		struct listed_file kept = { file->path, file->relative };
+		struct listed_file kept = { file->path, file->relative, file->has_source };
 		VEC_EACH (change, &patch->files.items[patched.items[i]].changes) {
 			const struct listed_line *first = listed_line_from(file, change->first);
 			VEC_APPEND(&kept.lines, first,

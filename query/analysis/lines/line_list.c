@@ -1,15 +1,80 @@
 #include "query/analysis/lines/line_list.h"
 
 #include "db/base/search.h"
+#include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/lines/statement_flow.h"
+
+// The binary that a file's source is taken from.
+struct version {
+	const struct index *index;
+	uint32_t file;
+	bool has_older;
+};
 
 struct gathering {
 	const struct filter *filter;
 	struct line_list *list;
-	struct map files; // by the hash of a path
+	struct map newest;                   // by the hash of an unmapped path, to a row of `known`
+	VEC(struct version) known, versions; // the second for each listed file
+	struct map files; // by the hash of a path, or of a file's name and content
 	struct spots spots;
 };
+
+static void gathering_free(struct gathering *gathering)
+{
+	map_free(&gathering->newest);
+	vec_free(&gathering->known);
+	vec_free(&gathering->versions);
+	map_free(&gathering->files);
+	spots_free(&gathering->spots);
+}
+
+// NULL if it was not read.
+static const struct source_facts *source_of(struct version version)
+{
+	const struct source_facts *source = version.file < index_source_count(version.index)
+	                                            ? index_source(version.index, version.file)
+	                                            : NULL;
+	return source && source_was_read(source) ? source : NULL;
+}
+
+static void learn_versions(struct gathering *gathering, const struct index *index)
+{
+	for (uint32_t row = 1; row < index_file_count(index); row++) {
+		struct version own = { index, row };
+		if (!source_of(own))
+			continue;
+		uint32_t fresh = (uint32_t)gathering->known.count;
+		uint32_t known = map_intern(&gathering->newest,
+		                            hash_string(index_file_path(index, row)), fresh);
+		if (known == fresh)
+			VEC_PUSH(&gathering->known, own);
+		else if (source_of(own)->built_ns >
+		         source_of(gathering->known.items[known])->built_ns)
+			gathering->known.items[known] = own;
+	}
+}
+
+// An edit moves lines, so those of two versions of a file must not be joined. False for an old one.
+static bool take_newest(struct gathering *gathering, struct version *version)
+{
+	uint32_t known = map_get(&gathering->newest,
+	                         hash_string(index_file_path(version->index, version->file)));
+	if (known == NONE)
+		return true;
+	struct version *newest = &gathering->known.items[known];
+	bool is_old =
+	        source_of(*version)
+	                ? source_of(*version)->content_hash != source_of(*newest)->content_hash
+	                : version->file < index_source_count(version->index) &&
+	                          index_source(version->index, version->file)->status ==
+	                                  SOURCE_EDITED;
+	gathering->list->outdated += is_old && !newest->has_older;
+	newest->has_older |= is_old;
+	*version = *newest;
+	return !is_old;
+}
 
 static uint32_t number_file(struct gathering *gathering, const struct index *index, uint32_t row)
 {
@@ -19,18 +84,27 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 		return NONE;
 	SCOPED(text_free) struct text mapped = { 0 };
 	const char *path = filter_map_path(filter, index_file_path(index, row), &mapped);
-	if (!filter_passes_path(filter, path))
+	struct version version = { index, row };
+	if (!filter_passes_path(filter, path) || !take_newest(gathering, &version))
 		return NONE;
 	struct line_list *list = gathering->list;
-	uint32_t fresh = (uint32_t)list->files.count;
-	uint32_t number = map_intern(&gathering->files, hash_string(path), fresh);
 	const char *relative = mapped.data ? path : index_string(index, file->relative);
-	if (number == fresh)
-		VEC_PUSH(&gathering->spots.graphs, source_graph_of(index, row));
-	if (number == fresh)
-		VEC_PUSH(&list->files,
-		         (struct listed_file){ arena_string(&list->arena, path),
-		                               arena_string(&list->arena, relative) });
+	uint32_t fresh = (uint32_t)list->files.count;
+	uint32_t number = map_get(&gathering->files, hash_string(path));
+	// Two checkouts of a project have the same file under different paths.
+	if (number == NONE && source_of(version) && gathering->newest.count)
+		number = map_intern(
+		        &gathering->files,
+		        hash_combine(hash_string(relative), source_of(version)->content_hash),
+		        fresh);
+	number = map_intern(&gathering->files, hash_string(path), number == NONE ? fresh : number);
+	if (number == fresh) {
+		VEC_PUSH(&gathering->versions, version);
+		VEC_PUSH(&gathering->spots.graphs, source_graph_of(version.index, version.file));
+		VEC_PUSH(&list->files, (struct listed_file){ arena_string(&list->arena, path),
+		                                             arena_string(&list->arena, relative),
+		                                             source_of(version) != NULL });
+	}
 	return number;
 }
 
@@ -50,7 +124,7 @@ static uint32_t *gather_spots(struct gathering *gathering, struct verdicts *verd
 }
 
 // Joins the spots of one line, and returns the first of the next.
-static const struct spot *add_line(struct line_list *list, const struct spot *first,
+static const struct spot *add_line(struct gathering *gathering, const struct spot *first,
                                    const struct spot *end)
 {
 	struct listed_line line = { first->line, { STATUS_NEVER_RAN } };
@@ -74,8 +148,11 @@ static const struct spot *add_line(struct line_list *list, const struct spot *fi
 		line.blocks_ran++;
 	}
 	line.blocks = GREATER(line.blocks, 1);
+	struct line_list *list = gathering->list;
+	struct version version = gathering->versions.items[first->file];
 	list->measured |= line.measured;
-	if (has_code)
+	if (has_code && (gathering->filter->all ||
+	                 !index_line_is_excluded(version.index, version.file, line.line)))
 		VEC_PUSH(&list->files.items[first->file].lines, line);
 	return spot;
 }
@@ -87,9 +164,7 @@ static void make_lines(struct gathering *gathering)
 	spots_judge(&gathering->spots);
 	const struct spot *spots = gathering->spots.list.items;
 	for (size_t next = 0, count = gathering->spots.list.count; next < count;)
-		next = (size_t)(add_line(list, spots + next, spots + count) - spots);
-	spots_free(&gathering->spots);
-	map_free(&gathering->files);
+		next = (size_t)(add_line(gathering, spots + next, spots + count) - spots);
 
 	size_t kept = 0;
 	VEC_EACH (file, &list->files)
@@ -99,14 +174,22 @@ static void make_lines(struct gathering *gathering)
 	VEC_SORT(&list->files, compare_string); // by its first field
 }
 
+static void add_members(const struct function_list *functions, const struct listed_function *row,
+                        vec_u32 *listed)
+{
+	const struct member *members = &functions->members.items[row->members.first];
+	for (uint32_t i = 0; i < row->members.count; i++)
+		VEC_PUSH(&listed[members[i].subject], members[i].function);
+}
+
 vec_u32 *function_rows_by_subject(const struct function_list *functions)
 {
 	vec_u32 *listed = xcalloc(functions->selection->subjects.count, sizeof *listed);
-	VEC_EACH (row, &functions->functions) {
-		const struct member *members = &functions->members.items[row->members.first];
-		for (uint32_t i = 0; i < row->members.count; i++)
-			VEC_PUSH(&listed[members[i].subject], members[i].function);
-	}
+	VEC_EACH (row, &functions->functions)
+		add_members(functions, row, listed);
+	// A marker on a function's first line says nothing of its other lines.
+	VEC_EACH (row, &functions->excluded)
+		add_members(functions, row, listed);
 	return listed;
 }
 
@@ -115,7 +198,9 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 	size_t count = functions->selection->subjects.count;
 	*list = (struct line_list){ 0 };
 	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
-	struct gathering gathering = { functions->filter, list };
+	SCOPED(gathering_free) struct gathering gathering = { functions->filter, list };
+	VEC_EACH (subject, &functions->selection->subjects)
+		learn_versions(&gathering, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);
 	for (size_t i = 0; i < count; i++) {
 		list->last_lines[i] = gather_spots(&gathering, &functions->verdicts[i], &listed[i]);
@@ -128,7 +213,7 @@ void line_list_of_functions(struct verdicts *verdicts, const struct filter *filt
                             const vec_u32 *functions, struct line_list *list)
 {
 	*list = (struct line_list){ 0 };
-	struct gathering gathering = { filter, list };
+	SCOPED(gathering_free) struct gathering gathering = { filter, list };
 	(void)gather_spots(&gathering, verdicts, functions);
 	make_lines(&gathering);
 }
@@ -138,12 +223,10 @@ void line_list_of_files(const struct selection *selection, const struct filter *
 {
 	*list = (struct line_list){ 0 };
 	struct filter open = { .path_mappings = filter->path_mappings, .all = true };
-	struct gathering gathering = { &open, list };
+	SCOPED(gathering_free) struct gathering gathering = { &open, list };
 	VEC_EACH (subject, &selection->subjects)
 		for (uint32_t row = 0; row < index_file_count(subject->index); row++)
 			(void)number_file(&gathering, subject->index, row);
-	map_free(&gathering.files);
-	spots_free(&gathering.spots);
 	VEC_SORT(&list->files, compare_string);
 }
 

@@ -14,8 +14,9 @@ struct listed_line {
 };
 
 struct listed_file {
-	const char *path;              // after --path-map, as function_list_describe() gives it
-	const char *relative;          // to its binary's build root, unless the path was mapped
+	const char *path;     // after --path-map, as function_list_describe() gives it
+	const char *relative; // to its binary's build root, unless the path was mapped
+	bool has_source;
 	VEC(struct listed_line) lines; // ascending
 };
 
@@ -23,12 +24,13 @@ struct listed_file {
 struct line_list {
 	VEC(struct listed_file) files; // by path
 	bool measured;                 // some line is
-	uint32_t **last_lines;         // for each subject, for each of its functions
+	uint32_t outdated; // files of which a binary has an older version, whose lines are left out
+	uint32_t **last_lines; // for each subject, for each of its functions
 	struct arena arena;
 };
 
 // A line is listed if it belongs to a listed function, and the filter passes the line's own file.
-// Each file has some line.
+// Each file has some line. Only --all lists those that LCOV_EXCL_LINE and its kin leave out.
 void line_list_build(const struct function_list *functions, struct line_list *list);
 
 // The same for some functions of one binary.

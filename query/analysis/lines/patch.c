@@ -2,17 +2,19 @@
 
 #include "db/base/limits.h"
 #include "db/base/map.h"
+#include "db/io/byte_order_mark.h"
+#include "db/io/input.h"
 #include "db/io/path.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 struct parser {
-	struct input *input;
+	struct text text;
+	size_t next; // the offset of the next line
 	struct patch *patch;
 	struct text line;
 	uint64_t line_number;
-	bool ended;
 	bool has_text, has_header;
 	bool from_git, has_prefixes; // by the last "diff" line
 	bool in_file, file_is_deleted;
@@ -21,6 +23,7 @@ struct parser {
 
 static void parser_free(struct parser *parser)
 {
+	text_free(&parser->text);
 	text_free(&parser->line);
 	map_free(&parser->paths);
 }
@@ -31,16 +34,19 @@ static struct error *refuse(const struct parser *parser, const char *cause, cons
 	                  "%s", hint);
 }
 
-static struct error *next_line(struct parser *parser)
+// False at the end.
+static bool next_line(struct parser *parser)
 {
-	const char *line;
-	size_t length;
-	TRY(input_line(parser->input, LIMIT_DIFF_LINE_BYTES, &line, &length));
-	parser->ended = !line;
-	parser->line_number += line != NULL;
+	if (parser->next >= parser->text.length)
+		return false;
+	const char *line = parser->text.data + parser->next;
+	const char *end = memchr(line, '\n', parser->text.length - parser->next);
+	size_t length = end ? (size_t)(end - line) : parser->text.length - parser->next;
+	parser->next += length + 1;
+	parser->line_number++;
 	text_truncate(&parser->line, 0);
-	text_add_bytes(&parser->line, line, length);
-	return NULL;
+	text_add_bytes(&parser->line, line, length - (length && line[length - 1] == '\r'));
+	return true;
 }
 
 // git and diff quote a path as a C string.
@@ -154,14 +160,13 @@ static struct error *read_hunk(struct parser *parser)
 	if (line < end_of_changes(parser))
 		return refuse(parser, "hunks are out of order", again);
 	while (old.count || new.count) {
-		TRY(next_line(parser));
+		bool ended = !next_line(parser);
 		// Editors and mailers trim the blank that starts an empty line of context.
 		int mark = parser->line.length ? parser->line.data[0] : ' ';
 		bool in_old = mark == ' ' || mark == '-', in_new = mark == ' ' || mark == '+';
-		if (mark == '\\') // "No newline at end of file"
+		if (mark == '\\' && !ended) // "No newline at end of file"
 			continue;
-		if (parser->ended || (!in_old && !in_new) || in_old > old.count ||
-		    in_new > new.count)
+		if (ended || (!in_old && !in_new) || in_old > old.count || in_new > new.count)
 			return refuse(parser,
 			              "a hunk does not have the lines that its header counts",
 			              again);
@@ -196,27 +201,38 @@ static struct error *read_line(struct parser *parser)
 	return NULL;
 }
 
-struct error *patch_parse(struct input *input, struct patch *patch)
+struct error *patch_parse(const void *bytes, size_t size, struct patch *patch)
 {
-	SCOPED(parser_free) struct parser parser = { input, patch };
-	TRY(next_line(&parser));
-	while (!parser.ended) {
+	SCOPED(parser_free) struct parser parser = { .patch = patch };
+	text_add_file(&parser.text, bytes, size);
+	while (next_line(&parser))
 		TRY(read_line(&parser));
-		TRY(next_line(&parser));
-	}
-	if (input->cut_short)
-		return error_new(ERR_INPUT, "the compressed diff is cut short");
 	if (parser.has_text && !parser.has_header)
 		return error_hint(error_new(ERR_INPUT, "not a unified diff"),
-		                  "Write one with `git diff --no-color` or `diff -u`, in UTF-8.");
+		                  "Write one with `git diff --no-color` or `diff -u`.");
 	return NULL;
+}
+
+static struct error *read_whole(const char *path, struct patch *patch)
+{
+	SCOPED(input_close) struct input input = { 0 };
+	TRY(input_open(path, &input));
+	while (!input.ended && input.available <= LIMIT_DIFF_LINE_BYTES)
+		TRY(input_fill(&input,
+		               LESSER(2 * input.available, (size_t)LIMIT_DIFF_LINE_BYTES) + 1));
+	if (input.available > LIMIT_DIFF_LINE_BYTES)
+		return error_hint(error_new(ERR_INPUT,
+		                            "the diff is larger than the limit of %d MiB",
+		                            LIMIT_DIFF_LINE_BYTES >> 20),
+		                  "Leave data out of it: git diff BASE...HEAD -- src");
+	if (input.cut_short)
+		return error_new(ERR_INPUT, "the compressed diff is cut short");
+	return patch_parse(input.data, input.available, patch);
 }
 
 struct error *patch_read(const char *path, struct patch *patch)
 {
-	SCOPED(input_close) struct input input = { 0 };
-	struct error *err = input_open(path, &input);
-	return error_wrap(err ? err : patch_parse(&input, patch), "%s",
+	return error_wrap(read_whole(path, patch), "%s",
 	                  strcmp(path, "-") ? path : "standard input");
 }
 

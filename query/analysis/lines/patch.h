@@ -2,8 +2,8 @@
 #pragma once
 
 #include "db/base/arena.h"
+#include "db/base/error.h"
 #include "db/base/vec.h"
-#include "db/io/input.h"
 #include "db/records/table.h"
 
 struct patched_file {
@@ -23,5 +23,5 @@ struct patch {
 MUST_USE struct error *patch_read(const char *path, struct patch *patch);
 
 // Errors name the line, not the file.
-MUST_USE struct error *patch_parse(struct input *input, struct patch *patch);
+MUST_USE struct error *patch_parse(const void *bytes, size_t size, struct patch *patch);
 void patch_free(struct patch *patch);

@@ -163,7 +163,7 @@ static void find_silence(struct flow *flow)
 			        flow->evidence.items[LESSER(dominator_of(flow, row), row - !!row)]
 			                .instances;
 		if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || hit_of(flow, row) ||
-		    has(flow, row, ROW_UNWATCHED))
+		    evidence->code_hit == HIT_PROVED || has(flow, row, ROW_UNWATCHED))
 			continue;
 		bool calls = evidence->facts & SPOT_CALLS;
 		flow->facts.items[row] |=
@@ -234,7 +234,15 @@ static bool exits(const struct flow *flow, uint32_t row)
 static void find_paths(struct flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
-		bool is_entry = flow->rows[row].flags & STATEMENT_ENTRY;
+		bool is_entry = is(flow, row, STATEMENT_ENTRY);
+		// A label that nothing leads to is the target of a macro's jump.
+		if (!is_entry && !degree(flow, BACKWARD, row) && !has(flow, row, ROW_SILENT) &&
+		    !is(flow, row, STATEMENT_ECHO | STATEMENT_NO_PROOF | STATEMENT_OUTSIDE) &&
+		    has(flow, dominator_of(flow, row), ROW_RAN)) {
+			spread(flow, row, FORWARD, ROW_REACHED, ROW_BARRIER);
+			spread(flow, row, FORWARD, ROW_LIVE, ROW_SILENT);
+			is_entry = true;
+		}
 		if (has(flow, row, ROW_RAN | ROW_CALLED_UNSEEN | ROW_UNWATCHED))
 			spread(flow, row, FORWARD, ROW_REACHED, ROW_BARRIER);
 		if (has(flow, row, ROW_RAN | ROW_UNWATCHED) ||
@@ -255,8 +263,22 @@ static bool has_way_out(const struct flow *flow, uint32_t row)
 	return false;
 }
 
+// Control leaves a statement that calls nothing. If silent calls bar every way, then the function
+// ran where the debug info has lost its lines.
+static bool is_walled_in(const struct flow *flow, uint32_t row)
+{
+	if ((flow->evidence.items[row].facts & SPOT_CALLS) || !degree(flow, FORWARD, row))
+		return false;
+	EACH_NEIGHBOUR(next, flow, FORWARD, row)
+	if (has(flow, *next, ROW_ESCAPES))
+		return false;
+	return true;
+}
+
 static void doubt_what_follows(struct flow *flow, uint32_t row)
 {
+	if (is_walled_in(flow, row))
+		spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 	spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER | ROW_FINISHES | ROW_RAN);
 	spread(flow, row, BACKWARD, ROW_FINISHES, ROW_SILENT);
 }
@@ -299,12 +321,17 @@ static bool may_have_run(const struct flow *flow, uint32_t row)
 	       (has(flow, row, ROW_LIVE) && has(flow, row, ROW_ESCAPES));
 }
 
+// Keeps a long function that stopped early from taking quadratic time.
+enum { MOST_STEPS_BACK = 16 };
+
 enum sequel { SEQUEL_OPEN, SEQUEL_IF_CALLS_RETURN, SEQUEL_CERTAIN };
 
-// Whether control had any way from the row's dominator, which ran, but to the row.
+// Whether control had any way but to the row from the nearest of its dominators that ran.
 static enum sequel sequel_of(const struct flow *flow, uint32_t row)
 {
-	uint32_t start = dominator_of(flow, row);
+	uint32_t start = row;
+	for (unsigned steps = 0; steps < MOST_STEPS_BACK && !has(flow, start, ROW_RAN); steps++)
+		start = dominator_of(flow, start);
 	if (start >= row || !has(flow, start, ROW_RAN))
 		return SEQUEL_OPEN;
 	enum sequel sequel = SEQUEL_CERTAIN;
@@ -331,7 +358,9 @@ static void follow_sequels(struct flow *flow)
 		if (has(flow, row, ROW_RAN) || !(is_lost || may_have_run(flow, row)))
 			continue;
 		enum sequel sequel = sequel_of(flow, row);
-		bool calls_returned = hit_of(flow, row) || is(flow, row, STATEMENT_NO_PROOF);
+		bool calls_returned =
+		        hit_of(flow, row) || (is(flow, row, STATEMENT_NO_PROOF) &&
+		                              has(flow, dominator_of(flow, row), ROW_RAN));
 		if (sequel && has(flow, row, ROW_BARRIER))
 			flow->facts.items[row] |= ROW_DISPUTED;
 		else if (sequel == SEQUEL_CERTAIN || (sequel && calls_returned))
@@ -363,13 +392,21 @@ static struct verdict doubted(const struct spot *spot)
 	return verdict_join(spot->verdict, (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED });
 }
 
+static bool follows_what_ran(const struct flow *flow, uint32_t row)
+{
+	EACH_NEIGHBOUR(previous, flow, BACKWARD, row)
+	if (has(flow, *previous, ROW_RAN))
+		return true;
+	return false;
+}
+
 static struct verdict judge_in_row(const struct flow *flow, uint32_t row, const struct spot *spot)
 {
 	if (is(flow, row, STATEMENT_ECHO))
 		row = dominator_of(flow, row);
 	bool is_passed = is(flow, row, STATEMENT_NO_PROOF) && !is(flow, row, STATEMENT_LOOP) &&
 	                 spot->code_hit > HIT_MOVABLE;
-	if (has(flow, row, ROW_RAN) || (is_passed && may_have_run(flow, row)))
+	if (has(flow, row, ROW_RAN) || (is_passed && follows_what_ran(flow, row)))
 		return ran(spot);
 	return may_have_run(flow, row) || hit_of(flow, row) > HIT_MOVABLE ? doubted(spot)
 	                                                                  : spot->verdict;
@@ -388,10 +425,11 @@ static void judge_in_flow(const struct flow *flow, uint32_t row, struct spot *sp
 	struct spot codeless = { .verdict = { STATUS_NEVER_RAN }, .function = spot->function };
 	while (row && flow->rows[row].line == spot->line && flow->rows[row].column)
 		row--;
-	do
-		spot->line_verdict =
-		        verdict_join(spot->line_verdict, judge_in_row(flow, row, &codeless));
-	while (++row < flow->count && flow->rows[row].line == spot->line);
+	do {
+		struct verdict other = judge_in_row(flow, row, &codeless);
+		if (other.status < spot->line_verdict.status)
+			spot->line_verdict = other;
+	} while (++row < flow->count && flow->rows[row].line == spot->line);
 }
 
 // Without the flow, silence is proof only for a call, or in a function that never ran.

@@ -3,7 +3,7 @@
 
 # make_deb OUTPUT ROOT [OPTION...]: a Debian package of the files in ROOT.
 make_deb() {
-	mkdir -p -m 755 "$2/DEBIAN"
+	mkdir -m 755 "$2/DEBIAN"
 	printf '%s\n' "Package: app" "Version: 1" "Architecture: all" "Maintainer: Nobody <no@body>" \
 		"Description: for a test" >"$2/DEBIAN/control"
 	dpkg-deb --root-owner-group "${@:3}" --build "$2" "$1" >/dev/null

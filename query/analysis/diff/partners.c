@@ -6,8 +6,10 @@ enum likeness { SAME_CODE, SAME_THREE_NAMES, SAME_TWO_NAMES, SAME_NAME, SAME_STE
 static const char *last_components(const char *path, int count)
 {
 	const char *start = path + strlen(path);
-	while (start > path && (*--start != '/' || --count))
-		continue;
+	while (start > path && count) {
+		start--;
+		count -= *start == '/';
+	}
 	return start;
 }
 

@@ -2,6 +2,8 @@
 
 #include "db/io/path.h"
 
+#include <unistd.h>
+
 void run_withdraw_completeness(struct run_entry *run)
 {
 	bool was_complete = false;
@@ -33,12 +35,15 @@ static size_t first_word_length(const char *line)
 }
 
 // A log or profile has its absolute path as its source, unless `record` made it, and nothing else
-// tells which. So a source with a space is taken for a path only if it ends like a log's.
+// tells which. So a source with a space is taken for a path only if that file exists, or its name
+// is like a log's.
 static bool source_is_file(const struct run_entry *run, const char *first_word)
 {
 	if (run->kind == RUN_PROBE || run->kind == RUN_SLEDS)
 		return false;
 	if (run->kind != RUN_BASIC && run->kind != RUN_PERF_DATA)
+		return true;
+	if (*run->source == '/' && !access(run->source, F_OK))
 		return true;
 	VEC_EACH (object, &run->objects)
 		if (!strcmp(path_name(object->name), path_name(first_word)))

@@ -1,9 +1,9 @@
-// Basic logs: 32-byte records, in stretches of one thread each. Reading and decoding them costs as
-// much as folding them, so a long log does the two on separate threads.
+// Basic logs: 32-byte records, in stretches of one thread each. They are decoded, studied and
+// folded in a pipeline, since each of the three must take them in order.
 #include "indexer/xray/decode/log.h"
 
 #include "db/base/workers.h"
-#include "db/io/read_ahead.h"
+#include "db/io/pipeline.h"
 
 #include <byteswap.h>
 #include <inttypes.h>
@@ -28,30 +28,29 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 
 enum { GROUP = 8 };
 
-// From here on a log is decoded by a second thread.
-enum { DECODE_AHEAD_OFFSET = 1 << 20 };
-
-// Decoded records of one thread. Batches lie end to end.
+// Decoded records of one thread.
 struct record_batch {
 	uint64_t thread;
 	uint32_t count;
-	uint32_t size; // in bytes, up to the next batch
-	struct trace_record records[];
+	struct trace_record *records;
 };
 
-enum {
-	FULL_BATCH_BYTES = sizeof(struct record_batch) + RECORD_BATCH * sizeof(struct trace_record)
+// Half of a second-level cache: smaller ones would move the fold between cores more often.
+enum { BLOCK_RECORDS = 32 << 10, BLOCK_BATCHES = 1024 };
+
+struct record_block {
+	size_t batch_count;
+	struct record_batch batches[BLOCK_BATCHES];
+	struct trace_record records[BLOCK_RECORDS];
 };
 
-// It touches nothing of the fold.
 struct basic_reader {
 	struct input *input;
-	struct basic_runtime *runtime;
+	struct trace *trace;
 	const struct log_header *header;
-	uint64_t thread_mask; // the pid is garbage in old logs
-	uint64_t torn_bytes;
-	struct map thread_rows;
-	uint64_t thread; // of the latest record
+	uint64_t thread_mask;   // the pid is garbage in old logs
+	uint64_t thread;        // of the latest decoded record
+	struct map thread_rows; // of the studied records, which the fold may not have met yet
 };
 
 static struct basic_record load(const uint8_t *bytes, bool big_endian)
@@ -121,7 +120,7 @@ static struct error *take_any(struct basic_reader *reader, struct record_batch *
 		return refuse_record("kind", record.kind, offset);
 	// A file system that loses power leaves zeros where it had not written yet.
 	if (is_function && !record.id && !record.words[0] && !record.words[1]) {
-		reader->torn_bytes += sizeof record;
+		reader->trace->torn_bytes += sizeof record;
 		return NULL;
 	}
 	uint64_t thread = record.words[is_function] & reader->thread_mask;
@@ -155,37 +154,49 @@ static struct error *fill_batch(struct basic_reader *reader, struct record_batch
 	return NULL;
 }
 
-// A byte_producer of one batch. Where a full one would not fit, an empty one takes up the room.
-static struct error *decode_batch(void *context, uint8_t *bytes, size_t room, size_t *size)
+static struct error *decode_block(void *context, void *memory, bool *ended)
 {
 	struct basic_reader *reader = context;
-	struct record_batch *batch = (void *)bytes;
-	*batch = (struct record_batch){ .size = (uint32_t)room };
-	*size = room;
-	if (room < FULL_BATCH_BYTES)
-		return NULL;
-	*size = 0;
-	TRY(fill_batch(reader, batch));
-	if (!batch->count)
-		return NULL;
-	batch->thread = reader->thread;
-	uint32_t row = map_intern(&reader->thread_rows, batch->thread,
-	                          (uint32_t)reader->thread_rows.count);
-	batch->count =
-	        (uint32_t)basic_runtime_study(reader->runtime, reader->header->ticks_per_second,
-	                                      row, batch->records, batch->count);
-	*size = sizeof *batch + batch->count * sizeof *batch->records;
-	batch->size = (uint32_t)*size;
+	struct record_block *block = memory;
+	size_t used = 0;
+	for (block->batch_count = 0;
+	     block->batch_count < BLOCK_BATCHES && used + RECORD_BATCH <= BLOCK_RECORDS;
+	     block->batch_count++) {
+		struct record_batch *batch = &block->batches[block->batch_count];
+		*batch = (struct record_batch){ .records = block->records + used };
+		TRY(fill_batch(reader, batch));
+		if (!batch->count)
+			break;
+		batch->thread = reader->thread;
+		used += batch->count;
+	}
+	*ended = !block->batch_count;
 	return NULL;
 }
 
-static struct error *fold_batches(struct trace_fold *fold, const uint8_t *bytes, size_t size)
+static struct error *study_block(void *context, void *memory, bool *ended)
 {
-	for (size_t at = 0; at < size;) {
-		const struct record_batch *batch = (const void *)(bytes + at);
-		at += batch->size;
-		if (!batch->count)
-			continue;
+	(void)ended;
+	struct basic_reader *reader = context;
+	struct record_block *block = memory;
+	for (size_t i = 0; i < block->batch_count; i++) {
+		struct record_batch *batch = &block->batches[i];
+		uint32_t row = map_intern(&reader->thread_rows, batch->thread,
+		                          (uint32_t)reader->thread_rows.count);
+		batch->count = (uint32_t)basic_runtime_study(&reader->trace->runtime,
+		                                             reader->header->ticks_per_second, row,
+		                                             batch->records, batch->count);
+	}
+	return NULL;
+}
+
+static struct error *fold_block(void *context, void *memory, bool *ended)
+{
+	(void)ended;
+	struct trace_fold *fold = &((struct basic_reader *)context)->trace->fold;
+	const struct record_block *block = memory;
+	for (size_t i = 0; i < block->batch_count; i++) {
+		const struct record_batch *batch = &block->batches[i];
 		uint32_t thread = trace_fold_thread(fold, (uint32_t)(batch->thread >> 32),
 		                                    (uint32_t)batch->thread);
 		TRY(trace_fold_add(fold, thread, batch->records, batch->count));
@@ -193,47 +204,18 @@ static struct error *fold_batches(struct trace_fold *fold, const uint8_t *bytes,
 	return NULL;
 }
 
-static struct error *fold_from(struct read_ahead *ahead, struct trace_fold *fold)
-{
-	for (size_t size = 1; size;) {
-		uint8_t *block = NULL;
-		TRY(read_ahead_next(ahead, &block, &size));
-		TRY(fold_batches(fold, block, size));
-	}
-	return NULL;
-}
-
-static struct error *fold_log(struct basic_reader *reader, struct trace_fold *fold)
-{
-	_Alignas(struct record_batch) uint8_t batch[FULL_BATCH_BYTES];
-	// A pipe may block, and then the second thread could not be stopped.
-	bool may_go_ahead = workers_limit() > 1 && input_can_rewind(reader->input);
-	if (workers_limit() == 2)
-		input_forgo_thread(reader->input);
-	for (size_t size = 1; size;) {
-		if (may_go_ahead && reader->input->offset >= DECODE_AHEAD_OFFSET) {
-			struct read_ahead *ahead = read_ahead_start(decode_batch, reader);
-			may_go_ahead = false;
-			if (!ahead)
-				continue;
-			struct error *err = fold_from(ahead, fold);
-			read_ahead_stop(ahead);
-			return err;
-		}
-		TRY(decode_batch(reader, batch, sizeof batch, &size));
-		TRY(fold_batches(fold, batch, size));
-	}
-	return NULL;
-}
-
 struct error *basic_decode(struct input *input, const struct log_header *header,
                            struct trace *trace)
 {
-	struct basic_reader reader = { input, &trace->runtime, header,
+	static pipeline_stage *const stages[] = { decode_block, study_block, fold_block };
+	struct basic_reader reader = { input, trace, header,
 		                       header->version >= FIRST_VERSION_WITH_PID ? UINT64_MAX
 		                                                                 : UINT32_MAX };
-	struct error *err = fold_log(&reader, &trace->fold);
-	trace->torn_bytes += reader.torn_bytes + input->available;
+	if (workers_limit() <= COUNT_OF(stages))
+		input_forgo_thread(input);
+	struct error *err =
+	        pipeline_run(stages, COUNT_OF(stages), sizeof(struct record_block), &reader);
+	trace->torn_bytes += input->available;
 	map_free(&reader.thread_rows);
 	return err;
 }

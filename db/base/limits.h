@@ -16,7 +16,7 @@ enum {
 	LIMIT_STACK_DEPTH = 1 << 20,
 	LIMIT_CALL_PATHS = 1 << 24,
 	LIMIT_LINE_BYTES = 4 << 20,
-	LIMIT_DIFF_LINE_BYTES = 64 << 20, // a minified script is one line
+	LIMIT_DIFF_BYTES = 256 << 20,
 	LIMIT_IGNORE_FILE_BYTES = 4 << 20,
 	LIMIT_REPORT_SOURCE_BYTES = 32 << 20, // about a million lines, all that browsers lay out
 	LIMIT_SOURCE_BYTES = 64 << 20,

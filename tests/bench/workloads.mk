@@ -21,3 +21,15 @@ gmock: $(CORE:%=obj/%.o) $(SUITES:%=obj/gmock-%_test.o)
 obj/%.o: %.cc
 	@mkdir -p $(@D)
 	$(CLANGXX) -O2 -g -fxray-instrument -fxray-instruction-threshold=1 -w $(INCLUDES) -c $< -o $@
+
+COVERED := -fprofile-instr-generate -fcoverage-mapping
+
+actions.covered: $(CORE:%=obj/%.covered.o)
+	$(CLANGXX) $(COVERED) -pthread $^ -o $@
+
+gmock.covered: $(CORE:%=obj/%.covered.o) $(SUITES:%=obj/gmock-%_test.covered.o)
+	$(CLANGXX) $(COVERED) -pthread -Wl,--allow-multiple-definition $^ -o $@
+
+obj/%.covered.o: %.cc
+	@mkdir -p $(@D)
+	$(CLANGXX) $(COVERED) -w $(INCLUDES) -c $< -o $@

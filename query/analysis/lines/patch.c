@@ -217,13 +217,12 @@ static struct error *read_whole(const char *path, struct patch *patch)
 {
 	SCOPED(input_close) struct input input = { 0 };
 	TRY(input_open(path, &input));
-	while (!input.ended && input.available <= LIMIT_DIFF_LINE_BYTES)
-		TRY(input_fill(&input,
-		               LESSER(2 * input.available, (size_t)LIMIT_DIFF_LINE_BYTES) + 1));
-	if (input.available > LIMIT_DIFF_LINE_BYTES)
+	while (!input.ended && input.available <= LIMIT_DIFF_BYTES)
+		TRY(input_fill(&input, LESSER(2 * input.available, (size_t)LIMIT_DIFF_BYTES) + 1));
+	if (input.available > LIMIT_DIFF_BYTES)
 		return error_hint(error_new(ERR_INPUT,
 		                            "the diff is larger than the limit of %d MiB",
-		                            LIMIT_DIFF_LINE_BYTES >> 20),
+		                            LIMIT_DIFF_BYTES >> 20),
 		                  "Leave data out of it: git diff BASE...HEAD -- src");
 	if (input.cut_short)
 		return error_new(ERR_INPUT, "the compressed diff is cut short");

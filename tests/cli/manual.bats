@@ -40,7 +40,7 @@ make_packages() {
 prepare_world() {
 	mkdir -p src dist/bin symbols logs fixtures
 	cp "$FIXTURES"/manual/* src
-	cp -r "$FIXTURES/demo" fixtures
+	cp -r "$FIXTURES/demo" "$FIXTURES/lines" fixtures
 	ln -s "$ROOT/docs" docs
 	build_app build/app
 	build_app old/app -fno-inline

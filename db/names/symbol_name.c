@@ -102,9 +102,10 @@ static void add_respelled(struct text *out, const char *name)
 		if (*at == '(') {
 			VEC_PUSH(&parentheses, lambda);
 			lambda = 0;
-		} else if (*at == ')' && parentheses.count &&
-		           parentheses.items[--parentheses.count]) {
-			text_format(out, "#%ju}", (uintmax_t)parentheses.items[parentheses.count]);
+		} else if (*at == ')' && parentheses.count) {
+			uint64_t closed = parentheses.items[--parentheses.count];
+			if (closed)
+				text_format(out, "#%ju}", (uintmax_t)closed);
 		}
 	}
 }

@@ -24,6 +24,8 @@ enum {
 	LIMIT_SOURCE_NESTING = 200,
 	LIMIT_YAML_DEPTH = 64,
 	LIMIT_RECORDING_BYTES = 256 << 20,
+	LIMIT_PLAN_BYTES = 64 << 20, // unpacked
+	LIMIT_WATCHED_FILES = 256,
 	// Compressed input may grow to the allowance plus this many times its size.
 	LIMIT_EXPANSION = 2000,
 	LIMIT_EXPANSION_ALLOWANCE_BYTES = 256 << 20,

@@ -28,6 +28,26 @@ static struct error *unreadable(void)
 	                  "Check the path and its permissions.");
 }
 
+static struct file_stamp stamp_from(const struct stat *status)
+{
+	return (struct file_stamp){
+		.device = status->st_dev,
+		.inode = status->st_ino,
+		.size = (uint64_t)status->st_size,
+		.modified_ns = nanoseconds(status->st_mtim),
+		.changed_ns = nanoseconds(status->st_ctim),
+	};
+}
+
+bool file_stamp_of(int descriptor, struct file_stamp *stamp)
+{
+	struct stat status;
+	if (fstat(descriptor, &status) || !S_ISREG(status.st_mode))
+		return false;
+	*stamp = stamp_from(&status);
+	return true;
+}
+
 struct error *file_stamp_take(const char *path, struct file_stamp *stamp)
 {
 	struct stat status;
@@ -38,13 +58,7 @@ struct error *file_stamp_take(const char *path, struct file_stamp *stamp)
 		        error_new(ERR_INPUT, "is %s",
 		                  S_ISDIR(status.st_mode) ? "a directory" : "not a regular file"),
 		        "Name a compiled program or shared library.");
-	*stamp = (struct file_stamp){
-		.device = status.st_dev,
-		.inode = status.st_ino,
-		.size = (uint64_t)status.st_size,
-		.modified_ns = nanoseconds(status.st_mtim),
-		.changed_ns = nanoseconds(status.st_ctim),
-	};
+	*stamp = stamp_from(&status);
 	return NULL;
 }
 

@@ -26,6 +26,9 @@ MUST_USE struct error *file_identify(struct store *store, const char *path, stru
 // Refuses anything but a regular file, without opening it.
 MUST_USE struct error *file_stamp_take(const char *path, struct file_stamp *stamp);
 
+// Of an open file. False unless it is a regular one.
+bool file_stamp_of(int descriptor, struct file_stamp *stamp);
+
 // Fails if the file no longer has this stamp.
 MUST_USE struct error *file_stamp_confirm(const char *path, const struct file_stamp *stamp);
 

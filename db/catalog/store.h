@@ -100,6 +100,10 @@ MUST_USE struct error *store_list_runs_of_any(struct store *store, const struct 
 MUST_USE struct error *store_get_run(struct store *store, const struct run_id *id,
                                      struct run_entry *entry, bool *found);
 
+// For a command that opens the store many times: the runs that it adds count as one command's if
+// it gives the same time each time.
+void store_set_command(struct store *store, int64_t command_at);
+
 // The run ingested last.
 MUST_USE struct error *store_last_run(struct store *store, struct run_entry *entry, bool *found);
 

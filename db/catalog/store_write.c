@@ -160,6 +160,11 @@ static struct error *put_run(struct catalog *catalog, void *context)
 	return catalog_join_run(catalog, &stamped, &put->tables, put->outcome);
 }
 
+void store_set_command(struct store *store, int64_t command_at)
+{
+	store->command_at = command_at;
+}
+
 struct error *store_put_run(struct store *store, const struct run_entry *entry,
                             struct run_tables *tables, enum put_outcome *outcome)
 {

@@ -42,3 +42,28 @@ struct error *binary_index(struct store *store, const char *path,
 	*outcome = job.outcome;
 	return NULL;
 }
+
+static bool leads_to(const char *path, int descriptor)
+{
+	SCOPED(free_string) char *real_path = path_absolute(path);
+	struct stat named, opened;
+	return !strcmp(real_path, path) && !stat(path, &named) && !fstat(descriptor, &opened) &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+struct error *binary_index_open_file(struct store *store, int descriptor, const char *path,
+                                     const struct index_options *options, struct sha256 *sha256)
+{
+	SCOPED(free_string) char *itself = xformat("/proc/self/fd/%d", descriptor);
+	SCOPED(binary_job_free) struct binary_job job = { 0 };
+	bool by_path = leads_to(path, descriptor);
+	TRY(run_job(store, by_path ? path : itself, options, &job));
+	if (!by_path) {
+		job.path = path;
+		VEC_EACH (stored, &job.entry.paths)
+			*stored = path;
+		job.settled = job.searched = false; // no memo may speak for that path
+	}
+	*sha256 = job.identity.sha256;
+	return binary_jobs_store(store, &options->tags, &(struct binary_job *){ &job }, 1);
+}

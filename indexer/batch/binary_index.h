@@ -14,3 +14,9 @@ struct index_options {
 MUST_USE struct error *binary_index(struct store *store, const char *path,
                                     const struct index_options *options, struct sha256 *sha256,
                                     enum put_outcome *outcome);
+
+// As binary_index(), for an open file that `path` may not lead to: it is deleted, or in a
+// container. It is stored under that path all the same. Errors about the file do not name it.
+MUST_USE struct error *binary_index_open_file(struct store *store, int descriptor, const char *path,
+                                              const struct index_options *options,
+                                              struct sha256 *sha256);

@@ -1,40 +1,24 @@
 // The commands, and the options that they share.
 #include "query/cli/command.h"
 
-extern const struct command command_record, command_index, command_ingest, command_never_ran,
-        command_inlined_away, command_why, command_coverage, command_functions, command_lines,
-        command_top, command_stacks, command_events, command_diff, command_history,
-        command_binaries, command_runs, command_sleds, command_lookup, command_export,
-        command_merge, command_check, command_remove, command_compact, command_help;
+extern const struct command command_record, command_watch, command_plan, command_index,
+        command_ingest, command_never_ran, command_inlined_away, command_why, command_coverage,
+        command_functions, command_lines, command_top, command_stacks, command_events, command_diff,
+        command_history, command_binaries, command_runs, command_sleds, command_lookup,
+        command_export, command_merge, command_check, command_remove, command_compact, command_help;
 
 const struct command *const *command_table(void)
 {
 	static const struct command *const commands[] = {
-		&command_record,
-		&command_index,
-		&command_ingest,
-		&command_never_ran,
-		&command_inlined_away,
-		&command_why,
-		&command_coverage,
-		&command_functions,
-		&command_lines,
-		&command_top,
-		&command_stacks,
-		&command_events,
-		&command_diff,
-		&command_history,
-		&command_binaries,
-		&command_runs,
-		&command_sleds,
-		&command_lookup,
-		&command_export,
-		&command_merge,
-		&command_check,
-		&command_remove,
-		&command_compact,
-		&command_help,
-		NULL,
+		&command_record,       &command_watch,    &command_plan,
+		&command_index,        &command_ingest,   &command_never_ran,
+		&command_inlined_away, &command_why,      &command_coverage,
+		&command_functions,    &command_lines,    &command_top,
+		&command_stacks,       &command_events,   &command_diff,
+		&command_history,      &command_binaries, &command_runs,
+		&command_sleds,        &command_lookup,   &command_export,
+		&command_merge,        &command_check,    &command_remove,
+		&command_compact,      &command_help,     NULL,
 	};
 	return commands;
 }

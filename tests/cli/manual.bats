@@ -121,6 +121,8 @@ run_examples() {
 	while IFS= read -r -d '' script; do
 		[[ $script =~ perf[\ .]|mode\ perf|cpu-clock ]] && needs_perf=true || needs_perf=false
 		[[ $needs_perf == "$1" ]] || continue
+		# These name a machine's own services, and go on until they are stopped.
+		[[ $script != *"sledmap watch"* ]] || continue
 		count=$((count + 1))
 		run_example "$script" || failed=$((failed + 1))
 	done

@@ -68,3 +68,7 @@ need_perf() {
 @test "mutated recordings are read or refused" {
 	fuzz recording 2000
 }
+
+@test "mutated plan files are read or refused" {
+	fuzz plan 3000
+}

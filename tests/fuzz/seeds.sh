@@ -101,6 +101,13 @@ seeds_recording() {
 	done
 }
 
+# Unpacked, and without the checksum, which the target adds.
+seeds_plan() {
+	program "$FIXTURES/store/jobs.c" -shared -fPIC -nostdlib
+	sledmap plan app app -o packed
+	zstd -dc packed | head -c -8 >seeds/twice
+}
+
 # Uncompressed, so that mutations reach the headers, and one of each compression.
 seeds_archive() {
 	# shellcheck source=tests/releases.bash

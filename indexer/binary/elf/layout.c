@@ -163,6 +163,9 @@ static void read_dynamic(const struct elf_file *file, struct layout *layout,
 			VEC_PUSH(&layout->constructors, entry->value);
 		else if (entry->tag == DT_FINI)
 			VEC_PUSH(&layout->destructors, entry->value);
+		else if (entry->tag == DT_TEXTREL ||
+		         (entry->tag == DT_FLAGS && (entry->value & DF_TEXTREL)))
+			layout->relocates_code = true;
 		else if (entry->tag == DT_FLAGS_1 && (entry->value & DF_1_PIE))
 			facts->flags |= BINARY_EXECUTABLE;
 	}

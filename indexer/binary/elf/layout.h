@@ -10,6 +10,7 @@ struct layout {
 	address_range_list code;
 	uint64_t code_base;
 	vec_u64 constructors, destructors;
+	bool relocates_code; // the loader writes to it: DT_TEXTREL
 };
 
 // Also fills the tables `facts`, `segments` and `needed`.

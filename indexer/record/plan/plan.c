@@ -1,6 +1,7 @@
 #include "indexer/record/plan/plan.h"
 
 #include "db/base/search.h"
+#include "db/tables/index_search.h"
 #include "indexer/binary/decode/decoder.h"
 
 enum { X86_SLED_SIZE = 11 };
@@ -159,6 +160,7 @@ static void plan_body(struct planner *planner, uint32_t row)
 	if (row < index_body_code_count(index) && !(body->flags & BODY_NO_DEBUG_INFO))
 		code = *index_body_code(index, row);
 	const struct block *blocks = index_block_span(index, code.blocks);
+	planner->plan->has_blocks |= code.blocks.count != 0;
 	bool entry_is_block =
 	        code.blocks.count && blocks[0].offset == start && (blocks[0].flags & BLOCK_REACHED);
 	if (!entry_is_block && (body->owner == row || !code.blocks.count))
@@ -177,6 +179,21 @@ static void plan_body(struct planner *planner, uint32_t row)
 	}
 }
 
+static uint32_t find_sled_handler(const struct index *index, const struct plan *plan)
+{
+	SCOPED(vec_free) vec_u32 functions = { 0 };
+	index_functions_with_symbol(index, "__xray_FunctionExit", &functions);
+	struct span bodies = functions.count == 1 ? index_function(index, *functions.items)->bodies
+	                                          : (struct span){ 0 };
+	if (!bodies.count)
+		return NONE;
+	uint64_t address = index_body(index, *index_function_body(index, bodies.first))->address;
+	uint32_t row = plan_probe_from(plan, address);
+	bool found = row < plan->probes.count &&
+	             plan->code_base + plan->probes.items[row].start == address;
+	return found ? row : NONE;
+}
+
 static void plan_blocks(const struct index *index, const struct elf_file *file, struct plan *plan)
 {
 	SCOPED(planner_free) struct planner planner = { index, file, plan, decoder_for(file) };
@@ -188,6 +205,7 @@ static void plan_blocks(const struct index *index, const struct elf_file *file, 
 		if (body->size && (!row || index_body(index, row - 1)->address != body->address))
 			plan_body(&planner, row);
 	}
+	plan->sled_handler = planner.sleds.count ? find_sled_handler(index, plan) : NONE;
 }
 
 static int compare_sleds(const void *left, const void *right)
@@ -248,6 +266,21 @@ struct error *plan_make(struct store *store, const struct binary_entry *binary,
 		plan_sleds(index, file, plan);
 	else
 		plan_blocks(index, file, plan);
+	return NULL;
+}
+
+struct error *plan_for_kernel(struct store *store, const struct sha256 *sha256,
+                              const struct elf_file *file, struct plan *plan)
+{
+	SCOPED(binary_entry_free) struct binary_entry binary = { 0 };
+	bool found;
+	TRY(store_get_binary(store, sha256, &binary, &found));
+	if (!found)
+		return error_new(ERR_INPUT, "it was removed from the store meanwhile");
+	TRY(plan_make(store, &binary, file, RUN_PROBE, plan));
+	if (!plan->probes.count)
+		return error_hint(error_new(ERR_INPUT, "no function was found in it"),
+		                  "Index it with its symbols or its debug info.");
 	return NULL;
 }
 

@@ -25,13 +25,19 @@ struct plan {
 	uint64_t code_base;
 	probe_list probes;              // ascending
 	VEC(struct code_range) padding; // ascending: between blocks, and silent without a probe
-	bool lacks_sleds; // some entry sled is not as compilers leave it, and has no probe
+	bool lacks_sleds;      // some entry sled is not as compilers leave it, and has no probe
+	bool has_blocks;       // debug info gave it more than the entries of functions
+	uint32_t sled_handler; // the probe that patched exit sleds lead to, or NONE
 };
 
 // Plans from the best index among the binary and its twins. `file` is the binary.
 MUST_USE struct error *plan_make(struct store *store, const struct binary_entry *binary,
                                  const struct elf_file *file, enum run_kind kind,
                                  struct plan *plan);
+
+// As plan_make() with RUN_PROBE, for a stored binary. Fails if there is nothing to watch.
+MUST_USE struct error *plan_for_kernel(struct store *store, const struct sha256 *sha256,
+                                       const struct elf_file *file, struct plan *plan);
 void plan_free(struct plan *plan);
 
 // The row of the first probe at or after a link-time address, or their count.

@@ -1,21 +1,8 @@
 #include "indexer/record/recording/recording.h"
 
-#include "db/base/hash.h"
-#include "db/io/cursor.h"
+#include "indexer/record/plan/wire.h"
 
-enum { KIND_PROBE = 0, KIND_SLEDS = 1, CHECKSUM_SIZE = 8 };
-
-static void put(struct text *out, uint64_t value, size_t width)
-{
-	text_add_bytes(out, &value, width);
-}
-
-static void put_uleb(struct text *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		put(out, value | 0x80, 1);
-	put(out, value, 1);
-}
+enum { KIND_PROBE = 0, KIND_SLEDS = 1 };
 
 static void put_string(struct text *out, const char *string)
 {
@@ -24,20 +11,17 @@ static void put_string(struct text *out, const char *string)
 
 static void put_object(struct text *out, const struct recorded_object *object)
 {
-	text_add_bytes(out, object->sha256.bytes, SHA256_SIZE);
-	put(out, object->build_id.size, 1);
-	text_add_bytes(out, object->build_id.bytes, object->build_id.size);
-	put(out, object->code_digest, 8);
+	wire_put_identity(out, &object->sha256, &object->build_id, object->code_digest);
 	put_string(out, object->path);
-	put(out, object->flags, 4);
-	put(out, object->code_base, 8);
-	put(out, object->probes.count, 4);
+	wire_put(out, object->flags, 4);
+	wire_put(out, object->code_base, 8);
+	wire_put(out, object->probes.count, 4);
 	uint32_t previous = 0;
 	VEC_EACH (probe, &object->probes) {
-		put_uleb(out, probe->offset - previous);
-		put_uleb(out, (uint64_t)probe->value << 1 | probe->hit);
+		wire_put_uleb(out, probe->offset - previous);
+		wire_put_uleb(out, (uint64_t)probe->value << 1 | probe->hit);
 		if (probe->hit)
-			put_uleb(out, probe->rank);
+			wire_put_uleb(out, probe->rank);
 		previous = probe->offset;
 	}
 }
@@ -45,33 +29,26 @@ static void put_object(struct text *out, const struct recorded_object *object)
 void recording_encode(const struct recording *recording, struct text *out)
 {
 	text_add(out, RECORDING_MAGIC);
-	put(out, RECORDING_VERSION, 4);
-	put(out, recording->kind == RUN_SLEDS ? KIND_SLEDS : KIND_PROBE, 4);
+	wire_put(out, RECORDING_VERSION, 4);
+	wire_put(out, recording->kind == RUN_SLEDS ? KIND_SLEDS : KIND_PROBE, 4);
 	text_add_bytes(out, recording->id.bytes, RUN_ID_SIZE);
 	put_string(out, recording->program);
-	put(out, (uint64_t)recording->started_ns, 8);
-	put(out, (uint64_t)recording->ended_ns, 8);
-	put(out, recording->tags.count, 4);
+	wire_put(out, (uint64_t)recording->started_ns, 8);
+	wire_put(out, (uint64_t)recording->ended_ns, 8);
+	wire_put(out, recording->tags.count, 4);
 	VEC_EACH (tag, &recording->tags)
 		put_string(out, *tag);
-	put(out, recording->caveats.count, 4);
+	wire_put(out, recording->caveats.count, 4);
 	VEC_EACH (caveat, &recording->caveats) {
 		put_string(out, caveat->code);
 		put_string(out, caveat->text);
-		put(out, caveat->count, 8);
-		put(out, caveat->hides_calls, 1);
+		wire_put(out, caveat->count, 8);
+		wire_put(out, caveat->hides_calls, 1);
 	}
-	put(out, recording->objects.count, 4);
+	wire_put(out, recording->objects.count, 4);
 	VEC_EACH (object, &recording->objects)
 		put_object(out, object);
-	put(out, hash_bytes(out->data, out->length), CHECKSUM_SIZE);
-}
-
-static void take_bytes(struct cursor *cursor, void *to, size_t size)
-{
-	const uint8_t *bytes = cursor_bytes(cursor, size);
-	if (bytes)
-		memcpy(to, bytes, size);
+	wire_seal(out);
 }
 
 static void take_probes(struct cursor *cursor, struct recorded_object *object)
@@ -92,11 +69,7 @@ static void take_probes(struct cursor *cursor, struct recorded_object *object)
 
 static void take_object(struct cursor *cursor, struct recorded_object *object)
 {
-	take_bytes(cursor, object->sha256.bytes, SHA256_SIZE);
-	object->build_id.size = cursor_u8(cursor);
-	cursor->overrun |= object->build_id.size > sizeof object->build_id.bytes;
-	take_bytes(cursor, object->build_id.bytes, object->build_id.size);
-	object->code_digest = cursor_u64(cursor);
+	wire_take_identity(cursor, &object->sha256, &object->build_id, &object->code_digest);
 	object->path = cursor_string(cursor);
 	object->flags = cursor_u32(cursor);
 	object->code_base = cursor_u64(cursor);
@@ -104,34 +77,28 @@ static void take_object(struct cursor *cursor, struct recorded_object *object)
 	take_probes(cursor, object);
 }
 
+// A changed bit would turn a function that ran into one that never did, so nothing is salvaged.
 static struct error *damaged(const char *how)
 {
 	return error_hint(error_new(ERR_INPUT, "the recording is %s", how),
 	                  "Copy it again, or record again.");
 }
 
-// A changed bit would turn a function that ran into one that never did, so nothing is salvaged.
-static bool checksum_holds(const uint8_t *bytes, size_t size)
-{
-	struct cursor trailer = cursor_over(bytes + size - CHECKSUM_SIZE, CHECKSUM_SIZE);
-	return cursor_u64(&trailer) == hash_bytes(bytes, size - CHECKSUM_SIZE);
-}
-
 struct error *recording_decode(const uint8_t *bytes, size_t size, struct recording *recording)
 {
-	struct cursor cursor = cursor_over(bytes, size - LESSER(size, (size_t)CHECKSUM_SIZE));
+	struct cursor cursor = wire_content(bytes, size);
 	cursor_skip(&cursor, RECORDING_MAGIC_SIZE);
 	uint32_t version = cursor_u32(&cursor), kind = cursor_u32(&cursor);
 	if (!cursor.overrun && (!version || version > RECORDING_VERSION))
 		return error_hint(error_new(ERR_INPUT, "the recording has format %u, not 1 to %d",
 		                            version, RECORDING_VERSION),
 		                  "Ingest it with the release of sledmap that made it.");
-	if (cursor.overrun || !checksum_holds(bytes, size))
+	if (cursor.overrun || !wire_is_sealed(bytes, size))
 		return damaged("cut short or damaged: its checksum does not match");
 
 	recording->kind = kind == KIND_SLEDS ? RUN_SLEDS : RUN_PROBE;
 	recording->version = version;
-	take_bytes(&cursor, recording->id.bytes, RUN_ID_SIZE);
+	wire_take_bytes(&cursor, recording->id.bytes, RUN_ID_SIZE);
 	recording->program = cursor_string(&cursor);
 	if (version > 1) {
 		recording->started_ns = (int64_t)cursor_u64(&cursor);

@@ -3,6 +3,7 @@
 #include "db/io/path.h"
 #include "db/records/old_runs.h"
 #include "indexer/batch/binary_index.h"
+#include "indexer/record/plan/wire.h"
 #include "indexer/record/recording/recording.h"
 
 static bool recognises(const uint8_t *head, size_t size)
@@ -153,11 +154,7 @@ static struct error *make_run(struct ingest *ingest, const struct recording *rec
 static struct error *read_recording(struct ingest *ingest)
 {
 	struct input *input = &ingest->input;
-	while (!input->ended && input->available < LIMIT_RECORDING_BYTES)
-		TRY(input_fill(input, 2 * input->available + 1));
-	if (!input->ended)
-		return error_new(ERR_INPUT, "the recording is over the limit of %d MiB",
-		                 LIMIT_RECORDING_BYTES >> 20);
+	TRY(wire_read_whole(input, "recording", LIMIT_RECORDING_BYTES));
 	SCOPED(recording_free) struct recording recording = { 0 };
 	TRY(recording_decode(input->data, input->available, &recording));
 	if (ingest->options->binary)

@@ -66,16 +66,15 @@ void proc_maps_read(pid_t pid, struct proc_maps *maps)
 	char *rest = maps->content.data;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		const char *range = strsep(&line, " "), *permissions = strsep(&line, " ");
-		const char *offset = strsep(&line, " ");
-		strsep(&line, " ");
+		const char *offset = strsep(&line, " "), *device = strsep(&line, " ");
 		if (!line || !strchr(permissions, 'x') || !strchr(line, '/'))
 			continue;
 		char *dash;
 		uint64_t start = strtoull(range, &dash, 16);
-		VEC_PUSH(&maps->code,
-		         (struct proc_mapping){
-		                 start, strtoull(dash + 1, NULL, 16), strtoull(offset, NULL, 16),
-		                 strtoull(line, NULL, 10), unescape_newlines(strchr(line, '/')) });
+		VEC_PUSH(&maps->code, (struct proc_mapping){
+		                              start, strtoull(dash + 1, NULL, 16),
+		                              strtoull(offset, NULL, 16), strtoull(line, NULL, 10),
+		                              unescape_newlines(strchr(line, '/')), device });
 	}
 }
 

@@ -28,7 +28,8 @@ const char *environment_value(const struct text *environment, const char *name);
 // Code that a process has mapped from a file.
 struct proc_mapping {
 	uint64_t start, end, file_offset, inode;
-	const char *path;
+	const char *path; // with " (deleted)" after it if that name has gone
+	const char *device;
 };
 
 struct proc_maps {

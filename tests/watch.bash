@@ -12,11 +12,15 @@ need_uprobes() {
 	((status == 3)) || skip_refused "${said%%$'\n'*}"
 }
 
-teardown() {
+stop_started() {
 	local pid
 	for pid in "${STARTED[@]}"; do
 		[[ $(readlink "/proc/$pid/cwd") != "$BATS_TEST_TMPDIR"* ]] || kill -KILL "$pid" || true
 	done
+}
+
+teardown() {
+	stop_started
 }
 
 # eventually COMMAND...: tries until it succeeds, for up to a minute.

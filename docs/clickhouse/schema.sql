@@ -1,4 +1,5 @@
 -- The tables of `sledmap export --tables DIR`. Load the exports of any number of stores into them.
+-- Times are in seconds since 1970, and 0 for never or unknown.
 
 CREATE TABLE binaries (
     code String,                -- shared by a build and its stripped copies
@@ -24,8 +25,25 @@ CREATE TABLE functions (
     form String,
     toolchain UInt8,
     status String,              -- against all the runs of that store
-    calls UInt64
+    calls UInt64,
+    watched_since UInt64,       -- the start of the first window that watched it
+    watched_until UInt64,       -- the end of the last
+    last_seen UInt64,           -- the end of the last window in which it ran, or may have
+    last_missed UInt64          -- the end of the last window that watched its binary, but not it
 ) ENGINE = MergeTree ORDER BY (code, function);
+
+CREATE TABLE lines (
+    code String,
+    file String,
+    line UInt32,
+    status String,
+    blocks UInt32,
+    blocks_ran UInt32,
+    watched_since UInt64,       -- these four as for functions
+    watched_until UInt64,
+    last_seen UInt64,
+    last_missed UInt64
+) ENGINE = MergeTree ORDER BY (code, file, line);
 
 CREATE TABLE sleds (
     code String,
@@ -61,13 +79,15 @@ CREATE TABLE runs (
     run String,
     kind String,
     source String,
-    ingested_at UInt64,         -- seconds since 1970
+    ingested_at UInt64,
     binaries Array(String),     -- SHA-256
     tags Array(String),
     records UInt64,
     threads UInt32,
     complete UInt8,
-    caveats Array(String)
+    caveats Array(String),
+    started_at UInt64,          -- its window
+    ended_at UInt64
 ) ENGINE = MergeTree ORDER BY run;
 
 CREATE TABLE hits (

@@ -3,6 +3,7 @@
 #include "db/base/note.h"
 #include "db/base/workers.h"
 #include "db/tables/index_search.h"
+#include "query/cli/date_rows.h"
 #include "query/output/text/units.h"
 
 // Demangling is most of the cost of a row, so it is done a batch ahead, on all cores.
@@ -30,6 +31,8 @@ enum {
 	BINARIES,
 	TOOLCHAIN,
 	REACH,
+	WATCHED_SINCE,
+	LAST_SEEN,
 	LOCATION,
 	FUNCTION,
 	COLUMN_COUNT
@@ -93,7 +96,7 @@ static void list_members(const struct function_list *list, const struct listed_f
 
 static void add_row(struct rows *rows, const struct function_list *list,
                     const struct listed_function *row, const struct function_text *text,
-                    struct row_scratch *scratch)
+                    struct dates dates, struct row_scratch *scratch)
 {
 	const struct function *function = text->function;
 	const struct body *body =
@@ -104,6 +107,7 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	if (rows_want(rows, SYMBOLS) || rows_want(rows, BINARIES))
 		list_members(list, row, scratch);
 	const char *evidence[4];
+	struct figure watched_since, last_seen;
 	rows_add(rows,
 	         (struct cell[COLUMN_COUNT]){
 	                 [NAME] = cell_text(text->name),
@@ -124,6 +128,8 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	                 [REACH] = cell_text(rows_want(rows, REACH)
 	                                             ? reach_name(reach_of_row(list, row))
 	                                             : NULL),
+	                 [WATCHED_SINCE] = cell_date(&watched_since, dates.watched_since),
+	                 [LAST_SEEN] = cell_date(&last_seen, dates.last_seen),
 	                 [BINARIES] = cell_list(scratch->binaries.items, scratch->binaries.count),
 	                 [TOOLCHAIN] = cell_number(row->toolchain),
 	                 [LOCATION] = cell_text(rows_want(rows, LOCATION)
@@ -134,7 +140,8 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	         });
 }
 
-static void add_rows(struct rows *rows, const struct function_list *list)
+// `dates` is empty if no column wants them.
+static void add_rows(struct rows *rows, const struct function_list *list, const dates_list *dates)
 {
 	SCOPED(free_pointer) struct row_block *block = xcalloc(1, sizeof *block);
 	struct row_scratch scratch = { 0 };
@@ -146,7 +153,7 @@ static void add_rows(struct rows *rows, const struct function_list *list)
 		            block);
 		for (size_t i = 0; i < block->count; i++)
 			add_row(rows, list, &list->functions.items[block->first + i],
-			        &block->texts[i], &scratch);
+			        &block->texts[i], dates_at(dates, block->first + i), &scratch);
 	}
 	for (size_t i = 0; i < LESSER(list->functions.count, ROWS_PER_BLOCK); i++)
 		function_text_free(&block->texts[i]);
@@ -178,6 +185,8 @@ struct error *function_rows_print(struct output *output, const struct function_l
 		[REACH] = { "reach", COL_WORD,
 		            shown & TABLE_REACH || list->filter->reaches ? SHOW_IF_KNOWN
 		                                                         : SHOW_DATA },
+		[WATCHED_SINCE] = { "watched_since", COL_WORD, dates_show(list) },
+		[LAST_SEEN] = { "last_seen", COL_WORD, dates_show(list) },
 		[BINARIES] = { "binaries", COL_LIST, SHOW_DATA },
 		[TOOLCHAIN] = { "toolchain", COL_BOOL, SHOW_DATA },
 		// Last, so that a long name pushes nothing out of line.
@@ -188,9 +197,14 @@ struct error *function_rows_print(struct output *output, const struct function_l
 	TRY(rows_begin(output, columns, &rows));
 	if (rows_want(rows, REACH) && list->functions.count)
 		function_list_find_reach(list);
-	add_rows(rows, list);
-	rows_end(rows, summary);
-	return NULL;
+	SCOPED(vec_free) dates_list dates = { 0 };
+	struct error *err = rows_want(rows, WATCHED_SINCE) || rows_want(rows, LAST_SEEN)
+	                            ? date_functions(list, &dates)
+	                            : NULL;
+	if (!err)
+		add_rows(rows, list, &dates);
+	rows_end(rows, err ? NULL : summary);
+	return err;
 }
 
 void add_status_counts(struct text *out, const char *noun, const uint64_t counts[STATUS_COUNT])

@@ -3,8 +3,9 @@
 
 load ../helpers
 load ../store
+load ../watch
 
-TABLES=(binaries functions sleds inlined_copies calls runs hits)
+TABLES=(binaries functions lines sleds inlined_copies calls runs hits)
 
 teardown() {
 	if [[ -n ${server:-} ]]; then
@@ -99,4 +100,28 @@ load_store() {
 	sledmap --db north ingest --binary stripped migrate.log
 	load_store north
 	equal "$(sql <"$ROOT/docs/clickhouse/never-ran.sql" | cut -f1)" audit
+}
+
+@test "ClickHouse lists what no host has seen for 30 days, as --unseen-for does" {
+	[[ $(uname -m) == x86_64 ]] || skip "breakpoints are for x86-64"
+	start_server
+	NOW=$(date +%s)
+	build_service first
+	build_service second -DRELEASE=2
+	SLEDMAP_DB=east served first 60 35 put audit
+	SLEDMAP_DB=east served first 35 0 get
+	SLEDMAP_DB=west served second 10 0 audit
+	sledmap merge east west
+
+	sql --multiquery <"$ROOT/docs/clickhouse/schema.sql"
+	load_store east
+	load_store west
+	local listed
+	listed=$(sql <"$ROOT/docs/clickhouse/unseen.sql")
+	equal "$listed" "$(query '.[] | [.name, .file, .line] | @tsv' functions --unseen-for 30d first second)"
+	equal "$(cut -f1 <<<"$listed" | xargs)" "on_put on_nothing inlined_purge"
+	equal "$(sql --query "SELECT min(started_at), max(ended_at) FROM runs" </dev/null | xargs)" \
+		"$(days_ago 60 %s) $NOW"
+	equal "$(sql --query "SELECT count() FROM lines" </dev/null)" \
+		$(($(query length --db east lines) + $(query length --db west lines)))
 }

@@ -13,8 +13,9 @@ struct filter {
 	vec_string excluded;     // globs on name, symbol or path
 	vec_string ignored_names, ignored_files; // from the ignore file
 	path_mappings path_mappings;
-	unsigned statuses; // bit N: enum status N; 0 passes all
-	unsigned reaches;  // likewise, for enum reach
+	unsigned statuses;    // bit N: enum status N; 0 passes all
+	unsigned reaches;     // likewise, for enum reach
+	int64_t unseen_since; // --unseen-for, as nanoseconds since 1970, or 0; dates.h applies it
 	bool instrumented, all, rollup;
 	struct arena arena;
 };

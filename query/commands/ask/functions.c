@@ -1,5 +1,6 @@
 #include "db/base/note.h"
 #include "query/cli/command.h"
+#include "query/cli/date_rows.h"
 #include "query/cli/function_rows.h"
 #include "query/cli/list_notes.h"
 #include "query/output/text/units.h"
@@ -23,11 +24,14 @@ static struct error *run_functions(struct context *context)
 	SCOPED(function_list_free) struct function_list list = { 0 };
 	SCOPED(text_free) struct text summary = { 0 };
 	bool unfired = option_given(&context->arguments, "unfired");
+	TRY(option_unseen_for(&context->arguments, &context->filter));
 	TRY(context_select(context, 0, &selection));
 	TRY(function_list_build_where(&selection, &context->filter, unfired ? is_unfired : NULL,
 	                              &list));
+	TRY(keep_unseen_functions(&list));
 	add_summary(&summary, &list);
 	TRY(function_rows_print(&context->output, &list, TABLE_STATUS | TABLE_FORM, summary.data));
+	note_time_unwatched(&list);
 	note_left_out(&list);
 	note_evidence(&selection);
 	return NULL;
@@ -35,6 +39,8 @@ static struct error *run_functions(struct context *context)
 
 static const struct option_spec options[] = {
 	{ "unfired", NULL, "Only functions whose sleds never fired, whatever their status" },
+	{ "unseen-for", "DURATION",
+	  "Only functions that have been watched for that long, such as 90d, and not seen in that time" },
 	{ 0 },
 };
 

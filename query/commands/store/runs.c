@@ -2,6 +2,7 @@
 #include "query/analysis/lines/run_search.h"
 #include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
+#include "query/cli/date_rows.h"
 #include "query/output/text/json_text.h"
 #include "query/output/text/units.h"
 
@@ -16,6 +17,8 @@ static const struct column columns[] = {
 	{ "complete", COL_BOOL },
 	{ "truncated", COL_BOOL, SHOW_DATA },
 	{ "events", COL_COUNT, SHOW_DATA },
+	{ "started_at", COL_WORD, SHOW_IF_KNOWN },
+	{ "ended_at", COL_WORD, SHOW_IF_KNOWN },
 	{ "source", COL_PATH },
 	{ "caveats", COL_JSON },
 	{ "caveats", COL_LIST, SHOW_TABLE },
@@ -81,7 +84,7 @@ static void add_run(struct rows *rows, const struct run_entry *run, const binary
 	add_objects(&objects, run, catalog, &binaries);
 	char id[RUN_ID_HEX_SIZE];
 	hex_encode(run->id.bytes, RUN_ID_SIZE, id);
-	struct figure ingested_at = figure_date(run->ingested_at / 1000000000);
+	struct figure started_at, ended_at, ingested_at;
 	rows_add(rows, (struct cell[]){
 	                       cell_text(id),
 	                       cell_text(run_kind_name(run->kind)),
@@ -93,11 +96,13 @@ static void add_run(struct rows *rows, const struct run_entry *run, const binary
 	                       cell_number(run_is_complete(run)),
 	                       cell_number(run->truncated),
 	                       cell_number_if(run_is_traced(run), run->events),
+	                       cell_date(&started_at, run->started_at),
+	                       cell_date(&ended_at, run->ended_at),
 	                       cell_text(run->source),
 	                       cell_text(caveats.data),
 	                       cell_list(codes.items, codes.count),
 	                       cell_text(objects.data),
-	                       cell_text(ingested_at.text),
+	                       cell_date(&ingested_at, run->ingested_at),
 	               });
 	vec_free(&binaries.hashes);
 	vec_free(&binaries.names);

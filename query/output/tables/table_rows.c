@@ -2,7 +2,7 @@
 
 #include "db/records/ticks.h"
 #include "db/tables/index_search.h"
-#include "query/analysis/lists/function_list.h"
+#include "query/analysis/dates/dates.h"
 #include "query/analysis/selection/identity.h"
 
 struct key_text {
@@ -47,6 +47,20 @@ static struct cell cell_path(const struct index *index, uint32_t file)
 	return cell_text(index_string(index, index_file(index, file)->path));
 }
 
+static struct cell cell_seconds(int64_t ns)
+{
+	return cell_number((uint64_t)ns / NS_PER_SECOND);
+}
+
+// clang-format off
+#define DATE_COLUMNS \
+	{ "watched_since", COL_ORDINAL }, { "watched_until", COL_ORDINAL }, \
+	{ "last_seen", COL_ORDINAL }, { "last_missed", COL_ORDINAL }
+#define DATE_CELLS(dates) \
+	cell_seconds((dates).watched_since), cell_seconds((dates).watched_until), \
+	cell_seconds((dates).last_seen), cell_seconds((dates).last_missed)
+// clang-format on
+
 static const struct column binary_columns[] = {
 	{ "code", COL_HASH },     { "sha256", COL_HASH },
 	{ "build_id", COL_HASH }, { "name", COL_TEXT },
@@ -87,12 +101,13 @@ static const struct column function_columns[] = {
 	{ "toolchain", COL_ORDINAL },
 	{ "status", COL_WORD },
 	{ "calls", COL_COUNT },
+	DATE_COLUMNS,
 	{ 0 },
 };
 
 static void add_function(const struct exported_code *code, const struct function_list *list,
-                         const struct listed_function *row, struct function_text *text,
-                         struct text *scratch)
+                         const struct listed_function *row, struct dates dates,
+                         struct function_text *text, struct text *scratch)
 {
 	const struct index *index = code->subject->index;
 	uint32_t function = list->members.items[row->members.first].function;
@@ -106,21 +121,58 @@ static void add_function(const struct exported_code *code, const struct function
 	                          cell_number(text->function->line), cell_number(row->size),
 	                          cell_text(form_name(row->form)), cell_number(row->toolchain),
 	                          cell_text(status_name(row->verdict.status)),
-	                          cell_number(row->calls) });
+	                          cell_number(row->calls), DATE_CELLS(dates) });
 }
 
 static struct error *add_functions(const struct exported_code *code)
 {
-	struct selection alone = *code->selection; // borrows all that it points to
-	alone.subjects.items += code->subject - alone.subjects.items;
-	alone.subjects.count = 1;
+	struct selection alone = selection_of_subject(code->selection, code->subject);
 	struct filter everything = { .all = true };
 	SCOPED(function_list_free) struct function_list list = { 0 };
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
 	TRY(function_list_build(&alone, &everything, &list));
-	VEC_EACH (row, &list.functions)
-		add_function(code, &list, row, &text, &scratch);
+	SCOPED(vec_free) dates_list dates = { 0 };
+	TRY(date_functions(&list, &dates));
+	for (size_t row = 0; row < dates.count; row++)
+		add_function(code, &list, &list.functions.items[row], dates.items[row], &text,
+		             &scratch);
+	return NULL;
+}
+
+static const struct column line_columns[] = {
+	{ "code", COL_HASH },
+	{ "file", COL_PATH },
+	{ "line", COL_ORDINAL },
+	{ "status", COL_WORD },
+	{ "blocks", COL_COUNT },
+	{ "blocks_ran", COL_COUNT },
+	DATE_COLUMNS,
+	{ 0 },
+};
+
+static struct error *add_lines(const struct exported_code *code)
+{
+	struct selection alone = selection_of_subject(code->selection, code->subject);
+	struct filter own_code = { 0 };
+	SCOPED(function_list_free) struct function_list functions = { 0 };
+	SCOPED(line_list_free) struct line_list lines = { 0 };
+	SCOPED(vec_free) dates_list dates = { 0 };
+	TRY(function_list_build(&alone, &own_code, &functions));
+	line_list_build(&functions, &lines);
+	TRY(date_lines(&functions, &lines, &dates));
+	size_t row = 0;
+	VEC_EACH (file, &lines.files) {
+		VEC_EACH (line, &file->lines) {
+			struct dates own = dates_at(&dates, row++);
+			rows_add(code->rows,
+			         (struct cell[]){ cell_text(code->key), cell_text(file->path),
+			                          cell_number(line->line),
+			                          cell_text(status_name(line->verdict.status)),
+			                          cell_number(line->blocks),
+			                          cell_number(line->blocks_ran), DATE_CELLS(own) });
+		}
+	}
 	return NULL;
 }
 
@@ -217,6 +269,8 @@ static const struct column run_columns[] = {
 	{ "threads", COL_COUNT },
 	{ "complete", COL_ORDINAL },
 	{ "caveats", COL_LIST },
+	{ "started_at", COL_ORDINAL },
+	{ "ended_at", COL_ORDINAL },
 	{ 0 },
 };
 
@@ -234,14 +288,15 @@ static void add_run(const struct run_entry *run, struct rows *rows)
 	VEC_EACH (caveat, &run->caveats)
 		VEC_PUSH(&caveats, caveat->code);
 	hex_encode(&run->id, RUN_ID_SIZE, digits);
-	rows_add(rows, (struct cell[]){ cell_text(digits), cell_text(run_kind_name(run->kind)),
-	                                cell_text(run->source),
-	                                cell_number((uint64_t)run->ingested_at / NS_PER_SECOND),
-	                                cell_list(binaries.items, binaries.count),
-	                                cell_list(run->tags.items, run->tags.count),
-	                                cell_number(run->records), cell_number(run->threads),
-	                                cell_number(run_is_complete(run)),
-	                                cell_list(caveats.items, caveats.count) });
+	rows_add(rows,
+	         (struct cell[]){ cell_text(digits), cell_text(run_kind_name(run->kind)),
+	                          cell_text(run->source), cell_seconds(run->ingested_at),
+	                          cell_list(binaries.items, binaries.count),
+	                          cell_list(run->tags.items, run->tags.count),
+	                          cell_number(run->records), cell_number(run->threads),
+	                          cell_number(run_is_complete(run)),
+	                          cell_list(caveats.items, caveats.count),
+	                          cell_seconds(run->started_at), cell_seconds(run->ended_at) });
 }
 
 static const struct column hit_columns[] = {
@@ -324,6 +379,7 @@ static struct error *add_hits(const struct exported_code *code)
 const struct exported_table exported_tables[] = {
 	{ "binaries", binary_columns, add_binaries },
 	{ "functions", function_columns, add_functions },
+	{ "lines", line_columns, add_lines },
 	{ "sleds", sled_columns, add_sleds },
 	{ "inlined_copies", copy_columns, add_copies },
 	{ "calls", call_columns, add_calls },

@@ -8,6 +8,7 @@ enum member_kind { MEMBER_BINARY, MEMBER_DEBUG_FILE, MEMBER_DAMAGED };
 
 struct member_facts {
 	uint64_t size;
+	uint64_t modified_ns; // as the archive gives it, or 0
 	struct sha256 sha256; // of a binary
 	struct build_id id;   // by which debug links name it
 	uint8_t kind;         // enum member_kind

@@ -106,6 +106,28 @@ make_packages() {
 	equal "$(query 'map(.debug_info) | join(" ")' binaries)" "full full"
 }
 
+@test "source that was edited between building and packing counts as edited" {
+	mkdir root
+	cp "$FIXTURES"/demo/*.[ch] .
+	touch -d '3 hours ago' ./*.[ch]
+	gcc -O2 -g main.c stock.c -o root/app
+	touch -d '2 hours ago' root/app
+	tar -cf early.tar root
+	lacks "$(sledmap --db early index early.tar 2>&1)" stock.c
+	touch -d '1 hour ago' stock.c
+	tar -cf late.tar root
+	contains "$(sledmap --db late index late.tar 2>&1)" stock.c
+}
+
+@test "notes that differ only in counts and examples are given once" {
+	mkdir root
+	compile root/one gcc -O2 -g "-ffile-prefix-map=$FIXTURES=/gone" demo/main.c demo/stock.c
+	compile root/two gcc -O2 -g "-ffile-prefix-map=$FIXTURES=/gone" -DRELEASE=1 releases/server.c
+	run -0 sledmap index root
+	equal "$(grep -c 'not found' <<<"$output")" 1
+	contains "$output" "root/one, and likewise 1 more"
+}
+
 @test "the root of an unpacked debug package serves as --debug-dir" {
 	numbered app 1
 	split_debug app package

@@ -198,6 +198,8 @@ struct error *archives_stamp(struct archives *archives, const char *path, struct
 	*stamp = archive->listing.stamp;
 	stamp->inode = hash_combine(stamp->inode, hash_string((*member)->name));
 	stamp->size = (*member)->facts.size;
+	// Source that was edited after the build, but before the packing, must count as edited.
+	stamp->modified_ns = (*member)->facts.modified_ns;
 	return NULL;
 }
 

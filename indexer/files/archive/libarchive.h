@@ -10,7 +10,7 @@
 // clang-format off
 #define LIBARCHIVE_FUNCTIONS(X) \
 	X(entry_filetype) X(entry_hardlink) X(entry_pathname) X(entry_size) X(entry_size_is_set) \
-	X(entry_sparse_next) X(entry_sparse_reset) X(entry_symlink) \
+	X(entry_mtime) X(entry_mtime_nsec) X(entry_sparse_next) X(entry_sparse_reset) X(entry_symlink) \
 	X(error_string) X(filter_bytes) X(format) X(set_error) \
 	X(read_data) X(read_data_skip) X(read_free) X(read_new) X(read_next_header) X(read_open) \
 	X(read_open_fd) \

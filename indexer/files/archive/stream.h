@@ -10,6 +10,7 @@ enum { STREAM_HEAD_BYTES = 512, STREAM_BLOCK_BYTES = 128 << 10 };
 struct stream {
 	struct archive *outer; // or NULL to read `descriptor`, which is borrowed
 	int descriptor;
+	uint64_t modified_ns; // of an entry
 	uint8_t head[STREAM_HEAD_BYTES];
 	size_t head_size;
 	bool head_taken;

@@ -57,7 +57,7 @@ static struct error *read_elf(struct unpacker *unpacker, struct stream *stream,
 {
 	struct held_bytes *held = &unpacker->out->held;
 	uint64_t memory = held_bytes_limit() - LESSER(held->size, held_bytes_limit());
-	struct member_facts facts = { 0 };
+	struct member_facts facts = { .modified_ns = stream->modified_ns };
 	bool is_held = false;
 	TRY(held_bytes_add(held, stream, LESSER(memory, unpacker->allowed_bytes), &is_held, &facts,
 	                   &content->offset));
@@ -188,6 +188,14 @@ static uint64_t stored_size(struct archive_entry *header)
 	return size;
 }
 
+static uint64_t modified_ns(struct archive_entry *header)
+{
+	time_t seconds = libarchive.entry_mtime(header);
+	return seconds <= 0 ? 0
+	                    : (uint64_t)seconds * 1000000000 +
+	                              (uint64_t)libarchive.entry_mtime_nsec(header);
+}
+
 // A zip file that was written to a pipe does not say how long an entry is.
 static struct error *drain(struct unpacker *unpacker, struct stream *stream)
 {
@@ -207,7 +215,7 @@ static struct error *read_entry(struct unpacker *unpacker, struct archive *archi
 	TRY(count_listed(unpacker, sizeof entry + strlen(entry.name) +
 	                                   (entry.target ? strlen(entry.target) : 0)));
 	TRY(count_unpacked(unpacker, stored_size(header)));
-	SCOPED(stream_close) struct stream stream = { archive };
+	SCOPED(stream_close) struct stream stream = { archive, .modified_ns = modified_ns(header) };
 	if (entry.type == ENTRY_FILE || entry.type == ENTRY_HARD_LINK)
 		TRY(read_file(unpacker, &stream, &entry));
 	if (!libarchive.entry_size_is_set(header))

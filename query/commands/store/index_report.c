@@ -68,10 +68,11 @@ static struct error *print_rows(struct output *output, const file_list *files)
 	return NULL;
 }
 
-// One text, and the files that it is true of.
+// One kind of note, and the files that it is true of.
 struct remark_group {
 	const char *text, *first;
 	size_t count;
+	bool texts_differ;
 };
 
 struct remarks {
@@ -79,13 +80,26 @@ struct remarks {
 	struct map by_text;
 };
 
+// Notes of one kind differ in their counts, their plurals and the example after "such as".
+static uint64_t hash_kind(const char *text)
+{
+	const char *example = strstr(text, ", such as "), *remedy = strrchr(text, ';');
+	uint64_t hash = example && remedy ? hash_string(remedy) : 0;
+	for (; *text && text != example; text++)
+		if (!strchr("0123456789,s", *text))
+			hash = hash_combine(hash, (uint8_t)*text);
+	return hash;
+}
+
 static void remarks_add(struct remarks *remarks, const char *text, const struct batch_file *file)
 {
 	uint32_t row =
-	        map_intern(&remarks->by_text, hash_string(text), (uint32_t)remarks->groups.count);
+	        map_intern(&remarks->by_text, hash_kind(text), (uint32_t)remarks->groups.count);
 	if (row == remarks->groups.count)
 		VEC_PUSH(&remarks->groups, (struct remark_group){ text, file->walked.shown });
-	remarks->groups.items[row].count++;
+	struct remark_group *group = &remarks->groups.items[row];
+	group->count++;
+	group->texts_differ |= strcmp(group->text, text) != 0;
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -118,6 +132,9 @@ static void print_notes(const file_list *files)
 		const struct remark_group *group = &remarks.groups.items[i];
 		if (group->count == 1)
 			note("%s: %s", group->first, group->text);
+		else if (group->texts_differ)
+			note("%s, and likewise %s more: %s", group->first,
+			     figure_count(group->count - 1).text, group->text);
 		else
 			note("%s and %s more: %s", group->first,
 			     figure_count(group->count - 1).text, group->text);

@@ -104,7 +104,7 @@ setup() {
 	equal "$(call_counts) $(query length runs)" "$COUNTS 1"
 }
 
-@test "gzip, zstd, several streams and standard input give the same run" {
+@test "gzip, zstd, xz, several streams and standard input give the same run" {
 	need zstd zstd
 	sledmap index shapes
 	gzip -k "$LOG"
@@ -112,6 +112,7 @@ setup() {
 	sledmap ingest "$LOG" "$LOG.gz" "$LOG.zst"
 	{ head -c 1000 "$LOG" | gzip && tail -c +1001 "$LOG" | gzip; } | sledmap ingest -
 	{ head -c 1000 "$LOG" | zstd && tail -c +1001 "$LOG" | zstd; } | sledmap ingest -
+	{ head -c 1000 "$LOG" | xz && tail -c +1001 "$LOG" | xz -T2 --block-size=200; } | sledmap ingest -
 	sledmap ingest - <"$LOG"
 	equal "$(query length runs) $(is_complete) $(call_counts)" "1 true $COUNTS"
 }

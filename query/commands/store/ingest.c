@@ -199,7 +199,7 @@ const struct command command_ingest = {
 	.summary = "Add runs from XRay logs, perf profiles and recordings",
 	.description =
 	        "Reads each file, each trace in a folder, or standard input for `-`. The format is "
-	        "told from the content, which may be compressed with gzip or zstd. A refused input "
+	        "told from the content, which may be compressed with gzip, zstd or xz. A refused input "
 	        "does not stop the others.\n\n"
 	        "An XRay log is bound to --binary, else to the indexed program that its file name "
 	        "gives. A log that contradicts that binary is refused.\n\n"

@@ -20,11 +20,6 @@ C_DIALECT = -std=gnu11 -pthread $(WARNINGS)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
 LIBRARY_FLAGS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
 
-# Libraries are shared, so that the distribution's security updates reach the program. Capstone is
-# linked in where it has an archive, because its many relocations cost less that way.
-CAPSTONE_ARCHIVE := $(wildcard $(shell $(PKG_CONFIG) --variable=libdir capstone 2>/dev/null)/libcapstone.a)
-LIBRARY_FLAGS := $(if $(CAPSTONE_ARCHIVE),$(LIBRARY_FLAGS:-lcapstone=$(CAPSTONE_ARCHIVE)),$(LIBRARY_FLAGS))
-
 PROJECT_CPPFLAGS = -I. -D_GNU_SOURCE -DSLEDMAP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
 PROJECT_CFLAGS = $(C_DIALECT) -fPIE $(SANITIZE) $(CFLAGS)
 OTHER_LIBS = -liberty -lsupc++ -lm -ldl $(LDLIBS)
@@ -54,18 +49,20 @@ $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) -MMD -MP -c $< -o $@
 
+# Libraries are shared, so that the distribution's security updates reach the program.
 $(BUILD)/sledmap: $(OBJECTS)
 	@echo $^ >$@.objects
 	$(CC) $(PROJECT_CFLAGS) -pie $(LDFLAGS) -o $@ @$@.objects $(PROJECT_LIBS)
 
 # One file that needs nothing beside it. pkg-config would add libraries for parts of libarchive and
 # libdw that are not used, so the one that is needed is named here.
+LAZY_LOADERS = $(shell grep -l lazy_library.h $(SOURCES))
 static: $(BUILD)/static/sledmap
 $(BUILD)/static/sledmap: $(OBJECTS)
 	@mkdir -p $(@D)
-	@echo $(filter-out %/libarchive.o,$^) >$@.objects
+	@echo $(filter-out $(LAZY_LOADERS:%.c=$(BUILD)/%.o),$^) >$@.objects
 	$(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) -static-pie $(LDFLAGS) -o $@ @$@.objects \
-		-DSLEDMAP_STATIC indexer/files/archive/libarchive.c \
+		-DSLEDMAP_STATIC $(LAZY_LOADERS) \
 		-Wl,--start-group $(LIBRARY_FLAGS) -lbz2 $(OTHER_LIBS) -Wl,--end-group
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
@@ -118,10 +115,11 @@ dist:
 		GNUmakefile README.md indexer query db tests fixtures docs .ci .clang-* .gitignore
 
 DEB_MAINTAINER ?= The sledmap project
+CAPSTONE_MAJOR = $(firstword $(subst ., ,$(shell $(PKG_CONFIG) --modversion capstone)))
 DEB_WORK = $(abspath $(BUILD))/deb
 
 # dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it. It
-# cannot see libarchive, which is loaded when needed.
+# cannot see libarchive and Capstone, which are loaded when needed.
 deb:
 	@tests/packages.sh build package
 	rm -rf '$(DEB_WORK)'
@@ -129,7 +127,7 @@ deb:
 	$(MAKE) $(QUIETLY) install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \
 		ZSH_COMPLETION=share/zsh/vendor-completions/_sledmap
 	strip '$(DEB_WORK)/root/usr/bin/sledmap'
-	tests/install/copyright.sh $(CAPSTONE_ARCHIVE) $$($(CC) -print-file-name=libiberty.a) \
+	tests/install/copyright.sh $$($(CC) -print-file-name=libiberty.a) \
 		$$($(LLVM_CONFIG) --libdir)/libLLVMDemangle.a >'$(DEB_WORK)/root/usr/share/doc/sledmap/copyright'
 	cd '$(DEB_WORK)' && gzip -9n root/usr/$(MAN_PAGE) && \
 	touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/sledmap) && \
@@ -139,7 +137,7 @@ deb:
 		"Architecture: $$(dpkg --print-architecture)" \
 		'Maintainer: $(DEB_MAINTAINER)' \
 		"Installed-Size: $$(du -sk root/usr | cut -f1)" \
-		"Depends: $${depends#shlibs:Depends=}, libarchive13 | libarchive13t64" \
+		"Depends: $${depends#shlibs:Depends=}, libcapstone$(CAPSTONE_MAJOR), libarchive13 | libarchive13t64" \
 		'Suggests: clang, libdebuginfod1, linux-perf' \
 		'Section: devel' \
 		'Priority: optional' \

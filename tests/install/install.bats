@@ -56,8 +56,9 @@ works_from() {
 	run -0 dpkg-deb --field sledmap.deb Depends
 	contains "$output" liblmdb0
 	contains "$output" libdw1
+	contains "$output" libcapstone
 	dpkg-deb --extract sledmap.deb unpacked
-	contains "$(<unpacked/usr/share/doc/sledmap/copyright)" "libcapstone.a, from the package"
+	contains "$(<unpacked/usr/share/doc/sledmap/copyright)" "libiberty.a, from the package"
 	works_from "$PWD/unpacked/usr"
 }
 

@@ -1,12 +1,13 @@
 #include "indexer/binary/decode/decoder.h"
 
 #include "indexer/binary/decode/aarch64.h"
+#include "indexer/binary/decode/libcapstone.h"
 #include "indexer/binary/decode/x86_common.h"
 
-#include <capstone/capstone.h>
 #include <pthread.h>
 
 struct capstone {
+	const struct libcapstone *library;
 	csh handle;
 	cs_insn *decoded; // NULL if Capstone lacks the architecture
 };
@@ -21,8 +22,8 @@ struct decoder decoder_for(const struct elf_file *file)
 void decoder_free(struct decoder *decoder)
 {
 	if (decoder->capstone && decoder->capstone->decoded) {
-		cs_free(decoder->capstone->decoded, 1);
-		cs_close(&decoder->capstone->handle);
+		decoder->capstone->library->cs_free(decoder->capstone->decoded, 1);
+		decoder->capstone->library->cs_close(&decoder->capstone->handle);
 	}
 	free(decoder->capstone);
 	decoder->capstone = NULL;
@@ -71,16 +72,19 @@ static void open_capstone(const struct decoder *decoder, struct capstone *capsto
 {
 	cs_arch architecture;
 	unsigned mode;
+	capstone->library = libcapstone_load();
 	if (!choose_architecture(decoder, &architecture, &mode) ||
-	    cs_open(architecture, (cs_mode)mode, &capstone->handle) != CS_ERR_OK)
+	    capstone->library->cs_open(architecture, (cs_mode)mode, &capstone->handle) != CS_ERR_OK)
 		return;
-	cs_option(capstone->handle, CS_OPT_DETAIL, architecture == CS_ARCH_X86 ? CS_OPT_ON : 0);
-	capstone->decoded = cs_malloc(capstone->handle);
+	capstone->library->cs_option(capstone->handle, CS_OPT_DETAIL,
+	                             architecture == CS_ARCH_X86 ? CS_OPT_ON : 0);
+	capstone->decoded = capstone->library->cs_malloc(capstone->handle);
 	if (!capstone->decoded)
 		out_of_memory();
 	// Capstone sorts a global x86 table, without a lock, when it first prints an instruction.
 	const uint8_t *add = (const uint8_t *)"\x48\x83\xc0\x01";
-	cs_disasm_iter(capstone->handle, &add, &(size_t){ 4 }, &(uint64_t){ 0 }, capstone->decoded);
+	capstone->library->cs_disasm_iter(capstone->handle, &add, &(size_t){ 4 }, &(uint64_t){ 0 },
+	                                  capstone->decoded);
 }
 
 static const struct capstone *capstone_of(struct decoder *decoder)
@@ -101,7 +105,8 @@ static const cs_insn *disassemble(struct decoder *decoder, const uint8_t *bytes,
 {
 	const struct capstone *capstone = capstone_of(decoder);
 	bool decoded = capstone->decoded &&
-	               cs_disasm_iter(capstone->handle, &bytes, &size, &address, capstone->decoded);
+	               capstone->library->cs_disasm_iter(capstone->handle, &bytes, &size, &address,
+	                                                 capstone->decoded);
 	return decoded ? capstone->decoded : NULL;
 }
 

@@ -1,12 +1,11 @@
 #include "indexer/files/debug/debug_server.h"
 
+#include "db/base/lazy_library.h"
 #include "db/base/note.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 struct debuginfod_client;
@@ -29,16 +28,12 @@ struct error *debug_server_load(void)
 	if (!servers || !servers[strspn(servers, " ")])
 		return error_hint(error_new(ERR_USAGE, "--debuginfod: no server is named"),
 		                  "Set DEBUGINFOD_URLS to the addresses of your servers.");
-	if (!getauxval(AT_BASE)) // there is no dynamic loader
-		return error_hint(
-		        error_new(ERR_USAGE,
-		                  "--debuginfod: the static build cannot load the client"),
-		        "Use the ordinary build, or fetch the file with debuginfod-find.");
-	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
-	if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
-	    !(library.end = dlsym(handle, "debuginfod_end")) ||
-	    !(library.find = dlsym(handle, "debuginfod_find_debuginfo")))
-		return unusable(dlerror());
+	struct lazy_library client_library = { "libdebuginfod.so.1" };
+	library.begin = lazy_library_find(&client_library, "debuginfod_begin");
+	library.end = lazy_library_find(&client_library, "debuginfod_end");
+	library.find = lazy_library_find(&client_library, "debuginfod_find_debuginfo");
+	if (!library.find)
+		return unusable(client_library.failure);
 	// elfutils can be built with a stub of the library, which makes no clients.
 	struct debuginfod_client *client = library.begin();
 	if (!client)

@@ -39,6 +39,28 @@ same_as_record() {
 	equal "$(query '[.[].status] | join(" ")' functions --name 'locked*')" "ran never-ran"
 }
 
+@test "an instruction that the kernel refuses costs only its own probe" {
+	compile instructions gcc -O2 -g -fcf-protection=none -DWITH_PORT watch/instructions.c
+	start_watch instructions
+	./instructions
+	stop_watch
+	equal "$(query '[.[].status] | join(" ")' functions --name 'locked*' --name read_port)" \
+		"ran never-ran unobserved"
+}
+
+@test "tables in code, restartable sequences and XRay's own patching are left alone" {
+	compile own_code gcc -O2 -g -w -fcf-protection=none harm/own_code.c harm/tables.S
+	compile self_tracing "$CLANGXX" "${XRAY[@]}" record/self_tracing.cc -pthread
+	run_all() {
+		./own_code tables && ./own_code restartable-sequence && ./self_tracing
+	}
+	run_all >plain
+	start_watch own_code self_tracing
+	run_all | diff plain -
+	stop_watch
+	equal "$(query '[.[].status] | unique | join(" ")' functions --name '*patch*ed' --name '*patching' --file 'self_*')" ran
+}
+
 @test "what a running service did before is not-seen, until it restarts under watch" {
 	start_service ./service
 	ask put

@@ -27,9 +27,11 @@ $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(filter-out $(BUILD)/quer
 $(addprefix $(BUILD)/,$(TRACE_FUZZERS)): | $(BUILD)/trace
 	ln -sf trace $@
 
+LONG_TESTS := $(addprefix tests/cli/,interruptions.bats damage.bats watch_servers.bats)
 stress:
-	@KILLS=200 RUNS_PER_WRITER=50 DAMAGES=1000 WRITES=20000 $(MAKE) --no-print-directory test \
-		TESTS='$(BUILD)/tests/unit/store_test tests/cli/interruptions.bats tests/cli/damage.bats'
+	@KILLS=200 RUNS_PER_WRITER=50 DAMAGES=1000 WRITES=20000 WATCHER_KILLS=50 \
+		$(MAKE) --no-print-directory test \
+		TESTS='$(BUILD)/tests/unit/store_test $(LONG_TESTS)'
 
 tsan:
 	@TSAN_OPTIONS='exitcode=99 halt_on_error=1' SANITIZED=1 $(MAKE) --no-print-directory test \

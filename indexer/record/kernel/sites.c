@@ -2,6 +2,7 @@
 
 #include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/elf/layout.h"
+#include "indexer/binary/elf/sled_map.h"
 
 enum fitness {
 	FIT,
@@ -100,8 +101,17 @@ static uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, 
 	return address == end ? SITE_BEFORE_NEXT : SITE_NOWHERE;
 }
 
+// The ranges are of file offsets.
+static void forbid(const struct elf_file *file, uint64_t address, uint64_t size,
+                   address_range_list *forbidden)
+{
+	struct cursor code = elf_file_at(file, address);
+	uint64_t offset = code.size ? (uint64_t)(code.data - file->bytes) : 0;
+	VEC_PUSH(forbidden, (struct address_range){ offset, offset + LESSER(size, code.size) });
+}
+
 // The kernel aborts a restartable sequence by its addresses, so none of it may run in a copy.
-static void list_restartable(const struct elf_file *file, address_range_list *ranges)
+static void forbid_restartable(const struct elf_file *file, address_range_list *forbidden)
 {
 	enum { START = 1, LENGTH = 2, WORDS = 4 }; // of struct rseq_cs
 	const struct elf_section *section = elf_file_section(file, "__rseq_cs");
@@ -109,26 +119,28 @@ static void list_restartable(const struct elf_file *file, address_range_list *ra
 	if (section)
 		layout_read_pointers(file, section->header.sh_addr, section->header.sh_size,
 		                     &words);
-	for (const uint64_t *at = words.items; at && at + WORDS <= words.items + words.count;
-	     at += WORDS)
-		VEC_PUSH(ranges, (struct address_range){ at[START], at[START] + at[LENGTH] });
+	for (size_t at = 0; at + WORDS <= words.count; at += WORDS)
+		forbid(file, words.items[at + START], words.items[at + LENGTH], forbidden);
 }
 
-static bool is_in_any(const struct elf_file *file, const address_range_list *ranges, uint64_t site)
+// Taking a probe out restores the first byte from the file, also where XRay has patched the sled
+// meanwhile. Only for an exit sled of x86 is that byte a whole instruction, the return.
+static void forbid_sleds(const struct elf_file *file, address_range_list *forbidden)
 {
-	VEC_EACH (range, ranges) {
-		struct cursor code = elf_file_at(file, range->start);
-		if (code.size &&
-		    site - (uint64_t)(code.data - file->bytes) < range->end - range->start)
-			return true;
-	}
-	return false;
+	SCOPED(index_tables_free) struct index_tables tables = { 0 };
+	SCOPED(vec_free) vec_u64 functions = { 0 };
+	error_free(sled_map_read(file, &tables, &functions)); // it was indexed, so it is sound
+	VEC_EACH (sled, &tables.sleds)
+		if (sled->kind != SLED_EXIT || file->header.e_machine != EM_X86_64)
+			forbid(file, sled->address, 1, forbidden);
 }
 
 void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 *sites)
 {
-	SCOPED(vec_free) address_range_list restartable = { 0 };
-	list_restartable(file, &restartable);
+	SCOPED(vec_free) address_range_list forbidden = { 0 };
+	forbid_restartable(file, &forbidden);
+	forbid_sleds(file, &forbidden);
+	VEC_SORT(&forbidden, compare_address_ranges);
 	SCOPED(decoder_free) struct decoder decoder = decoder_for(file);
 	const struct probe *last = plan->probes.items + plan->probes.count - 1;
 	VEC_EACH (probe, &plan->probes) {
@@ -137,7 +149,7 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 
 		                          plan->code_base + end);
 		if (site == SITE_BEFORE_NEXT && (probe == last || probe[1].start != end))
 			site = SITE_NOWHERE;
-		VEC_PUSH(sites, is_in_any(file, &restartable, site) ? SITE_NOWHERE : site);
+		VEC_PUSH(sites, address_range_find(&forbidden, site) ? SITE_NOWHERE : site);
 	}
 }
 

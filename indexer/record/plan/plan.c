@@ -4,11 +4,11 @@
 #include "db/tables/index_search.h"
 #include "indexer/binary/decode/decoder.h"
 
-enum { X86_SLED_SIZE = 11 };
+enum { X86_SLED_SIZE = 11, AARCH64_SLED_SIZE = 32 };
 
 struct sled_site {
 	uint32_t offset;
-	bool is_passed; // execution goes on behind it, as it does not behind an exit sled
+	bool is_passed; // execution goes on behind it, as it does not behind x86's exit sled
 };
 
 struct planner {
@@ -28,6 +28,11 @@ static void planner_free(struct planner *planner)
 	vec_free(&planner->event_sleds);
 }
 
+static uint32_t sled_size(const struct planner *planner)
+{
+	return planner->file->header.e_machine == EM_AARCH64 ? AARCH64_SLED_SIZE : X86_SLED_SIZE;
+}
+
 static bool is_entry_sled(const struct sled *sled)
 {
 	return sled->kind == SLED_ENTRY || sled->kind == SLED_ENTRY_ARGUMENT;
@@ -37,7 +42,9 @@ static void list_sleds(struct planner *planner)
 {
 	for (uint32_t row = 0; row < index_sled_count(planner->index); row++) {
 		const struct sled *sled = index_sled(planner->index, row);
-		bool is_passed = is_entry_sled(sled) || sled->kind == SLED_TAIL;
+		bool is_passed =
+		        is_entry_sled(sled) || sled->kind == SLED_TAIL ||
+		        (sled->kind == SLED_EXIT && sled_size(planner) == AARCH64_SLED_SIZE);
 		uint32_t offset = (uint32_t)(sled->address - planner->plan->code_base);
 		if (is_passed || sled->kind == SLED_EXIT)
 			VEC_PUSH(&planner->sleds, (struct sled_site){ offset, is_passed });
@@ -54,7 +61,7 @@ static const struct sled_site *sled_reaching(struct planner *planner, uint32_t o
 {
 	for (; planner->next_sled < planner->sleds.count; planner->next_sled++) {
 		const struct sled_site *sled = &planner->sleds.items[planner->next_sled];
-		if (offset < sled->offset + X86_SLED_SIZE + sled->is_passed)
+		if (offset < sled->offset + sled_size(planner) + sled->is_passed)
 			return sled;
 	}
 	return NULL;
@@ -84,7 +91,7 @@ static void add_stretch(struct planner *planner, uint32_t start, uint32_t end)
 	if (start >= end || (sled && sled->offset < start && extend_last(probes, start, end)))
 		return;
 	bool behind = sled && sled->offset == start && sled->is_passed;
-	uint32_t offset = behind ? start + X86_SLED_SIZE : start;
+	uint32_t offset = behind ? start + sled_size(planner) : start;
 	bool on_sled = (sled && sled->offset == offset) || is_event_sled(planner, offset);
 	if (!probes->count || VEC_LAST(probes).offset < offset)
 		VEC_PUSH(probes, (struct probe){ offset, start, end - start, on_sled });

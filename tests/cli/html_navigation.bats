@@ -95,8 +95,8 @@ setup() {
 	sledmap coverage --format html -o report.html
 	local open='wait:document.querySelector("#detail h2")?.textContent ==='
 	run -0 browse 'report.html#view=groups' 'text:#group-list .row > :is(.function, .form, .users, :nth-child(5))' \
-		key:Enter "$OPENED" 'text:.members a' 'click:.members a' "$open 'quote'" 'text:.inlined a' \
-		'click:.inlined a' "$open 'write_row'" 'text:.call a, .root a' 'click:.call .site' "$REVEALED" \
+		key:Enter "$OPENED" 'text:.members a' 'click:.members a' "$open 'quote'" 'text:.by-inlined a' \
+		'click:.by-inlined a' "$open 'write_row'" 'text:.by-call a, .root a' 'click:.by-call .site' "$REVEALED" \
 		'text:.current code'
 	equal "$output" "$(query '.[] | .root, .reach, .referrers[0].name, .count' never-ran --groups 2>/dev/null
 		one_a_line quote write_row write_row export.c:11 export_all export_all export.c:18 $'\t\twrite_row(*words++);')"

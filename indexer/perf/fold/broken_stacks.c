@@ -202,7 +202,7 @@ static void judge_stacks(struct diagnosis *diagnosis)
 	SCOPED(vec_free) VEC(struct descent) descents = { 0 };
 	VEC_EACH (node, &diagnosis->stream->ingest->tables.nodes) {
 		struct descent above = { NONE, NONE, .cut = node->flags & NODE_CUT };
-		if (node->parent != NONE)
+		if (node->parent < descents.count)
 			above = descents.items[node->parent];
 		VEC_PUSH(&descents, descend(diagnosis, above, node->site));
 		if (!node->count || !diagnosis->stream->has_chains[node->measure])
@@ -237,7 +237,9 @@ static const char *remedy_for(const struct suspect *suspect)
 #define OR_UNWIND ", or record with `perf record --call-graph dwarf`."
 	if (ends_with(suspect->name, ".map") || !strcmp(suspect->name, "anon"))
 		return "Have the JIT compiler keep them (Java: -XX:+PreserveFramePointer).";
-	if (suspect->use == USE_RUNTIME || suspect->binding->system)
+	if (suspect->use == USE_RUNTIME)
+		return "Record with `perf record --call-graph dwarf`.";
+	if (suspect->binding->system)
 		return "Record with `perf record --call-graph dwarf`, or rebuild it with -fno-omit-frame-pointer.";
 	if (suspect->has_rust && !suspect->has_other_language)
 		return "Build with -C force-frame-pointers=yes" OR_UNWIND;

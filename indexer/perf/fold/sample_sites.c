@@ -308,8 +308,8 @@ static void add_binding_caveats(struct site_maker *maker)
 	if (maker->refuted && !run_has_caveat(entry, CAVEAT_STACKS_BROKEN))
 		run_add_caveat(
 		        entry, CAVEAT_FALSE_FRAMES, false, maker->refuted,
-		        "Some return addresses follow no call and are shown as [unknown]. Build "
-		        "with -fno-omit-frame-pointer, or record with --call-graph dwarf.");
+		        "Some return addresses follow no call and are shown as [unknown]. Code "
+		        "without frame pointers leaves them; --call-graph dwarf does not.");
 }
 
 static void add_stream_caveats(const struct sample_stream *stream)

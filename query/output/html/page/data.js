@@ -158,7 +158,8 @@ async function readGroups(functions) {
   const rows = await readBlock("group-rows");
   return rows.map(([size, lines, reach, ids, data, uses]) => {
     const referrers = referrersOf(functions, uses);
-    const group = { size, lines, reach, functions: ids.map((id) => functions[id]), data, referrers };
+    const members = ids.map((id) => functions[id]);
+    const group = { size, lines, reach, functions: members, data, referrers };
     for (const fn of group.functions) fn.group = group;
     return group;
   });

@@ -26,13 +26,14 @@ function prose(sentence) {
 function factList(report, fn, { symbol, xrayId, copies, evidence, reach }) {
   const place = shortPath(report, fn.file) + (fn.line ? `:${fn.line}` : "");
   const source = { view: "source", ...placeOfFunction(report, fn) };
+  const way = reach ? make("span", make("b", reach), `. ${REACHES.get(reach)}`) : "unknown";
   const unit = report.measure?.isTime ? "" : ` ${report.measure?.name}`;
   /** @type {[string, Node | string | false][]} */
   const facts = [
     ["Declared", fn.file > 0 && link(".link", source, place)],
     ["Evidence", evidence.join(", ")],
     [report.onlyChange ? "Changed lines" : "Lines", describeShares(fn.lines)],
-    ["Reach", reach ? make("span", make("b", reach), `. ${REACHES.get(reach)}`) : "unknown"],
+    ["Reach", fn.status !== RAN && way],
     ["Form", fn.form],
     ["Size", fn.size > 0 && figureBytes(fn.size)],
     ["Inlined copies", copies === null ? "unknown" : figureCount(copies)],
@@ -78,7 +79,8 @@ function instanceList(report, fn) {
     make("p.muted", describeShares(new Tally(all).functions)),
     ...listed.map((each) => {
       const open = () => navigate(placeOfFunction(report, each));
-      const name = make("span.name", (alike ? "…" : "") + each.signature.slice(alike, alike + 200));
+      const rest = each.signature.slice(alike, alike + 200);
+      const name = make("span.name", alike ? `…${rest}` : rest);
       const row = button(".instance", open, statusBadge(each.status), name);
       row.title = visible(each.name.slice(0, 1000));
       row.setAttribute("aria-current", String(each === fn));

@@ -74,7 +74,7 @@ function referrerLists(report, referrers, count) {
   const lists = [...REFERENCES].flatMap(([kind, heading]) => {
     const some = referrers.filter((referrer) => referrer.kind === kind);
     const items = byPlace(some.filter(referrerName)).map((alike) => referrerItem(report, alike));
-    return some.length ? [make("h3", heading), make(`ul.links.${kind}`, ...items)] : [];
+    return some.length ? [make("h3", heading), make(`ul.links.by-${kind}`, ...items)] : [];
   });
   const rest = count - referrers.length;
   return [...lists, rest ? make("p.muted", `And ${counted(rest, "more place")}.`) : ""];
@@ -131,7 +131,8 @@ class GroupTable {
     });
     this.search = new SearchField("group-search", "groups", this.list);
     this.reach = "";
-    this.reaches = [...REACHES.keys()].filter((reach) => this.groups.some((g) => g.reach === reach));
+    const met = new Set(this.groups.map(({ reach }) => reach));
+    this.reaches = [...REACHES.keys()].filter((reach) => met.has(reach));
     this.chips = this.reaches.map((reach) => {
       const chip = button(".chip", () => navigate({ reach: this.reach === reach ? null : reach }));
       chip.title = REACHES.get(reach) ?? "";

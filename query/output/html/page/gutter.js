@@ -46,7 +46,8 @@ function lineMark(line) {
 function gutterOf(report, number, functions, line) {
   const label = make("span.line-number");
   label.dataset.line = number ? String(number) : "";
-  return make("span.gutter", functions ? functionMark(report, functions) : "", label, lineMark(line));
+  const declared = functions ? functionMark(report, functions) : "";
+  return make("span.gutter", declared, label, lineMark(line));
 }
 
 /**

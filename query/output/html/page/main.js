@@ -14,13 +14,14 @@
  * @returns {Tab[]}
  */
 function tabsOf({ files, measure, groups }) {
+  const hasGroups = groups.length > 0;
   /** @type {(Tab | false)[]} */
   const tabs = [
     { name: "overview", title: "Overview", View: Treemap },
     { name: "functions", title: "Functions", focus: "#function-list", View: FunctionTable },
     files.length > 1 && { name: "source", title: "Source", focus: "#code", View: SourceView },
     measure !== null && { name: "flame", title: "Flame graph", focus: "#flame svg" },
-    groups.length > 0 && { name: "groups", title: "Groups", focus: "#group-list", View: GroupTable },
+    hasGroups && { name: "groups", title: "Groups", focus: "#group-list", View: GroupTable },
   ];
   return tabs.flatMap((tab) => tab || []);
 }

@@ -64,7 +64,8 @@ function showTotals(report) {
     files.map(({ lines }) => lines),
   );
   const changed = onlyChange ? "changed " : "";
-  const bytes = `, holding ${figurePercent(tally.bytes)} of ${figureBytes(sum(tally.bytes))} of code`;
+  const size = figureBytes(sum(tally.bytes));
+  const bytes = `, holding ${figurePercent(tally.bytes)} of ${size} of code`;
   byId("headlines").append(
     linesMeasured ? headline("line-percent", tally.lines, `${changed}line`) : "",
     headline("percent", tally.functions, `${changed}function`, linesMeasured ? "" : bytes),

@@ -44,7 +44,7 @@ const LINES_COLUMN = {
   style: "number",
   key: ({ lines }) => (lines.length ? lines[RAN] - sum(lines) : 1),
   cell: ({ lines }) =>
-    make("span.number", lines.length ? `${figureCount(lines[RAN])}/${figureCount(sum(lines))}` : "–"),
+    make("span.number", lines.length ? [lines[RAN], sum(lines)].map(figureCount).join("/") : "–"),
 };
 
 /**
@@ -144,9 +144,10 @@ class FunctionTable {
     const { functions } = this.report;
     const keys = functions.map(this.columns[column].key);
     const sign = reversed ? -1 : 1;
-    this.sorted = [...functions.keys()]
-      .sort((one, other) => (keys[one] === keys[other] ? 0 : keys[one] < keys[other] ? -sign : sign))
-      .map((index) => functions[index]);
+    const order = [...functions.keys()].sort((one, other) =>
+      keys[one] === keys[other] ? 0 : keys[one] < keys[other] ? -sign : sign,
+    );
+    this.sorted = order.map((index) => functions[index]);
     this.headings.forEach((heading, each) => {
       const descends = heading.classList.contains("number") !== reversed;
       heading.setAttribute("aria-pressed", String(each === column));

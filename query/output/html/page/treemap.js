@@ -297,7 +297,8 @@ class Treemap {
     const outline = byId("map-outline");
     outline.hidden = !box;
     if (!box) return;
-    outline.style.cssText = `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px`;
+    const { x, y, width, height } = box;
+    outline.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   }
 
   /** @param {?MouseEvent} event */

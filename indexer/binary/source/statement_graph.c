@@ -91,8 +91,7 @@ void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
 	statement_at(graph, echo)->dominator = (int32_t)(row - echo);
 }
 
-// The code of a brace that control cannot reach is that of the jumps before it. rustc puts there
-// what is dropped on any way out.
+// The code of a brace is also that of the jumps out of its block, and in Rust of any way out.
 void statement_close_block(struct statement_graph *graph, uint32_t token, uint32_t first)
 {
 	bool is_reached = graph->function.open.first || first == statement_count(graph);
@@ -100,7 +99,8 @@ void statement_close_block(struct statement_graph *graph, uint32_t token, uint32
 		statement_begin(graph, token, STATEMENT_NO_PROOF);
 	else
 		statement_echo(graph, token, first);
-	if (!is_reached || graph->tokens->language == LANGUAGE_RUST)
+	if (!is_reached || graph->function.last_jump >= first ||
+	    graph->tokens->language == LANGUAGE_RUST)
 		statement_flag(graph, STATEMENT_PUNCTUATION);
 }
 

@@ -26,6 +26,7 @@ struct function_state {
 	uint32_t current;  // the row that the last token belongs to
 	struct jumps open; // lead to the next statement
 	struct breakable *breakable;
+	uint32_t last_jump; // the row of the last return, break or the like; 0 if there was none
 };
 
 struct statement_graph {

@@ -75,7 +75,8 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 			read_function(parser, at, at);
 			at = token->partner;
 			if (at + 1 < end)
-				statement_begin(graph, at + 1, STATEMENT_MAY_STOP);
+				statement_begin(graph, at + 1,
+				                STATEMENT_MAY_STOP | STATEMENT_RESUMES);
 			continue;
 		}
 		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));
@@ -179,7 +180,10 @@ static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
 	read_expression(parser, test, close);
 	struct jumps exits = test + 1 == step ? (struct jumps){ 0 } : jumps_copy_open(graph);
 	struct jumps body = jumps_take_open(graph);
-	uint32_t step_row = statement_begin_apart(graph, step, STATEMENT_LOOP | STATEMENT_NO_PROOF);
+	// llvm-cov counts the line that a step starts with the loop's head.
+	bool starts_line = step < close && list[step].line != list[step - 1].line;
+	uint32_t step_row = statement_begin_apart(graph, step + starts_line,
+	                                          STATEMENT_LOOP | STATEMENT_NO_PROOF);
 	read_expression(parser, step, close);
 	jumps_land(graph, jumps_take_open(graph), again);
 	jumps_reopen(graph, body);
@@ -266,7 +270,7 @@ static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	enum keyword kind = parser->list[keyword].keyword;
-	statement_begin(graph, keyword, 0);
+	graph->function.last_jump = statement_begin(graph, keyword, 0);
 	uint32_t after = read_expression(parser, keyword + 1, end);
 	after += after < end;
 	// In one branch of an #if, it may not be there at all.

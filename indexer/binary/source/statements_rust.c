@@ -316,7 +316,8 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 		if (is_lazy)
 			jumps_add(graph, &skips, jumps_copy_open(graph));
 		if (is_lazy || parser->flow_split)
-			begin_row(parser, at, 0);
+			begin_row(parser, at,
+			          !is_lazy && &list[at] != first ? STATEMENT_RESUMES : 0);
 		uint32_t after = is_lazy ? at : read_operand(parser, at, end);
 		at = GREATER(after, at + 1);
 		if (context == IN_STATEMENT && at < end && ends_at_brace(first, &list[at]))

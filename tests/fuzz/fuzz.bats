@@ -72,3 +72,7 @@ need_perf() {
 @test "mutated plan files are read or refused" {
 	fuzz plan 3000
 }
+
+@test "mutated diffs are read or refused" {
+	fuzz diff 3000
+}

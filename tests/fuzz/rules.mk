@@ -3,10 +3,10 @@
 # make tsan                                          the threaded paths under ThreadSanitizer
 
 TRACE_FUZZERS := basic fdr profiling yaml perf-text perf-data recording
-TARGETS ?= elf chunks archive image-manifest plan $(TRACE_FUZZERS)
+TARGETS ?= elf chunks diff archive image-manifest plan $(TRACE_FUZZERS)
 SECONDS_EACH ?= 600
 FUZZ_CC ?= $(firstword $(shell command -v clang-19 || command -v clang-22) clang)
-FUZZ_PROGRAMS := $(addprefix $(BUILD)/,elf chunks archive image-manifest plan trace)
+FUZZ_PROGRAMS := $(addprefix $(BUILD)/,elf chunks diff archive image-manifest plan trace)
 
 .PHONY: fuzz fuzzers fuzz-programs stress tsan
 fuzz:
@@ -23,6 +23,8 @@ fuzz-programs: $(FUZZ_PROGRAMS) $(addprefix $(BUILD)/,$(TRACE_FUZZERS))
 
 $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(filter-out $(BUILD)/query/%,$(OBJECTS))
 	$(CC) $(PROJECT_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(PROJECT_LIBS) -o $@
+
+$(BUILD)/diff: $(BUILD)/query/analysis/lines/patch.o
 
 $(addprefix $(BUILD)/,$(TRACE_FUZZERS)): | $(BUILD)/trace
 	ln -sf trace $@

@@ -136,6 +136,17 @@ seeds_image_manifest() {
 	printf '%s\0' '' "$index" "$platforms" "$layers" >seeds/platforms
 }
 
+seeds_diff() {
+	cp -r "$FIXTURES/lines/gate/src" old
+	cp -r old new
+	sed -i 11,14d old/price.c
+	truncate -s -1 new/main.c
+	mv new/price.h 'new/prix "é".h'
+	diff -ruN old new >seeds/plain || (($? == 1))
+	git diff --no-index -M old new >seeds/git || (($? == 1))
+	rm -r old new
+}
+
 # Every value of a real store, without its checksum.
 seeds_chunks() {
 	seeds_basic

@@ -71,6 +71,10 @@ same_as_record() {
 	eventually handlers_are ran "inlined_audit on_get"
 	handlers_are not-seen "inlined_purge on_nothing on_put on_start"
 	runs_are '.caveats[].code' already-running
+	local began
+	began=$(query '.[].started_at' runs)
+	equal "$(query '.[].watched_since' functions --name on_put)" "$began"
+	contains "$(sledmap never-ran 2>&1)" "watching began at $began"
 
 	# Neither a passing process nor a fork of the old one shows how the service starts.
 	./service --version
@@ -236,9 +240,13 @@ same_as_record() {
 	start_watch --pid "$SERVICE"
 	has_said 1 "^watching /proc/$SERVICE/root/app/service: .* 1 process already running"
 	ask put
+	# This makes the overlay copy the file, and the copy needs probes of its own.
+	chmod 700 "/proc/$SERVICE/root/app/service"
+	eventually has_said 2 '^watching'
+	echo nothing | "/proc/$SERVICE/root/app/service"
 	stop_service
 	stop_watch
-	handlers_are ran on_put image/app/service
+	handlers_are ran "on_nothing on_put on_start" image/app/service
 }
 
 @test "a renewed run sees again what runs again, and its window begins where the last one ends" {

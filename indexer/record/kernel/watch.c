@@ -236,6 +236,9 @@ static void block_signals(sigset_t *awaited)
 		sigaddset(awaited, SIGHUP);
 	sigset_t blocked = *awaited;
 	sigaddset(&blocked, SIGIO);
+	// A stopped watcher would leave in the probes that slow the service down.
+	sigaddset(&blocked, SIGTSTP);
+	sigaddset(&blocked, SIGTTOU);
 	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 }
 

@@ -10,6 +10,8 @@
 #include "indexer/record/plan/plan_file.h"
 
 #include <errno.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #if defined __x86_64__
@@ -153,13 +155,24 @@ struct error *watched_file_arm(struct watched_file *file)
 	return arm_and_begin(file, false);
 }
 
+// Whether new processes may now run other code than we probe. An overlay copies a file when even
+// its mode or times are changed, and keeps its inode number.
+static bool has_changed(const struct watched_file *file)
+{
+	struct file_stamp now;
+	struct statfs system;
+	if (!file_stamp_of(file->descriptor, &now) || now.changed_ns == file->stamp.changed_ns)
+		return false;
+	if (!file->is_leased && now.modified_ns != file->stamp.modified_ns)
+		return true;
+	return file->is_current && !fstatfs(file->descriptor, &system) &&
+	       system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 bool watched_file_update(struct watched_file *file)
 {
 	window_update(&file->window, file->descriptor, uprobes_activity(file->uprobes));
-	struct file_stamp now;
-	bool was_written = !file->is_leased && file_stamp_of(file->descriptor, &now) &&
-	                   now.modified_ns != file->stamp.modified_ns;
-	if (was_written || uprobes_withdrawn_at(file->uprobes))
+	if (uprobes_withdrawn_at(file->uprobes) || has_changed(file))
 		return false;
 	if (file->is_current || census_has_survivor(&file->users))
 		return true;

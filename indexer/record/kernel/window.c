@@ -1,6 +1,7 @@
 #include "indexer/record/kernel/window.h"
 
 #include "db/base/clock.h"
+#include "db/records/ticks.h"
 
 void window_begin(struct window *window, int file, struct activity activity)
 {
@@ -58,6 +59,22 @@ static void add_caveat(struct recording *recording, enum caveat_kind kind, uint6
 	VEC_PUSH(&recording->caveats, (struct caveat){ caveat_code(kind), text, count, true });
 }
 
+static const char *late_text(const struct window *window, const char *name, struct arena *arena)
+{
+	char date[32] = "";
+	struct tm parts;
+	if (gmtime_r(&(time_t){ window->started_at / (int64_t)NS_PER_SECOND }, &parts))
+		strftime(date, sizeof date, "%FT%TZ", &parts);
+	if (window->continues)
+		return arena_format(arena, "this run of %s continues an earlier one from %s", name,
+		                    date);
+	return arena_format(
+	        arena,
+	        "%s was already running when watching began at %s, so its silent code is "
+	        "only not-seen; restart it while it is watched",
+	        name, date);
+}
+
 void window_describe(const struct window *window, struct recording *recording, struct arena *arena)
 {
 	recording->id = window->id;
@@ -79,13 +96,7 @@ void window_describe(const struct window *window, struct recording *recording, s
 		                        name));
 	else
 		add_caveat(recording, CAVEAT_ALREADY_RUNNING, count,
-		           arena_format(arena,
-		                        "%zu process%s of %s had started before this run, %s",
-		                        count, count == 1 ? "" : "es", name,
-		                        window->continues
-		                                ? "which continues an earlier one"
-		                                : "so its silent code is only not-seen; restart it "
-		                                  "while it is watched"));
+		           late_text(window, name, arena));
 }
 
 void window_free(struct window *window)

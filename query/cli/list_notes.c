@@ -91,12 +91,16 @@ void note_left_out(const struct function_list *list)
 		     plural(list->ignored));
 }
 
-static bool has_probe_run(const struct selection *selection)
+static const char *way_to_settle(const struct selection *selection)
 {
-	VEC_EACH (run, &selection->runs)
+	const char *way = "`sledmap record -- COMMAND` settles most";
+	VEC_EACH (run, &selection->runs) {
 		if (run->kind == RUN_PROBE && run_is_complete(run))
-			return true;
-	return false;
+			return "`sledmap why FUNCTION` says what would settle one";
+		if (run_has_caveat(run, CAVEAT_ALREADY_RUNNING))
+			way = "a restart under `sledmap watch` settles most";
+	}
+	return way;
 }
 
 void note_undecided(const struct function_list *list)
@@ -118,7 +122,5 @@ void note_undecided(const struct function_list *list)
 	}
 	note("%s function%s undecided (%s). `sledmap functions --status %s` lists %s; %s.",
 	     figure_count(undecided).text, undecided == 1 ? " is" : "s are", counts.data,
-	     statuses.data, undecided == 1 ? "it" : "them",
-	     has_probe_run(list->selection) ? "`sledmap why FUNCTION` says what would settle one"
-	                                    : "`sledmap record -- COMMAND` settles most");
+	     statuses.data, undecided == 1 ? "it" : "them", way_to_settle(list->selection));
 }

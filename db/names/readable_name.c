@@ -1,6 +1,7 @@
 #include "db/names/symbol_name.h"
 
 #include "db/base/hash.h"
+#include "db/names/go_name.h"
 
 static bool is_word_byte(char byte)
 {
@@ -90,6 +91,8 @@ struct name_parts {
 
 static struct name_parts name_split(const char *name)
 {
+	if (name_is_go(name))
+		return (struct name_parts){ name, go_name_leaf(name), name + strlen(name) };
 	struct name_parts parts = { name, name, NULL };
 	// "operator unsigned int" and "operator std::string" are one component.
 	bool in_operator = false;
@@ -143,7 +146,7 @@ void name_add_without_arguments(struct text *out, const char *name)
 	size_t start = out->length;
 	text_reserve(out, 0);
 	for (const char *at = name, *next; *at; at = next) {
-		if (starts_with(at, "[abi:")) {
+		if (starts_with(at, "[abi:") || (*at == '[' && name_is_go(name))) {
 			next = skip_brackets(at);
 		} else if (opens_arguments(name, at)) {
 			next = skip_arguments(name, at);
@@ -162,6 +165,10 @@ void name_add_without_arguments(struct text *out, const char *name)
 
 void name_add_brief(struct text *out, const char *name)
 {
+	if (name_is_go(name)) {
+		go_name_add_brief(out, name);
+		return;
+	}
 	SCOPED(text_free) struct text bare = { 0 };
 	name_add_bare(&bare, name);
 	name_add_without_arguments(out, text_string(&bare));

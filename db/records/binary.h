@@ -42,7 +42,9 @@ struct segment {
 };
 
 enum file_flag {
-	FILE_TOOLCHAIN = 1 << 0, // a system header, Rust's library, the compiler's runtime
+	FILE_TOOLCHAIN = 1 << 0,  // a system header, Rust's library, the compiler's runtime
+	FILE_DEPENDENCY = 1 << 1, // of a package that the project fetches
+	FILE_TEST = 1 << 2,       // its path says that it holds tests
 };
 
 // Each path once. Row 0 is the unknown file, with empty paths.

@@ -69,6 +69,7 @@ enum definition_flag {
 	DEFINITION_IMPLICIT = 1 << 0,
 	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
 	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
+	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.

@@ -162,6 +162,17 @@ void index_add_callee_name(const struct index *index, uint32_t call, struct text
 		text_add(out, row->flags & CALL_INDIRECT ? "(indirect)" : "(unknown)");
 }
 
+const char *index_debug_remedy(const struct index *index)
+{
+	for (uint32_t row = 0; row < index_note_count(index); row++) {
+		const char *note = index_string(index, *index_note(index, row)),
+		           *remedy = strrchr(note, ';');
+		if (remedy && remedy[1] && (strstr(note, "DWARF") || strstr(note, "line tables")))
+			return remedy + 2;
+	}
+	return "index the binary itself, or its debug file";
+}
+
 const char *index_file_path(const struct index *index, uint32_t file)
 {
 	return file ? index_string(index, index_file(index, file)->path) : NULL;

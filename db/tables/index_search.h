@@ -47,5 +47,9 @@ void index_add_function_name(const struct index *index, uint32_t function, struc
 // Appends the readable name of what a row of `calls` leads to; "(indirect)" if it is not known.
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out);
 
+// What would add the debug info that the binary lacks, in the terms of its own build: "build with
+// -g, or pass --debug-dir".
+const char *index_debug_remedy(const struct index *index);
+
 // The path of a source file, or NULL for the unknown one.
 const char *index_file_path(const struct index *index, uint32_t file);

@@ -88,6 +88,7 @@ static struct error *read_source_places(struct context *context)
 
 static struct error *read_name_filters(const struct arguments *arguments, struct filter *filter)
 {
+	option_values(arguments, "crate", &filter->crates);
 	option_values(arguments, "name", &filter->names);
 	option_values(arguments, "file", &filter->files);
 	option_values(arguments, "exclude", &filter->excluded);
@@ -98,6 +99,8 @@ static struct error *read_function_filters(const struct arguments *arguments, st
 {
 	filter->instrumented = option_given(arguments, "instrumented");
 	filter->all = option_given(arguments, "all");
+	filter->dependencies = option_given(arguments, "dependencies");
+	filter->tests = option_given(arguments, "tests");
 	filter->rollup = option_given(arguments, "rollup");
 	VEC_EACH (option, &arguments->options) {
 		if (!strcmp(option->name, "status"))

@@ -33,6 +33,8 @@ enum {
 	REACH,
 	WATCHED_SINCE,
 	LAST_SEEN,
+	DEPENDENCY,
+	TEST,
 	LOCATION,
 	FUNCTION,
 	COLUMN_COUNT
@@ -132,6 +134,8 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	                 [LAST_SEEN] = cell_date(&last_seen, dates.last_seen),
 	                 [BINARIES] = cell_list(scratch->binaries.items, scratch->binaries.count),
 	                 [TOOLCHAIN] = cell_number(row->toolchain),
+	                 [DEPENDENCY] = cell_number((row->owner_flags & FUNCTION_DEPENDENCY) != 0),
+	                 [TEST] = cell_number((row->owner_flags & FUNCTION_TEST) != 0),
 	                 [LOCATION] = cell_text(rows_want(rows, LOCATION)
 	                                                ? location_text(&scratch->location,
 	                                                                text->path, function->line)
@@ -189,6 +193,8 @@ struct error *function_rows_print(struct output *output, const struct function_l
 		[LAST_SEEN] = { "last_seen", COL_WORD, dates_show(list) },
 		[BINARIES] = { "binaries", COL_LIST, SHOW_DATA },
 		[TOOLCHAIN] = { "toolchain", COL_BOOL, SHOW_DATA },
+		[DEPENDENCY] = { "dependency", COL_BOOL, SHOW_DATA },
+		[TEST] = { "test", COL_BOOL, SHOW_DATA },
 		// Last, so that a long name pushes nothing out of line.
 		[LOCATION] = { "location", COL_PATH, SHOW_TABLE },
 		[FUNCTION] = { "function", COL_TEXT, SHOW_TABLE },

@@ -1,6 +1,7 @@
 #include "query/cli/list_notes.h"
 
 #include "db/base/note.h"
+#include "db/tables/index_search.h"
 #include "query/output/text/units.h"
 
 enum { MOST_NAMED = 3 };
@@ -34,6 +35,14 @@ static bool is_stale(const struct subject *subject)
 	return subject->stale;
 }
 
+static const char *first_debug_remedy(const struct selection *selection)
+{
+	const struct subject *subject = selection->subjects.items;
+	while (!lacks_debug_info(subject))
+		subject++;
+	return index_debug_remedy(subject->index);
+}
+
 static bool bears_on_statuses(const struct caveat *caveat)
 {
 	return caveat->hides_calls || caveat_is(caveat, CAVEAT_FORCED_BINDING);
@@ -64,8 +73,8 @@ void note_evidence(const struct selection *selection)
 	text_truncate(&names, 0);
 	if (add_subject_names(&names, selection, lacks_debug_info))
 		note("the debug info of %s is missing or thin, so inlined copies are unknown there and a silent "
-		     "function may be only not-seen. Build with -g, or index again with --debug-dir.",
-		     names.data);
+		     "function may be only not-seen. To add it, %s.",
+		     names.data, first_debug_remedy(selection));
 	text_truncate(&names, 0);
 	if (add_subject_names(&names, selection, is_stale))
 		note("the index of %s is stale. `sledmap index --stale` adds the proofs from source, the "
@@ -74,12 +83,35 @@ void note_evidence(const struct selection *selection)
 	note_caveats(&selection->runs);
 }
 
+static void note_hidden_by_owner(const struct function_list *list, uint64_t hidden)
+{
+	const struct {
+		uint64_t count;
+		const char *whose, *option;
+	} kinds[] = {
+		{ list->hidden_dependencies, "dependencies", "--dependencies" },
+		{ list->hidden_tests, "tests", "--tests" },
+		{ hidden - list->hidden_dependencies - list->hidden_tests, "the toolchain",
+		  "--all" },
+	};
+	SCOPED(text_free) struct text parts = { 0 };
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (kinds[i].count)
+			text_format(&parts, "%s%s of %s (%s)", parts.length ? ", " : "",
+			            figure_count(kinds[i].count).text, kinds[i].whose,
+			            kinds[i].option);
+	note("%s function%s hidden: %s.", figure_count(hidden).text, plural(hidden),
+	     text_string(&parts));
+}
+
 void note_left_out(const struct function_list *list)
 {
 	uint64_t hidden = 0;
 	for (size_t status = 0; status < STATUS_COUNT; status++)
 		hidden += list->hidden[status];
-	if (hidden)
+	if (list->hidden_dependencies || list->hidden_tests)
+		note_hidden_by_owner(list, hidden);
+	else if (hidden)
 		note("%s toolchain function%s hidden; --all shows %s.", figure_count(hidden).text,
 		     plural(hidden), hidden == 1 ? "it" : "them");
 	if (list->excluded.count)

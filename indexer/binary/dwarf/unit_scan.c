@@ -258,7 +258,7 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 // something is inlined in it.
 static bool has_lines_only(const struct unit_scan *scan)
 {
-	if (unit_is_assembly(scan) || unit_is_gcc(scan) || scan->fault)
+	if (unit_is_assembly(scan) || unit_is_gcc(scan) || unit_is_go(scan) || scan->fault)
 		return false;
 	VEC_EACH (declaration, &scan->declarations)
 		if (!declaration->file && !(declaration->flags & DECLARED_ARTIFICIAL) &&

@@ -179,6 +179,19 @@ void units_finish(struct units *units, const struct source_paths *paths,
 	}
 }
 
+const struct line *units_line_at(const struct index_tables *tables, uint32_t offset)
+{
+	size_t low = 0, high = tables->lines.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (tables->lines.items[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &tables->lines.items[low - 1] : NULL;
+}
+
 void units_free(struct units *units)
 {
 	VEC_EACH (scan, &units->scans)

@@ -23,4 +23,8 @@ void units_scan(const struct binary_sources *sources, const struct layout *layou
 void units_finish(struct units *units, const struct source_paths *paths,
                   struct index_tables *tables);
 
+// The last row of `lines` that starts at or before `offset`, or NULL. Not once that table is
+// packed.
+const struct line *units_line_at(const struct index_tables *tables, uint32_t offset);
+
 void units_free(struct units *units);

@@ -5,6 +5,9 @@
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
 #include "indexer/binary/functions/index_builder.h"
+#include "indexer/binary/go/function_table.h"
+#include "indexer/binary/go/places.h"
+#include "indexer/binary/naming/packages.h"
 #include "indexer/binary/naming/source_links.h"
 #include "indexer/binary/naming/toolchain.h"
 #include "indexer/binary/source/source_reader.h"
@@ -63,27 +66,44 @@ static void note_sleds(struct index_builder *builder)
 // The first unit that is the program's own.
 static const struct unit_scan *main_unit(const struct index_builder *builder)
 {
-	const struct unit_scan *first = NULL;
-	VEC_EACH (scan, &builder->units.scans) {
-		const char *path = builder_path(builder, scan->file);
-		if (!scan->file ||
-		    (builder->tables->files.items[scan->file].flags & FILE_TOOLCHAIN) ||
-		    strstr(path, "/.cargo/"))
-			continue;
-		first = first ? first : scan;
-	}
-	return first;
+	VEC_EACH (scan, &builder->units.scans)
+		if (scan->file && !unit_is_go(scan) &&
+		    !(builder->tables->files.items[scan->file].flags &
+		      (FILE_TOOLCHAIN | FILE_DEPENDENCY)))
+			return scan;
+	return NULL;
 }
 
-// Where the first unit that is not the toolchain's was compiled, or "".
+// Where the project was compiled, or "". If all its units seem to be dependencies', as when it was
+// built from a registry, the first is taken for its own.
 static const char *build_directory(const struct index_builder *builder)
 {
-	VEC_EACH (scan, &builder->units.scans)
-		if (scan->file &&
-		    !toolchain_has_path(string_pool_get(
-		            &builder->paths.pool, builder->paths.paths.items[scan->file - 1].text)))
+	const char *fallback = NULL;
+	VEC_EACH (scan, &builder->units.scans) {
+		const struct source_paths *paths = &builder->paths;
+		const char *path =
+		        scan->file ? string_pool_get(&paths->pool,
+		                                     paths->paths.items[scan->file - 1].text)
+		                   : NULL;
+		if (unit_is_go(scan))
+			return ""; // its units do not say
+		if (!path || toolchain_has_path(path))
+			continue;
+		if (!path_is_dependency(path))
 			return scan->compiled_in;
-	return "";
+		fallback = fallback ? fallback : scan->compiled_in;
+	}
+	return fallback ? fallback : "";
+}
+
+static void read_go_without_dwarf(struct index_builder *builder)
+{
+	VEC_EACH (scan, &builder->units.scans)
+		if (unit_is_go(scan))
+			return;
+	struct unit_scan scan = { 0 };
+	if (go_function_table_read(builder->file, &builder->layout, &builder->paths, &scan))
+		VEC_PUSH(&builder->units.scans, scan);
 }
 
 static void read_source(struct index_builder *builder, uint64_t built_ns)
@@ -109,8 +129,12 @@ static struct error *read_debug_info(struct index_builder *builder,
 	VEC_EACH (scan, &builder->units.scans)
 		if (scan->name_too_long)
 			return error_name_too_long();
-	source_links_resolve(&builder->paths, build_directory(builder));
+	if (!sources->symbols_only)
+		read_go_without_dwarf(builder);
+	const char *project = build_directory(builder);
+	source_links_resolve(&builder->paths, project);
 	source_paths_finish(&builder->paths, builder->tables);
+	packages_mark_files(project, builder->tables);
 	units_finish(&builder->units, &builder->paths, builder->tables);
 	const struct unit_scan *unit = main_unit(builder);
 	if (unit) {
@@ -182,11 +206,13 @@ static struct error *read_functions(const struct binary_sources *sources,
 	TRY(read_debug_info(&builder, sources));
 	read_source(&builder, sources->built_ns);
 	builder_guess_files(&builder);
+	go_place_declarations(tables, &builder.units);
 	builder_claim_code(&builder);
 	builder_make_bodies(&builder);
 	workers_run(2, make_copies_beside_packing, &builder);
 	builder_add_codeless(&builder);
 	builder_classify(&builder);
+	builder_find_owners(&builder);
 	entry->debug_level = builder_find_blind_spots(&builder);
 	workers_run(2, make_functions_beside_packing, &builder);
 	index_tables_pack(tables, INDEX_COPIES);

@@ -4,6 +4,7 @@
 #include "db/io/path.h"
 #include "db/names/symbol_name.h"
 #include "indexer/binary/functions/index_builder.h"
+#include "indexer/binary/naming/debug_setting.h"
 #include "indexer/binary/naming/toolchain.h"
 
 #include <dwarf.h>
@@ -285,11 +286,24 @@ static const char *example_name(const struct tally *tally, struct text *scratch)
 	return text_string(scratch);
 }
 
+static ALLOCATES char *debug_setting(const struct survey *survey, enum debug_level level)
+{
+	const struct elf_file *file = survey->builder->file;
+	if (survey->blind_in_rust || (level <= DEBUG_SYMBOLS && built_by_rustc(file)))
+		return rust_debug_setting(file, level == DEBUG_NONE);
+	if (level <= DEBUG_SYMBOLS && elf_file_section(file, ".note.go.buildid"))
+		return xstrdup("-ldflags='-s=false -w=false'");
+	return xstrdup(level == DEBUG_NONE ? "-g and do not strip it" : "-g");
+}
+
+// Each is what is missing, a semicolon, and the remedy; see index_debug_remedy().
 static void add_notes(const struct survey *survey, enum debug_level level)
 {
 	struct index_builder *builder = survey->builder;
 	const struct tally *split = &survey->faults[FAULT_NO_SPLIT_FILE], *blind = &survey->blind;
 	SCOPED(text_free) struct text name = { 0 };
+	SCOPED(free_string)
+	char *setting = level == DEBUG_FULL ? NULL : debug_setting(survey, level);
 	if (builder->units.damaged || survey->faults[FAULT_DAMAGED].count)
 		builder_add_note(
 		        builder,
@@ -297,16 +311,19 @@ static void add_notes(const struct survey *survey, enum debug_level level)
 	else if (level == DEBUG_NONE)
 		builder_add_note(
 		        builder,
-		        "no symbols and no DWARF, so names, source lines and inlined copies are unknown; build with -g and do not strip it, or pass --debug-dir");
+		        "no symbols and no DWARF, so names, source lines and inlined copies are unknown; build with %s, or pass --debug-dir",
+		        setting);
 	else if (level == DEBUG_SYMBOLS)
 		builder_add_note(
 		        builder,
-		        "no DWARF, so source lines and inlined copies are unknown; build with -g, or pass --debug-dir");
+		        "no DWARF, so source lines and inlined copies are unknown; build with %s, or pass --debug-dir",
+		        setting);
 	else if (blind->count)
 		builder_add_note(
 		        builder,
-		        "no DWARF for %u function%s, such as %.80s, so what is inlined there is unknown; build its file or library with -g too",
-		        blind->count, plural(blind->count), example_name(blind, &name));
+		        "no DWARF for %u function%s, such as %.80s, so what is inlined there is unknown; compile that code with %s too",
+		        blind->count, plural(blind->count), example_name(blind, &name),
+		        survey->blind_in_c ? "-g" : setting);
 	if (survey->merged_functions.count)
 		builder_add_note(
 		        builder,
@@ -325,8 +342,12 @@ static void add_notes(const struct survey *survey, enum debug_level level)
 	if (survey->lines_only.count)
 		builder_add_note(
 		        builder,
-		        "only line tables for %u unit%s, so inlined copies have bare names and cannot be counted; build with -g (Rust: -C debuginfo=1), or add -fdebug-info-for-profiling",
-		        survey->lines_only.count, plural(survey->lines_only.count));
+		        "only line tables for %u unit%s, so inlined copies have bare names and cannot be counted; build with %s%s",
+		        survey->lines_only.count, plural(survey->lines_only.count),
+		        setting ? setting : "-g",
+		        survey->blind_in_rust
+		                ? ""
+		                : " in place of -gline-tables-only, or add -fdebug-info-for-profiling");
 }
 
 enum debug_level builder_find_blind_spots(struct index_builder *builder)

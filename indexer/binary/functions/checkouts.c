@@ -8,8 +8,8 @@
 
 static bool is_own(const struct index_builder *builder, uint32_t file)
 {
-	return file && !(builder->tables->files.items[file].flags & FILE_TOOLCHAIN) &&
-	       !strstr(builder_path(builder, file), "/.cargo/");
+	return file &&
+	       !(builder->tables->files.items[file].flags & (FILE_TOOLCHAIN | FILE_DEPENDENCY));
 }
 
 // For each file, whether another of the program's own has the same name.

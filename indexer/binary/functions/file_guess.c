@@ -3,16 +3,8 @@
 
 uint32_t builder_file_at(const struct index_builder *builder, uint32_t offset)
 {
-	const struct index_tables *tables = builder->tables;
-	size_t low = 0, high = tables->lines.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (tables->lines.items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? tables->lines.items[low - 1].file : 0;
+	const struct line *line = units_line_at(builder->tables, offset);
+	return line ? line->file : 0;
 }
 
 // What is inlined in a function is called from its file; if nothing is, all its lines are its own.

@@ -60,6 +60,9 @@ void builder_add_codeless(struct index_builder *builder);
 // Sets the functions' flags for where they come from, and BINARY_LTO.
 void builder_classify(struct index_builder *builder);
 
+// Sets FUNCTION_DEPENDENCY and FUNCTION_TEST.
+void builder_find_owners(struct index_builder *builder);
+
 // Marks the functions that may have copies the index lacks, and adds notes on what is missing.
 enum debug_level builder_find_blind_spots(struct index_builder *builder);
 

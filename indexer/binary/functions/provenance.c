@@ -26,7 +26,7 @@ static void classify_by_file(struct index_builder *builder)
 
 // What the whole binary tells about code without debug info.
 struct surroundings {
-	bool starts_in_rust;
+	bool starts_in_rust, has_go;
 	uint64_t libc_start; // in a static program, where the C library's objects begin
 };
 
@@ -40,7 +40,8 @@ static struct surroundings survey(const struct index_builder *builder)
 		if (is_static && starts_with(name, "__libc_start_"))
 			found.libc_start = LESSER(found.libc_start, symbol->address);
 	}
-
+	VEC_EACH (scan, &builder->units.scans)
+		found.has_go |= unit_is_go(scan);
 	return found;
 }
 
@@ -65,6 +66,11 @@ static bool is_toolchain_code(const struct index_builder *builder,
 	// rustc writes a `main` that only hands the program's own to the runtime.
 	if (surroundings->starts_in_rust && !strcmp(name, "main"))
 		return true;
+	// Go describes all that its users write. The rest is the linker's, or cgo's.
+	if (surroundings->has_go &&
+	    (strpbrk(name, ".:") || strstr(name, "cgo") || starts_with(name, "crosscall") ||
+	     !strcmp(name, "fatalf") || !strcmp(name, "threadentry")))
+		return true;
 	// Sleds mean that it was compiled with the program.
 	if (body->xray_id && !symbol_is_glue(name))
 		return false;
@@ -81,7 +87,7 @@ static bool is_toolchain_code(const struct index_builder *builder,
 static bool is_link_time_optimised(const struct index_builder *builder)
 {
 	VEC_EACH (scan, &builder->units.scans)
-		if (scan->link_time_optimised && !unit_is_rust(scan))
+		if (scan->link_time_optimised && !unit_is_rust(scan) && !unit_is_go(scan))
 			return true;
 	VEC_EACH (source, &builder->symbols.sources)
 		if (!strcmp(*source, "ld-temp.o"))

@@ -135,9 +135,9 @@ static size_t find_root(const struct source_paths *paths, const struct build *bu
 		SCOPED(free_string)
 		char *path = in_main_checkout(paths, string_pool_get(&paths->pool, source->text));
 		size_t shared = shared_directory(build->main_path, path);
-		bool foreign =
-		        (tables->files.items[paths->rows.items[id]].flags & FILE_TOOLCHAIN) ||
-		        strstr(path, "/.cargo/") || path_below(path, build->separate_directory);
+		bool foreign = (tables->files.items[paths->rows.items[id]].flags &
+		                (FILE_TOOLCHAIN | FILE_DEPENDENCY)) ||
+		               path_below(path, build->separate_directory);
 		bool in_tree = shared >= build->tree && (build->tree > 1 || shared >= least);
 		if (!foreign && (in_tree || (source->moves_with_build && shared >= least)))
 			root = LESSER(root, shared);

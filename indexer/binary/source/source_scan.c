@@ -1,5 +1,7 @@
 #include "indexer/binary/source/source_scan.h"
 
+#include "indexer/binary/source/test_code.h"
+
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 {
 	VEC_EACH (token, &tokens->directives) {
@@ -24,6 +26,7 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	tokens_read(text, size, language, &tokens);
 	find_includes(&tokens, scan);
 	outline_read(&tokens, &scan->outline);
+	test_code_mark(&tokens, &scan->outline);
 	statements_read(&tokens, &scan->statements);
 	exclusions_find(text, &scan->exclusions);
 }

@@ -79,7 +79,7 @@ static void add_row(struct diff *diff, enum side side, const struct listed_funct
 	if (!state->present ||
 	    rank_for_showing(diff, side, first) > rank_for_showing(diff, side, state->shown)) {
 		state->shown = first;
-		state->toolchain = row->toolchain;
+		state->owner_flags = row->owner_flags;
 	}
 	state->verdict = state->present ? verdict_join(state->verdict, row->verdict) : row->verdict;
 	state->present = true;
@@ -305,7 +305,7 @@ static enum interest interest_in(const struct diff *diff, const struct filter *f
 	diff_describe(diff, pair, side, filter_needs_names(filter), text);
 	if (!filter_passes(filter, text->name, text->symbol, text->path))
 		return FILTERED_OUT;
-	if (state->toolchain && !filter->all)
+	if (filter_hides(filter, state->owner_flags))
 		return HIDDEN;
 	return filter_ignores(filter, text->name, text->symbol, text->path) ? IGNORED : WANTED;
 }

@@ -32,8 +32,9 @@ struct diff_state {
 	uint32_t shown; // the member that stands for it, as a row of the list's `members`
 	struct verdict verdict;
 	uint8_t form; // enum form
-	bool instrumented, calls_known, toolchain;
-	bool timed; // it is on some call path of the side's profile
+	bool instrumented, calls_known;
+	uint32_t owner_flags; // as in `listed_function`
+	bool timed;           // it is on some call path of the side's profile
 	uint64_t size, calls;
 	uint64_t self_ns, total_ns; // the mean of the timed runs
 };
@@ -63,7 +64,7 @@ struct diff {
 	uint64_t undecided;         // functions that ran on one side, where the other cannot tell
 	uint64_t unmatched_inlined; // inlined-away functions that the other side could not show
 	uint64_t hidden,
-	        ignored; // changed functions that are toolchain code, or in the ignore file
+	        ignored; // changed functions that are hidden by default, or in the ignore file
 
 	struct filter everything;
 	struct matching matching;

@@ -80,7 +80,9 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 {
 	const struct filter *filter = gathering->filter;
 	const struct source_file *file = index_file(index, row);
-	if (!row || ((file->flags & FILE_TOOLCHAIN) && !filter->all))
+	uint32_t owner = (file->flags & FILE_TOOLCHAIN ? FUNCTION_TOOLCHAIN : 0U) |
+	                 (file->flags & FILE_DEPENDENCY ? FUNCTION_DEPENDENCY : 0U);
+	if (!row || filter_hides(filter, owner))
 		return NONE;
 	SCOPED(text_free) struct text mapped = { 0 };
 	const char *path = filter_map_path(filter, index_file_path(index, row), &mapped);

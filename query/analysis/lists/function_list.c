@@ -165,7 +165,11 @@ static uint64_t add_member(const struct function_list *list, struct member membe
 	const struct function *function = index_function(index, member.function);
 	row->verdict = verdict_join(row->verdict, verdicts->functions[member.function]);
 	row->form |= (uint8_t)form_of(function);
-	row->toolchain &= (function->flags & FUNCTION_TOOLCHAIN) != 0;
+	// It is the toolchain's only if every binary says so. Not each can tell a test or a
+	// dependency.
+	row->owner_flags &= function->flags | FUNCTION_DEPENDENCY | FUNCTION_TEST;
+	row->owner_flags |= function->flags & (FUNCTION_DEPENDENCY | FUNCTION_TEST);
+	row->toolchain = row->owner_flags & FUNCTION_TOOLCHAIN;
 	row->copies_unknown |= (function->flags & FUNCTION_COPIES_UNKNOWN) != 0;
 	row->copies += function->copies.count;
 	uint64_t size = 0;
@@ -189,7 +193,7 @@ static uint64_t add_member(const struct function_list *list, struct member membe
 static void complete_row(const struct function_list *list, struct listed_function *row)
 {
 	row->verdict = (struct verdict){ STATUS_NEVER_RAN };
-	row->toolchain = true;
+	row->owner_flags = FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL;
 	const struct member *members = &list->members.items[row->members.first];
 	uint64_t size = 0;
 	// Members with bodies come first, binary by binary.
@@ -253,7 +257,8 @@ static enum fate fate_of(const struct sifting *sifting, const struct listed_func
 	    (filter->instrumented && !row->instrumented) ||
 	    (filter->reaches && !(filter->reaches >> reach_of_row(sifting->list, row) & 1)))
 		return FATE_DROPPED;
-	bool hidden = row->toolchain && !filter->all, needs_names = filter_needs_names(filter);
+	bool hidden = filter_hides(filter, row->owner_flags),
+	     needs_names = filter_needs_names(filter);
 	if (needs_names || filter->files.count || filter->ignored_files.count) {
 		function_list_describe(sifting->list, row, needs_names, text);
 		if (!filter_passes(filter, text->name, text->symbol, text->path))
@@ -293,6 +298,12 @@ static void sift_rows(struct function_list *list, function_test *belongs)
 		list->hidden[status] += fates[i] == FATE_HIDDEN;
 		if (fates[i] == FATE_EXCLUDED)
 			VEC_PUSH(&list->excluded, list->functions.items[i]);
+		uint32_t hidden_as =
+		        fates[i] == FATE_HIDDEN
+		                ? filter_hides(list->filter, list->functions.items[i].owner_flags)
+		                : 0;
+		list->hidden_dependencies += hidden_as == FUNCTION_DEPENDENCY;
+		list->hidden_tests += hidden_as == FUNCTION_TEST;
 		list->ignored += fates[i] == FATE_IGNORED;
 		if (fates[i] == FATE_LISTED)
 			list->functions.items[kept++] = list->functions.items[i];

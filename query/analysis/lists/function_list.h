@@ -19,6 +19,8 @@ struct listed_function {
 	struct verdict verdict;
 	uint8_t form; // enum form
 	bool instrumented, toolchain, copies_unknown;
+	uint32_t owner_flags; // FUNCTION_TOOLCHAIN, _ARTIFICIAL, _DEPENDENCY and _TEST, for
+	                      // filter_hides()
 	bool sleds_fired, calls_known;
 	uint32_t copies; // inlined copies in all members
 	uint64_t size;   // bytes of its bodies; of several binaries, in the one where it is largest
@@ -31,11 +33,12 @@ struct function_list {
 	struct verdicts *verdicts; // for each subject
 	struct reach_map *reach;   // empty until function_list_find_reach()
 	VEC(struct member) members;
-	VEC(struct listed_function) functions; // by file and line; unknown files last
-	uint32_t totals[STATUS_COUNT];         // rows that there would be without --status
-	uint32_t hidden[STATUS_COUNT];         // toolchain rows that --all would add
-	uint32_t ignored;                      // rows that the ignore file took out
-	VEC(struct listed_function) excluded;  // by LCOV_EXCL_LINE or its kin, on their first line
+	VEC(struct listed_function) functions;      // by file and line; unknown files last
+	uint32_t totals[STATUS_COUNT];              // rows that there would be without --status
+	uint32_t hidden[STATUS_COUNT];              // rows that --all would add
+	uint32_t hidden_dependencies, hidden_tests; // among those
+	uint32_t ignored;                           // rows that the ignore file took out
+	VEC(struct listed_function) excluded; // by LCOV_EXCL_LINE or its kin, on their first line
 };
 
 // Decides whether a function belongs in a list at all, before it is counted or filtered.

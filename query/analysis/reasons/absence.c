@@ -166,8 +166,8 @@ static void add_thin_debug_info(struct draft *draft, const struct selection *sel
 			continue;
 		reason_open(draft);
 		say(draft,
-		    "The debug info of %s is missing or thin, so a function that was inlined away there cannot be found. Build with -g, or index again with --debug-dir.",
-		    binary_name(subject->entry));
+		    "The debug info of %s is missing or thin, so a function that was inlined away there cannot be found. To add it, %s.",
+		    binary_name(subject->entry), index_debug_remedy(subject->index));
 		fact_add_text(draft, draft->evidence, "debug_info",
 		              debug_level_name(subject->debug_level));
 		reason_close(draft, "no-debug-info");

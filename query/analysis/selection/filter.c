@@ -1,12 +1,16 @@
 #include "query/analysis/selection/filter.h"
 
 #include "db/io/path.h"
+#include "db/names/crate_name.h"
+#include "db/names/go_name.h"
 #include "db/names/symbol_name.h"
+#include "db/records/binary.h"
 
 void filter_free(struct filter *filter)
 {
 	vec_free(&filter->names);
 	vec_free(&filter->files);
+	vec_free(&filter->crates);
 	vec_free(&filter->excluded);
 	vec_free(&filter->ignored_names);
 	vec_free(&filter->ignored_files);
@@ -16,7 +20,8 @@ void filter_free(struct filter *filter)
 
 bool filter_needs_names(const struct filter *filter)
 {
-	return filter->names.count || filter->excluded.count || filter->ignored_names.count;
+	return filter->names.count || filter->crates.count || filter->excluded.count ||
+	       filter->ignored_names.count;
 }
 
 // Whether `glob` matches `name`, or `name` less some of its leading scopes.
@@ -32,10 +37,26 @@ static bool glob_matches_scoped(const char *glob, const char *name)
 	return true;
 }
 
+static bool glob_matches_go(const char *glob, const char *name)
+{
+	SCOPED(text_free) struct text plain = { 0 };
+	SCOPED(text_free) struct text brief = { 0 };
+	go_name_add_plain(&plain, name);
+	go_name_add_brief(&brief, name);
+	const char *const spellings[] = { plain.data, brief.data };
+	for (size_t i = 0; i < COUNT_OF(spellings); i++)
+		for (const char *tail = spellings[i]; tail; tail = strpbrk(tail, "./"))
+			if (glob_matches(glob, tail += strspn(tail, "./")))
+				return true;
+	return false;
+}
+
 bool glob_matches_function(const char *glob, const char *name, const char *symbol)
 {
 	if (glob_matches(glob, name) || (symbol && glob_matches(glob, symbol)))
 		return true;
+	if (name_is_go(name))
+		return glob_matches_go(glob, name);
 	if (!strpbrk(name, ":(<"))
 		return false;
 	SCOPED(text_free) struct text bare = { 0 };
@@ -69,10 +90,37 @@ static bool any_matches_path(const vec_string *globs, const char *path)
 	return false;
 }
 
+static bool is_in_any_crate(const vec_string *crates, const char *name, const char *symbol,
+                            const char *path)
+{
+	if (symbol && starts_with(symbol, "_Z") && !symbol_is_rust(symbol))
+		return false;
+	struct crate_name crate = crate_of_function(name, path);
+	VEC_EACH (wanted, crates)
+		if (crate_starts(crate, *wanted) && !(*wanted)[crate.length])
+			return true;
+	return false;
+}
+
+uint32_t filter_hides(const struct filter *filter, uint32_t flags)
+{
+	// Whoever names a crate wants to see it, whoever wrote it.
+	bool shows_foreign = filter->crates.count && !(flags & FUNCTION_ARTIFICIAL);
+	if (filter->all)
+		return 0;
+	if (flags & FUNCTION_TOOLCHAIN)
+		return shows_foreign ? 0 : FUNCTION_TOOLCHAIN;
+	if (flags & FUNCTION_DEPENDENCY)
+		return shows_foreign || filter->dependencies ? 0 : FUNCTION_DEPENDENCY;
+	return filter->tests ? 0 : flags & FUNCTION_TEST;
+}
+
 bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
                    const char *path)
 {
 	if (filter->files.count && !any_matches_path(&filter->files, path))
+		return false;
+	if (filter->crates.count && !is_in_any_crate(&filter->crates, name, symbol, path))
 		return false;
 	if (filter->names.count && !any_matches_name(&filter->names, name, symbol))
 		return false;

@@ -7,15 +7,17 @@
 #include "db/base/vec.h"
 #include "db/io/source_places.h"
 
-// A zeroed one passes everything but toolchain code.
+// A zeroed one passes all of the project's own code but its tests.
 struct filter {
 	vec_string names, files; // globs; a function must match one of each list that has any
-	vec_string excluded;     // globs on name, symbol or path
+	vec_string crates;
+	vec_string excluded;                     // globs on name, symbol or path
 	vec_string ignored_names, ignored_files; // from the ignore file
 	path_mappings path_mappings;
 	unsigned statuses;    // bit N: enum status N; 0 passes all
 	unsigned reaches;     // likewise, for enum reach
 	int64_t unseen_since; // --unseen-for, as nanoseconds since 1970, or 0; dates.h applies it
+	bool dependencies, tests;
 	bool instrumented, all, rollup;
 	struct arena arena;
 };
@@ -29,7 +31,11 @@ bool filter_needs_names(const struct filter *filter);
 // type, parameters, template arguments and leading scopes.
 bool glob_matches_function(const char *glob, const char *name, const char *symbol);
 
-// Applies --name, --file and --exclude. `path` is after mapping, or NULL if unknown.
+// Why a function with these flags is hidden: FUNCTION_TOOLCHAIN, FUNCTION_DEPENDENCY or
+// FUNCTION_TEST. 0 if it is shown.
+uint32_t filter_hides(const struct filter *filter, uint32_t flags);
+
+// Applies --name, --crate, --file and --exclude. `path` is after mapping, or NULL if unknown.
 bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
                    const char *path);
 

@@ -2,6 +2,7 @@
 
 #include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/names/go_name.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/selection/filter.h"
@@ -41,7 +42,7 @@ static bool is_scoped_tail(const char *name, const char *wanted)
 	if (!ends_with(squeezed.data, wanted))
 		return false;
 	size_t before = squeezed.length - strlen(wanted);
-	return !before || squeezed.data[before - 1] == ':';
+	return !before || strchr(name_is_go(name) ? "./" : ":", squeezed.data[before - 1]);
 }
 
 // Rust's "<a::Type as b::Trait>::f" and "<a::Type>::f" are also "a::Type::f".
@@ -63,7 +64,10 @@ static bool name_matches(const char *name, const char *wanted)
 	SCOPED(text_free) struct text method = { 0 };
 	name_add_bare(&bare, name);
 	name_add_without_arguments(&plain, text_string(&bare));
-	add_without_impl(&method, plain.data);
+	if (name_is_go(name))
+		go_name_add_plain(&method, name);
+	else
+		add_without_impl(&method, plain.data);
 	const char *found = strstr(name, text_string(&bare));
 	const char *after_return_type = found ? found : name;
 	SCOPED(free_string) char *unqualified = xstrdup(after_return_type);

@@ -148,7 +148,9 @@ uint64_t identity_of_function(const struct identities *identities, const struct 
 		if (map_get(&identities->parameterless, hash_combine(plain, file)) != NONE)
 			key = plain;
 	}
-	return hash_combine(key + closure_key(index, row), file);
+	// The `main` of a test harness is not the crate's own.
+	bool is_harness = (row->flags & FUNCTION_ARTIFICIAL) && ends_with(name, "::main");
+	return hash_combine(key + closure_key(index, row) + is_harness, file);
 }
 
 uint64_t identity_of_definition(const struct identities *identities, const struct index *index,

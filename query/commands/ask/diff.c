@@ -332,7 +332,7 @@ static void add_notes(const struct comparison *comparison)
 	if (!diff->measure && comparison->gated & TIME_CHANGES)
 		warning("time is not compared: the two sides need XRay logs, or profiles of one clock");
 	if (diff->hidden)
-		note("%s changed toolchain function%s hidden; --all shows them",
+		note("%s changed function%s of the toolchain, dependencies or tests hidden; --all shows them",
 		     figure_count(diff->hidden).text, plural(diff->hidden));
 	if (diff->ignored)
 		note("%s changed function%s left out by the ignore file",

@@ -216,9 +216,10 @@ static void add_notes(const struct lookup *lookup, const struct subject *subject
 		     figure_count(lookup->unknown).text, lookup->unknown == 1 ? " is" : "es are",
 		     name);
 	if (subject->debug_level <= DEBUG_PARTIAL)
-		note("%s has %s DWARF, so source lines and inlined frames %s unknown. Build it with -g, or index its debug file.",
+		note("%s has %s DWARF, so source lines and inlined frames %s unknown. To add it, %s.",
 		     name, subject->debug_level == DEBUG_PARTIAL ? "only partial" : "no",
-		     subject->debug_level == DEBUG_PARTIAL ? "may be" : "are");
+		     subject->debug_level == DEBUG_PARTIAL ? "may be" : "are",
+		     index_debug_remedy(subject->index));
 }
 
 static struct error *run_lookup(struct context *context)

@@ -64,10 +64,33 @@ static void find_working_directory(void)
 		working_directory[0] = 0;
 }
 
+// Where Cargo and Go keep a package says nothing that its own name does not.
+static const char *from_package(const char *path)
+{
+	static const struct {
+		const char *marker;
+		bool before_hash; // one more directory follows, which holds a hash
+	} stores[] = { { "/registry/src/", true },
+		       { "/cargo/registry/", false },
+		       { "/git/checkouts/", false },
+		       { "/pkg/mod/", false } };
+	const char *library = starts_with(path, "/rustc/") ? strstr(path, "/library/") : NULL;
+	if (library)
+		return library + 1;
+	for (size_t i = 0; i < COUNT_OF(stores); i++) {
+		const char *rest = strstr(path, stores[i].marker);
+		if (!rest)
+			continue;
+		rest += strlen(stores[i].marker);
+		return stores[i].before_hash && strchr(rest, '/') ? strchr(rest, '/') + 1 : rest;
+	}
+	return path;
+}
+
 const char *path_for_display(const char *path)
 {
 	static pthread_once_t found = PTHREAD_ONCE_INIT;
 	pthread_once(&found, find_working_directory);
 	const char *below = path_below(path, working_directory);
-	return below ? below : path;
+	return below ? below : from_package(path);
 }

@@ -1,0 +1,84 @@
+#include "indexer/binary/go/places.h"
+
+#include "db/io/path.h"
+#include "indexer/binary/source/definition_finder.h"
+
+struct place {
+	uint32_t file, line;
+};
+
+static struct place place_at(const struct index_tables *tables, uint32_t offset)
+{
+	const struct line *line = units_line_at(tables, offset);
+	return line ? (struct place){ line->file, line->line } : (struct place){ 0 };
+}
+
+// The function's first instruction is its own, unless it is that of a copy, whose call then is.
+static void lower_place(const struct index_tables *tables, const struct unit_scan *scan,
+                        struct span ranges, const struct scanned_copy *copies, uint32_t count,
+                        uint16_t depth, struct place *place)
+{
+	if (!ranges.count)
+		return;
+	uint32_t start = scan->ranges.items[ranges.first].offset;
+	struct place found = place_at(tables, start);
+	for (uint32_t i = 0; i < count && copies[i].depth > depth; i++)
+		if (copies[i].depth == depth + 1 && copies[i].ranges.count &&
+		    scan->ranges.items[copies[i].ranges.first].offset == start)
+			found = (struct place){ copies[i].file, copies[i].line };
+	if (found.line && (!place->line || (found.file == place->file && found.line < place->line)))
+		*place = found;
+}
+
+static bool is_closure(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	return dot && !glob_matches("*.init.[0-9]*", name) &&
+	       (glob_matches(".func[0-9]*", dot) || glob_matches(".[0-9]*", dot));
+}
+
+static void settle(struct definition_finder *finder, struct place place,
+                   struct declaration *declaration)
+{
+	const char *name = declaration->name ? declaration->name : "";
+	if (glob_matches("*.deferwrap[0-9]*", name) || glob_matches("*.gowrap[0-9]*", name) ||
+	    ends_with(name, "-fm"))
+		declaration->flags |= DECLARED_ARTIFICIAL;
+	declaration->file = declaration->file ? declaration->file : place.file;
+	if (declaration->line || !place.line || place.file != declaration->file)
+		return;
+	const struct definition *definition =
+	        definition_finder_at(finder, place.file, place.line,
+	                             is_closure(name) ? DEFINITION_CLOSURE : DEFINITION_FUNCTION);
+	declaration->line = definition ? definition->first_line : place.line;
+	// Older compilers name the wrapper of a `go` or `defer` like a closure.
+	if (!definition && is_closure(name) &&
+	    source_was_read(&finder->tables->sources.items[place.file]))
+		declaration->flags |= DECLARED_ARTIFICIAL;
+}
+
+static void place_unit(struct definition_finder *finder, struct unit_scan *scan)
+{
+	SCOPED(free_pointer)
+	struct place *places = xcalloc(scan->declarations.count, sizeof *places);
+	VEC_EACH (subprogram, &scan->subprograms) {
+		uint32_t count = subprogram->copies.count;
+		const struct scanned_copy *copies =
+		        count ? &scan->copies.items[subprogram->copies.first] : NULL;
+		lower_place(finder->tables, scan, subprogram->ranges, copies, count, 0,
+		            &places[subprogram->declaration]);
+		for (uint32_t i = 0; i < count; i++)
+			lower_place(finder->tables, scan, copies[i].ranges, copies + i + 1,
+			            count - i - 1, copies[i].depth, &places[copies[i].declaration]);
+	}
+	for (size_t row = 0; row < scan->declarations.count; row++)
+		settle(finder, places[row], &scan->declarations.items[row]);
+}
+
+void go_place_declarations(const struct index_tables *tables, struct units *units)
+{
+	SCOPED(definition_finder_free) struct definition_finder finder = { tables };
+	VEC_EACH (scan, &units->scans)
+		if (unit_is_go(scan))
+			place_unit(&finder, scan);
+}

@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# Lists are about the project's own code, in a Cargo workspace and in a Go module.
+
+load ../helpers
+
+REGISTRY=/usr/share/cargo/registry
+UUID=/usr/share/gocode/src/github.com/google/uuid
+
+enter_workspace() {
+	need_rust
+	need cargo cargo-web
+	compgen -G "$REGISTRY/semver-1*" >/dev/null || skip "missing package: librust-semver-dev"
+	cp -r "$FIXTURES/cargo/." .
+	mkdir .cargo
+	printf '[source.crates-io]\nreplace-with = "packaged"\n[source.packaged]\ndirectory = "%s"\n' \
+		"$REGISTRY" >.cargo/config.toml
+}
+
+enter_module() {
+	need go golang-go
+	need "$UUID" golang-github-google-uuid-dev
+	cp -r "$FIXTURES/go/." .
+	mkdir -p vendor/github.com/google
+	cp -rL "$UUID" vendor/github.com/google
+	printf '# github.com/google/uuid v1.3.0\n## explicit\ngithub.com/google/uuid\n' >vendor/modules.txt
+	export GOCACHE=$FIXTURE_CACHE/go GOFLAGS=-buildvcs=false GOPROXY=off
+}
+
+# names COMMAND ARGUMENT...: the names that it lists, sorted, on one line.
+names() {
+	query '[.[].name] | sort | join(", ")' "$@"
+}
+
+@test "cargo test speaks of the workspace alone" {
+	enter_workspace
+	sledmap record -- cargo test --offline --tests
+	equal "$(names functions --status ran)" \
+		"<shop::Price as core::fmt::Display>::fmt, shop::discount, shop::is_supported, shop::total, till::receipt"
+	contains "$(names never-ran)" shop::refuse
+	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
+	contains "$(sledmap coverage 2>&1)" "of dependencies (--dependencies)"
+
+	contains "$(names functions --tests)" "discounts::half, discounts::halves,"
+	contains "$(names functions --tests)" "shop::checks::is_rejected,"
+	contains "$(names functions --dependencies)" semver::Version::parse
+	lacks "$(names functions --dependencies --tests)" core::fmt::Arguments
+	contains "$(names functions --crate shop)" "<shop::Price as core::fmt::Display>::fmt"
+	lacks "$(names functions --crate shop)" till::
+	contains "$(sledmap functions --crate semver --name parse)" " semver-1"
+}
+
+@test "a release without debug info is told the setting that adds it" {
+	enter_workspace
+	sledmap record -- cargo test --offline --release -p shop --lib
+	contains "$(sledmap never-ran 2>&1)" "build with CARGO_PROFILE_RELEASE_DEBUG=true"
+	lacks "$(query '.[].name' functions)" semver::
+	contains "$(query '.[].name' functions --dependencies)" semver::
+}
+
+@test "a Go program has its lines and its inlined copies, with DWARF or without" {
+	enter_module
+	for flags in "" "-s -w"; do
+		go build -ldflags="$flags" -o store .
+		sledmap record -- ./store
+		equal "$(query '[.[] | "\(.line) \(.form)"] | join(", ")' never-ran)" "10 body, 25 inlined-away, 46 body"
+		equal "$(query '[.[].file | sub(".*/"; "")] | unique | join(" ")' functions)" "cart.go main.go"
+		contains "$(names functions --dependencies)" github.com/google/uuid.New
+		for name in Add Cart.Add '(*Cart).Add' 'shop.(*Cart).Add'; do
+			contains "$(sledmap why "$name")" "shop/cart.go:18"
+		done
+		contains "$(sledmap why refuse)" "inlined into shop.(*Cart).Add"
+	done
+}
+
+@test "go test speaks of the module alone" {
+	enter_module
+	sledmap record -- go test -count=1 ./...
+	equal "$(names never-ran)" "example.com/store/shop.refuse, example.com/store/shop.report"
+	lacks "$(names functions)" TestTotal
+	contains "$(names functions --tests)" TestTotal
+}
+
+@test "a damaged function table of Go's is noted, and crashes nothing" {
+	enter_module
+	go build -ldflags="-s -w" -o whole .
+	local start size part
+	read -r start size < <(readelf -SW whole | sed -n 's/.* \.gopclntab *[A-Z]* *[0-9a-f]* \([0-9a-f]*\) \([0-9a-f]*\).*/\1 \2/p')
+	for part in 2 4 7 9; do
+		cp whole store
+		head -c 20000 /dev/zero | tr '\0' '\377' |
+			dd of=store bs=1 seek=$((0x$start + 0x$size * part / 10)) conv=notrunc status=none
+		sledmap index store 2>>said
+	done
+	contains "$(<said)" "is damaged"
+}

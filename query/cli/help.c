@@ -10,7 +10,7 @@ const char HELP_TAGLINE[] =
 const char HELP_INTRODUCTION[] =
         "sledmap indexes ELF binaries, joins its own recordings, XRay logs and perf profiles against that index, and answers from its store alone.";
 const char HELP_BINARY_OPERAND[] =
-        "A BINARY is tag:NAME, sha256:HEX, build-id:HEX, a file, a stored path, a file name, or the first eight or more digits of a hash. With none, a query is about the binaries of the run ingested last.";
+        "A BINARY is tag:NAME, sha256:HEX, build-id:HEX, a file, a stored path, a file name, or the first eight or more digits of a hash. With none, a query is about the binaries of the runs that the last record, watch or ingest added.";
 const char HELP_EXIT_STATUS[] =
         "0 done; 1 a gate failed; 2 wrong usage; 3 input refused; 4 store or system failure.";
 

@@ -117,9 +117,14 @@ static struct error *write_rows(struct context *context, const struct counted *c
 
 	struct column columns[COLUMN_COUNT + 1];
 	memcpy(columns, all_columns, sizeof columns);
-	for (size_t i = 1; i < COLUMN_COUNT; i++)
+	for (size_t i = 1; i < COLUMN_COUNT; i++) {
 		if ((i - 1) / SHARE_COLUMNS != unit_of(context))
 			columns[i].show = SHOW_DATA;
+		// A table has one unit, which only the heading of the sum needs to name.
+		size_t share = (i - 1) % SHARE_COLUMNS;
+		if (share)
+			columns[i].heading = all_columns[1 + share].name;
+	}
 
 	struct rows *rows;
 	TRY(rows_begin(&context->output, columns, &rows));

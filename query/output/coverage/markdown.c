@@ -6,8 +6,6 @@
 #include "query/output/coverage/line_ranges.h"
 #include "query/output/text/units.h"
 
-#include <math.h>
-
 // GitHub refuses a comment of more than 65,536 characters.
 enum { MOST_ROWS = 100, MOST_RANGES = 20 };
 
@@ -68,10 +66,11 @@ static void add_row(struct table *table, const struct coverage_group *group)
 	text_add(&table->out, "| ");
 	add_code_span(&table->out, group->name ? project_path(lines, table->directory, group->name)
 	                                       : "(unknown)");
-	// Rounded down, so that only all reads as 100%.
+	// As in the other reports, only all reads as 100%.
+	double percent = shares_percent(shares);
 	text_format(&table->out, " | %s | %s | %s | %s | %.1f%% |", figure_count(sum).text,
 	            figure_count(ran).text, figure_count(sum - ran - never).text,
-	            figure_count(never).text, floor(shares_percent(shares) * 10) / 10);
+	            figure_count(never).text, ran < sum ? LESSER(percent, 99.9) : percent);
 	if (table->of_lines) {
 		const struct listed_file *file =
 		        group->name ? line_list_file(lines, group->name) : NULL;

@@ -31,6 +31,7 @@ struct column {
 	const char *name; // the field; a table's heading is made from it
 	enum column_type type;
 	enum column_show show;
+	const char *heading; // stands in for `name` there, if that is too long
 };
 
 // A zeroed cell is null. Cells are borrowed only during rows_add().

@@ -63,9 +63,10 @@ static void hold_scratch(struct table *table)
 // "self_ns" gives "SELF": the cells carry their unit.
 static void add_heading(struct text *out, const struct column *column)
 {
-	size_t length = strlen(column->name) - (ends_with(column->name, "_ns") ? strlen("_ns") : 0);
+	const char *name = column->heading ? column->heading : column->name;
+	size_t length = strlen(name) - (ends_with(name, "_ns") ? strlen("_ns") : 0);
 	for (size_t i = 0; i < length; i++) {
-		char letter = column->name[i];
+		char letter = name[i];
 		text_add_char(out, (char)(letter == '_'   ? ' '
 		                          : letter >= 'a' ? letter - 0x20
 		                                          : letter));

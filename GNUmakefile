@@ -1,7 +1,7 @@
 # make           builds build/sledmap, and installs nothing
 # make static    builds build/static/sledmap, one file to copy to a server
 # make demo      shows it at work
-# make test      runs the tests; docs/testing.md also has lint, bench and the longer checks
+# make test      runs the tests; docs/internals/testing.md also has lint, bench and the longer checks
 # make install   docs/install.md also has uninstall, dist and deb
 #
 # demo, test, lint and bench first install the packages they need; INSTALL_DEPS=0 only lists them.
@@ -94,8 +94,9 @@ install: all $(addprefix $(BUILD)/,sledmap.1 completion.bash completion.zsh comp
 	install -D -m 644 $(BUILD)/completion.bash '$(INSTALLED)/$(BASH_COMPLETION)'
 	install -D -m 644 $(BUILD)/completion.zsh '$(INSTALLED)/$(ZSH_COMPLETION)'
 	install -D -m 644 $(BUILD)/completion.fish '$(INSTALLED)/$(FISH_COMPLETION)'
-	install -D -m 644 -t '$(INSTALLED)/share/doc/sledmap' README.md
-	install -D -m 644 -t '$(INSTALLED)/share/doc/sledmap/docs' $(wildcard docs/*.*)
+	for page in README.md $(wildcard docs/*.* docs/*/*); do \
+		install -D -m 644 $$page '$(INSTALLED)/share/doc/sledmap/'$$page || exit; \
+	done
 
 uninstall:
 	rm -f $(foreach file,bin/sledmap $(MAN_PAGE) $(BASH_COMPLETION) $(ZSH_COMPLETION) \

@@ -1,5 +1,5 @@
-// Bounds on what input may ask of us, far above real use. docs/limits.md says what happens past
-// each.
+// Bounds on what input may ask of us, far above real use. docs/reference/limits.md says what
+// happens past each.
 #pragma once
 
 enum {

@@ -1,5 +1,6 @@
 // The store's keys: `space | id | table | piece`, each with as many parts as it needs. Numbers
-// are big-endian, so that an item's pieces sort in order. docs/store-format.md has the values.
+// are big-endian, so that an item's pieces sort in order. docs/internals/store-format.md has the
+// values.
 #pragma once
 
 #include "db/base/compiler.h"

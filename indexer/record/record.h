@@ -1,4 +1,5 @@
-// Runs a command, indexes what it loads, and stores what ran. docs/record.md is the manual.
+// Runs a command, indexes what it loads, and stores what ran. docs/reference/record.md is the
+// manual.
 #pragma once
 
 #include "indexer/record/session/options.h"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Input past each limit of docs/limits.md meets a refusal or a caveat, soon and in little memory.
+# Input past each limit of docs/reference/limits.md meets a refusal or a caveat, soon and in little memory.
 
 load ../helpers
 
@@ -28,7 +28,7 @@ library_with() {
 	done | gcc -shared -nostdlib -x assembler - -o library
 }
 
-@test "docs/limits.md gives every limit, with its value" {
+@test "docs/reference/limits.md gives every limit, with its value" {
 	local name value
 	{
 		printf '#include "db/base/limits.h"\n#include <stdio.h>\nint main(void) {\n'
@@ -40,7 +40,7 @@ library_with() {
 	while read -r name value; do
 		[[ $name != *_BYTES ]] || value=$(numfmt --to=iec-i --suffix=B --format=%.0f "$value")
 		equal "$name $(awk -F '|' -v name="\`${name#LIMIT_}\`" \
-			'index($2, name) { gsub(/[ ,]/, "", $3); print $3 }' "$ROOT/docs/limits.md")" "$name $value"
+			'index($2, name) { gsub(/[ ,]/, "", $3); print $3 }' "$ROOT/docs/reference/limits.md")" "$name $value"
 	done <limits
 }
 

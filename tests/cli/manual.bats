@@ -5,7 +5,7 @@ load ../helpers
 load ../releases
 
 FENCE='```'
-PAGES=("$ROOT/README.md" "$ROOT"/docs/*.md)
+PAGES=("$ROOT/README.md" "$ROOT"/docs/*.md "$ROOT"/docs/*/*.md)
 
 # Runs a command for its effect, and shows what it said only if it fails.
 quietly() {
@@ -161,7 +161,7 @@ run_examples() {
 }
 
 @test "commands.md lists every command with each of its options" {
-	local page=$ROOT/docs/commands.md command row option shared
+	local page=$ROOT/docs/reference/commands.md command row option shared
 	shared="$(sed -n '/^## Choosing/,/^## Output/p' "$page") \`--db\` \`--help\`"
 	for command in $(sledmap_commands); do
 		row=$(grep -m 1 -E "^\| (\`[a-z]+\`, )?\`${command}[\` ]" "$page") || equal "no row" "a row for $command"
@@ -178,7 +178,7 @@ run_examples() {
 			[[ -e ${page%/*}/$link ]] || equal "$page links to $link" "a file that exists"
 		done < <(sed "/^$FENCE/,/^$FENCE/d" "$page" | grep -oE '\]\([^)#]+' | cut -c 3- | grep -v :)
 	done
-	for page in "$ROOT"/docs/*.md; do
-		contains "$(cat "$ROOT/README.md")" "(docs/${page##*/})"
+	for page in "${PAGES[@]:1}"; do
+		contains "$(cat "$ROOT/README.md")" "(${page#"$ROOT"/})"
 	done
 }

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
-# docs/store-format.md is true, and the stores of earlier releases still open.
+# docs/internals/store-format.md is true, and the stores of earlier releases still open.
 
 load ../helpers
 load ../store
 
-PAGE=$ROOT/docs/store-format.md
+PAGE=$ROOT/docs/internals/store-format.md
 
 # run_c: compiles and runs the body of a main() from standard input.
 run_c() {

@@ -48,7 +48,7 @@ void source_paths_finish(struct source_paths *paths, struct index_tables *tables
 const struct checkout *source_paths_checkout_of(const struct source_paths *paths, const char *path);
 
 // Chooses the build root and fills in `relative`, given the row of the program's main source
-// file and the directory it was compiled in. docs/debug-info.md has the rule.
+// file and the directory it was compiled in. docs/reference/debug-info.md has the rule.
 void source_paths_relate(const struct source_paths *paths, uint32_t main_file,
                          const char *compiled_in, struct index_tables *tables);
 

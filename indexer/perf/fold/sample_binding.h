@@ -1,5 +1,5 @@
 // Chooses the indexed binary for each object of a profile: by build id, else by path where the
-// file's age and the frames themselves bear that out. docs/perf.md has the rules.
+// file's age and the frames themselves bear that out. docs/reference/perf.md has the rules.
 #pragma once
 
 #include "indexer/perf/fold/sample_addresses.h"

@@ -1,4 +1,5 @@
-// Watches a command and all that it starts, through ptrace. docs/recorder.md says why this way.
+// Watches a command and all that it starts, through ptrace. docs/internals/recorder.md says why
+// this way.
 #pragma once
 
 #include "indexer/record/ptrace/task.h"

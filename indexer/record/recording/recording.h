@@ -1,5 +1,6 @@
 // The file that `record` and `watch` make of their probes, and `ingest` reads. It names its
-// binaries by content, so it can be read on another machine. docs/recorder.md has the layout.
+// binaries by content, so it can be read on another machine. docs/internals/recorder.md has the
+// layout.
 #pragma once
 
 #include "db/base/text.h"

@@ -1,6 +1,6 @@
 // What `record` knows of a basic log that the log cannot say: which builds wrote it, under which
 // options, and how the program ended. It is a small text file beside the log, LOG.capture, so the
-// log itself stays one that llvm-xray reads. docs/xray.md has the format.
+// log itself stays one that llvm-xray reads. docs/reference/xray.md has the format.
 #pragma once
 
 #include "db/base/error.h"

@@ -1,5 +1,5 @@
-// Finds a trace's blind spots and repairs, and from them whether it is complete. docs/caveats.md
-// is the specification.
+// Finds a trace's blind spots and repairs, and from them whether it is complete.
+// docs/reference/caveats.md is the specification.
 #pragma once
 
 #include "db/tables/run.h"

@@ -1,5 +1,5 @@
 // Which functions of two selections are the same. Each function gets a key, and those with equal
-// keys are compared as one. docs/comparing.md has the rules.
+// keys are compared as one. docs/reference/comparing.md has the rules.
 #pragma once
 
 #include "query/analysis/selection/selection.h"

@@ -1,5 +1,5 @@
 // Puts back the frames that a run could not show between a caller and its callee, where the index
-// leaves one possibility. docs/restoring-frames.md has the rules.
+// leaves one possibility. docs/reference/frames.md has the rules.
 #pragma once
 
 #include "query/analysis/profile/profile.h"

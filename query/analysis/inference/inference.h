@@ -1,5 +1,6 @@
 // Proves, from XRay runs and the disassembly, that code without a sled of its own ran: inlined
-// copies, and bodies that were not logged. docs/inference.md has the rules and why they hold.
+// copies, and bodies that were not logged. docs/internals/inference.md has the rules and why they
+// hold.
 #pragma once
 
 #include "db/base/text.h"

@@ -1,5 +1,5 @@
 // The source lines that have code in a list of functions, joined across inlined copies, template
-// instances, binaries and runs, and judged. docs/lines.md is the specification.
+// instances, binaries and runs, and judged. docs/reference/lines.md is the specification.
 #pragma once
 
 #include "query/analysis/lists/function_list.h"

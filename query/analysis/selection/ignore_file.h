@@ -1,5 +1,5 @@
-// The ignore file: a glob a line, for code that is meant never to run. docs/reports.md has the
-// syntax, and filter.h the function that reads one from a path.
+// The ignore file: a glob a line, for code that is meant never to run. docs/reference/reports.md
+// has the syntax, and filter.h the function that reads one from a path.
 #pragma once
 
 #include "query/analysis/selection/filter.h"

@@ -1,4 +1,4 @@
-// The status of each function of one binary. docs/statuses.md is the specification.
+// The status of each function of one binary. docs/reference/statuses.md is the specification.
 #pragma once
 
 #include "query/analysis/status/sightings.h"

@@ -1,4 +1,4 @@
-// The store as flat tables for an analytics engine. docs/fleets.md describes them.
+// The store as flat tables for an analytics engine. docs/reference/stores.md describes them.
 #pragma once
 
 #include "query/analysis/selection/selection.h"

@@ -85,6 +85,13 @@ statuses() {
 	done
 }
 
+@test "two sides of an #ifdef stay apart when their binaries are joined" {
+	compile fast "$CLANG" -O2 -g -DFAST identity/twin.c identity/overriding.c
+	compile slow "$CLANG" -O2 -g -Dslow=fast identity/twin.c identity/overriding.c
+	sledmap index fast slow
+	equal "$(query '[.[] | .binaries | join("+")] | join(" ")' functions fast slow --name step --name main)" "fast+slow fast slow"
+}
+
 @test "a header that is reached through a link is one file" {
 	cp "${C[@]/#/$FIXTURES/}" "$FIXTURES/debug_info/shared.h" .
 	ln -s . linked

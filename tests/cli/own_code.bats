@@ -80,6 +80,13 @@ names() {
 	contains "$(names functions --tests)" TestTotal
 }
 
+@test "the function table of newer versions of Go gives lines and nested copies" {
+	compile app gcc -static -nostdlib -s -Wl,-e,0 store/go_table.s
+	sledmap index app
+	equal "$(query '[.[] | "\(.name):\(.line) \(.size)"] | join(", ")' inlined-away --sites)" \
+		"main.outer:19 12, main.inner.func1:29 8"
+}
+
 @test "a damaged function table of Go's is noted, and crashes nothing" {
 	enter_module
 	go build -ldflags="-s -w" -o whole .

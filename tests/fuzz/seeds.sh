@@ -25,6 +25,7 @@ seeds_elf() {
 	library aarch64 "${clang[@]}" --target=aarch64-linux-gnu
 	library arm "${clang[@]}" --target=armv7-linux-gnueabihf
 	library gcc g++ -O2 -g -fno-use-cxa-atexit
+	gcc -static -nostdlib -s -Wl,-z,noseparate-code,-z,norelro,-e,0 "$FIXTURES/store/go_table.s" -o seeds/go
 }
 
 program() {

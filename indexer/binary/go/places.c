@@ -45,6 +45,8 @@ static void settle(struct definition_finder *finder, struct place place,
 	    ends_with(name, "-fm"))
 		declaration->flags |= DECLARED_ARTIFICIAL;
 	declaration->file = declaration->file ? declaration->file : place.file;
+	if (!declaration->file) // only the compiler's own wrappers have none
+		declaration->flags |= DECLARED_ARTIFICIAL;
 	if (declaration->line || !place.line || place.file != declaration->file)
 		return;
 	const struct definition *definition =
@@ -75,10 +77,50 @@ static void place_unit(struct definition_finder *finder, struct unit_scan *scan)
 		settle(finder, places[row], &scan->declarations.items[row]);
 }
 
+static size_t parent_length(const char *closure)
+{
+	return (size_t)(strrchr(closure, '.') - closure);
+}
+
+// Where a function is inlined, the compiler copies its closures and names them after the host. The
+// shortest name for a place is the closure's own. Siblings on one line stay apart.
+static void name_copied_closures(struct units *units)
+{
+	SCOPED(map_free) struct map rows = { 0 };
+	SCOPED(vec_free) VEC(struct declaration) originals = { 0 };
+	for (int pass = 0; pass < 2; pass++)
+		VEC_EACH (scan, &units->scans)
+			for (size_t i = 0; unit_is_go(scan) && i < scan->declarations.count; i++) {
+				struct declaration *declaration = &scan->declarations.items[i];
+				if (!declaration->name || !declaration->line ||
+				    (declaration->flags & DECLARED_ARTIFICIAL) ||
+				    !is_closure(declaration->name))
+					continue;
+				uint32_t row = map_intern(
+				        &rows, map_key(declaration->file, declaration->line),
+				        (uint32_t)originals.count);
+				if (row == originals.count)
+					VEC_PUSH(&originals, *declaration);
+				struct declaration *original = &originals.items[row];
+				size_t length = parent_length(declaration->name);
+				bool is_sibling =
+				        length == parent_length(original->name) &&
+				        !memcmp(declaration->name, original->name, length);
+				if (!pass && strlen(declaration->name) < strlen(original->name))
+					*original = *declaration;
+				else if (pass && !is_sibling &&
+				         !starts_with(declaration->name, original->name)) {
+					declaration->key = original->key;
+					declaration->name = original->name;
+				}
+			}
+}
+
 void go_place_declarations(const struct index_tables *tables, struct units *units)
 {
 	SCOPED(definition_finder_free) struct definition_finder finder = { tables };
 	VEC_EACH (scan, &units->scans)
 		if (unit_is_go(scan))
 			place_unit(&finder, scan);
+	name_copied_closures(units);
 }

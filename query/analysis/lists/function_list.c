@@ -4,7 +4,7 @@
 #include "db/names/symbol_name.h"
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
-#include "query/analysis/selection/identity.h"
+#include "query/analysis/lists/joining.h"
 
 enum { ROWS_PER_TASK = 1024 };
 
@@ -12,123 +12,6 @@ const char *form_name(enum form form)
 {
 	static const char *const names[] = { "discarded", "body", "inlined-away", "body+inlined" };
 	return names[form];
-}
-
-static const struct index *index_of(const struct function_list *list, struct member member)
-{
-	return list->selection->subjects.items[member.subject].index;
-}
-
-// Joining members
-
-struct keyed_member {
-	uint64_t key;
-	struct member member;
-	uint32_t line;
-	bool has_body;
-};
-
-struct keying {
-	const struct function_list *list;
-	struct keyed_member *keyed;
-};
-
-static uint64_t key_of(const struct function_list *list, struct member member, struct text *scratch)
-{
-	const struct index *index = index_of(list, member);
-	// An address is no name: in another binary it is other code.
-	if (index_function(index, member.function)->flags & FUNCTION_UNNAMED)
-		return hash_u64(map_key(member.subject, member.function));
-	return (list->filter->rollup ? identity_of_definition : identity_of_function)(
-	        &list->selection->identities, index, member.function, scratch);
-}
-
-static void key_task(void *context, size_t task, unsigned worker)
-{
-	(void)worker;
-	const struct keying *keying = context;
-	const struct function_list *list = keying->list;
-	SCOPED(text_free) struct text scratch = { 0 };
-	for (size_t i = task * ROWS_PER_TASK;
-	     i < LESSER((task + 1) * ROWS_PER_TASK, list->members.count); i++) {
-		struct member member = list->members.items[i];
-		const struct function *function =
-		        index_function(index_of(list, member), member.function);
-		keying->keyed[i] =
-		        (struct keyed_member){ key_of(list, member, &scratch), member,
-			                       function->line, function->bodies.count != 0 };
-	}
-}
-
-static int compare_keyed(const void *left, const void *right)
-{
-	const struct keyed_member *one = left, *other = right;
-	if (one->key != other->key)
-		return COMPARE(one->key, other->key);
-	if (one->has_body != other->has_body)
-		return COMPARE(other->has_body, one->has_body);
-	return COMPARE(map_key(one->member.subject, one->member.function),
-	               map_key(other->member.subject, other->member.function));
-}
-
-// Namesakes on different lines are one function that moved between builds, unless one build has
-// both.
-static bool lines_tell_apart(const struct function_list *list, const struct keyed_member *namesakes,
-                             size_t count)
-{
-	bool differ = false;
-	for (size_t i = 0; i < count; i++) {
-		if (!namesakes[i].line)
-			return false;
-		differ |= namesakes[i].line != namesakes->line;
-	}
-	if (!differ)
-		return false;
-	SCOPED(free_pointer)
-	uint32_t *lines = xcalloc(list->selection->subjects.count, sizeof *lines);
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *line = &lines[namesakes[i].member.subject];
-		if (*line && *line != namesakes[i].line)
-			return true;
-		*line = namesakes[i].line;
-	}
-	return false;
-}
-
-static void part_namesakes(const struct function_list *list, struct keyed_member *keyed,
-                           size_t count)
-{
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && keyed[end].key == keyed[first].key)
-			end++;
-		if (!lines_tell_apart(list, keyed + first, end - first))
-			continue;
-		for (size_t i = first; i < end; i++)
-			keyed[i].key = hash_combine(keyed[i].key, keyed[i].line);
-		qsort(keyed + first, end - first, sizeof *keyed, compare_keyed);
-	}
-}
-
-// Makes a row for each group of members that are one function.
-static void group_members(struct function_list *list)
-{
-	uint32_t count = (uint32_t)list->members.count;
-	VEC_RESERVE(&list->functions, count);
-	if (list->selection->subjects.count == 1 && !list->filter->rollup) {
-		for (uint32_t i = 0; i < count; i++)
-			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 1 } });
-		return;
-	}
-	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
-	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
-	qsort(keyed, count, sizeof *keyed, compare_keyed);
-	part_namesakes(list, keyed, count);
-	for (uint32_t i = 0; i < count; i++) {
-		list->members.items[i] = keyed[i].member;
-		if (!i || keyed[i].key != keyed[i - 1].key)
-			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 0 } });
-		VEC_LAST(&list->functions).members.count++;
-	}
 }
 
 static enum form form_of(const struct function *function)
@@ -160,7 +43,7 @@ static bool passes_call_on(const struct index *index, uint32_t row)
 static uint64_t add_member(const struct function_list *list, struct member member,
                            struct listed_function *row)
 {
-	const struct index *index = index_of(list, member);
+	const struct index *index = function_list_index(list, member);
 	const struct verdicts *verdicts = &list->verdicts[member.subject];
 	const struct function *function = index_function(index, member.function);
 	row->verdict = verdict_join(row->verdict, verdicts->functions[member.function]);
@@ -245,8 +128,10 @@ struct sifting {
 static bool is_excluded(const struct function_list *list, const struct listed_function *row)
 {
 	struct member member = list->members.items[row->members.first];
-	const struct function *function = index_function(index_of(list, member), member.function);
-	return index_line_is_excluded(index_of(list, member), function->file, function->line);
+	const struct function *function =
+	        index_function(function_list_index(list, member), member.function);
+	return index_line_is_excluded(function_list_index(list, member), function->file,
+	                              function->line);
 }
 
 static enum fate fate_of(const struct sifting *sifting, const struct listed_function *row,
@@ -339,8 +224,8 @@ static void order_rows(struct function_list *list)
 	for (uint32_t i = 0; i < count; i++) {
 		struct member member = list->members.items[list->functions.items[i].members.first];
 		const struct function *function =
-		        index_function(index_of(list, member), member.function);
-		places[i] = (struct placed_row){ index_file_path(index_of(list, member),
+		        index_function(function_list_index(list, member), member.function);
+		places[i] = (struct placed_row){ index_file_path(function_list_index(list, member),
 			                                         function->file),
 			                         function->line, i, member };
 	}
@@ -378,7 +263,7 @@ struct error *function_list_build_where(const struct selection *selection,
 			if (is_function(subject->index, &list->verdicts[i], function))
 				VEC_PUSH(&list->members, (struct member){ i, function });
 	}
-	group_members(list);
+	function_list_join(list);
 	list->reach = xcalloc(1, sizeof *list->reach);
 	if (filter->reaches)
 		function_list_find_reach(list);
@@ -426,7 +311,7 @@ void function_list_describe(const struct function_list *list, const struct liste
                             bool with_name, struct function_text *text)
 {
 	struct member member = list->members.items[row->members.first];
-	text->index = index_of(list, member);
+	text->index = function_list_index(list, member);
 	text->function = index_function(text->index, member.function);
 	text->symbol = index_string(text->index, text->function->symbol);
 	text->path =

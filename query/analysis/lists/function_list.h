@@ -41,6 +41,12 @@ struct function_list {
 	VEC(struct listed_function) excluded; // by LCOV_EXCL_LINE or its kin, on their first line
 };
 
+static inline const struct index *function_list_index(const struct function_list *list,
+                                                      struct member member)
+{
+	return list->selection->subjects.items[member.subject].index;
+}
+
 // Decides whether a function belongs in a list at all, before it is counted or filtered.
 typedef bool function_test(const struct listed_function *row);
 

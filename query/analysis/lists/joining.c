@@ -1,0 +1,159 @@
+#include "query/analysis/lists/joining.h"
+
+#include "db/base/workers.h"
+#include "query/analysis/selection/identity.h"
+
+enum { ROWS_PER_TASK = 1024 };
+
+struct keyed_member {
+	uint64_t key;
+	struct member member;
+	uint32_t line;
+	bool has_body;
+};
+
+struct keying {
+	const struct function_list *list;
+	struct keyed_member *keyed;
+};
+
+static uint64_t key_of(const struct function_list *list, struct member member, struct text *scratch)
+{
+	const struct index *index = function_list_index(list, member);
+	// An address is no name: in another binary it is other code.
+	if (index_function(index, member.function)->flags & FUNCTION_UNNAMED)
+		return hash_u64(map_key(member.subject, member.function));
+	return (list->filter->rollup ? identity_of_definition : identity_of_function)(
+	        &list->selection->identities, index, member.function, scratch);
+}
+
+static void key_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	const struct keying *keying = context;
+	const struct function_list *list = keying->list;
+	SCOPED(text_free) struct text scratch = { 0 };
+	for (size_t i = task * ROWS_PER_TASK;
+	     i < LESSER((task + 1) * ROWS_PER_TASK, list->members.count); i++) {
+		struct member member = list->members.items[i];
+		const struct function *function =
+		        index_function(function_list_index(list, member), member.function);
+		keying->keyed[i] =
+		        (struct keyed_member){ key_of(list, member, &scratch), member,
+			                       function->line, function->bodies.count != 0 };
+	}
+}
+
+static int compare_keyed(const void *left, const void *right)
+{
+	const struct keyed_member *one = left, *other = right;
+	if (one->key != other->key)
+		return COMPARE(one->key, other->key);
+	if (one->has_body != other->has_body)
+		return COMPARE(other->has_body, one->has_body);
+	return COMPARE(map_key(one->member.subject, one->member.function),
+	               map_key(other->member.subject, other->member.function));
+}
+
+// The row in `definitions` of the innermost function around the member's line, or NONE.
+static uint32_t definition_of(const struct index *index, const struct function *function)
+{
+	uint32_t found = NONE;
+	for (uint32_t row = 0; row < index_definition_count(index); row++) {
+		const struct definition *definition = index_definition(index, row);
+		if (definition->source == function->file &&
+		    definition->kind <= DEFINITION_CLOSURE &&
+		    definition->first_line <= function->line &&
+		    function->line <= definition->last_line &&
+		    (found == NONE ||
+		     definition->first_line > index_definition(index, found)->first_line))
+			found = row;
+	}
+	return found;
+}
+
+// Whether they were compiled from one text, and from different definitions in it.
+static bool are_alternatives(const struct function_list *list, struct member one,
+                             struct member other)
+{
+	const struct index *indexes[] = { function_list_index(list, one),
+		                          function_list_index(list, other) };
+	const struct function *functions[] = { index_function(indexes[0], one.function),
+		                               index_function(indexes[1], other.function) };
+	const struct source_facts *sources[2];
+	for (size_t i = 0; i < 2; i++) {
+		if (functions[i]->file >= index_source_count(indexes[i]))
+			return false;
+		sources[i] = index_source(indexes[i], functions[i]->file);
+	}
+	if (!source_was_read(sources[0]) || !source_was_read(sources[1]) ||
+	    sources[0]->content_hash != sources[1]->content_hash)
+		return false;
+	uint32_t rows[] = { definition_of(indexes[0], functions[0]),
+		            definition_of(indexes[1], functions[1]) };
+	return rows[0] != NONE && rows[1] != NONE &&
+	       index_definition(indexes[0], rows[0])->first_line !=
+	               index_definition(indexes[1], rows[1])->first_line;
+}
+
+// Namesakes on different lines are one function that moved between builds, unless one build has
+// both, or they are on two sides of an #ifdef.
+static bool lines_tell_apart(const struct function_list *list, const struct keyed_member *namesakes,
+                             size_t count)
+{
+	const struct keyed_member *elsewhere = NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (!namesakes[i].line)
+			return false;
+		if (namesakes[i].line != namesakes->line)
+			elsewhere = &namesakes[i];
+	}
+	if (!elsewhere)
+		return false;
+	if (are_alternatives(list, namesakes->member, elsewhere->member))
+		return true;
+	SCOPED(free_pointer)
+	uint32_t *lines = xcalloc(list->selection->subjects.count, sizeof *lines);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *line = &lines[namesakes[i].member.subject];
+		if (*line && *line != namesakes[i].line)
+			return true;
+		*line = namesakes[i].line;
+	}
+	return false;
+}
+
+static void part_namesakes(const struct function_list *list, struct keyed_member *keyed,
+                           size_t count)
+{
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && keyed[end].key == keyed[first].key)
+			end++;
+		if (!lines_tell_apart(list, keyed + first, end - first))
+			continue;
+		for (size_t i = first; i < end; i++)
+			keyed[i].key = hash_combine(keyed[i].key, keyed[i].line);
+		qsort(keyed + first, end - first, sizeof *keyed, compare_keyed);
+	}
+}
+
+void function_list_join(struct function_list *list)
+{
+	uint32_t count = (uint32_t)list->members.count;
+	VEC_RESERVE(&list->functions, count);
+	if (list->selection->subjects.count == 1 && !list->filter->rollup) {
+		for (uint32_t i = 0; i < count; i++)
+			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 1 } });
+		return;
+	}
+	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
+	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
+	qsort(keyed, count, sizeof *keyed, compare_keyed);
+	part_namesakes(list, keyed, count);
+	for (uint32_t i = 0; i < count; i++) {
+		list->members.items[i] = keyed[i].member;
+		if (!i || keyed[i].key != keyed[i - 1].key)
+			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 0 } });
+		VEC_LAST(&list->functions).members.count++;
+	}
+}

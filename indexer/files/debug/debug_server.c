@@ -18,8 +18,9 @@ static struct {
 
 static struct error *unusable(const char *reason)
 {
-	return error_hint(error_new(ERR_SYSTEM, "--debuginfod: %s", reason),
-	                  "Install elfutils' client library; Debian calls it libdebuginfod1.");
+	return error_hint(
+	        error_new(ERR_SYSTEM, "--debuginfod: %s", reason),
+	        "It needs the ordinary build, and elfutils' client library; Debian calls that libdebuginfod1.");
 }
 
 struct error *debug_server_load(void)

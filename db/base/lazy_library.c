@@ -6,7 +6,8 @@
 void *lazy_library_find(struct lazy_library *library, const char *symbol)
 {
 #ifdef SLEDMAP_STATIC
-	(void)snprintf(library->failure, sizeof library->failure, "the static build cannot load %s for %s", library->soname, symbol);
+	(void)snprintf(library->failure, sizeof library->failure,
+	               "the static build cannot load %s for %s", library->soname, symbol);
 	return NULL;
 #else
 	if (*library->failure)

@@ -3,8 +3,8 @@
 #include "db/base/note.h"
 #include "db/io/path.h"
 #include "db/names/symbol_name.h"
+#include "indexer/binary/elf/debug_setting.h"
 #include "indexer/binary/functions/index_builder.h"
-#include "indexer/binary/naming/debug_setting.h"
 #include "indexer/binary/naming/toolchain.h"
 
 #include <dwarf.h>

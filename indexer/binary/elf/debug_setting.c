@@ -1,4 +1,4 @@
-#include "indexer/binary/naming/debug_setting.h"
+#include "indexer/binary/elf/debug_setting.h"
 
 #include "db/io/path.h"
 

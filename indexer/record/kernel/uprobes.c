@@ -18,11 +18,12 @@ enum {
 	// as each has a thread.
 	PROBES_PER_LINK = 256,
 	MOST_LINKS = 512,
-	// Arming waits this long for a new link to prove busy, and after a replacement some
-	// times as long as the link was in place.
-	TRIAL_US = 1000,
-	REST_FACTOR = 6,
-	MOST_REST_US = 100000,
+	// Beside running processes, arming rests so that they keep nine tenths of their time.
+	// Placing a probe interrupts them for about as long as it takes, and a trap for up to 4
+	// microseconds.
+	REST_PER_PLACING = 3, // times as long as that took
+	REST_PER_TRAP_US = 40,
+	MOST_REST_US = 1000000, // after one link
 };
 
 enum placing { PLACING_OUT, PLACING_IN, PLACING_IMPOSSIBLE };
@@ -38,16 +39,14 @@ struct uprobes {
 	struct link_group group;
 	int signals;
 	pthread_t tender;
-	bool has_tender;
+	bool has_tender, counts_starts;
 	atomic_bool closing;
 	_Atomic int64_t withdrawn_at;
 
 	pthread_mutex_t lock; // over the rest
 	struct held_link **links, *start_link;
-	bool counts_starts;
-	uint8_t *placings; // enum placing, for each probe
-	uint64_t replacements;
-	bool has_hit; // one that the counts no longer show
+	uint8_t *placings;      // enum placing, for each probe
+	uint64_t earlier_traps; // those that the counts no longer show
 };
 
 static uint32_t count_word(const struct uprobes *uprobes, uint32_t link)
@@ -110,8 +109,8 @@ static bool list_silent(const struct uprobes *uprobes, uint32_t link, bool addin
 static int replace_link(struct uprobes *uprobes, uint32_t link, bool adding)
 {
 	SCOPED(vec_free) vec_u32 silent = { 0 };
-	uprobes->has_hit |=
-	        atomic_exchange(&uprobes->counter.words[count_word(uprobes, link)], 0) != 0;
+	uprobes->earlier_traps +=
+	        atomic_exchange(&uprobes->counter.words[count_word(uprobes, link)], 0);
 	if (list_silent(uprobes, link, adding, &silent))
 		return 0;
 	struct held_link *fresh = link_probes(uprobes, link, silent.items, silent.count);
@@ -123,7 +122,6 @@ static int replace_link(struct uprobes *uprobes, uint32_t link, bool adding)
 	int cause = fresh ? 0 : errno;
 	held_link_close(&uprobes->links[link]);
 	uprobes->links[link] = fresh;
-	uprobes->replacements++;
 
 	struct span span = probes_of(uprobes, link);
 	for (uint32_t probe = span.first; probe < span.first + span.count; probe++)
@@ -260,17 +258,36 @@ static void link_start(struct uprobes *uprobes)
 	pthread_mutex_unlock(&uprobes->lock);
 }
 
-// Waits until the link has had its chance to prove busy, and the processes their due after that.
-static void pace(struct uprobes *uprobes, uint64_t replacements)
+// Since the hits were last forgotten.
+static uint64_t count_traps(struct uprobes *uprobes)
 {
-	int64_t since = clock_steady();
-	usleep(TRIAL_US);
 	pthread_mutex_lock(&uprobes->lock);
-	bool calm = uprobes->replacements == replacements;
+	uint64_t traps = uprobes->earlier_traps;
+	for (uint32_t link = 0; link < uprobes->link_count; link++)
+		traps += uprobes->counter.words[count_word(uprobes, link)];
 	pthread_mutex_unlock(&uprobes->lock);
-	if (!calm)
-		usleep((useconds_t)LESSER((clock_steady() - since) / 1000 * REST_FACTOR,
-		                          MOST_REST_US));
+	return traps;
+}
+
+// Rests for the placing of a link, and then for each trap that `*traps` does not count yet.
+static void rest(struct uprobes *uprobes, int64_t placing_ns, uint64_t *traps)
+{
+	uint64_t owed_us = (uint64_t)placing_ns / 1000 * REST_PER_PLACING, left_us = MOST_REST_US;
+	do {
+		owed_us = LESSER(owed_us, left_us);
+		usleep((useconds_t)owed_us);
+		left_us -= owed_us;
+		uint64_t before = *traps;
+		*traps = count_traps(uprobes);
+		owed_us = (*traps - before) * REST_PER_TRAP_US;
+	} while (left_us && owed_us >= TRAPS_PER_ALARM * REST_PER_TRAP_US);
+}
+
+static bool is_asked_to_stop(void)
+{
+	sigset_t pending;
+	return !sigpending(&pending) &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 }
 
 struct error *uprobes_arm(struct uprobes *uprobes, bool in_use)
@@ -286,18 +303,23 @@ struct error *uprobes_arm(struct uprobes *uprobes, bool in_use)
 		return error_errno(ERR_SYSTEM, "cannot map it");
 	link_start(uprobes);
 	int cause = 0;
-	for (uint32_t link = 0; link < uprobes->link_count && !cause; link++) {
+	uint64_t traps = 0;
+	uint32_t link = 0;
+	for (; link < uprobes->link_count && !cause && !is_asked_to_stop(); link++) {
+		int64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 		pthread_mutex_lock(&uprobes->lock);
-		uint64_t before = uprobes->replacements;
 		cause = uprobes->withdrawn_at ? 0 : replace_link(uprobes, link, true);
-		uint64_t after = uprobes->replacements;
 		pthread_mutex_unlock(&uprobes->lock);
-		if (after != before && (in_use || uprobes_activity(uprobes).has_hit))
-			pace(uprobes, after);
+		if (in_use || count_traps(uprobes))
+			rest(uprobes, clock_read(CLOCK_PROCESS_CPUTIME_ID) - began, &traps);
 	}
 	munmap(mapping, (size_t)status.st_size);
 	errno = cause;
-	return cause ? error_errno(ERR_SYSTEM, "the kernel cannot probe it") : NULL;
+	if (cause)
+		return error_errno(ERR_SYSTEM, "the kernel cannot probe it");
+	if (link < uprobes->link_count)
+		return error_new(ERR_SYSTEM, "stopped before all its probes were in place");
+	return NULL;
 }
 
 void uprobes_forget_hits(struct uprobes *uprobes, uint32_t *states)
@@ -309,7 +331,7 @@ void uprobes_forget_hits(struct uprobes *uprobes, uint32_t *states)
 			states[probe] = PROBE_UNRANKED;
 	for (uint32_t link = 0; link <= uprobes->link_count; link++)
 		uprobes->counter.words[count_word(uprobes, link)] = 0;
-	uprobes->has_hit = false;
+	uprobes->earlier_traps = 0;
 	pthread_mutex_unlock(&uprobes->lock);
 }
 
@@ -339,16 +361,9 @@ void uprobes_read(struct uprobes *uprobes, uint32_t *states)
 
 struct activity uprobes_activity(struct uprobes *uprobes)
 {
-	pthread_mutex_lock(&uprobes->lock);
-	for (uint32_t link = 0; link < uprobes->link_count && !uprobes->has_hit; link++)
-		uprobes->has_hit = uprobes->counter.words[count_word(uprobes, link)] != 0;
-	struct activity activity = {
-		uprobes->counter.words[count_word(uprobes, uprobes->link_count)], uprobes->has_hit
-	};
-	if (!uprobes->counts_starts)
-		activity.starts = activity.has_hit;
-	pthread_mutex_unlock(&uprobes->lock);
-	return activity;
+	bool has_hit = count_traps(uprobes) != 0;
+	uint64_t starts = uprobes->counter.words[count_word(uprobes, uprobes->link_count)];
+	return (struct activity){ uprobes->counts_starts ? starts : has_hit, has_hit };
 }
 
 int64_t uprobes_withdrawn_at(const struct uprobes *uprobes)

@@ -24,7 +24,8 @@ MUST_USE struct error *uprobes_open(int file, bool leased, const vec_u64 *sites,
 void uprobes_close(struct uprobes **uprobes); // NULL is fine
 
 // Puts in place every probe that has no hit. If the file is `in_use`, or once there is a hit, it
-// goes link by link and leaves the processes most of their time.
+// goes link by link and leaves the processes most of their time. A pending SIGINT or SIGTERM makes
+// it fail.
 MUST_USE struct error *uprobes_arm(struct uprobes *uprobes, bool in_use);
 
 // Moves the hits so far into `states`, which uprobes_read() has filled, so that arming brings their

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # its variables are for those who load it
 # Debian's redis and nginx, run from copies in the working directory and bound to 127.0.0.1. A client
 # gets the port only once our own server says that it has it.
 

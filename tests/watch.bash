@@ -2,6 +2,7 @@
 # For the tests of `watch`. They probe only files in the test's own directory.
 
 unset NOTIFY_SOCKET
+NOW=$(date +%s)
 
 # Skips where the kernel or our rights do not allow it. An empty directory gets no probe.
 need_uprobes() {
@@ -10,6 +11,11 @@ need_uprobes() {
 	mkdir -p .empty
 	said=$(sledmap watch .empty 2>&1) || status=$?
 	((status == 3)) || skip_refused "${said%%$'\n'*}"
+}
+
+# stop_later PID
+stop_later() {
+	STARTED+=("$1")
 }
 
 stop_started() {
@@ -42,7 +48,7 @@ start_watch() {
 	: >watch.log
 	"${WATCH_WITH[@]}" sledmap watch "$@" 2>watch.log 3>&- 7>&- 8>&- &
 	WATCHER=$!
-	STARTED+=("$WATCHER")
+	stop_later "$WATCHER"
 	eventually has_said 1 SIGUSR1
 }
 
@@ -62,7 +68,7 @@ start_service() {
 	mkfifo requests answers
 	"$@" <requests >answers 2>/dev/null 3>&- &
 	SERVICE=$!
-	STARTED+=("$SERVICE")
+	stop_later "$SERVICE"
 	exec 7>requests 8<answers
 	ask ping >/dev/null
 }

@@ -6,7 +6,6 @@ load ../watch
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	[[ $(uname -m) == x86_64 ]] || skip "breakpoints are for x86-64"
-	NOW=$(date +%s)
 	build_service first
 }
 

@@ -101,6 +101,7 @@ same_as_record() {
 @test "a process that /proc hides keeps the run incomplete" {
 	unshare --pid --fork --mount-proc true || skip_refused "PID namespaces"
 	start_service ./service
+	# shellcheck disable=SC2034 # read by start_watch
 	WATCH_WITH=(unshare --pid --kill-child --mount-proc)
 	start_watch --every 50ms service
 	ask get

@@ -78,7 +78,9 @@ setup() {
 	mkfifo pipe
 	refuses 3 "cannot watch pipe: it is not a regular file" watch pipe
 	refuses 3 "there is no process 2147483647" watch --pid 2147483647
-	refuses 3 "cannot watch service: it is open for writing" watch service 9>>service
+	exec 9>>service
+	refuses 3 "cannot watch service: it is open for writing" watch service
+	exec 9>&-
 	refuses 4 "notes/kept: cannot keep recordings there" watch --keep notes/kept service
 	compile relocated.so gcc -O2 -g -shared -fno-pic -mcmodel=large -Wl,-z,notext record/plugin.c
 	refuses 3 "DT_TEXTREL" watch relocated.so

@@ -48,7 +48,7 @@ redis() {
 	# It exits at the first error or lost connection.
 	redis-benchmark -h 127.0.0.1 -p "$PORT" -c 4 -t incr -l >load.log 2>&1 3>&- &
 	local load=$!
-	STARTED+=("$load")
+	stop_later "$load"
 
 	start_watch --every 100ms redis-server
 	eventually has_run incrCommand
@@ -75,7 +75,7 @@ redis() {
 	# A reload closes idle connections, watched or not, so each request has its own.
 	wrk -t 1 -c 4 -d 1h --timeout 60s -H 'Connection: close' "http://127.0.0.1:$PORT/" >load.log 3>&- &
 	local load=$!
-	STARTED+=("$load")
+	stop_later "$load"
 
 	start_watch --every 100ms nginx
 	has_said 1 "3 processes already running"

@@ -22,6 +22,6 @@ forbid "the plumbing knows nothing of the store" 'db/(records|lmdb|tables|catalo
 forbid "only db/ knows LMDB" 'lmdb\.h' indexer query
 forbid "indexer/ knows nothing of query/" 'query/' indexer
 forbid "in query/, only the commands that write touch indexer/" 'indexer/' query \
-	--exclude={index,ingest,record}{,_*}.[ch]
+	--exclude={index,ingest,plan,record,watch}{,_*}.[ch]
 forbid "analysis prints nothing" 'query/(cli|commands)/|query/output/(text/output|rows/rows)\.h' query/analysis
 exit "$status"

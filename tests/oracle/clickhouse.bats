@@ -105,7 +105,6 @@ load_store() {
 @test "ClickHouse lists what no host has seen for 30 days, as --unseen-for does" {
 	[[ $(uname -m) == x86_64 ]] || skip "breakpoints are for x86-64"
 	start_server
-	NOW=$(date +%s)
 	build_service first
 	build_service second -DRELEASE=2
 	SLEDMAP_DB=east served first 60 35 put audit

@@ -20,8 +20,8 @@ bool lease_take(int file);
 
 // Borrows `file`, and `sites` from sites.h. `start_site` is passed once by each process.
 MUST_USE struct error *uprobes_open(int file, bool leased, const vec_u64 *sites,
-                                    uint64_t start_site, struct uprobes **uprobes);
-void uprobes_close(struct uprobes **uprobes); // NULL is fine
+                                    uint64_t start_site, struct uprobes **opened);
+void uprobes_close(struct uprobes **closed); // NULL is fine
 
 // Puts in place every probe that has no hit. If the file is `in_use`, or once there is a hit, it
 // goes link by link and leaves the processes most of their time. A pending SIGINT or SIGTERM makes

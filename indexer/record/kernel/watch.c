@@ -254,8 +254,9 @@ static void tell_systemd_ready(void)
 	if (*name == '@')
 		address.sun_path[0] = 0;
 	SCOPED(close_descriptor) int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	sendto(sender, "READY=1", strlen("READY=1"), 0, (struct sockaddr *)&address,
-	       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
+	if (sender >= 0)
+		sendto(sender, "READY=1", strlen("READY=1"), 0, (struct sockaddr *)&address,
+		       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
 }
 
 struct error *watch_run(const struct watch_options *options)

@@ -171,14 +171,31 @@ run_examples() {
 	done
 }
 
+# The anchor of each heading, as GitHub makes it.
+anchors_of() {
+	sed "/^$FENCE/,/^$FENCE/d" "$1" | sed -nE 's/^#+ //p' | tr -cd '[:alnum:] _\n-' | tr 'A-Z ' 'a-z-'
+}
+
 @test "every link in the manual leads somewhere, and the README leads to every page" {
-	local page link
+	local page link file
 	for page in "${PAGES[@]}"; do
 		while read -r link; do
-			[[ -e ${page%/*}/$link ]] || equal "$page links to $link" "a file that exists"
-		done < <(sed "/^$FENCE/,/^$FENCE/d" "$page" | grep -oE '\]\([^)#]+' | cut -c 3- | grep -v :)
+			file=${page%/*}/${link%#*}
+			[[ $link != '#'* ]] || file=$page
+			[[ -e $file ]] || equal "$page links to $link" "a file that exists"
+			[[ $link != *'#'* ]] || grep -qxF "${link#*#}" <(anchors_of "$file") ||
+				equal "$page links to $link" "a heading that exists"
+		done < <(sed "/^$FENCE/,/^$FENCE/d" "$page" | grep -oE '\]\([^)]+' | cut -c 3- | grep -v :)
 	done
 	for page in "${PAGES[@]:1}"; do
 		contains "$(cat "$ROOT/README.md")" "(${page#"$ROOT"/})"
 	done
+}
+
+@test "every page that the source names exists" {
+	local page
+	cd "$ROOT"
+	while read -r page; do
+		[[ -e $page ]] || equal "the source names $page" "a page that exists"
+	done < <(grep -rohIE 'docs/[a-z/-]+\.md' GNUmakefile db indexer query tests fixtures | sort -u)
 }

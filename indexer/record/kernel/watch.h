@@ -1,5 +1,5 @@
 // `watch`: records, through the kernel, every process that runs some files. Each file gets a run of
-// its own for each window of time. docs/watch.md is the manual.
+// its own for each window of time. docs/reference/watching.md is the manual.
 #pragma once
 
 #include "db/base/error.h"

@@ -1,5 +1,6 @@
 // The file that `sledmap plan` makes: the plans of some binaries, and nothing of their names or
-// their source. It lets a host watch stripped copies in full. docs/watch.md has the layout.
+// their source. It lets a host watch stripped copies in full. docs/internals/recorder.md has the
+// layout.
 #pragma once
 
 #include "db/base/text.h"

@@ -1,5 +1,5 @@
 // When functions and lines were watched and last seen. Each period's runs are judged alone, by the
-// rules of `functions` and `lines`. docs/watch.md is the specification.
+// rules of `functions` and `lines`. docs/reference/watching.md is the specification.
 #pragma once
 
 #include "query/analysis/lines/line_list.h"

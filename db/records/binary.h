@@ -57,7 +57,9 @@ struct source_file {
 enum unit_flag {
 	UNIT_HAS_SLEDS = 1 << 0,
 	UNIT_LINES_ONLY = 1 << 1,
-	UNIT_INCOMPLETE = 1 << 2, // its .dwo or alt file is missing, or its DWARF is damaged
+	UNIT_INCOMPLETE = 1 << 2,  // its .dwo or alt file is missing, or its DWARF is damaged
+	UNIT_UNOPTIMISED = 1 << 3, // its producer is known to have folded no call
+	UNIT_PSEUDO_PROBES = 1 << 4,
 };
 
 // A compilation unit.

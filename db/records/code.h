@@ -67,8 +67,21 @@ enum block_flag {
 	// Decoding along the control flow leads here from the entry or a landing pad. Any other
 	// block may be data.
 	BLOCK_REACHED = 1 << 1,
-	BLOCK_JOINS = 1 << 2, // several blocks lead to it
+	BLOCK_JOINS = 1 << 2,      // several blocks lead to it
+	BLOCK_FALLS = 1 << 3,      // into the block that follows it
+	BLOCK_DISPATCHES = 1 << 4, // through a switch's table, to any BLOCK_CASE of its function
+	BLOCK_CASE = 1 << 5,
+	BLOCK_JUMPS = 1 << 6,     // within its function, by block_jump() bytes from its own start
+	BLOCK_JUMPS_FAR = 1 << 7, // by more than those bits hold
 };
+
+// The bits above the flags hold the signed distance of a jump.
+enum { BLOCK_JUMP_SHIFT = 8 };
+
+static inline int32_t block_jump(uint32_t flags)
+{
+	return (int32_t)flags >> BLOCK_JUMP_SHIFT;
+}
 
 // A basic block, sorted by offset. A call ends one only if it never returns. Padding is in none.
 struct block {

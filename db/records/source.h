@@ -70,6 +70,7 @@ enum definition_flag {
 	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
 	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
 	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
+	DEFINITION_CONSTEXPR = 1 << 3,
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
@@ -93,9 +94,10 @@ enum mention_flag {
 	MENTION_PREFIX = 1 << 6,  // a macro pastes more to its end
 	MENTION_SUFFIX = 1 << 7,  // or to its start
 	// These have no name.
-	MENTION_JUMP = 1 << 8,  // return, goto, throw, Rust's `?` and the like
-	MENTION_LABEL = 1 << 9, // any place in the definition may jump here
-	MENTION_CASE = 1 << 10, // the start of its block may jump here
+	MENTION_JUMP = 1 << 8,   // return, goto, throw, Rust's `?` and the like
+	MENTION_LABEL = 1 << 9,  // any place in the definition may jump here
+	MENTION_CASE = 1 << 10,  // the start of its block may jump here
+	MENTION_THROW = 1 << 11, // a jump that no compiler folds: `throw`, or a panic
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

@@ -8,6 +8,7 @@
 #include "db/base/string_pool.h"
 #include "db/records/code.h"
 #include "db/records/entries.h"
+#include "db/records/entry_points.h"
 #include "db/records/source.h"
 #include "db/records/statements.h"
 #include "db/records/xrefs.h"
@@ -16,7 +17,8 @@
 #define INDEX_TABLES(X)                                                                            \
 	BINARY_TABLES(X)                                                                           \
 	CODE_TABLES(X)                                                                             \
-	XREF_TABLES(X) SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X)
+	XREF_TABLES(X)                                                                             \
+	SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X) ENTRY_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

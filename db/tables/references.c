@@ -71,6 +71,9 @@ static const struct reference index_references[] = {
 	FIELD(INDEX_INCLUDES, include, source, TO_ROW_OR_NONE, INDEX_SOURCES),
 	FIELD(INDEX_DEFINITIONS, definition, source, TO_ROW, INDEX_SOURCES),
 	FIELD(INDEX_DEFINITIONS, definition, mentions, TO_SPAN, INDEX_MENTIONS),
+	FIELD(INDEX_COPY_ENTRIES, copy_entry, copy, TO_ROW, INDEX_COPIES),
+	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, body, TO_ROW, INDEX_BODIES),
+	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, function, TO_ROW, INDEX_FUNCTIONS),
 	{ 0 },
 };
 

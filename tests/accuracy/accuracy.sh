@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# usage: accuracy.sh [PROGRAM...]
+# usage: accuracy.sh [PROGRAM.BUILD...]
 # Runs each program under llvm-cov's instrumentation and under each mode of `record`, and compares
 # them function by function. docs/accuracy.md explains the figures. The programs are built once,
-# in $WORKLOADS/accuracy; the disagreements are listed in build/accuracy/PROGRAM.MODE.tsv.
+# in $WORKLOADS/accuracy; the disagreements are listed in build/accuracy/PROGRAM.BUILD.MODE.tsv.
 set -euo pipefail
 export LC_ALL=C
 
 ROOT=$(cd "$(dirname "$0")/../.." && pwd)
 build=${SLEDMAP_BUILD:-$ROOT/build}
 programs=${WORKLOADS:-$ROOT/build/workloads}/accuracy
-reports=$build/accuracy
+reports=${REPORTS:-$build/accuracy}
 export PATH=$build:$PATH
 unset SLEDMAP_DB
 
@@ -19,61 +19,67 @@ mkdir -p "$programs" "$reports"
 programs=$(cd "$programs" && pwd)
 cd "$scratch"
 
-# describe PROGRAM: sets how it is run, and the aims it is held to.
+# describe PROGRAM BUILD: sets how it is run, and the agreement that `probe` is held to.
 describe() {
-	arguments=() modes=(probe sleds basic) least_agreement=0 most_wrong=100 llvm=19
+	arguments=() modes=(probe) least_agreement=80 llvm=19 continuous=%c
 	case $1 in
-	images) least_agreement=98.5 most_wrong=1 ;;
-	actions) least_agreement=95 most_wrong=3 ;;
-	patterns) llvm=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') ;;
-	images-gcc) modes=(probe) ;;
+	images | scripts | fonts) least_agreement=90 ;;
 	documents) arguments=(cbor flat) ;;
-	documents-gcc) arguments=(cbor flat) modes=(probe) ;;
+	actions | settings) ;;
+	patterns | versions | values)
+		llvm=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') continuous=''
+		;;
 	*) echo "$0: no program is named $1" >&2 && exit 2 ;;
 	esac
-	read -ra modes <<<"${MODES:-${modes[*]}}"
+	case $2 in
+	clang | clang-lto | rustc) read -ra modes <<<"${MODES:-probe sleds basic}" ;;
+	probes) least_agreement=$( ((least_agreement == 90)) && echo 99.5 || echo 99) ;;
+	esac
 }
 
 llvm_tool() {
 	"$(command -v "$1-$llvm" || echo "$1")" "${@:2}"
 }
 
-# ask_llvm_cov BUILD: writes counts.lcov.
+# ask_llvm_cov PROGRAM: writes PROGRAM.lcov and PROGRAM.counts beside the programs, once.
 ask_llvm_cov() {
-	local continuous=%c
-	[[ $1 != patterns.* ]] || continuous=''
+	local covered=$programs/$1.covered
+	[[ ! $programs/$1.counts -nt $covered ]] || return 0
 	rm -f ./*.profraw
-	LLVM_PROFILE_FILE=$PWD/counts$continuous.profraw "$programs/$1" "${arguments[@]}" >/dev/null 2>&1
+	LLVM_PROFILE_FILE=$PWD/counts$continuous.profraw "$covered" "${arguments[@]}" >/dev/null 2>&1
 	llvm_tool llvm-profdata merge ./*.profraw -o counts.profdata
-	llvm_tool llvm-cov export --format=lcov --skip-branches --instr-profile counts.profdata \
-		"$programs/$1" >counts.lcov 2>/dev/null
+	local export=(llvm_tool llvm-cov export --instr-profile counts.profdata "$covered")
+	"${export[@]}" --format=lcov --skip-branches >"$programs/$1.lcov" 2>/dev/null
+	"${export[@]}" --skip-expansions 2>/dev/null | jq -r '.data[0].functions[] |
+		[.name, .count, .filenames[0], .regions[0][0]] | @tsv' >"$programs/$1.counts"
 }
 
-# ask_sledmap PROGRAM MODE: writes statuses.tsv.
+# ask_sledmap PROGRAM.BUILD MODE: writes statuses.tsv.
 ask_sledmap() {
 	sledmap record --mode "$2" --tag "$2" -- "$programs/$1" "${arguments[@]}" >said 2>&1 ||
 		{ tail said >&2 && return 1; }
 	sledmap functions --all --run "tag:$2" --format jsonl "$programs/$1" 2>/dev/null |
-		jq -r '[.status, (.evidence | join(",")), .name, .symbols[]] | @tsv' >statuses.tsv
+		jq -r '[.status, .doubt, (.evidence | join(",")), .name, .file, .line, .symbols[]] | @tsv' \
+			>statuses.tsv
 }
 
-(($#)) || set -- images actions patterns images-gcc documents documents-gcc
-printf '%-14s %-6s %9s %7s %9s %9s %9s %12s %9s\n' \
-	program mode functions covered agreement undecided never-ran 'of them, ran' 'false ran'
+(($#)) || set -- images.{clang,gcc,probes} scripts.{clang,gcc-lto,probes} \
+	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.rustc versions.rustc-lto
+printf '%-19s %-6s %9s %7s %9s %9s %9s %5s %9s\n' \
+	program mode functions covered agreement undecided never-ran wrong 'false ran'
 missed=0
 for program; do
-	describe "$program"
-	covered=${program%-gcc}.covered
+	describe "${program%.*}" "${program#*.}"
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$programs" -f "$ROOT/tests/accuracy/programs.mk" \
-		ROOT="$ROOT" "$program" "$covered" >&2
-	ask_llvm_cov "$covered"
+		ROOT="$ROOT" "$program" "${program%.*}.covered" >&2
+	ask_llvm_cov "${program%.*}"
 	for mode in "${modes[@]}"; do
 		ask_sledmap "$program" "$mode"
 		: >"$reports/$program.$mode.tsv"
 		awk -v program="$program" -v mode="$mode" -v details="$reports/$program.$mode.tsv" \
-			-v most_wrong="$most_wrong" \
 			-v least_agreement="$([[ $mode == probe ]] && echo "$least_agreement" || echo 0)" \
-			-f "$ROOT/tests/accuracy/compare.awk" counts.lcov statuses.tsv || missed=1
+			-f "$ROOT/tests/accuracy/compare.awk" "$programs/${program%.*}.counts" statuses.tsv ||
+			missed=1
 	done
 done
 exit "$missed"

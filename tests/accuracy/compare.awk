@@ -1,39 +1,56 @@
-# Joins llvm-cov's counts (an lcov file) with sledmap's statuses (lines of STATUS, EVIDENCE, NAME
-# and the symbols, set apart by tabs), over the functions that both know. Prints one row of figures,
-# and lists each disagreement in the file `details`.
+# Joins llvm-cov's counts (lines of SYMBOL, COUNT, FILE and LINE) with sledmap's statuses (lines of
+# STATUS, DOUBT, EVIDENCE, NAME, FILE, LINE and the symbols), over the functions that both know.
+# Prints one row of figures, and lists each disagreement in the file `details`.
 BEGIN { FS = "\t" }
 
+function place(file, line) {
+	sub(/^.*\//, "", file)
+	return file ":" line
+}
+
 FNR == NR {
-	if (!sub(/^FNDA:/, ""))
-		next
-	count = $0 + 0
-	sub(/^[0-9]+,/, "")
-	sub(/^.*[:;]/, "") # the file of a static function
-	counts[$0] += count
+	sub(/^.*[:;]/, "", $1) # the file of a static function
+	counts[$1] += $2
+	instances[place($3, $4)]++
+	instances_ran[place($3, $4)] += $2 > 0
 	next
 }
 
-{
-	known = ran = 0
-	for (i = 4; i <= NF; i++)
+# Sets `ran`, and returns whether llvm-cov knows the function.
+function look_up(   i, known, here) {
+	ran = 0
+	for (i = 7; i <= NF; i++)
 		if ($i in counts) {
 			known = 1
 			ran += counts[$i] > 0
 		}
-	if (!known)
-		next
+	if (known)
+		return 1
+	# C's static functions have a mangled name under pseudo-probes.
+	if ($4 in counts) {
+		ran = counts[$4] > 0
+		return 1
+	}
+	# gcc gives no symbol to a lambda or a local function that it only inlined. Such a one is joined
+	# by its line, if all that llvm-cov has there agree.
+	here = place($5, $6)
+	ran = instances_ran[here]
+	return program ~ /gcc/ && $7 !~ /^_Z/ && $4 !~ /(<lambda\([^:]*|~[^:]*)$/ && instances[here] &&
+		(!ran || ran == instances[here])
+}
+
+look_up() {
 	status = $1
 	functions++
 	covered += ran > 0
 	total[status]++
-	inferred += $2 == "inferred"
+	inferred += $3 == "inferred"
 	if (status == (ran ? "ran" : "never-ran")) {
 		agreed++
 		next
 	}
 	wrong[status]++
-	falsely_inferred += $2 == "inferred"
-	print status "\t" (ran ? "covered" : "uncovered") "\t" $2 "\t" $4 "\t" $3 >details
+	print status "\t" $2 "\t" (ran ? "covered" : "uncovered") "\t" place($5, $6) "\t" $7 "\t" $4 >details
 }
 
 function percent(part, whole) {
@@ -42,14 +59,13 @@ function percent(part, whole) {
 
 END {
 	agreement = percent(agreed, functions)
-	wrongly_never = percent(wrong["never-ran"], total["never-ran"])
 	undecided = functions - total["ran"] - total["never-ran"]
-	printf "%-14s %-6s %9d %7d %8.1f%% %9d %9d %5d %5.1f%% %9d", program, mode, functions, covered,
-		agreement, undecided, total["never-ran"], wrong["never-ran"], wrongly_never, wrong["ran"]
+	printf "%-19s %-6s %9d %7d %8.1f%% %9d %9d %5d %9d", program, mode, functions, covered,
+		agreement, undecided, total["never-ran"], wrong["never-ran"], wrong["ran"]
 	if (mode == "basic")
-		printf "   inferred %d (%.0f%% of maybe-ran), %d false", inferred,
-			percent(inferred, inferred + total["maybe-ran"]), falsely_inferred
-	missed = !functions || agreement < least_agreement || wrongly_never > most_wrong
+		printf "   inferred %d (%.0f%% of maybe-ran)", inferred,
+			percent(inferred, inferred + total["maybe-ran"])
+	missed = !functions || agreement < least_agreement || wrong["never-ran"] || wrong["ran"]
 	print missed ? "   MISSED" : ""
 	exit missed
 }

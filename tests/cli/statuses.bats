@@ -172,9 +172,9 @@ ran_or_may_have() {
 @test "C++: a 2 KB symbol is stored, demangled and found" {
 	cpp_program
 	local symbol
-	symbol=$(query '.[0].symbol' never-ran --name 'long_not*')
+	symbol=$(query '.[0].symbol' functions --name 'long_not*')
 	equal "${#symbol}" 2055
-	equal "$(query '.[] | "\(.status) \(.name | length)"' why "$symbol")" "never-ran 2050"
+	equal "$(query '.[] | .name | length' why "$symbol")" 2050
 	equal "$(judged 'long_ran*')" "body ran"
 }
 

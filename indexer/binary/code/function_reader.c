@@ -45,6 +45,20 @@ static unsigned add_call(struct function_reader *reader, const struct part *part
 	return flags;
 }
 
+// `role` is that of the block's last instruction.
+static uint32_t successor_flags(const struct flow_block *block, const struct instruction *first,
+                                uint8_t role)
+{
+	uint32_t flags = (block->falls && !(role & ROLE_NO_RETURN) ? BLOCK_FALLS : 0U) |
+	                 (block->is_case ? BLOCK_CASE : 0U) |
+	                 (role & ROLE_DISPATCH ? BLOCK_DISPATCHES : 0U);
+	if (!(role & ROLE_LOCAL))
+		return flags;
+	int64_t distance = (int64_t)(first[block->rows.count - 1].reference - first->address);
+	uint32_t bits = (uint32_t)distance << BLOCK_JUMP_SHIFT;
+	return flags | (block_jump(bits) == distance ? BLOCK_JUMPS | bits : BLOCK_JUMPS_FAR);
+}
+
 static unsigned add_block(struct function_reader *reader, const struct part *part,
                           const struct flow_block *block)
 {
@@ -72,7 +86,8 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 	                 .offset = offset_of(reader, first->address),
 	                 .size = (uint32_t)(end - first->address),
 	                 .dominator = block->dominator,
-	                 .flags = (block->exits ? BLOCK_EXITS : 0) |
+	                 .flags = successor_flags(block, first, roles[block->rows.count - 1]) |
+	                          (block->exits ? BLOCK_EXITS : 0) |
 	                          (block->reached ? BLOCK_REACHED : 0) |
 	                          (block->predecessors + block->is_case > 1 ? BLOCK_JOINS : 0) });
 	return flags;

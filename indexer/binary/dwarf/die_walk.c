@@ -55,6 +55,11 @@ static enum field field_of(unsigned attribute)
 	case DW_AT_abstract_origin:
 	case DW_AT_specification:
 		return FIELD_ORIGIN;
+	case DW_AT_call_all_calls:
+	case DW_AT_GNU_all_call_sites:
+		return FIELD_ALL_CALLS;
+	case DW_AT_entry_pc:
+		return FIELD_ENTRY_PC;
 	case DW_AT_low_pc:
 		return FIELD_LOW_PC;
 	case DW_AT_high_pc:

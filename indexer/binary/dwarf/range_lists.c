@@ -169,3 +169,13 @@ bool range_lists_read(const struct range_lists *lists, const struct die *die,
 	return lists->encoding.version >= 5 ? read_list(lists, list, ranges)
 	                                    : read_old_list(lists, list, ranges);
 }
+
+uint64_t range_lists_entry(const struct range_lists *lists, const struct die *die)
+{
+	if (!die_has(die, FIELD_ENTRY_PC))
+		return 0;
+	unsigned form = die->forms[FIELD_ENTRY_PC];
+	bool damaged = form != DW_FORM_addr && !is_address_index(form);
+	uint64_t address = damaged ? 0 : address_in(lists, die, FIELD_ENTRY_PC, &damaged);
+	return damaged ? 0 : address;
+}

@@ -26,3 +26,6 @@ void range_lists_enter_split(const struct dwarf_file *split, Dwarf_Die *skeleton
 // Replaces `ranges` with the DIE's own, in its order and without empty ones. False at damage.
 bool range_lists_read(const struct range_lists *lists, const struct die *die,
                       address_range_list *ranges);
+
+// The DIE's DW_AT_entry_pc, or 0 if it has none that is an address.
+uint64_t range_lists_entry(const struct range_lists *lists, const struct die *die);

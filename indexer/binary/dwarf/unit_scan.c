@@ -55,6 +55,21 @@ bool unit_is_gcc(const struct unit_scan *scan)
 	return starts_with(scan->producer, "GNU");
 }
 
+// gcc and Go list their options. clang describes calls only when it optimises.
+bool unit_is_unoptimised(const struct unit_scan *scan)
+{
+	if (scan->language == DW_LANG_Go)
+		return strstr(scan->producer, "-N -l") != NULL;
+	if (!unit_is_gcc(scan))
+		return strstr(scan->producer, "clang version") && !scan->lists_calls &&
+		       scan->code.count && !scan->fault && !scan->lines_only &&
+		       scan->dwarf_version >= 4;
+	const char *level = NULL;
+	for (const char *at = scan->producer; (at = strstr(at, " -O")); at++)
+		level = at + strlen(" -O");
+	return level ? *level == '0' : strstr(scan->producer, " -g") != NULL;
+}
+
 bool unit_is_rust(const struct unit_scan *scan)
 {
 	return scan->language == DW_LANG_Rust;
@@ -91,6 +106,7 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 {
 	struct unit_scan *scan = tree->unit->scan;
 	struct open_die open = { die->depth, NONE, (uint32_t)tree->open_copies.count };
+	scan->lists_calls |= die_has(die, FIELD_ALL_CALLS);
 	bool had_code = die_has(die, FIELD_LOW_PC) || die_has(die, FIELD_RANGES);
 	// A definition without code is all that gcc leaves of a function it merged with another.
 	if (had_code || (unit_is_gcc(scan) && !die_number(die, FIELD_DECLARATION))) {
@@ -126,6 +142,7 @@ static void open_copy(struct tree_reader *tree, struct die *die)
 		.line = die_number(die, FIELD_CALL_LINE),
 		.column = (uint16_t)LESSER(die_number(die, FIELD_CALL_COLUMN), UINT16_MAX),
 		.depth = open.copy_depth,
+		.entry = NONE,
 	};
 	scan->declarations.items[copy.declaration].flags |= DECLARED_WITH_COPIES;
 	if (die_has(die, FIELD_CALL_FILE))
@@ -138,6 +155,10 @@ static void open_copy(struct tree_reader *tree, struct die *die)
 			if (tree->extents.items[i].start < tree->extents.items[i - 1].start)
 				VEC_SORT(&tree->extents, compare_address_ranges);
 		copy.ranges = store_extents(tree);
+		const struct layout *layout = tree->unit->scanner->layout;
+		uint64_t entry = range_lists_entry(&tree->unit->ranges, die);
+		if (entry && address_range_find(&layout->code, entry))
+			copy.entry = (uint32_t)(entry - layout->code_base);
 	}
 	VEC_PUSH(&tree->open_copies, copy);
 }
@@ -240,6 +261,7 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 	struct unit_scan *scan = reader->scan;
 	const char *producer = unit_string(tree, DW_AT_producer),
 	           *name = unit_string(tree, DW_AT_name);
+	scan->dwarf_version = reader->walk.encoding.version;
 	scan->producer = producer ? producer : "";
 	scan->compiled_in = reader->context.files.compiled_in;
 	scan->language = reader->context.language = (uint32_t)GREATER(dwarf_srclang(tree), 0);

@@ -39,6 +39,7 @@ struct subprogram {
 struct scanned_copy {
 	uint32_t declaration;
 	struct span ranges;
+	uint32_t entry;      // its offset, or NONE
 	uint32_t file, line; // of the call
 	uint16_t column, depth;
 };
@@ -49,13 +50,14 @@ enum unit_fault { FAULT_NONE, FAULT_DAMAGED, FAULT_NO_SPLIT_FILE, FAULT_NO_ALT_F
 // are borrowed from the debug info.
 struct unit_scan {
 	uint64_t offset, size; // of its DIE in .debug_info, and of the unit
-	uint32_t file, language;
+	uint32_t file, language, dwarf_version;
 	const char *compiled_in, *producer;
 	const char *split_file; // the name of its .dwo, or NULL
 	enum unit_fault fault;
 	bool name_too_long;   // over LIMIT_NAME_BYTES; the scan then stopped
 	bool folding_unclear; // symbols do not tell which of its discarded functions were folded
 	bool lines_only;
+	bool lists_calls; // some function has DW_AT_call_all_calls
 	bool link_time_optimised;
 	struct span code; // in `ranges`
 	VEC(struct declaration) declarations;
@@ -86,5 +88,6 @@ void unit_scan_free(struct unit_scan *scan);
 bool unit_is_assembly(const struct unit_scan *scan);
 bool unit_is_c(const struct unit_scan *scan);
 bool unit_is_go(const struct unit_scan *scan);
+bool unit_is_unoptimised(const struct unit_scan *scan); // false if that is not known
 bool unit_is_gcc(const struct unit_scan *scan);
 bool unit_is_rust(const struct unit_scan *scan);

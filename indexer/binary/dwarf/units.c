@@ -171,6 +171,7 @@ void units_finish(struct units *units, const struct source_paths *paths,
 		VEC_EACH (copy, &scan->copies)
 			copy->file = file_rows[copy->file];
 		uint32_t flags = (scan->lines_only ? UNIT_LINES_ONLY : 0U) |
+		                 (unit_is_unoptimised(scan) ? UNIT_UNOPTIMISED : 0U) |
 		                 (scan->fault ? UNIT_INCOMPLETE : 0U);
 		VEC_PUSH(&tables->units,
 		         (struct unit){ scan->file,

@@ -64,7 +64,8 @@ static void link_block(struct flow *flow, const struct listing *listing, const u
 	bool adjoins = number + 1 < flow->blocks.count && block[1].rows.first == row + 1 &&
 	               instruction_end(last) == last[1].address;
 	// Code that only follows a call is there because the compiler expected that call to return.
-	if (adjoins && !(roles[row] & ROLE_NO_RETURN && roles[row + 1] & ROLE_LEADER))
+	block->falls = adjoins && !(roles[row] & ROLE_NO_RETURN && roles[row + 1] & ROLE_LEADER);
+	if (block->falls)
 		add_edge(flow, number, number + 1);
 	else if (!adjoins && !ends_in_call(listing, block))
 		block->exits = block->falls_out = true;

@@ -11,6 +11,7 @@ struct flow_block {
 	bool exits;
 	bool falls_out; // into whatever follows the function
 	bool reached;   // by known edges, from the entry or a landing pad
+	bool falls;     // into the next block
 	bool is_case;
 	uint32_t predecessors; // beside a switch, whose table may name one case many times
 };

@@ -211,6 +211,8 @@ static struct error *read_functions(const struct binary_sources *sources,
 	builder_make_bodies(&builder);
 	workers_run(2, make_copies_beside_packing, &builder);
 	builder_add_codeless(&builder);
+	if (!sources->symbols_only)
+		builder_add_pseudo_probes(&builder, sources->debug);
 	builder_classify(&builder);
 	builder_find_owners(&builder);
 	entry->debug_level = builder_find_blind_spots(&builder);

@@ -18,6 +18,10 @@ static void add_copies(struct index_builder *builder, const struct host *host)
 		                                  .depth = copy->depth,
 		                                  .flags = range_count ? 0 : COPY_UNPLACED,
 		                          });
+		if (host->placed && copy->entry != NONE)
+			VEC_PUSH(&tables->copy_entries,
+			         (struct copy_entry){ (uint32_t)tables->copies.count - 1,
+			                              copy->entry });
 		VEC_PUSH(&tables->call_sites,
 		         (struct call_site){ copy->file, copy->line, copy->column });
 		for (uint32_t i = 0; i < range_count; i++)

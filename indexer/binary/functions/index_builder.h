@@ -57,6 +57,9 @@ void builder_make_copies(struct index_builder *builder);
 // Adds the functions that have a record and no code.
 void builder_add_codeless(struct index_builder *builder);
 
+// Fills `pseudo_probes`, from the binary or from `debug`, which may be NULL.
+void builder_add_pseudo_probes(struct index_builder *builder, const struct elf_file *debug);
+
 // Sets the functions' flags for where they come from, and BINARY_LTO.
 void builder_classify(struct index_builder *builder);
 

@@ -81,11 +81,11 @@ static bool has_fact(const struct inference *inference, uint32_t body, enum body
 	       !(index_body(inference->index, body)->flags & BODY_FOLDED);
 }
 
-void inference_mark(struct inference *inference, struct sightings *sightings)
+void inference_mark(struct inference *inference, uint8_t *body_marks)
 {
 	for (uint32_t body = 0; body < index_body_count(inference->index); body++)
-		if (has_fact(inference, body, FACT_RAN) && !(sightings->bodies[body] & MARK_RAN))
-			sightings->bodies[body] |= MARK_INFERRED;
+		if (has_fact(inference, body, FACT_RAN) && !(body_marks[body] & MARK_RAN))
+			body_marks[body] |= MARK_INFERRED;
 }
 
 void inference_mark_copies(const struct inference *inference, uint32_t body, uint8_t *marks)

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "db/base/text.h"
-#include "query/analysis/status/sightings.h"
+#include "db/tables/index.h"
+#include "db/tables/run.h"
+#include "query/analysis/code/marks.h"
 
 // What the runs of one binary showed. Runs only add facts; the proofs are drawn once, from all.
 struct inference;
@@ -19,7 +21,7 @@ void inference_add_run(struct inference *inference, const struct run_entry *entr
 
 // Call once, after the last run. Sets MARK_INFERRED on each body that is proved to have run and has
 // no other evidence. Folded code is never marked: it may have run as another function.
-void inference_mark(struct inference *inference, struct sightings *sightings);
+void inference_mark(struct inference *inference, uint8_t *body_marks);
 
 // After inference_mark(): the same for the copies in one body, whose marks start at `marks`.
 // Threads may share the inference.

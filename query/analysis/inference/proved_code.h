@@ -2,6 +2,7 @@
 // through dominators and the call graph. inference.c supplies the first facts.
 #pragma once
 
+#include "db/base/bitmap.h"
 #include "query/analysis/inference/inference.h"
 
 // What a proof started from.

@@ -30,8 +30,10 @@ static enum status best_of_lines(const struct sought *sought, struct verdicts *v
 static enum status best_of_functions(const struct sought *sought, struct verdicts *verdicts)
 {
 	enum status best = STATUS_NEVER_RAN;
-	VEC_EACH (function, &sought->functions)
+	VEC_EACH (function, &sought->functions) {
+		verdicts_prepare(verdicts, *function);
 		best = LESSER(best, (enum status)verdict_of(verdicts, *function).status);
+	}
 	return best;
 }
 

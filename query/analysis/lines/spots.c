@@ -348,6 +348,7 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 	SCOPED(bitmap_free) struct bitmap hosts = bitmap_new(index_body_count(index));
 	VEC_EACH (function, scope->functions) {
 		bitmap_add(&walk.wanted, *function);
+		verdicts_prepare(scope->verdicts, *function);
 		walk.verdicts[*function] = verdict_of(scope->verdicts, *function);
 		add_hosts(index, *function, &hosts);
 	}

@@ -50,7 +50,7 @@ static void start_in_subject(struct search *search, uint32_t subject, struct ver
 	const struct reference_graph *graph = &search->map->graph;
 	const struct index *index = graph->parts.items[subject].index;
 	for (uint32_t body = 0; body < index_body_count(index); body++)
-		if (sightings_of_body(&verdicts->sightings, body) & MARK_RAN)
+		if (verdicts->sightings.bodies[body] & MARK_RAN)
 			arrive(search,
 			       graph_number(graph, NODE_BODY, subject, body_host(index, body)),
 			       (struct arrival){ NONE, .kind = START_RAN, .reach = REACH_CALLED });

@@ -25,7 +25,7 @@ static enum rank rank_of(const struct draft *draft, const struct reason *reason)
 		return RANK_NO_CODE;
 	if (is(reason, "not-called"))
 		return silent ? RANK_LEADS : RANK_NAME;
-	if (is(reason, "broken-stacks") || is(reason, "vanished"))
+	if (is(reason, "broken-stacks") || is(reason, "vanished") || is(reason, "no-source"))
 		return RANK_LEADS;
 	if (silent) // what would hide its frame did not come into play
 		return RANK_ASIDE;

@@ -1,8 +1,10 @@
 // The reasons that lie in the evidence: untraced-object, filtered, not-sampled, outside-log,
 // vanished and no-debug-info.
+#include "db/io/path.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/reasons/remedies.h"
 
-#include "query/analysis/status/vanished.h"
+#include "query/analysis/vanished/vanished.h"
 
 static const struct run_entry *run_of(const struct draft *draft, const struct subject_run *part)
 {
@@ -111,19 +113,54 @@ static void explain_outside_log(struct draft *draft)
 	reason_close(draft, "outside-log");
 }
 
+// An index from before source was read has no row for a file.
+static const char *source_path(const struct draft *draft, uint32_t source, struct text *mapped)
+{
+	const struct index *index = draft->index;
+	const char *path = source < index_file_count(index)
+	                           ? index_file_path(index, source)
+	                           : index_string(index, index_source(index, source)->path);
+	return filter_map_path(draft->explainer->filter, path, mapped);
+}
+
+static void say_what_settles_vanishing(struct draft *draft)
+{
+	const char *path = index_file_path(draft->index, draft->function->file);
+	if (path && ends_with(path, ".rs"))
+		say(draft, " A build with -C opt-level=0 would settle it.");
+	else if (path && ends_with(path, ".go"))
+		say(draft, " A build with -gcflags='all=-N -l' would settle it.");
+	else if (index_pseudo_probe_count(draft->index))
+		say(draft, " A build with -O0 would settle it.");
+	else
+		say(draft,
+		    " A build with clang's -fpseudo-probe-for-profiling, or with -O0, would settle it.");
+}
+
 static void explain_vanishing(struct draft *draft)
 {
-	struct vanishing vanishing =
-	        vanishing_of(&draft->explainer->verdicts->sightings, draft->row);
+	struct vanishing vanishing = draft->explainer->verdicts->vanished[draft->row];
+	SCOPED(text_free) struct text mapped = { 0 };
+	SCOPED(text_free) struct text place = { 0 };
+	const char *path = source_path(draft, vanishing.source, &mapped);
+	if (path)
+		text_add(&place, path_name(path));
+	if (path && vanishing.line)
+		text_format(&place, ":%u", vanishing.line);
 	reason_open(draft);
-	say(draft, "Its known code stayed silent, but it may have been inlined to no instruction "
-	           "into code that ran. ");
-	vanishing_describe(draft->index, vanishing, &draft->sentence);
-	say(draft, " Nothing can watch such a call; a build with -fno-inline would settle it.");
+	say(draft, "Its known code stayed silent, which is no proof. ");
+	vanishing_describe(vanishing.ground, place.data, &draft->sentence);
+	if (vanishing.ground != GROUND_NO_SOURCE)
+		say_what_settles_vanishing(draft);
+	else if (index_has_table(draft->index, INDEX_SOURCES))
+		say(draft, " `sledmap index --source-dir DIR` adds the source as it was compiled.");
+	else
+		say(draft, " Index the binary again to read its source.");
 	fact_add_text(draft, draft->evidence, "ground", vanishing_ground_name(vanishing.ground));
-	if (vanishing.witness != NONE)
-		fact_add_function(draft, draft->evidence, "witness", vanishing.witness);
-	reason_close(draft, "vanished");
+	fact_add_text(draft, draft->evidence, "file", path);
+	fact_add(draft, draft->evidence, "line", vanishing.line ? FACT_COUNT : FACT_NULL,
+	         vanishing.line);
+	reason_close(draft, vanishing.ground == GROUND_NO_SOURCE ? "no-source" : "vanished");
 }
 
 void explain_blind_runs(struct draft *draft)
@@ -141,7 +178,7 @@ void explain_blind_runs(struct draft *draft)
 		explain_filtered(draft);
 	if (draft->verdict.doubt == DOUBT_OUTSIDE_LOG)
 		explain_outside_log(draft);
-	if (draft->verdict.doubt == DOUBT_VANISHED)
+	if (draft->verdict.doubt == DOUBT_VANISHED || draft->verdict.doubt == DOUBT_NO_SOURCE)
 		explain_vanishing(draft);
 }
 

@@ -4,6 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/status/blind_code.h"
+#include "query/analysis/status/copy_hits.h"
 #include "query/analysis/status/outside_log.h"
 
 enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048 };
@@ -63,41 +64,19 @@ static void mark_bodies(struct sightings *sightings, const struct view *view)
 	}
 }
 
-static void mark_units(struct sightings *sightings)
+static struct error *draw_inferences(struct sightings *sightings)
 {
-	const struct index *index = sightings->index;
-	sightings->units_that_ran = bitmap_new(index_unit_count(index));
-	for (uint32_t row = 0; row < index_body_count(index); row++)
-		if (sightings->bodies[row] & (MARK_RAN | MARK_MAYBE))
-			bitmap_add(&sightings->units_that_ran, index_body(index, row)->unit);
-}
-
-static void draw_inferences(struct sightings *sightings)
-{
-	if (sightings->inference)
-		return;
 	sightings->inference = inference_new(sightings->index);
 	VEC_EACH (part, &sightings->subject->runs) {
 		const struct run_entry *entry = &sightings->selection->runs.items[part->run];
 		if (!run_is_traced(entry))
 			continue;
 		SCOPED(run_close) struct run *run = NULL;
-		// It opened a moment ago, so a failure now is damage.
-		struct error *err = run_open(sightings->selection->store, &entry->id, &run);
-		if (err)
-			error_exit(err);
+		TRY(run_open(sightings->selection->store, &entry->id, &run));
 		inference_add_run(sightings->inference, entry, run, part->object);
 	}
-	inference_mark(sightings->inference, sightings);
-	mark_units(sightings);
-}
-
-uint8_t sightings_of_body(struct sightings *sightings, uint32_t body)
-{
-	(void)index_body(sightings->index, body); // checks the row
-	if (!(sightings->bodies[body] & MARK_RAN))
-		draw_inferences(sightings);
-	return sightings->bodies[body];
+	inference_mark(sightings->inference, sightings->bodies);
+	return NULL;
 }
 
 // The marks of a copy whose host ran in `view`.
@@ -109,9 +88,13 @@ static uint8_t copy_marks(const struct index *index, const struct view *view, ui
 	bool probed = span.count != 0;
 	for (uint32_t i = 0; i < span.count; i++) {
 		if (bitmap_has_any(&view->hits, ranges[i].offset, ranges[i].size))
-			return shared ? MARK_MAYBE : view->evidence;
+			return shared                               ? MARK_MAYBE
+			       : hits_prove_copy(index, view, copy) ? view->evidence
+			                                            : MARKS_MOVED;
 		probed &= is_probed(view, ranges[i].offset, ranges[i].size);
 	}
+	if (!shared && entry_proves_copy(index, view, copy))
+		return view->evidence;
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
 
@@ -129,7 +112,7 @@ static void mark_copies(const struct index *index, const struct view *view, uint
 		uint8_t mark = (copies[i].flags & COPY_UNPLACED) && silent_depth != NONE
 		                       ? watched_marks(view)
 		                       : copy_marks(index, view, span.first + i, shared);
-		if ((mark & MARK_WATCHED) && silent_depth == NONE)
+		if ((mark & MARKS_MOVED) == MARK_WATCHED && silent_depth == NONE)
 			silent_depth = copies[i].depth;
 		marks[i] |= mark;
 	}
@@ -141,11 +124,10 @@ static void mark_all(uint8_t *marks, uint32_t count, uint8_t mark)
 		marks[i] |= mark;
 }
 
-static void settle_body(struct sightings *sightings, uint32_t body)
+static void mark_copies_of_body(struct sightings *sightings, uint32_t body)
 {
 	const struct index *index = sightings->index;
 	struct span copies = index_body(index, body)->copies;
-	sightings->settled[body] = true;
 	if (!copies.count)
 		return;
 	if (copies.first > index_copy_count(index) ||
@@ -166,31 +148,47 @@ static void settle_body(struct sightings *sightings, uint32_t body)
 	inference_mark_copies(sightings->inference, body, marks);
 }
 
-uint8_t sightings_of_copy(struct sightings *sightings, uint32_t copy)
-{
-	uint32_t host =
-	        index_body(sightings->index, index_copy(sightings->index, copy)->body)->owner;
-	draw_inferences(sightings);
-	if (!sightings->settled[host])
-		settle_body(sightings, host);
-	return sightings->copies[copy];
-}
-
-static void settle_task(void *context, size_t task, unsigned worker)
+static void mark_copies_task(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
 	struct sightings *sightings = context;
 	size_t end = LESSER((task + 1) * BODIES_PER_TASK, index_body_count(sightings->index));
 	for (size_t body = task * BODIES_PER_TASK; body < end; body++)
-		if (!sightings->settled[body])
-			settle_body(sightings, (uint32_t)body);
+		mark_copies_of_body(sightings, (uint32_t)body);
 }
 
-void sightings_settle_all(struct sightings *sightings)
+bool sightings_show_silence(const struct sightings *sightings, uint32_t host, uint32_t offset)
 {
-	draw_inferences(sightings);
-	workers_run(index_body_count(sightings->index) / BODIES_PER_TASK + 1, settle_task,
-	            sightings);
+	bool watched = false;
+	VEC_EACH (view, &sightings->views) {
+		if (!bitmap_has(&view->bodies, host))
+			continue;
+		if (!is_probed(view, offset, 1) || bitmap_has(&view->hits, offset))
+			return false;
+		watched = true;
+	}
+	return watched && !(sightings->bodies[host] & MARK_INFERRED);
+}
+
+// A pseudo-probe stands where a block of the source would be, even one that left no instruction.
+static void mark_probed_functions(struct sightings *sightings, const struct view *view)
+{
+	const struct index *index = sightings->index;
+	uint32_t count = index_pseudo_probe_count(index), host = NONE;
+	const struct pseudo_probe *probes =
+	        index_pseudo_probe_span(index, (struct span){ 0, count });
+	for (const struct pseudo_probe *probe = probes; probe < probes + count; probe++) {
+		if (probe == probes || probe->body != probe[-1].body)
+			host = index_body(index, probe->body)->owner;
+		uint8_t *marks = &sightings->probed[probe->function];
+		if (!bitmap_has(&view->bodies, host))
+			*marks |= silence_marks(sightings, view, host) ? 0 : MARK_MAYBE;
+		else if (bitmap_has(&view->hits, probe->offset) && !is_shared(index, host))
+			*marks |= view->evidence;
+		else if (bitmap_has(&view->hits, probe->offset) ||
+		         !is_probed(view, probe->offset, 1))
+			*marks |= MARK_MAYBE;
+	}
 }
 
 struct error *sightings_gather(const struct selection *selection, const struct subject *subject,
@@ -206,7 +204,7 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 		                         .bodies = xcalloc(bodies, 1),
 		                         .copies = xcalloc(index_copy_count(index), 1),
 		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
-		                         .settled = xcalloc(bodies, sizeof(bool)) };
+		                         .probed = xcalloc(index_function_count(index), 1) };
 	if (subject->runs.count)
 		item_preload(&index->item, INDEX_BODIES);
 	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
@@ -215,7 +213,12 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 		        view->evidence == MARK_XRAY &&
 		        (view->watch == WATCH_SLEDS || bitmap_has_any(&view->bodies, 0, bodies));
 		mark_bodies(sightings, view);
+		if (view->watch != WATCH_NOTHING)
+			mark_probed_functions(sightings, view);
 	}
+	TRY(draw_inferences(sightings));
+	if (sightings->views.count)
+		workers_run(bodies / BODIES_PER_TASK + 1, mark_copies_task, sightings);
 	sightings->blind_code_ran = subject->runs.count
 	                                    ? blind_code_that_ran(index, sightings->bodies)
 	                                    : BODY_BLIND | BODY_MERGED;
@@ -227,10 +230,9 @@ void sightings_free(struct sightings *sightings)
 	free(sightings->bodies);
 	free(sightings->copies);
 	free(sightings->calls);
-	free(sightings->settled);
+	free(sightings->probed);
 	inference_free(&sightings->inference);
 	views_free(&sightings->views);
 	bitmap_free(&sightings->outside_log);
-	bitmap_free(&sightings->units_that_ran);
 	*sightings = (struct sightings){ 0 };
 }

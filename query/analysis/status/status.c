@@ -2,7 +2,8 @@
 
 #include "db/base/workers.h"
 #include "query/analysis/status/blind_code.h"
-#include "query/analysis/status/vanished.h"
+
+#include <assert.h>
 
 enum { FUNCTIONS_PER_TASK = 4096 };
 
@@ -66,58 +67,129 @@ static struct verdict judge_marks(uint8_t marks, enum doubt if_maybe)
 	return (struct verdict){ STATUS_NEVER_RAN, 0, DOUBT_NONE };
 }
 
-struct verdict verdict_of_body(struct verdicts *verdicts, uint32_t body)
+struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body)
 {
-	return judge_marks(sightings_of_body(&verdicts->sightings, body), DOUBT_FOLDED);
+	(void)index_body(verdicts->sightings.index, body); // checks the row
+	return judge_marks(verdicts->sightings.bodies[body], DOUBT_FOLDED);
 }
 
-static uint8_t marks_of_copy(struct verdicts *verdicts, uint32_t copy)
+static uint8_t marks_of_copy(const struct sightings *sightings, uint32_t copy)
 {
-	struct sightings *sightings = &verdicts->sightings;
-	bool settled = verdicts->functions && copy < index_copy_count(sightings->index);
-	return settled ? sightings->copies[copy] : sightings_of_copy(sightings, copy);
+	if (copy >= index_copy_count(sightings->index))
+		(void)index_copy(sightings->index, copy); // reports the damage
+	return sightings->copies[copy];
 }
 
-struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy)
+static enum doubt doubt_of_copy(uint8_t marks)
 {
-	return judge_marks(marks_of_copy(verdicts, copy), DOUBT_HOST_RAN);
+	return (marks & MARKS_MOVED) == MARKS_MOVED ? DOUBT_MOVED : DOUBT_HOST_RAN;
 }
 
-static struct verdict judge_function(struct verdicts *verdicts, uint32_t row)
+struct verdict verdict_of_copy(const struct verdicts *verdicts, uint32_t copy)
 {
-	const struct index *index = verdicts->sightings.index;
+	uint8_t marks = marks_of_copy(&verdicts->sightings, copy);
+	return judge_marks(marks, doubt_of_copy(marks));
+}
+
+// What the runs' silence is worth at best.
+static uint8_t best_watch(const struct sightings *sightings)
+{
+	uint8_t marks = 0;
+	VEC_EACH (view, &sightings->views)
+		if (view->watch != WATCH_NOTHING)
+			marks |= view->complete ? MARK_WATCHED | MARK_WATCHED_FULLY : MARK_WATCHED;
+	return marks;
+}
+
+// By the code that the function has.
+static struct verdict judge_code(const struct verdicts *verdicts, uint32_t row)
+{
+	const struct sightings *sightings = &verdicts->sightings;
+	const struct index *index = sightings->index;
 	const struct function *function = index_function(index, row);
 	struct verdict verdict = { STATUS_NEVER_RAN };
 	if (!function->bodies.count && !function->copies.count)
-		verdict = (struct verdict){ STATUS_UNOBSERVED, 0, DOUBT_UNWATCHED };
-	else if (blind_code_may_hide(verdicts->sightings.blind_code_ran, function))
-		verdict = (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN };
+		verdict = judge_marks(best_watch(sightings), DOUBT_NONE);
+	if (blind_code_may_hide(sightings->blind_code_ran, function))
+		verdict = verdict_join(
+		        verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN });
+	if (sightings->probed[row])
+		verdict =
+		        verdict_join(verdict, judge_marks(sightings->probed[row], DOUBT_HOST_RAN));
 	const uint32_t *bodies = index_function_body_span(index, function->bodies);
 	for (uint32_t i = 0; i < function->bodies.count; i++)
 		verdict = verdict_join(verdict, verdict_of_body(verdicts, bodies[i]));
 	const uint32_t *copies = index_function_copy_span(index, function->copies);
 	bool judged[UINT8_MAX + 1] = { false }; // thousands of copies have a few marks between them
 	for (uint32_t i = 0; i < function->copies.count; i++) {
-		uint8_t marks = marks_of_copy(verdicts, copies[i]);
+		uint8_t marks = marks_of_copy(sightings, copies[i]);
 		if (!judged[marks])
-			verdict = verdict_join(verdict, judge_marks(marks, DOUBT_HOST_RAN));
+			verdict = verdict_join(verdict, judge_marks(marks, doubt_of_copy(marks)));
 		judged[marks] = true;
 	}
-	if (verdict.status == STATUS_NEVER_RAN && vanishing_of(&verdicts->sightings, row).ground)
-		return (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED };
 	return verdict;
 }
 
-struct verdict verdict_of(struct verdicts *verdicts, uint32_t function)
+// Silence needs proof. So does a hit on a Rust function, which may be one of several merged ones.
+static bool needs_source(const struct index *index, uint32_t function, struct verdict verdict)
 {
-	return verdicts->functions ? verdicts->functions[function]
-	                           : judge_function(verdicts, function);
+	if (verdict.status != STATUS_RAN)
+		return verdict.status >= STATUS_NOT_SEEN;
+	uint32_t file = index_function(index, function)->file;
+	return file < index_source_count(index) && source_was_read(index_source(index, file)) &&
+	       index_source(index, file)->language == LANGUAGE_RUST;
+}
+
+static bool shows_silence(const void *sightings, uint32_t host, uint32_t offset)
+{
+	return sightings_show_silence(sightings, host, offset);
+}
+
+static void find_vanished(struct verdicts *verdicts)
+{
+	const struct sightings *sightings = &verdicts->sightings;
+	uint8_t watched =
+	        best_watch(sightings) & MARK_WATCHED_FULLY ? MARK_WATCHED_FULLY : MARK_WATCHED;
+	if (!verdicts->vanished)
+		verdicts->vanished = vanished_find(
+		        &(struct observed){ sightings->index, sightings->bodies, sightings->copies,
+		                            watched, shows_silence, sightings });
+}
+
+static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t function,
+                                     struct verdict verdict)
+{
+	if (!needs_source(verdicts->sightings.index, function, verdict))
+		return verdict;
+	assert(verdicts->vanished);
+	enum vanishing_ground ground = verdicts->vanished[function].ground;
+	if (verdict.status == STATUS_RAN)
+		return ground == GROUND_MERGED
+		               ? (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_FOLDED }
+		               : verdict;
+	if (ground == GROUND_NO_SOURCE)
+		return verdict_join(verdict,
+		                    (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });
+	return ground ? (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_VANISHED } : verdict;
+}
+
+void verdicts_prepare(struct verdicts *verdicts, uint32_t function)
+{
+	if (needs_source(verdicts->sightings.index, function, judge_code(verdicts, function)))
+		find_vanished(verdicts);
+}
+
+struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function)
+{
+	return verdicts->functions
+	               ? verdicts->functions[function]
+	               : heed_vanishing(verdicts, function, judge_code(verdicts, function));
 }
 
 struct error *verdicts_open(const struct selection *selection, const struct subject *subject,
                             struct verdicts *verdicts)
 {
-	verdicts->functions = NULL;
+	*verdicts = (struct verdicts){ 0 };
 	return sightings_gather(selection, subject, &verdicts->sightings);
 }
 
@@ -128,7 +200,7 @@ static void judge_task(void *context, size_t task, unsigned worker)
 	size_t end = LESSER((task + 1) * FUNCTIONS_PER_TASK,
 	                    index_function_count(verdicts->sightings.index));
 	for (size_t function = task * FUNCTIONS_PER_TASK; function < end; function++)
-		verdicts->functions[function] = judge_function(verdicts, (uint32_t)function);
+		verdicts->functions[function] = judge_code(verdicts, (uint32_t)function);
 }
 
 struct error *verdicts_reach(const struct selection *selection, const struct subject *subject,
@@ -137,16 +209,22 @@ struct error *verdicts_reach(const struct selection *selection, const struct sub
 	TRY(verdicts_open(selection, subject, verdicts));
 	item_preload(&subject->index->item, INDEX_FUNCTIONS);
 	item_preload(&subject->index->item, INDEX_FUNCTION_COPIES);
-	sightings_settle_all(&verdicts->sightings);
 	uint32_t count = index_function_count(subject->index);
 	verdicts->functions = xcalloc(count, sizeof *verdicts->functions);
 	workers_run(count / FUNCTIONS_PER_TASK + 1, judge_task, verdicts);
+	for (uint32_t function = 0; function < count; function++) {
+		struct verdict *verdict = &verdicts->functions[function];
+		if (needs_source(subject->index, function, *verdict))
+			find_vanished(verdicts);
+		*verdict = heed_vanishing(verdicts, function, *verdict);
+	}
 	return NULL;
 }
 
 void verdicts_free(struct verdicts *verdicts)
 {
 	sightings_free(&verdicts->sightings);
+	free(verdicts->vanished);
 	free(verdicts->functions);
-	verdicts->functions = NULL;
+	*verdicts = (struct verdicts){ 0 };
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/analysis/status/sightings.h"
+#include "query/analysis/vanished/vanished.h"
 
 // In order of precedence: a function, or a group of them, has the first that holds of any part.
 enum status {
@@ -16,11 +17,11 @@ enum status {
 // Why a function is neither `ran` nor `never-ran`.
 enum doubt {
 	DOUBT_NONE,
-	DOUBT_HOST_RAN,  // maybe-ran: a copy without a probe sits in a body that ran
-	DOUBT_FOLDED,    // maybe-ran: it shares code that ran
-	DOUBT_VANISHED,  // maybe-ran: it was likely inlined to no instruction in code that ran
-	DOUBT_MOVED,     // maybe-ran, of a line: code of it ran, which may have been hoisted
-	DOUBT_UNWATCHED, // unobserved
+	DOUBT_HOST_RAN,        // maybe-ran: a copy without a probe sits in a body that ran
+	DOUBT_FOLDED,          // maybe-ran: it shares code that ran
+	DOUBT_VANISHED,        // maybe-ran: a call of it may have run, and left no instruction
+	DOUBT_MOVED,           // maybe-ran: code of it ran, which may have been hoisted
+	DOUBT_UNWATCHED,       // unobserved
 	DOUBT_INCOMPLETE_RUNS, // not-seen
 	DOUBT_OUTSIDE_LOG,     // not-seen: ELF constructors or destructors reach it
 	DOUBT_COPIES_UNKNOWN,  // not-seen: debug info is too thin
@@ -35,10 +36,11 @@ struct verdict {
 
 struct verdicts {
 	struct sightings sightings;
-	struct verdict *functions; // for each function of the index; NULL after verdicts_open()
+	struct vanishing *vanished; // for each function; NULL until one needs it
+	struct verdict *functions;  // for each function of the index; NULL after verdicts_open()
 };
 
-// Prepares to judge a few functions with verdict_of().
+// Prepares to judge a few functions: verdicts_prepare() for each, and then verdict_of().
 MUST_USE struct error *verdicts_open(const struct selection *selection,
                                      const struct subject *subject, struct verdicts *verdicts);
 
@@ -47,11 +49,14 @@ MUST_USE struct error *verdicts_reach(const struct selection *selection,
                                       const struct subject *subject, struct verdicts *verdicts);
 void verdicts_free(struct verdicts *verdicts);
 
-struct verdict verdict_of(struct verdicts *verdicts, uint32_t function);
+// If the function stayed silent, searches the source for calls that vanished. That is done once.
+void verdicts_prepare(struct verdicts *verdicts, uint32_t function);
+
+struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function);
 
 // The verdict on one body or one inlined copy alone.
-struct verdict verdict_of_body(struct verdicts *verdicts, uint32_t body);
-struct verdict verdict_of_copy(struct verdicts *verdicts, uint32_t copy);
+struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body);
+struct verdict verdict_of_copy(const struct verdicts *verdicts, uint32_t copy);
 
 // The verdict on two parts of one function.
 struct verdict verdict_join(struct verdict one, struct verdict other);

@@ -147,10 +147,11 @@ static struct error *answer_function(struct why_query *query, const struct match
 		                 .reasons = &reasons };
 	if (!filter_passes(filter, answer.name, answer.symbol, answer.path))
 		return NULL;
-	for (size_t i = 0; i < count; i++)
-		verdict = verdict_join(verdict,
-		                       verdict_of(&query->verdicts[matches[i].member.subject],
-		                                  matches[i].member.function));
+	for (size_t i = 0; i < count; i++) {
+		struct verdicts *verdicts = &query->verdicts[matches[i].member.subject];
+		verdicts_prepare(verdicts, matches[i].member.function);
+		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].member.function));
+	}
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
 	TRY(add_reach(query, matches, count, &answer));

@@ -188,10 +188,15 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		return read_flat(outliner, at, end);
 	outliner->recursion++;
 	uint8_t depth = outliner->depth;
-	bool jumps = false;
+	uint16_t jump = 0;
+	uint32_t jump_place = at;
 	while (at < end && list[at].kind != stop) {
 		bool governs = false;
-		jumps |= is_jump(&list[at]);
+		if (is_jump(&list[at])) {
+			bool throws = list[at].keyword == KEY_THROW && outliner->depth == depth;
+			jump = MENTION_JUMP | (throws && !jump ? MENTION_THROW : 0);
+			jump_place = at;
+		}
 		at = read_term(outliner, at, end, &governs);
 		if (governs) {
 			block_leave(outliner, depth);
@@ -203,8 +208,8 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		}
 	}
 	block_leave(outliner, depth);
-	if (jumps)
-		add_mark(outliner, LESSER(at, end), MENTION_JUMP);
+	if (jump)
+		add_mark(outliner, jump_place, jump);
 	outliner->recursion--;
 	return LESSER(at, end);
 }
@@ -219,7 +224,8 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 	}
 	if (is_control(&list[at]))
 		return read_control(outliner, at, end);
-	return LESSER(read_expression(outliner, at, end, ';') + 1, end);
+	at = read_expression(outliner, at, end, ';');
+	return at < end ? at + 1 : end;
 }
 
 static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end)

@@ -14,56 +14,14 @@ struct head {
 // The language and its library call these without spelling the name in the program's source.
 static bool is_protocol_name(const struct outliner *outliner, const struct token *name)
 {
+	// clang-format off
 	static const char *const names[] = {
-		"begin",
-		"end",
-		"cbegin",
-		"cend",
-		"rbegin",
-		"rend",
-		"size",
-		"data",
-		"empty",
-		"get",
-		"swap",
-		"push_back",
-		"push_front",
-		"emplace_back",
-		"pop_back",
-		"pop_front",
-		"front",
-		"back",
-		"insert",
-		"allocate",
-		"deallocate",
-		"construct",
-		"destroy",
-		"max_size",
-		"select_on_container_copy_construction",
-		"lock",
-		"unlock",
-		"try_lock",
-		"lock_shared",
-		"unlock_shared",
-		"min",
-		"max",
-		"now",
-		"parse",
-		"format",
-		"make_error_code",
-		"make_error_condition",
-		"await_ready",
-		"await_suspend",
-		"await_resume",
-		"await_transform",
-		"get_return_object",
-		"initial_suspend",
-		"final_suspend",
-		"return_value",
-		"return_void",
-		"yield_value",
-		"unhandled_exception",
+		"begin", "end", "size", "data", "empty", "swap", "push_back", "allocate", "deallocate",
+		"max_size", "lock", "unlock", "lock_shared", "unlock_shared", "make_error_code",
+		"await_ready", "await_suspend", "await_resume", "await_transform", "initial_suspend",
+		"final_suspend", "get_return_object", "return_value", "return_void", "yield_value",
 	};
+	// clang-format on
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (token_is(outliner->tokens, name, names[i]))
 			return true;
@@ -172,6 +130,11 @@ static struct definition describe_function(const struct outliner *outliner, cons
 	for (uint32_t at = head->begin; at < head->function_name; at++)
 		if (token_is(outliner->tokens, &outliner->list[at], "friend"))
 			function.scope = 0;
+		else if (token_is(outliner->tokens, &outliner->list[at], "constexpr") ||
+		         (outliner->list[at].kind == TOKEN_NAME &&
+		          memmem(outliner->tokens->text + outliner->list[at].offset,
+		                 outliner->list[at].length, "CONSTEXPR", strlen("CONSTEXPR"))))
+			function.flags |= DEFINITION_CONSTEXPR;
 	return function;
 }
 

@@ -178,6 +178,11 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	read_arguments(outliner, open, is_macro);
 	mention.arguments = (uint32_t)(outliner->outline->mentions.count - first);
 	mention.flags |= MENTION_CALL | (is_macro ? MENTION_MACRO : 0);
+	if (has_bang && (token_is(outliner->tokens, name, "panic") ||
+	                 token_is(outliner->tokens, name, "unreachable") ||
+	                 token_is(outliner->tokens, name, "unimplemented") ||
+	                 token_is(outliner->tokens, name, "todo")))
+		mention.flags |= MENTION_THROW;
 	if (is_parameter)
 		mention.name = 0;
 	if (is_parameter || is_in_scope(outliner, mention.name))

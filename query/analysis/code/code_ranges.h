@@ -1,0 +1,37 @@
+// What a range of code holds.
+#pragma once
+
+#include "db/tables/index.h"
+
+static inline bool range_has_call(const struct index *index, struct code_range range)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, range.offset);
+	return row < index_call_count(index) &&
+	       index_call(index, row)->offset - range.offset < range.size;
+}
+
+static inline bool range_has_store(const struct index *index, struct code_range range)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_STORES, range.offset);
+	return row < index_store_count(index) &&
+	       *index_store(index, row) - range.offset < range.size;
+}
+
+// The blocks that end in it, and choose between several ways. The test at the end of a
+// loop of one block does not count.
+static inline unsigned range_count_branches(const struct index *index, struct code_range range)
+{
+	unsigned count = 0;
+	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, range.offset + 1ULL);
+	for (row -= row != 0; row < index_block_count(index); row++) {
+		const struct block *block = index_block(index, row);
+		uint32_t end = block->offset + block->size;
+		if (end > range.offset + range.size)
+			break;
+		bool chooses = (block->flags & BLOCK_FALLS) && (block->flags & BLOCK_JUMPS) &&
+		               block_jump(block->flags);
+		if (end > range.offset && (chooses || (block->flags & BLOCK_DISPATCHES)))
+			count++;
+	}
+	return count;
+}

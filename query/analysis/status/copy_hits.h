@@ -1,0 +1,11 @@
+// Whether what ran shows that an inlined copy was entered. An instruction alone does not: the
+// optimiser may have hoisted it above the test that guards the call, or merged it with another's.
+#pragma once
+
+#include "query/analysis/status/views.h"
+
+// For a copy of which some code ran in `view`.
+bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy);
+
+// For one that has no code: gcc still marks where it began.
+bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy);

@@ -1,0 +1,102 @@
+#include "query/analysis/vanished/builds.h"
+
+#include "db/base/text.h"
+
+#include <dwarf.h>
+
+static bool is_c(uint32_t language)
+{
+	enum { C_17 = 0x2c };
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11 || language == C_17;
+}
+
+// rustc does not say how it optimised. But at any level it would have inlined a generic function of
+// its library that is one straight block, so a crate that calls one was compiled without.
+static bool shows_no_optimisation(const struct index *index, uint32_t row)
+{
+	const struct body *body = index_body(index, row);
+	const struct body_code *code = index_body_code(index, row);
+	return (code->flags & CODE_TRIVIAL) && !(code->flags & CODE_ADDRESS_TAKEN) &&
+	       code->callers.count &&
+	       (index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN);
+}
+
+// The units of a crate all have its root as their file.
+static struct bitmap find_unoptimised_crates(const struct index *index)
+{
+	struct bitmap crates = bitmap_new(index_file_count(index));
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		uint32_t unit = index_body(index, row)->unit;
+		if (unit != NONE && index_unit(index, unit)->language == DW_LANG_Rust &&
+		    shows_no_optimisation(index, row))
+			bitmap_add(&crates, index_unit(index, unit)->file);
+	}
+	return crates;
+}
+
+static void add_unit(struct builds *builds, uint32_t row)
+{
+	const struct index *index = builds->index;
+	const struct unit *unit = index_unit(index, row);
+	bitmap_add(&builds->optimised, row);
+	if (index_file(index, unit->file)->flags & FILE_TOOLCHAIN)
+		return;
+	builds->crosses_units |= unit->language == DW_LANG_Rust || unit->language == DW_LANG_Go;
+	builds->all_c &= is_c(unit->language);
+	builds->has_inline_flags &= starts_with(index_string(index, unit->producer), "GNU");
+	builds->has_pseudo_probes &= (unit->flags & UNIT_PSEUDO_PROBES) != 0;
+}
+
+void builds_init(struct builds *builds, const struct index *index)
+{
+	bool has_lto = index_facts(index)->flags & BINARY_LTO;
+	*builds = (struct builds){ index,
+		                   bitmap_new(index_unit_count(index)),
+		                   bitmap_new(index_source_count(index)),
+		                   .crosses_units = has_lto,
+		                   .all_c = true,
+		                   .has_inline_flags = !has_lto,
+		                   .has_pseudo_probes = true };
+	SCOPED(bitmap_free) struct bitmap crates = find_unoptimised_crates(index);
+	SCOPED(bitmap_free) struct bitmap included = bitmap_new(index_source_count(index));
+	for (uint32_t row = 0; row < index_include_count(index); row++)
+		bitmap_add(&included, index_include(index, row)->source);
+	for (uint32_t row = 0; row < index_unit_count(index); row++) {
+		const struct unit *unit = index_unit(index, row);
+		if (!bitmap_has(&included, unit->file))
+			bitmap_add(&builds->main_files, unit->file);
+		if (!(unit->flags & UNIT_UNOPTIMISED) && unit->language != DW_LANG_Mips_Assembler &&
+		    !bitmap_has(&crates, unit->file))
+			add_unit(builds, row);
+	}
+}
+
+void builds_free(struct builds *builds)
+{
+	bitmap_free(&builds->optimised);
+	bitmap_free(&builds->main_files);
+}
+
+bool builds_may_inline_unseen(const struct builds *builds, const struct outline_map *map,
+                              uint32_t row)
+{
+	const struct function *function = index_function(builds->index, row);
+	if (builds->has_pseudo_probes)
+		return false;
+	// The flag is kept for the program's own functions. gcc's front end folds `constexpr` ones
+	// without setting it.
+	uint32_t definition = map->definition_of[row];
+	bool may_be_constexpr = definition != NONE
+	                                ? map->definitions[definition].flags & DEFINITION_CONSTEXPR
+	                                : function->flags & FUNCTION_DECLARED_INLINE;
+	return !builds->has_inline_flags || function->copies.count || !function->file ||
+	       may_be_constexpr ||
+	       (function->flags & (FUNCTION_INLINED | FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL));
+}
+
+bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee)
+{
+	return builds->crosses_units || caller == callee ||
+	       !bitmap_has(&builds->main_files, caller) || !bitmap_has(&builds->main_files, callee);
+}

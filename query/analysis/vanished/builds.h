@@ -1,0 +1,26 @@
+// How each unit was compiled, and so what can have vanished into its code.
+#pragma once
+
+#include "db/base/bitmap.h"
+#include "query/analysis/vanished/outline_map.h"
+
+struct builds {
+	const struct index *index;
+	struct bitmap optimised;  // units
+	struct bitmap main_files; // sources that are compiled, and that no other includes
+	bool crosses_units;       // inlining does: under LTO, and in Rust and Go
+	bool all_c;
+	// Every optimised unit leaves a record of each function that it inlines.
+	bool has_inline_flags, has_pseudo_probes;
+};
+
+void builds_init(struct builds *builds, const struct index *index);
+void builds_free(struct builds *builds);
+
+// False if a call of it that was inlined would have left a record, so that it can vanish only by
+// being deleted.
+bool builds_may_inline_unseen(const struct builds *builds, const struct outline_map *map,
+                              uint32_t function);
+
+// Whether code of one source can have had a function of the other inlined in it.
+bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee);

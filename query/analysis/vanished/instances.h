@@ -1,0 +1,50 @@
+// An instance is a function's code in one place: a body, or an inlined copy. Its children are what
+// became of the calls in its source: the copies inlined straight into it, and its own call
+// instructions.
+#pragma once
+
+#include "query/analysis/vanished/steps.h"
+
+struct instance {
+	uint32_t host; // a body that is no cold part
+	uint32_t copy; // or NONE for the host itself
+};
+
+struct child {
+	uint32_t function;   // or NONE, for an import or a pointer
+	uint32_t import;     // the short hash of an import's name, or 0
+	uint32_t copy, call; // one of them is NONE
+	uint32_t line;       // 0 if it has none in the instance's file
+	uint32_t column;
+};
+
+struct children {
+	const struct child *items; // by line
+	uint32_t count;
+};
+
+struct instances {
+	const struct index *index;
+	struct map known; // rows of `lists`, by instance
+	VEC(struct children) lists;
+	struct map import_names; // by string
+	struct arena arena;
+};
+
+void instances_init(struct instances *instances, const struct index *index);
+void instances_free(struct instances *instances);
+
+uint32_t instance_function(const struct index *index, struct instance instance);
+
+// They last as long as `instances`.
+struct children instance_children(struct instances *instances, struct instance instance);
+
+// The instance that shows most of a function: its main body, else its copy with the most code. The
+// host is NONE if it has neither.
+struct instance instance_sample(const struct index *index, uint32_t function);
+
+// The children on the lines where a step's call would be. Not all of them are that call.
+struct children children_near(struct children children, const struct step *step);
+
+bool child_matches(const struct outline_map *map, const struct child *child,
+                   const struct step *step);

@@ -1,0 +1,19 @@
+// What the runs showed of one binary. All of it is borrowed.
+#pragma once
+
+#include "db/tables/index.h"
+#include "query/analysis/code/marks.h"
+
+struct observed {
+	const struct index *index;
+	const uint8_t *bodies, *copies; // enum mark, for each
+	uint8_t watched;                // the mark that makes silence count
+	// Whether the instruction at an offset in `host` was watched, and ran in no run.
+	bool (*is_silent)(const void *context, uint32_t host, uint32_t offset);
+	const void *context;
+};
+
+static inline bool marks_are_silent(const struct observed *observed, uint8_t marks)
+{
+	return (marks & observed->watched) && !(marks & (MARK_RAN | MARK_MAYBE));
+}

@@ -1,0 +1,157 @@
+#include "query/analysis/vanished/outline_map.h"
+
+#include "db/base/search.h"
+#include "db/names/symbol_name.h"
+
+bool function_has_name(const struct outline_map *map, uint32_t function, uint32_t name)
+{
+	ROWS_EACH(link, &map->names, function)
+	if (link->row == name)
+		return true;
+	return false;
+}
+
+bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind)
+{
+	ROWS_EACH(link, &map->named, name)
+	if (map->definitions[link->row].kind == kind)
+		return true;
+	return false;
+}
+
+struct placed_definition {
+	uint64_t start; // its source and first line
+	uint32_t row;
+	uint32_t around; // the nearest earlier entry that reaches further, or NONE
+};
+
+typedef VEC(struct placed_definition) placed_list;
+
+static int compare_placed(const void *left, const void *right)
+{
+	const struct placed_definition *one = left, *other = right;
+	return one->start != other->start ? COMPARE(one->start, other->start)
+	                                  : COMPARE(one->row, other->row);
+}
+
+static uint64_t end_of(const struct outline_map *map, const struct placed_definition *placed)
+{
+	return map_key(map->definitions[placed->row].source,
+	               map->definitions[placed->row].last_line);
+}
+
+static void place_definitions(const struct outline_map *map, placed_list *list)
+{
+	for (uint32_t row = 0; row < index_definition_count(map->index); row++) {
+		const struct definition *definition = &map->definitions[row];
+		if (definition->kind <= DEFINITION_CLOSURE)
+			VEC_PUSH(list, (struct placed_definition){
+			                       map_key(definition->source, definition->first_line),
+			                       row });
+	}
+	VEC_SORT(list, compare_placed);
+	for (uint32_t at = 0; at < list->count; at++) {
+		uint32_t around = at - 1;
+		while (around != NONE &&
+		       end_of(map, &list->items[around]) < end_of(map, &list->items[at]))
+			around = list->items[around].around;
+		list->items[at].around = around;
+	}
+}
+
+static bool is_closure(const struct outline_map *map, uint32_t function)
+{
+	if (function_has_name(map, function, name_short_hash("operator()")) ||
+	    function_has_name(map, function, name_short_hash("{closure}")))
+		return true;
+	const struct function *row = index_function(map->index, function);
+	return index_source(map->index, row->file)->language == LANGUAGE_GO &&
+	       strstr(index_string(map->index, row->symbol), ".func");
+}
+
+// How well a definition that holds the function's line suits it; 0 if not at all.
+static int suitability(const struct outline_map *map, uint32_t function,
+                       const struct definition *definition)
+{
+	const struct function *row = index_function(map->index, function);
+	if (definition->kind == DEFINITION_CLOSURE)
+		return definition->first_line == row->line && is_closure(map, function) ? 2 : 0;
+	if (definition->name && function_has_name(map, function, definition->name))
+		return 3;
+	// Go's names hold their package and receiver, and a macro can change a name.
+	bool is_nameless = !definition->name || (definition->flags & DEFINITION_GENERATED);
+	bool is_at_head = definition->first_line == row->line && !is_closure(map, function) &&
+	                  index_source(map->index, row->file)->language == LANGUAGE_GO;
+	return is_at_head || (is_nameless && !(row->flags & FUNCTION_ARTIFICIAL));
+}
+
+static void make_rivals(struct outline_map *map, uint32_t one, uint32_t other)
+{
+	if (map_get(&map->rivals, other) != NONE)
+		return;
+	map_put(&map->rivals, other, map_intern(&map->rivals, one, one));
+	map_put(&map->rivals, one, other);
+}
+
+static uint32_t find_definition(struct outline_map *map, const placed_list *list, uint32_t function)
+{
+	const struct function *row = index_function(map->index, function);
+	uint64_t place = map_key(row->file, row->line);
+	uint32_t best = NONE;
+	int best_suitability = 0;
+	uint32_t at =
+	        keys_below(list->items, (uint32_t)list->count, sizeof *list->items, 8, place + 1) -
+	        1;
+	while (at != NONE) {
+		const struct placed_definition *placed = &list->items[at];
+		if (end_of(map, placed) < place) {
+			at = placed->around;
+			continue;
+		}
+		int suits = suitability(map, function, &map->definitions[placed->row]);
+		if (suits > best_suitability) {
+			best = placed->row;
+			best_suitability = suits;
+		} else if (suits && suits == best_suitability) {
+			make_rivals(map, best, placed->row);
+		}
+		at--;
+	}
+	return best;
+}
+
+void outline_map_init(struct outline_map *map, const struct index *index)
+{
+	uint32_t count = index_definition_count(index), functions = index_function_count(index);
+	*map = (struct outline_map){ index,
+		                     index_definition_span(index, (struct span){ 0, count }) };
+	map->definition_of = xmalloc_array(functions, sizeof *map->definition_of);
+	for (uint32_t row = count; row--;) {
+		if (map->definitions[row].name)
+			row_lists_add(&map->named, map->definitions[row].name, row);
+		if (map->definitions[row].scope)
+			row_lists_add(&map->members, map->definitions[row].scope, row);
+	}
+	for (uint32_t row = 0; count && row < index_name_count(index); row++)
+		row_lists_add(&map->names, index_name(index, row)->function,
+		              index_name(index, row)->hash);
+
+	SCOPED(vec_free) placed_list list = { 0 };
+	place_definitions(map, &list);
+	for (uint32_t function = functions; function--;) {
+		uint32_t definition = count ? find_definition(map, &list, function) : NONE;
+		map->definition_of[function] = definition;
+		if (definition != NONE)
+			row_lists_add(&map->functions, definition, function);
+	}
+}
+
+void outline_map_free(struct outline_map *map)
+{
+	row_lists_free(&map->named);
+	row_lists_free(&map->members);
+	row_lists_free(&map->functions);
+	row_lists_free(&map->names);
+	map_free(&map->rivals);
+	free(map->definition_of);
+}

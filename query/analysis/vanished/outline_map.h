@@ -1,0 +1,33 @@
+// Joins the definitions of the source to the functions of the binary, and finds both by name.
+#pragma once
+
+#include "db/tables/index.h"
+#include "query/analysis/vanished/row_lists.h"
+
+struct outline_map {
+	const struct index *index;
+	const struct definition *definitions; // all of them
+	struct row_lists named, members;      // definitions, by their name and by their scope
+	struct row_lists functions;           // by their definition
+	struct row_lists names;               // by function: the hashes that it is found by
+	// For each function, or NONE: the source was not read, or a macro or the compiler wrote it.
+	uint32_t *definition_of;
+	// Of a definition that shares its lines with another closure, so that either could be the
+	// function's: the next such, in a ring.
+	struct map rivals;
+};
+
+void outline_map_init(struct outline_map *map, const struct index *index);
+void outline_map_free(struct outline_map *map);
+
+bool function_has_name(const struct outline_map *map, uint32_t function, uint32_t name);
+
+// Whether some definition of that name is of that kind.
+bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind);
+
+// Goes round the rivals of `first`, and gives NONE after the last.
+static inline uint32_t next_rival(const struct outline_map *map, uint32_t first, uint32_t row)
+{
+	row = map_get(&map->rivals, row);
+	return row == first ? NONE : row;
+}

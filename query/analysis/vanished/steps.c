@@ -1,0 +1,156 @@
+#include "query/analysis/vanished/steps.h"
+
+#include "db/base/limits.h"
+
+// Where the text being expanded goes.
+struct expansion {
+	uint32_t line, macro_line; // 0 outside any macro
+	uint16_t depth;
+	unsigned nesting;
+};
+
+struct expander {
+	struct step_cache *cache;
+	uint16_t kept; // the fewest blocks that were open since the last step
+	size_t work;
+	bool cut;
+};
+
+static void add_step(struct expander *expander, struct step step)
+{
+	step.kept = LESSER(expander->kept, step.depth);
+	expander->kept = step.depth;
+	VEC_PUSH(&expander->cache->scratch, step);
+}
+
+// Most names are those of variables, and lead nowhere.
+static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention)
+{
+	return (mention->flags & ~(unsigned)MENTION_TYPE) ||
+	       row_lists_has(&map->named, mention->name);
+}
+
+static void expand_definition(struct expander *expander, uint32_t row, struct expansion place);
+
+// False if the name is no macro's.
+static bool expand_macros(struct expander *expander, uint32_t name, struct expansion place)
+{
+	const struct outline_map *map = expander->cache->map;
+	bool is_macro = false;
+	ROWS_EACH(link, &map->named, name)
+	if (map->definitions[link->row].kind == DEFINITION_MACRO) {
+		is_macro = true;
+		expand_definition(expander, link->row, place);
+	}
+	return is_macro;
+}
+
+// Marks the steps from `first` on, which come from the arguments of a macro.
+static void mark_arguments(struct step_cache *cache, size_t first, uint32_t macro_line)
+{
+	for (size_t at = first; at < cache->scratch.count; at++) {
+		cache->scratch.items[at].flags |= STEP_IN_MACRO;
+		cache->scratch.items[at].macro_line = macro_line;
+	}
+}
+
+static void expand_mention(struct expander *expander, const struct mention *mention,
+                           size_t first_argument, struct expansion place)
+{
+	struct step_cache *cache = expander->cache;
+	struct step step = { mention->name, mention->scope,
+		             place.line ? place.line : mention->line };
+	step.macro_line = place.line ? place.macro_line : step.line;
+	step.flags = mention->flags | (place.line ? STEP_IN_MACRO : 0);
+	step.depth = (uint16_t)LESSER(place.depth + mention->depth, UINT16_MAX);
+	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
+
+	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
+	bool is_macro = !(mention->flags & MENTION_MEMBER) &&
+	                name_is_kind(cache->map, mention->name, DEFINITION_MACRO);
+	if (is_call && (is_macro || is_spelled))
+		mark_arguments(cache, first_argument, step.macro_line);
+	// The scanner took this one for a function, and so its arguments for always evaluated.
+	for (size_t at = first_argument; is_macro && !is_spelled && at < cache->scratch.count; at++)
+		cache->scratch.items[at].flags |= STEP_UNSURE;
+	if (is_macro)
+		expand_macros(expander, mention->name,
+		              (struct expansion){ step.line, step.macro_line, step.depth,
+		                                  place.nesting + 1 });
+	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
+	if (is_spelled && !is_macro)
+		step.flags |= MENTION_JUMP;
+	// In another branch of an #if, the same name may be a function's.
+	if (is_macro ? name_is_kind(cache->map, mention->name, DEFINITION_FUNCTION)
+	             : is_worth_a_step(cache->map, mention))
+		add_step(expander, step);
+}
+
+static void expand_definition(struct expander *expander, uint32_t row, struct expansion place)
+{
+	struct step_cache *cache = expander->cache;
+	struct span span = cache->map->definitions[row].mentions;
+	if (cache->expanding[row])
+		return;
+	expander->work += place.line ? span.count + 1 : 0;
+	if (expander->work > LIMIT_MACRO_STEPS || place.nesting > LIMIT_SOURCE_NESTING) {
+		expander->cut = true;
+		return;
+	}
+	cache->expanding[row] = true;
+	const struct mention *mentions = index_mention_span(cache->map->index, span);
+	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
+	for (uint32_t i = 0; i < span.count; i++) {
+		starts[i] = cache->scratch.count;
+		expand_mention(expander, &mentions[i], starts[i - LESSER(mentions[i].arguments, i)],
+		               place);
+	}
+	expander->kept = LESSER(expander->kept, place.depth);
+	cache->expanding[row] = false;
+}
+
+static void count_repeats(struct step *steps, size_t count)
+{
+	SCOPED(map_free) struct map counts = { 0 };
+	for (struct step *step = steps; step < steps + count; step++)
+		if (step->flags & MENTION_CALL) {
+			uint64_t key = map_key(step->macro_line, step->name);
+			map_put(&counts, key, map_intern(&counts, key, 0) + 1);
+		}
+	for (struct step *step = steps; step < steps + count; step++)
+		if (step->flags & MENTION_CALL)
+			step->repeats = (uint16_t)LESSER(
+			        map_get(&counts, map_key(step->macro_line, step->name)),
+			        UINT16_MAX);
+}
+
+struct steps steps_expand(struct step_cache *cache, uint32_t definition)
+{
+	struct steps *steps = &cache->of_definition[definition];
+	if (steps->items)
+		return *steps;
+	struct expander expander = { cache };
+	cache->scratch.count = 0;
+	expand_definition(&expander, definition, (struct expansion){ 0 });
+	size_t count = cache->scratch.count;
+	struct step *items = arena_alloc(&cache->arena, count + 1, sizeof *items);
+	if (count)
+		memcpy(items, cache->scratch.items, count * sizeof *items);
+	count_repeats(items, count);
+	return *steps = (struct steps){ items, (uint32_t)count, expander.cut };
+}
+
+void step_cache_init(struct step_cache *cache, const struct outline_map *map)
+{
+	uint32_t count = index_definition_count(map->index);
+	*cache = (struct step_cache){ map, xcalloc(count, sizeof *cache->of_definition),
+		                      xcalloc(count, sizeof *cache->expanding) };
+}
+
+void step_cache_free(struct step_cache *cache)
+{
+	free(cache->of_definition);
+	free(cache->expanding);
+	vec_free(&cache->scratch);
+	arena_free(&cache->arena);
+}

@@ -1,0 +1,46 @@
+// The mentions of a definition with its macros expanded. Where #if gives a macro several
+// definitions, all of them are expanded.
+#pragma once
+
+#include "query/analysis/vanished/outline_map.h"
+
+enum step_flag {
+	STEP_UNSURE = 1 << 12, // it may be skipped even though its block runs
+	STEP_IN_MACRO =
+	        1 << 13, // in a macro's text or arguments, so even a bare name may be called
+};
+
+struct step {
+	uint32_t name, scope;
+	uint32_t line;       // where the name, or the macro that holds it, stands
+	uint32_t macro_line; // of the outermost macro around it, which compilers give it; else
+	                     // `line`
+	uint16_t flags;      // enum mention_flag and enum step_flag
+	uint16_t depth, kept;
+	uint16_t repeats; // the calls of that name on that line
+};
+
+static inline bool step_is_sure_call(const struct step *step)
+{
+	return (step->flags & (MENTION_CALL | STEP_UNSURE)) == MENTION_CALL;
+}
+
+struct steps {
+	const struct step *items;
+	uint32_t count;
+	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
+};
+
+struct step_cache {
+	const struct outline_map *map;
+	struct steps *of_definition;
+	bool *expanding; // for each definition
+	VEC(struct step) scratch;
+	struct arena arena;
+};
+
+void step_cache_init(struct step_cache *cache, const struct outline_map *map);
+void step_cache_free(struct step_cache *cache);
+
+// They last as long as the cache.
+struct steps steps_expand(struct step_cache *cache, uint32_t definition);

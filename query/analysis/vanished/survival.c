@@ -1,0 +1,283 @@
+#include "query/analysis/vanished/survival.h"
+
+#include "db/base/limits.h"
+#include "db/base/text.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/code_ranges.h"
+#include "query/analysis/vanished/library_calls.h"
+
+#include <dwarf.h>
+
+// A question that is still open is answered no, which is the safe answer to both.
+enum answer { UNASKED, NO, YES };
+
+typedef bool function_test(struct survival *survival, uint32_t function);
+
+static bool ask_once(struct survival *survival, uint8_t *answers, uint32_t function,
+                     function_test *test)
+{
+	if (answers[function] == UNASKED && survival->recursion < LIMIT_SOURCE_NESTING) {
+		answers[function] = NO;
+		survival->recursion++;
+		answers[function] = test(survival, function) ? YES : NO;
+		survival->recursion--;
+	}
+	return answers[function] == YES;
+}
+
+static bool symbol_has_effects(struct survival *survival, uint32_t symbol)
+{
+	uint32_t answer = map_get(&survival->imports, symbol);
+	if (answer == NONE) {
+		answer = !library_call_may_fold(index_string(survival->index, symbol));
+		map_put(&survival->imports, symbol, answer);
+	}
+	return answer;
+}
+
+// The body of a library's function is judged by its name, as the compiler judged it.
+static bool is_opaque(const struct index *index, const struct body *body)
+{
+	return (body->flags & BODY_NO_DEBUG_INFO) &&
+	       (index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN);
+}
+
+bool call_has_effects(struct survival *survival, uint32_t row)
+{
+	const struct index *index = survival->index;
+	const struct call *call = index_call(index, row);
+	if (call->callee == NONE)
+		return !call->import || symbol_has_effects(survival, call->import);
+	const struct body *callee = index_body(index, call->callee);
+	if (!symbol_has_effects(survival, callee->symbol))
+		return false;
+	return is_opaque(index, callee) ||
+	       (index_body_code(index, call->callee)->flags & CODE_NEVER_RETURNS) ||
+	       function_has_effects(survival, callee->function);
+}
+
+static bool instance_has_effects(struct survival *survival, struct instance instance)
+{
+	struct children children = instance_children(survival->instances, instance);
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child->call != NONE ? call_has_effects(survival, child->call)
+		                        : function_has_effects(survival, child->function))
+			return true;
+	return false;
+}
+
+static bool find_effects(struct survival *survival, uint32_t function)
+{
+	struct instance sample = instance_sample(survival->index, function);
+	if (sample.host == NONE)
+		return false;
+	if (sample.copy != NONE)
+		return instance_has_effects(survival, sample);
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	host_calls(survival->index, body_host(survival->index, sample.host), &calls);
+	VEC_EACH (call, &calls)
+		if (call_has_effects(survival, *call))
+			return true;
+	return false;
+}
+
+bool function_has_effects(struct survival *survival, uint32_t function)
+{
+	return ask_once(survival, survival->effects, function, find_effects);
+}
+
+// Whether the compiler of `caller` cannot have had the callee's code.
+static bool is_out_of_sight(const struct index *index, const struct body *caller,
+                            const struct body *callee)
+{
+	const struct function *function = index_function(index, callee->function);
+	if (is_opaque(index, callee))
+		return true;
+	if (caller->unit == NONE || callee->unit == NONE ||
+	    (index_facts(index)->flags & BINARY_LTO) || function->copies.count)
+		return false;
+	uint32_t unit_file = index_unit(index, callee->unit)->file;
+	if (index_unit(index, caller->unit)->file == unit_file)
+		return false;
+	// Of Rust's library, only what is compiled with the program can be inlined in it.
+	if (index_file(index, unit_file)->flags & FILE_TOOLCHAIN)
+		return true;
+	return unit_file == function->file && !(function->flags & FUNCTION_DECLARED_INLINE) &&
+	       index_unit(index, callee->unit)->language != DW_LANG_Rust;
+}
+
+static bool call_leaves_trace(struct survival *survival, uint32_t row)
+{
+	const struct index *index = survival->index;
+	const struct call *call = index_call(index, row);
+	// The optimiser may see through a pointer.
+	if ((call->callee == NONE && !call->import) || !call_has_effects(survival, row))
+		return false;
+	if (call->callee == NONE ||
+	    (index_body_code(index, call->callee)->flags & CODE_NEVER_RETURNS))
+		return true;
+	const struct body *callee = index_body(index, call->callee);
+	return is_out_of_sight(index, index_body(index, call->caller), callee) ||
+	       function_leaves_trace(survival, callee->function, FOLDING_TO_EXIT);
+}
+
+bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
+                       enum folding folding)
+{
+	bool found = false;
+	children = children_near(children, step);
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++) {
+		if (!child_matches(survival->map, child, step))
+			continue;
+		if (child->call != NONE
+		            ? !call_leaves_trace(survival, child->call)
+		            : !function_leaves_trace(survival, child->function, folding))
+			return false;
+		found = true;
+	}
+	return found;
+}
+
+static bool call_stores(struct survival *survival, uint32_t row)
+{
+	uint32_t callee = index_call(survival->index, row)->callee;
+	return callee != NONE &&
+	       symbol_has_effects(survival, index_body(survival->index, callee)->symbol) &&
+	       function_stores(survival, index_body(survival->index, callee)->function);
+}
+
+bool call_stays(struct survival *survival, uint32_t call)
+{
+	return call_has_effects(survival, call) || call_stores(survival, call);
+}
+
+static bool find_stores(struct survival *survival, uint32_t function)
+{
+	const struct index *index = survival->index;
+	struct instance sample = instance_sample(index, function);
+	// A copy may write the caller's variable for it.
+	if (sample.host == NONE || sample.copy != NONE)
+		return false;
+	const struct body *body = index_body(index, sample.host);
+	struct span calls = index_body_code(index, sample.host)->calls;
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
+		if (call_stores(survival, row))
+			return true;
+	return range_has_store(
+	        index,
+	        (struct code_range){ (uint32_t)(body->address - index_facts(index)->code_base),
+	                             body->size });
+}
+
+bool function_stores(struct survival *survival, uint32_t function)
+{
+	return ask_once(survival, survival->stores, function, find_stores);
+}
+
+static bool block_makes_call(void *context, const struct block *block)
+{
+	struct survival *survival = context;
+	const struct index *index = survival->index;
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, block->offset);
+	     row < index_call_count(index) &&
+	     index_call(index, row)->offset - block->offset < block->size;
+	     row++)
+		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
+		    call_leaves_trace(survival, row))
+			return true;
+	return false;
+}
+
+static bool block_does_work(void *context, const struct block *block)
+{
+	const struct index *index = ((struct survival *)context)->index;
+	return range_has_store(index, (struct code_range){ block->offset, block->size }) ||
+	       block_makes_call(context, block);
+}
+
+bool instance_find_quiet_paths(struct survival *survival, struct instance instance,
+                               enum folding folding, struct quiet_paths *paths)
+{
+	const struct index *index = survival->index;
+	// A clone may hold only some of the paths.
+	if (instance.copy != NONE || (index_body(index, instance.host)->flags & BODY_CLONE) ||
+	    !(index_body_code(index, instance.host)->flags & CODE_FLOW_KNOWN) ||
+	    !index_has_table(index, INDEX_SOURCES))
+		return false;
+	quiet_paths_find(index, body_host(index, instance.host),
+	                 folding == FOLDING_FREE ? block_makes_call : block_does_work, survival,
+	                 paths);
+	return true;
+}
+
+// Whether its source makes a call that leaves a trace before it can return.
+static bool source_leaves_trace(struct survival *survival, uint32_t function,
+                                struct instance sample, enum folding folding)
+{
+	uint32_t definition = survival->map->definition_of[function];
+	if (definition == NONE || map_get(&survival->map->rivals, definition) != NONE)
+		return false;
+	struct steps steps = steps_expand(survival->steps, definition);
+	struct children children = instance_children(survival->instances, sample);
+	for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
+		if (step_is_sure_call(step) && !step->depth &&
+		    step_leaves_trace(survival, children, step, folding))
+			return true;
+		if (step->flags & MENTION_JUMP)
+			return !step->depth && (step->flags & MENTION_THROW);
+	}
+	return false;
+}
+
+static bool find_trace(struct survival *survival, uint32_t function, enum folding folding)
+{
+	const struct index *index = survival->index;
+	if (library_call_leaves_trace(index_string(index, index_function(index, function)->symbol)))
+		return true;
+	struct instance sample = instance_sample(index, function);
+	if (sample.host == NONE)
+		return false;
+	SCOPED(quiet_paths_free) struct quiet_paths paths = { 0 };
+	return (instance_find_quiet_paths(survival, sample, folding, &paths) &&
+	        !paths.code.count) ||
+	       source_leaves_trace(survival, function, sample, folding);
+}
+
+static bool find_trace_of_any_fold(struct survival *survival, uint32_t function)
+{
+	return find_trace(survival, function, FOLDING_FREE);
+}
+
+static bool find_trace_of_exit(struct survival *survival, uint32_t function)
+{
+	return find_trace(survival, function, FOLDING_TO_EXIT);
+}
+
+bool function_leaves_trace(struct survival *survival, uint32_t function, enum folding folding)
+{
+	return ask_once(survival, survival->traces[folding], function,
+	                folding == FOLDING_FREE ? find_trace_of_any_fold : find_trace_of_exit);
+}
+
+void survival_init(struct survival *survival, struct step_cache *steps, struct instances *instances)
+{
+	uint32_t count = index_function_count(instances->index);
+	*survival = (struct survival){ instances->index,
+		                       steps->map,
+		                       steps,
+		                       instances,
+		                       xcalloc(count, 1),
+		                       xcalloc(count, 1),
+		                       { xcalloc(count, 1), xcalloc(count, 1) } };
+}
+
+void survival_free(struct survival *survival)
+{
+	free(survival->effects);
+	free(survival->stores);
+	free(survival->traces[FOLDING_FREE]);
+	free(survival->traces[FOLDING_TO_EXIT]);
+	map_free(&survival->imports);
+}

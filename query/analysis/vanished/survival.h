@@ -1,0 +1,50 @@
+// What an optimiser cannot make vanish, whatever the arguments. It needs no run.
+//
+// A call vanishes in one of two ways. It is deleted, if the callee has no effect; or it is inlined,
+// and the path that it takes is folded away.
+#pragma once
+
+#include "query/analysis/vanished/instances.h"
+#include "query/analysis/vanished/quiet_paths.h"
+
+// What counts as a trace. A function that is cheap to inline can lose its stores too, when they go
+// to the caller's locals. One that the compiler kept as a call is inlined elsewhere only because
+// constant arguments cut it down to an early exit.
+enum folding { FOLDING_FREE, FOLDING_TO_EXIT, FOLDING_COUNT };
+
+struct survival {
+	const struct index *index;
+	const struct outline_map *map;
+	struct step_cache *steps;
+	struct instances *instances;
+	uint8_t *effects, *stores,
+	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
+	struct map imports;             // by string: whether calls of it can be folded
+	unsigned recursion;
+};
+
+void survival_init(struct survival *survival, struct step_cache *steps,
+                   struct instances *instances);
+void survival_free(struct survival *survival);
+
+// Whether some path through it does what no compiler may leave out, so no call of it is deleted,
+// nor moved to where it runs less often.
+bool function_has_effects(struct survival *survival, uint32_t function);
+bool call_has_effects(struct survival *survival, uint32_t call);
+
+// Whether every path through it leaves something that must survive, wherever it is inlined.
+bool function_leaves_trace(struct survival *survival, uint32_t function, enum folding folding);
+
+// Whether the step's call leaves a trace in any instance, given the children of one.
+bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
+                       enum folding folding);
+
+// Fills `paths` for an instance that is a whole body whose flow is known; else false.
+bool instance_find_quiet_paths(struct survival *survival, struct instance instance,
+                               enum folding folding, struct quiet_paths *paths);
+
+// Whether it writes memory other than its own stack, itself or through what it calls.
+bool function_stores(struct survival *survival, uint32_t function);
+
+// Whether a call is made exactly where its source is reached. One that only computes may be moved.
+bool call_stays(struct survival *survival, uint32_t call);

@@ -1,0 +1,35 @@
+// Finds the functions of which a call may have run and left no trace. When the optimiser inlines a
+// call and folds it away, or deletes one that has no effect, no instruction is left to watch.
+// docs/proof.md has the rules, and why they hold.
+#pragma once
+
+#include "db/base/text.h"
+#include "query/analysis/vanished/observed.h"
+
+// In order of precedence.
+enum vanishing_ground {
+	GROUND_NONE,
+	GROUND_CALL,        // code that may have run calls it, and has no instruction for that call
+	GROUND_SILENT_COPY, // a copy stayed silent, but nothing shows that it was not entered
+	GROUND_POINTER,     // such code takes its address, or makes it as a closure
+	GROUND_IMPLICIT,    // it is called without being named, and such code uses its type
+	GROUND_UNNAMED,     // no source that can be read says what calls it
+	GROUND_NO_SOURCE,   // code ran that could have folded it, and whose source is missing
+	// Another kind: its body ran, but only for calls that name other functions. rustc merges
+	// identical functions, and keeps no record of it.
+	GROUND_MERGED,
+};
+
+struct vanishing {
+	uint32_t ground;       // enum vanishing_ground
+	uint32_t source, line; // where; or 0. For GROUND_NO_SOURCE, the file that is missing.
+};
+
+// For each function of the index, whether it ran or not. The caller frees it.
+ALLOCATES struct vanishing *vanished_find(const struct observed *observed);
+
+// Appends the ground as a plain sentence. `place` is its file and line, or NULL.
+void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);
+
+// "call", "silent-copy", "pointer", "implicit", "unnamed" or "no-source".
+const char *vanishing_ground_name(enum vanishing_ground ground);

@@ -20,7 +20,7 @@ XRAY_OPTIONS="patch_premain=true xray_mode=xray-basic" XRAY_BASIC_OPTIONS=func_d
 	./traced backup 2>/dev/null
 mv xray-log.* log
 
-sledmap index --tag kept app
+sledmap index --tag kept --source-dir . app
 sledmap ingest --tag traced --binary app log
 sledmap record --tag probed -- ./app restore
 sledmap compact

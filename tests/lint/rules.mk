@@ -21,6 +21,7 @@ lint-files:
 	@$(MAKE) $(QUIETLY) -k -Otarget lint-stamps
 	@$(if $(LINT_C),$(CLANG_FORMAT) --dry-run --Werror $(LINT_C))
 	@tests/lint/layout.sh
+	@tests/lint/cycles.sh
 	@echo "lint: $(words $(LINT_C) $(LINT_SHELL)) files are clean"
 
 lint-stamps: $(LINT_STAMPS)

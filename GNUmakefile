@@ -142,7 +142,7 @@ deb:
 		'Suggests: clang, libdebuginfod1, linux-perf' \
 		'Section: devel' \
 		'Priority: optional' \
-		'Description: tells which functions of an optimised binary never ran' \
+		'Description: tells which functions and lines of an optimised binary never ran' \
 		' Joins XRay logs, perf profiles and its own recordings against an index of' \
 		' ELF binaries, to show what ran, what was inlined away, and why a frame is' \
 		' missing from a trace.'

@@ -66,7 +66,7 @@ void source_places_list(const char *path, const char *relative, struct text *pat
 	text_add_bytes(paths, path, strlen(path) + 1);
 }
 
-static bool is_named_as_source(const char *path)
+bool is_named_as_source(const char *path)
 {
 	static const char *const extensions[] = {
 		"ada", "adb", "ads", "asm",   "c",   "c++", "cc",  "cp",  "cpp", "cppm",

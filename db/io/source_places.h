@@ -29,6 +29,9 @@ bool source_places_given(void);
 // first and each ending in a NUL. `relative` is its tail from the build root, or all of it.
 void source_places_list(const char *path, const char *relative, struct text *paths);
 
+// Whether the extension of `path` is that of source code.
+bool is_named_as_source(const char *path);
+
 enum source_read {
 	READ_DONE,
 	READ_MISSING,

@@ -1,5 +1,7 @@
 // Turns the shared options into a command's context.
+#include "db/base/note.h"
 #include "db/base/workers.h"
+#include "db/io/path.h"
 #include "query/analysis/reach/reach.h"
 #include "query/cli/command.h"
 
@@ -126,6 +128,17 @@ static struct error *read_output_options(const struct arguments *arguments, stru
 	return option_number(arguments, "limit", 0, UINT64_MAX, &output->limit);
 }
 
+// Only --format chooses the format, which surprises those who expect the file's name to.
+static void note_format_of_name(const option_list *specs, const char *path)
+{
+	const char *dot = strrchr(path_name(path), '.');
+	VEC_EACH (spec, specs)
+		if (dot && !strcmp((*spec)->name, "format") &&
+		    choices_include((*spec)->value, dot + 1))
+			note("%s is written as a table; add --format %s if you meant that", path,
+			     dot + 1);
+}
+
 static struct error *read_jobs(const struct arguments *arguments)
 {
 	uint64_t jobs = 0;
@@ -157,6 +170,8 @@ struct error *context_parse(struct context *context, char *const *words)
 	TRY(check_operands(command, &arguments->operands));
 	if (command->shared & TAKES_OUTPUT)
 		TRY(read_output_options(arguments, &context->output));
+	if (context->output.path && !option_given(arguments, "format"))
+		note_format_of_name(&specs, context->output.path);
 	if (command->shared & TAKES_NAMES)
 		TRY(read_name_filters(arguments, &context->filter));
 	if (command->shared & TAKES_SOURCE)

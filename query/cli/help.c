@@ -6,7 +6,7 @@
 enum { HELP_WIDTH = 88, OPTION_COLUMN = 24 };
 
 const char HELP_TAGLINE[] =
-        "tell which functions of an optimised binary ran, and why a frame is missing";
+        "tell which code of an optimised binary ran, and why a frame is missing";
 const char HELP_INTRODUCTION[] =
         "sledmap indexes ELF binaries, joins its own recordings, XRay logs and perf profiles against that index, and answers from its store alone.";
 const char HELP_BINARY_OPERAND[] =

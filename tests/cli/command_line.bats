@@ -178,6 +178,23 @@ on_terminal() {
 	(($(wc -L <<<"$piped") > 2048))
 }
 
+@test "a narrow terminal gives the room of a group's users to its root" {
+	need script util-linux
+	compile stock cc -O2 -g demo/main.c demo/stock.c
+	sledmap record -- ./stock
+	lacks "$(on_terminal 80 never-ran --groups)" "USED BY"
+	contains "$(on_terminal 120 never-ran --groups)" "main at main.c:17"
+}
+
+@test "a source file as an operand, and a format in a file's name, each get their option" {
+	indexed_app
+	touch main.c
+	refuses 3 "use --file main.c" lines main.c
+	contains "$(sledmap coverage -o report.html 2>&1)" "add --format html"
+	lacks "$(sledmap coverage -o report.txt 2>&1)" --format
+	lacks "$(sledmap coverage --format table -o report.html 2>&1)" --format
+}
+
 @test "the man page is clean roff and names every command" {
 	need groff groff-base
 	sledmap help --man >sledmap.1

@@ -2,6 +2,7 @@
 
 #include "db/catalog/archive_listing.h"
 #include "db/io/path.h"
+#include "db/io/source_places.h"
 
 enum { SHORTEST_BARE_HASH = 8, MOST_LISTED = 20 };
 
@@ -147,7 +148,11 @@ static struct error *select_file(struct store *store, const binary_list *catalog
 		return NULL;
 	}
 	SCOPED(free_string) char *absolute = path_absolute(path);
-	if (!collect(catalog, has_path, absolute, rows))
+	bool was_indexed = collect(catalog, has_path, absolute, rows);
+	if (!was_indexed && is_named_as_source(path))
+		return error_hint(error_new(ERR_INPUT, "%s: is a source file, not a binary", path),
+		                  "To ask about its code, use --file %s.", path);
+	if (!was_indexed)
 		return error_hint(error_new(ERR_INPUT, "%s: is not indexed", path),
 		                  "Add it with `sledmap index %s`.", path);
 	struct error *err = error_new(

@@ -17,7 +17,7 @@ static const struct column columns[] = {
 	{ "reach", COL_WORD },
 	{ "location", COL_PATH, SHOW_TABLE },
 	{ "root", COL_TEXT },
-	{ "used_by", COL_TEXT, SHOW_TABLE },
+	{ "used_by", COL_TEXT, SHOW_TABLE, .is_aside = true },
 	{ "file", COL_PATH, SHOW_DATA },
 	{ "line", COL_ORDINAL, SHOW_DATA },
 	{ "functions", COL_LIST, SHOW_DATA },

@@ -10,6 +10,7 @@ enum {
 	GAP = 2,
 	SHORT_HASH = 12,
 	NARROWEST_CUT = 12,
+	ROOM_FOR_ASIDES = 110, // on a narrower terminal they would crowd out the names
 	// In a pipe one 2 KB name would pad every other row; a wider cell just juts out.
 	WIDEST_PADDING = 64,
 	// Columns are measured over this many rows, so that a huge table streams.
@@ -78,9 +79,11 @@ static void table_begin(struct row_printer *printer)
 	struct table *table = printer->table = xcalloc(1, sizeof *table);
 	table->terminal_width = terminal_width(printer->output->stream);
 	table->colour = stream_has_colour(printer->output->stream);
+	bool is_narrow = table->terminal_width && table->terminal_width < ROOM_FOR_ASIDES;
 	for (size_t i = 0; i < printer->column_count; i++) {
 		const struct column *column = &printer->columns[i];
-		if (column->show == SHOW_DATA || column->type == COL_JSON)
+		if (column->show == SHOW_DATA || column->type == COL_JSON ||
+		    (column->is_aside && is_narrow))
 			continue;
 		VEC_PUSH(&table->columns, (struct shown_column){ .column = column, .source = i });
 		add_heading(&table->scratch, column);
@@ -206,10 +209,11 @@ static struct shown_cell cut_cell(struct table *table, const struct shown_column
 {
 	struct text *cut = &table->cut;
 	text_truncate(cut, 0);
+	const struct column *column = shown->column;
 	text_add_fitted(cut, cell.text, cell.length, shown->width,
-	                shown->column->type == COL_PATH   ? FIT_PATH
-	                : shown->column->type == COL_LIST ? FIT_START
-	                                                  : FIT_NAME);
+	                column->type == COL_PATH                       ? FIT_PATH
+	                : column->type == COL_LIST || column->is_aside ? FIT_START
+	                                                               : FIT_NAME);
 	return (struct shown_cell){ text_string(cut), (uint32_t)cut->length,
 		                    (uint32_t)display_width(cut->data, cut->length) };
 }

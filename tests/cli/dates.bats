@@ -71,7 +71,7 @@ line_of() {
 }
 
 @test "a recent run that could not see a copy keeps it from being unseen" {
-	compile traced "$CLANG" "${XRAY[@]}" watch/service.c
+	compile traced "$CLANG" "${XRAY[@]}" -O0 '-Dinline=__attribute__((always_inline))' watch/service.c
 	served traced 100 1 get
 	handlers_are "$ANY" "inlined_audit inlined_purge on_nothing on_put" --unseen-for 90d
 	sledmap record --mode sleds ./traced </dev/null

@@ -37,6 +37,13 @@ same_as_record() {
 	same_as_record ./instructions
 	equal "$(tail -1 plain)" "3 ffff 42 0 3"
 	equal "$(query '[.[].status] | join(" ")' functions --name 'locked*')" "ran never-ran"
+
+	rm -r .sledmap
+	strip --strip-debug instructions
+	start_watch instructions
+	./instructions
+	stop_watch
+	equal "$(query '[.[].status] | sort | join(" ")' functions --name 'locked*')" "not-seen ran"
 }
 
 @test "an instruction that the kernel refuses costs only its own probe" {

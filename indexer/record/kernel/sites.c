@@ -145,8 +145,10 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 
 	const struct probe *last = plan->probes.items + plan->probes.count - 1;
 	VEC_EACH (probe, &plan->probes) {
 		uint64_t end = (uint64_t)probe->start + probe->value;
+		// Of a function without debug info, the plan has only the first byte.
+		bool is_entry = probe->value == 1 && probe != last;
 		uint64_t site = first_fit(&decoder, file, plan->code_base + probe->offset,
-		                          plan->code_base + end);
+		                          plan->code_base + (is_entry ? probe[1].start : end));
 		if (site == SITE_BEFORE_NEXT && (probe == last || probe[1].start != end))
 			site = SITE_NOWHERE;
 		VEC_PUSH(sites, address_range_find(&forbidden, site) ? SITE_NOWHERE : site);

@@ -19,11 +19,11 @@ on_terminal() {
 
 @test "--version names the release and the store format" {
 	run -0 sledmap --version
-	[[ $output =~ ^sledmap\ [0-9]+\.[0-9]+\.[0-9]+\ \(store\ format\ 1\)$ ]]
+	[[ $output =~ ^sledmap\ [0-9]+\.[0-9]+\.[0-9]+\ \(store\ format\ 2\)$ ]]
 }
 
 @test "every command has help with an example, and needs no store for it" {
-	equal "$(sledmap_commands | wc -l)" 23
+	equal "$(sledmap_commands | wc -l)" 26
 	local command
 	for command in $(sledmap_commands); do
 		run -0 sledmap "$command" --help

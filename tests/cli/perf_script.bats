@@ -146,7 +146,7 @@ main;outer;inner 100
 
 @test "--event names the event of text that has none, and without it the output says so" {
 	usual_recording
-	perf script -F tid,period,ip,sym,dso >bare.txt
+	perf script -i perf.data -F tid,period,ip,sym,dso >bare.txt
 	run -0 sledmap ingest bare.txt
 	contains "$output" "--event cpu-clock"
 	contains "$(sledmap top 2>&1)" "--event cpu-clock"

@@ -25,7 +25,7 @@ need_x86_64() {
 	sledmap coverage --format html -o report.html
 	grep -q '"spoilsStacks":true' report.html
 
-	perf script | sledmap ingest --db text -
+	perf script -i perf.data | sledmap ingest --db text -
 	[[ $(first_note top --db text) =~ $said ]]
 }
 
@@ -54,7 +54,7 @@ need_x86_64() {
 	need_x86_64
 	seq 300000 >numbers
 	perf_record perf.data -c 250000 -g -- gzip -k numbers
-	(($(perf script -F ip | grep -c .) < 2 * $(perf script -G -F ip | wc -l))) || skip "gzip has frame pointers"
+	(($(perf script -i perf.data -F ip | grep -c .) < 2 * $(perf script -i perf.data -G -F ip | wc -l))) || skip "gzip has frame pointers"
 	run -0 sledmap ingest perf.data
 	contains "$output" "gzip was built without frame pointers"
 	contains "$output" "--call-graph dwarf"

@@ -1,7 +1,9 @@
 // Finds the command, prepares its context, runs it, and reports its error once.
 #include "query/cli/help.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 // As `env` does: a program's own statuses are then never confused with ours.
 enum { EXIT_BEFORE_PROGRAM = 125 };
@@ -110,10 +112,20 @@ static struct error *dispatch(struct context *context, int count, char *const *w
 	return run_command(context, &global, words + count - global.operands.count + 1);
 }
 
+// Otherwise a file of the store could take the number of a closed stream, and get its messages.
+// Writes still fail, and a program that we start still finds the stream closed.
+static void hold_closed_streams(void)
+{
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		if (fcntl(stream, F_GETFD) < 0)
+			open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int count, char **words)
 {
 	if (count < 1)
 		return ERR_USAGE;
+	hold_closed_streams();
 	SCOPED(context_free) struct context context = { 0 };
 	int failure = error_report(dispatch(&context, count, words));
 	if (failure && context.command && context.command->runs_a_program)

@@ -1,6 +1,8 @@
 #include "db/base/stand_in.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -14,15 +16,34 @@ static pid_t stand_in;
 
 sigset_t stand_in_signals(void)
 {
-	static const int numbers[] = { SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-		                       SIGUSR1, SIGUSR2, SIGALRM, SIGPWR };
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
 	sigset_t set;
-	sigemptyset(&set);
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		sigaddset(&set, numbers[i]);
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&set, number);
+	sigfillset(&set);
+	for (size_t i = 0; i < COUNT_OF(faults); i++)
+		sigdelset(&set, faults[i]);
 	return set;
+}
+
+bool signal_stops(int number)
+{
+	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+void close_inherited_descriptors(void)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+	close(nothing);
+	DIR *all = opendir("/proc/self/fd");
+	if (!all)
+		return;
+	for (const struct dirent *entry; (entry = readdir(all));) {
+		int descriptor = (int)strtol(entry->d_name, NULL, 10);
+		if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
+			close(descriptor);
+	}
+	closedir(all);
 }
 
 void die_by_signal(int number)
@@ -36,23 +57,39 @@ void die_by_signal(int number)
 	raise(number);
 }
 
+static void relay(pid_t child, const siginfo_t *received)
+{
+	nanosleep(&(struct timespec){ 0, RELAY_DELAY_NS }, NULL);
+	sigset_t pending;
+	sigpending(&pending);
+	// The job may have been stopped and continued meanwhile.
+	if (!signal_stops(received->si_signo) || !sigismember(&pending, SIGCONT))
+		sigqueue(child, received->si_signo,
+		         (union sigval){ .sival_int = received->si_pid });
+}
+
 static _Noreturn void stand_in_for(pid_t child)
 {
+	close_inherited_descriptors();
 	sigset_t set = stand_in_signals();
 	for (;;) {
 		int status;
-		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-			if (ended != child)
+		for (pid_t changed; (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+			if (changed != child)
 				continue;
+			if (WIFSTOPPED(status)) {
+				if (signal_stops(WSTOPSIG(status)))
+					raise(SIGSTOP);
+				continue;
+			}
 			if (WIFSIGNALED(status))
 				die_by_signal(WTERMSIG(status));
 			_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 		}
 		siginfo_t received;
-		if (sigwaitinfo(&set, &received) < 0 || received.si_signo == SIGCHLD)
-			continue;
-		nanosleep(&(struct timespec){ 0, RELAY_DELAY_NS }, NULL);
-		sigqueue(child, received.si_signo, (union sigval){ .sival_int = received.si_pid });
+		if (sigwaitinfo(&set, &received) > 0 && received.si_signo != SIGCHLD &&
+		    received.si_pid != child)
+			relay(child, &received);
 	}
 }
 
@@ -102,4 +139,12 @@ bool stand_in_sent(const siginfo_t *signal)
 bool stand_in_is_gone(void)
 {
 	return getppid() != stand_in;
+}
+
+void stand_in_set_stopped(bool stopped)
+{
+	static bool was_stopped;
+	if ((stopped || was_stopped) && !stand_in_is_gone())
+		kill(stand_in, stopped ? SIGSTOP : SIGCONT);
+	was_stopped = stopped;
 }

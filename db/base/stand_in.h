@@ -1,5 +1,5 @@
 // Moves the work into a child. The process that the user started stays behind as a stand-in: it
-// relays signals, and ends as the child does. The child is killed if the stand-in is.
+// relays signals, and stops and ends as the child does. The child is killed if the stand-in is.
 #pragma once
 
 #include "db/base/compiler.h"
@@ -17,6 +17,16 @@ sigset_t stand_in_signals(void);
 bool stand_in_sent(const siginfo_t *signal);
 
 bool stand_in_is_gone(void);
+
+// Stops or continues it, for a child that runs a command: a shell sees only the stand-in.
+void stand_in_set_stopped(bool stopped);
+
+// Whether it is one of the signals of job control that stop a process unless it objects.
+bool signal_stops(int number);
+
+// Lets go of all that came from the caller but standard error. Whoever is at the other end of a
+// pipe must notice when the process that does the work closes it.
+void close_inherited_descriptors(void);
 
 // Ends this process by that signal, without a core. Returns in the first process of a container.
 void die_by_signal(int number);

@@ -2,11 +2,13 @@
 
 #include "db/base/clock.h"
 #include "db/base/note.h"
+#include "db/base/stand_in.h"
 #include "indexer/record/ptrace/tracer.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +43,7 @@ static void note_command_end(struct supervisor *supervisor, int status)
 {
 	supervisor->session->wait_status = status;
 	supervisor->command = 0;
+	stand_in_set_stopped(false);
 	if (!supervisor->session->options->wait)
 		supervisor->leave_at_ns = clock_steady() + GRACE_NS;
 }
@@ -52,11 +55,13 @@ static bool serve_stops(struct supervisor *supervisor)
 	int64_t give_up_ns = 0;
 	for (unsigned served = 0; served < STOPS_BETWEEN_SIGNALS;) {
 		int status;
-		pid_t id = waitpid(-1, &status, __WALL | WNOHANG);
+		pid_t id = tracer_poll(&supervisor->tasks, &status);
 		supervisor->all_ended = id < 0 && errno == ECHILD;
 		if (id > 0) {
 			if (id == supervisor->command && !WIFSTOPPED(status))
 				note_command_end(supervisor, status);
+			else if (id == supervisor->command && status >> 16 == PTRACE_EVENT_STOP)
+				stand_in_set_stopped(WSTOPSIG(status) != SIGTRAP);
 			tracer_take(&supervisor->tasks, id, status);
 			served++;
 			give_up_ns = clock_steady() + SPIN_NS;
@@ -67,6 +72,15 @@ static bool serve_stops(struct supervisor *supervisor)
 		}
 	}
 	return true;
+}
+
+static void mirror_untraced_command(const struct supervisor *supervisor)
+{
+	siginfo_t news = { 0 };
+	if (supervisor->command && !tasks_find(&supervisor->tasks, supervisor->command))
+		waitid(P_PID, (id_t)supervisor->command, &news, WSTOPPED | WCONTINUED | WNOHANG);
+	if (news.si_pid)
+		stand_in_set_stopped(news.si_code == CLD_STOPPED);
 }
 
 static void leave(struct supervisor *supervisor, const char *why)
@@ -121,6 +135,7 @@ struct error *supervise(struct session *session, const struct mode *mode, struct
 	relay_start(&inherited);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	TRY(launch_fork(launch, &inherited));
+	close_inherited_descriptors();
 	raise_descriptor_limit();
 	supervisor.command = session->child = launch->child;
 	if (mode->is_traced)
@@ -132,6 +147,7 @@ struct error *supervise(struct session *session, const struct mode *mode, struct
 		bool busy = serve_stops(&supervisor);
 		if (supervisor.all_ended || (supervisor.leaving && !supervisor.tasks.all.count))
 			return NULL;
+		mirror_untraced_command(&supervisor);
 		serve_signal(&supervisor, busy);
 		if (supervisor.leaving && !supervisor.tasks.all.count)
 			return NULL;

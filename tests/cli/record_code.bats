@@ -17,6 +17,20 @@ own_code() {
 	watched ./own_code tables
 }
 
+@test "each segment of code is watched, though they share a page of the file" {
+	need ld.lld lld
+	own_code gcc -fuse-ld=lld -DOWN_SEGMENT='".far"' -Wl,--section-start=.far=0x800000
+	watched ./own_code other-segment
+	equal "$(statuses far_away)" ran
+}
+
+@test "a segment that is writable from the start runs unwatched" {
+	own_code gcc -DOWN_SEGMENT='".far,\"awx\",@progbits #"'
+	unchanged ./own_code other-segment overwrite
+	contains "$(<said)" text-patched
+	equal "$(statuses reached far_away)" "ran not-seen"
+}
+
 @test "a restartable sequence finishes" {
 	own_code gcc
 	watched ./own_code restartable-sequence

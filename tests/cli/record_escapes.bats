@@ -76,6 +76,23 @@ processes() {
 	equal "$(statuses reached)" not-seen
 }
 
+@test "a setgid file that cannot be run costs nothing" {
+	processes
+	mkdir privileged
+	chgrp 12345 privileged 2>/dev/null || skip_refused "chgrp to a foreign group"
+	chmod g+s privileged
+	as_ordinary_user
+	watched sh -c './privileged; ./processes return'
+}
+
+@test "with the /proc of another pid namespace, the command runs unwatched" {
+	processes
+	unshare -rpf --mount-proc unshare -pf true || skip_refused "pid namespaces"
+	RUNNER='unshare -rpf --mount-proc unshare -pf' unchanged ./processes show-group
+	contains "$(<said)" "another pid namespace"
+	equal "$(statuses reached)" unobserved
+}
+
 @test "a process that shuts the recorder out goes on unwatched" {
 	processes
 	as_ordinary_user

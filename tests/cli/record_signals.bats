@@ -53,3 +53,23 @@ signals() {
 		equal "$(<out)" "handled 1"
 	done
 }
+
+@test "a job stops when its command does, and only then" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	equal "$(./signals control-job sledmap record ./signals signal-own-group | xargs)" "handled 6 status 0"
+	for order in '-TSTP $$' '-STOP $$' '-TSTP 0' '-STOP 0'; do
+		equal "$(./signals control-job sledmap record sh -c "kill $order; echo on" | xargs)" \
+			"stopped on status 0"
+	done
+}
+
+@test "any signal to the recorder is passed on" {
+	for name in WINCH ABRT; do
+		rm -f ready
+		sledmap record sh -c "trap 'exit 7' $name; : >ready; while sleep 0.02; do :; done" 3>&- &
+		await test -e ready
+		kill -$name $!
+		wait $! || ended=$?
+		equal "$ended" 7
+	done
+}

@@ -46,29 +46,44 @@ static void stop_always(const struct task *task)
 			task_interrupt(*other);
 }
 
-// The executable segment that such a mapping of the file holds whole, or NULL.
-static const struct segment *segment_in(const struct code_file *file,
-                                        const struct proc_mapping *mapped)
+// Where such a mapping of the file puts the segment; 0 unless it holds all of it.
+static uint64_t place_of(const struct segment *segment, const struct proc_mapping *mapped)
 {
-	VEC_EACH (segment, &file->code)
-		if (segment->file_offset >= mapped->file_offset &&
-		    segment->file_offset + segment->file_size <=
-		            mapped->file_offset + (mapped->end - mapped->start))
-			return segment;
-	return NULL;
+	uint64_t skipped = segment->file_offset - mapped->file_offset;
+	bool held = segment->file_offset >= mapped->file_offset &&
+	            skipped + segment->file_size <= mapped->end - mapped->start;
+	return held ? mapped->start + skipped : 0;
 }
 
-// NULL unless it holds code.
-static struct mapping *add_mapping(struct task *task, struct code_file *file, const char *access,
-                                   const struct proc_mapping *mapped)
+// Gives whether the mapping holds a segment of code, and then the file's bias. lld lets segments
+// share a page of the file, so one that fits with those mapped before is preferred.
+static bool find_bias(const struct space *space, const struct code_file *file,
+                      const struct proc_mapping *mapped, uint64_t *bias)
 {
-	const struct segment *segment = segment_in(file, mapped);
-	if (!segment)
-		return NULL;
+	bool found = false;
+	VEC_EACH (segment, &file->code) {
+		uint64_t start = place_of(segment, mapped);
+		if (!start)
+			continue;
+		bool fits = false;
+		VEC_EACH (earlier, &space->mappings)
+			fits |= earlier->file == file && earlier->bias == start - segment->address;
+		if (fits || !found)
+			*bias = start - segment->address;
+		found = true;
+	}
+	return found;
+}
+
+// Appends one for each segment of code that it holds, and gives their number.
+static size_t add_mappings(struct task *task, struct code_file *file, const char *access,
+                           const struct proc_mapping *mapped)
+{
 	struct space *space = task->space;
-	uint64_t start = mapped->start + (segment->file_offset - mapped->file_offset);
-	struct mapping mapping = { start, start + segment->file_size, start - segment->address,
-		                   file, sites_of(task->tasks, file, access) };
+	struct mapping mapping = { .file = file, .rewritten = mapped->writable };
+	if (!find_bias(space, file, mapped, &mapping.bias))
+		return 0;
+	mapping.sites = sites_of(task->tasks, file, access);
 	if (file->binary) {
 		struct binary_watch *watch =
 		        execution_watch(space->session, space->execution, file->binary);
@@ -76,9 +91,44 @@ static struct mapping *add_mapping(struct task *task, struct code_file *file, co
 	} else {
 		file->ran_unrecorded = true;
 	}
-	space_forget(space, mapping.start, mapping.end);
-	VEC_PUSH(&space->mappings, mapping);
-	return &VEC_LAST(&space->mappings);
+	size_t added = 0;
+	VEC_EACH (segment, &file->code) {
+		mapping.start = place_of(segment, mapped);
+		mapping.end = mapping.start + segment->file_size;
+		if (!mapping.start || mapping.start != mapping.bias + segment->address)
+			continue;
+		space_forget(space, mapping.start, mapping.end);
+		VEC_PUSH(&space->mappings, mapping);
+		added++;
+	}
+	return added;
+}
+
+// A program that patches its code may also read it or move it, so it must find the file's bytes.
+static void yield_text(struct task *task, struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	struct session *session = task->space->session;
+	struct address_range before = mapping->yielded;
+	if (before.end) {
+		start = LESSER(start, before.start);
+		end = GREATER(end, before.end);
+	}
+	mapping->yielded = (struct address_range){ start, end };
+	bool had_hooks = false;
+	VEC_EACH (hook, &mapping->sites->hooks)
+		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
+	if (had_hooks)
+		stop_always(task);
+	mapping_disarm(task->space, mapping, start, before.end ? before.start : end);
+	if (before.end)
+		mapping_disarm(task->space, mapping, before.end, end);
+	if (!mapping_probes(mapping, start, end).count)
+		return;
+	if (mapping->file->machine == EM_AARCH64)
+		sled_stores_disarm(task->space, mapping, start, end);
+	session_doubt(session, &mapping->file->binary->doubts, CAVEAT_TEXT_PATCHED,
+	              "the code of %s was writable, and those pages ran unwatched from then on",
+	              mapping->file->path);
 }
 
 static void arm_mapping(struct task *task, struct mapping *mapping)
@@ -96,6 +146,8 @@ static void arm_mapping(struct task *task, struct mapping *mapping)
 		code_file_unwatched(
 		        space->session, mapping->file,
 		        "its code in memory could not be changed, or is not the file's");
+	if (mapping->rewritten)
+		yield_text(task, mapping, mapping->start, mapping->end);
 }
 
 void loading_begin_program(struct task *task)
@@ -144,7 +196,7 @@ void loading_arm_program(struct task *task)
 		struct code_file *file = code_file_meet(space->session, &loaded, NULL);
 		if (is_program)
 			space->execution->program = file;
-		if (file && add_mapping(task, file, access, mapped))
+		if (file && add_mappings(task, file, access, mapped))
 			continue;
 		space->stops_always = true;
 		if (file)
@@ -185,16 +237,18 @@ void loading_map_ends(struct task *task, uint64_t address)
 		return;
 	struct proc_mapping mapped = {
 		address, page_start(address + arguments[1] + (uint64_t)getpagesize() - 1),
-		arguments[5]
+		arguments[5], .writable = arguments[2] & PROT_WRITE && arguments[2] & PROT_EXEC
 	};
 	bool is_private = (arguments[3] & MAP_TYPE) == MAP_PRIVATE;
 	bool emulated = file->machine == EM_AARCH64 && HOST_MACHINE != EM_AARCH64;
-	struct mapping *mapping = is_private && (called_by_loader(task) || emulated)
-	                                  ? add_mapping(task, file, access.text, &mapped)
-	                                  : NULL;
-	if (mapping) {
-		arm_mapping(task, mapping);
-	} else if (arguments[2] & PROT_EXEC || segment_in(file, &mapped)) {
+	size_t added = is_private && (called_by_loader(task) || emulated)
+	                       ? add_mappings(task, file, access.text, &mapped)
+	                       : 0;
+	uint64_t bias;
+	if (added) {
+		for (size_t row = space->mappings.count - added; row < space->mappings.count; row++)
+			arm_mapping(task, &space->mappings.items[row]);
+	} else if (arguments[2] & PROT_EXEC || find_bias(space, file, &mapped, &bias)) {
 		// Whatever mapped it may read or translate the code, and would stumble on a
 		// breakpoint.
 		if (file->binary)
@@ -235,34 +289,6 @@ static void yield_sleds(const struct space *space, const struct mapping *mapping
 		if (!probe_was_hit(watch->states[row]))
 			watch->states[row] = PROBE_LOST;
 	}
-}
-
-// A program that patches its code may also read it or move it, so it must find the file's bytes.
-static void yield_text(struct task *task, struct mapping *mapping, uint64_t start, uint64_t end)
-{
-	struct session *session = task->space->session;
-	struct address_range before = mapping->yielded;
-	if (before.end) {
-		start = LESSER(start, before.start);
-		end = GREATER(end, before.end);
-	}
-	mapping->yielded = (struct address_range){ start, end };
-	bool had_hooks = false;
-	VEC_EACH (hook, &mapping->sites->hooks)
-		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
-	if (had_hooks)
-		stop_always(task);
-	mapping_disarm(task->space, mapping, start, before.end ? before.start : end);
-	if (before.end)
-		mapping_disarm(task->space, mapping, before.end, end);
-	if (!mapping_probes(mapping, start, end).count)
-		return;
-	if (mapping->file->machine == EM_AARCH64)
-		sled_stores_disarm(task->space, mapping, start, end);
-	session_doubt(
-	        session, &mapping->file->binary->doubts, CAVEAT_TEXT_PATCHED,
-	        "the code of %s was made writable, and those pages ran unwatched from then on",
-	        mapping->file->path);
 }
 
 static bool has_sleds(const struct mapping *mapping)

@@ -10,6 +10,8 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -177,11 +179,14 @@ static bool may_trace_anything(void)
 	return proc_status_number(getpid(), "CapEff", 16) >> CAP_SYS_PTRACE & 1;
 }
 
+// An exec that is going to fail raises nothing, and its process must stay traced.
 static bool raises_privilege(pid_t process, const char *access)
 {
 	struct stat file, owner;
-	if (stat(access, &file) != 0 || !(file.st_mode & 0111) ||
-	    stat(proc_path(process, ".").text, &owner) != 0)
+	struct statvfs mount;
+	if (stat(access, &file) != 0 || !S_ISREG(file.st_mode) ||
+	    faccessat(AT_FDCWD, access, X_OK, AT_EACCESS) != 0 || statvfs(access, &mount) != 0 ||
+	    mount.f_flag & ST_NOSUID || stat(proc_path(process, ".").text, &owner) != 0)
 		return false;
 	return ((file.st_mode & S_ISUID) && file.st_uid != owner.st_uid) ||
 	       ((file.st_mode & S_ISGID) && file.st_gid != owner.st_gid) ||
@@ -248,4 +253,15 @@ void release_if_unreachable(struct task *task)
 		release_process(
 		        task, CAVEAT_PROCESS_ESCAPED,
 		        "closed its memory to the recorder, which lacks CAP_SYS_PTRACE, and ran unwatched from then on");
+}
+
+// The supervisor needs some descriptors for itself, and one to take a process's breakpoints out.
+void release_if_crowded(struct task *task)
+{
+	enum { RESERVE = 24 };
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+	    (rlim_t)(task->space->memory + RESERVE) >= limit.rlim_cur)
+		release_process(task, CAVEAT_PROCESS_ESCAPED,
+		                "ran unwatched, as `ulimit -Hn` is too low for so many processes");
 }

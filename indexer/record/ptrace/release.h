@@ -33,3 +33,6 @@ void release_reclaim(struct task *borrower);
 
 // For after a call that may have shut the supervisor out of the process.
 void release_if_unreachable(struct task *task);
+
+// For a new process, which the supervisor may have no descriptor to spare for.
+void release_if_crowded(struct task *task);

@@ -185,6 +185,7 @@ static void call_succeeds(struct task *task, int64_t result)
 	case SYSCALL_EXEC:
 	case SYSCALL_EXEC_AT:
 		loading_arm_program(task);
+		release_if_crowded(task);
 		break;
 	case SYSCALL_PRCTL:
 	case SYSCALL_CHANGE_USER:

@@ -1,6 +1,7 @@
 #include "indexer/record/ptrace/task.h"
 
 #include "db/base/clock.h"
+#include "indexer/record/session/proc.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -8,7 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-enum { RED_ZONE = 128, SCRATCH_SIZE = 64, PATIENCE_NS = 100000000 };
+enum { RED_ZONE = 128, SCRATCH_SIZE = 64, PATIENCE_NS = 100000000, NAP_NS = 5000000 };
 
 bool tasks_seize(pid_t id)
 {
@@ -167,6 +168,21 @@ static bool defer(struct task *task, int status)
 	return false;
 }
 
+// A thread may be killed at any moment, and a dead leader is not reported before the other threads,
+// which are waiting for the supervisor. So this must not block. False if the thread is gone.
+static bool await_status(const struct task *task, int *status)
+{
+	sigset_t news;
+	sigemptyset(&news);
+	sigaddset(&news, SIGCHLD);
+	pid_t id;
+	while (!(id = waitpid(task->id, status, __WALL | WNOHANG)))
+		if (sigtimedwait(&news, NULL, &(struct timespec){ 0, NAP_NS }) < 0 &&
+		    proc_is_zombie(task->id))
+			break;
+	return id == task->id;
+}
+
 bool task_run_to_signal(struct task *task, int signal)
 {
 	if (task->tasks->deferred_id == task->id)
@@ -174,7 +190,7 @@ bool task_run_to_signal(struct task *task, int signal)
 	int status;
 	do {
 		ptrace(PTRACE_CONT, task->id, NULL, NULL);
-		if (waitpid(task->id, &status, __WALL) != task->id)
+		if (!await_status(task, &status))
 			return false;
 	} while (status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP));
 	return (WIFSTOPPED(status) && status >> 8 == signal) || defer(task, status);
@@ -185,10 +201,10 @@ static bool run_through_call(struct task *task, int signal)
 {
 	for (int stops = 0, status; stops < 2;) {
 		ptrace(PTRACE_SYSCALL, task->id, NULL, (long)signal);
-		if (waitpid(task->id, &status, __WALL) != task->id)
+		if (!await_status(task, &status))
 			return false;
 		int event = status >> 16;
-		if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT)
+		if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT || event == PTRACE_EVENT_EXEC)
 			return defer(task, status);
 		bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
 		stops += at_call;

@@ -65,6 +65,7 @@ struct tasks {
 	VEC(struct task *) all;
 	struct map rows;                   // by id; a row may since hold another
 	VEC(struct syscall_sites *) sites; // by the row of a code file
+	size_t turn;                       // counts the times that a thread was asked for news
 	// A stop that was met while waiting for one thread, for the main loop to take.
 	pid_t deferred_id;
 	int deferred_status;

@@ -6,6 +6,7 @@
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/ptrace/syscalls.h"
 #include "indexer/record/session/escapes.h"
+#include "indexer/record/session/proc.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -18,6 +19,12 @@
 void tracer_arm(struct tasks *tasks, pid_t child, const char *path)
 {
 	struct session *session = tasks->session;
+	if (!proc_is_ours()) {
+		escape_of_program(
+		        session, child, path,
+		        "ran unwatched, as /proc is missing or belongs to another pid namespace");
+		return;
+	}
 	if (release_for_privilege(session, child, path))
 		return;
 	if (!tasks_seize(child)) {
@@ -64,6 +71,7 @@ static void inherit(struct task *child, const struct task *parent, uint64_t flag
 	// The copy may have been made before the parent's breakpoints were taken out.
 	if (parent->space->released)
 		release_quietly(child);
+	release_if_crowded(child);
 }
 
 static void take_interrupt(struct task *task, int signal)
@@ -80,22 +88,45 @@ static void take_interrupt(struct task *task, int signal)
 }
 
 // The child's first stop may come before its parent's event, or after.
+static void claim_child(struct task *parent, pid_t id, int event)
+{
+	struct task *child = tasks_find(parent->tasks, id);
+	siginfo_t news;
+	// One that has been killed already is no longer ours to wait for.
+	if (child ? child->fate != FATE_UNCLAIMED
+	          : waitid(P_PID, (id_t)id, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+		return;
+	child = child ? child : tasks_add(parent->tasks, id);
+	inherit(child, parent, syscalls_clone_flags(parent, event));
+	if (child->first_stop)
+		take_interrupt(child, child->first_stop);
+}
+
+static bool is_still_at(pid_t id, int event)
+{
+	siginfo_t stop;
+	return ptrace(PTRACE_GETSIGINFO, id, NULL, &stop) == 0 && stop.si_code >> 8 == event;
+}
+
 static void take_clone(struct task *parent, int event)
 {
 	pid_t id = event_message(parent->id);
-	if (!id)
+	// Once the parent has been killed, the message is its exit status.
+	if (!is_still_at(parent->id, event))
 		return;
-	struct task *child = tasks_find(parent->tasks, id);
-	int first_stop = child ? child->first_stop : 0;
-	siginfo_t news;
-	// One that has been killed already is no longer ours to wait for.
-	if (child || waitid(P_PID, (id_t)id, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
-		child = child ? child : tasks_add(parent->tasks, id);
-		inherit(child, parent, syscalls_clone_flags(parent, event));
-	}
-	if (first_stop)
-		take_interrupt(child, first_stop);
+	claim_child(parent, id, event);
 	task_resume(parent, 0);
+}
+
+// A parent that is killed as it forks never reports its child, but still lists it.
+static void claim_last_child(struct task *parent)
+{
+	SCOPED(free_string) char *name = xformat("task/%d/children", parent->id);
+	SCOPED(text_free) struct text children = { 0 };
+	proc_read(parent->id, name, &children);
+	pid_t id;
+	for (char *rest = children.data; rest && (id = (pid_t)strtol(rest, &rest, 10));)
+		claim_child(parent, id, PTRACE_EVENT_FORK);
 }
 
 static void take_exec(struct tasks *tasks, pid_t id)
@@ -123,6 +154,8 @@ static void take_exec(struct tasks *tasks, pid_t id)
 
 static void take_end(struct task *task, pid_t id, bool stopped)
 {
+	if (task && task->space && stopped)
+		claim_last_child(task);
 	if (task)
 		release_reclaim(task);
 	if (stopped)
@@ -155,6 +188,17 @@ static void take_status(struct tasks *tasks, pid_t id, int status)
 	}
 }
 
+// The kernel names the newest thread that has stopped, so a few busy ones would starve the others.
+pid_t tracer_poll(struct tasks *tasks, int *status)
+{
+	if (tasks->all.count > 1) {
+		const struct task *next = tasks->all.items[tasks->turn++ % tasks->all.count];
+		if (waitpid(next->id, status, __WALL | WNOHANG) > 0)
+			return next->id;
+	}
+	return waitpid(-1, status, __WALL | WNOHANG);
+}
+
 void tracer_take(struct tasks *tasks, pid_t id, int status)
 {
 	for (; id; id = tasks->deferred_id, status = tasks->deferred_status) {
@@ -163,8 +207,8 @@ void tracer_take(struct tasks *tasks, pid_t id, int status)
 	}
 }
 
-// A parent that is killed as it forks never reports its child. Killing that child, which has not
-// run yet, is as if the parent had been killed a moment sooner.
+// A parent that is killed twice does not even stop as it ends. Killing its unclaimed child, which
+// has not run yet, is as if the parent had been killed a moment sooner.
 void tracer_tidy(struct tasks *tasks)
 {
 	const int64_t patience_ns = 10000000000;

@@ -7,6 +7,9 @@
 // Starts to trace a child that is about to exec `path`. If it cannot, the session gets the doubt.
 void tracer_arm(struct tasks *tasks, pid_t child, const char *path);
 
+// As waitpid() for any thread or child, without blocking. Each thread gets its turn.
+pid_t tracer_poll(struct tasks *tasks, int *status);
+
 // Deals with what waitpid() reported of a thread. Hits go straight to the session's watches.
 void tracer_take(struct tasks *tasks, pid_t id, int status);
 

@@ -42,6 +42,19 @@ uint64_t proc_status_number(pid_t pid, const char *field, int base)
 	return line ? strtoull(memrchr(line, '\t', 1 + strcspn(line + 1, "\n")), NULL, base) : 0;
 }
 
+bool proc_is_zombie(pid_t pid)
+{
+	SCOPED(text_free) struct text status = { 0 };
+	proc_read(pid, "status", &status);
+	return strstr(text_string(&status), "\nState:\tZ") != NULL;
+}
+
+bool proc_is_ours(void)
+{
+	SCOPED(free_string) char *self = proc_link("/proc/self");
+	return strtol(self, NULL, 10) == getpid();
+}
+
 const char *environment_value(const struct text *environment, const char *name)
 {
 	size_t length = strlen(name);
@@ -71,10 +84,11 @@ void proc_maps_read(pid_t pid, struct proc_maps *maps)
 			continue;
 		char *dash;
 		uint64_t start = strtoull(range, &dash, 16);
-		VEC_PUSH(&maps->code, (struct proc_mapping){
-		                              start, strtoull(dash + 1, NULL, 16),
-		                              strtoull(offset, NULL, 16), strtoull(line, NULL, 10),
-		                              unescape_newlines(strchr(line, '/')), device });
+		VEC_PUSH(&maps->code,
+		         (struct proc_mapping){
+		                 start, strtoull(dash + 1, NULL, 16), strtoull(offset, NULL, 16),
+		                 strtoull(line, NULL, 10), unescape_newlines(strchr(line, '/')),
+		                 device, .writable = strchr(permissions, 'w') != NULL });
 	}
 }
 

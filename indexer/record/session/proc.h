@@ -22,6 +22,11 @@ ALLOCATES char *proc_link(const char *path);
 // The last number on a line of /proc/PID/status, such as "NSpid"; 0 if there is none.
 uint64_t proc_status_number(pid_t pid, const char *field, int base);
 
+bool proc_is_zombie(pid_t pid);
+
+// Whether /proc is there, and numbers processes as this one does.
+bool proc_is_ours(void);
+
 // The value of a variable in the content of /proc/PID/environ, or NULL.
 const char *environment_value(const struct text *environment, const char *name);
 
@@ -30,6 +35,7 @@ struct proc_mapping {
 	uint64_t start, end, file_offset, inode;
 	const char *path; // with " (deleted)" after it if that name has gone
 	const char *device;
+	bool writable;
 };
 
 struct proc_maps {

@@ -22,13 +22,6 @@ void relay_start(struct inherited_signals *inherited)
 	sigprocmask(SIG_BLOCK, &awaited, &inherited->mask);
 	// Were it ignored, the command's status would be thrown away.
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited->child_action);
-	// The command needs its supervisor in order to stop, and may handle these instead.
-	sigset_t stops;
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGTSTP);
-	sigaddset(&stops, SIGTTIN);
-	sigaddset(&stops, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &stops, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGCHLD);
 	prctl(PR_SET_NAME, "supervisor"); // so that `pkill sledmap` finds only the stand-in
 }
@@ -48,6 +41,14 @@ static void note_seen_directly(int number, pid_t sender)
 	seen_directly[number] = (struct direct_signal){ sender, clock_steady(), earlier + 1 };
 }
 
+static bool would_end_us(int number)
+{
+	struct sigaction action;
+	if (number == SIGHUP && sigaction(number, NULL, &action) == 0)
+		return action.sa_handler != SIG_IGN; // as under nohup
+	return number != SIGWINCH && number != SIGURG && number != SIGCONT && !signal_stops(number);
+}
+
 enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 {
 	sigset_t set = stand_in_signals();
@@ -57,6 +58,8 @@ enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 	                     &(struct timespec){ timeout_ns / SECOND_NS, timeout_ns % SECOND_NS });
 	if (number < 0 || number == SIGCHLD)
 		return stand_in_is_gone() ? RELAY_ORPHANED : RELAY_NOTHING;
+	if (received.si_pid == getpid())
+		return RELAY_NOTHING; // a write of its own has failed
 	bool relayed = stand_in_sent(&received);
 	if (relayed && was_seen_directly(number, received.si_value.sival_int))
 		return RELAY_NOTHING;
@@ -65,7 +68,7 @@ enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 	if (!relayed && number == SIGUSR1)
 		return RELAY_SNAPSHOT_WANTED;
 	if (!command)
-		return RELAY_END_WANTED;
+		return would_end_us(number) ? RELAY_END_WANTED : RELAY_NOTHING;
 	// A command that has made a group of its own would have been the leader of ours.
 	if (relayed || (received.si_pid != command && getpgid(command) != getpgrp()))
 		kill(command, number);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: accuracy.sh [PROGRAM.BUILD...]
 # Runs each program under llvm-cov's instrumentation and under each mode of `record`, and compares
-# them function by function. docs/accuracy.md explains the figures. The programs are built once,
+# them by function and by line. docs/accuracy.md explains the figures. The programs are built once,
 # in $WORKLOADS/accuracy; the disagreements are listed in build/accuracy/PROGRAM.BUILD.MODE.tsv.
 set -euo pipefail
 export LC_ALL=C
@@ -54,6 +54,18 @@ ask_llvm_cov() {
 		[.name, .count, .filenames[0], .regions[0][0]] | @tsv' >"$programs/$1.counts"
 }
 
+# compare_lines PROGRAM.BUILD: adds a row to lines.table, from its run in the mode `probe`.
+compare_lines() {
+	local least=88
+	[[ ! -e $programs/source/${1%.*}.c ]] || least=93
+	sledmap lines --all --run tag:probe --format jsonl "$programs/$1" 2>/dev/null |
+		jq -r '[.file, .line, .status, .doubt] | @tsv' >lines.tsv
+	: >"$reports/$1.lines.tsv"
+	awk -v program="$1" -v details="$reports/$1.lines.tsv" -v least_agreement="$least" \
+		-v most_wrong=0.3 -f "$ROOT/tests/accuracy/lines.awk" "$programs/${1%.*}.lcov" lines.tsv \
+		>>lines.table
+}
+
 # ask_sledmap PROGRAM.BUILD MODE: writes statuses.tsv.
 ask_sledmap() {
 	sledmap record --mode "$2" --tag "$2" -- "$programs/$1" "${arguments[@]}" >said 2>&1 ||
@@ -81,5 +93,11 @@ for program; do
 			-f "$ROOT/tests/accuracy/compare.awk" "$programs/${program%.*}.counts" statuses.tsv ||
 			missed=1
 	done
+	[[ ${modes[*]} != *probe* ]] || compare_lines "$program" || missed=1
 done
+if [[ -e lines.table ]]; then
+	echo
+	awk -f "$ROOT/tests/accuracy/lines.awk"
+	cat lines.table
+fi
 exit "$missed"

@@ -205,6 +205,7 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 		learn_versions(&gathering, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);
 	for (size_t i = 0; i < count; i++) {
+		verdicts_find_vanished(&functions->verdicts[i]);
 		list->last_lines[i] = gather_spots(&gathering, &functions->verdicts[i], &listed[i]);
 		vec_free(&listed[i]);
 	}

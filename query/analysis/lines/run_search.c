@@ -32,7 +32,8 @@ static enum status best_of_functions(const struct sought *sought, struct verdict
 	enum status best = STATUS_NEVER_RAN;
 	VEC_EACH (function, &sought->functions) {
 		verdicts_prepare(verdicts, *function);
-		best = LESSER(best, (enum status)verdict_of(verdicts, *function).status);
+		enum status status = verdict_of(verdicts, *function).status;
+		best = LESSER(best, status);
 	}
 	return best;
 }

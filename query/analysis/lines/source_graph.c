@@ -32,3 +32,15 @@ uint32_t source_graph_row_at(const struct source_graph *graph, uint32_t line, ui
 		return NONE;
 	return column || !is_divided || (rows[row].flags & STATEMENT_ENTRY) ? row : NONE;
 }
+
+bool source_graph_guards(const struct source_graph *graph, uint32_t guard, uint32_t row)
+{
+	if (!statement_branches(&graph->rows[guard]))
+		return false;
+	while (row > guard && row < graph->count && graph->rows[row].dominator < 0) {
+		row += (uint32_t)graph->rows[row].dominator;
+		if (row < graph->count && statement_branches(&graph->rows[row]))
+			return row == guard;
+	}
+	return false;
+}

@@ -3,6 +3,9 @@
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/lines/pieces.h"
 
+// A branch that becomes a select has only a few statements.
+enum { MOST_MARKERS_BACK = 8 };
+
 // A body's own code, or one copy inlined in it.
 struct instance {
 	uint32_t function;
@@ -24,8 +27,10 @@ struct walk {
 	uint32_t *last_lines, *instances_that_ran; // for each function
 	uint8_t facts;                             // of every spot
 	uint32_t host;                             // the body at hand; never a cold part
+	bool is_optimised;                         // the host may be
 	struct pieces pieces;
 	struct map held; // pairs of a holder and a spot
+	vec_u64 marked;  // the files and statements of the last markers in the block at hand
 	vec_u32 piece_spots;
 	VEC(struct instance) instances; // the host, then its copies
 	vec_u32 parents;
@@ -65,8 +70,12 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 		return NONE;
 	struct spot *spot = &walk->spots->list.items[number];
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
+	spot->is_optimised |= walk->is_optimised;
 	struct verdict verdict = walk->verdicts[row];
 	spot->function = verdict_join(spot->function, verdict);
+	const struct vanishing *vanished = walk->scope->verdicts->vanished;
+	spot->may_be_folded |=
+	        verdict.status == STATUS_RAN && vanished && vanished[row].ground == GROUND_CALL;
 	if (verdict.doubt == DOUBT_VANISHED)
 		spot->unseen = verdict_join(spot->unseen, verdict);
 	else if (verdict.status == STATUS_NOT_SEEN)
@@ -166,10 +175,8 @@ static void note_branches(struct walk *walk, const struct piece *block, const st
 		}
 		if (!level.spot || level.spot->statement == NONE)
 			continue;
-		const struct statement *row =
-		        &walk->spots->graphs.items[level.spot->file].rows[level.spot->statement];
-		if (row->successors + ((row->flags & STATEMENT_EXITS) != 0) > 1 &&
-		    !(row->flags & STATEMENT_LOOP))
+		if (statement_branches(&walk->spots->graphs.items[level.spot->file]
+		                                .rows[level.spot->statement]))
 			instance->branch = LESSER(instance->branch, level.spot->statement);
 	}
 }
@@ -235,9 +242,27 @@ static void add_block(struct walk *walk, const struct piece *block, const struct
 		add_piece(walk, piece);
 }
 
+// gcc keeps the markers of a short branch that it turns into a select.
+static bool follows_its_guard(struct walk *walk, const struct spot *spot)
+{
+	if (spot->statement == NONE)
+		return false;
+	const struct source_graph *graph = &walk->spots->graphs.items[spot->file];
+	bool found = false;
+	for (size_t i = walk->marked.count;
+	     i-- && walk->marked.count - i <= MOST_MARKERS_BACK && !found;)
+		found = walk->marked.items[i] >> 32 == spot->file &&
+		        source_graph_guards(graph, (uint32_t)walk->marked.items[i],
+		                            spot->statement);
+	VEC_PUSH(&walk->marked, map_key(spot->file, spot->statement));
+	return found;
+}
+
 // A marker at the start of a block may be the last of the block before it.
 static void add_markers(struct walk *walk, const struct piece *piece, uint32_t *next)
 {
+	if (piece->flags & PIECE_STARTS_BLOCK)
+		walk->marked.count = 0;
 	for (; *next < index_marker_count(walk->index); ++*next) {
 		const struct line *marker = index_marker(walk->index, *next);
 		if (marker->offset >= piece->offset + piece->size)
@@ -252,8 +277,14 @@ static void add_markers(struct walk *walk, const struct piece *piece, uint32_t *
 		bool is_inside = marker->offset > piece->offset || marker->line == piece->line ||
 		                 (piece->flags & (PIECE_STARTS_BLOCK | PIECE_FOLLOWS_TEST)) !=
 		                         PIECE_STARTS_BLOCK;
-		add_verdict(spot, judge_code(walk, (struct code_range){ marker->offset, 1 }),
-		            is_inside ? hit_in(piece) : HIT_MOVABLE, &spot->marker_hit);
+		struct verdict verdict = judge_code(walk, (struct code_range){ marker->offset, 1 });
+		if (!is_inside && verdict.status != STATUS_RAN && piece != walk->pieces.list.items)
+			verdict = verdict_join(
+			        verdict, judge_code(walk, (struct code_range){ piece[-1].offset,
+			                                                       piece[-1].size }));
+		bool is_proof = !follows_its_guard(walk, spot) && is_inside;
+		add_verdict(spot, verdict, is_proof ? hit_in(piece) : HIT_MOVABLE,
+		            &spot->marker_hit);
 		spot->facts |= SPOT_MARKED;
 	}
 }
@@ -284,6 +315,8 @@ static void list_instances(struct walk *walk)
 	struct verdicts *verdicts = walk->scope->verdicts;
 	const struct body *host = index_body(walk->index, walk->host);
 	const struct inline_copy *copies = index_copy_span(walk->index, host->copies);
+	walk->is_optimised = host->unit == NONE ||
+	                     !(index_unit(walk->index, host->unit)->flags & UNIT_UNOPTIMISED);
 	walk->instances.count = walk->parents.count = 0;
 	VEC_PUSH(&walk->instances, (struct instance){ host->function, NONE, NONE,
 	                                              verdict_of_body(verdicts, walk->host) });
@@ -310,6 +343,7 @@ static void list_instances(struct walk *walk)
 static void add_bounds(struct walk *walk, uint32_t row)
 {
 	const struct function *function = index_function(walk->index, row);
+	walk->is_optimised = !function->bodies.count; // its bodies have had their say
 	uint32_t head = add_code(walk, row, function->file, function->line, 0);
 	if (head == NONE)
 		return;
@@ -368,6 +402,7 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 	free(walk.verdicts);
 	free(walk.instances_that_ran);
 	map_free(&walk.held);
+	vec_free(&walk.marked);
 	vec_free(&walk.piece_spots);
 	pieces_free(&walk.pieces);
 	vec_free(&walk.instances);

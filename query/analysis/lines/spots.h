@@ -29,6 +29,8 @@ struct spot {
 	uint32_t statement;  // a row of its file's graph, or NONE
 	uint16_t column;
 	uint8_t facts;
+	bool may_be_folded; // its function ran, and another call of it may have left no code
+	bool is_optimised;  // some of its code may be
 	uint8_t code_hit, marker_hit; // enum hit
 	// How many bodies and inlined copies that ran hold it, and the last of them.
 	uint32_t holders, last_holder;

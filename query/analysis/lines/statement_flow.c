@@ -14,13 +14,16 @@ enum row_fact {
 	ROW_LEADS_OUT = 1 << 10, // a path leads from it to an exit, past nothing that ran
 	ROW_DOUBTED = 1 << 11,   // it may have run, even if it is silent
 	ROW_DISPUTED = 1 << 12,  // its evidence and a neighbour's cannot both be right
-	ROW_LIVE = 1 << 13, // it ran or is doubted, or such a row leads to it without silent code
+	ROW_LIVE = 1 << 13,   // it ran or is doubted, or such a row leads to it without silent code
+	ROW_WORKS = 1 << 14,  // it calls or loops
+	ROW_FOLDED = 1 << 15, // a call that was folded to nothing may have come to it
 };
 
 // What the spots of a row add up to.
 struct evidence {
 	uint8_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
+	bool from_gcc, may_be_folded;
 	uint32_t holders, instances;
 };
 
@@ -30,6 +33,7 @@ enum direction { FORWARD, BACKWARD };
 struct flow {
 	const struct statement *rows;
 	uint32_t count;
+	bool is_optimised; // some of its code is; else each instruction is where the source has it
 	VEC(struct evidence) evidence;
 	vec_u32 facts;
 	vec_u32 first_edge[2], edges[2]; // by direction; a row's end where the next row's begin
@@ -130,10 +134,14 @@ static uint32_t dominator_of(const struct flow *flow, uint32_t row)
 
 static void add_spot(struct flow *flow, uint32_t row, const struct spot *spot)
 {
+	flow->is_optimised |= spot->is_optimised;
 	if (is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
 	struct evidence *evidence = &flow->evidence.items[row];
 	evidence->facts |= spot->facts;
+	evidence->may_be_folded |= spot->may_be_folded;
+	flow->facts.items[row] |=
+	        (spot->facts & SPOT_CALLS) || is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
 	evidence->code_hit = GREATER(evidence->code_hit, spot->code_hit);
 	evidence->marker_hit = GREATER(evidence->marker_hit, spot->marker_hit);
 	evidence->holders = GREATER(evidence->holders, spot->holders);
@@ -144,12 +152,21 @@ static void add_spot(struct flow *flow, uint32_t row, const struct spot *spot)
 	        (is_head && spot->unseen.status != STATUS_NEVER_RAN ? ROW_CALLED_UNSEEN : 0);
 }
 
-// gcc leaves their lines on instructions that it hoists or merges, so there the markers decide.
+// gcc leaves their lines on instructions that it hoists or merges, so there the markers decide. It
+// drops the markers of a branch that it flattens, and writes none in templates.
 static enum hit hit_of(const struct flow *flow, uint32_t row)
 {
 	const struct evidence *evidence = &flow->evidence.items[row];
-	bool by_markers = (evidence->facts & SPOT_MARKED) && !is(flow, row, STATEMENT_ENTRY);
-	return by_markers ? evidence->marker_hit : evidence->code_hit;
+	uint32_t above = dominator_of(flow, row);
+	if (!flow->is_optimised)
+		return evidence->code_hit ? HIT_PROVED : HIT_NONE;
+	if (is(flow, row, STATEMENT_ENTRY))
+		return evidence->code_hit;
+	if (evidence->facts & SPOT_MARKED)
+		return evidence->marker_hit;
+	bool lost_marker = (flow->evidence.items[above].facts & SPOT_MARKED) &&
+	                   !is(flow, above, STATEMENT_ENTRY) && !(evidence->facts & SPOT_CALLS);
+	return lost_marker ? LESSER(evidence->code_hit, HIT_MOVABLE) : evidence->code_hit;
 }
 
 // An inlined copy or a template instance may have lost a statement that the others keep, to a
@@ -158,17 +175,20 @@ static void find_silence(struct flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
 		struct evidence *evidence = &flow->evidence.items[row];
+		const struct evidence *above =
+		        &flow->evidence
+		                 .items[dominator_of(flow, row) < row ? dominator_of(flow, row)
+		                                                      : row - !!row];
 		if (!is(flow, row, STATEMENT_ENTRY))
-			evidence->instances =
-			        flow->evidence.items[LESSER(dominator_of(flow, row), row - !!row)]
-			                .instances;
+			evidence->instances = above->instances;
+		evidence->from_gcc = (evidence->facts & SPOT_MARKED) || above->from_gcc;
 		if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || hit_of(flow, row) ||
 		    evidence->code_hit == HIT_PROVED || has(flow, row, ROW_UNWATCHED))
 			continue;
 		bool calls = evidence->facts & SPOT_CALLS;
 		flow->facts.items[row] |=
-		        ROW_QUIET | (calls ? ROW_BARRIER : 0) |
-		        (calls || evidence->holders >= evidence->instances ? ROW_SILENT : 0);
+		        ROW_QUIET | (calls || !flow->is_optimised ? ROW_BARRIER | ROW_SILENT : 0) |
+		        (evidence->holders >= evidence->instances ? ROW_SILENT : 0);
 	}
 }
 
@@ -199,17 +219,21 @@ static bool follows_join(const struct flow *flow, uint32_t row)
 // Marks the row as run, unless something that must have run before it stayed silent.
 static void believe(struct flow *flow, uint32_t row, enum hit hit)
 {
+	const struct evidence *own = &flow->evidence.items[row];
+	bool is_weak = hit == HIT_JOINED || (own->from_gcc && !(own->facts & SPOT_MARKED));
 	bool disputed = false;
 	uint32_t top = row;
 	for (uint32_t left = flow->count;
 	     left && !has(flow, top, ROW_RAN | ROW_DISPUTED) && dominator_of(flow, top) != top;
 	     left--) {
 		top = dominator_of(flow, top);
-		bool is_firm = hit == HIT_JOINED ||
-		               (flow->evidence.items[top].facts & (SPOT_MARKED | SPOT_CALLS));
-		disputed |= has(flow, top, ROW_DISPUTED) || (has(flow, top, ROW_SILENT) && is_firm);
+		const struct evidence *silence = &flow->evidence.items[top];
+		bool is_firm = (silence->facts & (SPOT_MARKED | SPOT_CALLS)) &&
+		               (silence->facts & SPOT_HAS_CODE) && !silence->code_hit;
+		disputed |= has(flow, top, ROW_DISPUTED) ||
+		            (has(flow, top, ROW_SILENT) && (is_weak || is_firm));
 	}
-	if (!disputed) {
+	if (!disputed || !flow->is_optimised) {
 		mark_ran(flow, row);
 		return;
 	}
@@ -219,11 +243,12 @@ static void believe(struct flow *flow, uint32_t row, enum hit hit)
 
 static void weigh_hits(struct flow *flow)
 {
-	for (uint32_t row = 0; row < flow->count; row++) {
-		enum hit hit = hit_of(flow, row);
-		if (hit == HIT_PROVED || (hit == HIT_JOINED && follows_join(flow, row)))
-			believe(flow, row, hit);
-	}
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (hit_of(flow, row) == HIT_PROVED)
+			believe(flow, row, HIT_PROVED);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (hit_of(flow, row) == HIT_JOINED && follows_join(flow, row))
+			believe(flow, row, HIT_JOINED);
 }
 
 static bool exits(const struct flow *flow, uint32_t row)
@@ -281,6 +306,18 @@ static void doubt_what_follows(struct flow *flow, uint32_t row)
 		spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 	spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER | ROW_FINISHES | ROW_RAN);
 	spread(flow, row, BACKWARD, ROW_FINISHES, ROW_SILENT);
+}
+
+// A constant argument can fold a call to one of its early returns, in a function that also ran.
+static void doubt_early_returns(struct flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		if (is(flow, row, STATEMENT_ENTRY) && flow->evidence.items[row].may_be_folded)
+			spread(flow, row, FORWARD, ROW_FOLDED, ROW_WORKS);
+		if (has(flow, row, ROW_FOLDED) && has(flow, row, ROW_SILENT) && exits(flow, row) &&
+		    has(flow, dominator_of(flow, row), ROW_RAN))
+			flow->facts.items[row] |= ROW_DISPUTED;
+	}
 }
 
 // Control came to each statement that ran, and went on from it. If every way passes silent code,
@@ -375,6 +412,7 @@ static void draw_conclusions(struct flow *flow)
 	find_paths(flow);
 	find_doubts(flow);
 	follow_sequels(flow);
+	doubt_early_returns(flow);
 }
 
 static struct verdict ran(const struct spot *spot)
@@ -402,12 +440,15 @@ static bool follows_what_ran(const struct flow *flow, uint32_t row)
 
 static struct verdict judge_in_row(const struct flow *flow, uint32_t row, const struct spot *spot)
 {
-	if (is(flow, row, STATEMENT_ECHO))
+	bool is_echo = is(flow, row, STATEMENT_ECHO);
+	if (is_echo)
 		row = dominator_of(flow, row);
 	bool is_passed = is(flow, row, STATEMENT_NO_PROOF) && !is(flow, row, STATEMENT_LOOP) &&
 	                 spot->code_hit > HIT_MOVABLE;
 	if (has(flow, row, ROW_RAN) || (is_passed && follows_what_ran(flow, row)))
 		return ran(spot);
+	if (!flow->is_optimised)
+		return spot->seen && !is_echo ? ran(spot) : spot->verdict;
 	return may_have_run(flow, row) || hit_of(flow, row) > HIT_MOVABLE ? doubted(spot)
 	                                                                  : spot->verdict;
 }
@@ -427,7 +468,7 @@ static void judge_in_flow(const struct flow *flow, uint32_t row, struct spot *sp
 		row--;
 	do {
 		struct verdict other = judge_in_row(flow, row, &codeless);
-		if (other.status < spot->line_verdict.status)
+		if (other.status < spot->line_verdict.status && !is(flow, row, STATEMENT_RESUMES))
 			spot->line_verdict = other;
 	} while (++row < flow->count && flow->rows[row].line == spot->line);
 }
@@ -440,8 +481,9 @@ static struct verdict judge_alone(const struct spot *spot)
 	     spot->code_hit > HIT_MOVABLE))
 		return ran(spot);
 	if (spot->seen)
-		return doubted(spot);
-	if ((spot->facts & SPOT_CALLS) || spot->function.status == STATUS_NEVER_RAN)
+		return spot->is_optimised ? doubted(spot) : ran(spot);
+	if (!spot->is_optimised || (spot->facts & SPOT_CALLS) ||
+	    spot->function.status == STATUS_NEVER_RAN)
 		return spot->verdict;
 	return verdict_join(spot->verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });
 }
@@ -481,6 +523,7 @@ static struct spot *judge_graph(struct flow *flow, const struct graph_cursor *cu
 	flow->rows = cursor->graph->rows + cursor->first;
 	flow->count = cursor->end - cursor->first;
 	reset(&flow->facts, flow->count);
+	flow->is_optimised = false;
 	flow->evidence.count = 0;
 	for (uint32_t row = 0; row < flow->count; row++)
 		VEC_PUSH(&flow->evidence, (struct evidence){ 0 });

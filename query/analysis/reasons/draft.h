@@ -88,6 +88,7 @@ void rank_reasons(struct draft *draft, size_t first);
 // Each adds its reasons if they hold.
 void explain_broken_stacks(struct draft *draft);
 MUST_USE struct error *explain_appearance(struct draft *draft);
+MUST_USE struct error *explain_tests(struct draft *draft);
 void explain_inlining(struct draft *draft);
 void explain_split(struct draft *draft);
 void explain_tail_calls(struct draft *draft);

@@ -64,6 +64,7 @@ struct error *reasons_explain(const struct explainer *explainer, uint32_t functi
 	size_t first = reasons->list.count;
 	explain_broken_stacks(&draft);
 	TRY(explain_appearance(&draft));
+	TRY(explain_tests(&draft));
 	explain_split(&draft);
 	explain_inlining(&draft);
 	explain_folding(&draft);

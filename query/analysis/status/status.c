@@ -145,7 +145,7 @@ static bool shows_silence(const void *sightings, uint32_t host, uint32_t offset)
 	return sightings_show_silence(sightings, host, offset);
 }
 
-static void find_vanished(struct verdicts *verdicts)
+void verdicts_find_vanished(struct verdicts *verdicts)
 {
 	const struct sightings *sightings = &verdicts->sightings;
 	uint8_t watched =
@@ -176,7 +176,7 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 void verdicts_prepare(struct verdicts *verdicts, uint32_t function)
 {
 	if (needs_source(verdicts->sightings.index, function, judge_code(verdicts, function)))
-		find_vanished(verdicts);
+		verdicts_find_vanished(verdicts);
 }
 
 struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function)
@@ -215,7 +215,7 @@ struct error *verdicts_reach(const struct selection *selection, const struct sub
 	for (uint32_t function = 0; function < count; function++) {
 		struct verdict *verdict = &verdicts->functions[function];
 		if (needs_source(subject->index, function, *verdict))
-			find_vanished(verdicts);
+			verdicts_find_vanished(verdicts);
 		*verdict = heed_vanishing(verdicts, function, *verdict);
 	}
 	return NULL;

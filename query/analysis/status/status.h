@@ -52,6 +52,9 @@ void verdicts_free(struct verdicts *verdicts);
 // If the function stayed silent, searches the source for calls that vanished. That is done once.
 void verdicts_prepare(struct verdicts *verdicts, uint32_t function);
 
+// Does that search in any case, to fill `vanished` for functions that ran.
+void verdicts_find_vanished(struct verdicts *verdicts);
+
 struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function);
 
 // The verdict on one body or one inlined copy alone.

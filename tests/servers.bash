@@ -45,9 +45,14 @@ start_server() {
 	return 1
 }
 
+# It waits, since a server deletes its pid file as it ends, also if that is now the next one's.
 stop_server() {
-	local file
+	local file pid
 	for file in server.pid server.pid.oldbin; do
-		[[ ! -s $file ]] || kill -TERM "$(<"$file")" || true
+		[[ -s $file ]] || continue
+		pid=$(<"$file")
+		kill -TERM "$pid" || true
+		while [[ -e /proc/$pid/exe ]]; do sleep 0.02; done
+		rm -f "$file"
 	done
 }

@@ -148,7 +148,6 @@ if [[ -e $PYTHON_FILE ]]; then
 	under_load python load_http
 	the_watcher python
 	stop_server
-	rm server.pid
 
 	export PYTHONHOME=/usr
 	measure "starting CPython, unwatched" "./python -c pass"

@@ -157,7 +157,7 @@ static void add_rows(struct rows *rows, const struct function_list *list, const 
 		            block);
 		for (size_t i = 0; i < block->count; i++)
 			add_row(rows, list, &list->functions.items[block->first + i],
-			        &block->texts[i], dates_at(dates, block->first + i), &scratch);
+			        &block->texts[i], dates_shown(dates, block->first + i), &scratch);
 	}
 	for (size_t i = 0; i < LESSER(list->functions.count, ROWS_PER_BLOCK); i++)
 		function_text_free(&block->texts[i]);

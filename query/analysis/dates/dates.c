@@ -13,8 +13,10 @@ struct dating {
 
 static void add_period(struct dates *dates, const struct period *period, struct verdict verdict)
 {
-	if (verdict.status <= STATUS_MAYBE_RAN)
-		dates->last_seen = GREATER(dates->last_seen, period->ended_at);
+	if (verdict.status <= STATUS_MAYBE_RAN && period->ended_at > dates->last_seen) {
+		dates->last_seen = period->ended_at;
+		dates->last_seen_estimated = period->estimated;
+	}
 	if (!period->watched_from)
 		return;
 	if (verdict.status == STATUS_UNOBSERVED) {
@@ -22,8 +24,10 @@ static void add_period(struct dates *dates, const struct period *period, struct 
 		return;
 	}
 	dates->watched_until = GREATER(dates->watched_until, period->ended_at);
-	if (!dates->watched_since || period->watched_from < dates->watched_since)
+	if (!dates->watched_since || period->watched_from < dates->watched_since) {
 		dates->watched_since = period->watched_from;
+		dates->watched_since_estimated = period->estimated;
+	}
 }
 
 static void add_functions(const struct dating *dating, uint32_t subject,

@@ -9,6 +9,8 @@ struct dates {
 	int64_t last_seen; // the end of the last period in which it ran, or may have
 	int64_t watched_since, watched_until;
 	int64_t last_missed; // the end of the last period that watched its binary, but not it
+	// These rest on when a log was ingested. That is safe to filter by, but no fact to show.
+	bool last_seen_estimated, watched_since_estimated;
 };
 
 typedef VEC(struct dates) dates_list;
@@ -19,10 +21,15 @@ MUST_USE struct error *date_functions(const struct function_list *list, dates_li
 MUST_USE struct error *date_lines(const struct function_list *functions,
                                   const struct line_list *lines, dates_list *dates);
 
-// All 0 if the rows were not dated.
-static inline struct dates dates_at(const dates_list *dates, size_t row)
+// The dates to show: 0 if the rows were not dated, and in place of an estimate.
+static inline struct dates dates_shown(const dates_list *dates, size_t row)
 {
-	return row < dates->count ? dates->items[row] : (struct dates){ 0 };
+	struct dates shown = row < dates->count ? dates->items[row] : (struct dates){ 0 };
+	if (shown.last_seen_estimated)
+		shown.last_seen = 0;
+	if (shown.watched_since_estimated)
+		shown.watched_since = 0;
+	return shown;
 }
 
 // Whether it was watched from before `cutoff` until after it, and has stayed silent since.

@@ -64,6 +64,7 @@ void periods_find(const struct selection *selection, const struct subject *subje
 		VEC_PUSH(&periods->runs, window->part);
 		period->subject.runs.count++;
 		period->ended_at = window->end;
+		period->estimated |= !selection->runs.items[window->part.run].ended_at;
 		if (window->watches &&
 		    (!period->watched_from || window->start < period->watched_from))
 			period->watched_from = window->start;

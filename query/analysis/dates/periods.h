@@ -8,6 +8,7 @@ struct period {
 	struct subject subject; // with only this period's runs
 	int64_t ended_at;
 	int64_t watched_from; // the earliest start of a run that watched the binary; 0 if none did
+	bool estimated;       // some run has no window, and is dated by its ingest
 };
 
 // A zeroed one is empty.

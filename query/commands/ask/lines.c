@@ -35,7 +35,7 @@ static void add_lines(struct rows *rows, const struct counted *counted, const da
 	size_t row = 0;
 	VEC_EACH (file, &counted_lines(counted)->files) {
 		VEC_EACH (line, &file->lines) {
-			struct dates own = dates_at(dates, row++);
+			struct dates own = dates_shown(dates, row++);
 			if ((statuses && !(statuses >> line->verdict.status & 1)) ||
 			    (cutoff && !dates_show_unseen(&own, cutoff)))
 				continue;

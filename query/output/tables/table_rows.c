@@ -164,7 +164,7 @@ static struct error *add_lines(const struct exported_code *code)
 	size_t row = 0;
 	VEC_EACH (file, &lines.files) {
 		VEC_EACH (line, &file->lines) {
-			struct dates own = dates_at(&dates, row++);
+			struct dates own = dates.items[row++];
 			rows_add(code->rows,
 			         (struct cell[]){ cell_text(code->key), cell_text(file->path),
 			                          cell_number(line->line),

@@ -123,7 +123,7 @@ has_each_reach() {
 		group "$1" '[.referrers[] | "\(.kind) \(.name) \(.line) \(.binary)"] | join(", ")'
 	}
 	equal "$(places report)" "call main 54 app"
-	equal "$(places on_stop)" "table handlers [slot 1] null app"
+	equal "$(places on_stop)" "table handlers [slot 1] 30 app"
 	equal "$(places library_by_pointer)" "address main 60 app, export null null libreach.so"
 	equal "$(places orphan)" ""
 }
@@ -133,4 +133,15 @@ has_each_reach() {
 	echo audit >.sledmapignore
 	equal "$(group shared_helper '.functions | join(" ")')" shared_helper
 	equal "$(group audit .root)" ""
+}
+
+@test "a call that was folded away makes the reach null, and keeps its function out of a group" {
+	compile folded gcc -O2 -g reach/folded.c
+	sledmap index folded
+	equal "$(reached unknown)" square
+	equal "$(reached unreachable)" "cube orphan trace_value"
+	sledmap record -- ./folded
+	equal "$(group orphan '.functions | join(" ")')" "orphan cube"
+	equal "$(group trace_value '[.referrers[] | "\(.kind) \(.name) \(.line)"] | join(", ")')" \
+		"call orphan 15, source main 22"
 }

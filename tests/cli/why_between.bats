@@ -82,3 +82,11 @@ chains() {
 	equal "$(chains first checked split)" '[]'
 	equal "$(chains checked checked split)" ''
 }
+
+@test "a call that left no instruction is a candidate from the source" {
+	compile folded "$CLANG" -O2 -g reach/folded.c
+	sledmap index folded
+	equal "$(query '.[] | "\(.basis) \(.hidden)"' why --between main square folded)" "source 0"
+	contains "$(sledmap why --between main square folded)" "the call at folded.c:23 left no instruction"
+	equal "$(query length why --between main cube folded)" 0
+}

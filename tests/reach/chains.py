@@ -11,7 +11,7 @@ import random
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 SAMPLE = 200
@@ -46,6 +46,24 @@ def static_edges(binary, name_of):
     return edges
 
 
+def last_name(name):
+    """Without scope, template arguments and parameters."""
+    while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", name)) != name:
+        name = shorter
+    return name.rsplit("::")[-1].removesuffix(" const").rsplit(" ")[-1]
+
+
+def decoys_for(edges, names, true_edges):
+    """Pairs that are no edge: each caller with a namesake of its callee, where there is one."""
+    namesakes = defaultdict(list)
+    for name in sorted(names):
+        namesakes[last_name(name)].append(name)
+    for caller, callee in edges:
+        others = [name for name in namesakes[last_name(callee)] if (caller, name) not in true_edges]
+        if others:
+            yield caller, others[0]
+
+
 def main(plain, optimised, details):
     functions = ask("functions", "--all", plain)
     name_of = {symbol: row["name"] for row in functions for symbol in row["symbols"]}
@@ -55,30 +73,29 @@ def main(plain, optimised, details):
     traced = traced_edges(plain)
     true_edges = traced | static_edges(plain, name_of)
     missing = sorted(edge for edge in traced - traced_edges(optimised) if own.issuperset(edge))
-    edges = random.Random(0).sample(missing, min(SAMPLE, len(missing)))
+    edges = random.Random(1).sample(missing, min(SAMPLE, len(missing)))
 
-    counts = Counter()
+    decoys = list(decoys_for(edges, own & logged, true_edges))
+
+    counts = Counter(decoys=len(decoys))
     with open(details, "w") as misses:
-        for edge in edges:
-            if not all(name in symbol_of for name in edge):
-                counts["absent"] += 1
-                print("absent", *edge, sep="\t", file=misses)
-                continue
+        for edge in edges + decoys:
             bases = set()
-            for row in ask("why", "--between", *(symbol_of[name] for name in edge), optimised):
+            for row in ask("why", "--between", *(symbol_of.get(name, name) for name in edge), optimised):
                 # What is inlined or has no sled even in the plain build is in no trace of it.
                 chain = [edge[0], *(f["name"] for f in row["frames"] if f["name"] in logged), edge[1]]
-                if tuple(chain) == edge:
-                    bases.add(row["basis"])
-                elif not true_edges.issuperset(pairwise(chain)):
-                    kind = "false" if row["basis"] == "code" else "unconfirmed"
+                if not true_edges.issuperset(pairwise(chain)):
+                    kind = "false" if row["basis"] == "code" else "wrong guess"
                     counts[kind] += 1
                     print(kind, *chain, sep="\t", file=misses)
-            found = "code" if "code" in bases else "candidate" if bases else "missed"
-            counts[found] += 1
-            if found != "code":
-                print(found, *edge, sep="\t", file=misses)
-    figures = [counts[key] for key in ("code", "candidate", "missed", "absent", "false", "unconfirmed")]
+                elif tuple(chain) == edge:
+                    bases.add(row["basis"])
+            if edge in true_edges:
+                found = "code" if "code" in bases else "candidate" if bases else "missed"
+                counts[found] += 1
+                if found != "code":
+                    print(found, *edge, sep="\t", file=misses)
+    figures = [counts[key] for key in ("code", "candidate", "missed", "decoys", "false", "wrong guess")]
     print(f"{optimised.rsplit('/')[-1]:<18}", *(f"{n:>11}" for n in (len(edges), *figures)))
     return counts["false"] != 0
 

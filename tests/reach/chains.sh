@@ -10,7 +10,7 @@ mkdir -p "$build/chains"
 
 (($#)) || set -- images documents patterns
 printf '%-18s' program
-printf ' %11s' edges certain candidate missed absent false unconfirmed
+printf ' %11s' edges certain candidate missed decoys false 'wrong guess'
 echo
 failed=0
 for program; do

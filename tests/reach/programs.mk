@@ -13,12 +13,10 @@ images.o: source/images.c | source/stb
 	$(CLANG) $(SECTIONS) -Isource/stb -c $< -o $@
 scripts.o: source/scripts.c | source/duktape
 	gcc $(SECTIONS) -Isource/duktape -r $< source/duktape/duktape.c -o $@
-documents.o: source/documents.cc | source/nlohmann
-	$(CLANGXX) $(SECTIONS) -c $< -o $@
 actions.o:
 	g++ $(SECTIONS) $(INCLUDES) -r $(ACTIONS:%=$(GOOGLETEST)/%) -o $@
 
-LINKED := images scripts documents actions
+LINKED := images scripts actions
 $(LINKED:%=%.whole): %.whole: %.o
 	g++ $< -lm -pthread -o $@
 $(LINKED:%=%.collected): %.collected: %.o

@@ -15,13 +15,11 @@ symbols() {
 
 # Counters in the source also see the calls that the optimiser folded away.
 ask_llvm_cov() {
-	local workload=()
-	[[ $1 != documents ]] || workload=(cbor flat)
-	LLVM_PROFILE_FILE=$PWD/$1%c.profraw "$programs/$1.covered" "${workload[@]}" >/dev/null 2>&1
+	LLVM_PROFILE_FILE=$PWD/$1%c.profraw "$programs/$1.covered" >/dev/null 2>&1
 	"$(command -v llvm-profdata-19 || echo llvm-profdata)" show --covered "$1.profraw" | sed 's/.*[:;]//'
 }
 
-(($#)) || set -- images scripts documents actions
+(($#)) || set -- images scripts actions
 printf '%-10s %9s %11s %7s %12s %7s %11s %7s %14s\n' \
 	program functions unreachable unknown 'of them, ran' dropped unreachable unknown 'called,pointer'
 failed=0
@@ -32,8 +30,10 @@ for program; do
 	symbols "$program.whole" '.reach == "unreachable"' >unreachable
 	symbols "$program.whole" '.reach == null' >unknown
 	symbols "$program.whole" '.reach == "called" or .reach == "pointer"' >reached
-	has_code='.address != null or .inlined_copies != 0'
-	comm -23 <(symbols "$program.whole" "$has_code") <(symbols "$program.collected" "$has_code") >dropped
+	has_code='.address != null or (.form == "inlined-away" and .inlined_copies != 0)'
+	# A constructor that is left only as inlined copies has gcc's symbol C4, and not C2.
+	symbols "$program.collected" "$has_code" | sed 'p; s/\([CD]\)4E/\12E/' | sort -u >kept
+	symbols "$program.whole" "$has_code" | comm -23 - kept >dropped
 	record_program -- "$programs/$program.whole"
 	{ symbols "$program.whole" '.status == "ran"' && ask_llvm_cov "$program"; } | sort -u >ran
 

@@ -154,6 +154,19 @@ static void follow_pointers(struct chain_search *search)
 		follow_pointer(search, *call, &targets);
 }
 
+// Of the ways in which the caller and its inlined callees could use one pointer, the nearest are
+// the likeliest.
+static void keep_shortest_candidates(struct function_chains *found)
+{
+	SCOPED(map_free) struct map lengths = { 0 };
+	size_t count = 0;
+	VEC_EACH (chain, &found->chains)
+		if (chain->basis != BASIS_POINTER ||
+		    map_intern(&lengths, chain->xref, chain->frames.count) == chain->frames.count)
+			found->chains.items[count++] = *chain;
+	found->chains.count = count;
+}
+
 static int compare_chains(const void *left, const void *right)
 {
 	const struct function_chain *one = left, *other = right;
@@ -190,6 +203,7 @@ void function_chains_find(const struct index *index, uint32_t caller, uint32_t c
 	follow_pointers(&search);
 	found->cut_short = cut_short || search.stopped;
 	VEC_SORT(&found->chains, compare_chains);
+	keep_shortest_candidates(found);
 	map_free(&collector.seen);
 	vec_free(&collector.pointer_calls);
 }

@@ -12,8 +12,9 @@ enum chain_basis {
 struct function_chain {
 	struct span frames; // empty for a direct call
 	enum chain_basis basis;
-	uint32_t xref;          // of BASIS_POINTER: what holds the address; else NONE
-	struct call_site place; // of BASIS_SOURCE
+	uint32_t xref;    // of BASIS_POINTER: what holds the address; else NONE
+	const char *path; // of BASIS_SOURCE: where the call is
+	uint32_t line;
 };
 
 // A zeroed one is empty.

@@ -4,11 +4,12 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/groups/source_graph.h"
 #include "query/analysis/lines/line_list.h"
+#include "query/analysis/vanished/outline_map.h"
 
 const char *referrer_kind_name(enum referrer_kind kind)
 {
 	static const char *const names[] = { "call",   "inlined", "address", "table",
-		                             "export", "loader",  "unknown" };
+		                             "source", "export",  "loader",  "unknown" };
 	return names[kind];
 }
 
@@ -161,31 +162,63 @@ static void measure_code(const struct grouping *grouping)
 			        largest[vertex];
 }
 
+static void find_last_lines_in_source(const struct grouping *grouping, uint32_t subject)
+{
+	const struct function_list *list = grouping->list;
+	SCOPED(outline_map_free) struct outline_map map = { 0 };
+	outline_map_init(&map, index_of(grouping, subject));
+	for (uint32_t row = 0; row < list->functions.count; row++) {
+		struct member member =
+		        list->members.items[list->functions.items[row].members.first];
+		if (member.subject == subject && map.definition_of[member.function] != NONE)
+			grouping->out->last_lines.items[row] =
+			        map.definitions[map.definition_of[member.function]].last_line;
+	}
+}
+
+static void find_last_lines(const struct grouping *grouping)
+{
+	const struct function_list *list = grouping->list;
+	vec_u32 *last_lines = &grouping->out->last_lines;
+	while (last_lines->count < list->functions.count)
+		VEC_PUSH(last_lines, 0);
+	for (uint32_t subject = 0; subject < list->selection->subjects.count; subject++)
+		find_last_lines_in_source(grouping, subject);
+	SCOPED(line_list_free) struct line_list lines = { 0 };
+	for (uint32_t row = 0; row < list->functions.count; row++) {
+		if (last_lines->items[row])
+			continue;
+		if (!lines.last_lines)
+			line_list_build(list, &lines);
+		last_lines->items[row] =
+		        function_last_line(&lines, list, &list->functions.items[row]);
+	}
+}
+
 // Instances of a template share their lines, and a lambda lies within its function's. A list is in
-// order of file and line, but a group's root is moved to the front.
+// order of file and line.
 static void count_lines(const struct grouping *grouping)
 {
 	const struct function_list *list = grouping->list;
-	SCOPED(line_list_free) struct line_list lines = { 0 };
-	line_list_build(list, &lines);
 	SCOPED(free_pointer) struct counted {
 		const char *path;
 		uint32_t up_to;
 	} *counted = xcalloc(grouping->out->groups.count, sizeof *counted);
 	for (uint32_t row = 0; row < list->functions.count; row++) {
-		const struct listed_function *listed = &list->functions.items[row];
-		struct member member = list->members.items[listed->members.first];
+		struct member member =
+		        list->members.items[list->functions.items[row].members.first];
 		const struct index *index = index_of(grouping, member.subject);
 		const struct function *function = index_function(index, member.function);
 		const char *path = index_file_path(index, function->file);
-		if (!path || !function->line)
+		uint32_t *last = &grouping->out->last_lines.items[row];
+		*last = path && function->line ? GREATER(*last, function->line) : 0;
+		if (!*last)
 			continue;
 		struct counted *so_far = &counted[grouping->group_of[row]];
 		if (!so_far->path || strcmp(so_far->path, path) != 0)
 			*so_far = (struct counted){ path };
 		uint32_t before = GREATER(function->line - 1, so_far->up_to);
-		so_far->up_to = GREATER(
-		        GREATER(function_last_line(&lines, list, listed), function->line), before);
+		so_far->up_to = GREATER(*last, before);
 		grouping->out->groups.items[grouping->group_of[row]].lines +=
 		        so_far->up_to - before;
 	}
@@ -202,7 +235,7 @@ void groups_find(const struct function_list *list, struct groups *groups)
 {
 	const struct reach_map *reach = function_list_find_reach(list);
 	struct grouping grouping = { list, .out = groups };
-	source_graph_build(list, &reach->graph, &grouping.source);
+	source_graph_build(list, &reach->graph, true, &grouping.source);
 	grouping.group_of = xcalloc(grouping.source.graph.node_count, sizeof *grouping.group_of);
 	SCOPED(vec_free) vec_u32 roots = { 0 };
 	assign_vertices(&grouping, &roots);
@@ -214,6 +247,7 @@ void groups_find(const struct function_list *list, struct groups *groups)
 	list_objects(&grouping);
 	list_referrers(&grouping);
 	measure_code(&grouping);
+	find_last_lines(&grouping);
 	count_lines(&grouping);
 	VEC_SORT(&groups->groups, compare_groups);
 	free(grouping.group_of);
@@ -224,6 +258,7 @@ void groups_free(struct groups *groups)
 {
 	vec_free(&groups->groups);
 	vec_free(&groups->rows);
+	vec_free(&groups->last_lines);
 	vec_free(&groups->objects);
 	vec_free(&groups->referrers);
 }

@@ -9,12 +9,13 @@ enum referrer_kind {
 	REFERRER_INLINED, // a call that was inlined
 	REFERRER_ADDRESS, // code takes the root's address
 	REFERRER_TABLE,   // data holds it
+	REFERRER_SOURCE,  // the source names it, and no instruction is left of that
 	REFERRER_EXPORT,  // the dynamic symbol table
 	REFERRER_LOADER,  // it is `main`, a constructor or the like
 	REFERRER_UNKNOWN, // something may refer to it, and the index cannot say what
 };
 
-// "call", "inlined", "address", "table", "export", "loader" or "unknown".
+// "call", "inlined", "address", "table", "source", "export", "loader" or "unknown".
 const char *referrer_kind_name(enum referrer_kind kind);
 
 // A place outside a group that refers to its root.
@@ -36,7 +37,7 @@ struct group {
 	struct span objects;   // in `groups.objects`
 	struct span referrers; // in `groups.referrers`
 	uint64_t size;         // bytes of code, inlined copies included
-	uint32_t lines;        // from each function's first line to its last line with code
+	uint32_t lines;        // of its definitions
 	enum reach reach;      // of the root
 };
 
@@ -44,6 +45,9 @@ struct group {
 struct groups {
 	VEC(struct group) groups; // largest first
 	vec_u32 rows;             // in `list.functions`
+	// For each row of the list: where its definition ends, or without the source its code. Or
+	// 0.
+	vec_u32 last_lines;
 	VEC(struct group_object) objects;
 	VEC(struct referrer) referrers;
 };

@@ -5,7 +5,7 @@
 void row_referrers_find(const struct function_list *list, struct row_referrers *referrers)
 {
 	SCOPED(source_graph_free) struct source_graph source = { 0 };
-	source_graph_build(list, &function_list_find_reach(list)->graph, &source);
+	source_graph_build(list, &function_list_find_reach(list)->graph, false, &source);
 	source_graph_settle_uses(&source);
 	VEC_EACH (use, &source.uses) {
 		while (referrers->first.count <= use->edge.to)

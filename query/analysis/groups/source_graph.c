@@ -4,6 +4,7 @@
 #include "db/base/search.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/groups/source_uses.h"
 
 static bool goes_with_its_users(const struct function_list *list, uint32_t subject, uint32_t row)
 {
@@ -37,7 +38,7 @@ static void number_vertices(struct source_graph *source)
 	}
 }
 
-static void add_edge(struct source_graph *source, struct row_use use, uint32_t to)
+void source_graph_add_edge(struct source_graph *source, struct row_use use, uint32_t to)
 {
 	use.edge.to = to;
 	if (to == source->outside || to == use.edge.from)
@@ -52,14 +53,15 @@ static void add_edges_to_definition(struct source_graph *source, struct row_use 
 {
 	struct graph_node node = graph_node(source->references, number);
 	if (node.kind != NODE_BODY) {
-		add_edge(source, use, source->vertices[number]);
+		source_graph_add_edge(source, use, source->vertices[number]);
 		return;
 	}
 	const struct index *index = source->references->parts.items[node.subject].index;
 	struct span folded = index_folded_bodies(index, node.row);
 	for (uint32_t body = folded.first; body < folded.first + folded.count; body++)
-		add_edge(source, use,
-		         function_vertex(source, node.subject, index_body(index, body)->function));
+		source_graph_add_edge(
+		        source, use,
+		        function_vertex(source, node.subject, index_body(index, body)->function));
 }
 
 static void add_edges_to(struct source_graph *source, struct row_use use, uint32_t number)
@@ -122,7 +124,7 @@ static void add_inlined_calls(struct source_graph *source, uint32_t subject,
 		uint32_t to = function_vertex(source, subject, copy->function);
 		if (to < source->outside)
 			use.referrer.place = *index_call_site(index, row);
-		add_edge(source, use, to);
+		source_graph_add_edge(source, use, to);
 		VEC_PUSH(&callers, copy->function);
 	}
 }
@@ -207,7 +209,7 @@ static void add_roots(struct source_graph *source)
 		if (node.kind == NODE_FUNCTION &&
 		    (!part->readable ||
 		     index_function(part->index, node.row)->flags & FUNCTION_COPIES_UNKNOWN))
-			add_edge(source, use, source->vertices[number]);
+			source_graph_add_edge(source, use, source->vertices[number]);
 	}
 }
 
@@ -277,11 +279,13 @@ static void adopt_unreferenced(struct source_graph *source)
 }
 
 void source_graph_build(const struct function_list *list, const struct reference_graph *references,
-                        struct source_graph *source)
+                        bool with_mentions, struct source_graph *source)
 {
 	*source = (struct source_graph){ list, references, (uint32_t)list->functions.count };
 	number_vertices(source);
 	add_references(source);
+	for (uint32_t subject = 0; with_mentions && subject < references->parts.count; subject++)
+		source_uses_add(source, subject);
 	add_roots(source);
 	adopt_unreferenced(source);
 }
@@ -315,6 +319,7 @@ void source_graph_settle_uses(struct source_graph *source)
 			use->referrer.place =
 			        (struct call_site){ line->file, line->line, line->column };
 	}
+	source_uses_merge(source);
 	VEC_SORT(&source->uses, compare_uses);
 	size_t count = 0;
 	VEC_EACH (use, &source->uses)

@@ -26,8 +26,11 @@ struct source_graph {
 
 // Every vertex can be reached from `outside`: what nothing refers to gets an edge from there.
 void source_graph_build(const struct function_list *list, const struct reference_graph *references,
-                        struct source_graph *source);
+                        bool with_mentions, struct source_graph *source);
 void source_graph_free(struct source_graph *source);
+
+// Adds the edge of `use`, to the vertex `to`.
+void source_graph_add_edge(struct source_graph *source, struct row_use use, uint32_t to);
 
 // Looks up the places of `uses`, sorts them by the row that they lead to, and drops repeats.
 void source_graph_settle_uses(struct source_graph *source);

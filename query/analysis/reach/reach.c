@@ -1,6 +1,8 @@
 #include "query/analysis/reach/reach.h"
 
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/reach/folded_calls.h"
+#include "query/analysis/status/blind_code.h"
 
 const char *reach_name(enum reach reach)
 {
@@ -54,11 +56,6 @@ static void start_in_subject(struct search *search, uint32_t subject, struct ver
 			arrive(search,
 			       graph_number(graph, NODE_BODY, subject, body_host(index, body)),
 			       (struct arrival){ NONE, .kind = START_RAN, .reach = REACH_CALLED });
-	for (uint32_t function = 0; function < index_function_count(index); function++)
-		if (index_function(index, function)->flags & FUNCTION_COPIES_UNKNOWN)
-			arrive(search, graph_number(graph, NODE_FUNCTION, subject, function),
-			       (struct arrival){ NONE, .kind = START_COPIES_UNKNOWN,
-			                         .reach = REACH_UNPROVED });
 }
 
 static void spread(struct search *search, enum reach reach)
@@ -77,6 +74,39 @@ static void spread(struct search *search, enum reach reach)
 	vec_free(&search->queues[reach]);
 }
 
+// An external function of which nothing shows that it was compiled here may be in another binary.
+static bool may_be_elsewhere(const struct function *function)
+{
+	return !function->bodies.count && !function->copies.count &&
+	       !(function->flags & (FUNCTION_INTERNAL | FUNCTION_CODE_DROPPED));
+}
+
+// Takes `unreachable` from the functions that reachable code may use unseen. The search of the
+// source costs more than all the rest, so it waits until a function needs it.
+static void start_at_unseen_uses(struct search *search, uint32_t subject)
+{
+	const struct index *index = search->map->graph.parts.items[subject].index;
+	SCOPED(free_pointer) uint8_t *marks = marks_if_reachable_ran(search->map, subject);
+	uint32_t blind = blind_code_that_ran(index, marks);
+	SCOPED(free_pointer) struct vanishing *folded = NULL;
+	for (uint32_t row = 0; row < index_function_count(index); row++) {
+		uint32_t node = graph_number(&search->map->graph, NODE_FUNCTION, subject, row);
+		if (search->map->arrivals[node].reach != REACH_UNREACHABLE)
+			continue;
+		const struct function *function = index_function(index, row);
+		uint8_t start = START_COPIES_UNKNOWN;
+		if (!blind_code_may_hide(blind, function) && !may_be_elsewhere(function)) {
+			folded = folded ? folded : folded_calls_find(index, marks);
+			if (!folded[row].ground)
+				continue;
+			start = folded[row].ground == GROUND_NO_SOURCE ? START_NO_SOURCE
+			                                               : START_FOLDED_CALL;
+		}
+		arrive(search, node,
+		       (struct arrival){ NONE, .kind = start, .reach = REACH_UNPROVED });
+	}
+}
+
 void reach_map_build(const struct selection *selection, struct verdicts *verdicts,
                      struct reach_map *map)
 {
@@ -92,6 +122,10 @@ void reach_map_build(const struct selection *selection, struct verdicts *verdict
 	start_at_roots(&search);
 	for (enum reach reach = 0; reach < REACH_UNREACHABLE; reach++)
 		spread(&search, reach);
+	for (uint32_t subject = 0; subject < selection->subjects.count; subject++)
+		if (map->graph.parts.items[subject].readable)
+			start_at_unseen_uses(&search, subject);
+	spread(&search, REACH_UNPROVED);
 }
 
 void reach_map_free(struct reach_map *map)

@@ -20,7 +20,12 @@ enum reach {
 const char *reach_name(enum reach reach);
 
 // Why a node is where a chain starts. The first are those of enum root_kind.
-enum start { START_RAN = ROOT_DOUBTFUL + 1, START_COPIES_UNKNOWN };
+enum start {
+	START_RAN = ROOT_DOUBTFUL + 1,
+	START_COPIES_UNKNOWN,
+	START_FOLDED_CALL,
+	START_NO_SOURCE
+};
 
 // The last step of the best chain to a node.
 struct arrival {

@@ -216,15 +216,15 @@ static struct error *read_runs(struct appearance *appearance)
 static void say_caller(struct draft *draft, const struct caller *caller)
 {
 	static const char *const hidden_because[FRAME_KIND_COUNT] = {
-		[FRAME_INLINED] = "it is inlined",
-		[FRAME_TAIL_CALLER] = "it left by a jump",
-		[FRAME_SKIPPED] = "the frame-pointer walk skipped it",
-		[FRAME_NO_SLED] = "it has no sled",
+		[FRAME_INLINED] = "inlined",
+		[FRAME_TAIL_CALLER] = "gone by a tail call",
+		[FRAME_SKIPPED] = "skipped by the frame-pointer walk",
+		[FRAME_NO_SLED] = "without a sled",
 	};
 	name_add_brief(&draft->sentence, caller->called_by ? caller->called_by : caller->name);
 	if (!caller->called_by)
 		return;
-	say(draft, " (%s, so the trace shows ", hidden_because[caller->hidden_as]);
+	say(draft, " (%s; the trace shows ", hidden_because[caller->hidden_as]);
 	name_add_brief(&draft->sentence, caller->name);
 	say(draft, ")");
 }

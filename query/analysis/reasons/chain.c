@@ -158,6 +158,10 @@ static const char *doubt_text(const struct draft *draft)
 		               : "The references in this binary cannot all be found";
 	if (step->from == NONE && step->kind == START_COPIES_UNKNOWN)
 		return "It may be used by code that the debug info does not describe";
+	if (step->from == NONE && step->kind == START_FOLDED_CALL)
+		return "No reachable code refers to it, but a call in the source may have been folded away";
+	if (step->from == NONE && step->kind == START_NO_SOURCE)
+		return "No reachable code refers to it, but the source that would rule out a folded call was not read";
 	if (step->from != NONE && step->kind == REFERENCE_NEEDS)
 		return "The source of a function in use refers to it, though no reachable code does";
 	switch (step->doubt) {

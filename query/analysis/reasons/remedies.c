@@ -1,5 +1,7 @@
 #include "query/analysis/reasons/remedies.h"
 
+#include "db/names/symbol_name.h"
+
 #include <dwarf.h>
 
 static uint32_t unit_of(const struct draft *draft)
@@ -24,12 +26,8 @@ enum compiler compiler_of(const struct draft *draft)
 		               ? COMPILER_GCC
 		               : COMPILER_CLANG;
 	}
-	// Rust's legacy symbols end in a hash: 17h, sixteen digits and E.
-	const char *symbol = index_string(draft->index, draft->function->symbol);
-	size_t length = strlen(symbol);
-	bool is_rust = starts_with(symbol, "_R") ||
-	               (length > 20 && starts_with(symbol + length - 20, "17h"));
-	return is_rust ? COMPILER_RUSTC : COMPILER_CLANG;
+	return symbol_is_rust(index_string(draft->index, draft->function->symbol)) ? COMPILER_RUSTC
+	                                                                           : COMPILER_CLANG;
 }
 
 void say_for_compiler(struct draft *draft, const char *const texts[COMPILER_COUNT])

@@ -5,7 +5,7 @@
 #include "query/commands/ask/never_ran_groups.h"
 #include "query/output/text/units.h"
 
-static void add_summary(struct text *out, const struct function_list *list)
+static void add_summary(struct text *out, const struct function_list *list, bool with_size)
 {
 	uint64_t judged = 0, bytes = 0, runs = list->selection->runs.count;
 	for (size_t status = 0; status < STATUS_COUNT; status++)
@@ -15,7 +15,7 @@ static void add_summary(struct text *out, const struct function_list *list)
 	text_format(out, "%s of %s function%s never ran in %s run%s",
 	            figure_count(list->functions.count).text, figure_count(judged).text,
 	            plural(judged), figure_count(runs).text, plural(runs));
-	if (bytes)
+	if (bytes && with_size)
 		text_format(out, " (%s of code)", figure_bytes(bytes).text);
 }
 
@@ -32,8 +32,10 @@ static struct error *run_never_ran(struct context *context)
 	SCOPED(text_free) struct text summary = { 0 };
 	TRY(context_select(context, 0, &selection));
 	TRY(function_list_build(&selection, filter, &list));
-	add_summary(&summary, &list);
-	if (option_given(&context->arguments, "groups"))
+	// A group's size also counts inlined code, so a total of the bodies would not fit it.
+	bool grouped = option_given(&context->arguments, "groups");
+	add_summary(&summary, &list, !grouped);
+	if (grouped)
 		TRY(never_ran_groups_print(&context->output, &list, summary.data));
 	else
 		TRY(function_rows_print(&context->output, &list, TABLE_FORM | TABLE_REACH,

@@ -69,6 +69,9 @@ static void add_members(struct group_text *text, const struct group *group)
 		json_add_text(json, "file", text->function.path);
 		json_add_count_if(json, "line", text->function.function->line,
 		                  text->function.function->line);
+		uint32_t last = text->groups->last_lines
+		                        .items[text->groups->rows.items[group->rows.first + i]];
+		json_add_count_if(json, "last_line", last, last);
 		text_add_char(json, '}');
 	}
 	text_add_char(json, ']');
@@ -86,7 +89,8 @@ static void add_brief_referrer(struct text *out, const struct referrer *referrer
 {
 	if (referrer->kind == REFERRER_UNKNOWN)
 		text_add(out, *name ? "perhaps " : "(unknown)");
-	if (referrer->kind == REFERRER_EXPORT || referrer->kind == REFERRER_LOADER)
+	if ((referrer->kind == REFERRER_SOURCE && !*name) || referrer->kind == REFERRER_EXPORT ||
+	    referrer->kind == REFERRER_LOADER)
 		text_format(out, "(%s)", referrer_kind_name(referrer->kind));
 	else if (referrer->function != NONE)
 		name_add_brief(out, name);

@@ -5,6 +5,7 @@
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/frames/function_chains.h"
+#include "query/analysis/frames/source_calls.h"
 #include "query/analysis/reach/reference_graph.h"
 #include "query/analysis/selection/function_match.h"
 #include "query/output/text/json_text.h"
@@ -28,6 +29,7 @@ struct chain_printer {
 	struct rows *rows;
 	const struct filter *filter;
 	const struct subject *subject;
+	struct source_calls source; // of `subject`, once it is needed
 	uint64_t listed;
 	bool caller_found, callee_found, cut_short, has_open_calls;
 	struct text held_by, caller, callee, name, path, chain, json;
@@ -92,8 +94,7 @@ static void add_basis(struct chain_printer *printer, const struct function_chain
 		            text_string(&printer->held_by));
 	} else if (chain->basis == BASIS_SOURCE) {
 		text_format(&printer->chain, "  (candidate: the call at %s:%u left no instruction)",
-		            path_name(index_file_path(index, chain->place.file)),
-		            chain->place.line);
+		            path_name(chain->path), chain->line);
 	}
 }
 
@@ -132,34 +133,72 @@ static void print_chain(struct chain_printer *printer, const hidden_frames *fram
 	printer->listed++;
 }
 
-static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t callee)
+static struct source_calls *source_calls_of(struct chain_printer *printer)
+{
+	if (!printer->source.map.index)
+		source_calls_init(&printer->source, printer->subject->index);
+	return &printer->source;
+}
+
+static struct call_end end_of(const struct index *index, uint32_t function, const char *pattern,
+                              struct text *name)
+{
+	if (function != NONE)
+		return (struct call_end){ function, name_of(index, function, name) };
+	text_truncate(name, 0);
+	symbol_add_demangled(name, pattern);
+	return (struct call_end){ NONE, text_string(name) };
+}
+
+// Either function may be NONE, if only the source has it.
+static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t callee,
+                       const char *const *patterns)
 {
 	const struct index *index = printer->subject->index;
 	SCOPED(function_chains_free) struct function_chains found = { 0 };
-	function_chains_find(index, caller, callee, &found);
+	if (caller != NONE && callee != NONE)
+		function_chains_find(index, caller, callee, &found);
 	printer->cut_short |= found.cut_short;
 	printer->has_open_calls |= found.has_open_calls;
-	if (!found.chains.count)
-		return;
-	name_of(index, caller, &printer->caller);
-	name_of(index, callee, &printer->callee);
-	VEC_EACH (chain, &found.chains)
+	struct call_end from = end_of(index, caller, patterns[0], &printer->caller);
+	struct call_end to = end_of(index, callee, patterns[1], &printer->callee);
+	bool direct = false;
+	VEC_EACH (chain, &found.chains) {
 		print_chain(printer, &found.frames, chain);
+		direct |= !chain->frames.count;
+	}
+	struct function_chain vanished = { .basis = BASIS_SOURCE };
+	if (!direct)
+		vanished.line =
+		        source_calls_find(source_calls_of(printer), from, to, &vanished.path);
+	if (vanished.line)
+		print_chain(printer, &found.frames, &vanished);
+}
+
+// Returns whether the binary or its source has such a function.
+static bool find_functions(struct chain_printer *printer, const char *pattern, vec_u32 *functions)
+{
+	functions_matching(printer->subject->index, pattern, functions);
+	SCOPED(text_free) struct text name = { 0 };
+	if (!functions->count &&
+	    source_calls_know(source_calls_of(printer),
+	                      end_of(printer->subject->index, NONE, pattern, &name)))
+		VEC_PUSH(functions, NONE);
+	return functions->count;
 }
 
 static void print_subject(struct chain_printer *printer, const char *const *patterns)
 {
 	SCOPED(vec_free) vec_u32 callers = { 0 };
 	SCOPED(vec_free) vec_u32 callees = { 0 };
-	functions_matching(printer->subject->index, patterns[0], &callers);
-	functions_matching(printer->subject->index, patterns[1], &callees);
-	printer->caller_found |= callers.count;
-	printer->callee_found |= callees.count;
+	printer->caller_found |= find_functions(printer, patterns[0], &callers);
+	printer->callee_found |= find_functions(printer, patterns[1], &callees);
 	size_t pairs = callers.count * callees.count;
 	printer->cut_short |= pairs > MOST_PAIRS;
 	for (size_t i = 0; i < LESSER(pairs, MOST_PAIRS) && !rows_full(printer->rows); i++)
 		print_pair(printer, callers.items[i / callees.count],
-		           callees.items[i % callees.count]);
+		           callees.items[i % callees.count], patterns);
+	source_calls_free(&printer->source);
 }
 
 static void explain_shortfall(const struct chain_printer *printer, const char *const *patterns)

@@ -14,6 +14,7 @@ const REFERENCES = new Map([
   ["inlined", "Inlined into"],
   ["address", "Address taken by"],
   ["table", "Held in"],
+  ["source", "Named in the source by"],
   ["export", "Exported to other binaries"],
   ["loader", "Called by the loader"],
   ["unknown", "Perhaps used by"],

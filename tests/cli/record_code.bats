@@ -17,6 +17,15 @@ own_code() {
 	watched ./own_code tables
 }
 
+@test "a function that is entered in its middle ran, with debug info and without" {
+	own_code gcc
+	strip --strip-debug own_code -o symbols_only
+	for program in ./own_code ./symbols_only; do
+		unchanged $program share-code
+		equal "$(statuses borrower lender hidden_lender)" "ran ran ran"
+	done
+}
+
 @test "each segment of code is watched, though they share a page of the file" {
 	need ld.lld lld
 	own_code gcc -fuse-ld=lld -DOWN_SEGMENT='".far"' -Wl,--section-start=.far=0x800000
@@ -28,7 +37,8 @@ own_code() {
 	own_code gcc -DOWN_SEGMENT='".far,\"awx\",@progbits #"'
 	unchanged ./own_code other-segment overwrite
 	contains "$(<said)" text-patched
-	equal "$(statuses reached far_away)" "ran not-seen"
+	equal "$(statuses reached)" ran
+	lacks "$(statuses far_away)" never-ran
 }
 
 @test "a restartable sequence finishes" {

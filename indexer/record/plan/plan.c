@@ -3,6 +3,9 @@
 #include "db/base/search.h"
 #include "db/tables/index_search.h"
 #include "indexer/binary/decode/decoder.h"
+#include "indexer/binary/elf/unwind_table.h"
+
+#include <dwarf.h>
 
 enum { X86_SLED_SIZE = 11, AARCH64_SLED_SIZE = 32 };
 
@@ -19,6 +22,7 @@ struct planner {
 	VEC(struct sled_site) sleds; // ascending
 	size_t next_sled;
 	vec_u32 event_sleds;
+	address_range_list unwound;
 };
 
 static void planner_free(struct planner *planner)
@@ -26,6 +30,7 @@ static void planner_free(struct planner *planner)
 	decoder_free(&planner->decoder);
 	vec_free(&planner->sleds);
 	vec_free(&planner->event_sleds);
+	vec_free(&planner->unwound);
 }
 
 static uint32_t sled_size(const struct planner *planner)
@@ -114,19 +119,20 @@ static void plan_by_calls(struct planner *planner, const struct block *block, st
 	add_stretch(planner, start, end);
 }
 
+static bool decode_at(struct planner *planner, uint32_t offset, struct instruction *instruction)
+{
+	uint64_t address = planner->plan->code_base + offset;
+	struct cursor code = elf_file_at(planner->file, address);
+	return decoder_read(&planner->decoder, code.data, code.size, address, instruction);
+}
+
 // For a block that a jump which was not understood might enter anywhere.
 static void plan_by_instructions(struct planner *planner, const struct block *block)
 {
-	uint64_t address = planner->plan->code_base + block->offset;
-	struct cursor code = elf_file_at(planner->file, address);
-	struct instruction instruction;
-	for (uint32_t at = 0; at < block->size && block->size <= code.size;
-	     at += instruction.length) {
-		if (!decoder_read(&planner->decoder, code.data + at, block->size - at, address + at,
-		                  &instruction))
-			return;
-		add_stretch(planner, block->offset + at, block->offset + at + instruction.length);
-	}
+	struct instruction next;
+	for (uint32_t at = block->offset;
+	     at < block->offset + block->size && decode_at(planner, at, &next); at += next.length)
+		add_stretch(planner, at, at + next.length);
 }
 
 static bool code_starts_with(const struct elf_file *file, uint64_t address, const char *bytes,
@@ -155,6 +161,49 @@ static void add_padding(struct plan *plan, uint32_t start, uint32_t end)
 		VEC_PUSH(&plan->padding, (struct code_range){ start, end - start });
 }
 
+static bool runs_off_end(struct planner *planner, const struct block *block)
+{
+	struct instruction last = { 0 };
+	for (uint32_t at = block->offset; at < block->offset + block->size; at += last.length)
+		if (!decode_at(planner, at, &last))
+			return true;
+	return last.operation != OP_CALL && last.operation <= OP_BRANCH;
+}
+
+// Assembly may give a table the type of a function. Where nothing else speaks for a body, it must
+// read as one: instructions throughout, which do not run off its end.
+static bool may_be_table(struct planner *planner, const struct body *body,
+                         const struct body_code *code)
+{
+	const struct index *index = planner->index;
+	bool compiled = body->unit != NONE && !(body->flags & BODY_NO_DEBUG_INFO) &&
+	                index_unit(index, body->unit)->language != DW_LANG_Mips_Assembler;
+	if (compiled || code->callers.count || body->xray_id ||
+	    body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_COLD) ||
+	    body->address == index_facts(index)->entry_point ||
+	    address_range_find(&planner->unwound, body->address))
+		return false;
+	return !(code->flags & CODE_DECODED) || !code->blocks.count ||
+	       runs_off_end(planner,
+	                    index_block(index, code->blocks.first + code->blocks.count - 1));
+}
+
+// Whether another function jumps to some place in that stretch of this one.
+static bool is_entered_inside(struct planner *planner, const struct body_code *code,
+                              uint32_t offset, uint32_t size)
+{
+	const struct index *index = planner->index;
+	for (uint32_t i = 0; i < code->callers.count; i++) {
+		const struct call *call =
+		        index_call(index, *index_caller(index, code->callers.first + i));
+		struct instruction jump;
+		if (call->flags & CALL_INTERIOR && decode_at(planner, call->offset, &jump) &&
+		    jump.reference - planner->plan->code_base - offset < size)
+			return true;
+	}
+	return false;
+}
+
 static void plan_body(struct planner *planner, uint32_t row)
 {
 	const struct index *index = planner->index;
@@ -163,9 +212,15 @@ static void plan_body(struct planner *planner, uint32_t row)
 		return;
 	uint32_t start = (uint32_t)(body->address - planner->plan->code_base);
 	struct body_code code = { 0 };
-	// Without debug info there is no inlined copy or line to tell apart.
-	if (row < index_body_code_count(index) && !(body->flags & BODY_NO_DEBUG_INFO))
+	if (row < index_body_code_count(index)) {
 		code = *index_body_code(index, row);
+		if (may_be_table(planner, body, &code))
+			return;
+	}
+	// Without debug info there is no inlined copy or line to tell apart.
+	if (body->flags & BODY_NO_DEBUG_INFO &&
+	    !is_entered_inside(planner, &code, start, body->size))
+		code = (struct body_code){ 0 };
 	const struct block *blocks = index_block_span(index, code.blocks);
 	planner->plan->has_blocks |= code.blocks.count != 0;
 	bool entry_is_block =
@@ -173,7 +228,8 @@ static void plan_body(struct planner *planner, uint32_t row)
 	if (!entry_is_block && (body->owner == row || !code.blocks.count))
 		add_stretch(planner, start, start + 1);
 	for (uint32_t i = 0; i < code.blocks.count; i++) {
-		if (!(blocks[i].flags & BLOCK_REACHED))
+		if (!(blocks[i].flags & BLOCK_REACHED) &&
+		    !is_entered_inside(planner, &code, blocks[i].offset, 1))
 			continue;
 		if (code.flags & CODE_FLOW_KNOWN)
 			plan_by_calls(planner, &blocks[i], &code.calls);
@@ -207,6 +263,7 @@ static void plan_blocks(const struct index *index, const struct elf_file *file, 
 	item_preload(&index->item, INDEX_BLOCKS);
 	item_preload(&index->item, INDEX_CALLS);
 	list_sleds(&planner);
+	unwind_table_read(file, &planner.unwound);
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		const struct body *body = index_body(index, row);
 		if (body->size && (!row || index_body(index, row - 1)->address != body->address))

@@ -37,12 +37,20 @@ static bool is_closure(const char *name)
 	       (glob_matches(".func[0-9]*", dot) || glob_matches(".[0-9]*", dot));
 }
 
+// Wrappers, and what initialises a package's variables. The source's own `init` is "init.0".
+static bool is_generated(const char *name)
+{
+	const char *last_directory = strrchr(name, '/');
+	const char *after_package = strchr(last_directory ? last_directory : name, '.');
+	return glob_matches("*.deferwrap[0-9]*", name) || glob_matches("*.gowrap[0-9]*", name) || ends_with(name, "-fm") ||
+	       (after_package && (!strcmp(after_package, ".init") || starts_with(after_package, ".map.init.")));
+}
+
 static void settle(struct definition_finder *finder, struct place place,
                    struct declaration *declaration)
 {
 	const char *name = declaration->name ? declaration->name : "";
-	if (glob_matches("*.deferwrap[0-9]*", name) || glob_matches("*.gowrap[0-9]*", name) ||
-	    ends_with(name, "-fm"))
+	if (is_generated(name))
 		declaration->flags |= DECLARED_ARTIFICIAL;
 	declaration->file = declaration->file ? declaration->file : place.file;
 	if (!declaration->file) // only the compiler's own wrappers have none

@@ -1,5 +1,7 @@
 #include "db/names/crate_name.h"
 
+#include "db/names/symbol_name.h"
+
 #include <ctype.h>
 
 static bool is_word_byte(char byte)
@@ -24,6 +26,16 @@ static bool is_standard(struct crate_name crate)
 {
 	return starts_with(crate.text, "core::") || starts_with(crate.text, "alloc::") ||
 	       starts_with(crate.text, "std::");
+}
+
+bool symbol_is_of_doctest(const char *symbol)
+{
+	if (!strstr(symbol, "rust_out") && !strstr(symbol, "doctest_"))
+		return false;
+	SCOPED(text_free) struct text name = { 0 };
+	symbol_add_demangled(&name, symbol);
+	const char *crate = crate_of_function(text_string(&name), NULL).text;
+	return starts_with(crate, "rust_out::") || starts_with(crate, "doctest_bundle_") || starts_with(crate, "doctest_runner_");
 }
 
 bool crate_starts(struct crate_name crate, const char *text)

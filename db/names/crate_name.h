@@ -13,5 +13,8 @@ struct crate_name {
 // tell.
 struct crate_name crate_of_function(const char *name, const char *path);
 
+// Whether a symbol is of a crate that rustdoc made of the examples in documentation.
+bool symbol_is_of_doctest(const char *symbol);
+
 // Whether `text` starts with the crate's name, where a package's `-` stands for `_`.
 bool crate_starts(struct crate_name crate, const char *text);

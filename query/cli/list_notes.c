@@ -11,10 +11,14 @@ static size_t add_subject_names(struct text *out, const struct selection *select
                                 bool (*test)(const struct subject *))
 {
 	size_t count = 0;
-	VEC_EACH (subject, &selection->subjects)
-		if (test(subject) && ++count <= MOST_NAMED)
-			text_format(out, "%s%s", count > 1 ? ", " : "",
-			            binary_name(subject->entry));
+	const char *last = "";
+	VEC_EACH (subject, &selection->subjects) {
+		if (!test(subject) || !strcmp(binary_name(subject->entry), last))
+			continue;
+		last = binary_name(subject->entry);
+		if (++count <= MOST_NAMED)
+			text_format(out, "%s%s", count > 1 ? ", " : "", last);
+	}
 	if (count > MOST_NAMED)
 		text_format(out, " and %zu more", count - MOST_NAMED);
 	return count;

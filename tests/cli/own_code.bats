@@ -33,9 +33,9 @@ names() {
 
 @test "cargo test speaks of the workspace alone" {
 	enter_workspace
-	sledmap record -- cargo test --offline --tests
+	sledmap record -- cargo test --offline
 	equal "$(names functions --status ran)" \
-		"<shop::Price as core::fmt::Display>::fmt, shop::discount, shop::is_supported, shop::total, till::receipt"
+		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::is_supported, shop::total, till::receipt"
 	contains "$(names never-ran)" shop::refuse
 	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
 	contains "$(sledmap coverage 2>&1)" "of dependencies (--dependencies)"

@@ -2,6 +2,7 @@
 // could be among them. A function that is not marked can be called never-ran, so doubt marks it.
 #include "db/base/note.h"
 #include "db/io/path.h"
+#include "db/names/crate_name.h"
 #include "db/names/symbol_name.h"
 #include "indexer/binary/elf/debug_setting.h"
 #include "indexer/binary/functions/index_builder.h"
@@ -19,6 +20,7 @@ struct survey {
 	bool *suspect_units;            // they hold code that their DWARF leaves out
 	bool foreign_sources;           // some linked source file has no unit
 	bool blind_in_rust, blind_in_c; // which languages the blind bodies may be in
+	bool is_doctest, is_unoptimised_doctest;
 	uint32_t program_units;
 	struct tally blind, merged_functions, lines_only, faults[FAULT_NO_ALT_FILE + 1];
 	vec_u32 merged; // the bodies of functions that gcc merged with another
@@ -58,6 +60,21 @@ static void survey_units(struct survey *survey)
 		    !ends_with(*source, ".S") && !toolchain_has_object(*source) &&
 		    map_get(&names, hash_string(*source)) == NONE)
 			survey->foreign_sources = true;
+}
+
+// rustdoc compiles each example without debug info, and unless it is told to, without optimising it.
+// Then even the trivial report() of main's result keeps a body.
+static void survey_doctest(struct survey *survey)
+{
+	bool has_report = false;
+	if (!survey->blind_in_rust)
+		return;
+	VEC_EACH (symbol, &survey->builder->symbols.code) {
+		const char *name = symbol->name.text;
+		survey->is_doctest |= symbol_is_of_doctest(name);
+		has_report |= strstr(name, "Termination") && symbol_spells(name, "report");
+	}
+	survey->is_unoptimised_doctest = survey->is_doctest && has_report;
 }
 
 // Compilers give every function a size, and nearly always an unwind entry.
@@ -235,6 +252,9 @@ static bool may_be_in_blind_code(const struct survey *survey, const struct funct
 	if (draft->language == DW_LANG_Go ||
 	    !(draft->shareable || (draft->flags & FUNCTION_DECLARED_INLINE)))
 		return false;
+	// It inlines only what asks for that always, as its other copies then show.
+	if (draft->language == DW_LANG_Rust && survey->is_unoptimised_doctest)
+		return draft->flags & FUNCTION_INLINED;
 	return draft->language == DW_LANG_Rust ? survey->blind_in_rust : survey->blind_in_c;
 }
 
@@ -289,6 +309,8 @@ static const char *example_name(const struct tally *tally, struct text *scratch)
 static ALLOCATES char *debug_setting(const struct survey *survey, enum debug_level level)
 {
 	const struct elf_file *file = survey->builder->file;
+	if (survey->is_doctest)
+		return xstrdup("RUSTDOCFLAGS=-g");
 	if (survey->blind_in_rust || (level <= DEBUG_SYMBOLS && built_by_rustc(file)))
 		return rust_debug_setting(file, level == DEBUG_NONE);
 	if (level <= DEBUG_SYMBOLS && elf_file_section(file, ".note.go.buildid"))
@@ -361,6 +383,7 @@ enum debug_level builder_find_blind_spots(struct index_builder *builder)
 	if (!builder_doubt_merged(builder, &survey.merged))
 		survey.merged_functions.count = 0;
 	builder_doubt_lost_copies(builder);
+	survey_doctest(&survey);
 	survey_thunks(builder);
 	spread_doubt(&survey);
 	settle_doubt(builder);

@@ -65,6 +65,8 @@ static bool is_test(struct owner_survey *survey, const struct function_draft *dr
 
 static uint32_t flags_by_rust_name(struct owner_survey *survey, const struct function_draft *draft)
 {
+	if (symbol_is_of_doctest(draft->key.text))
+		return FUNCTION_TEST;
 	if (!draft->file && is_dependency_by_name(survey, draft))
 		return FUNCTION_DEPENDENCY;
 	if (survey->has_harness && is_main_of_harness(survey, draft))

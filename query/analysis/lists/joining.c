@@ -1,6 +1,8 @@
 #include "query/analysis/lists/joining.h"
 
 #include "db/base/workers.h"
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 #include "query/analysis/selection/identity.h"
 
 enum { ROWS_PER_TASK = 1024 };
@@ -10,6 +12,7 @@ struct keyed_member {
 	struct member member;
 	uint32_t line;
 	bool has_body;
+	bool is_stray; // a function of Rust's own code that has no file
 };
 
 struct keying {
@@ -49,6 +52,8 @@ static int compare_keyed(const void *left, const void *right)
 	const struct keyed_member *one = left, *other = right;
 	if (one->key != other->key)
 		return COMPARE(one->key, other->key);
+	if (one->is_stray != other->is_stray)
+		return COMPARE(one->is_stray, other->is_stray);
 	if (one->has_body != other->has_body)
 		return COMPARE(other->has_body, one->has_body);
 	return COMPARE(map_key(one->member.subject, one->member.function),
@@ -137,6 +142,43 @@ static void part_namesakes(const struct function_list *list, struct keyed_member
 	}
 }
 
+static uint64_t hash_brief_name(const struct function_list *list, struct member member, bool *is_closure)
+{
+	SCOPED(text_free) struct text name = { 0 };
+	SCOPED(text_free) struct text brief = { 0 };
+	index_add_function_name(function_list_index(list, member), member.function, &name);
+	name_add_brief(&brief, text_string(&name));
+	*is_closure = ends_with(text_string(&brief), "{{closure}}");
+	return hash_string(text_string(&brief));
+}
+
+// A crate without debug info, such as a doctest, compiles the generic and inline functions that it
+// uses. Their names are all that leads to their rows, and do not tell one instance from another.
+static void adopt_strays(const struct function_list *list, struct keyed_member *keyed, size_t count)
+{
+	SCOPED(map_free) struct map homes = { 0 }; // rows of `keyed`, by name
+	bool any = false, is_closure;
+	for (size_t i = 0; i < count; i++) {
+		const struct index *index = function_list_index(list, keyed[i].member);
+		const struct function *function = index_function(index, keyed[i].member.function);
+		keyed[i].is_stray = !function->file && !(function->flags & (FUNCTION_TOOLCHAIN | FUNCTION_TEST)) &&
+		                    symbol_is_rust(index_string(index, function->symbol));
+		any |= keyed[i].is_stray;
+	}
+	for (size_t i = 0; any && i < count; i++) {
+		const struct function *function = index_function(function_list_index(list, keyed[i].member), keyed[i].member.function);
+		if (function->file && !(function->flags & FUNCTION_TOOLCHAIN))
+			map_intern(&homes, hash_brief_name(list, keyed[i].member, &is_closure), (uint32_t)i);
+	}
+	for (size_t i = 0; homes.count && i < count; i++) {
+		uint32_t home = keyed[i].is_stray ? map_get(&homes, hash_brief_name(list, keyed[i].member, &is_closure)) : NONE;
+		if (home == NONE || is_closure)
+			continue;
+		keyed[i].key = keyed[home].key;
+		keyed[i].line = keyed[home].line;
+	}
+}
+
 void function_list_join(struct function_list *list)
 {
 	uint32_t count = (uint32_t)list->members.count;
@@ -148,6 +190,7 @@ void function_list_join(struct function_list *list)
 	}
 	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
 	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
+	adopt_strays(list, keyed, count);
 	qsort(keyed, count, sizeof *keyed, compare_keyed);
 	part_namesakes(list, keyed, count);
 	for (uint32_t i = 0; i < count; i++) {

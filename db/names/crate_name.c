@@ -35,7 +35,8 @@ bool symbol_is_of_doctest(const char *symbol)
 	SCOPED(text_free) struct text name = { 0 };
 	symbol_add_demangled(&name, symbol);
 	const char *crate = crate_of_function(text_string(&name), NULL).text;
-	return starts_with(crate, "rust_out::") || starts_with(crate, "doctest_bundle_") || starts_with(crate, "doctest_runner_");
+	return starts_with(crate, "rust_out::") || starts_with(crate, "doctest_bundle_") ||
+	       starts_with(crate, "doctest_runner_");
 }
 
 bool crate_starts(struct crate_name crate, const char *text)

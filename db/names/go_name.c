@@ -33,6 +33,12 @@ const char *go_name_leaf(const char *name)
 	return after_last(name, '.');
 }
 
+size_t go_name_package_length(const char *name)
+{
+	const char *last = after_last(name, '/');
+	return (size_t)(last - name) + strcspn(last, ".");
+}
+
 static void add_without(struct text *out, const char *name, const char *left_out)
 {
 	text_reserve(out, 0);

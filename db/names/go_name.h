@@ -10,6 +10,9 @@ bool name_is_go(const char *name);
 // Where its last component starts: "Add".
 const char *go_name_leaf(const char *name);
 
+// The length of its package's path: "example.com/shop".
+size_t go_name_package_length(const char *name);
+
 // Appends it without the directories of its package and without type arguments: "shop.(*Cart).Add".
 void go_name_add_brief(struct text *out, const char *name);
 

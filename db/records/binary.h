@@ -90,8 +90,9 @@ enum function_flag {
 	// bodies.
 	FUNCTION_UNKNOWN_IN_BLIND = 1 << 9,
 	FUNCTION_UNKNOWN_IN_MERGED = 1 << 10,
-	FUNCTION_DEPENDENCY = 1 << 11, // from a package that the project fetches
-	FUNCTION_TEST = 1 << 12,       // a test, or code that is compiled only for tests
+	FUNCTION_DEPENDENCY = 1 << 11,  // from a package that the project fetches
+	FUNCTION_TEST = 1 << 12,        // a test, or code that is compiled only for tests
+	FUNCTION_FROM_SOURCE = 1 << 13, // the binary has no record of it; `symbol` is its name
 	FUNCTION_FOREIGN = FUNCTION_TOOLCHAIN | FUNCTION_DEPENDENCY,
 };
 

@@ -82,6 +82,9 @@ struct definition {
 	uint16_t kind; // enum definition_kind
 	uint16_t flags;
 	struct span mentions;
+	// Of a function of the project's that is surely compiled, in Rust or Go: its name and its
+	// scopes in the file. Else "".
+	uint32_t spelling;
 };
 
 enum mention_flag {

@@ -70,6 +70,7 @@ static const struct reference index_references[] = {
 	STRING(INDEX_INCLUDES, include, name),
 	FIELD(INDEX_INCLUDES, include, source, TO_ROW_OR_NONE, INDEX_SOURCES),
 	FIELD(INDEX_DEFINITIONS, definition, source, TO_ROW, INDEX_SOURCES),
+	STRING(INDEX_DEFINITIONS, definition, spelling),
 	FIELD(INDEX_DEFINITIONS, definition, mentions, TO_SPAN, INDEX_MENTIONS),
 	FIELD(INDEX_COPY_ENTRIES, copy_entry, copy, TO_ROW, INDEX_COPIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, body, TO_ROW, INDEX_BODIES),

@@ -36,7 +36,7 @@ names() {
 	sledmap record -- cargo test --offline
 	equal "$(names functions --status ran)" \
 		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::is_supported, shop::total, till::receipt"
-	contains "$(names never-ran)" shop::refuse
+	equal "$(names never-ran)" "shop::first, shop::refuse, till::main"
 	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
 	contains "$(sledmap coverage 2>&1)" "of dependencies (--dependencies)"
 
@@ -62,7 +62,7 @@ names() {
 	for flags in "" "-s -w"; do
 		go build -ldflags="$flags" -o store .
 		sledmap record -- ./store
-		equal "$(query '[.[] | "\(.line) \(.form)"] | join(", ")' never-ran)" "10 body, 25 inlined-away, 46 body"
+		equal "$(query '[.[] | "\(.line) \(.form)"] | join(", ")' never-ran)" "10 body, 25 inlined-away, 46 body, 53 discarded"
 		equal "$(query '[.[].file | sub(".*/"; "")] | unique | join(" ")' functions)" "cart.go main.go"
 		contains "$(names functions --dependencies)" github.com/google/uuid.New
 		for name in Add Cart.Add '(*Cart).Add' 'shop.(*Cart).Add'; do
@@ -75,7 +75,7 @@ names() {
 @test "go test speaks of the module alone" {
 	enter_module
 	sledmap record -- go test -count=1 ./...
-	equal "$(names never-ran)" "example.com/store/shop.refuse, example.com/store/shop.report"
+	equal "$(names never-ran)" "example.com/store/shop.(*Cart).Clear, example.com/store/shop.refuse, example.com/store/shop.report"
 	lacks "$(names functions)" TestTotal
 	contains "$(names functions --tests)" TestTotal
 }

@@ -215,6 +215,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 		builder_add_pseudo_probes(&builder, sources->debug);
 	builder_classify(&builder);
 	builder_find_owners(&builder);
+	builder_add_unrecorded(&builder);
 	entry->debug_level = builder_find_blind_spots(&builder);
 	workers_run(2, make_functions_beside_packing, &builder);
 	index_tables_pack(tables, INDEX_COPIES);

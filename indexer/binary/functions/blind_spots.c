@@ -62,8 +62,8 @@ static void survey_units(struct survey *survey)
 			survey->foreign_sources = true;
 }
 
-// rustdoc compiles each example without debug info, and unless it is told to, without optimising it.
-// Then even the trivial report() of main's result keeps a body.
+// rustdoc compiles each example without debug info, and unless it is told to, without optimising
+// it. Then even the trivial report() of main's result keeps a body.
 static void survey_doctest(struct survey *survey)
 {
 	bool has_report = false;

@@ -63,6 +63,9 @@ void builder_add_pseudo_probes(struct index_builder *builder, const struct elf_f
 // Sets the functions' flags for where they come from, and BINARY_LTO.
 void builder_classify(struct index_builder *builder);
 
+// Adds the functions that only the source shows. Follows builder_find_owners().
+void builder_add_unrecorded(struct index_builder *builder);
+
 // Sets FUNCTION_DEPENDENCY and FUNCTION_TEST.
 void builder_find_owners(struct index_builder *builder);
 

@@ -1,6 +1,7 @@
 #include "indexer/binary/go/places.h"
 
 #include "db/io/path.h"
+#include "db/names/go_name.h"
 #include "indexer/binary/source/definition_finder.h"
 
 struct place {
@@ -40,10 +41,10 @@ static bool is_closure(const char *name)
 // Wrappers, and what initialises a package's variables. The source's own `init` is "init.0".
 static bool is_generated(const char *name)
 {
-	const char *last_directory = strrchr(name, '/');
-	const char *after_package = strchr(last_directory ? last_directory : name, '.');
-	return glob_matches("*.deferwrap[0-9]*", name) || glob_matches("*.gowrap[0-9]*", name) || ends_with(name, "-fm") ||
-	       (after_package && (!strcmp(after_package, ".init") || starts_with(after_package, ".map.init.")));
+	const char *after_package = name + go_name_package_length(name);
+	return glob_matches("*.deferwrap[0-9]*", name) || glob_matches("*.gowrap[0-9]*", name) ||
+	       ends_with(name, "-fm") || !strcmp(after_package, ".init") ||
+	       starts_with(after_package, ".map.init.");
 }
 
 static void settle(struct definition_finder *finder, struct place place,

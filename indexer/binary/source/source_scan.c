@@ -26,6 +26,7 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	tokens_read(text, size, language, &tokens);
 	find_includes(&tokens, scan);
 	outline_read(&tokens, &scan->outline);
+	spellings_find(&tokens, &scan->arena, &scan->spellings);
 	test_code_mark(&tokens, &scan->outline);
 	statements_read(&tokens, &scan->statements);
 	exclusions_find(text, &scan->exclusions);
@@ -48,10 +49,30 @@ static void store_outline(const struct outline *outline, uint32_t source,
 	VEC_APPEND(&tables->mentions, outline->mentions.items, outline->mentions.count);
 }
 
+// `first` is the row of the file's first definition.
+static void store_spellings(const spelling_list *spellings, size_t first,
+                            struct index_tables *tables)
+{
+	SCOPED(map_free) struct map rows = { 0 };
+	VEC_EACH (spelling, spellings)
+		map_put(&rows, map_key(spelling->line, spelling->name),
+		        (uint32_t)(spelling - spellings->items));
+	for (size_t row = first; spellings->count && row < tables->definitions.count; row++) {
+		struct definition *definition = &tables->definitions.items[row];
+		uint32_t found = map_get(&rows, map_key(definition->first_line, definition->name));
+		if (found != NONE && definition->kind == DEFINITION_FUNCTION)
+			definition->spelling =
+			        string_pool_add(&tables->strings, spellings->items[found].text);
+	}
+}
+
 void source_scan_store(const struct source_scan *scan, uint32_t source, struct index_tables *tables)
 {
 	struct source_facts *row = &tables->sources.items[source];
+	size_t first_definition = tables->definitions.count;
 	store_outline(&scan->outline, source, tables);
+	if (source < tables->files.count && !tables->files.items[source].flags)
+		store_spellings(&scan->spellings, first_definition, tables);
 	row->includes.first = (uint32_t)tables->includes.count;
 	// A system header's own includes cannot name a function of the program.
 	if (!(row->flags & SOURCE_TOOLCHAIN))
@@ -70,6 +91,7 @@ void source_scan_free(struct source_scan *scan)
 	vec_free(&scan->includes);
 	statements_free(&scan->statements);
 	vec_free(&scan->exclusions);
+	vec_free(&scan->spellings);
 	outline_free(&scan->outline);
 	arena_free(&scan->arena);
 }

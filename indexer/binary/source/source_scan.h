@@ -6,6 +6,7 @@
 #include "db/tables/index.h"
 #include "indexer/binary/source/exclusions.h"
 #include "indexer/binary/source/outline/outline.h"
+#include "indexer/binary/source/spellings.h"
 #include "indexer/binary/source/statements.h"
 
 // A zeroed one is empty.
@@ -17,6 +18,7 @@ struct source_scan {
 	struct statements statements;
 	exclusion_list exclusions;
 	struct outline outline;
+	spelling_list spellings;
 	struct arena arena;
 };
 

@@ -12,13 +12,19 @@ struct keyed_member {
 	struct member member;
 	uint32_t line;
 	bool has_body;
-	bool is_stray; // a function of Rust's own code that has no file
+	bool is_stray; // it is known only by its name, or only from the source, and has no say in
+	               // its row's
 };
 
 struct keying {
 	const struct function_list *list;
 	struct keyed_member *keyed;
 };
+
+static const struct function *function_of(const struct function_list *list, struct member member)
+{
+	return index_function(function_list_index(list, member), member.function);
+}
 
 static uint64_t key_of(const struct function_list *list, struct member member, struct text *scratch)
 {
@@ -142,7 +148,8 @@ static void part_namesakes(const struct function_list *list, struct keyed_member
 	}
 }
 
-static uint64_t hash_brief_name(const struct function_list *list, struct member member, bool *is_closure)
+static uint64_t hash_brief_name(const struct function_list *list, struct member member,
+                                bool *is_closure)
 {
 	SCOPED(text_free) struct text name = { 0 };
 	SCOPED(text_free) struct text brief = { 0 };
@@ -161,21 +168,54 @@ static void adopt_strays(const struct function_list *list, struct keyed_member *
 	for (size_t i = 0; i < count; i++) {
 		const struct index *index = function_list_index(list, keyed[i].member);
 		const struct function *function = index_function(index, keyed[i].member.function);
-		keyed[i].is_stray = !function->file && !(function->flags & (FUNCTION_TOOLCHAIN | FUNCTION_TEST)) &&
+		keyed[i].is_stray = !function->file &&
+		                    !(function->flags & (FUNCTION_TOOLCHAIN | FUNCTION_TEST)) &&
 		                    symbol_is_rust(index_string(index, function->symbol));
 		any |= keyed[i].is_stray;
 	}
 	for (size_t i = 0; any && i < count; i++) {
-		const struct function *function = index_function(function_list_index(list, keyed[i].member), keyed[i].member.function);
+		const struct function *function = function_of(list, keyed[i].member);
 		if (function->file && !(function->flags & FUNCTION_TOOLCHAIN))
-			map_intern(&homes, hash_brief_name(list, keyed[i].member, &is_closure), (uint32_t)i);
+			map_intern(&homes, hash_brief_name(list, keyed[i].member, &is_closure),
+			           (uint32_t)i);
 	}
 	for (size_t i = 0; homes.count && i < count; i++) {
-		uint32_t home = keyed[i].is_stray ? map_get(&homes, hash_brief_name(list, keyed[i].member, &is_closure)) : NONE;
+		uint32_t home = keyed[i].is_stray
+		                        ? map_get(&homes, hash_brief_name(list, keyed[i].member,
+		                                                          &is_closure))
+		                        : NONE;
 		if (home == NONE || is_closure)
 			continue;
 		keyed[i].key = keyed[home].key;
 		keyed[i].line = keyed[home].line;
+	}
+}
+
+static uint64_t definition_key(const struct function_list *list, struct member member)
+{
+	SCOPED(text_free) struct text scratch = { 0 };
+	return identity_of_definition(&list->selection->identities,
+	                              function_list_index(list, member), member.function, &scratch);
+}
+
+// What one binary knows only from the source, another may have under its compiler's name.
+static void adopt_unrecorded(const struct function_list *list, struct keyed_member *keyed,
+                             size_t count)
+{
+	SCOPED(vec_free) vec_u32 unrecorded = { 0 };
+	for (uint32_t i = 0; i < count; i++)
+		if (function_of(list, keyed[i].member)->flags & FUNCTION_FROM_SOURCE)
+			VEC_PUSH(&unrecorded, i);
+	SCOPED(map_free) struct map homes = { 0 }; // rows of `keyed`, by definition
+	for (uint32_t i = 0; unrecorded.count && i < count; i++)
+		if (!(function_of(list, keyed[i].member)->flags &
+		      (FUNCTION_FROM_SOURCE | FUNCTION_FOREIGN)))
+			map_intern(&homes, definition_key(list, keyed[i].member), i);
+	VEC_EACH (row, &unrecorded) {
+		keyed[*row].key =
+		        keyed[map_intern(&homes, definition_key(list, keyed[*row].member), *row)]
+		                .key;
+		keyed[*row].is_stray = true;
 	}
 }
 
@@ -191,6 +231,7 @@ void function_list_join(struct function_list *list)
 	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
 	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
 	adopt_strays(list, keyed, count);
+	adopt_unrecorded(list, keyed, count);
 	qsort(keyed, count, sizeof *keyed, compare_keyed);
 	part_namesakes(list, keyed, count);
 	for (uint32_t i = 0; i < count; i++) {

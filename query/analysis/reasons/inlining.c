@@ -1,4 +1,5 @@
 // inlined-away, partly-inlined, split and discarded.
+#include "db/names/go_name.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/reasons/remedies.h"
 
@@ -103,7 +104,9 @@ static void explain_lack_of_code(struct draft *draft)
 		reason_close(draft, "inlined-away");
 		return;
 	}
-	bool by_linker = flags & FUNCTION_CODE_DROPPED;
+	bool by_linker = (flags & FUNCTION_CODE_DROPPED) ||
+	                 ((flags & FUNCTION_FROM_SOURCE) &&
+	                  name_is_go(index_string(draft->index, draft->function->symbol)));
 	say(draft,
 	    by_linker
 	            ? "It has no code, so it has no frame: the linker dropped it, as no call to it was left."

@@ -36,7 +36,7 @@ names() {
 	sledmap record -- cargo test --offline
 	equal "$(names functions --status ran)" \
 		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::is_supported, shop::total, till::receipt"
-	equal "$(names never-ran)" "shop::first, shop::refuse, till::main"
+	equal "$(names never-ran)" "shop::cheapest, shop::refuse, till::main"
 	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
 	contains "$(sledmap coverage 2>&1)" "of dependencies (--dependencies)"
 
@@ -68,6 +68,7 @@ names() {
 		for name in Add Cart.Add '(*Cart).Add' 'shop.(*Cart).Add'; do
 			contains "$(sledmap why "$name")" "shop/cart.go:18"
 		done
+		equal "$(query '[.[].line] | tostring' why report)" "[46]"
 		contains "$(sledmap why refuse)" "inlined into shop.(*Cart).Add"
 	done
 }

@@ -266,7 +266,8 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 	scan->compiled_in = reader->context.files.compiled_in;
 	scan->language = reader->context.language = (uint32_t)GREATER(dwarf_srclang(tree), 0);
 	scan->link_time_optimised = name && !strcmp(name, "<artificial>"); // gcc's
-	if (!name || scan->link_time_optimised)
+	// A unit of Go is named after its package, and has no main file.
+	if (!name || scan->link_time_optimised || unit_is_go(scan))
 		return;
 	SCOPED(text_free) struct text path = { 0 };
 	path_add_normalised(&path, scan->compiled_in, name);

@@ -67,9 +67,8 @@ static void note_sleds(struct index_builder *builder)
 static const struct unit_scan *main_unit(const struct index_builder *builder)
 {
 	VEC_EACH (scan, &builder->units.scans)
-		if (scan->file && !unit_is_go(scan) &&
-		    !(builder->tables->files.items[scan->file].flags &
-		      (FILE_TOOLCHAIN | FILE_DEPENDENCY)))
+		if (scan->file && !(builder->tables->files.items[scan->file].flags &
+		                    (FILE_TOOLCHAIN | FILE_DEPENDENCY)))
 			return scan;
 	return NULL;
 }

@@ -212,6 +212,7 @@ static void add_copy(struct go_reader *reader, const struct inlined_call *call, 
 		                                 (uint32_t)call->ranges.count },
 		                     .file = file_at(reader, call->call_offset),
 		                     .line = line_at(reader, call->call_offset),
+		                     .entry = NONE,
 		                     .depth = (uint16_t)depth };
 	scan->declarations.items[copy.declaration].flags |= DECLARED_WITH_COPIES;
 	VEC_PUSH(&scan->copies, copy);

@@ -100,6 +100,13 @@ bool library_call_may_fold(const char *symbol)
 
 bool library_call_leaves_trace(const char *symbol)
 {
+	// Go's printing is inlined only as far as a call that it always makes.
+	static const char *const printing[] = { "fmt.Print",  "fmt.Fprint", "fmt.Sprint",
+		                                "fmt.Errorf", "log.Print",  "log.Fatal",
+		                                "log.Panic" };
+	for (size_t i = 0; i < COUNT_OF(printing); i++)
+		if (starts_with(symbol, printing[i]))
+			return true;
 	// Rust's formatting writes through a trait object, which is left even under LTO.
 	return strstr(symbol, "4core3fmt") &&
 	       (strstr(symbol, "9write_str") || strstr(symbol, "9write_fmt") ||

@@ -24,24 +24,62 @@ struct why_query {
 	struct answers answers;
 };
 
+// Keeps the project's own functions if there are any, and tells whether there were.
+static bool prefer_own(const struct filter *filter, const struct index *index, vec_u32 *functions)
+{
+	size_t kept = 0;
+	VEC_EACH (function, functions)
+		if (!(filter_hides(filter, index_function(index, *function)->flags) &
+		      FUNCTION_FOREIGN))
+			functions->items[kept++] = *function;
+	if (kept)
+		functions->count = kept;
+	return kept;
+}
+
+// A function that one binary knows only from the source goes with what another has of that
+// definition.
+static void join_unrecorded(struct why_query *query)
+{
+	const struct selection *selection = &query->selection;
+	SCOPED(map_free) struct map leaders = { 0 };
+	SCOPED(text_free) struct text scratch = { 0 };
+	for (int unrecorded = 0; unrecorded < 2; unrecorded++)
+		VEC_EACH (match, &query->matches) {
+			const struct index *index =
+			        selection->subjects.items[match->member.subject].index;
+			uint32_t function = match->member.function;
+			if (unrecorded !=
+			    ((index_function(index, function)->flags & FUNCTION_FROM_SOURCE) != 0))
+				continue;
+			uint32_t leader =
+			        map_intern(&leaders,
+			                   identity_of_definition(&selection->identities, index,
+			                                          function, &scratch),
+			                   match->leader);
+			if (unrecorded)
+				match->leader = leader;
+		}
+}
+
 static struct error *find_matches(struct why_query *query, const char *pattern)
 {
 	const struct selection *selection = &query->selection;
 	SCOPED(vec_free) vec_u32 functions = { 0 };
 	SCOPED(map_free) struct map leaders = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
-	enum match_quality best = MATCH_LOOSE;
+	unsigned best = 0;
 	for (uint32_t i = 0; i < selection->subjects.count; i++) {
 		const struct subject *subject = &selection->subjects.items[i];
-		enum match_quality quality =
-		        functions_matching(subject->index, pattern, &functions);
-		if (!functions.count || quality < best)
+		unsigned rank = 2U * functions_matching(subject->index, pattern, &functions);
+		rank += prefer_own(&query->context->filter, subject->index, &functions);
+		if (!functions.count || rank < best)
 			continue;
-		if (quality > best) {
+		if (rank > best) {
 			query->matches.count = 0;
 			map_free(&leaders);
 		}
-		best = quality;
+		best = rank;
 		TRY(verdicts_open(selection, subject, &query->verdicts[i]));
 		explainer_init(&query->explainers[i], selection, subject, &query->verdicts[i],
 		               &query->context->filter);
@@ -56,6 +94,8 @@ static struct error *find_matches(struct why_query *query, const char *pattern)
 			VEC_PUSH(&query->matches, (struct match){ { i, *function }, leader });
 		}
 	}
+	if (selection->subjects.count > 1)
+		join_unrecorded(query);
 	return NULL;
 }
 

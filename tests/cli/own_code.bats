@@ -62,7 +62,7 @@ names() {
 	for flags in "" "-s -w"; do
 		go build -ldflags="$flags" -o store .
 		sledmap record -- ./store
-		equal "$(query '[.[] | "\(.line) \(.form)"] | join(", ")' never-ran)" "10 body, 25 inlined-away, 46 body, 53 discarded"
+		equal "$(query '[.[] | "\(.line) \(.form)"] | join(", ")' never-ran)" "10 inlined-away, 25 inlined-away, 46 body, 53 discarded"
 		equal "$(query '[.[].file | sub(".*/"; "")] | unique | join(" ")' functions)" "cart.go main.go"
 		contains "$(names functions --dependencies)" github.com/google/uuid.New
 		for name in Add Cart.Add '(*Cart).Add' 'shop.(*Cart).Add'; do

@@ -2,6 +2,7 @@
 
 #include "db/base/limits.h"
 #include "db/base/text.h"
+#include "db/names/symbol_name.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/vanished/library_calls.h"
@@ -212,6 +213,15 @@ bool instance_find_quiet_paths(struct survival *survival, struct instance instan
 	return true;
 }
 
+// These built-in functions always become calls, under names of the runtime's.
+static bool calls_go_runtime(const struct survival *survival, const struct step *step)
+{
+	bool is_builtin =
+	        step->name == name_short_hash("println") || step->name == name_short_hash("panic");
+	return is_builtin && !(step->flags & MENTION_MEMBER) &&
+	       !name_is_kind(survival->map, step->name, DEFINITION_FUNCTION);
+}
+
 // Whether its source makes a call that leaves a trace before it can return.
 static bool source_leaves_trace(struct survival *survival, uint32_t function,
                                 struct instance sample, enum folding folding)
@@ -221,9 +231,12 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function,
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
 	struct children children = instance_children(survival->instances, sample);
+	bool is_go = index_source(survival->index, survival->map->definitions[definition].source)
+	                     ->language == LANGUAGE_GO;
 	for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
 		if (step_is_sure_call(step) && !step->depth &&
-		    step_leaves_trace(survival, children, step, folding))
+		    ((is_go && calls_go_runtime(survival, step)) ||
+		     step_leaves_trace(survival, children, step, folding)))
 			return true;
 		if (step->flags & MENTION_JUMP)
 			return !step->depth && (step->flags & MENTION_THROW);

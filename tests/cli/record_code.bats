@@ -50,6 +50,7 @@ own_code() {
 	own_code gcc
 	watched ./own_code drop-text
 	watched ./own_code move-text
+	watched ./own_code reload-text
 }
 
 @test "a program that patches its code finds it as compiled, and is not complete" {

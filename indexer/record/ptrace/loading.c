@@ -13,12 +13,6 @@ static uint64_t page_start(uint64_t address)
 	return address & ~((uint64_t)getpagesize() - 1);
 }
 
-static bool mapping_meets(const struct mapping *mapping, uint64_t start, uint64_t size)
-{
-	return mapping->start < page_start(start + size + (uint64_t)getpagesize() - 1) &&
-	       start < mapping->end;
-}
-
 static const struct syscall_sites *sites_of(struct tasks *tasks, const struct code_file *file,
                                             const char *access)
 {
@@ -34,16 +28,6 @@ static const struct syscall_sites *sites_of(struct tasks *tasks, const struct co
 		error_free(err);
 	}
 	return *sites;
-}
-
-static void stop_always(const struct task *task)
-{
-	if (task->space->stops_always)
-		return;
-	task->space->stops_always = true;
-	VEC_EACH (other, &task->tasks->all)
-		if ((*other)->space == task->space && *other != task)
-			task_interrupt(*other);
 }
 
 // Where such a mapping of the file puts the segment; 0 unless it holds all of it.
@@ -118,7 +102,7 @@ static void yield_text(struct task *task, struct mapping *mapping, uint64_t star
 	VEC_EACH (hook, &mapping->sites->hooks)
 		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
 	if (had_hooks)
-		stop_always(task);
+		task_stop_always(task);
 	mapping_disarm(task->space, mapping, start, before.end ? before.start : end);
 	if (before.end)
 		mapping_disarm(task->space, mapping, before.end, end);
@@ -139,7 +123,7 @@ static void arm_mapping(struct task *task, struct mapping *mapping)
 	                     ? sled_stores_arm(task, mapping)
 	                     : mapping_arm(space, mapping, mapping->start, mapping->end);
 	if (!armed || !mapping->hooked)
-		stop_always(task);
+		task_stop_always(task);
 	if (mapping->watch && armed)
 		mapping->watch->armed = true;
 	else if (mapping->watch)
@@ -259,7 +243,7 @@ void loading_map_ends(struct task *task, uint64_t address)
 		                &space->session->arena,
 		                "%s loaded it by means of its own, as valgrind and emulators do",
 		                space->execution->name));
-		stop_always(task);
+		task_stop_always(task);
 	}
 }
 
@@ -350,37 +334,5 @@ void loading_protect_ends(struct task *task)
 		bool patched = sled[0] != (x86 ? 0xeb : 0x08);
 		if (patched)
 			note_xray_number(task->space->execution, binary, sled[x86 ? 5 : 19]);
-	}
-}
-
-// Dropped pages come back as the file has them.
-bool loading_advise_starts(const struct task *task)
-{
-	enum { DONTNEED_LOCKED = 24 };
-	const uint64_t *arguments = task->call.arguments;
-	if ((int)arguments[2] != MADV_DONTNEED && (int)arguments[2] != DONTNEED_LOCKED)
-		return false;
-	VEC_EACH (mapping, &task->space->mappings)
-		if (mapping_meets(mapping, arguments[0], arguments[1]))
-			return true;
-	return false;
-}
-
-void loading_advise_ends(struct task *task)
-{
-	struct space *space = task->space;
-	VEC_EACH (mapping, &space->mappings) {
-		if (!mapping_meets(mapping, task->call.arguments[0], task->call.arguments[1]))
-			continue;
-		bool armed = !mapping->rewritten && mapping->file->machine == EM_X86_64 &&
-		             mapping_arm(space, mapping, mapping->start, mapping->end);
-		if (!armed)
-			stop_always(task);
-		// Another thread could have run there in between.
-		if (mapping->watch && (!armed || space->users > 1))
-			session_doubt(
-			        space->session, &mapping->file->binary->doubts, CAVEAT_TEXT_PATCHED,
-			        "%s dropped pages of its code, and some of it may have run unseen",
-			        mapping->file->path);
 	}
 }

@@ -14,5 +14,3 @@ void loading_map_ends(struct task *task, uint64_t address);
 void loading_unmap_starts(struct task *task);
 bool loading_protect_starts(struct task *task);
 void loading_protect_ends(struct task *task);
-bool loading_advise_starts(const struct task *task);
-void loading_advise_ends(struct task *task);

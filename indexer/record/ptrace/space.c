@@ -81,6 +81,12 @@ void space_forget(struct space *space, uint64_t start, uint64_t end)
 	space->mappings.count = kept;
 }
 
+bool mapping_meets(const struct mapping *mapping, uint64_t start, uint64_t size)
+{
+	uint64_t page_mask = (uint64_t)getpagesize() - 1;
+	return mapping->start < ((start + size + page_mask) & ~page_mask) && start < mapping->end;
+}
+
 struct span mapping_probes(const struct mapping *mapping, uint64_t start, uint64_t end)
 {
 	start = GREATER(start, mapping->start);

@@ -15,6 +15,7 @@ struct mapping {
 	const struct syscall_sites *sites;
 	struct binary_watch *watch;   // NULL if it has no probes
 	bool hooked;                  // its system calls have breakpoints
+	bool replaced;                // some of its pages are new, and yet to be armed
 	bool rewritten;               // the program may have written to it
 	struct address_range yielded; // where it has, so that any breakpoint there is its own
 };
@@ -46,6 +47,9 @@ struct mapping *space_mapping_at(const struct space *space, uint64_t address);
 
 // Forgets the mappings that meet [start, end).
 void space_forget(struct space *space, uint64_t start, uint64_t end);
+
+// Whether it has a page in common with those bytes.
+bool mapping_meets(const struct mapping *mapping, uint64_t start, uint64_t size);
 
 // The rows of the mapping's probes that lie in [start, end).
 struct span mapping_probes(const struct mapping *mapping, uint64_t start, uint64_t end);

@@ -13,6 +13,8 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 #endif
 	case SYS_munmap:
 		return SYSCALL_UNMAP;
+	case SYS_mremap:
+		return SYSCALL_REMAP;
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 		return SYSCALL_PROTECT;

@@ -7,6 +7,7 @@ enum syscall_kind {
 	SYSCALL_HARMLESS,
 	SYSCALL_MAP,
 	SYSCALL_UNMAP, // only the loader's matter
+	SYSCALL_REMAP,
 	SYSCALL_PROTECT,
 	SYSCALL_ADVISE,
 	SYSCALL_SET_ACTION,

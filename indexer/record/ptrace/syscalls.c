@@ -2,6 +2,7 @@
 
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/release.h"
+#include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/session/proc.h"
 
@@ -148,8 +149,9 @@ static bool call_starts(struct task *task)
 		return false;
 	case SYSCALL_PROTECT:
 		return loading_protect_starts(task);
+	case SYSCALL_REMAP:
 	case SYSCALL_ADVISE:
-		return loading_advise_starts(task);
+		return false;
 	case SYSCALL_SET_ACTION:
 		return signals_action_starts(task);
 	case SYSCALL_SET_MASK:
@@ -213,10 +215,11 @@ static void take_exit(struct task *task, int64_t result)
 		signals_action_ends(task);
 	else if (task->kind == SYSCALL_PTRACE)
 		release_ptrace_ends(task, result);
-	else if (task->kind == SYSCALL_ADVISE && !task->space->released)
-		loading_advise_ends(task);
 	else if (result >= 0 && !task->space->released)
 		call_succeeds(task, result);
+	if (task->replaces_code && !task->space->released)
+		replaced_code_arm(task);
+	task->replaces_code = false;
 	// A call that is made for it here cannot break a restartable sequence, as it could at a
 	// probe.
 	if (!task->sandboxed || task->kind == SYSCALL_EXEC)
@@ -245,6 +248,7 @@ static void take_entry(struct task *task, const struct syscall_stop *stop)
 		return;
 	if (task->kind == SYSCALL_PTRACE && !release_ptrace_starts(task))
 		return;
+	task->replaces_code = replaced_code_note(task);
 	if (!call_starts(task))
 		task->kind = SYSCALL_HARMLESS;
 	task_resume(task, 0);

@@ -104,13 +104,23 @@ void task_interrupt(const struct task *task)
 	ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
 }
 
+void task_stop_always(const struct task *task)
+{
+	if (task->space->stops_always)
+		return;
+	task->space->stops_always = true;
+	VEC_EACH (other, &task->tasks->all)
+		if ((*other)->space == task->space && *other != task)
+			task_interrupt(*other);
+}
+
 void task_resume(struct task *task, int signal)
 {
 	// Any stop uses up an interrupt.
 	if (task->fate != FATE_WATCHED)
 		task_interrupt(task);
-	bool stops_at_calls = task->hook || task->kind != SYSCALL_HARMLESS || task->handlers ||
-	                      task->waiting_since_ns || task->status_file >= 0 ||
+	bool stops_at_calls = task->hook || task->kind != SYSCALL_HARMLESS || task->replaces_code ||
+	                      task->handlers || task->waiting_since_ns || task->status_file >= 0 ||
 	                      task->space->stops_always;
 	ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->id, NULL, (long)signal);
 }

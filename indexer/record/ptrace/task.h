@@ -49,6 +49,7 @@ struct task {
 	enum syscall_kind kind; // of the call whose end must be seen
 	struct syscall call;
 	uint64_t call_pc;
+	bool replaces_code;
 	struct signal_action new_action;
 	int64_t waiting_since_ns; // in a call that was restarted; else 0
 	int status_file;          // its descriptor of /proc/self/status, or -1
@@ -90,6 +91,9 @@ void task_unshare_action(struct task *task);
 
 void task_interrupt(const struct task *task); // it need not be stopped
 void task_resume(struct task *task, int signal);
+
+// From now on, each thread that shares its memory stops at every system call.
+void task_stop_always(const struct task *task);
 
 // Gives a running thread a moment to stop. The stop is left for the main loop.
 void task_await_stop(const struct task *task);

@@ -14,7 +14,7 @@ bool built_by_rustc(const struct elf_file *file)
 }
 
 // Cargo keeps a lock in each profile's directory, and programs there or one level down.
-static ALLOCATES char *find_profile(const char *binary)
+static char *find_profile(const char *binary)
 {
 	SCOPED(free_string) char *directory = path_absolute(binary);
 	for (int level = 0; level < 2 && strrchr(directory, '/'); level++) {

@@ -189,6 +189,8 @@ static void survey_thunks(const struct index_builder *builder)
 	for (uint32_t row = 0; row < builder->tables->bodies.count; row++)
 		if (is_bare_thunk(builder, &bodies[row]))
 			VEC_PUSH(&thunks, map_key(bodies[row].function, row));
+	if (!thunks.items)
+		return;
 	VEC_SORT(&thunks, compare_u64);
 	VEC_EACH (target, &builder->tables->bodies)
 		for (size_t end = ROWS_UP_TO(&thunks, map_key(target->function, NONE));

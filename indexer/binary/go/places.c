@@ -97,6 +97,7 @@ static void name_copied_closures(struct units *units)
 {
 	SCOPED(map_free) struct map rows = { 0 };
 	SCOPED(vec_free) VEC(struct declaration) originals = { 0 };
+	VEC_RESERVE(&originals, 1);
 	for (int pass = 0; pass < 2; pass++)
 		VEC_EACH (scan, &units->scans)
 			for (size_t i = 0; unit_is_go(scan) && i < scan->declarations.count; i++) {

@@ -14,7 +14,7 @@ enum { CARGO_HASH_DIGITS = sizeof CARGO_HASH - 1 };
 // clang-format off
 static const char *const dependencies[] = {
 	// Cargo, wherever its home is, and the crates of distributions
-	"*/registry/src/*-" CARGO_HASH "/*", "*/git/checkouts/*-" CARGO_HASH "/*", "*/cargo/registry/*",
+	("*/registry/src/*-" CARGO_HASH "/*"), ("*/git/checkouts/*-" CARGO_HASH "/*"), "*/cargo/registry/*",
 	"*/vendor/*.rs",
 	// Go
 	"*/pkg/mod/*", "*@v[0-9]*/*.go", "*@v[0-9]*/*.s", "*/vendor/*.go", "*/vendor/*.*/*.s", "/usr/share/gocode/*",
@@ -57,7 +57,7 @@ static const char *path_of(const struct index_tables *tables, const struct sourc
 }
 
 // What the paths of Go's library start with: GOROOT/src/, or nothing. NULL if it is no Go program.
-static ALLOCATES char *find_go_root(const struct index_tables *tables)
+static char *find_go_root(const struct index_tables *tables)
 {
 	static const char landmark[] = "runtime/proc.go";
 	VEC_EACH (file, &tables->files) {

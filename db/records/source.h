@@ -69,6 +69,7 @@ enum definition_flag {
 	DEFINITION_IMPLICIT = 1 << 0,
 	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
 	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
+	DEFINITION_STRAIGHT = 1 << 4,    // a macro, or the use of one, that spells no test or jump
 	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
 	DEFINITION_CONSTEXPR = 1 << 3,
 };

@@ -159,4 +159,7 @@ void note_undecided(const struct function_list *list)
 	note("%s function%s undecided (%s). `sledmap functions --status %s` lists %s; %s.",
 	     figure_count(undecided).text, undecided == 1 ? " is" : "s are", counts.data,
 	     statuses.data, undecided == 1 ? "it" : "them", way_to_settle(list->selection));
+	if (list->without_source)
+		note("%s of them lack%s only the source as it was compiled; `sledmap index --source-dir DIR` adds it.",
+		     figure_count(list->without_source).text, list->without_source == 1 ? "s" : "");
 }

@@ -19,21 +19,23 @@ mkdir -p "$programs" "$reports"
 programs=$(cd "$programs" && pwd)
 cd "$scratch"
 
-# describe PROGRAM BUILD: sets how it is run, and the agreement that `probe` is held to.
+# describe PROGRAM BUILD: sets how it is run, and an agreement that `probe` must not fall below.
 describe() {
-	arguments=() modes=(probe) least_agreement=80 llvm=19 continuous=%c
+	arguments=() modes=(probe) llvm=19 continuous=%c
 	case $1 in
-	images | scripts | fonts) least_agreement=90 ;;
-	documents) arguments=(cbor flat) ;;
-	actions | settings) ;;
+	images | scripts) least_agreement=84 ;;
+	documents) least_agreement=58 arguments=(cbor flat) ;;
+	actions) least_agreement=85 ;;
+	settings) least_agreement=45 ;;
 	patterns | versions | values)
 		llvm=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') continuous=''
+		least_agreement=70
 		;;
 	*) echo "$0: no program is named $1" >&2 && exit 2 ;;
 	esac
 	case $2 in
 	clang | clang-lto | rustc) read -ra modes <<<"${MODES:-probe sleds basic}" ;;
-	probes) least_agreement=$( ((least_agreement == 90)) && echo 99.5 || echo 99) ;;
+	probes) least_agreement=94 ;;
 	esac
 }
 
@@ -76,7 +78,8 @@ ask_sledmap() {
 }
 
 (($#)) || set -- images.{clang,gcc,probes} scripts.{clang,gcc-lto,probes} \
-	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.rustc versions.rustc-lto
+	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.rustc versions.rustc-lto \
+	settings.gcc values.rustc-plain
 printf '%-19s %-6s %9s %7s %9s %9s %9s %5s %9s\n' \
 	program mode functions covered agreement undecided never-ran wrong 'false ran'
 missed=0

@@ -23,9 +23,12 @@ C++ = $(if $(filter gcc%,$*),g++,$(CLANGXX)) $(FLAGS.$*) -w -Isource
 # Both builds must mangle alike.
 RUST_FLAGS.rustc := -g -O -Z instrument-xray=always -C linker=$(CLANG) -C link-arg=-fxray-instrument
 RUST_FLAGS.rustc-lto := -g -O -C lto -C codegen-units=1
+RUST_FLAGS.rustc-plain := -g -O
 RUST_FLAGS.covered := -C instrument-coverage -Z share-generics=no
 RUST = MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow \
 	-C symbol-mangling-version=v0 $(RUST_FLAGS.$*)
+
+$(wildcard $(ROOT)/fixtures/accuracy/*): ;
 
 # Sources are copied here, since llvm-cov and sledmap both leave out the system's headers.
 $(addprefix source/,$(notdir $(wildcard $(ROOT)/fixtures/accuracy/*))): source/%: $(ROOT)/fixtures/accuracy/%
@@ -46,6 +49,9 @@ scripts.%: source/scripts.c | source/duktape
 documents.%: source/documents.cc | source/nlohmann
 	$(C++) $< -o $@
 
+settings.%: source/settings.cc | source/toml++
+	$(C++) -std=c++17 $< -o $@
+
 ACTIONS := googlemock/test/gmock-actions_test.cc googletest/src/gtest-all.cc \
 	googlemock/src/gmock-all.cc googlemock/src/gmock_main.cc
 INCLUDES := $(addprefix -I$(GOOGLETEST)/,googletest googletest/include googlemock googlemock/include)
@@ -65,4 +71,9 @@ versions.%: | source/semver
 	$(RUST) --cfg 'feature="std"' --crate-type rlib --crate-name semver source/semver/src/lib.rs \
 		-o lib$@.rlib
 	$(RUST) --test --extern semver=lib$@.rlib source/semver/tests/test_version_req.rs -o $@
+	rm lib$@.rlib
+
+values.%: | source/json
+	$(RUST) --crate-type rlib --crate-name json source/json/src/lib.rs -o lib$@.rlib
+	$(RUST) --test --extern json=lib$@.rlib source/json/tests/value.rs -o $@
 	rm lib$@.rlib

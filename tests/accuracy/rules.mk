@@ -1,4 +1,4 @@
-# `make accuracy` compares `record` with llvm-cov; `make accuracy PROGRAMS=images` on one program.
+# `make accuracy` compares `record` with llvm-cov; `make accuracy PROGRAMS=images.gcc` on one program.
 
 .PHONY: accuracy
 accuracy:

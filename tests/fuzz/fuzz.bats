@@ -73,6 +73,10 @@ need_perf() {
 	fuzz plan 3000
 }
 
+@test "mutated source is outlined" {
+	fuzz source 3000
+}
+
 @test "mutated diffs are read or refused" {
 	fuzz diff 3000
 }

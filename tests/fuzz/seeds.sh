@@ -21,6 +21,7 @@ seeds_elf() {
 	library folded "${clang[@]}" -ffunction-sections -Wl,--icf=all
 	library lines "${clang[@]}" -gline-tables-only -gz
 	library split "${clang[@]}" -gsplit-dwarf -fsplit-dwarf-inlining -dumpdir ./
+	library probes "${clang[@]}" -fpseudo-probe-for-profiling
 	library stripped "${clang[@]}" -s
 	library aarch64 "${clang[@]}" --target=aarch64-linux-gnu
 	library arm "${clang[@]}" --target=armv7-linux-gnueabihf
@@ -135,6 +136,14 @@ seeds_image_manifest() {
 	printf '%s\0' '[{"RepoTags":["app:1"],"Layers":["blobs/sha256/a","b/layer.tar"]},{"Layers":[]}]' >seeds/docker
 	printf '%s\0' '' "$index" "$layers" >seeds/layout
 	printf '%s\0' '' "$index" "$platforms" "$layers" >seeds/platforms
+}
+
+# The first byte of an input chooses its language.
+seeds_source() {
+	local file
+	for file in "$FIXTURES"/proof/*.c*; do cat <(printf 0) "$file" >"seeds/${file##*/}"; done
+	for file in "$FIXTURES"/proof/*.rs; do cat <(printf 1) "$file" >"seeds/${file##*/}"; done
+	cat <(printf 2) "$FIXTURES/proof/folded.go" >seeds/go
 }
 
 seeds_diff() {

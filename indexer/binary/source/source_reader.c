@@ -23,6 +23,8 @@ static enum source_language language_of(const char *path)
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		if (ends_with(path, others[i]))
 			return LANGUAGE_UNKNOWN;
+	if (!strchr(path_name(path), '.')) // such as the name of a Go package
+		return LANGUAGE_UNKNOWN;
 	if (ends_with(path, ".rs"))
 		return LANGUAGE_RUST;
 	return ends_with(path, ".go") ? LANGUAGE_GO : LANGUAGE_C;

@@ -177,6 +177,8 @@ static void sift_rows(struct function_list *list, function_test *belongs)
 	size_t kept = 0;
 	for (size_t i = 0; i < list->functions.count; i++) {
 		unsigned status = list->functions.items[i].verdict.status;
+		list->without_source += fates[i] == FATE_LISTED &&
+		                        list->functions.items[i].verdict.doubt == DOUBT_NO_SOURCE;
 		list->totals[status] += fates[i] == FATE_LISTED;
 		if (list->filter->statuses && !(list->filter->statuses >> status & 1))
 			continue;

@@ -33,9 +33,10 @@ struct function_list {
 	struct verdicts *verdicts; // for each subject
 	struct reach_map *reach;   // empty until function_list_find_reach()
 	VEC(struct member) members;
-	VEC(struct listed_function) functions;      // by file and line; unknown files last
-	uint32_t totals[STATUS_COUNT];              // rows that there would be without --status
-	uint32_t hidden[STATUS_COUNT];              // rows that --all would add
+	VEC(struct listed_function) functions; // by file and line; unknown files last
+	uint32_t without_source;       // of `totals`: those that only the source could settle
+	uint32_t totals[STATUS_COUNT]; // rows that there would be without --status
+	uint32_t hidden[STATUS_COUNT]; // rows that --all would add
 	uint32_t hidden_dependencies, hidden_tests; // among those
 	uint32_t ignored;                           // rows that the ignore file took out
 	VEC(struct listed_function) excluded; // by LCOV_EXCL_LINE or its kin, on their first line

@@ -43,34 +43,54 @@ static bool ran_whole(const struct view *view, const struct code_range *ranges, 
 
 // Calls, stores and branches are never made early on a guess.
 static bool ran_firm_instruction(const struct index *index, const struct view *view,
-                                 struct code_range range)
+                                 struct code_range range, bool trusts_tests)
 {
 	for (uint32_t at = range.offset, end; at < range.offset + range.size; at = end) {
 		end = stretch_end(&view->hits, at, range.offset + range.size);
 		struct code_range code = { at, end - at };
 		if (bitmap_has(&view->hits, at) &&
 		    (range_has_call(index, code) || range_has_store(index, code) ||
-		     range_count_branches(index, code)))
+		     (trusts_tests && range_count_branches(index, code))))
 			return true;
 	}
 	return false;
 }
 
-bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy)
+static bool should_have_entry(const struct index *index, uint32_t copy)
+{
+	uint32_t unit = index_body(index, index_copy(index, copy)->body)->unit;
+	return index_copy_entry_count(index) && unit != NONE &&
+	       !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED) &&
+	       starts_with(index_string(index, index_unit(index, unit)->producer), "GNU");
+}
+
+static bool has_tests(const struct index *index, const struct code_range *ranges, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (range_count_branches(index, ranges[i]))
+			return true;
+	return false;
+}
+
+bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
+                     bool is_in_doubt)
 {
 	// A sample says nothing of the code around it.
 	if (view->watch != WATCH_ADDRESSES)
 		return true;
-	// gcc merges equal tails and keeps the place of one, but its entry stays on its own path.
+	// gcc merges equal code and keeps the place of one side, so there it takes the entry too.
 	uint32_t entry = entry_of(index, copy);
-	if (entry != NONE && !bitmap_has(&view->hits, entry))
+	if (entry != NONE ? !bitmap_has(&view->hits, entry) : should_have_entry(index, copy))
 		return false;
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
-	if (ran_whole(view, ranges, span.count))
+	// Where paths join at its entry, its tests may be those of another path.
+	bool trusts_tests = entry == NONE || !is_at_join(index, entry);
+	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
+	    (trusts_tests || !has_tests(index, ranges, span.count)))
 		return true;
 	for (uint32_t i = 0; i < span.count; i++)
-		if (ran_firm_instruction(index, view, ranges[i]))
+		if (ran_firm_instruction(index, view, ranges[i], trusts_tests))
 			return true;
 	return false;
 }

@@ -4,8 +4,10 @@
 
 #include "query/analysis/status/views.h"
 
-// For a copy of which some code ran in `view`.
-bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy);
+// For a copy of which some code ran in `view`. `is_in_doubt`: the same is not proved of the copy
+// that holds it.
+bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
+                     bool is_in_doubt);
 
 // For one that has no code: gcc still marks where it began.
 bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy);

@@ -81,19 +81,19 @@ static struct error *draw_inferences(struct sightings *sightings)
 
 // The marks of a copy whose host ran in `view`.
 static uint8_t copy_marks(const struct index *index, const struct view *view, uint32_t copy,
-                          bool shared)
+                          bool shared, bool is_in_doubt)
 {
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
 	bool probed = span.count != 0;
 	for (uint32_t i = 0; i < span.count; i++) {
 		if (bitmap_has_any(&view->hits, ranges[i].offset, ranges[i].size))
-			return shared                               ? MARK_MAYBE
-			       : hits_prove_copy(index, view, copy) ? view->evidence
-			                                            : MARKS_MOVED;
+			return shared                                            ? MARK_MAYBE
+			       : hits_prove_copy(index, view, copy, is_in_doubt) ? view->evidence
+			                                                         : MARKS_MOVED;
 		probed &= is_probed(view, ranges[i].offset, ranges[i].size);
 	}
-	if (!shared && entry_proves_copy(index, view, copy))
+	if (!shared && !is_in_doubt && entry_proves_copy(index, view, copy))
 		return view->evidence;
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
@@ -106,12 +106,18 @@ static void mark_copies(const struct index *index, const struct view *view, uint
 	const struct inline_copy *copies = index_copy_span(index, span);
 	bool shared = is_shared(index, body);
 	uint32_t silent_depth = NONE; // of the outermost silent copy that holds this one
+	uint32_t moved_depth = NONE;  // and of the outermost whose hits prove nothing
 	for (uint32_t i = 0; i < span.count; i++) {
+		if (copies[i].depth <= moved_depth)
+			moved_depth = NONE;
 		if (copies[i].depth <= silent_depth)
 			silent_depth = NONE;
 		uint8_t mark = (copies[i].flags & COPY_UNPLACED) && silent_depth != NONE
 		                       ? watched_marks(view)
-		                       : copy_marks(index, view, span.first + i, shared);
+		                       : copy_marks(index, view, span.first + i, shared,
+		                                    moved_depth != NONE);
+		if (mark == MARKS_MOVED && moved_depth == NONE)
+			moved_depth = copies[i].depth;
 		if ((mark & MARKS_MOVED) == MARK_WATCHED && silent_depth == NONE)
 			silent_depth = copies[i].depth;
 		marks[i] |= mark;

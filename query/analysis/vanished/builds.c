@@ -78,11 +78,23 @@ void builds_free(struct builds *builds)
 	bitmap_free(&builds->main_files);
 }
 
+// A function with a variant for each processor is always called through its resolver.
+static bool has_variants(const struct index *index, const struct function *function)
+{
+	for (uint32_t i = 0; i < function->bodies.count; i++) {
+		const struct body *body =
+		        index_body(index, *index_function_body(index, function->bodies.first + i));
+		if (strstr(index_string(index, body->symbol), ".default"))
+			return true;
+	}
+	return false;
+}
+
 bool builds_may_inline_unseen(const struct builds *builds, const struct outline_map *map,
                               uint32_t row)
 {
 	const struct function *function = index_function(builds->index, row);
-	if (builds->has_pseudo_probes)
+	if (builds->has_pseudo_probes || has_variants(builds->index, function))
 		return false;
 	// The flag is kept for the program's own functions. gcc's front end folds `constexpr` ones
 	// without setting it.

@@ -188,12 +188,15 @@ static bool calls_pointer(const struct outline_map *map, const struct step *step
 }
 
 // A macro pastes this name to another, so it stands for all that start or end with it.
-static void add_pasted(struct doubts *doubts, const struct step *step, struct vanishing why)
+static void add_pasted(struct doubts *doubts, const struct step *step, bool defines,
+                       struct vanishing why)
 {
 	bool is_prefix = step->flags & MENTION_PREFIX;
 	uint32_t fresh = (uint32_t)doubts->pasted.count;
-	if (map_intern(&doubts->pasted, map_key(is_prefix, step->name), fresh) == fresh)
-		VEC_PUSH(&doubts->fragments, (struct fragment){ step->name, is_prefix, why });
+	if (map_intern(&doubts->pasted, map_key(is_prefix + 2U * defines, step->name), fresh) ==
+	    fresh)
+		VEC_PUSH(&doubts->fragments,
+		         (struct fragment){ step->name, is_prefix, defines, why });
 }
 
 // Each instance of a C++ template has lambdas of its own, whose symbols start with its symbol.
@@ -240,7 +243,7 @@ void doubts_add_step(struct doubts *doubts, uint32_t row, const struct step *ste
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
-		add_pasted(doubts, step, why);
+		add_pasted(doubts, step, caller->flags & DEFINITION_RUNS_ANYWAY, why);
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
 	    !doubts->sees_through_pointers && calls_pointer(doubts->map, step))
 		see_through_pointers(doubts);
@@ -253,6 +256,9 @@ void doubts_add_step(struct doubts *doubts, uint32_t row, const struct step *ste
 	if (!(step->flags & (MENTION_CALL | STEP_IN_MACRO)))
 		why.ground = GROUND_POINTER;
 	add_callees(doubts, caller, step, why);
+	ROWS_EACH(link, &doubts->map->generated, step->name)
+	if (map_get(&doubts->map->generators, link->row) != row)
+		doubts_add_function(doubts, link->row, why);
 }
 
 // A function whose call may have vanished, as one instance of it shows it.
@@ -394,8 +400,9 @@ static void follow_fragments(struct doubts *doubts)
 	SCOPED(text_free) struct text brief = { 0 };
 	for (uint32_t function = 0; function < index_function_count(doubts->index); function++) {
 		uint32_t row = doubts->map->definition_of[function];
-		if (row == NONE || doubts->queued[row] ||
-		    !may_vanish(doubts, function, FOLDING_FREE))
+		bool is_settled = row == NONE ? map_get(&doubts->map->generators, function) == NONE
+		                              : doubts->queued[row];
+		if (is_settled || !may_vanish(doubts, function, FOLDING_FREE))
 			continue;
 		text_truncate(&name, 0);
 		text_truncate(&brief, 0);
@@ -403,9 +410,15 @@ static void follow_fragments(struct doubts *doubts)
 		name_add_brief(&brief, text_string(&name));
 		const char *last = strrchr(text_string(&brief), ':');
 		last = last ? last + 1 : text_string(&brief);
-		VEC_EACH (fragment, &doubts->fragments)
-			if (has_fragment(last, strlen(last), fragment))
+		VEC_EACH (fragment, &doubts->fragments) {
+			if (!has_fragment(last, strlen(last), fragment))
+				continue;
+			// The macro that pastes a function's name to define it does not call it.
+			if (row != NONE)
 				doubts_add_definition(doubts, row, fragment->why);
+			else if (!fragment->defines)
+				doubts_add_function(doubts, function, fragment->why);
+		}
 	}
 	doubts->fragments.count = 0;
 }

@@ -24,6 +24,7 @@ struct doubts {
 	VEC(struct fragment {
 		uint32_t name;
 		bool is_prefix;
+		bool defines; // it is pasted outside any function
 		struct vanishing why;
 	}) fragments; // that wait to be followed
 	VEC(struct doubt_task {

@@ -1,5 +1,7 @@
 #include "query/analysis/vanished/missing_source.h"
 
+#include <dwarf.h>
+
 void missing_source_init(struct missing_source *missing, const struct index *index)
 {
 	uint32_t count = index_unit_count(index);
@@ -107,7 +109,9 @@ void missing_source_cast_doubt(struct missing_source *missing, struct doubts *do
 		uint32_t file = index_unit(index, unit)->file;
 		if (!bitmap_has(&missing->units_that_ran, unit))
 			continue;
-		if (file < index_source_count(index) && (gaps[file] != NONE || doubts->cut))
+		bool is_file = file < index_source_count(index) &&
+		               index_unit(index, unit)->language != DW_LANG_Go;
+		if (is_file && (gaps[file] != NONE || doubts->cut))
 			add_gap(missing, index, unit, doubts->cut ? file : gaps[file]);
 		if (file && missing->of_unit[unit] != NONE)
 			of_file[file] = missing->of_unit[unit];

@@ -3,6 +3,8 @@
 #include "db/base/search.h"
 #include "db/names/symbol_name.h"
 
+#include <ctype.h>
+
 bool function_has_name(const struct outline_map *map, uint32_t function, uint32_t name)
 {
 	ROWS_EACH(link, &map->names, function)
@@ -120,6 +122,34 @@ static uint32_t find_definition(struct outline_map *map, const placed_list *list
 	return best;
 }
 
+// Such a function is called only by its name, unlike a member or an operator.
+static bool is_plain_symbol(const char *symbol)
+{
+	return !starts_with(symbol, "_Z") || symbol[2] == 'L' || isdigit((unsigned char)symbol[2]);
+}
+
+static void find_generated(struct outline_map *map)
+{
+	const struct index *index = map->index;
+	SCOPED(map_free) struct map uses = { 0 }; // of macros, by their place
+	for (uint32_t row = 0; row < index_definition_count(index); row++) {
+		const struct definition *use = &map->definitions[row];
+		if ((use->flags & DEFINITION_RUNS_ANYWAY) &&
+		    index_source(index, use->source)->language == LANGUAGE_C)
+			map_put(&uses, map_key(use->source, use->first_line), row);
+	}
+	for (uint32_t row = 0; uses.count && row < index_function_count(index); row++) {
+		const struct function *function = index_function(index, row);
+		uint32_t use = map_get(&uses, map_key(function->file, function->line));
+		if (use == NONE || map->definition_of[row] != NONE ||
+		    !is_plain_symbol(index_string(index, function->symbol)))
+			continue;
+		map_put(&map->generators, row, use);
+		ROWS_EACH(name, &map->names, row)
+		row_lists_add(&map->generated, name->row, row);
+	}
+}
+
 void outline_map_init(struct outline_map *map, const struct index *index)
 {
 	uint32_t count = index_definition_count(index), functions = index_function_count(index);
@@ -144,6 +174,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 		if (definition != NONE)
 			row_lists_add(&map->functions, definition, function);
 	}
+	find_generated(map);
 }
 
 void outline_map_free(struct outline_map *map)
@@ -152,6 +183,8 @@ void outline_map_free(struct outline_map *map)
 	row_lists_free(&map->members);
 	row_lists_free(&map->functions);
 	row_lists_free(&map->names);
+	row_lists_free(&map->generated);
+	map_free(&map->generators);
 	map_free(&map->rivals);
 	free(map->definition_of);
 }

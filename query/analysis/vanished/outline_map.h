@@ -10,6 +10,9 @@ struct outline_map {
 	struct row_lists named, members;      // definitions, by their name and by their scope
 	struct row_lists functions;           // by their definition
 	struct row_lists names;               // by function: the hashes that it is found by
+	// Free functions that a macro wrote: by name, and the use of that macro for each.
+	struct row_lists generated;
+	struct map generators;
 	// For each function, or NONE: the source was not read, or a macro or the compiler wrote it.
 	uint32_t *definition_of;
 	// Of a definition that shares its lines with another closure, so that either could be the

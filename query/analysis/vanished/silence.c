@@ -24,30 +24,6 @@ static bool is_indirect(const struct index *index, const struct child *child)
 	return child->call != NONE && (index_call(index, child->call)->flags & CALL_INDIRECT);
 }
 
-static bool has_variants(const struct index *index, const struct function *function)
-{
-	for (uint32_t i = 0; i < function->bodies.count; i++) {
-		const struct body *body =
-		        index_body(index, *index_function_body(index, function->bodies.first + i));
-		if (strstr(index_string(index, body->symbol), ".default"))
-			return true;
-	}
-	return false;
-}
-
-// The call of a function that has a variant for each processor goes to a stub without a name.
-static bool is_dispatch(const struct outline_map *map, const struct child *child,
-                        const struct step *step)
-{
-	if (child->call == NONE || child->function != NONE || child->import)
-		return false;
-	ROWS_EACH(definition, &map->named, step->name)
-	ROWS_EACH(function, &map->functions, definition->row)
-	if (has_variants(map->index, index_function(map->index, function->row)))
-		return true;
-	return false;
-}
-
 static bool child_is_witness(struct silence *silence, const struct child *child)
 {
 	return child->copy != NONE ? copy_is_unentered(silence, child->copy)
@@ -79,8 +55,7 @@ static uint8_t judge_step(struct silence *silence, struct instance instance,
 	children = children_near(children, step);
 	for (const struct child *child = children.items; child < children.items + children.count;
 	     child++) {
-		bool matches = child_matches(silence->survival->map, child, step) ||
-		               is_dispatch(silence->survival->map, child, step);
+		bool matches = child_matches(silence->survival->map, child, step);
 		// A virtual call, or what is left of one that gcc inlined on a guess.
 		if (!matches && !(is_indirect(index, child) &&
 		                  (step->flags & (MENTION_MEMBER | MENTION_POINTER))))
@@ -158,12 +133,15 @@ static bool holds_first_statement(struct survival *survival, uint32_t copy)
 	         definition = survival->map->definition_of[row];
 	const struct function *function = index_function(index, row);
 	uint32_t last = definition == NONE ? 0 : last_certain_line(index, function);
+	if (function_is_straight(survival, row))
+		last = function->line;
 	if (!last || last < function->line)
 		return false;
 	// A macro can hide a test.
-	struct steps steps = steps_expand(survival->steps, definition);
+	struct steps steps = definition == NONE ? (struct steps){ 0 }
+	                                        : steps_expand(survival->steps, definition);
 	for (const struct step *step = steps.items;
-	     step < steps.items + steps.count && step->line <= last; step++)
+	     steps.count && step < steps.items + steps.count && step->line <= last; step++)
 		if ((step->flags & (STEP_IN_MACRO | MENTION_MACRO)) &&
 		    (step->depth || (step->flags & MENTION_JUMP)))
 			last = step->macro_line - 1;

@@ -13,7 +13,7 @@ struct expander {
 	struct step_cache *cache;
 	uint16_t kept; // the fewest blocks that were open since the last step
 	size_t work;
-	bool cut;
+	bool has_tests, cut;
 };
 
 static void add_step(struct expander *expander, struct step step)
@@ -27,7 +27,8 @@ static void add_step(struct expander *expander, struct step step)
 static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention)
 {
 	return (mention->flags & ~(unsigned)MENTION_TYPE) ||
-	       row_lists_has(&map->named, mention->name);
+	       row_lists_has(&map->named, mention->name) ||
+	       row_lists_has(&map->generated, mention->name);
 }
 
 static void expand_definition(struct expander *expander, uint32_t row, struct expansion place);
@@ -98,6 +99,7 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		return;
 	}
 	cache->expanding[row] = true;
+	expander->has_tests |= !(cache->map->definitions[row].flags & DEFINITION_STRAIGHT);
 	const struct mention *mentions = index_mention_span(cache->map->index, span);
 	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
 	for (uint32_t i = 0; i < span.count; i++) {
@@ -137,7 +139,8 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	if (count)
 		memcpy(items, cache->scratch.items, count * sizeof *items);
 	count_repeats(items, count);
-	return *steps = (struct steps){ items, (uint32_t)count, expander.cut };
+	return *steps = (struct steps){ items, (uint32_t)count,
+		                        !expander.has_tests && !expander.cut, expander.cut };
 }
 
 void step_cache_init(struct step_cache *cache, const struct outline_map *map)

@@ -28,6 +28,7 @@ static inline bool step_is_sure_call(const struct step *step)
 struct steps {
 	const struct step *items;
 	uint32_t count;
+	bool is_straight; // it and all its macros are DEFINITION_STRAIGHT
 	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
 };
 

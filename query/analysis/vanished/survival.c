@@ -194,6 +194,13 @@ static bool block_makes_call(void *context, const struct block *block)
 static bool block_does_work(void *context, const struct block *block)
 {
 	const struct index *index = ((struct survival *)context)->index;
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, block->offset);
+	     row < index_call_count(index) &&
+	     index_call(index, row)->offset - block->offset < block->size;
+	     row++)
+		if ((index_call(index, row)->flags & (CALL_INDIRECT | CALL_CONDITIONAL)) ==
+		    CALL_INDIRECT)
+			return true;
 	return range_has_store(index, (struct code_range){ block->offset, block->size }) ||
 	       block_makes_call(context, block);
 }
@@ -244,6 +251,22 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function,
 	return false;
 }
 
+bool function_is_straight(struct survival *survival, uint32_t function)
+{
+	uint32_t use = map_get(&survival->map->generators, function);
+	return use != NONE && steps_expand(survival->steps, use).is_straight;
+}
+
+static bool any_call_leaves_trace(struct survival *survival, struct instance sample)
+{
+	struct children children = instance_children(survival->instances, sample);
+	for (uint32_t i = 0; i < children.count; i++)
+		if (children.items[i].call != NONE &&
+		    call_leaves_trace(survival, children.items[i].call))
+			return true;
+	return false;
+}
+
 static bool find_trace(struct survival *survival, uint32_t function, enum folding folding)
 {
 	const struct index *index = survival->index;
@@ -252,6 +275,8 @@ static bool find_trace(struct survival *survival, uint32_t function, enum foldin
 	struct instance sample = instance_sample(index, function);
 	if (sample.host == NONE)
 		return false;
+	if (function_is_straight(survival, function) && any_call_leaves_trace(survival, sample))
+		return true;
 	SCOPED(quiet_paths_free) struct quiet_paths paths = { 0 };
 	return (instance_find_quiet_paths(survival, sample, folding, &paths) &&
 	        !paths.code.count) ||

@@ -48,3 +48,6 @@ bool function_stores(struct survival *survival, uint32_t function);
 
 // Whether a call is made exactly where its source is reached. One that only computes may be moved.
 bool call_stays(struct survival *survival, uint32_t call);
+
+// Whether a macro wrote it that spells no test, so that every call runs all of it.
+bool function_is_straight(struct survival *survival, uint32_t function);

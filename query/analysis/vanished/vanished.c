@@ -240,7 +240,8 @@ static void add_unnamed(struct search *search)
 		        ((search->map.definitions[definition].flags & DEFINITION_GENERATED) &&
 		         !function_has_name(&search->map, row,
 		                            search->map.definitions[definition].name));
-		if (is_generated && function->file && !source_is_missing(index, function->file))
+		if (is_generated && map_get(&search->map.generators, row) == NONE &&
+		    function->file && !source_is_missing(index, function->file))
 			doubts_add_function(&search->doubts, row,
 			                    (struct vanishing){ GROUND_UNNAMED, function->file,
 			                                        function->line });

@@ -105,7 +105,9 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 	const struct token *list = outliner->list;
 	enum keyword before = list[at - 1].keyword;
 	read_arguments(outliner, at, before == KEY_UNEVALUATED || before == KEY_ATTRIBUTE);
-	if (calls_pointer(list, at))
+	bool follows_parameters =
+	        outliner->macro_parameters && list[outliner->macro_parameters].partner == at - 1;
+	if (!follows_parameters && calls_pointer(list, at))
 		mentions_add(outliner, (struct mention){ .line = list[at].line,
 		                                         .flags = MENTION_CALL | MENTION_POINTER });
 	return list[at].partner + 1;

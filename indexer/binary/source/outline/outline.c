@@ -7,10 +7,23 @@ uint32_t find_token(const struct outliner *outliner, uint32_t at, uint32_t end, 
 	return LESSER(at, end);
 }
 
+static bool is_straight(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
+		if ((token->keyword >= KEY_IF && token->keyword <= KEY_AWAIT &&
+		     token->keyword != KEY_RETURN) ||
+		    token->kind == '?' || token->kind == TOKEN_AND || token->kind == TOKEN_OR)
+			return false;
+	return true;
+}
+
 void definition_add(struct outliner *outliner, struct definition definition, uint32_t begin,
                     uint32_t end, uint32_t first_mention)
 {
 	struct outline *outline = outliner->outline;
+	if ((definition.kind == DEFINITION_MACRO || (definition.flags & DEFINITION_RUNS_ANYWAY)) &&
+	    outliner->language == LANGUAGE_C && is_straight(outliner, begin, end))
+		definition.flags |= DEFINITION_STRAIGHT;
 	definition.first_line = outliner->list[begin].line;
 	definition.last_line = outliner->list[GREATER(end, begin + 1) - 1].line;
 	definition.mentions =

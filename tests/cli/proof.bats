@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# never-ran and ran by proof: calls that leave no instruction, and the source that shows them.
+
+load ../helpers
+
+# The statuses of the functions that a glob names, each once.
+statuses() {
+	query 'map(.status) | unique | join(" ")' functions --name "$@"
+}
+
+# build COMPILER FLAG...: from a copy of the source, which a test may then move or edit.
+build() {
+	mkdir -p project/src
+	cp "$FIXTURES"/proof/{folded.c,macros.h} project/src
+	(cd project && "$@" -g src/folded.c -o ../app)
+}
+
+@test "C: no folded call is never-ran, and what no live code names is" {
+	local compiler
+	for compiler in "gcc -O2" "gcc -O2 -flto" "$CLANG -O2" "$CLANG -O3 -flto=thin -fuse-ld=lld"; do
+		rm -rf .sledmap
+		# shellcheck disable=SC2086
+		build $compiler
+		sledmap record -- ./app
+		[[ $(statuses 'ran_*') =~ ^(maybe-ran )?ran$ ]]
+		[[ $compiler == *lto* ]] || equal "$(statuses 'idle_*')" never-ran
+	done
+}
+
+@test "an unoptimised build leaves no doubt, even without its source" {
+	local compiler
+	for compiler in gcc "$CLANG"; do
+		rm -rf .sledmap
+		build "$compiler" -O0
+		rm -r project
+		sledmap record -- ./app
+		equal "$(statuses 'ran_*') $(statuses 'idle_*')" "ran never-ran"
+	done
+}
+
+@test "why names the call that may have been folded" {
+	build "$CLANG" -O2
+	sledmap record -- ./app
+	local line
+	line=$(grep -n 'ran_logging_nothing(settings' project/src/folded.c | cut -d: -f1)
+	contains "$(sledmap why ran_logging_nothing)" "The call at folded.c:$line may have run"
+	contains "$(sledmap why ran_logging_nothing)" -fpseudo-probe-for-profiling
+}
+
+@test "pseudo-probes show the calls that left no instruction" {
+	build "$CLANG" -O2 -fpseudo-probe-for-profiling
+	sledmap record -- ./app
+	equal "$(statuses 'ran_*' --exclude ran_for_no_result) $(statuses 'idle_*')" "ran never-ran"
+	lacks "$(statuses ran_for_no_result)" never-ran
+	# No debug info is left of this one.
+	equal "$(statuses apply)" ran
+}
+
+@test "without source a function that could be folded is not-seen, until source is added" {
+	local compiler
+	for compiler in "gcc -flto -fvisibility=default -rdynamic" "$CLANG"; do
+		rm -rf .sledmap moved
+		# shellcheck disable=SC2086
+		build $compiler -O2
+		mv project moved
+		contains "$(sledmap record -- ./app 2>&1)$(sledmap never-ran 2>&1)" --source-dir
+		equal "$(query '.[] | "\(.status) \(.doubt)"' functions --name idle_and_unnamed)" "not-seen no-source"
+		lacks "$(statuses 'ran_*')" never-ran
+		rm app
+		contains "$(sledmap index --source-dir moved app 2>&1)" "added 2 source files"
+		equal "$(statuses idle_and_unnamed)" never-ran
+		lacks "$(statuses 'ran_*')" never-ran
+		sledmap check
+	done
+}
+
+@test "--path-map finds source, and so does the debug info's own copy" {
+	build "$CLANG" -O2
+	mv project moved
+	sledmap record --path-map "$PWD/project=moved" -- ./app
+	equal "$(statuses idle_and_unnamed)" never-ran
+	rm -r .sledmap
+	cat "$FIXTURES"/proof/macros.h <(grep -v macros.h "$FIXTURES/proof/folded.c") >whole.c
+	"$CLANG" -O2 -g -gdwarf-5 -gembed-source whole.c -o app
+	rm whole.c
+	sledmap record -- ./app
+	equal "$(statuses idle_and_unnamed)" never-ran
+}
+
+@test "edited source proves nothing, and nor does source that lacks a header" {
+	local compiler
+	for compiler in gcc "$CLANG"; do
+		rm -rf .sledmap
+		build "$compiler" -O2
+		sed -i 's/ran_as_a_wrapper(NULL);//' project/src/folded.c
+		touch -d '+1 hour' project/src/folded.c
+		contains "$(sledmap index app 2>&1)" "edited since the build"
+		sledmap record -- ./app
+		lacks "$(statuses 'ran_*')" never-ran
+	done
+	rm -r .sledmap
+	build "$CLANG" -O2
+	rm project/src/macros.h
+	sledmap record -- ./app
+	equal "$(statuses ran_through_a_macro)" not-seen
+}
+
+@test "source with CRLF and a byte order mark gives the same verdicts" {
+	build "$CLANG" -O2
+	sledmap record -- ./app
+	local clean
+	clean=$(query 'map("\(.name) \(.status)") | sort' functions)
+	rm -r .sledmap
+	sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' project/src/*
+	(cd project && "$CLANG" -O2 -g src/folded.c -o ../app)
+	sledmap record -- ./app
+	equal "$(query 'map("\(.name) \(.status)") | sort' functions)" "$clean"
+}
+
+@test "--source-dir must be a directory" {
+	refuses 2 "--source-dir nowhere: no such directory" index --source-dir nowhere "$(command -v true)"
+}
+
+@test "C++: constructors, destructors, operators and virtual calls are called without a name" {
+	local compiler
+	for compiler in g++ "$CLANGXX"; do
+		rm -rf .sledmap
+		compile app "$compiler" -O2 -g proof/folded.cc
+		sledmap record -- ./app
+		[[ $(statuses '*RanPoint*') =~ ^maybe-ran( ran)?$ && $(statuses ran_virtually) =~ ^(maybe-)?ran$ ]]
+		equal "$(statuses '*IdleCounter*')" never-ran
+	done
+}
+
+@test "Rust: a merged twin is not ran, and a vectorised closure is not never-ran" {
+	need_rust
+	compile app rustc -O -g proof/folded.rs
+	sledmap record -- ./app
+	[[ $(statuses idle_twin) =~ ^(maybe-ran|never-ran|)$ ]]
+	lacks "$(statuses 'ran_twin') $(statuses 'folded::ran_total::*')" never-ran
+	equal "$(statuses idle_report)" never-ran
+}
+
+@test "Go: a folded call is not never-ran" {
+	need go golang-go
+	cp "$FIXTURES/proof/folded.go" .
+	GOCACHE=$FIXTURE_CACHE/go go build -o app folded.go
+	sledmap record -- ./app
+	[[ $(statuses main.ranLoggingNothing) =~ ^(maybe-)?ran$ ]]
+	equal "$(statuses main.idleReport)" never-ran
+}
+
+@test "a real program agrees with llvm-cov, and gets no wrong verdict" {
+	need /usr/include/stb/stb_image.h libstb-dev
+	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
+	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") WORKLOADS=$FIXTURE_CACHE REPORTS=$PWD MODES=probe \
+		"$ROOT/tests/accuracy/accuracy.sh" images.clang
+}

@@ -40,7 +40,7 @@ make_packages() {
 prepare_world() {
 	mkdir -p src dist/bin symbols logs fixtures
 	cp "$FIXTURES"/manual/* src
-	cp -r "$FIXTURES/demo" "$FIXTURES/lines" fixtures
+	cp -r "$FIXTURES"/{demo,lines,manual} fixtures
 	ln -s "$ROOT/docs" docs
 	build_app build/app
 	build_app old/app -fno-inline
@@ -147,17 +147,24 @@ run_examples() {
 	WORLD=$PWD/world run_examples true < <(examples_of "${PAGES[@]}" && help_examples)
 }
 
-@test "the README shows the output that its example gives" {
-	local example said shown
-	example=$(sed -n "/^${FENCE}console$/,/^$FENCE$/p" "$ROOT/README.md" | sed "1d; /^$FENCE$/,\$d")
-	cp -a "$WORLD/fixtures" .
-	said=$(bash -e -c "$(sed -n 's/^\$ //p' <<<"$example")" 2>&1)
-	shown=$(grep -v '^\$ ' <<<"$example")
-	# Run ids, sizes and the wrapping of lines differ from one machine to the next.
-	steady() {
-		sed -E 's/[0-9a-f]{12}/ID/; s/[0-9]+ (B|hits)/N \1/' | tr -s ' \n' ' '
-	}
-	equal "$(steady <<<"$said")" "$(steady <<<"$shown")"
+# Run ids, sizes, addresses and the wrapping of lines differ from one machine to the next, and on
+# some the XRay runtime complains.
+steady() {
+	sed -E '/^==/d; s/[0-9a-f]{12}/ID/; s/0x[0-9a-f]+/ADDRESS/; s/[0-9]+ (B|hits)/N \1/' | tr -s ' \n' ' '
+}
+
+@test "the README and the guides show the output that their examples give" {
+	local example said count=0
+	while IFS= read -r -d '' example; do
+		mkdir "example$((++count))"
+		cp -a "$WORLD/fixtures" "example$count"
+		said=$(cd "example$count" && bash -e -c "$(sed -n 's/^\$ //p' <<<"$example")" 2>&1 </dev/null)
+		equal "$(steady <<<"$said")" "$(grep -v '^\$ ' <<<"$example" | steady)"
+	done < <(awk '
+		/^```/ { if (shown) printf "%c", 0; shown = $0 == "```console"; next }
+		shown
+	' "$ROOT/README.md" "$ROOT"/docs/*.md)
+	((count >= 4))
 }
 
 @test "commands.md lists every command with each of its options" {

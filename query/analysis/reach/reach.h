@@ -1,5 +1,5 @@
 // How each function of the selected binaries can be reached, if at all. It needs no run, though
-// code that ran counts as a place to start from. docs/deleting-code.md is the specification.
+// code that ran counts as a place to start from. docs/reference/reach.md is the specification.
 #pragma once
 
 #include "query/analysis/reach/reference_graph.h"

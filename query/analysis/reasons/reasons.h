@@ -1,5 +1,5 @@
 // Why a function is, or is not, in a trace: plain sentences, each with a code and its evidence.
-// docs/missing-frames.md lists the codes.
+// docs/reference/frames.md lists the codes.
 #pragma once
 
 #include "query/analysis/reach/reach.h"

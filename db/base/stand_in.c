@@ -32,9 +32,11 @@ bool signal_stops(int number)
 void close_inherited_descriptors(void)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-	dup2(nothing, STDIN_FILENO);
-	dup2(nothing, STDOUT_FILENO);
-	close(nothing);
+	if (nothing >= 0) {
+		dup2(nothing, STDIN_FILENO);
+		dup2(nothing, STDOUT_FILENO);
+		close(nothing);
+	}
 	DIR *all = opendir("/proc/self/fd");
 	if (!all)
 		return;

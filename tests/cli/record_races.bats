@@ -35,6 +35,7 @@ setup() {
 
 @test "closed streams stay closed, and no message reaches the store" {
 	sledmap index races
+	# shellcheck disable=SC2016 # for the command's shell
 	sledmap record sh -c '! test -e /proc/$$/fd/1 && ./races return &&
 		test "$(readlink /proc/$PPID/fd/2)" = /dev/null' <&- >&- 2>&-
 	equal "$(statuses reached)" ran

@@ -261,7 +261,7 @@ void release_if_crowded(struct task *task)
 	enum { RESERVE = 24 };
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-	    (rlim_t)(task->space->memory + RESERVE) >= limit.rlim_cur)
+	    (rlim_t)task->space->memory + RESERVE >= limit.rlim_cur)
 		release_process(task, CAVEAT_PROCESS_ESCAPED,
 		                "ran unwatched, as `ulimit -Hn` is too low for so many processes");
 }

@@ -21,7 +21,10 @@ enum statement_flag {
 	STATEMENT_ECHO = 1 << 6,
 	STATEMENT_PUNCTUATION = 1 << 7, // its code is that of other statements: it makes no line
 	STATEMENT_COMPOUND = 1 << 8,    // it has &&, || or ?:, so several jumps may lead on from it
-	STATEMENT_RESUMES = 1 << 9,     // the rest of a statement, after a function nested in it
+	// It ends what earlier lines began, so that it ran does not make its line run: the rest of
+	// a
+	// statement after a lambda, or a brace in Rust.
+	STATEMENT_TRAILS = 1 << 9,
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

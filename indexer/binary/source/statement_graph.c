@@ -102,6 +102,8 @@ void statement_close_block(struct statement_graph *graph, uint32_t token, uint32
 	if (!is_reached || graph->function.last_jump >= first ||
 	    graph->tokens->language == LANGUAGE_RUST)
 		statement_flag(graph, STATEMENT_PUNCTUATION);
+	if (graph->tokens->language == LANGUAGE_RUST)
+		statement_flag(graph, STATEMENT_TRAILS);
 }
 
 void breakable_enter(struct statement_graph *graph, struct breakable *breakable)

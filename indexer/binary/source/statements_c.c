@@ -76,7 +76,7 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 			at = token->partner;
 			if (at + 1 < end)
 				statement_begin(graph, at + 1,
-				                STATEMENT_MAY_STOP | STATEMENT_RESUMES);
+				                STATEMENT_MAY_STOP | STATEMENT_TRAILS);
 			continue;
 		}
 		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));

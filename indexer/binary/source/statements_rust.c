@@ -317,7 +317,7 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 			jumps_add(graph, &skips, jumps_copy_open(graph));
 		if (is_lazy || parser->flow_split)
 			begin_row(parser, at,
-			          !is_lazy && &list[at] != first ? STATEMENT_RESUMES : 0);
+			          !is_lazy && &list[at] != first ? STATEMENT_TRAILS : 0);
 		uint32_t after = is_lazy ? at : read_operand(parser, at, end);
 		at = GREATER(after, at + 1);
 		if (context == IN_STATEMENT && at < end && ends_at_brace(first, &list[at]))

@@ -69,6 +69,13 @@ static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size, uint
 	for (uint32_t at = GREATER(start, cutter->start); at < end;) {
 		struct piece piece = take_piece(cutter, at, end);
 		piece.flags |= at == start ? PIECE_STARTS_BLOCK | flags : flags & PIECE_IN_JOIN;
+		if (piece.flags & PIECE_CALLS) {
+			const struct call *last = index_call(cutter->index, cutter->call - 1);
+			piece.flags |=
+			        last->offset + last->length == end && !(last->flags & CALL_TAIL)
+			                ? PIECE_ENDS_IN_CALL
+			                : 0;
+		}
 		VEC_PUSH(&cutter->pieces->list, piece);
 		at += piece.size;
 	}

@@ -7,7 +7,8 @@
 enum piece_flag {
 	PIECE_STARTS_BLOCK = 1 << 0,
 	PIECE_CALLS = 1 << 1,
-	PIECE_IN_JOIN = 1 << 2, // several blocks lead to its block
+	PIECE_ENDS_IN_CALL = 1 << 4, // its call ends its block, as one does that never returns
+	PIECE_IN_JOIN = 1 << 2,      // several blocks lead to its block
 	PIECE_FOLLOWS_TEST =
 	        1 << 3, // it starts the body, or a block that only a fall through leads to
 };

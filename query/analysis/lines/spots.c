@@ -9,7 +9,7 @@ enum { MOST_MARKERS_BACK = 8 };
 // A body's own code, or one copy inlined in it.
 struct instance {
 	uint32_t function;
-	uint32_t parent, call_site; // an instance and a spot, or NONE
+	uint32_t parent, call_site; // the nearest call that leads to it and is in scope; or NONE
 	struct verdict verdict;
 	uint32_t holder; // a number of its own, if it ran; else 0
 	// In the basic block that starts at `block`: its first statement that branches, and the
@@ -198,13 +198,17 @@ static enum hit hit_in(const struct piece *piece)
 
 static void add_piece(struct walk *walk, const struct piece *piece)
 {
+	struct level level = level_of(walk, piece);
+	if (!level.spot && level.instance->parent == NONE)
+		return;
+	const struct instance *innermost = level.instance;
 	struct verdict verdict =
 	        judge_code(walk, (struct code_range){ piece->offset, piece->size });
 	bool has_effect = (piece->flags & PIECE_CALLS) || verdict.evidence == MARK_INFERRED;
-	struct level level = level_of(walk, piece);
 	// If it was hoisted out of a call, it proves nothing of what is inside that call either.
 	const struct instance *hoisted = NULL;
-	for (struct level at = level; at.instance && !has_effect; at = level_above(walk, at))
+	for (struct level at = level; at.instance && !has_effect && verdict.status == STATUS_RAN;
+	     at = level_above(walk, at))
 		hoisted = may_be_hoisted(at) ? at.instance : hoisted;
 	for (; level.instance; level = level_above(walk, level)) {
 		if (level.spot) {
@@ -212,7 +216,13 @@ static void add_piece(struct walk *walk, const struct piece *piece)
 			add_verdict(level.spot, verdict, is_proof ? hit_in(piece) : HIT_MOVABLE,
 			            &level.spot->code_hit);
 			add_holder(walk, level.spot, level.instance);
-			level.spot->facts |= piece->flags & PIECE_CALLS ? SPOT_CALLS : 0;
+			// A call that vanished did not reach the abort or the panic of what it
+			// inlines.
+			bool is_passed = level.instance == innermost ||
+			                 !(piece->flags & PIECE_ENDS_IN_CALL) ||
+			                 level.spot->unseen.status == STATUS_NEVER_RAN;
+			level.spot->facts |=
+			        (piece->flags & PIECE_CALLS) && is_passed ? SPOT_CALLS : 0;
 			level.instance->later_line =
 			        LESSER(level.instance->later_line, level.spot->line);
 		}
@@ -236,7 +246,8 @@ static void add_block(struct walk *walk, const struct piece *block, const struct
 		struct spot *spot = level_of(walk, piece).spot;
 		if (spot && !(spot->facts & SPOT_LEADS) && leads_its_line(piece))
 			spot->facts |= SPOT_LEADS;
-		note_branches(walk, block, piece);
+		if (walk->instances.items[0].verdict.status == STATUS_RAN)
+			note_branches(walk, block, piece);
 	}
 	for (const struct piece *piece = end; piece-- > block;)
 		add_piece(walk, piece);
@@ -329,6 +340,10 @@ static void list_instances(struct walk *walk)
 		                        ? NONE
 		                        : add_code(walk, walk->instances.items[parent].function,
 		                                   site->file, site->line, site->column);
+		if (spot == NONE) {
+			spot = walk->instances.items[parent].call_site;
+			parent = walk->instances.items[parent].parent;
+		}
 		VEC_PUSH(&walk->parents, i + 1);
 		VEC_PUSH(&walk->instances,
 		         (struct instance){ copies[i].function, parent, spot,

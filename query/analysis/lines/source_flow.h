@@ -1,0 +1,93 @@
+// The statements of one function as a graph, with what is known of each. For statement_flow.c and
+// flow_rules.c.
+#pragma once
+
+#include "query/analysis/lines/spots.h"
+
+enum row_fact {
+	ROW_UNWATCHED = 1 << 0,
+	ROW_CALLED_UNSEEN = 1 << 1, // the head of a function that may have run without a trace
+	ROW_QUIET = 1 << 2,         // it has code, all of which was watched, and none of which ran
+	ROW_SILENT = 1 << 3,        // quiet, with code in every instance of its function that ran
+	ROW_BARRIER = 1 << 4,       // quiet, with a call: control cannot have passed it
+	ROW_RAN = 1 << 5,
+	ROW_ESCAPES = 1 << 6,  // a path without a barrier leads from it to an exit, or to what ran
+	ROW_REACHED = 1 << 7,  // a path without a barrier leads to it from what ran
+	ROW_FINISHES = 1 << 8, // a path without silent code leads from it to an exit
+	ROW_STARTS = 1 << 9,   // a path without silent code leads to it from an entry
+	ROW_LEADS_OUT = 1 << 10, // a path leads from it to an exit, past nothing that ran
+	ROW_DOUBTED = 1 << 11,   // it may have run, even if it is silent
+	ROW_DISPUTED = 1 << 12,  // its evidence and a neighbour's cannot both be right
+	ROW_LIVE = 1 << 13,   // it ran or is doubted, or such a row leads to it without silent code
+	ROW_WORKS = 1 << 14,  // it calls or loops
+	ROW_FOLDED = 1 << 15, // a call that was folded to nothing may have come to it
+};
+
+// What the spots of a row add up to.
+struct row_evidence {
+	uint8_t facts; // enum spot_fact
+	uint8_t code_hit, marker_hit;
+	bool from_gcc, may_be_folded;
+	uint32_t holders, instances;
+};
+
+enum flow_direction { FORWARD, BACKWARD };
+
+// The graph of one outermost function. Its rows are numbered from its first.
+struct source_flow {
+	const struct statement *rows;
+	uint32_t count;
+	bool is_optimised; // some of its code is; else each instruction is where the source has it
+	VEC(struct row_evidence) evidence;
+	vec_u32 facts;
+	vec_u32 first_edge[2], edges[2]; // by direction; a row's end where the next row's begin
+	vec_u32 pending;
+};
+
+// Starts on another function, of which nothing is known. It borrows `rows`.
+void source_flow_open(struct source_flow *flow, const struct statement *rows, uint32_t count,
+                      const int32_t *successors, uint32_t edge_count);
+void source_flow_free(struct source_flow *flow);
+
+// Gives `fact` to `start`, and to each row that it leads to without meeting one of `stops`.
+void source_flow_spread(struct source_flow *flow, uint32_t start, enum flow_direction direction,
+                        uint32_t fact, uint32_t stops);
+
+#define EACH_NEIGHBOUR(next, flow, direction, row)                                                 \
+	for (const uint32_t *next =                                                                \
+	             (flow)->edges[direction].items + (flow)->first_edge[direction].items[row];    \
+	     next <                                                                                \
+	     (flow)->edges[direction].items + (flow)->first_edge[direction].items[(row) + 1];      \
+	     next++)
+
+static inline bool row_has(const struct source_flow *flow, uint32_t row, uint32_t facts)
+{
+	return flow->facts.items[row] & facts;
+}
+
+// The row at a stored distance; itself if the store is damaged.
+static inline uint32_t row_from(const struct source_flow *flow, uint32_t row, int32_t distance)
+{
+	return row + (uint32_t)distance < flow->count ? row + (uint32_t)distance : row;
+}
+
+static inline bool row_is(const struct source_flow *flow, uint32_t row, unsigned flags)
+{
+	return flow->rows[row].flags & flags;
+}
+
+static inline uint32_t dominator_of(const struct source_flow *flow, uint32_t row)
+{
+	return row_from(flow, row, flow->rows[row].dominator);
+}
+
+static inline bool row_exits(const struct source_flow *flow, uint32_t row)
+{
+	return flow->rows[row].flags & STATEMENT_EXITS;
+}
+
+static inline uint32_t row_degree(const struct source_flow *flow, enum flow_direction direction,
+                                  uint32_t row)
+{
+	return flow->first_edge[direction].items[row + 1] - flow->first_edge[direction].items[row];
+}

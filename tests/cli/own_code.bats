@@ -51,9 +51,9 @@ names() {
 
 @test "a release without debug info is told the setting that adds it" {
 	enter_workspace
-	sledmap record -- cargo test --offline --release -p shop --lib
+	contains "$(sledmap record -- cargo test --offline --release -p shop --lib 2>&1)" CARGO_PROFILE_RELEASE_DEBUG=true
 	contains "$(sledmap never-ran 2>&1)" "build with CARGO_PROFILE_RELEASE_DEBUG=true"
-	lacks "$(query '.[].name' functions)" semver::
+	equal "$(query '[.[].name | select(contains("shop::") | not)] | tostring' functions)" "[]"
 	contains "$(query '.[].name' functions --dependencies)" semver::
 }
 

@@ -52,6 +52,7 @@ static const char *const objects[] = {
 	"crtstuff.c", "crt[1in].o", "[Sgr]crt1.o", "crtbegin*", "crtend*", "elf-init.*",
 	"xray_*.o", "sanitizer_*.o", "sancov_*.o", "[almt]san_*.o", "ubsan_*.o", "InstrProfiling*",
 	"libgcc*", "unwind-dw2*", "cpuinfo.o", "lse-init.o", "cp-demangle.o", "eh_*.o",
+	"compiler_builtins.*",
 };
 
 // Rust's standard library, and the crates that it is built from

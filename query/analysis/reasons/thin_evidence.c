@@ -192,14 +192,12 @@ void explain_thin_debug_info(struct draft *draft)
 	    level == DEBUG_LINES     ? "The debug info has only line tables"
 	    : level >= DEBUG_PARTIAL ? "Debug info is missing for code that may have inlined it"
 	                             : "The binary has no debug info");
-	static const char *const describe[COMPILER_COUNT] = {
-		[COMPILER_CLANG] = "Build all of it with -g, or index again with --debug-dir.",
-		[COMPILER_GCC] = "Build all of it with -g, or index again with --debug-dir.",
-		[COMPILER_RUSTC] =
-		        "Set `debug = true` in Cargo's profile, or index again with --debug-dir.",
-		[COMPILER_GO] = "Link without -s and -w.",
-	};
-	say_for_compiler(draft, describe);
+	if (level != DEBUG_FULL)
+		say(draft, " To add it, %s.", index_debug_remedy(draft->index));
+	else if (compiler_of(draft) == COMPILER_GCC &&
+	         !(draft->function->flags & FUNCTION_TOOLCHAIN))
+		say(draft,
+		    " gcc leaves it out of the functions that it merges, unless you build with -fno-ipa-icf.");
 	fact_add_text(draft, draft->evidence, "debug_info", debug_level_name(level));
 	reason_close(draft, "no-debug-info");
 }

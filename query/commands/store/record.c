@@ -2,6 +2,7 @@
 #include "db/base/note.h"
 #include "db/base/stand_in.h"
 #include "db/io/path.h"
+#include "db/tables/index_search.h"
 #include "query/cli/command.h"
 #include "query/output/text/units.h"
 
@@ -97,6 +98,33 @@ static void report_run(const struct run_entry *run)
 	       run_is_complete(run) ? "complete" : "not complete");
 }
 
+// Names the first program that has none. Failing to look is no reason to fail a recording.
+static void report_missing_debug_info(struct store *store, const run_list *runs)
+{
+	SCOPED(map_free) struct map met = { 0 };
+	VEC_EACH (run, runs)
+		VEC_EACH (object, &run->objects) {
+			uint32_t fresh = (uint32_t)met.count;
+			if (!object->bound || object->system ||
+			    map_intern(&met, hash_bytes(&object->sha256, sizeof object->sha256),
+			               fresh) != fresh)
+				continue;
+			SCOPED(binary_entry_free) struct binary_entry entry = { 0 };
+			SCOPED(index_close) struct index *index = NULL;
+			bool found = false;
+			error_free(store_get_binary(store, &object->sha256, &entry, &found));
+			if (!found || entry.debug_level > DEBUG_SYMBOLS ||
+			    (entry.flags & BINARY_SYMBOLS_ONLY) ||
+			    path_is_system(binary_path(&entry)))
+				continue;
+			error_free(index_open(store, &object->sha256, &index));
+			if (index)
+				note("%s has no debug info, so its lines and inlined functions are unknown. To add it, %s.",
+				     binary_name(&entry), index_debug_remedy(index));
+			return;
+		}
+}
+
 static void report(const struct record_result *result, const char *keep)
 {
 	const run_list *runs = &result->runs;
@@ -133,6 +161,7 @@ static struct error *run_record(struct context *context)
 	SCOPED(record_result_free) struct record_result result = { 0 };
 	struct error *err = record_command(context->store, &wanted, &result);
 	report(&result, wanted.keep);
+	report_missing_debug_info(context->store, &result.runs);
 	context->exit_status = result.failure_status;
 	TRY(err);
 	if (WIFSIGNALED(result.wait_status))

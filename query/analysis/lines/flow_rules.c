@@ -12,6 +12,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 		return;
 	struct row_evidence *evidence = &flow->evidence.items[row];
 	evidence->facts |= spot->facts;
+	evidence->has_twin |= spot->has_twin;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
 	        (spot->facts & SPOT_CALLS) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
@@ -219,7 +220,7 @@ static void find_doubts(struct source_flow *flow)
 
 bool row_may_have_run(const struct source_flow *flow, uint32_t row)
 {
-	return row_has(flow, row, ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED) ||
+	return row_has(flow, row, ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED) ||
 	       (row_has(flow, row, ROW_LIVE) && row_has(flow, row, ROW_ESCAPES));
 }
 
@@ -278,4 +279,7 @@ void flow_conclude(struct source_flow *flow)
 	find_doubts(flow);
 	follow_sequels(flow);
 	doubt_early_returns(flow);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (row_is(flow, row, STATEMENT_ENTRY) && flow->evidence.items[row].has_twin)
+			source_flow_spread(flow, row, FORWARD, ROW_TWINNED, 0);
 }

@@ -21,13 +21,14 @@ enum row_fact {
 	ROW_LIVE = 1 << 13,   // it ran or is doubted, or such a row leads to it without silent code
 	ROW_WORKS = 1 << 14,  // it calls or loops
 	ROW_FOLDED = 1 << 15, // a call that was folded to nothing may have come to it
+	ROW_TWINNED = 1 << 16, // it may have run under the lines of a merged function
 };
 
 // What the spots of a row add up to.
 struct row_evidence {
 	uint8_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
-	bool from_gcc, may_be_folded;
+	bool from_gcc, has_twin, may_be_folded;
 	uint32_t holders, instances;
 };
 

@@ -76,6 +76,7 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	const struct vanishing *vanished = walk->scope->verdicts->vanished;
 	spot->may_be_folded |=
 	        verdict.status == STATUS_RAN && vanished && vanished[row].ground == GROUND_CALL;
+	spot->has_twin |= verdict.doubt == DOUBT_FOLDED;
 	if (verdict.doubt == DOUBT_VANISHED)
 		spot->unseen = verdict_join(spot->unseen, verdict);
 	else if (verdict.status == STATUS_NOT_SEEN)

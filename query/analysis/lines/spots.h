@@ -29,6 +29,8 @@ struct spot {
 	uint32_t statement;  // a row of its file's graph, or NONE
 	uint16_t column;
 	uint8_t facts;
+	bool has_twin;      // its function may have run as one that it was merged with, under other
+	                    // lines
 	bool may_be_folded; // its function ran, and another call of it may have left no code
 	bool is_optimised;  // some of its code may be
 	uint8_t code_hit, marker_hit; // enum hit

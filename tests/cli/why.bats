@@ -262,3 +262,12 @@ reason() {
 	lacks "$said" noinline
 	lacks "$said" ' -f'
 }
+
+@test "the prose gives a sentence once, however many binaries share it" {
+	compile one gcc -O2 -g reach/app.c reach/library.c
+	compile two gcc -O2 -g -no-pie reach/app.c reach/library.c
+	sledmap index one two
+	run -0 sledmap why report_title one two
+	equal "$(grep -c 'it was inlined into' <<<"$output")" 1
+	contains "$output" "In 2 binaries: It has no body"
+}

@@ -108,19 +108,50 @@ static int compare_matches(const void *left, const void *right)
 	                         map_key(other->member.subject, other->member.function));
 }
 
-static struct error *add_reasons(struct why_query *query, struct member member, bool name_binary,
+// Prose gives a sentence once: drops the reasons from `first` on that an earlier binary gave too.
+// `repeats` counts the binaries for each that is kept.
+static void drop_repeats(struct reasons *reasons, size_t first, vec_u32 *repeats)
+{
+	for (size_t i = first; i < reasons->list.count; i++) {
+		size_t same = 0;
+		while (same < first &&
+		       strcmp(reasons->list.items[same].text, reasons->list.items[i].text) != 0)
+			same++;
+		if (same < first) {
+			repeats->items[same]++;
+			continue;
+		}
+		reasons->list.items[repeats->count] = reasons->list.items[i];
+		VEC_PUSH(repeats, 1);
+	}
+	reasons->list.count = repeats->count;
+}
+
+static struct error *add_reasons(struct why_query *query, const struct match *matches, size_t count,
                                  struct reasons *reasons)
 {
-	const struct explainer *explainer = &query->explainers[member.subject];
-	size_t first = reasons->list.count;
-	TRY(reasons_explain(explainer, member.function, true, reasons));
-	for (size_t i = first; name_binary && i < reasons->list.count; i++) {
-		const struct binary_entry *entry = explainer->subject->entry;
+	SCOPED(vec_free) vec_u32 repeats = { 0 };
+	SCOPED(vec_free) VEC(const struct binary_entry *) binaries = { 0 }; // for each reason
+	for (size_t i = 0; i < count; i++) {
+		const struct explainer *explainer = &query->explainers[matches[i].member.subject];
+		size_t first = reasons->list.count;
+		TRY(reasons_explain(explainer, matches[i].member.function, true, reasons));
+		if (!query->answers.rows)
+			drop_repeats(reasons, first, &repeats);
+		while (binaries.count < reasons->list.count)
+			VEC_PUSH(&binaries, explainer->subject->entry);
+	}
+	for (size_t i = 0; count > 1 && i < binaries.count; i++) {
 		struct reason *reason = &reasons->list.items[i];
 		char hash[SHA256_HEX_SIZE];
-		hex_encode(entry->sha256.bytes, SHA256_SIZE, hash);
-		reason->text = arena_format(&reasons->arena, "In %s (%.8s): %s", binary_name(entry),
-		                            hash, reason->text);
+		hex_encode(binaries.items[i]->sha256.bytes, SHA256_SIZE, hash);
+		if (i < repeats.count && repeats.items[i] > 1)
+			reason->text = arena_format(&reasons->arena, "In %u binaries: %s",
+			                            repeats.items[i], reason->text);
+		else
+			reason->text =
+			        arena_format(&reasons->arena, "In %s (%.8s): %s",
+			                     binary_name(binaries.items[i]), hash, reason->text);
 	}
 	return NULL;
 }
@@ -200,8 +231,7 @@ static struct error *answer_function(struct why_query *query, const struct match
 	if (count == 1 && query->selection.subjects.count > 1)
 		answer.binary =
 		        binary_name(query->explainers[matches->member.subject].subject->entry);
-	for (size_t i = 0; i < count; i++)
-		TRY(add_reasons(query, matches[i].member, count > 1, &reasons));
+	TRY(add_reasons(query, matches, count, &reasons));
 	answers_print(&query->answers, &answer);
 	return NULL;
 }

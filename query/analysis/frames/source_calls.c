@@ -111,7 +111,8 @@ uint32_t source_calls_find(struct source_calls *calls, struct call_end caller,
 		for (uint32_t i = 0; i < steps.count; i++) {
 			const struct step *step = &steps.items[i];
 			if (step->name != name ||
-			    !(constructs || step->flags & (MENTION_CALL | STEP_IN_MACRO)) ||
+			    !(constructs || step->flags & MENTION_CALL ||
+			      step->flags & STEP_IN_MACRO) ||
 			    names_another_member(map, step, callee) ||
 			    is_spoken_for(map, children, step))
 				continue;

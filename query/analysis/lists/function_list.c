@@ -97,8 +97,10 @@ struct listed_function function_list_row_of(const struct function_list *list, st
 
 const struct reach_map *function_list_find_reach(const struct function_list *list)
 {
-	if (!list->reach->arrivals)
+	if (!list->reach->arrivals) {
 		reach_map_build(list->selection, list->verdicts, list->reach);
+		reach_map_prove(list->reach);
+	}
 	return list->reach;
 }
 

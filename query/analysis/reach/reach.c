@@ -122,7 +122,15 @@ void reach_map_build(const struct selection *selection, struct verdicts *verdict
 	start_at_roots(&search);
 	for (enum reach reach = 0; reach < REACH_UNREACHABLE; reach++)
 		spread(&search, reach);
-	for (uint32_t subject = 0; subject < selection->subjects.count; subject++)
+}
+
+void reach_map_prove(struct reach_map *map)
+{
+	if (map->proved)
+		return;
+	map->proved = true;
+	struct search search = { map };
+	for (uint32_t subject = 0; subject < map->graph.parts.count; subject++)
 		if (map->graph.parts.items[subject].readable)
 			start_at_unseen_uses(&search, subject);
 	spread(&search, REACH_UNPROVED);
@@ -133,6 +141,7 @@ void reach_map_free(struct reach_map *map)
 	reference_graph_close(&map->graph);
 	free(map->arrivals);
 	map->arrivals = NULL;
+	map->proved = false;
 }
 
 enum reach reach_of(const struct reach_map *map, uint32_t subject, uint32_t function,
@@ -146,7 +155,8 @@ enum reach reach_of(const struct reach_map *map, uint32_t subject, uint32_t func
 	const struct arrival *arrival =
 	        &map->arrivals[graph_number(&map->graph, NODE_FUNCTION, subject, function)];
 	if (arrival->reach == REACH_UNREACHABLE)
-		return verdict.status == STATUS_MAYBE_RAN ? REACH_UNPROVED : REACH_UNREACHABLE;
+		return verdict.status == STATUS_MAYBE_RAN || !map->proved ? REACH_UNPROVED
+		                                                          : REACH_UNREACHABLE;
 	// What leads to shared code may be meant for any of the functions that share it.
 	if (arrival->reach <= REACH_POINTER && arrival->from != NONE &&
 	    arrival->kind == REFERENCE_CODE_OF &&

@@ -40,11 +40,16 @@ struct arrival {
 struct reach_map {
 	struct reference_graph graph;
 	struct arrival *arrivals; // for each node
+	bool proved;
 };
 
 // `verdicts` has one for each subject.
 void reach_map_build(const struct selection *selection, struct verdicts *verdicts,
                      struct reach_map *map);
+
+// Until this is called, what nothing leads to is only REACH_UNPROVED. It searches the source, which
+// costs more than building the map.
+void reach_map_prove(struct reach_map *map);
 void reach_map_free(struct reach_map *map);
 
 // `verdict` is the function's own.

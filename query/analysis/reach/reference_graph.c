@@ -152,7 +152,7 @@ static void add(reference_list *references, uint32_t to, enum reference_kind kin
                 uint32_t doubt)
 {
 	if (to != NONE)
-		VEC_PUSH(references, (struct reference){ to, place, kind,
+		VEC_PUSH(references, (struct reference){ to, place, (uint8_t)kind,
 		                                         (uint8_t)LESSER(doubt, XREF_UNSEEN) });
 }
 

@@ -62,8 +62,8 @@ static inline uint32_t graph_number(const struct reference_graph *graph, enum no
 	return graph->parts.items[subject].first_node[kind] + row;
 }
 
-// Replaces `references` with those of `node`. A host has those of its cold parts and folded bodies.
-void graph_references(const struct reference_graph *graph, uint32_t node,
+// Replaces `references` with those of a node. A host has those of its cold parts and folded bodies.
+void graph_references(const struct reference_graph *graph, uint32_t number,
                       reference_list *references);
 
 enum root_kind {

@@ -52,7 +52,7 @@ static void print_prose(struct answers *answers, const struct answer *answer)
 	text_add_char(&out, '\n');
 	// The reason not-called already says what leads to the function.
 	struct reason reach = answer->reach_reason;
-	reach.minor = reach.code && answer->reach == REACH_CALLED &&
+	reach.minor = answer->verdict && answer->reach == REACH_CALLED &&
 	              answer->verdict->status == STATUS_MAYBE_RAN;
 	VEC_EACH (reason, &answer->reasons->list)
 		reach.minor |= !reason->minor && !strcmp(reason->code, "not-called");

@@ -186,9 +186,13 @@ static struct error *add_reach(struct why_query *query, const struct match *matc
 	answer->reach = REACH_COUNT;
 	for (size_t i = 0; i < count; i++) {
 		struct member member = matches[i].member;
+		struct verdict verdict =
+		        verdict_of(&query->verdicts[member.subject], member.function);
+		if (reach_of(&query->reach, member.subject, member.function, verdict) ==
+		    REACH_UNPROVED)
+			reach_map_prove(&query->reach);
 		enum reach reach =
-		        reach_of(&query->reach, member.subject, member.function,
-		                 verdict_of(&query->verdicts[member.subject], member.function));
+		        reach_of(&query->reach, member.subject, member.function, verdict);
 		best = reach < answer->reach ? member : best;
 		answer->reach = LESSER(answer->reach, reach);
 	}

@@ -58,7 +58,8 @@ struct error *record_command(struct store *store, const struct record_options *o
 {
 	SCOPED(session_close)
 	struct session session = { store, options, options->command.items[0] };
-	SCOPED(launch_free) struct launch launch = { 0 };
+	SCOPED(launch_free) struct launch launch;
+	launch_init(&launch);
 	TRY(program_find(&session.arena, session.program, &launch.path, &result->failure_status));
 	VEC_APPEND(&launch.arguments, options->command.items, options->command.count);
 	TRY(check_mode(options->mode, launch.path));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct error *cannot_run(const char *name, int cause, int *status)
@@ -46,6 +47,17 @@ struct error *program_find(struct arena *arena, const char *name, const char **p
 			cause = EACCES;
 	}
 	return cannot_run(name, cause, status);
+}
+
+// glibc takes this signal for itself with the first thread, and sigaction() refuses it. A command
+// may have inherited it as ignored.
+enum { THREAD_SIGNAL = 33, SIGNAL_SET_SIZE = 8 };
+
+void launch_init(struct launch *launch)
+{
+	*launch = (struct launch){ 0 };
+	syscall(SYS_rt_sigaction, THREAD_SIGNAL, NULL, launch->thread_signal_action,
+	        SIGNAL_SET_SIZE);
 }
 
 void launch_free(struct launch *launch)
@@ -97,6 +109,8 @@ struct error *launch_fork(struct launch *launch, const struct inherited_signals 
 	char go;
 	if (read(childs_end, &go, 1) != 1)
 		_exit(EXIT_CANNOT_RUN);
+	syscall(SYS_rt_sigaction, THREAD_SIGNAL, launch->thread_signal_action, NULL,
+	        SIGNAL_SET_SIZE);
 	sigaction(SIGCHLD, &signals->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &signals->mask, NULL);
 	// The "p" variant gives a script without "#!" to the shell.

@@ -11,11 +11,14 @@ MUST_USE struct error *program_find(struct arena *arena, const char *name, const
 struct launch {
 	const char *path;
 	vec_string arguments;
-	vec_string variables; // "NAME=value", set on top of this process's environment
+	vec_string variables;             // "NAME=value", set on top of this process's environment
+	uint64_t thread_signal_action[4]; // as the kernel has it
 	pid_t child;
 	int channel; // to the child, until it calls exec
 };
 
+// Call it before any thread is started.
+void launch_init(struct launch *launch);
 void launch_free(struct launch *launch);
 
 // Adds `addition` to the variable's present value, with `separator` between them.

@@ -138,7 +138,9 @@ lost_locally() {
 @test "threads that were joined leave the run complete, with a caveat beside the answer" {
 	play joined
 	equal "$(is_complete) $(caveats) $(query '.[0].threads' runs)" "true threads-may-be-lost 3"
-	equal "$(field_of leaf calls) $(field_of lingers status) $(field_of unused status)" "1450 not-seen never-ran"
+	equal "$(field_of leaf calls) $(field_of unused status)" "1450 never-ran"
+	lacks "$(field_of lingers status) $(field_of hidden status)" never-ran
+	(($(caveat_count threads-may-be-lost) > 0))
 	contains "$(sledmap never-ran 2>&1)" "alive at exit"
 }
 

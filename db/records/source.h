@@ -70,6 +70,7 @@ enum definition_flag {
 	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
 	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
 	DEFINITION_STRAIGHT = 1 << 4,    // a macro, or the use of one, that spells no test or jump
+	DEFINITION_NOINLINE = 1 << 5,    // a function whose head says so, or a macro that spells it
 	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
 	DEFINITION_CONSTEXPR = 1 << 3,
 };

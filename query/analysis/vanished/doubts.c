@@ -15,13 +15,25 @@ void doubts_mark(struct doubts *doubts, uint32_t function, struct vanishing why)
 		*known = why;
 }
 
+static bool is_noinline(struct doubts *doubts, uint32_t function)
+{
+	uint32_t row = doubts->map->definition_of[function];
+	if (row == NONE)
+		row = map_get(&doubts->map->generators, function);
+	return row != NONE && !index_function(doubts->index, function)->copies.count &&
+	       steps_expand(doubts->survival->steps, row).is_noinline;
+}
+
 static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding folding)
 {
 	if (!function_has_effects(doubts->survival, function) &&
 	    !function_stores(doubts->survival, function))
 		return true;
-	return builds_may_inline_unseen(doubts->builds, doubts->map, function) &&
-	       !function_leaves_trace(doubts->survival, function, folding);
+	if (!builds_may_inline_unseen(doubts->builds, doubts->map, function))
+		return false;
+	// A clone for constant arguments may still come to nothing but an early exit.
+	return !function_leaves_trace(doubts->survival, function,
+	                              is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding);
 }
 
 // Whether the compiler left a call of it, or has never been seen to inline it.

@@ -13,7 +13,7 @@ struct expander {
 	struct step_cache *cache;
 	uint16_t kept; // the fewest blocks that were open since the last step
 	size_t work;
-	bool has_tests, cut;
+	bool has_tests, is_noinline, cut;
 };
 
 static void add_step(struct expander *expander, struct step step)
@@ -99,6 +99,7 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		return;
 	}
 	cache->expanding[row] = true;
+	expander->is_noinline |= (cache->map->definitions[row].flags & DEFINITION_NOINLINE) != 0;
 	expander->has_tests |= !(cache->map->definitions[row].flags & DEFINITION_STRAIGHT);
 	const struct mention *mentions = index_mention_span(cache->map->index, span);
 	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
@@ -139,8 +140,9 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	if (count)
 		memcpy(items, cache->scratch.items, count * sizeof *items);
 	count_repeats(items, count);
-	return *steps = (struct steps){ items, (uint32_t)count,
-		                        !expander.has_tests && !expander.cut, expander.cut };
+	return *steps =
+	               (struct steps){ items, (uint32_t)count, !expander.has_tests && !expander.cut,
+		                       expander.is_noinline, expander.cut };
 }
 
 void step_cache_init(struct step_cache *cache, const struct outline_map *map)

@@ -29,6 +29,7 @@ struct steps {
 	const struct step *items;
 	uint32_t count;
 	bool is_straight; // it and all its macros are DEFINITION_STRAIGHT
+	bool is_noinline; // it or one of its macros is DEFINITION_NOINLINE
 	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
 };
 

@@ -17,6 +17,15 @@ static bool is_straight(const struct outliner *outliner, uint32_t at, uint32_t e
 	return true;
 }
 
+static bool spells_noinline(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct tokens *tokens = outliner->tokens;
+	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
+		if (token_is(tokens, token, "noinline") || token_is(tokens, token, "__noinline__"))
+			return true;
+	return false;
+}
+
 void definition_add(struct outliner *outliner, struct definition definition, uint32_t begin,
                     uint32_t end, uint32_t first_mention)
 {
@@ -24,6 +33,8 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	if ((definition.kind == DEFINITION_MACRO || (definition.flags & DEFINITION_RUNS_ANYWAY)) &&
 	    outliner->language == LANGUAGE_C && is_straight(outliner, begin, end))
 		definition.flags |= DEFINITION_STRAIGHT;
+	if (definition.kind == DEFINITION_MACRO && spells_noinline(outliner, begin, end))
+		definition.flags |= DEFINITION_NOINLINE;
 	definition.first_line = outliner->list[begin].line;
 	definition.last_line = outliner->list[GREATER(end, begin + 1) - 1].line;
 	definition.mentions =
@@ -61,6 +72,8 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	for (size_t row = first; row < outliner->outline->mentions.count && !has_captures; row++)
 		if (!outliner->outline->mentions.items[row].depth)
 			outliner->outline->mentions.items[row].flags |= MENTION_TYPE;
+	if (spells_noinline(outliner, begin, body))
+		definition.flags |= DEFINITION_NOINLINE;
 	read_statements(outliner, body, end);
 	definition_add(outliner, definition, begin, end, first);
 }

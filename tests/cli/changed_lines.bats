@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Pull requests: --changed, and the formats that coverage services read.
+# shellcheck disable=SC2016 # the backticks are Markdown's
 
 load ../helpers
 load ../reports
@@ -10,7 +11,7 @@ commit() {
 
 build_and_test() {
 	"$CLANG" -O2 -g src/*.c -o till
-	sledmap record -- ./till "${@:-50}" &>said || { cat said >&2 && false; }
+	sledmap record -- ./till 50 &>said || { cat said >&2 && false; }
 }
 
 # The branch adds lines 11 to 14 of price.c, a discount that only `till 50 member` takes.
@@ -115,7 +116,7 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 }
 
 totals() {
-	query '.[0] | "\(.lines_ran) \(.lines)"' coverage "$@" 2>/dev/null
+	query '.[0] | "\(.lines_ran) \(.lines)"' coverage 2>/dev/null
 }
 
 @test "genhtml gives our totals of lines and functions, and lcov2 adds where functions end" {

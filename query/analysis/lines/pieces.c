@@ -81,24 +81,25 @@ static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size, uint
 	}
 }
 
-void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t row)
+void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 {
-	const struct body *body = index_body(index, row);
-	uint32_t start = (uint32_t)(body->address - index_facts(index)->code_base);
+	const struct body *own = index_body(index, body);
+	uint32_t start = (uint32_t)(own->address - index_facts(index)->code_base);
 	pieces->list.count = 0;
-	if (start + body->size <= start)
+	if (start + own->size <= start)
 		return;
 	struct cutter cutter = {
 		.index = index,
 		.pieces = pieces,
 		.start = start,
-		.end = start + body->size,
+		.end = start + own->size,
 		.line = item_lower_bound(&index->item, INDEX_LINES, start),
 		.call = item_lower_bound(&index->item, INDEX_CALLS, start),
 	};
-	paint_copies(&cutter, index_body(index, body->owner)->copies);
-	struct span span = row < index_body_code_count(index) ? index_body_code(index, row)->blocks
-	                                                      : (struct span){ 0 };
+	paint_copies(&cutter, index_body(index, own->owner)->copies);
+	struct span span = body < index_body_code_count(index)
+	                           ? index_body_code(index, body)->blocks
+	                           : (struct span){ 0 };
 	const struct block *blocks = index_block_span(index, span);
 	for (uint32_t i = 0; i < span.count; i++) {
 		bool follows_test =
@@ -110,7 +111,7 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t row)
 		                                        : 0);
 	}
 	if (!span.count) // no decoder knows this machine
-		cut_block(&cutter, start, body->size, 0);
+		cut_block(&cutter, start, own->size, 0);
 }
 
 void pieces_free(struct pieces *pieces)

@@ -261,8 +261,8 @@ static bool follows_its_guard(struct walk *walk, const struct spot *spot)
 		return false;
 	const struct source_graph *graph = &walk->spots->graphs.items[spot->file];
 	bool found = false;
-	for (size_t i = walk->marked.count;
-	     i-- && walk->marked.count - i <= MOST_MARKERS_BACK && !found;)
+	size_t count = walk->marked.count;
+	for (size_t i = count - LESSER(count, (size_t)MOST_MARKERS_BACK); i < count && !found; i++)
 		found = walk->marked.items[i] >> 32 == spot->file &&
 		        source_graph_guards(graph, (uint32_t)walk->marked.items[i],
 		                            spot->statement);

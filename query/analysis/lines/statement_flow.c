@@ -54,12 +54,13 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 	struct spot codeless = { .verdict = { STATUS_NEVER_RAN }, .function = spot->function };
 	while (row && flow->rows[row].line == spot->line && flow->rows[row].column)
 		row--;
-	do {
+	for (uint32_t first = row;
+	     row < flow->count && (row == first || flow->rows[row].line == spot->line); row++) {
 		struct verdict other = judge_in_row(flow, row, &codeless);
 		if (other.status < spot->line_verdict.status &&
 		    !row_is(flow, row, STATEMENT_TRAILS))
 			spot->line_verdict = other;
-	} while (++row < flow->count && flow->rows[row].line == spot->line);
+	}
 }
 
 // Without the flow, silence is proof only for a call, or in a function that never ran.
@@ -89,13 +90,13 @@ static bool seek_graph(struct graph_cursor *cursor, uint32_t row)
 	while (cursor->end <= row) {
 		cursor->first = cursor->end;
 		cursor->first_edge = cursor->end_edge;
-		do {
+		for (bool ended = false; !ended && cursor->end < graph->count; cursor->end++) {
 			uint32_t edges = graph->rows[cursor->end].successors;
 			if (edges > graph->successor_count - cursor->end_edge)
 				return false; // a damaged store
 			cursor->end_edge += edges;
-		} while (!(graph->rows[cursor->end++].flags & STATEMENT_OUTSIDE) &&
-		         cursor->end < graph->count);
+			ended = graph->rows[cursor->end].flags & STATEMENT_OUTSIDE;
+		}
 	}
 	return row >= cursor->first;
 }

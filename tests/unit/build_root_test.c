@@ -1,6 +1,7 @@
 #include "indexer/binary/naming/source_paths.h"
 
 #include "db/base/text.h"
+#include "indexer/binary/naming/packages.h"
 
 #include <setjmp.h>
 
@@ -17,6 +18,7 @@ static void expect(const char *compiled_in, const char *const *files, const char
 	for (; *files; files++)
 		source_paths_add(&paths, *files, ends_with(*files, ".c"));
 	source_paths_finish(&paths, &tables);
+	packages_mark_files(compiled_in, &tables);
 	source_paths_relate(&paths, paths.rows.items[1], compiled_in, &tables);
 	for (size_t row = 1; row < tables.files.count; row++)
 		text_format(&relative, "%s%s", row > 1 ? " " : "",

@@ -235,6 +235,13 @@ uint32_t function_of_declaration(struct function_set *set, const struct unit_sca
 	if (declaration->key.text) {
 		lookup = lookup_of(set, scan, declaration);
 		declaration->function = find_or_add(set, lookup, NONE);
+		// A part, or another crate's instance, is still found by its own name if it has no
+		// body.
+		if (symbol_is_mangled(declaration->key.text) &&
+		    !linkage_same_function(&declaration->key,
+		                           &set->drafts.items[declaration->function].key))
+			VEC_PUSH(&set->symbols, (struct function_symbol){ declaration->key.text,
+			                                                  declaration->function });
 	} else {
 		declaration->function =
 		        add_draft(set, linkage_of_name("(unnamed)"),

@@ -15,7 +15,7 @@ enum { CARGO_HASH_DIGITS = sizeof CARGO_HASH - 1 };
 static const char *const dependencies[] = {
 	// Cargo, wherever its home is, and the crates of distributions
 	("*/registry/src/*-" CARGO_HASH "/*"), ("*/git/checkouts/*-" CARGO_HASH "/*"), "*/cargo/registry/*",
-	"*/vendor/*.rs",
+	"*/.cargo/registry/*", "*/vendor/*.rs",
 	// Go
 	"*/pkg/mod/*", "*@v[0-9]*/*.go", "*@v[0-9]*/*.s", "*/vendor/*.go", "*/vendor/*.*/*.s", "/usr/share/gocode/*",
 	// CMake's FetchContent, Conan and vcpkg

@@ -1,6 +1,6 @@
 // Finds the functions of which a call may have run and left no trace. When the optimiser inlines a
 // call and folds it away, or deletes one that has no effect, no instruction is left to watch.
-// docs/proof.md has the rules, and why they hold.
+// docs/internals/proof.md has the rules, and why they hold.
 #pragma once
 
 #include "db/base/text.h"

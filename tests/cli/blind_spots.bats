@@ -110,7 +110,7 @@ mixed() {
 @test "a function that gcc says it inlined, and has no copy, is in doubt" {
 	compile app gcc -O2 -g blind_spots/constant.c
 	sledmap record -- ./app
-	equal "$(query '.[] | [.inlined_copies, .status != "never-ran"] | tostring' functions app --name next)" "[null,true]"
+	equal "$(query '.[] | .doubt' functions app --name next)" vanished
 	equal "$(status_of idle)" never-ran
 }
 

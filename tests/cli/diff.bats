@@ -120,7 +120,8 @@ two_releases_with_runs() {
 	two_releases_with_runs
 	local rows='.[] | "\(.tags[-1]) \(.form) \(.status)"'
 	equal "$(query "$rows" history retires)" "$(one_a_line "v1 body ran" "v2 body never-ran")"
-	equal "$(query "$rows" history gets_inlined)" "$(one_a_line "v1 body never-ran" "v2 inlined-away never-ran")"
+	# These builds name a source path that is not there, and only source could prove more.
+	equal "$(query "$rows" history gets_inlined)" "$(one_a_line "v1 body never-ran" "v2 inlined-away not-seen")"
 	equal "$(query "$rows" history fresh)" "$(one_a_line "v1 absent null" "v2 body never-ran")"
 	equal "$(query "$rows" history retires tag:v2)" "v2 body never-ran"
 	refuses 3 "no build has a function that matches 'nonesuch'" history nonesuch

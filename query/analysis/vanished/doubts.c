@@ -254,6 +254,7 @@ void doubts_add_step(struct doubts *doubts, uint32_t row, const struct step *ste
 	use_name(doubts, step->scope, why);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
+	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
 		add_pasted(doubts, step, caller->flags & DEFINITION_RUNS_ANYWAY, why);
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&

@@ -31,6 +31,7 @@ struct doubts {
 		enum task_kind kind;
 		uint32_t subject;
 	}) tasks;
+	bool met_vanished_call;
 	bool sees_through_pointers; // a call through one may have vanished
 	VEC(struct taken_address {
 		uint32_t definition;

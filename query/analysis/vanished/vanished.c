@@ -232,6 +232,10 @@ static void add_unnamed(struct search *search)
 		if (runs_unnamed(search, row))
 			doubts_add_definition(&search->doubts, row, why);
 	}
+	doubts_spread(&search->doubts);
+	// C spells every call, even of a function whose name a macro makes.
+	if (search->builds.all_c && !search->doubts.met_vanished_call)
+		return;
 	for (uint32_t row = 0; row < index_function_count(index); row++) {
 		const struct function *function = index_function(index, row);
 		uint32_t definition = search->map.definition_of[row];

@@ -43,16 +43,15 @@ struct doubts {
 void doubts_init(struct doubts *doubts, struct survival *survival, const struct builds *builds);
 void doubts_free(struct doubts *doubts); // all but `functions`
 
-// A step of `definition` may have been reached. `state` says what the code shows of it.
-void doubts_add_step(struct doubts *doubts, uint32_t definition, const struct step *step,
-                     uint8_t state);
+// A step of the definition in `row` may have been reached. `state` says what the code shows of it.
+void doubts_add_step(struct doubts *doubts, uint32_t row, const struct step *step, uint8_t state);
 
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);
-void doubts_add_definition(struct doubts *doubts, uint32_t definition, struct vanishing why);
+void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why);
 
 // The definition may have run, so its type is in use.
-void doubts_use_type(struct doubts *doubts, uint32_t definition);
+void doubts_use_type(struct doubts *doubts, uint32_t row);
 
 // It may have run. What it calls is the caller's to follow.
 void doubts_mark(struct doubts *doubts, uint32_t function, struct vanishing why);

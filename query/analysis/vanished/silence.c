@@ -110,8 +110,9 @@ static uint32_t last_certain_line(const struct index *index, const struct functi
 	uint32_t at = rows_below(rows, span.count, sizeof *rows, function->line + 1ULL);
 	while (at && rows[at - 1].line == function->line && !(rows[at - 1].flags & STATEMENT_ENTRY))
 		at--;
-	if (!at-- || !(rows[at].flags & STATEMENT_ENTRY))
+	if (!at || !(rows[at - 1].flags & STATEMENT_ENTRY))
 		return 0;
+	at--;
 	while (at + 1 < span.count && rows[at].successors == 1 && rows[at + 1].dominator == -1 &&
 	       !(rows[at].flags & STATEMENT_EXITS) &&
 	       !(rows[at + 1].flags & (STATEMENT_LOOP | STATEMENT_ENTRY | STATEMENT_OUTSIDE)))

@@ -4,18 +4,16 @@
 
 #include "query/analysis/vanished/outline_map.h"
 
-enum step_flag {
-	STEP_UNSURE = 1 << 12, // it may be skipped even though its block runs
-	STEP_IN_MACRO =
-	        1 << 13, // in a macro's text or arguments, so even a bare name may be called
-};
+// Flags of a step, beside those of enum mention_flag.
+#define STEP_UNSURE (1U << 12)   // it may be skipped even though its block runs
+#define STEP_IN_MACRO (1U << 13) // in a macro's text or arguments, so a bare name may be called
 
 struct step {
 	uint32_t name, scope;
 	uint32_t line;       // where the name, or the macro that holds it, stands
 	uint32_t macro_line; // of the outermost macro around it, which compilers give it; else
 	                     // `line`
-	uint16_t flags;      // enum mention_flag and enum step_flag
+	uint16_t flags;
 	uint16_t depth, kept;
 	uint16_t repeats; // the calls of that name on that line
 };

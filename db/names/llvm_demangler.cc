@@ -2,26 +2,61 @@
 
 #include <llvm/Demangle/Demangle.h>
 #include <setjmp.h>
+#include <string.h>
+
+// A symbol of 200 bytes can stand for a name of gigabytes, and the demangler has no limit. So
+// rules.mk sends its allocations here, where they can be refused, and all be freed afterwards. It
+// keeps no state between calls.
+struct alignas(max_align_t) block {
+	block *previous;
+	size_t size;
+};
 
 static thread_local jmp_buf too_large;
 static thread_local size_t allowed_bytes;
+static thread_local block *last_block;
 
-// A symbol of 200 bytes can stand for a name of gigabytes, and the demangler has no limit. So
-// rules.mk sends its calls of realloc() here. It keeps no state between calls, and giving up loses
-// only the memory of that symbol's parse tree.
-extern "C" void *__real_realloc(void *memory, size_t size);
+extern "C" void *__real_malloc(size_t size);
+extern "C" void __real_free(void *memory);
+
+extern "C" void *__wrap_malloc(size_t size)
+{
+	block *added = size <= allowed_bytes
+	                       ? static_cast<block *>(__real_malloc(sizeof(block) + size))
+	                       : nullptr;
+	if (!added)
+		longjmp(too_large, 1);
+	*added = { last_block, size };
+	last_block = added;
+	return added + 1;
+}
+
 extern "C" void *__wrap_realloc(void *memory, size_t size)
 {
-	if (size <= allowed_bytes)
-		return __real_realloc(memory, size);
-	__builtin_free(memory);
-	longjmp(too_large, 1);
+	void *moved = __wrap_malloc(size);
+	size_t old_size = memory ? static_cast<block *>(memory)[-1].size : 0;
+	return old_size ? memcpy(moved, memory, old_size < size ? old_size : size) : moved;
+}
+
+extern "C" void __wrap_free(void *)
+{
+}
+
+static char *demangle_within_limit(const char *symbol)
+{
+	if (setjmp(too_large))
+		return nullptr;
+	const char *name = llvm::itaniumDemangle(symbol);
+	return name ? strdup(name) : nullptr;
 }
 
 char *llvm_demangle(const char *symbol, size_t most_bytes)
 {
 	allowed_bytes = most_bytes;
-	if (setjmp(too_large))
-		return nullptr;
-	return llvm::itaniumDemangle(symbol);
+	char *name = demangle_within_limit(symbol);
+	while (block *done = last_block) {
+		last_block = done->previous;
+		__real_free(done);
+	}
+	return name;
 }

@@ -7,4 +7,4 @@ OBJECTS += $(LLVM_DEMANGLER)
 $(LLVM_DEMANGLER): db/names/llvm_demangler.cc db/names/llvm_demangler.h | libraries
 	@mkdir -p $(@D)
 	$(CXX) -I. -isystem "$$($(LLVM_CONFIG) --includedir)" -std=c++17 -O2 -fPIC -fno-exceptions -Wall \
-		-r -nostdlib -Wl,--wrap=realloc $< "$$($(LLVM_CONFIG) --libdir)/libLLVMDemangle.a" -o $@
+		-r -nostdlib -Wl,--wrap=malloc,--wrap=realloc,--wrap=free $< "$$($(LLVM_CONFIG) --libdir)/libLLVMDemangle.a" -o $@

@@ -151,7 +151,7 @@ static bool decode_table(struct cursor *cursor, struct packed_table *table)
 	memcpy(&header, bytes, sizeof header);
 	table->omitted = !header.record_size;
 	if (table->omitted)
-		return true;
+		return !memcmp(&header, &(struct table_header){ 0 }, sizeof header);
 	if (header.record_size != table->layout.record_size ||
 	    header.key_size != table->layout.key_size ||
 	    header.chunk_shift > chunk_shift(&table->layout))

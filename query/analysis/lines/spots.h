@@ -33,6 +33,7 @@ struct spot {
 	                    // lines
 	bool may_be_folded; // its function ran, and another call of it may have left no code
 	bool is_optimised;  // some of its code may be
+	bool inlines_abort; // which spots_merge() counts as a call, unless a call of it vanished
 	uint8_t code_hit, marker_hit; // enum hit
 	// How many bodies and inlined copies that ran hold it, and the last of them.
 	uint32_t holders, last_holder;
@@ -50,18 +51,13 @@ struct spots {
 	VEC(struct spot) list;
 	VEC(struct source_graph) graphs; // for each file; the caller adds them
 	struct map rows;
-	uint32_t holder_count;
 };
 
-// The part of one binary to look at.
-struct spot_scope {
-	struct verdicts *verdicts;
-	const vec_u32 *functions;
-	const uint32_t *files; // for each file of the index: its number in the spots, or NONE
-};
+// The row of a place. A new one is silent.
+uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_t column);
 
-// Sets the row of `last_lines` for each of the functions to its last line with code.
-void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *last_lines);
+// Adds what a walk found in the bodies that follow those of `spots`.
+void spots_merge(struct spots *spots, const struct spots *later);
 
 // By file, line and column. Nothing can be added afterwards.
 void spots_sort(struct spots *spots);

@@ -13,6 +13,9 @@ static inline uint32_t keys_below(const void *keys, uint32_t count, size_t strid
 	while (count) {
 		uint32_t half = count / 2;
 		uint64_t middle = 0;
+		// Without a branch to guess, nothing else asks early for the next step's key.
+		__builtin_prefetch((const char *)keys + (below + half / 2) * stride);
+		__builtin_prefetch((const char *)keys + (below + half + half / 2) * stride);
 		memcpy(&middle, (const char *)keys + (below + half) * stride, key_size);
 		below += (count - half) & -(uint32_t)(middle < key);
 		count = half;

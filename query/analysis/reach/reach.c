@@ -1,5 +1,6 @@
 #include "query/analysis/reach/reach.h"
 
+#include "db/base/search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/reach/folded_calls.h"
 #include "query/analysis/status/blind_code.h"
@@ -136,10 +137,83 @@ void reach_map_prove(struct reach_map *map)
 	spread(&search, REACH_UNPROVED);
 }
 
+static void list_dead_references(struct reach_map *map)
+{
+	SCOPED(vec_free) reference_list references = { 0 };
+	for (uint32_t node = 0; node < map->graph.node_count; node++) {
+		if (map->arrivals[node].reach != REACH_UNREACHABLE)
+			continue;
+		graph_references(&map->graph, node, &references);
+		VEC_EACH (next, &references)
+			if (map->arrivals[next->to].reach == REACH_UNREACHABLE)
+				VEC_PUSH(&map->dead_references, map_key(next->to, node));
+	}
+	vec_u64_sort_unique(&map->dead_references);
+}
+
+// Fills `nodes` with an unreachable node and all that lead to it.
+static void find_ancestors(struct reach_map *map, uint32_t node, vec_u32 *nodes)
+{
+	if (!map->dead_references.count)
+		list_dead_references(map);
+	const vec_u64 *pairs = &map->dead_references;
+	SCOPED(bitmap_free) struct bitmap seen = bitmap_new(map->graph.node_count);
+	bitmap_add(&seen, node);
+	VEC_PUSH(nodes, node);
+	for (size_t i = 0; i < nodes->count; i++) {
+		uint32_t to = nodes->items[i];
+		uint32_t at = keys_below(pairs->items, (uint32_t)pairs->count, sizeof(uint64_t),
+		                         sizeof(uint64_t), map_key(to, 0));
+		for (; at < pairs->count && pairs->items[at] >> 32 == to; at++) {
+			uint32_t from = (uint32_t)pairs->items[at];
+			if (!bitmap_has(&seen, from))
+				VEC_PUSH(nodes, from);
+			bitmap_add(&seen, from);
+		}
+	}
+}
+
+// Whether start_at_unseen_uses() is sure to start at none of the nodes.
+static bool are_clear(const struct reach_map *map, struct verdicts *verdicts, uint32_t subject,
+                      const vec_u32 *nodes)
+{
+	const struct index *index = map->graph.parts.items[subject].index;
+	SCOPED(free_pointer) uint8_t *marks = marks_if_reachable_ran(map, subject);
+	uint32_t blind = blind_code_that_ran(index, marks);
+	VEC_EACH (number, nodes) {
+		struct graph_node node = graph_node(&map->graph, *number);
+		if (node.kind != NODE_FUNCTION)
+			continue;
+		if (node.subject != subject)
+			return false;
+		const struct function *function = index_function(index, node.row);
+		if (blind_code_may_hide(blind, function) || may_be_elsewhere(function) ||
+		    !screen_clears(&verdicts[subject].screen, index, node.row))
+			return false;
+	}
+	return true;
+}
+
+void reach_map_prove_one(struct reach_map *map, struct verdicts *verdicts, uint32_t subject,
+                         uint32_t function)
+{
+	uint32_t node = graph_number(&map->graph, NODE_FUNCTION, subject, function);
+	if (map->proved || map->arrivals[node].reach != REACH_UNREACHABLE)
+		return;
+	SCOPED(vec_free) vec_u32 ancestors = { 0 };
+	find_ancestors(map, node, &ancestors);
+	if (are_clear(map, verdicts, subject, &ancestors))
+		map_put(&map->cleared, node, 0);
+	else
+		reach_map_prove(map);
+}
+
 void reach_map_free(struct reach_map *map)
 {
 	reference_graph_close(&map->graph);
 	free(map->arrivals);
+	vec_free(&map->dead_references);
+	map_free(&map->cleared);
 	map->arrivals = NULL;
 	map->proved = false;
 }
@@ -152,11 +226,12 @@ enum reach reach_of(const struct reach_map *map, uint32_t subject, uint32_t func
 		return REACH_UNKNOWN;
 	if (verdict.status == STATUS_RAN)
 		return REACH_CALLED;
-	const struct arrival *arrival =
-	        &map->arrivals[graph_number(&map->graph, NODE_FUNCTION, subject, function)];
+	uint32_t node = graph_number(&map->graph, NODE_FUNCTION, subject, function);
+	const struct arrival *arrival = &map->arrivals[node];
+	bool proved = map->proved || map_get(&map->cleared, node) != NONE;
 	if (arrival->reach == REACH_UNREACHABLE)
-		return verdict.status == STATUS_MAYBE_RAN || !map->proved ? REACH_UNPROVED
-		                                                          : REACH_UNREACHABLE;
+		return verdict.status == STATUS_MAYBE_RAN || !proved ? REACH_UNPROVED
+		                                                     : REACH_UNREACHABLE;
 	// What leads to shared code may be meant for any of the functions that share it.
 	if (arrival->reach <= REACH_POINTER && arrival->from != NONE &&
 	    arrival->kind == REFERENCE_CODE_OF &&

@@ -41,6 +41,8 @@ struct reach_map {
 	struct reference_graph graph;
 	struct arrival *arrivals; // for each node
 	bool proved;
+	vec_u64 dead_references; // map_key(to, from) between unreachable nodes, sorted
+	struct map cleared;      // nodes that are proved unreachable, though not all are
 };
 
 // `verdicts` has one for each subject.
@@ -50,6 +52,10 @@ void reach_map_build(const struct selection *selection, struct verdicts *verdict
 // Until this is called, what nothing leads to is only REACH_UNPROVED. It searches the source, which
 // costs more than building the map.
 void reach_map_prove(struct reach_map *map);
+
+// The same for one function. It skips the search if nothing that leads to it can be used unseen.
+void reach_map_prove_one(struct reach_map *map, struct verdicts *verdicts, uint32_t subject,
+                         uint32_t function);
 void reach_map_free(struct reach_map *map);
 
 // `verdict` is the function's own.

@@ -40,7 +40,7 @@ void explainer_free(struct explainer *explainer)
 static struct draft draft_for(const struct explainer *explainer, uint32_t function,
                               bool with_evidence, struct reasons *reasons)
 {
-	verdicts_prepare(explainer->verdicts, function);
+	verdicts_prepare_one(explainer->verdicts, function);
 	return (struct draft){ .explainer = explainer,
 		               .index = explainer->index,
 		               .row = function,

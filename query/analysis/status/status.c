@@ -161,6 +161,8 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 {
 	if (!needs_source(verdicts->sightings.index, function, verdict))
 		return verdict;
+	if (map_get(&verdicts->cleared, function) != NONE)
+		return verdict;
 	assert(verdicts->vanished);
 	enum vanishing_ground ground = verdicts->vanished[function].ground;
 	if (verdict.status == STATUS_RAN)
@@ -176,6 +178,18 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 void verdicts_prepare(struct verdicts *verdicts, uint32_t function)
 {
 	if (needs_source(verdicts->sightings.index, function, judge_code(verdicts, function)))
+		verdicts_find_vanished(verdicts);
+}
+
+void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
+{
+	const struct index *index = verdicts->sightings.index;
+	if (verdicts->vanished || !needs_source(index, function, judge_code(verdicts, function)))
+		return;
+	if (!index_function(index, function)->copies.count &&
+	    screen_clears(&verdicts->screen, index, function))
+		map_put(&verdicts->cleared, function, 0);
+	else
 		verdicts_find_vanished(verdicts);
 }
 
@@ -225,6 +239,8 @@ void verdicts_free(struct verdicts *verdicts)
 {
 	sightings_free(&verdicts->sightings);
 	free(verdicts->vanished);
+	screen_free(verdicts->screen);
+	map_free(&verdicts->cleared);
 	free(verdicts->functions);
 	*verdicts = (struct verdicts){ 0 };
 }

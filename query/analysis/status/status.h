@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/analysis/status/sightings.h"
+#include "query/analysis/vanished/screen.h"
 #include "query/analysis/vanished/vanished.h"
 
 // In order of precedence: a function, or a group of them, has the first that holds of any part.
@@ -37,6 +38,8 @@ struct verdict {
 struct verdicts {
 	struct sightings sightings;
 	struct vanishing *vanished; // for each function; NULL until one needs it
+	struct screen *screen;      // NULL until one needs it
+	struct map cleared;         // the functions that the screen spared the search
 	struct verdict *functions;  // for each function of the index; NULL after verdicts_open()
 };
 
@@ -51,6 +54,10 @@ void verdicts_free(struct verdicts *verdicts);
 
 // If the function stayed silent, searches the source for calls that vanished. That is done once.
 void verdicts_prepare(struct verdicts *verdicts, uint32_t function);
+
+// The same, but skips the search if no call of the function can vanish. It pays for a few
+// functions.
+void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function);
 
 // Does that search in any case, to fill `vanished` for functions that ran.
 void verdicts_find_vanished(struct verdicts *verdicts);

@@ -36,6 +36,12 @@ static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 	                              is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding);
 }
 
+bool doubts_may_fold(struct doubts *doubts, uint32_t function)
+{
+	return may_vanish(doubts, function, FOLDING_FREE) ||
+	       may_vanish(doubts, function, FOLDING_TO_EXIT);
+}
+
 // Whether the compiler left a call of it, or has never been seen to inline it.
 static bool is_kept(const struct index *index, uint32_t row)
 {
@@ -231,18 +237,27 @@ static const char *symbol_of(const struct index *index, uint32_t function)
 	return index_string(index, index_function(index, function)->symbol);
 }
 
-static void add_closure(struct doubts *doubts, uint32_t row, struct vanishing why)
+// Whether the caller has lambdas of that definition. They are added when it is first asked.
+static bool add_own_lambdas(struct doubts *doubts, uint32_t row, struct vanishing why)
 {
-	const struct outline_map *map = doubts->map;
+	uint64_t key = map_key(doubts->caller, row);
+	if (map_get(&doubts->closures, key) != NONE)
+		return map_get(&doubts->closures, key);
+	const char *caller = symbol_of(doubts->index, doubts->caller);
 	bool is_matched = false;
-	if (doubts->caller != NONE && map_get(&map->rivals, row) == NONE)
-		ROWS_EACH(link, &map->functions, row)
-	if (may_enclose(symbol_of(doubts->index, doubts->caller),
-	                symbol_of(doubts->index, link->row))) {
+	ROWS_EACH(link, &doubts->map->functions, row)
+	if (may_enclose(caller, symbol_of(doubts->index, link->row))) {
 		doubts_add_function(doubts, link->row, why);
 		is_matched = true;
 	}
-	if (!is_matched)
+	map_put(&doubts->closures, key, is_matched);
+	return is_matched;
+}
+
+static void add_closure(struct doubts *doubts, uint32_t row, struct vanishing why)
+{
+	if (doubts->caller == NONE || map_get(&doubts->map->rivals, row) != NONE ||
+	    !add_own_lambdas(doubts, row, why))
 		doubts_add_definition(doubts, row, why);
 }
 
@@ -483,6 +498,7 @@ void doubts_free(struct doubts *doubts)
 	bitmap_free(&doubts->followed[FOLDING_FREE]);
 	bitmap_free(&doubts->followed[FOLDING_TO_EXIT]);
 	map_free(&doubts->used_names);
+	map_free(&doubts->closures);
 	map_free(&doubts->pasted);
 	vec_free(&doubts->uses);
 	vec_free(&doubts->tasks);

@@ -20,7 +20,8 @@ struct doubts {
 	struct bitmap followed[FOLDING_COUNT]; // functions
 	uint32_t caller;                       // the function whose steps are being added, or NONE
 	uint32_t standard_scope;               // the name `std`
-	struct map pasted;                     // the fragments that were met
+	struct map closures; // by caller and definition: whether a function matched
+	struct map pasted;   // the fragments that were met
 	VEC(struct fragment {
 		uint32_t name;
 		bool is_prefix;
@@ -58,3 +59,6 @@ void doubts_mark(struct doubts *doubts, uint32_t function, struct vanishing why)
 
 // Follows all that was added.
 void doubts_spread(struct doubts *doubts);
+
+// Whether doubts_add_function() could ever mark it.
+bool doubts_may_fold(struct doubts *doubts, uint32_t function);

@@ -45,12 +45,27 @@ static void add_call(struct instances *instances, uint32_t row, uint32_t file, c
 	VEC_PUSH(list, child);
 }
 
+// The first call at or after `offset`. Searching a body's own few is far quicker than searching
+// all.
+static uint32_t first_call_from(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span own = index_body_code(index, body)->calls;
+	uint32_t first = own.first - (own.first != 0);
+	uint32_t end = LESSER(own.first + own.count + 1, index_call_count(index));
+	if (first >= end || offset <= index_call(index, first)->offset ||
+	    offset > index_call(index, end - 1)->offset)
+		return item_lower_bound(&index->item, INDEX_CALLS, offset);
+	const struct call *calls = index_call_span(index, (struct span){ first, end - first });
+	return first + rows_below(&calls->offset, end - first, sizeof *calls, offset);
+}
+
 static void add_calls_in(const struct index *index, uint32_t copy, vec_u32 *calls)
 {
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
+	uint32_t body = index_copy(index, copy)->body;
 	for (uint32_t i = 0; i < span.count; i++)
-		for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, ranges[i].offset);
+		for (uint32_t row = first_call_from(index, body, ranges[i].offset);
 		     row < index_call_count(index) &&
 		     index_call(index, row)->offset - ranges[i].offset < ranges[i].size;
 		     row++)
@@ -113,11 +128,18 @@ static struct children list_children(struct instances *instances, struct instanc
 
 struct children instance_children(struct instances *instances, struct instance instance)
 {
-	uint32_t fresh = (uint32_t)instances->lists.count;
-	uint32_t row = map_intern(&instances->known, map_key(instance.host, instance.copy), fresh);
-	if (row == fresh)
+	const struct index *index = instances->index;
+	size_t bodies = index_body_count(index);
+	(void)instance_function(index, instance); // checks the row
+	if (!instances->known)
+		instances->known = xcalloc(bodies + index_copy_count(index), sizeof(uint32_t));
+	uint32_t *known =
+	        &instances->known[instance.copy == NONE ? instance.host : bodies + instance.copy];
+	if (!*known) {
 		VEC_PUSH(&instances->lists, list_children(instances, instance));
-	return instances->lists.items[row];
+		*known = (uint32_t)instances->lists.count;
+	}
+	return instances->lists.items[*known - 1];
 }
 
 struct instance instance_sample(const struct index *index, uint32_t function)
@@ -171,7 +193,7 @@ void instances_init(struct instances *instances, const struct index *index)
 
 void instances_free(struct instances *instances)
 {
-	map_free(&instances->known);
+	free(instances->known);
 	vec_free(&instances->lists);
 	map_free(&instances->import_names);
 	arena_free(&instances->arena);

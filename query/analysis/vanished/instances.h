@@ -25,7 +25,7 @@ struct children {
 
 struct instances {
 	const struct index *index;
-	struct map known; // rows of `lists`, by instance
+	uint32_t *known; // for each body and then each copy: its row of `lists` plus 1, or 0
 	VEC(struct children) lists;
 	struct map import_names; // by string
 	struct arena arena;

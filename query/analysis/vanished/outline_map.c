@@ -5,14 +5,6 @@
 
 #include <ctype.h>
 
-bool function_has_name(const struct outline_map *map, uint32_t function, uint32_t name)
-{
-	ROWS_EACH(link, &map->names, function)
-	if (link->row == name)
-		return true;
-	return false;
-}
-
 bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind)
 {
 	ROWS_EACH(link, &map->named, name)
@@ -145,8 +137,25 @@ static void find_generated(struct outline_map *map)
 		    !is_plain_symbol(index_string(index, function->symbol)))
 			continue;
 		map_put(&map->generators, row, use);
-		ROWS_EACH(name, &map->names, row)
-		row_lists_add(&map->generated, name->row, row);
+		for (uint32_t at = map->first_name[row]; at < map->first_name[row + 1]; at++)
+			row_lists_add(&map->generated, map->names[at], row);
+	}
+}
+
+// A counting sort of the first `count` names by their function.
+static void group_names(struct outline_map *map, uint32_t count)
+{
+	const struct index *index = map->index;
+	uint32_t functions = index_function_count(index);
+	map->names = xcalloc(count, sizeof *map->names);
+	map->first_name = xcalloc(functions + 1ULL, sizeof *map->first_name);
+	for (uint32_t row = 0; row < count; row++)
+		map->first_name[LESSER(index_name(index, row)->function, functions)]++;
+	for (uint32_t function = 0; function < functions; function++)
+		map->first_name[function + 1] += map->first_name[function];
+	for (uint32_t row = 0; row < count; row++) {
+		uint32_t function = LESSER(index_name(index, row)->function, functions);
+		map->names[--map->first_name[function]] = index_name(index, row)->hash;
 	}
 }
 
@@ -162,9 +171,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 		if (map->definitions[row].scope)
 			row_lists_add(&map->members, map->definitions[row].scope, row);
 	}
-	for (uint32_t row = 0; count && row < index_name_count(index); row++)
-		row_lists_add(&map->names, index_name(index, row)->function,
-		              index_name(index, row)->hash);
+	group_names(map, count ? index_name_count(index) : 0);
 
 	SCOPED(vec_free) placed_list list = { 0 };
 	place_definitions(map, &list);
@@ -182,7 +189,8 @@ void outline_map_free(struct outline_map *map)
 	row_lists_free(&map->named);
 	row_lists_free(&map->members);
 	row_lists_free(&map->functions);
-	row_lists_free(&map->names);
+	free(map->names);
+	free(map->first_name);
 	row_lists_free(&map->generated);
 	map_free(&map->generators);
 	map_free(&map->rivals);

@@ -9,7 +9,8 @@ struct outline_map {
 	const struct definition *definitions; // all of them
 	struct row_lists named, members;      // definitions, by their name and by their scope
 	struct row_lists functions;           // by their definition
-	struct row_lists names;               // by function: the hashes that it is found by
+	// The hashes that each function is found by, and where those of each start.
+	uint32_t *names, *first_name;
 	// Free functions that a macro wrote: by name, and the use of that macro for each.
 	struct row_lists generated;
 	struct map generators;
@@ -23,7 +24,16 @@ struct outline_map {
 void outline_map_init(struct outline_map *map, const struct index *index);
 void outline_map_free(struct outline_map *map);
 
-bool function_has_name(const struct outline_map *map, uint32_t function, uint32_t name);
+static inline bool function_has_name(const struct outline_map *map, uint32_t function,
+                                     uint32_t name)
+{
+	if (function >= index_function_count(map->index))
+		return false;
+	for (uint32_t at = map->first_name[function]; at < map->first_name[function + 1]; at++)
+		if (map->names[at] == name)
+			return true;
+	return false;
+}
 
 // Whether some definition of that name is of that kind.
 bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind);

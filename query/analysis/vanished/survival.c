@@ -10,7 +10,7 @@
 #include <dwarf.h>
 
 // A question that is still open is answered no, which is the safe answer to both.
-enum answer { UNASKED, NO, YES };
+enum answer { UNASKED, OPEN, NO, YES };
 
 typedef bool function_test(struct survival *survival, uint32_t function);
 
@@ -18,11 +18,12 @@ static bool ask_once(struct survival *survival, uint8_t *answers, uint32_t funct
                      function_test *test)
 {
 	if (answers[function] == UNASKED && survival->recursion < LIMIT_SOURCE_NESTING) {
-		answers[function] = NO;
+		answers[function] = OPEN;
 		survival->recursion++;
 		answers[function] = test(survival, function) ? YES : NO;
 		survival->recursion--;
 	}
+	survival->met_open_question |= answers[function] <= OPEN;
 	return answers[function] == YES;
 }
 

@@ -21,6 +21,7 @@ struct survival {
 	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
 	struct map imports;             // by string: whether calls of it can be folded
 	unsigned recursion;
+	bool met_open_question; // so the answers may depend on the order of the questions
 };
 
 void survival_init(struct survival *survival, struct step_cache *steps,

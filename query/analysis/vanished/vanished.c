@@ -16,6 +16,8 @@ struct search {
 	bool *unreached;         // for each copy: its call is proved not to have been made
 	struct map probed_names; // by host and name: pseudo-probes show its calls there
 	struct bitmap called_by_name, called_as_other; // functions, by calls that may have run
+	struct bitmap owners; // functions that were found to own their definition
+	struct bitmap guests; // and those that were found not to
 	vec_u8 states;
 	bool optimised_code_ran;
 };
@@ -139,7 +141,13 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	                    index_body(search->index, instance.host)->unit,
 	                    index_function(search->index, function)->file);
 	uint32_t first = map->definition_of[function];
-	if (first == NONE || !owns_definition(search, function, first))
+	if (first == NONE)
+		return;
+	if (!bitmap_has(&search->owners, function) && !bitmap_has(&search->guests, function))
+		bitmap_add(owns_definition(search, function, first) ? &search->owners
+		                                                    : &search->guests,
+		           function);
+	if (bitmap_has(&search->guests, function))
 		return;
 	doubts_use_type(&search->doubts, first);
 	search->doubts.caller = function;
@@ -185,9 +193,13 @@ static void list_probed_names(struct search *search)
 	const struct index *index = search->index;
 	for (uint32_t row = 0; row < index_pseudo_probe_count(index); row++) {
 		const struct pseudo_probe *probe = index_pseudo_probe(index, row);
-		ROWS_EACH(link, &search->map.names, probe->function)
-		map_put(&search->probed_names,
-		        map_key(index_body(index, probe->body)->owner, link->row), 0);
+		(void)index_function(index, probe->function); // checks the row
+		const uint32_t *first = &search->map.first_name[probe->function];
+		for (uint32_t at = first[0]; at < first[1]; at++)
+			map_put(&search->probed_names,
+			        map_key(index_body(index, probe->body)->owner,
+			                search->map.names[at]),
+			        0);
 	}
 }
 
@@ -267,6 +279,8 @@ struct vanishing *vanished_find(const struct observed *observed)
 	missing_source_init(&search.missing, index);
 	search.unreached = xcalloc(index_copy_count(index), sizeof *search.unreached);
 
+	search.owners = bitmap_new(index_function_count(index));
+	search.guests = bitmap_new(index_function_count(index));
 	search.called_by_name = bitmap_new(index_function_count(index));
 	search.called_as_other = bitmap_new(index_function_count(index));
 	list_probed_names(&search);
@@ -280,6 +294,8 @@ struct vanishing *vanished_find(const struct observed *observed)
 
 	free(search.unreached);
 	vec_free(&search.states);
+	bitmap_free(&search.owners);
+	bitmap_free(&search.guests);
 	bitmap_free(&search.called_by_name);
 	bitmap_free(&search.called_as_other);
 	map_free(&search.probed_names);

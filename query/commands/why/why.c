@@ -190,7 +190,8 @@ static struct error *add_reach(struct why_query *query, const struct match *matc
 		        verdict_of(&query->verdicts[member.subject], member.function);
 		if (reach_of(&query->reach, member.subject, member.function, verdict) ==
 		    REACH_UNPROVED)
-			reach_map_prove(&query->reach);
+			reach_map_prove_one(&query->reach, query->verdicts, member.subject,
+			                    member.function);
 		enum reach reach =
 		        reach_of(&query->reach, member.subject, member.function, verdict);
 		best = reach < answer->reach ? member : best;
@@ -224,7 +225,7 @@ static struct error *answer_function(struct why_query *query, const struct match
 		return NULL;
 	for (size_t i = 0; i < count; i++) {
 		struct verdicts *verdicts = &query->verdicts[matches[i].member.subject];
-		verdicts_prepare(verdicts, matches[i].member.function);
+		verdicts_prepare_one(verdicts, matches[i].member.function);
 		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].member.function));
 	}
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))

@@ -1,0 +1,57 @@
+#include "query/analysis/vanished/screen.h"
+
+#include "query/analysis/vanished/doubts.h"
+
+struct screen {
+	struct outline_map map;
+	struct step_cache steps;
+	struct instances instances;
+	struct survival survival;
+	struct builds builds;
+	struct doubts doubts;
+};
+
+// Only the search can tell which functions rustc merged.
+static bool has_rust(const struct index *index)
+{
+	for (uint32_t row = 0; row < index_source_count(index); row++)
+		if (index_source(index, row)->language == LANGUAGE_RUST)
+			return true;
+	return false;
+}
+
+static struct screen *screen_new(const struct index *index)
+{
+	struct screen *screen = xcalloc(1, sizeof *screen);
+	outline_map_init(&screen->map, index);
+	step_cache_init(&screen->steps, &screen->map);
+	instances_init(&screen->instances, index);
+	survival_init(&screen->survival, &screen->steps, &screen->instances);
+	builds_init(&screen->builds, index);
+	doubts_init(&screen->doubts, &screen->survival, &screen->builds);
+	return screen;
+}
+
+bool screen_clears(struct screen **screen, const struct index *index, uint32_t function)
+{
+	if (!*screen && has_rust(index))
+		return false;
+	if (!*screen)
+		*screen = screen_new(index);
+	return !doubts_may_fold(&(*screen)->doubts, function) &&
+	       !(*screen)->survival.met_open_question;
+}
+
+void screen_free(struct screen *screen)
+{
+	if (!screen)
+		return;
+	free(screen->doubts.functions);
+	doubts_free(&screen->doubts);
+	builds_free(&screen->builds);
+	survival_free(&screen->survival);
+	instances_free(&screen->instances);
+	step_cache_free(&screen->steps);
+	outline_map_free(&screen->map);
+	free(screen);
+}

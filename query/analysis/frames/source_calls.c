@@ -97,7 +97,7 @@ uint32_t source_calls_find(struct source_calls *calls, struct call_end caller,
 		return 0;
 	struct children children = { 0 };
 	if (caller.function != NONE) {
-		struct instance sample = instance_sample(map->index, caller.function);
+		struct instance sample = instance_sample(&calls->instances, caller.function);
 		if (sample.host != NONE)
 			children = instance_children(&calls->instances, sample);
 	}

@@ -251,16 +251,33 @@ static bool is_function(const struct index *index, const struct verdicts *verdic
 	         BODY_MAYBE_DATA);
 }
 
-struct error *function_list_build_where(const struct selection *selection,
-                                        const struct filter *filter, function_test *belongs,
-                                        struct function_list *list)
+// Each of the two searches the source, and neither needs the other's answer.
+enum { TASK_JUDGE, TASK_REACH };
+
+static void search_task(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct function_list *list = context;
+	if (task == TASK_REACH)
+		function_list_find_reach(list);
+	else
+		for (size_t i = 0; i < list->selection->subjects.count; i++)
+			verdicts_judge_all(&list->verdicts[i]);
+}
+
+static struct error *build_list(const struct selection *selection, const struct filter *filter,
+                                function_test *belongs, bool with_reach, struct function_list *list)
 {
 	*list = (struct function_list){ .selection = selection, .filter = filter };
 	TRY(selection_need_binaries(selection));
 	list->verdicts = xcalloc(selection->subjects.count, sizeof *list->verdicts);
+	list->reach = xcalloc(1, sizeof *list->reach);
+	for (size_t i = 0; i < selection->subjects.count; i++)
+		TRY(verdicts_open(selection, &selection->subjects.items[i], &list->verdicts[i]));
+	workers_run(with_reach || filter->reaches ? TASK_REACH + 1 : TASK_JUDGE + 1, search_task,
+	            list);
 	for (uint32_t i = 0; i < selection->subjects.count; i++) {
 		const struct subject *subject = &selection->subjects.items[i];
-		TRY(verdicts_reach(selection, subject, &list->verdicts[i]));
 		uint32_t count = index_function_count(subject->index);
 		VEC_RESERVE(&list->members, count);
 		for (uint32_t function = 0; function < count; function++)
@@ -268,9 +285,6 @@ struct error *function_list_build_where(const struct selection *selection,
 				VEC_PUSH(&list->members, (struct member){ i, function });
 	}
 	function_list_join(list);
-	list->reach = xcalloc(1, sizeof *list->reach);
-	if (filter->reaches)
-		function_list_find_reach(list);
 	sift_rows(list, belongs);
 	order_rows(list);
 	return NULL;
@@ -279,7 +293,21 @@ struct error *function_list_build_where(const struct selection *selection,
 struct error *function_list_build(const struct selection *selection, const struct filter *filter,
                                   struct function_list *list)
 {
-	return function_list_build_where(selection, filter, NULL, list);
+	return build_list(selection, filter, NULL, false, list);
+}
+
+struct error *function_list_build_with_reach(const struct selection *selection,
+                                             const struct filter *filter,
+                                             struct function_list *list)
+{
+	return build_list(selection, filter, NULL, true, list);
+}
+
+struct error *function_list_build_where(const struct selection *selection,
+                                        const struct filter *filter, function_test *belongs,
+                                        struct function_list *list)
+{
+	return build_list(selection, filter, belongs, false, list);
 }
 
 void function_list_free(struct function_list *list)

@@ -54,6 +54,10 @@ typedef bool function_test(const struct listed_function *row);
 // The list borrows `selection` and `filter`.
 MUST_USE struct error *function_list_build(const struct selection *selection,
                                            const struct filter *filter, struct function_list *list);
+// For a caller that will ask for the reach, which is then found while the functions are judged.
+MUST_USE struct error *function_list_build_with_reach(const struct selection *selection,
+                                                      const struct filter *filter,
+                                                      struct function_list *list);
 MUST_USE struct error *function_list_build_where(const struct selection *selection,
                                                  const struct filter *filter,
                                                  function_test *belongs,

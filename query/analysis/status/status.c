@@ -217,21 +217,27 @@ static void judge_task(void *context, size_t task, unsigned worker)
 		verdicts->functions[function] = judge_code(verdicts, (uint32_t)function);
 }
 
-struct error *verdicts_reach(const struct selection *selection, const struct subject *subject,
-                             struct verdicts *verdicts)
+void verdicts_judge_all(struct verdicts *verdicts)
 {
-	TRY(verdicts_open(selection, subject, verdicts));
-	item_preload(&subject->index->item, INDEX_FUNCTIONS);
-	item_preload(&subject->index->item, INDEX_FUNCTION_COPIES);
-	uint32_t count = index_function_count(subject->index);
+	const struct index *index = verdicts->sightings.index;
+	item_preload(&index->item, INDEX_FUNCTIONS);
+	item_preload(&index->item, INDEX_FUNCTION_COPIES);
+	uint32_t count = index_function_count(index);
 	verdicts->functions = xcalloc(count, sizeof *verdicts->functions);
 	workers_run(count / FUNCTIONS_PER_TASK + 1, judge_task, verdicts);
 	for (uint32_t function = 0; function < count; function++) {
 		struct verdict *verdict = &verdicts->functions[function];
-		if (needs_source(subject->index, function, *verdict))
+		if (needs_source(index, function, *verdict))
 			verdicts_find_vanished(verdicts);
 		*verdict = heed_vanishing(verdicts, function, *verdict);
 	}
+}
+
+struct error *verdicts_reach(const struct selection *selection, const struct subject *subject,
+                             struct verdicts *verdicts)
+{
+	TRY(verdicts_open(selection, subject, verdicts));
+	verdicts_judge_all(verdicts);
 	return NULL;
 }
 

@@ -50,6 +50,7 @@ MUST_USE struct error *verdicts_open(const struct selection *selection,
 // Judges every function. Threads may then share the verdicts.
 MUST_USE struct error *verdicts_reach(const struct selection *selection,
                                       const struct subject *subject, struct verdicts *verdicts);
+void verdicts_judge_all(struct verdicts *verdicts); // the same, after verdicts_open()
 void verdicts_free(struct verdicts *verdicts);
 
 // If the function stayed silent, searches the source for calls that vanished. That is done once.

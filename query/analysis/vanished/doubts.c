@@ -367,7 +367,7 @@ static void follow_function(struct doubts *doubts, uint32_t function, enum foldi
 	uint32_t first = doubts->map->definition_of[function];
 	if (first == NONE)
 		return;
-	struct instance sample = instance_sample(doubts->index, function);
+	struct instance sample = instance_sample(doubts->survival->instances, function);
 	struct vanished_call call = { folding };
 	doubts->caller = function;
 	if (sample.host != NONE) {

@@ -142,7 +142,7 @@ struct children instance_children(struct instances *instances, struct instance i
 	return instances->lists.items[*known - 1];
 }
 
-struct instance instance_sample(const struct index *index, uint32_t function)
+static struct instance choose_sample(const struct index *index, uint32_t function)
 {
 	const struct function *row = index_function(index, function);
 	if (row->bodies.count) {
@@ -164,6 +164,18 @@ struct instance instance_sample(const struct index *index, uint32_t function)
 		most = GREATER(most, size);
 	}
 	return best;
+}
+
+struct instance instance_sample(struct instances *instances, uint32_t function)
+{
+	const struct index *index = instances->index;
+	(void)index_function(index, function); // checks the row
+	if (!instances->samples)
+		instances->samples = xcalloc(index_function_count(index), sizeof(struct instance));
+	struct instance *sample = &instances->samples[function];
+	if (!sample->host && !sample->copy)
+		*sample = choose_sample(index, function);
+	return *sample;
 }
 
 struct children children_near(struct children children, const struct step *step)
@@ -194,6 +206,7 @@ void instances_init(struct instances *instances, const struct index *index)
 void instances_free(struct instances *instances)
 {
 	free(instances->known);
+	free(instances->samples);
 	vec_free(&instances->lists);
 	map_free(&instances->import_names);
 	arena_free(&instances->arena);

@@ -27,7 +27,8 @@ struct instances {
 	const struct index *index;
 	uint32_t *known; // for each body and then each copy: its row of `lists` plus 1, or 0
 	VEC(struct children) lists;
-	struct map import_names; // by string
+	struct instance *samples; // for each function; zeroed until it is known
+	struct map import_names;  // by string
 	struct arena arena;
 };
 
@@ -41,7 +42,7 @@ struct children instance_children(struct instances *instances, struct instance i
 
 // The instance that shows most of a function: its main body, else its copy with the most code. The
 // host is NONE if it has neither.
-struct instance instance_sample(const struct index *index, uint32_t function);
+struct instance instance_sample(struct instances *instances, uint32_t function);
 
 // The children on the lines where a step's call would be. Not all of them are that call.
 struct children children_near(struct children children, const struct step *step);

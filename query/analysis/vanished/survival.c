@@ -71,7 +71,7 @@ static bool instance_has_effects(struct survival *survival, struct instance inst
 
 static bool find_effects(struct survival *survival, uint32_t function)
 {
-	struct instance sample = instance_sample(survival->index, function);
+	struct instance sample = instance_sample(survival->instances, function);
 	if (sample.host == NONE)
 		return false;
 	if (sample.copy != NONE)
@@ -158,7 +158,7 @@ bool call_stays(struct survival *survival, uint32_t call)
 static bool find_stores(struct survival *survival, uint32_t function)
 {
 	const struct index *index = survival->index;
-	struct instance sample = instance_sample(index, function);
+	struct instance sample = instance_sample(survival->instances, function);
 	// A copy may write the caller's variable for it.
 	if (sample.host == NONE || sample.copy != NONE)
 		return false;
@@ -273,7 +273,7 @@ static bool find_trace(struct survival *survival, uint32_t function, enum foldin
 	const struct index *index = survival->index;
 	if (library_call_leaves_trace(index_string(index, index_function(index, function)->symbol)))
 		return true;
-	struct instance sample = instance_sample(index, function);
+	struct instance sample = instance_sample(survival->instances, function);
 	if (sample.host == NONE)
 		return false;
 	if (function_is_straight(survival, function) && any_call_leaves_trace(survival, sample))

@@ -26,7 +26,7 @@ struct search {
 // one's that has code on its later lines.
 static bool has_later_lines(struct search *search, uint32_t function)
 {
-	struct instance sample = instance_sample(search->index, function);
+	struct instance sample = instance_sample(&search->instances, function);
 	struct children children = { 0 };
 	if (sample.host != NONE)
 		children = instance_children(&search->instances, sample);

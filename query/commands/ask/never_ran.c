@@ -31,7 +31,7 @@ static struct error *run_never_ran(struct context *context)
 	SCOPED(function_list_free) struct function_list list = { 0 };
 	SCOPED(text_free) struct text summary = { 0 };
 	TRY(context_select(context, 0, &selection));
-	TRY(function_list_build(&selection, filter, &list));
+	TRY(function_list_build_with_reach(&selection, filter, &list));
 	// A group's size also counts inlined code, so a total of the bodies would not fit it.
 	bool grouped = option_given(&context->arguments, "groups");
 	add_summary(&summary, &list, !grouped);

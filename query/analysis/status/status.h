@@ -29,7 +29,8 @@ enum doubt {
 	DOUBT_NO_SOURCE,       // not-seen: only the source could prove more
 };
 
-struct verdict {
+// Aligned so that it moves as one word; three bytes are put together in memory, which stalls.
+struct __attribute__((aligned(4))) verdict {
 	uint8_t status;   // enum status
 	uint8_t evidence; // enum mark
 	uint8_t doubt;    // enum doubt

@@ -118,7 +118,7 @@ results() {
 traced() {
 	need strace strace
 	strace -o /dev/null true || skip_refused ptrace
-	ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -e "trace=$1" sledmap "${@:2}"
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 strace -f -o calls -e "trace=$1" sledmap "${@:2}"
 }
 
 @test "an unchanged tree is not opened again, and nothing is written" {

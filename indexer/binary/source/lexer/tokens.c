@@ -175,7 +175,8 @@ static void read_word(struct lexer *lexer)
 		return;
 	}
 	uint64_t hash = hash_bytes(lexer->at, (size_t)(end - lexer->at));
-	struct token token = { .hash = (uint32_t)hash, .keyword = keyword_of(language, hash) };
+	struct token token = { .hash = (uint32_t)hash,
+		               .keyword = (uint8_t)keyword_of(language, hash) };
 	token.kind = token.keyword ? TOKEN_KEYWORD : TOKEN_NAME;
 	token.flags = has_lower_case ? 0 : TOKEN_UPPER_CASE;
 	add_token(lexer, token, end);

@@ -2,7 +2,7 @@
 
 #include "db/base/limits.h"
 #include "db/base/memory.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 
 #include <lzma.h>
 #define ZLIB_CONST

@@ -2,10 +2,10 @@
 
 #include "db/base/hash.h"
 #include "db/base/memory.h"
-#include "db/base/workers.h"
 #include "db/io/decompressor.h"
 #include "db/io/hash_wide.h"
 #include "db/io/read_ahead.h"
+#include "db/system/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "db/io/pipeline.h"
 
 #include "db/base/memory.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 #include "db/lmdb/pid_lock.h"
 
 #include "db/base/note.h"
-#include "db/base/stand_in.h"
+#include "db/system/stand_in.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "db/tables/item.h"
 
 #include "db/base/search.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "db/tables/chunk.h"
 #include "db/tables/packed.h"
 

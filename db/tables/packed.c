@@ -1,8 +1,8 @@
 #include "db/tables/packed.h"
 
 #include "db/base/hash.h"
-#include "db/base/workers.h"
 #include "db/io/cursor.h"
+#include "db/system/workers.h"
 #include "db/tables/chunk.h"
 
 enum {

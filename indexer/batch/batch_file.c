@@ -1,6 +1,6 @@
 #include "indexer/batch/batch_file.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 
 void batch_file_drop_job(struct batch_file *file)
 {

@@ -3,7 +3,7 @@
 #include "indexer/batch/source_amend.h"
 
 #include "db/base/note.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/binary/elf/debug_link.h"
 #include "indexer/binary/functions/binary_reader.h"
 #include "indexer/binary/source/source_reader.h"

@@ -1,8 +1,8 @@
 #include "indexer/record/supervisor.h"
 
-#include "db/base/clock.h"
 #include "db/base/note.h"
-#include "db/base/stand_in.h"
+#include "db/system/clock.h"
+#include "db/system/stand_in.h"
 #include "indexer/record/ptrace/tracer.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "indexer/run/ingest_batch.h"
 
-#include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "indexer/files/walk.h"
 
 #include <errno.h>

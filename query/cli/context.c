@@ -1,7 +1,7 @@
 // Turns the shared options into a command's context.
 #include "db/base/note.h"
-#include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "query/analysis/reach/reach.h"
 #include "query/cli/command.h"
 

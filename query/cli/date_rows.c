@@ -1,8 +1,8 @@
 #include "query/cli/date_rows.h"
 
-#include "db/base/clock.h"
 #include "db/base/note.h"
 #include "db/records/ticks.h"
+#include "db/system/clock.h"
 #include "query/analysis/dates/periods.h"
 
 struct cell cell_date(struct figure *scratch, int64_t time)

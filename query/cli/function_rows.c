@@ -1,7 +1,7 @@
 #include "query/cli/function_rows.h"
 
 #include "db/base/note.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 #include "query/cli/date_rows.h"
 #include "query/output/text/units.h"

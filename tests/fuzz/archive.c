@@ -1,5 +1,5 @@
 // Packages, tarballs, zip files and images, and our use of libarchive.
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/files/archive/members.h"
 #include "indexer/files/archive/unpack.h"
 #include "tests/fuzz/target.h"

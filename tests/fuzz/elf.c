@@ -1,5 +1,5 @@
 // The sled map, symbols, DWARF and code of an ELF file, and our use of libelf and libdw.
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/binary/functions/binary_reader.h"
 #include "tests/fuzz/target.h"
 

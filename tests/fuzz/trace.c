@@ -1,8 +1,8 @@
 // Everything that `ingest` reads. The program's name says which parser it keeps to, and
 // $SLEDMAP_DB is a store whose only program is the one that the seeds came from.
 #include "db/base/hash.h"
-#include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "indexer/run/ingest.h"
 #include "tests/fuzz/target.h"
 

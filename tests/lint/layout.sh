@@ -18,7 +18,7 @@ forbid() {
 forbid "includes name their path from the top" '\.\.?/' db indexer query
 forbid "db/ knows nothing of indexer/ or query/" 'indexer/|query/' db
 forbid "the plumbing knows nothing of the store" 'db/(records|lmdb|tables|catalog|maintenance)/' \
-	db/base db/io db/names
+	db/base db/io db/names db/system
 forbid "only db/ knows LMDB" 'lmdb\.h' indexer query
 forbid "indexer/ knows nothing of query/" 'query/' indexer
 forbid "in query/, only the commands that write touch indexer/" 'indexer/' query \

@@ -1,6 +1,6 @@
 #include "indexer/binary/code/call_graph.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/binary/code/function_reader.h"
 #include "indexer/binary/code/signal_handlers.h"
 #include "indexer/binary/xrefs/xref_reader.h"

@@ -1,7 +1,7 @@
 #include "indexer/binary/decode/libcapstone.h"
 
 #include "db/base/error.h"
-#include "db/base/lazy_library.h"
+#include "db/system/lazy_library.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 #include "indexer/binary/dwarf/dwarf_file.h"
 
 #include "db/base/text.h"
-#include "db/base/workers.h"
 #include "db/lmdb/fault.h"
+#include "db/system/workers.h"
 
 #include <libdeflate.h>
 #include <sys/mman.h>

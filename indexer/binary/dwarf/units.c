@@ -1,7 +1,7 @@
 #include "indexer/binary/dwarf/units.h"
 
-#include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "indexer/binary/dwarf/declarations.h"
 
 #include <dwarf.h>

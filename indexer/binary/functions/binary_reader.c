@@ -1,6 +1,6 @@
 #include "indexer/binary/functions/binary_reader.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/binary/code/code_reader.h"
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"

@@ -1,6 +1,6 @@
 // Writes the functions, their lists of symbols, bodies and copies, and the table of names.
-#include "db/base/workers.h"
 #include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "indexer/binary/functions/index_builder.h"
 
 #include <ctype.h>

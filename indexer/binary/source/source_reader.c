@@ -1,10 +1,10 @@
 #include "indexer/binary/source/source_reader.h"
 
 #include "db/base/note.h"
-#include "db/base/workers.h"
 #include "db/io/path.h"
 #include "db/io/source_places.h"
 #include "db/records/source_match.h"
+#include "db/system/workers.h"
 #include "indexer/binary/source/includes.h"
 #include "indexer/binary/source/source_scan.h"
 

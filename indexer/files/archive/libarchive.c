@@ -1,6 +1,6 @@
 #include "indexer/files/archive/libarchive.h"
 
-#include "db/base/lazy_library.h"
+#include "db/system/lazy_library.h"
 
 #include <pthread.h>
 

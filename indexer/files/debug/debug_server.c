@@ -1,7 +1,7 @@
 #include "indexer/files/debug/debug_server.h"
 
-#include "db/base/lazy_library.h"
 #include "db/base/note.h"
+#include "db/system/lazy_library.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // The container of perf.data: a file with its header and trailer, a pipe, or the folder of
 // `perf record --threads`, and zstd inside each.
 #include "db/base/limits.h"
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "indexer/perf/decode/records.h"
 
 #include <errno.h>

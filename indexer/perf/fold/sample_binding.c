@@ -1,7 +1,7 @@
 #include "indexer/perf/fold/sample_binding.h"
 
-#include "db/base/workers.h"
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "indexer/batch/binary_index.h"
 #include "indexer/perf/fold/sample_returns.h"
 

@@ -1,6 +1,6 @@
 #include "indexer/record/kernel/uprobes.h"
 
-#include "db/base/clock.h"
+#include "db/system/clock.h"
 #include "indexer/record/kernel/held_link.h"
 #include "indexer/record/kernel/sites.h"
 

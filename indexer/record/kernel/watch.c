@@ -1,8 +1,8 @@
 #include "indexer/record/kernel/watch.h"
 
-#include "db/base/clock.h"
 #include "db/base/note.h"
 #include "db/records/ticks.h"
+#include "db/system/clock.h"
 #include "indexer/record/kernel/bpf.h"
 #include "indexer/record/kernel/watch_paths.h"
 #include "indexer/record/kernel/watched_file.h"

@@ -1,8 +1,8 @@
 #include "indexer/record/kernel/watched_file.h"
 
-#include "db/base/clock.h"
 #include "db/base/note.h"
 #include "db/io/path.h"
+#include "db/system/clock.h"
 #include "indexer/batch/binary_index.h"
 #include "indexer/binary/elf/layout.h"
 #include "indexer/record/kernel/sites.h"

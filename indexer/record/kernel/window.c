@@ -1,7 +1,7 @@
 #include "indexer/record/kernel/window.h"
 
-#include "db/base/clock.h"
 #include "db/records/ticks.h"
+#include "db/system/clock.h"
 
 void window_begin(struct window *window, int file, struct activity activity)
 {

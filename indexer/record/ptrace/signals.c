@@ -1,6 +1,6 @@
 #include "indexer/record/ptrace/signals.h"
 
-#include "db/base/clock.h"
+#include "db/system/clock.h"
 #include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/session/proc.h"
 

@@ -1,6 +1,6 @@
 #include "indexer/record/ptrace/task.h"
 
-#include "db/base/clock.h"
+#include "db/system/clock.h"
 #include "indexer/record/session/proc.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "indexer/record/ptrace/tracer.h"
 
-#include "db/base/clock.h"
+#include "db/system/clock.h"
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/signals.h"

@@ -1,6 +1,6 @@
 // Makes a recording from the states of probes, and saves it.
-#include "db/base/clock.h"
 #include "db/io/path.h"
+#include "db/system/clock.h"
 #include "indexer/record/recording/recording.h"
 
 #include <errno.h>

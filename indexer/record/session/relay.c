@@ -1,7 +1,7 @@
 #include "indexer/record/session/relay.h"
 
-#include "db/base/clock.h"
-#include "db/base/stand_in.h"
+#include "db/system/clock.h"
+#include "db/system/stand_in.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

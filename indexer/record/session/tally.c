@@ -1,7 +1,7 @@
 #include "indexer/record/session/tally.h"
 
-#include "db/base/clock.h"
 #include "db/io/path.h"
+#include "db/system/clock.h"
 #include "indexer/record/session/build_tools.h"
 
 #include <sys/mman.h>

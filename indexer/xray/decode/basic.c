@@ -2,8 +2,8 @@
 // folded in a pipeline, since each of the three must take them in order.
 #include "indexer/xray/decode/log.h"
 
-#include "db/base/workers.h"
 #include "db/io/pipeline.h"
+#include "db/system/workers.h"
 
 #include <byteswap.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "query/analysis/code/inline_chains.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 
 enum { ADDRESSES_PER_PART = 1024 };

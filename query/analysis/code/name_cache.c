@@ -1,6 +1,6 @@
 #include "query/analysis/code/name_cache.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 
 enum { NAMES_PER_TASK = 256 };

@@ -1,9 +1,9 @@
 #include "query/analysis/diff/matching.h"
 
-#include "db/base/workers.h"
 #include "db/io/path.h"
 #include "db/names/rust_mangling.h"
 #include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/diff/body_pairs.h"
 #include "query/analysis/diff/partners.h"

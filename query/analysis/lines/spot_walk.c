@@ -1,6 +1,6 @@
 #include "query/analysis/lines/spot_walk.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/lines/pieces.h"
 

@@ -1,7 +1,7 @@
 #include "query/analysis/lists/function_list.h"
 
-#include "db/base/workers.h"
 #include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/lists/joining.h"

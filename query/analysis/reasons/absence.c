@@ -1,8 +1,8 @@
 // not-in-binary: a name that no selected binary has.
 #include "query/analysis/reasons/draft.h"
 
-#include "db/base/workers.h"
 #include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "query/analysis/selection/function_match.h"
 #include "query/analysis/selection/spelling.h"
 

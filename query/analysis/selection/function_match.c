@@ -1,9 +1,9 @@
 #include "query/analysis/selection/function_match.h"
 
-#include "db/base/workers.h"
 #include "db/io/path.h"
 #include "db/names/go_name.h"
 #include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/selection/filter.h"
 

@@ -1,6 +1,6 @@
 #include "query/analysis/status/sightings.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/status/blind_code.h"

@@ -1,6 +1,6 @@
 #include "query/analysis/status/status.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "query/analysis/status/blind_code.h"
 
 #include <assert.h>

@@ -1,7 +1,7 @@
 #include "indexer/record/record.h"
 #include "db/base/note.h"
-#include "db/base/stand_in.h"
 #include "db/io/path.h"
+#include "db/system/stand_in.h"
 #include "db/tables/index_search.h"
 #include "query/cli/command.h"
 #include "query/output/text/units.h"

@@ -1,7 +1,7 @@
-#include "db/base/clock.h"
 #include "db/base/note.h"
 #include "db/maintenance/maintenance.h"
 #include "db/records/ticks.h"
+#include "db/system/clock.h"
 #include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/output/text/units.h"

@@ -1,6 +1,6 @@
 #include "indexer/record/kernel/watch.h"
-#include "db/base/clock.h"
 #include "db/records/ticks.h"
+#include "db/system/clock.h"
 #include "query/cli/command.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "query/output/html/html.h"
 
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 #include "query/analysis/coverage/coverage.h"
 #include "query/output/html/block.h"
 #include "query/output/html/report.h"

@@ -1,4 +1,4 @@
-#include "db/base/lazy_library.h"
+#include "db/system/lazy_library.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

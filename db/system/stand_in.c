@@ -1,4 +1,4 @@
-#include "db/base/stand_in.h"
+#include "db/system/stand_in.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "db/base/workers.h"
+#include "db/system/workers.h"
 
 #include "db/base/vec.h"
 

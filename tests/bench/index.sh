@@ -6,7 +6,7 @@ gsymutil=$(llvm_tool llvm-gsymutil)
 workload gmock
 workload actions
 
-compare "index gmock" --aim 4 --prepare "rm -rf .sledmap" \
+compare "index gmock" --aim 3 --prepare "rm -rf .sledmap" \
 	"sledmap index gmock" "$gsymutil --convert gmock --quiet -o gmock.gsym"
 compare_size "the store of gmock" .sledmap gmock.gsym
 

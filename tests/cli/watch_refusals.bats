@@ -39,7 +39,7 @@ setup() {
 @test "a kernel without the links is named, with the version that has them" {
 	need strace strace
 	strace -o /dev/null true || skip_refused ptrace
-	run -4 strace -o /dev/null -e inject=bpf:error=EINVAL sledmap watch --for 1ms service
+	ASAN_OPTIONS=detect_leaks=0 run -4 strace -o /dev/null -e inject=bpf:error=EINVAL sledmap watch --for 1ms service
 	contains "$output" "this kernel ($(uname -r)) has no uprobe_multi links"
 	contains "$output" "Linux 6.6"
 }

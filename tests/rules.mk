@@ -8,7 +8,8 @@ FIXTURE_CACHE ?= $(abspath $(BUILD))/fixtures
 SANITIZED_BUILD = $(BUILD)/sanitized
 # These spend their time in other programs, or go over code that the rest reach too.
 SLOW_TESTS := tests/oracle/% $(patsubst %,tests/cli/%.bats,command_line export_lists \
-	function_identity html_report interruptions manual record_hazards threads)
+	function_identity html_lines html_navigation html_report interruptions manual own_code \
+	record_hazards record_races threads watch_servers)
 
 .PHONY: test test-sanitized test-sanitized-short unit-tests
 test:

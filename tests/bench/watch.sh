@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # What `watch` costs a server under load, and what the watcher itself takes. It needs root.
-# Debian's redis and nginx are stripped, so their probes are at functions; CPython has one at each block.
 # shellcheck source=tests/bench/harness.bash
 source "$(dirname "$0")/harness.bash"
 # shellcheck source=tests/servers.bash

@@ -80,7 +80,7 @@ holds() {
 	compile linked "$CLANG" "${XRAY[@]}" record/hazards.c -Wl,--no-as-needed,-z,now "$PWD/libplugin.so"
 	rm -rf .sledmap
 	sledmap record ./linked
-	equal "$(statuses plugin_{resolver,constructor,destructor,third_load})" "ran ran ran never-ran"
+	equal "$(statuses plugin_{resolver,constructor,destructor,answer})" "ran ran ran never-ran"
 }
 
 @test "the program's own LD_PRELOAD is kept" {

@@ -56,6 +56,7 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	equal "$(changed git format-patch --stdout main)" "$DISCOUNT"
 	git diff main >change.diff
 	equal "$(changed sed 's/$/\r/; 1s/^/\xef\xbb\xbf/' change.diff)" "$DISCOUNT"
+	equal "$(changed sed 's/$/  /' change.diff)" "$DISCOUNT"
 	equal "$(cd src && SLEDMAP_DB=../.sledmap changed cat ../change.diff)" "$DISCOUNT"
 }
 

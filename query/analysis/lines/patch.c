@@ -74,13 +74,24 @@ static bool names_one_path_twice(const char *paths)
 	return half && paths[half] == ' ' && !strncmp(paths, paths + half + 1, half);
 }
 
+// A tab ends a path that has spaces or a date behind it. Without one, blanks at the end are an
+// editor's.
+static size_t plain_path_length(const char *named)
+{
+	size_t length = strcspn(named, "\t");
+	bool ends_at_tab = named[length];
+	while (!ends_at_tab && length && named[length - 1] == ' ')
+		length--;
+	return length;
+}
+
 static struct error *begin_file(struct parser *parser, const char *named)
 {
 	SCOPED(text_free) struct text given = { 0 };
 	if (*named == '"')
 		add_unquoted(&given, named);
 	else
-		text_add_bytes(&given, named, strcspn(named, "\t")); // a date follows the tab
+		text_add_bytes(&given, named, plain_path_length(named));
 	const char *path = text_string(&given);
 	parser->has_header = parser->in_file = true;
 	parser->file_is_deleted = !strcmp(path, "/dev/null");

@@ -211,12 +211,6 @@ static struct code_file *find_by_stamp(const struct session *session,
 	return row == NONE ? NULL : session->files.items[row];
 }
 
-struct code_file *code_file_find(const struct session *session, const char *access)
-{
-	struct file_stamp stamp;
-	return take_stamp(access, &stamp) ? find_by_stamp(session, &stamp) : NULL;
-}
-
 struct code_file *code_file_meet(struct session *session, const struct loaded_file *loaded,
                                  struct error **failure)
 {

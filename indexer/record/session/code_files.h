@@ -16,9 +16,6 @@ struct loaded_file {
 struct code_file *code_file_meet(struct session *session, const struct loaded_file *loaded,
                                  struct error **failure);
 
-// The entry of a file that has been met, or NULL.
-struct code_file *code_file_find(const struct session *session, const char *access);
-
 // Says that the file's code could run where nothing watched it, and why: a clause.
 void code_file_unwatched(struct session *session, struct code_file *file, const char *why);
 

@@ -40,6 +40,19 @@ need_x86_64() {
 	lacks "$(caveats)" stacks-broken
 }
 
+@test "a launcher is not blamed for the stacks of the program that it starts" {
+	need_x86_64
+	"$CLANG" -O2 -g -fno-omit-frame-pointer -xc - -o printing <<-'END'
+		#include <stdio.h>
+		int main(void) { for (int i = 0; i < 1000000; i++) snprintf((char[32]){ 0 }, 32, "%f", i * 0.1); }
+	END
+	# shellcheck disable=SC2016 # the launcher expands it
+	perf_record perf.data -c 250000 -g sh -c 'while [ $((i += 1)) -lt 5000 ]; do :; done; exec ./printing'
+	run -0 sledmap ingest perf.data
+	[[ $output == *stacks-broken* ]] || skip "this C library keeps frame pointers"
+	[[ $output == *"stacks-broken: libc.so"* ]]
+}
+
 @test "the remedy for broken stacks is in the language of the code" {
 	need_x86_64
 	need_rust

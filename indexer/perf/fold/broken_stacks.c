@@ -24,6 +24,7 @@ struct suspect {
 	Dwarf_CFI *unwind_info;
 	bool omits;                        // it was built without frame pointers
 	bool has_rust, has_other_language; // among its frames that omit them
+	bool on_worst_thread;              // it ran on the thread that has the most broken stacks
 	uint64_t broken;
 };
 
@@ -197,8 +198,25 @@ static uint32_t culprit_of(const struct diagnosis *diagnosis, struct descent sta
 	return (suspect->binding->index ? suspect->omits : stack.is_alone) ? object : NONE;
 }
 
+static void find_worst_thread(struct diagnosis *diagnosis, const uint64_t *broken_by_thread)
+{
+	const struct run_tables *tables = &diagnosis->stream->ingest->tables;
+	uint32_t worst = 0;
+	for (uint32_t thread = 0; thread < tables->threads.count; thread++)
+		if (broken_by_thread[thread] > broken_by_thread[worst])
+			worst = thread;
+	VEC_EACH (node, &tables->nodes) {
+		uint32_t object = tables->sites.items[node->site].object;
+		if (node->thread == worst && object != NONE)
+			diagnosis->suspects.items[object].on_worst_thread = true;
+	}
+}
+
 static void judge_stacks(struct diagnosis *diagnosis)
 {
+	SCOPED(free_pointer)
+	uint64_t *broken_by_thread =
+	        xcalloc(diagnosis->stream->ingest->tables.threads.count, sizeof *broken_by_thread);
 	SCOPED(vec_free) VEC(struct descent) descents = { 0 };
 	VEC_EACH (node, &diagnosis->stream->ingest->tables.nodes) {
 		struct descent above = { NONE, NONE, .cut = node->flags & NODE_CUT };
@@ -214,17 +232,20 @@ static void judge_stacks(struct diagnosis *diagnosis)
 		diagnosis->suspects.items[culprit].broken += node->count;
 		diagnosis->broken += node->count;
 		diagnosis->broken_and_cut += above.cut ? node->count : 0;
+		broken_by_thread[node->thread] += node->count;
 	}
+	find_worst_thread(diagnosis, broken_by_thread);
 }
 
-// The C library is where a stack ends if the program that called it left no frame pointer.
+// The C library is where a stack ends if the program that called it left no frame pointer. A
+// launcher such as `env` or `taskset` is not that program.
 static const struct suspect *chief_suspect(const struct diagnosis *diagnosis)
 {
 	const struct suspect *chief = diagnosis->suspects.items, *program = NULL;
 	VEC_EACH (suspect, &diagnosis->suspects) {
 		if (suspect->broken > chief->broken)
 			chief = suspect;
-		if (suspect->omits &&
+		if (suspect->omits && suspect->on_worst_thread &&
 		    index_facts(suspect->binding->index)->flags & BINARY_EXECUTABLE &&
 		    suspect->use == USE_UNKNOWN && (!program || suspect->broken > program->broken))
 			program = suspect;

@@ -1,6 +1,7 @@
 #include "indexer/batch/binary_index.h"
 
 #include "db/io/path.h"
+#include "db/system/workers.h"
 #include "indexer/batch/binary_job.h"
 
 // Below this, hashing first costs less than listing the catalog.
@@ -41,6 +42,58 @@ struct error *binary_index(struct store *store, const char *path,
 	*sha256 = job.identity.sha256;
 	*outcome = job.outcome;
 	return NULL;
+}
+
+struct request_work {
+	uint64_t order;
+	struct store *store;
+	struct index_request *request;
+	char *real_path;
+	struct binary_job job;
+	struct error *failure;
+};
+
+static void run_request(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct request_work *work = (struct request_work *)context + task;
+	struct index_options options = { .symbols_only = work->request->symbols_only };
+	work->real_path = path_absolute(work->request->path);
+	work->failure = error_wrap(run_job(work->store, work->real_path, &options, &work->job),
+	                           "%s", work->request->path);
+}
+
+struct error *binaries_index(struct store *store, struct index_request *requests, size_t count)
+{
+	SCOPED(vec_free) VEC(struct request_work) works = { 0 };
+	for (struct index_request *request = requests; works.count < count; request++) {
+		struct stat status;
+		uint64_t size = stat(request->path, &status) ? 0 : (uint64_t)status.st_size;
+		// The largest first, so that no core ends up waiting for one.
+		VEC_PUSH(&works, (struct request_work){ ~size, store, request });
+	}
+	VEC_SORT(&works, compare_u64);
+	workers_run(count, run_request, works.items);
+
+	struct error *err = NULL;
+	SCOPED(vec_free) VEC(struct binary_job *) done = { 0 };
+	VEC_EACH (work, &works) {
+		work->request->indexed = !work->failure;
+		work->request->sha256 = work->job.identity.sha256;
+		if (!work->failure)
+			VEC_PUSH(&done, &work->job);
+		else if (!err && work->failure->kind != ERR_INPUT)
+			err = work->failure;
+		else
+			error_free(work->failure);
+	}
+	if (!err && done.count)
+		err = binary_jobs_store(store, &(vec_string){ 0 }, done.items, done.count);
+	VEC_EACH (work, &works) {
+		binary_job_free(&work->job);
+		free(work->real_path);
+	}
+	return err;
 }
 
 static bool leads_to(const char *path, int descriptor)

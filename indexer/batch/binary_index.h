@@ -15,6 +15,17 @@ MUST_USE struct error *binary_index(struct store *store, const char *path,
                                     const struct index_options *options, struct sha256 *sha256,
                                     enum put_outcome *outcome);
 
+struct index_request {
+	const char *path;
+	bool symbols_only;
+	bool indexed; // false afterwards if the file was at fault
+	struct sha256 sha256;
+};
+
+// As binary_index() for each, on all threads and with one commit. Bad files are no error.
+MUST_USE struct error *binaries_index(struct store *store, struct index_request *requests,
+                                      size_t count);
+
 // As binary_index(), for an open file that `path` may not lead to: it is deleted, or in a
 // container. It is stored under that path all the same. Errors about the file do not name it.
 MUST_USE struct error *binary_index_open_file(struct store *store, int descriptor, const char *path,

@@ -8,11 +8,24 @@
 
 #define MATCHES(patterns, text) matches(patterns, COUNT_OF(patterns), text)
 
+// fnmatch() is slow to say no, and nearly every answer is no. So the text is first searched for
+// the pattern's plain start, and for the plain part after that.
+static bool may_match(const char *pattern, const char *text)
+{
+	for (; *pattern && *pattern != '*' && *pattern != '['; pattern++, text++)
+		if (*pattern != *text)
+			return false;
+	if (*pattern++ != '*')
+		return true;
+	char part[32] = "";
+	memcpy(part, pattern, LESSER(strcspn(pattern, "*["), sizeof part - 1));
+	return strstr(text, part);
+}
+
 static bool matches(const char *const *patterns, size_t count, const char *text)
 {
 	for (size_t i = 0; i < count; i++)
-		if ((patterns[i][0] == text[0] || patterns[i][0] == '*' || patterns[i][0] == '[') &&
-		    !fnmatch(patterns[i], text, 0))
+		if (may_match(patterns[i], text) && !fnmatch(patterns[i], text, 0))
 			return true;
 	return false;
 }

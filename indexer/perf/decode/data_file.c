@@ -38,6 +38,7 @@ struct folder_part {
 };
 
 struct data_file {
+	struct ingest *ingest;
 	struct input *input;
 	struct record_source source;
 	VEC(struct folder_part) parts;
@@ -45,7 +46,7 @@ struct data_file {
 	struct file_header header;
 	vec_u8 head, trailer; // all that is before and after the data
 	uint64_t trailer_offset;
-	bool is_torn;
+	bool is_pipe, is_torn;
 	struct error *data_error;
 };
 
@@ -205,8 +206,9 @@ static struct error *read_parts(struct data_file *file)
 	}
 }
 
-static struct error *read_folder(struct data_file *file, const struct ingest *ingest)
+static struct error *read_folder(struct data_file *file)
 {
+	const struct ingest *ingest = file->ingest;
 	TRY(open_parts(file, ingest->path));
 	TRY(read_parts(file));
 	record_queue_drain(&file->records.queue);
@@ -331,69 +333,75 @@ static struct error *read_header(struct data_file *file)
 	return take_input(file->input, header->data.offset, &file->head);
 }
 
-static void read_data_or_symbols(void *context, size_t task, unsigned worker)
+// Reads what is needed before the first record.
+static struct error *read_preamble(struct data_file *file)
 {
-	(void)worker;
-	struct data_file *file = context;
-	if (task == 0)
-		file->data_error = read_records(file, file->trailer_offset);
-	else
-		kernel_symbols_read(&file->records.kernel_symbols);
-}
-
-static struct error *read_file(struct data_file *file)
-{
-	TRY(read_header(file));
-	// perf writes the size and the trailer last, so a killed one leaves neither.
-	if (!file->header.data.size) {
-		file->is_torn = true;
-		TRY(read_events(file));
-		return read_records(file, UINT64_MAX);
-	}
-	int descriptor = input_seekable_descriptor(file->input);
-	if (descriptor >= 0)
-		TRY(fetch_trailer(file, descriptor));
-	TRY(read_events(file));
-	bool has_trailer = file->trailer.count != 0;
-	if (has_trailer)
-		read_features(file);
-	workers_run(record_reader_expects_kernel(&file->records) ? 2 : 1, read_data_or_symbols,
-	            file);
-	TRY(file->data_error);
-	if (has_trailer)
-		return NULL;
-	if (file->input->offset == file->trailer_offset)
-		TRY(take_input(file->input, LIMIT_PERF_SECTION_BYTES, &file->trailer));
-	read_features(file);
-	return NULL;
-}
-
-static struct error *read_data(struct ingest *ingest)
-{
-	SCOPED(data_file_free) struct data_file file = { &ingest->input, { &ingest->input } };
-	record_reader_init(&file.records, ingest);
-	ingest->entry.kind = RUN_PERF_DATA;
-	ingest->entry.format_version = 2;
-	struct cursor head = cursor_over(ingest->input.data, ingest->input.available);
-	if (memcmp(ingest->input.data, "PERFILE2", MAGIC_SIZE) != 0)
+	struct cursor head = cursor_over(file->input->data, file->input->available);
+	if (memcmp(file->input->data, "PERFILE2", MAGIC_SIZE) != 0)
 		return error_hint(
 		        error_new(ERR_INPUT, "this perf.data is big-endian, or of version 1"),
 		        "pipe `perf script` into `sledmap ingest -`");
 	cursor_skip(&head, MAGIC_SIZE);
-	if (cursor_u64(&head) == PIPE_HEADER_SIZE) {
-		input_consume(&ingest->input, PIPE_HEADER_SIZE);
-		TRY(read_records(&file, UINT64_MAX));
-	} else {
-		TRY(read_file(&file));
+	file->is_pipe = cursor_u64(&head) == PIPE_HEADER_SIZE;
+	if (file->is_pipe) {
+		input_consume(file->input, PIPE_HEADER_SIZE);
+		return NULL;
 	}
-	if (!file.records.events.list.count)
+	TRY(read_header(file));
+	// perf writes the size and the trailer last, so a killed one leaves neither.
+	file->is_torn = !file->header.data.size;
+	int descriptor = input_seekable_descriptor(file->input);
+	if (descriptor >= 0 && !file->is_torn)
+		TRY(fetch_trailer(file, descriptor));
+	TRY(read_events(file));
+	if (file->trailer.count)
+		read_features(file);
+	return NULL;
+}
+
+static struct error *read_body(struct data_file *file)
+{
+	bool has_trailer = !file->is_pipe && file->header.data.size;
+	TRY(read_records(file, has_trailer ? file->trailer_offset : UINT64_MAX));
+	if (has_trailer && !file->trailer.count) {
+		if (file->input->offset == file->trailer_offset)
+			TRY(take_input(file->input, LIMIT_PERF_SECTION_BYTES, &file->trailer));
+		read_features(file);
+	}
+	if (!file->records.events.list.count)
 		return damaged("it describes no event");
-	if (file.header.features[0] >> FEATURE_DIRECTORY & 1)
-		TRY(read_folder(&file, ingest));
-	if (file.is_torn)
+	if (file->header.features[0] >> FEATURE_DIRECTORY & 1)
+		TRY(read_folder(file));
+	if (file->is_torn)
 		run_add_caveat(
-		        &ingest->entry, CAVEAT_TORN_TAIL, true, 0,
+		        &file->ingest->entry, CAVEAT_TORN_TAIL, true, 0,
 		        "The file ends early, as when perf is killed. Every whole record was read.");
+	return record_reader_end(&file->records);
+}
+
+static void read_body_or_symbols(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct data_file *file = context;
+	if (task == 0)
+		file->data_error = read_body(file);
+	else
+		kernel_symbols_read(&file->records.kernel_symbols);
+}
+
+static struct error *read_data(struct ingest *ingest)
+{
+	SCOPED(data_file_free)
+	struct data_file file = { ingest, &ingest->input, { &ingest->input } };
+	record_reader_init(&file.records, ingest);
+	ingest->entry.kind = RUN_PERF_DATA;
+	ingest->entry.format_version = 2;
+	TRY(read_preamble(&file));
+	unsigned tasks = record_reader_expects_kernel(&file.records) ? 2 : 1;
+	if (workers_limit() <= tasks)
+		input_forgo_thread(file.input);
+	workers_run(tasks, read_body_or_symbols, &file);
+	TRY(file.data_error);
 	return record_reader_finish(&file.records);
 }
 

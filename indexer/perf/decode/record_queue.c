@@ -8,33 +8,51 @@ static int compare_records(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
 }
 
-static void handle_until(struct record_queue *queue, uint64_t time)
+static void handle_in_order(struct record_queue *queue, uint64_t time)
 {
 	SCOPED(vec_free) VEC(struct queued_record) due = { 0 };
-	bool order_matters = false; // samples alone add up in any order
-	VEC_EACH (record, &queue->records) {
-		if (record->time <= time) {
+	VEC_EACH (record, &queue->records)
+		if (record->time <= time)
 			VEC_PUSH(&due, *record);
-			order_matters |= !record->is_sample;
-		}
-	}
-	if (order_matters)
-		VEC_SORT(&due, compare_records);
+	VEC_SORT(&due, compare_records);
 	VEC_EACH (record, &due)
 		queue->handle(queue->context, queue->bytes.items + record->offset, record->size);
+}
 
-	size_t kept = 0;
-	queue->bytes.count = 0;
-	VEC_EACH (record, &queue->records) {
-		if (record->time <= time)
-			continue;
-		memmove(queue->bytes.items + queue->bytes.count,
-		        queue->bytes.items + record->offset, record->size);
-		record->offset = (uint32_t)queue->bytes.count;
-		queue->bytes.count += record->size;
-		queue->records.items[kept++] = *record;
+// What stays lies in a few stretches, one for each CPU, and each is moved whole.
+static void drop_until(struct record_queue *queue, uint64_t time)
+{
+	struct queued_record *records = queue->records.items;
+	size_t count = queue->records.count, kept = 0, size = 0;
+	for (size_t next = 0; next < count; next++) {
+		size_t from = records[next].offset, to = size;
+		for (; next < count && records[next].time > time; next++) {
+			size_t offset = size;
+			size += records[next].size;
+			records[kept] = records[next];
+			records[kept++].offset = (uint32_t)offset;
+		}
+		if (size > to)
+			memmove(queue->bytes.items + to, queue->bytes.items + from, size - to);
 	}
 	queue->records.count = kept;
+	queue->bytes.count = size;
+}
+
+static void handle_until(struct record_queue *queue, uint64_t time)
+{
+	bool order_matters = false; // samples alone add up in any order
+	VEC_EACH (record, &queue->records)
+		order_matters |= record->time <= time && !record->is_sample;
+	if (order_matters)
+		handle_in_order(queue, time);
+	else
+		VEC_EACH (record, &queue->records)
+			if (record->time <= time)
+				queue->handle(queue->context, queue->bytes.items + record->offset,
+				              record->size);
+	queue->handle(queue->context, NULL, 0);
+	drop_until(queue, time);
 }
 
 static uint64_t median_time(const struct record_queue *queue)

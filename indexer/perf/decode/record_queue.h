@@ -4,7 +4,7 @@
 
 #include "db/base/vec.h"
 
-// `record` begins with its header.
+// `record` begins with its header, and stays valid until a call with NULL ends the batch.
 typedef void record_handler(void *context, const uint8_t *record, size_t size);
 
 struct queued_record {

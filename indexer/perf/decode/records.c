@@ -2,12 +2,12 @@
 
 #include "db/base/note.h"
 #include "db/base/text.h"
+#include "indexer/perf/decode/samples.h"
 
 #include <sys/sysmacros.h>
 
 // Newer than some distributions' kernel headers.
 enum { MISC_MMAP_BUILD_ID = 1 << 14, MISC_BUILD_ID_SIZE = 1 << 15 };
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum { BUILD_ID_ROOM = 20 };
 
@@ -99,107 +99,9 @@ static bool read_fork(struct record_reader *reader, struct cursor body)
 	return !body.overrun;
 }
 
-// A guest's or a hypervisor's addresses are looked up in the space of a process that cannot exist.
-static const struct address_space *space_in(struct record_reader *reader, uint64_t context,
-                                            uint32_t pid)
-{
-	if (context != PERF_CONTEXT_USER)
-		pid = context == PERF_CONTEXT_KERNEL ? KERNEL_PID : KERNEL_PID - 1;
-	return processes_space(&reader->processes, pid);
-}
-
-// False if the stack goes on beyond the chain.
-static bool add_chain(struct record_reader *reader, const struct perf_sample *sample,
-                      uint64_t context)
-{
-	const uint8_t *entries = sample->chain.data;
-	size_t count = sample->chain.size / sizeof(uint64_t);
-	// Marks cut the chain into stretches, and name the context of the one that follows.
-	for (size_t start = 0, end; start <= count; start = end + 1) {
-		uint64_t mark = 0;
-		for (end = start; end < count; end++) {
-			memcpy(&mark, entries + end * sizeof mark, sizeof mark);
-			if (mark >= PERF_CONTEXT_MAX)
-				break;
-		}
-		if (end > start)
-			processes_add_frames(
-			        &reader->processes, space_in(reader, context, sample->pid),
-			        entries + start * sizeof mark, end - start, 0, &reader->frames);
-		if (mark == CONTEXT_USER_DEFERRED)
-			return false;
-		context = mark;
-	}
-	size_t limit = sample->event->attributes.sample_max_stack;
-	return reader->frames.count != (limit ? limit : USUAL_STACK_LIMIT);
-}
-
-static bool find_frames(struct record_reader *reader, const struct perf_sample *sample,
-                        uint16_t misc)
-{
-	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	uint64_t context = mode == PERF_RECORD_MISC_USER     ? PERF_CONTEXT_USER
-	                   : mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
-	                                                     : PERF_CONTEXT_GUEST;
-	reader->frames.count = 0;
-	bool is_whole = add_chain(reader, sample, context);
-	bool chain_stops_at_kernel = sample->event->attributes.exclude_callchain_user;
-	if (sample->registers.size && chain_stops_at_kernel) {
-		if (!reader->unwinder)
-			reader->unwinder = unwinder_new(&reader->processes,
-			                                kernel_is_running(&reader->kernel));
-		is_whole = unwinder_walk(reader->unwinder, sample, &reader->frames);
-	}
-	if (!reader->frames.count)
-		processes_add_frames(&reader->processes, space_in(reader, context, sample->pid),
-		                     (const uint8_t *)&sample->ip, 1, 0, &reader->frames);
-	return is_whole;
-}
-
-static void add_to_event(struct record_reader *reader, struct perf_event *event, uint64_t weight,
-                         struct sample *sample)
-{
-	struct run_entry *entry = &reader->stream.ingest->entry;
-	if (event->measure == NONE) {
-		event->measure = (uint32_t)entry->measures.count;
-		VEC_PUSH(&entry->measures, (struct measure){ "", perf_event_is_clock(event) });
-	}
-	sample->measure = event->measure;
-	sample->weight = weight;
-	sample_stream_add(&reader->stream, sample);
-}
-
 static struct record_body body_of(const uint8_t *record, size_t size)
 {
 	return (struct record_body){ record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE };
-}
-
-static bool read_sample(struct record_reader *reader, uint16_t misc, struct record_body body)
-{
-	struct perf_sample parsed;
-	if (!perf_sample_parse(&reader->events, body, &parsed))
-		return false;
-	reader->stream.ingest->entry.records++;
-	struct sample sample = { .cut = !find_frames(reader, &parsed, misc) };
-	sample.thread = processes_thread(&reader->processes, parsed.pid, parsed.tid);
-	sample.frames = reader->frames.items;
-	sample.depth = reader->frames.count;
-
-	// With `:S`, each counter that the sample read has a sample of what it gained.
-	bool has_readings = false;
-	for (uint64_t id, value; perf_sample_next_reading(&parsed, &id, &value);
-	     has_readings = true) {
-		const struct perf_counter *counter = perf_events_counter(&reader->events, id);
-		uint64_t gain =
-		        counter ? perf_counter_gain(&reader->events, counter, parsed.tid, value)
-		                : 0;
-		if (gain)
-			add_to_event(reader, &reader->events.list.items[counter->event], gain,
-			             &sample);
-	}
-	if (!has_readings)
-		add_to_event(reader, parsed.event, parsed.period, &sample);
-	return true;
 }
 
 static void handle_in_time_order(void *context, const uint8_t *record, size_t size)
@@ -209,12 +111,18 @@ static void handle_in_time_order(void *context, const uint8_t *record, size_t si
 	uint32_t type = cursor_u32(&body);
 	uint16_t misc = cursor_u16(&body);
 	cursor_skip(&body, sizeof(uint16_t));
-	bool understood = type == PERF_RECORD_SAMPLE
-	                          ? read_sample(reader, misc, body_of(record, size))
-	                  : type == PERF_RECORD_COMM ? read_name(reader, misc, body)
+	if (type == PERF_RECORD_SAMPLE) {
+		reader->bad_records += !samples_take(reader, misc, body_of(record, size));
+		return;
+	}
+	samples_settle(reader);
+	if (!record)
+		return;
+	bool understood = type == PERF_RECORD_COMM   ? read_name(reader, misc, body)
 	                  : type == PERF_RECORD_FORK ? read_fork(reader, body)
 	                                             : read_mapping(reader, type, misc, body);
 	reader->bad_records += !understood;
+	reader->process_changes++;
 }
 
 // Entries have a record's header, whether they are records or make up the feature.
@@ -300,11 +208,13 @@ struct error *record_reader_add(struct record_reader *reader, const uint8_t *rec
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 		number = perf_record_time(&reader->events, type, body_of(record, size));
-		if (number)
+		if (number) {
 			record_queue_add(&reader->queue, number, type == PERF_RECORD_SAMPLE, record,
 			                 size);
-		else
+		} else {
 			handle_in_time_order(reader, record, size);
+			samples_settle(reader);
+		}
 		break;
 	case PERF_RECORD_LOST:
 		cursor_skip(&body, sizeof(uint64_t));
@@ -368,7 +278,7 @@ bool record_reader_expects_kernel(const struct record_reader *reader)
 	return false;
 }
 
-struct error *record_reader_finish(struct record_reader *reader)
+struct error *record_reader_end(struct record_reader *reader)
 {
 	struct sample_stream *stream = &reader->stream;
 	struct run_entry *entry = &stream->ingest->entry;
@@ -391,10 +301,15 @@ struct error *record_reader_finish(struct record_reader *reader)
 		               plural(reader->bad_records));
 
 	give_build_ids(reader);
-	bool same_kernel = kernel_is_running(&reader->kernel);
-	if (same_kernel)
-		kernel_name_frames(&reader->kernel, &reader->kernel_symbols, stream);
+	vdso_name_frames(kernel_is_running(&reader->kernel), stream);
+	// A binary that the user names may be the kernel, whose frames are placed by their names.
+	return stream->ingest->options->binary ? NULL : sample_stream_bind(stream);
+}
+
+struct error *record_reader_finish(struct record_reader *reader)
+{
+	if (kernel_is_running(&reader->kernel))
+		kernel_name_frames(&reader->kernel, &reader->kernel_symbols, &reader->stream);
 	kernel_symbols_free(&reader->kernel_symbols);
-	vdso_name_frames(same_kernel, stream);
-	return sample_stream_finish(stream);
+	return sample_stream_finish(&reader->stream);
 }

@@ -28,6 +28,13 @@ enum {
 	FEATURE_DIRECTORY = 24
 };
 
+// A parsed sample, which waits for the memory that tells whether its stack is known.
+struct taken_sample {
+	struct perf_sample parsed;
+	uint64_t fingerprint;
+	uint16_t misc;
+};
+
 struct record_reader {
 	struct sample_stream stream;
 	struct perf_events events;
@@ -40,6 +47,9 @@ struct record_reader {
 	VEC(struct build_id) build_ids;
 	struct map build_id_rows; // by a hash of the path
 	vec_u32 frames;           // of the sample at hand
+	struct taken_sample taken[32];
+	size_t taken_count;
+	uint64_t process_changes; // records so far that may have changed what a sample means
 	uint64_t bad_records, lost_samples;
 };
 
@@ -56,6 +66,9 @@ void record_reader_add_feature(struct record_reader *reader, uint64_t feature,
 
 // Whether the events and features so far suggest that `kernel_symbols` will be needed.
 bool record_reader_expects_kernel(const struct record_reader *reader);
+
+// After the last record: does all that need not wait for `kernel_symbols`.
+MUST_USE struct error *record_reader_end(struct record_reader *reader);
 
 // Completes the run.
 MUST_USE struct error *record_reader_finish(struct record_reader *reader);

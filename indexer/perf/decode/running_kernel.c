@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -48,37 +47,53 @@ static int compare_symbols(const void *left, const void *right)
 	                                : COMPARE(a->name, b->name);
 }
 
+// The kernel's own lower-case digits, so they need no check.
+static uint64_t printed_address(const char *digits)
+{
+	uint64_t address = 0;
+	for (size_t i = 0; i < 2 * sizeof address; i++)
+		address = address << 4 | (uint64_t)((digits[i] & 0xf) + 9 * (digits[i] >> 6 & 1));
+	return address;
+}
+
 // "ffffffff81000000 T _text", perhaps with "\t[module]". False if addresses are hidden.
 static bool add_symbol(struct kernel_symbols *symbols, const char *line, size_t length)
 {
-	enum { TYPE_AT = 17, NAME_AT = 19 };
-	uint64_t address;
-	if (length <= NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
-	    !hex_decode(line, sizeof address, (uint8_t *)&address))
+	enum { TYPE_AT = 17, NAME_AT = 19, LOWER_CASE = 0x20 };
+	if (length <= NAME_AT || line[TYPE_AT - 1] != ' ' || line[TYPE_AT + 1] != ' ' ||
+	    ((line[TYPE_AT] | LOWER_CASE) != 't' && (line[TYPE_AT] | LOWER_CASE) != 'w'))
 		return true;
+	uint64_t address = printed_address(line);
 	if (!address)
 		return false;
-	VEC_PUSH(&symbols->list,
-	         (struct kernel_symbol){ __builtin_bswap64(address), symbols->names.count });
-	VEC_APPEND(&symbols->names, line + NAME_AT, strcspn(line + NAME_AT, "\t\n"));
+	const char *name = line + NAME_AT, *end = line + length;
+	if (end[-1] == ']')
+		end = memchr(name, '\t', length - NAME_AT) ?: end;
+	VEC_PUSH(&symbols->list, (struct kernel_symbol){ address, symbols->names.count });
+	VEC_APPEND(&symbols->names, name, (size_t)(end - name));
 	VEC_PUSH(&symbols->names, 0);
 	return true;
 }
 
+static struct error *read_symbol_lines(struct kernel_symbols *symbols)
+{
+	SCOPED(input_close) struct input input = { 0 };
+	TRY(input_open("/proc/kallsyms", &input));
+	input_forgo_thread(&input);
+	const char *line;
+	size_t length;
+	do
+		TRY(input_line(&input, LIMIT_NAME_BYTES, &line, &length));
+	while (line && add_symbol(symbols, line, length));
+	return NULL;
+}
+
 void kernel_symbols_read(struct kernel_symbols *symbols)
 {
-	FILE *file = symbols->were_read ? NULL : fopen("/proc/kallsyms", "re");
-	symbols->were_read = true;
-	if (!file)
+	if (symbols->were_read)
 		return;
-	char buffer[16 << 10];
-	setvbuf(file, buffer, _IOFBF, sizeof buffer);
-	SCOPED(free_string) char *line = NULL;
-	size_t capacity = 0;
-	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;)
-		if (!add_symbol(symbols, line, (size_t)length))
-			break;
-	fclose(file);
+	symbols->were_read = true;
+	error_free(read_symbol_lines(symbols));
 	// Only those of modules come out of order.
 	for (size_t i = 1; i < symbols->list.count; i++) {
 		if (symbols->list.items[i].address < symbols->list.items[i - 1].address) {

@@ -1,7 +1,6 @@
 #include "indexer/perf/fold/sample_binding.h"
 
 #include "db/io/path.h"
-#include "db/system/workers.h"
 #include "indexer/batch/binary_index.h"
 #include "indexer/perf/fold/sample_returns.h"
 
@@ -11,7 +10,6 @@ struct binder {
 	struct store *store;
 	binary_list catalog;
 	const struct binary_entry *given; // --binary, in `catalog`
-	struct error **failures;          // for each object, of indexing its file
 };
 
 enum belief { DISBELIEVED, UNDISPUTED, SUPPORTED };
@@ -116,49 +114,40 @@ static bool needs_binary(const struct binder *binder, size_t row)
 	       sample_object_is_file(&binder->stream->objects.items[row]);
 }
 
-// Leaves the object's file open, and sets its SHA-256, if that file may be the recorded one.
-static void index_file_on_disk(void *context, size_t row, unsigned worker)
-{
-	(void)worker;
-	struct binder *binder = context;
-	struct object_binding *object = &binder->binding->objects.items[row];
-	const struct sample_object *recorded = &binder->stream->objects.items[row];
-	if (!needs_binary(binder, row))
-		return;
-	object->match = sample_object_open(binder->stream, recorded, &object->file);
-	struct index_options options = { .symbols_only = path_is_system(recorded->path) };
-	enum put_outcome outcome;
-	if (object->file.elf)
-		binder->failures[row] = binary_index(binder->store, recorded->path, &options,
-		                                     &object->sha256, &outcome);
-}
-
 static void close_file(struct object_binding *object)
 {
 	elf_file_close(&object->file);
 	object->file = (struct elf_file){ 0 };
 }
 
-// A file that cannot be indexed is only missing. A failing store is an error.
+// Leaves an object's file open, and sets its SHA-256, if that file may be the recorded one. A file
+// that cannot be indexed is only missing. A failing store is an error.
 static struct error *index_files_on_disk(struct binder *binder)
 {
-	size_t count = binder->stream->objects.count;
-	SCOPED(free_pointer) struct error **failures = xcalloc(count + 1, sizeof(struct error *));
-	binder->failures = failures;
-	workers_run(count, index_file_on_disk, binder);
-	binder->failures = NULL;
-	struct error *fatal = NULL;
-	for (size_t row = 0; row < count; row++) {
-		if (!failures[row])
+	SCOPED(vec_free) VEC(struct index_request) requests = { 0 };
+	SCOPED(vec_free) vec_u32 rows = { 0 }; // for each request
+	for (uint32_t row = 0; row < binder->stream->objects.count; row++) {
+		struct object_binding *object = &binder->binding->objects.items[row];
+		const struct sample_object *recorded = &binder->stream->objects.items[row];
+		if (!needs_binary(binder, row))
 			continue;
-		close_file(&binder->binding->objects.items[row]);
-		binder->binding->objects.items[row].match = MATCH_MISSING;
-		if (!fatal && failures[row]->kind != ERR_INPUT)
-			fatal = failures[row];
-		else
-			error_free(failures[row]);
+		object->match = sample_object_open(binder->stream, recorded, &object->file);
+		if (!object->file.elf)
+			continue;
+		VEC_PUSH(&requests,
+		         (struct index_request){ recorded->path, path_is_system(recorded->path) });
+		VEC_PUSH(&rows, row);
 	}
-	return fatal;
+	TRY(binaries_index(binder->store, requests.items, requests.count));
+	for (size_t i = 0; i < rows.count; i++) {
+		struct object_binding *object = &binder->binding->objects.items[rows.items[i]];
+		object->sha256 = requests.items[i].sha256;
+		if (!requests.items[i].indexed) {
+			close_file(object);
+			object->match = MATCH_MISSING;
+		}
+	}
+	return NULL;
 }
 
 static struct error *try_file_on_disk(struct binder *binder, uint32_t row)
@@ -360,13 +349,7 @@ struct error *sample_binding_make(struct sample_stream *stream, struct sample_bi
 	group_frames(stream, binding, &strays);
 	if (ingest->options->unbound)
 		return NULL;
-	SCOPED(binder_free)
-	struct binder binder = {
-		.stream = stream,
-		.binding = binding,
-		.store = ingest->store,
-
-	};
+	SCOPED(binder_free) struct binder binder = { stream, binding, ingest->store };
 	TRY(store_list_binaries(ingest->store, &binder.catalog));
 	if (ingest->options->binary)
 		binder.given = stored_entry(&binder, ingest->options->binary);
@@ -381,6 +364,8 @@ struct error *sample_binding_make(struct sample_stream *stream, struct sample_bi
 
 void sample_binding_free(struct sample_binding *binding)
 {
+	if (!binding)
+		return;
 	VEC_EACH (object, &binding->objects) {
 		vec_free(&object->frames);
 		index_close(&object->index);
@@ -388,4 +373,5 @@ void sample_binding_free(struct sample_binding *binding)
 	}
 	vec_free(&binding->objects);
 	free(binding->placements);
+	free(binding);
 }

@@ -22,4 +22,4 @@ struct sample_binding {
 // Frames that the text gave no object get one here, if they fit a bound binary.
 MUST_USE struct error *sample_binding_make(struct sample_stream *stream,
                                            struct sample_binding *binding);
-void sample_binding_free(struct sample_binding *binding);
+void sample_binding_free(struct sample_binding *binding); // and its memory; NULL is fine

@@ -11,7 +11,7 @@
 
 struct site_maker {
 	struct sample_stream *stream;
-	struct sample_binding binding;
+	const struct sample_binding *binding;
 	bool text_is_unwound;
 	vec_u32 run_objects; // for each of the stream's objects, once a site lies in it
 	vec_u32 sites;       // for each frame; NONE until a node needs it
@@ -22,7 +22,6 @@ struct site_maker {
 
 static void site_maker_free(struct site_maker *maker)
 {
-	sample_binding_free(&maker->binding);
 	vec_free(&maker->run_objects);
 	vec_free(&maker->sites);
 	map_free(&maker->site_rows);
@@ -31,7 +30,7 @@ static void site_maker_free(struct site_maker *maker)
 static const struct object_binding *binding_of(const struct site_maker *maker,
                                                const struct sample_frame *frame)
 {
-	return frame->object == NONE ? NULL : &maker->binding.objects.items[frame->object];
+	return frame->object == NONE ? NULL : &maker->binding->objects.items[frame->object];
 }
 
 // Text does not say how its stacks were walked, but unwinding takes 1 from each return address.
@@ -40,7 +39,7 @@ static bool text_is_unwound(const struct site_maker *maker)
 	size_t plain = 0, less_one = 0, labels = 0;
 	for (size_t row = 0; row < maker->stream->frames.count; row++) {
 		const struct sample_frame *frame = &maker->stream->frames.items[row];
-		struct placement placed = maker->binding.placements[row];
+		struct placement placed = maker->binding->placements[row];
 		labels += !!(frame->flags & SAMPLE_INLINE_LABEL);
 		if (!(frame->flags & SAMPLE_PRINTED) || !(frame->flags & SAMPLE_RETURN) ||
 		    placed.placing != PLACED_AT_ADDRESS)
@@ -61,7 +60,7 @@ static void find_interrupted_frames(struct site_maker *maker)
 	const struct run_tables *tables = &maker->stream->ingest->tables;
 	VEC_EACH (node, &tables->nodes) {
 		const struct sample_frame *frame = &frames[node->site];
-		struct placement placed = maker->binding.placements[node->site];
+		struct placement placed = maker->binding->placements[node->site];
 		if (node->parent != NONE && placed.placing == PLACED_AT_ADDRESS &&
 		    address_is_sigreturn(&binding_of(maker, frame)->file, placed.address + 1))
 			frames[tables->nodes.items[node->parent].site].flags &=
@@ -75,7 +74,7 @@ static uint32_t run_object_for(struct site_maker *maker, uint32_t row)
 	if (row == NONE || maker->run_objects.items[row] != NONE)
 		return row == NONE ? NONE : maker->run_objects.items[row];
 	struct run_entry *entry = &maker->stream->ingest->entry;
-	const struct object_binding *binding = &maker->binding.objects.items[row];
+	const struct object_binding *binding = &maker->binding->objects.items[row];
 	const char *path = maker->stream->objects.items[row].path;
 	const struct run_object *same =
 	        binding->index ? run_object_of(entry, &binding->sha256) : NULL;
@@ -176,7 +175,7 @@ static uint32_t add_addressed_site(struct site_maker *maker, const struct sample
 static uint32_t site_of_frame(struct site_maker *maker, uint32_t row)
 {
 	const struct sample_frame *frame = &maker->stream->frames.items[row];
-	struct placement placed = maker->binding.placements[row];
+	struct placement placed = maker->binding->placements[row];
 	switch (placed.placing) {
 	case PLACED_AT_ADDRESS:
 		return add_addressed_site(maker, frame, placed.address);
@@ -223,7 +222,7 @@ static void rewrite_nodes(struct site_maker *maker)
 			node.parent = moved_to.items[node.parent];
 			uint32_t above = frames.items[node.parent];
 			if (flags & SAMPLE_INLINE_LABEL &&
-			    maker->binding.placements[above].placing == PLACED_AT_ADDRESS) {
+			    maker->binding->placements[above].placing == PLACED_AT_ADDRESS) {
 				tables->nodes.items[node.parent].count += node.count;
 				tables->nodes.items[node.parent].self += node.self;
 				VEC_PUSH(&moved_to, node.parent);
@@ -252,7 +251,7 @@ static void diagnose_stacks(struct site_maker *maker)
 	for (size_t row = 0; row < stream->objects.count; row++)
 		if (maker->run_objects.items[row] != NONE)
 			objects[maker->run_objects.items[row]] =
-			        (struct walked_object){ &maker->binding.objects.items[row],
+			        (struct walked_object){ &maker->binding->objects.items[row],
 				                        stream->objects.items[row].is_kernel };
 	broken_stacks_diagnose(stream, objects);
 }
@@ -263,7 +262,7 @@ static void add_match_caveat(struct site_maker *maker, enum match match, enum ca
 	const char *first = NULL;
 	size_t count = 0;
 	for (size_t row = 0; row < maker->stream->objects.count; row++) {
-		const struct object_binding *object = &maker->binding.objects.items[row];
+		const struct object_binding *object = &maker->binding->objects.items[row];
 		const char *path = maker->stream->objects.items[row].path;
 		if (object->match != match || !object->frames.count ||
 		    (match == MATCH_BY_PATH && object->system))
@@ -361,11 +360,8 @@ static const char *plain_event_name(struct arena *arena, const char *name)
 
 struct error *sample_stream_finish(struct sample_stream *stream)
 {
-	sample_stream_flush(stream);
-	map_free(&stream->node_rows); // makes room for the indexer
-	map_free(&stream->frame_rows);
-	SCOPED(site_maker_free) struct site_maker maker = { .stream = stream };
-	TRY(sample_binding_make(stream, &maker.binding));
+	TRY(sample_stream_bind(stream));
+	SCOPED(site_maker_free) struct site_maker maker = { stream, stream->binding };
 	maker.text_is_unwound = text_is_unwound(&maker);
 	if (maker.text_is_unwound)
 		find_interrupted_frames(&maker);
@@ -374,7 +370,7 @@ struct error *sample_stream_finish(struct sample_stream *stream)
 	while (maker.sites.count < stream->frames.count)
 		VEC_PUSH(&maker.sites, NONE);
 	for (uint32_t row = 0; row < stream->objects.count; row++)
-		if (maker.binding.objects.items[row].index)
+		if (maker.binding->objects.items[row].index)
 			run_object_for(&maker, row);
 	rewrite_nodes(&maker);
 

@@ -2,6 +2,7 @@
 
 #include "db/base/limits.h"
 #include "db/base/text.h"
+#include "indexer/perf/fold/sample_binding.h"
 
 // Stands for the parent of a root in the keys of `node_rows`. No node's row reaches it.
 #define ROOT_BIT (1U << 31)
@@ -10,6 +11,7 @@ enum { KNOWN_STACKS = 1 << 15, MOST_WAITING = 32 };
 
 void sample_stream_free(struct sample_stream *stream)
 {
+	sample_binding_free(stream->binding);
 	VEC_EACH (object, &stream->objects)
 		vec_free(&object->mappings);
 	vec_free(&stream->objects);
@@ -123,10 +125,9 @@ static uint32_t find_child(struct sample_stream *stream, const struct sample *sa
 	return row;
 }
 
-static struct known_stack *known_stack_of(const struct sample_stream *stream,
-                                          const struct waiting_sample *waiting)
+static struct known_stack *known_stack_of(const struct sample_stream *stream, uint64_t hash)
 {
-	return &stream->known_stacks[waiting->callers_hash % KNOWN_STACKS];
+	return &stream->known_stacks[hash % KNOWN_STACKS];
 }
 
 // Moves `node` from the root to the caller of the leaf.
@@ -141,7 +142,7 @@ static void find_callers(struct sample_stream *stream, struct waiting_sample *wa
 		waiting->node = root_of(stream, sample);
 		return;
 	}
-	struct known_stack *known = known_stack_of(stream, waiting);
+	struct known_stack *known = known_stack_of(stream, waiting->callers_hash);
 	if (known->hash != waiting->callers_hash) {
 		uint32_t node = waiting->node;
 		for (size_t at = sample->depth - 1; at; at--)
@@ -149,6 +150,16 @@ static void find_callers(struct sample_stream *stream, struct waiting_sample *wa
 		*known = (struct known_stack){ waiting->callers_hash, node };
 	}
 	waiting->node = known->node;
+}
+
+static void count_sample(struct ingest *ingest, uint32_t row, uint64_t weight)
+{
+	struct node *node = &ingest->tables.nodes.items[row];
+	struct measure *measure = &ingest->entry.measures.items[node->measure];
+	node->count++;
+	node->self += weight;
+	measure->samples++;
+	measure->weight += weight;
 }
 
 // Each step of a sample misses the cache. So it is taken for many samples in turn, and asks for
@@ -169,12 +180,12 @@ void sample_stream_flush(struct sample_stream *stream)
 		__builtin_prefetch(&ingest->tables.nodes.items[waiting->node].count);
 	}
 	VEC_EACH (waiting, &stream->waiting) {
-		struct node *node = &ingest->tables.nodes.items[waiting->node];
-		struct measure *measure = &ingest->entry.measures.items[waiting->sample.measure];
-		node->count++;
-		node->self += waiting->sample.weight;
-		measure->samples++;
-		measure->weight += waiting->sample.weight;
+		const struct sample *sample = &waiting->sample;
+		count_sample(ingest, waiting->node, sample->weight);
+		if (sample->fingerprint && !stream->samples_past_limit)
+			*known_stack_of(stream, sample->fingerprint) =
+			        (struct known_stack){ sample->fingerprint, waiting->node,
+				                      sample->cut };
 	}
 	stream->waiting.count = stream->waiting_frames.count = 0;
 }
@@ -191,7 +202,7 @@ void sample_stream_add(struct sample_stream *stream, const struct sample *sample
 		        hash_combine(hash_bytes(sample->frames + 1,
 		                                (sample->depth - 1) * sizeof *sample->frames),
 		                     waiting.node);
-		__builtin_prefetch(known_stack_of(stream, &waiting));
+		__builtin_prefetch(known_stack_of(stream, waiting.callers_hash));
 	} else {
 		struct sample_frame unknown = { .object = NONE, .symbol_offset = NONE };
 		VEC_PUSH(&stream->waiting_frames, sample_stream_frame(stream, unknown));
@@ -200,4 +211,33 @@ void sample_stream_add(struct sample_stream *stream, const struct sample *sample
 	VEC_PUSH(&stream->waiting, waiting);
 	if (stream->waiting.count == MOST_WAITING)
 		sample_stream_flush(stream);
+}
+
+bool sample_stream_repeat(struct sample_stream *stream, uint64_t fingerprint, uint64_t weight)
+{
+	if (!fingerprint || !stream->known_stacks)
+		return false;
+	const struct known_stack *known = known_stack_of(stream, fingerprint);
+	if (known->hash != fingerprint)
+		return false;
+	stream->cut_stacks += known->cut;
+	count_sample(stream->ingest, known->node, weight);
+	return true;
+}
+
+void sample_stream_expect(const struct sample_stream *stream, uint64_t fingerprint)
+{
+	if (stream->known_stacks)
+		__builtin_prefetch(known_stack_of(stream, fingerprint));
+}
+
+struct error *sample_stream_bind(struct sample_stream *stream)
+{
+	if (stream->binding)
+		return NULL;
+	sample_stream_flush(stream);
+	map_free(&stream->node_rows); // makes room for the indexer
+	map_free(&stream->frame_rows);
+	stream->binding = xcalloc(1, sizeof *stream->binding);
+	return sample_binding_make(stream, stream->binding);
 }

@@ -56,6 +56,9 @@ struct sample {
 	const uint32_t *frames; // leaf first
 	size_t depth;
 	bool cut; // the stack stops short of its root
+	// Optional: a hash of all in the input that made the sample but for its weight, by which
+	// sample_stream_repeat() will know it.
+	uint64_t fingerprint;
 };
 
 // A sample on its way into the call tree.
@@ -82,7 +85,9 @@ struct sample_stream {
 	struct known_stack {
 		uint64_t hash;
 		uint32_t node;
+		bool cut;
 	} *known_stacks; // a cache: most samples repeat a stack, or at least its callers
+	struct sample_binding *binding; // from sample_stream_bind() on
 	struct arena arena;
 };
 
@@ -105,10 +110,19 @@ uint32_t sample_stream_measure(struct sample_stream *stream, const char *name, s
 // A sample without frames goes to an unknown function. The caller counts `entry.records`.
 void sample_stream_add(struct sample_stream *stream, const struct sample *sample);
 
+// Adds a sample without its frames, if one with that fingerprint is remembered.
+bool sample_stream_repeat(struct sample_stream *stream, uint64_t fingerprint, uint64_t weight);
+
+// Asks for the memory that sample_stream_repeat() will read.
+void sample_stream_expect(const struct sample_stream *stream, uint64_t fingerprint);
+
 // Puts the latest samples into the call tree. Finishing does so first.
 void sample_stream_flush(struct sample_stream *stream);
 
-// Binds the objects, and completes the entry and the tables.
+// Binds the objects to binaries, after the last sample. Finishing does so, unless it is done.
+MUST_USE struct error *sample_stream_bind(struct sample_stream *stream);
+
+// Completes the entry and the tables.
 MUST_USE struct error *sample_stream_finish(struct sample_stream *stream);
 
 // In an array sorted by its items' first field, a uint64_t: how many have at most `key` there.

@@ -4,9 +4,14 @@
 #include "db/system/workers.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 // Most streams are short, and not worth a thread.
 enum { BLOCKS_ALONE = 2 };
+
+// Tries of under a microsecond each, before a thread sleeps.
+enum { BRIEF_WAIT = 1000 };
 
 struct pipeline {
 	pipeline_stage *const *stages;
@@ -14,7 +19,7 @@ struct pipeline {
 	void *context;
 	pthread_mutex_t lock;
 	pthread_cond_t moved;
-	uint64_t *turns; // for each stage, the block that is next
+	_Atomic uint64_t *turns; // for each stage, the block that is next
 	uint64_t next_block, block_limit;
 	uint64_t end; // the first block that failed or was dropped
 	struct error *failure;
@@ -23,6 +28,14 @@ struct pipeline {
 // These two are called with the lock held. False if the block is past the end.
 static bool await_turn(struct pipeline *pipeline, size_t stage, uint64_t number)
 {
+	// A turn mostly comes sooner than a core that went idle would wake, in a virtual machine.
+	if (pipeline->turns[stage] + 1 == number) {
+		pthread_mutex_unlock(&pipeline->lock);
+		for (unsigned tries = 0; tries < BRIEF_WAIT && pipeline->turns[stage] != number;
+		     tries++)
+			sched_yield();
+		pthread_mutex_lock(&pipeline->lock);
+	}
 	while (number < pipeline->end && pipeline->turns[stage] != number)
 		pthread_cond_wait(&pipeline->moved, &pipeline->lock);
 	return number < pipeline->end;
@@ -63,7 +76,7 @@ static void carry_blocks(void *context, size_t task, unsigned worker)
 struct error *pipeline_run(pipeline_stage *const *stages, size_t stage_count, size_t block_size,
                            void *context)
 {
-	SCOPED(free_pointer) uint64_t *turns = xcalloc(stage_count, sizeof *turns);
+	SCOPED(free_pointer) _Atomic uint64_t *turns = xcalloc(stage_count, sizeof *turns);
 	struct pipeline pipeline = { stages,
 		                     stage_count,
 		                     block_size,

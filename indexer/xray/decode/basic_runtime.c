@@ -117,6 +117,16 @@ static uint64_t settle_depth(struct basic_runtime *runtime, struct thread_buffer
 	return LESSER(runtime->deepest, runtime->deepest_unwritten - buffer->depth_written);
 }
 
+// `own` is the depth of the record's frame.
+static void note_deepest(struct basic_runtime *runtime, const struct thread_buffer *buffer,
+                         uint32_t id, uint32_t own)
+{
+	struct deepest_call *call = &runtime->deepest_calls[depth_slot(id)];
+	call->depth = GREATER(call->depth, own);
+	call->depth_unwritten =
+	        GREATER(call->depth_unwritten, own + (uint32_t)buffer->depth_written);
+}
+
 // Takes the first record, and after it plain entries and exits while time moves forward.
 static size_t walk_depth(struct basic_runtime *runtime, struct thread_buffer *buffer,
                          const struct trace_record *records, size_t most)
@@ -126,20 +136,14 @@ static size_t walk_depth(struct basic_runtime *runtime, struct thread_buffer *bu
 		                         [RECORD_TAIL_EXIT] = -1,
 		                         [RECORD_ENTRY_WITH_ARGUMENT] = 1 };
 	const struct trace_record *record = records, *end = records + most;
-	struct deepest_call *deepest_calls = runtime->deepest_calls;
 	uint64_t depth = buffer->depth, ceiling = settle_depth(runtime, buffer);
 	do {
 		uint64_t before = depth;
 		depth += (uint64_t)steps[record->kind];
-		uint32_t own = (uint32_t)GREATER((int64_t)before, (int64_t)depth);
-		struct deepest_call *call = &deepest_calls[depth_slot(record->id)];
-		uint32_t own_unwritten = own + (uint32_t)buffer->depth_written;
-		// A store each time would make a call's exit wait for its entry.
-		if (UNLIKELY(own > call->depth || own_unwritten > call->depth_unwritten)) {
-			call->depth = GREATER(call->depth, own);
-			call->depth_unwritten = GREATER(call->depth_unwritten, own_unwritten);
-		}
-		if (UNLIKELY(depth > ceiling)) {
+		// A frame below the ceiling will never be the deepest.
+		if (UNLIKELY(GREATER(before, depth) >= ceiling)) {
+			note_deepest(runtime, buffer, record->id,
+			             (uint32_t)GREATER((int64_t)before, (int64_t)depth));
 			buffer->depth = depth;
 			ceiling = settle_depth(runtime, buffer);
 			depth = buffer->depth;

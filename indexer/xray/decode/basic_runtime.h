@@ -23,7 +23,8 @@ struct thread_buffer {
 	bool repeating;         // its records are coming a second time
 };
 
-// The greatest depth of a function's records, by each of the two counts.
+// The greatest depth of a function's records, by each of the two counts. It is exact only where it
+// was the greatest of all at the time.
 struct deepest_call {
 	uint32_t depth, depth_unwritten;
 };

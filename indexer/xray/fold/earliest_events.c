@@ -58,13 +58,18 @@ static void repack_payloads(struct earliest_events *earliest)
 	earliest->payloads = packed;
 }
 
-static void trim(struct earliest_events *earliest)
+static size_t ascending_end(const struct event *events, size_t start, size_t count)
 {
-	if (earliest->events.count <= earliest->limit)
-		return;
+	size_t end = LESSER(start + 1, count);
+	while (end < count && events[end - 1].ticks <= events[end].ticks)
+		end++;
+	return end;
+}
+
+static void drop_latest(struct earliest_events *earliest)
+{
 	size_t ties, kept = 0;
 	earliest->cutoff = ticks_of_rank(earliest, earliest->limit - 1, &ties);
-	earliest->closed = true;
 	VEC_EACH (event, &earliest->events) {
 		bool tied = event->ticks == earliest->cutoff && ties;
 		ties -= tied;
@@ -72,6 +77,20 @@ static void trim(struct earliest_events *earliest)
 			earliest->events.items[kept++] = *event;
 	}
 	earliest->events.count = kept;
+}
+
+static void trim(struct earliest_events *earliest)
+{
+	if (earliest->events.count <= earliest->limit)
+		return;
+	earliest->closed = true;
+	if (ascending_end(earliest->events.items, 0, earliest->events.count) ==
+	    earliest->events.count) {
+		earliest->events.count = earliest->limit;
+		earliest->cutoff = VEC_LAST(&earliest->events).ticks;
+	} else {
+		drop_latest(earliest);
+	}
 	repack_payloads(earliest);
 }
 
@@ -124,14 +143,6 @@ void earliest_events_add_argument(struct earliest_events *earliest, uint32_t thr
 		span->count += sizeof argument;
 		return;
 	}
-}
-
-static size_t ascending_end(const struct event *events, size_t start, size_t count)
-{
-	size_t end = LESSER(start + 1, count);
-	while (end < count && events[end - 1].ticks <= events[end].ticks)
-		end++;
-	return end;
 }
 
 // Merges each two neighbouring stretches that are in order, and returns how many that leaves.

@@ -174,6 +174,58 @@ void name_add_brief(struct text *out, const char *name)
 	name_add_without_arguments(out, text_string(&bare));
 }
 
+void name_add_owner(struct text *out, const char *name)
+{
+	struct name_parts parts = name_split(name);
+	const char *start = parts.scope, *end = parts.component - strlen("::");
+	if (parts.component < start + strlen("::"))
+		return;
+	if (*start == '<' && skip_arguments(name, start) == end) {
+		const char *close = end - 1;
+		for (end = ++start; end < close && !starts_with(end, " as ");)
+			end = skip_token(name, end);
+		end = LESSER(end, close);
+	}
+	text_add_bytes(out, start, (size_t)(end - start));
+}
+
+// The comma or the bracket that ends the item of a list at `at`.
+static const char *skip_item(const char *name, const char *at)
+{
+	while (*at && !strchr(",>)", *at))
+		at = starts_with(at, "->") ? at + 2 : skip_token(name, at);
+	return at;
+}
+
+bool name_add_argument(struct text *out, const char *name, size_t position)
+{
+	struct name_parts parts = name_split(name);
+	const char *at = parts.component;
+	while (at < parts.end && *at != '<')
+		at = skip_token(name, at);
+	for (bool more = at < parts.end; more; more = *at == ',') {
+		const char *start = at + 1 + (at[1] == ' ');
+		at = skip_item(name, start);
+		if (!position--) {
+			text_add_bytes(out, start,
+			               (size_t)(at - start) - (at > start && at[-1] == ' '));
+			return true;
+		}
+	}
+	return false;
+}
+
+uint32_t name_count_parameters(const char *name)
+{
+	const char *at = name_split(name).end;
+	if (*at != '(')
+		return NONE;
+	uint32_t count = 0;
+	for (bool more = at[1] != ')'; more; more = *at == ',', count++)
+		at = skip_item(name, at + 1);
+	return count;
+}
+
 uint32_t name_short_hash(const char *name)
 {
 	struct name_parts parts = name_split(name);

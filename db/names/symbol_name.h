@@ -28,6 +28,16 @@ void name_add_without_arguments(struct text *out, const char *name);
 // Both at once: "int ns::f<int>(char) const" gives "ns::f".
 void name_add_brief(struct text *out, const char *name);
 
+// Appends what the last component is a member of: "int a::B<c>::f(char)" and Rust's
+// "<a::B<c> as d::E>::f" both give "a::B<c>".
+void name_add_owner(struct text *out, const char *name);
+
+// Appends one template or generic argument of the last component. False if there is no such one.
+bool name_add_argument(struct text *out, const char *name, size_t position);
+
+// How many parameters it lists, or NONE if it has no list, as in C and Rust.
+uint32_t name_count_parameters(const char *name);
+
 // The hash that functions are found by: that of the last component of a readable name, without
 // scope, template arguments or parameters. "int ns::f<int>(char)", "f<int>" and "f" hash alike.
 uint32_t name_short_hash(const char *name);

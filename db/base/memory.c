@@ -43,6 +43,18 @@ void memory_expect_bulk(void)
 #endif
 }
 
+void memory_expect_writes(void *bytes, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+	size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)bytes % page;
+	if (size > skipped + 4 * page)
+		madvise((char *)bytes + skipped, (size - skipped) / page * page,
+		        MADV_POPULATE_WRITE);
+#else
+	(void)bytes, (void)size;
+#endif
+}
+
 static void *checked(void *memory)
 {
 	if (!memory)

@@ -14,6 +14,10 @@ _Noreturn void out_of_memory(void);
 // the main thread's allocations, and does nothing under a limit on memory.
 void memory_expect_bulk(void);
 
+// Says that all of these bytes are about to be written. One call for their pages costs less than a
+// fault for each.
+void memory_expect_writes(void *bytes, size_t size);
+
 ALLOCATES void *xmalloc_array(size_t count, size_t size);
 ALLOCATES void *xcalloc_array(size_t count, size_t size);
 ALLOCATES void *xrealloc_array(void *memory, size_t count, size_t size);

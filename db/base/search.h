@@ -28,3 +28,10 @@ static inline uint32_t rows_below(const void *rows, uint32_t count, size_t row_s
 {
 	return keys_below(rows, count, row_size, sizeof(uint32_t), key);
 }
+
+// How many rows, sorted by a 64-bit first field, have at most `key` there.
+static inline size_t rows_up_to(const void *rows, size_t count, size_t row_size, uint64_t key)
+{
+	return key == UINT64_MAX ? count
+	                         : keys_below(rows, (uint32_t)count, row_size, sizeof key, key + 1);
+}

@@ -77,7 +77,8 @@ bool parse_decimal(const char *digits, uint64_t *value);
 
 static inline bool starts_with(const char *string, const char *prefix)
 {
-	return !strncmp(string, prefix, strlen(prefix));
+	// Most differ at once, which saves the call.
+	return !*prefix || (*string == *prefix && !strncmp(string, prefix, strlen(prefix)));
 }
 
 static inline bool ends_with(const char *string, const char *suffix)

@@ -44,7 +44,7 @@ void vec_u32_sort_unique(vec_u32 *values)
 
 void vec_u64_sort_unique(vec_u64 *values)
 {
-	VEC_SORT(values, compare_u64);
+	sort_u64(values->items, values->count);
 	DROP_REPEATS(values);
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "db/base/memory.h"
+#include "db/base/sort.h"
 
 #include <string.h>
 
@@ -27,6 +28,15 @@ typedef VEC(const char *) vec_string; // borrows its strings
 	         ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity,                  \
 	                                          (vec)->count + (extra), sizeof *(vec)->items))   \
 	         : (void)0)
+
+// The same, when nearly all of that room is about to be filled.
+#define VEC_EXPECT(vec, extra)                                                                     \
+	do {                                                                                       \
+		VEC_RESERVE(vec, extra);                                                           \
+		if (extra)                                                                         \
+			memory_expect_writes((vec)->items + (vec)->count,                          \
+			                     (extra) * sizeof *(vec)->items);                      \
+	} while (0)
 
 // The value is computed first, so it may read the same array.
 #define VEC_PUSH(vec, ...)                                                                         \
@@ -53,9 +63,7 @@ typedef VEC(const char *) vec_string; // borrows its strings
 
 #define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 
-#define VEC_SORT(vec, compare)                                                                     \
-	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare)       \
-	                  : (void)0)
+#define VEC_SORT(vec, compare) sort_items((vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 
 ALLOCATES void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 

@@ -3,6 +3,7 @@
 #include "db/io/path.h"
 #include "db/io/read_ahead.h"
 #include "db/io/sha256.h"
+#include "db/system/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,6 +122,7 @@ static struct error *hash_blocks(const char *path, struct sha256_state *state)
 	if (!block)
 		out_of_memory();
 	for (ssize_t size; (size = read(descriptor, block, BLOCK_BYTES));) {
+		workers_give_way();
 		if (size > 0)
 			sha256_add(state, block, (size_t)size);
 		else if (errno != EINTR)

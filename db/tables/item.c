@@ -6,8 +6,6 @@
 #include "db/tables/packed.h"
 
 #include <sched.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { CHUNKS_PER_TASK = 8 };
 
@@ -109,23 +107,15 @@ static void need_chunk(const struct item *item, unsigned table, size_t chunk)
 		sched_yield(); // another thread has it, for some tens of microseconds
 }
 
-// One call for the pages that chunks [first, end) will fill costs less than a fault for each.
+// Before chunks [first, end) are unpacked.
 static void populate(const struct item *item, unsigned table, size_t first, size_t end)
 {
-#ifdef MADV_POPULATE_WRITE
 	const struct item_table *held = &item->tables[table];
 	size_t record_size = item->source->packed.tables.items[table].layout.record_size;
-	size_t page = (size_t)getpagesize();
-	uint8_t *start = table_rows(item, table) + (first << held->chunk_shift) * record_size;
-	size_t size =
-	        (LESSER(end << held->chunk_shift, held->count) - (first << held->chunk_shift)) *
-	        record_size;
-	size_t skipped = -(uintptr_t)start % page;
-	if (size > skipped + 4 * page)
-		madvise(start + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
-#else
-	(void)item, (void)table, (void)first, (void)end;
-#endif
+	size_t first_row = first << held->chunk_shift;
+	memory_expect_writes(table_rows(item, table) + first_row * record_size,
+	                     (LESSER(end << held->chunk_shift, held->count) - first_row) *
+	                             record_size);
 }
 
 static _Noreturn void exit_out_of_range(const struct item *item, unsigned table, uint64_t row)

@@ -3,7 +3,7 @@
 #include "indexer/batch/source_amend.h"
 
 #include "db/base/note.h"
-#include "db/system/workers.h"
+#include "db/tables/late_packing.h"
 #include "indexer/binary/elf/debug_link.h"
 #include "indexer/binary/functions/binary_reader.h"
 #include "indexer/binary/source/source_reader.h"
@@ -79,7 +79,7 @@ struct read_task {
 	struct binary_job *job;
 	struct binary_sources sources;
 	uint32_t gaps;
-	struct error *read_failure, *hash_failure;
+	struct error *hash_failure;
 };
 
 static struct error *read_tables(struct read_task *work)
@@ -99,31 +99,28 @@ static struct error *read_tables(struct read_task *work)
 	return NULL;
 }
 
-static void read_or_hash(void *context, size_t task, unsigned worker)
+static void hash_file(void *context, size_t task, unsigned worker)
 {
-	(void)worker;
+	(void)task, (void)worker;
 	struct read_task *work = context;
-	if (task == 0)
-		work->read_failure = read_tables(work);
-	else
-		work->hash_failure = binary_job_hash(work->job);
-}
-
-static void pack_table(void *tables, size_t table, unsigned worker)
-{
-	(void)worker;
-	index_tables_pack(tables, (enum index_table)table);
+	work->hash_failure = binary_job_hash(work->job);
 }
 
 static struct error *read_and_hash(struct read_task *work)
 {
 	struct binary_job *job = work->job;
-	workers_run(job->hashed ? 1 : 2, read_or_hash, work);
+	struct backlog backlog = { 0 };
+	if (!job->hashed)
+		backlog_add(&backlog, hash_file, work, 0);
+	work->sources.backlog = &backlog;
+	struct error *err = read_tables(work);
+	backlog_finish(&backlog);
+	work->sources.backlog = NULL;
 	if (work->hash_failure) {
-		error_free(work->read_failure);
+		error_free(err);
 		return work->hash_failure;
 	}
-	TRY(work->read_failure);
+	TRY(err);
 	if (!job->member)
 		TRY(file_stamp_confirm(job->path, &job->identity.stamp));
 	job->entry.sha256 = job->identity.sha256;
@@ -190,7 +187,7 @@ struct error *binary_job_read(const struct debug_places *places,
 	TRY(search_and_read(places, options, &held, job));
 	// Here, with the files unmapped, so that the one writer only copies.
 	if (job->was_read)
-		workers_run(INDEX_TABLE_COUNT, pack_table, &job->tables);
+		workers_run(INDEX_TABLE_COUNT, index_tables_pack_task, &job->tables);
 	if (job->was_read && job->entry.debug_level < held.stale_level)
 		warning("%s: its stale index is kept, because the debug info that it was made from is "
 		        "missing; name that with --debug-dir",

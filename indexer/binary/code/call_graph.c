@@ -1,6 +1,6 @@
 #include "indexer/binary/code/call_graph.h"
 
-#include "db/system/workers.h"
+#include "db/tables/late_packing.h"
 #include "indexer/binary/code/function_reader.h"
 #include "indexer/binary/code/signal_handlers.h"
 #include "indexer/binary/xrefs/xref_reader.h"
@@ -62,8 +62,8 @@ static void gather_records(const struct job *job, struct index_tables *tables)
 		blocks += job->records[body].blocks.count;
 		stores += job->records[body].stores.count;
 	}
-	VEC_RESERVE(&tables->calls, calls);
-	VEC_RESERVE(&tables->blocks, blocks);
+	VEC_EXPECT(&tables->calls, calls);
+	VEC_EXPECT(&tables->blocks, blocks);
 	VEC_RESERVE(&tables->stores, stores);
 	for (uint32_t body = 0; body < job->map.body_count; body++) {
 		const struct body_records *from = &job->records[body];
@@ -162,9 +162,9 @@ static void spell_tail_jumps(const struct code_map *map, struct decoder *decoder
 	}
 }
 
-void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
-                     struct index_tables *tables)
+void call_graph_read(const struct binary_sources *sources, struct index_tables *tables)
 {
+	const struct elf_file *file = sources->code;
 	struct job job = { .readers = xcalloc(workers_limit(), sizeof *job.readers),
 		           .records = xcalloc(tables->bodies.count, sizeof *job.records) };
 	code_map_build(file, tables, &job.map);
@@ -179,7 +179,6 @@ void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
 	spell_tail_jumps(&job.map, &job.readers[0].decoder, tables);
 	for (unsigned worker = 0; worker < workers_limit(); worker++)
 		function_reader_free(&job.readers[worker]);
-	xrefs_read(&job.map, debug, &uses, tables);
 
 	SCOPED(vec_free) vec_u32 rows = { 0 };
 	for (uint32_t body = 0; body < job.map.body_count; body++)
@@ -192,6 +191,10 @@ void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
 		VEC_PUSH(&tables->code_digests,
 		         (struct code_digest){ job.records[first_folded].digest });
 	}
+	index_tables_pack_later(sources->backlog, tables, INDEX_BLOCKS);
+	index_tables_pack_later(sources->backlog, tables, INDEX_CALLERS);
+	xrefs_read(&job.map, sources->debug, &uses, tables);
+	index_tables_pack_later(sources->backlog, tables, INDEX_XREFS);
 	free(job.readers);
 	free(job.records);
 	code_map_free(&job.map);

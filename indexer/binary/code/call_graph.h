@@ -4,8 +4,7 @@
 #pragma once
 
 #include "db/tables/index.h"
-#include "indexer/binary/elf/elf_file.h"
+#include "indexer/binary/elf/binary_sources.h"
 
-// `body_code` has a zeroed row for each body. `debug` is a separate file with the symbols, or NULL.
-void call_graph_read(const struct elf_file *file, const struct elf_file *debug,
-                     struct index_tables *tables);
+// `body_code` has a zeroed row for each body.
+void call_graph_read(const struct binary_sources *sources, struct index_tables *tables);

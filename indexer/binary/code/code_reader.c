@@ -8,9 +8,9 @@ static void add_note(struct index_tables *tables, const char *text)
 	VEC_PUSH(&tables->notes, string_pool_add(&tables->strings, text));
 }
 
-void code_read(const struct elf_file *file, const struct elf_file *debug,
-               struct index_tables *tables)
+void code_read(const struct binary_sources *sources, struct index_tables *tables)
 {
+	const struct elf_file *file = sources->code;
 	SCOPED(decoder_free) struct decoder decoder = decoder_for(file);
 	for (size_t body = 0; body < tables->bodies.count; body++)
 		VEC_PUSH(&tables->body_code, (struct body_code){ 0 });
@@ -19,7 +19,7 @@ void code_read(const struct elf_file *file, const struct elf_file *debug,
 		         "calls are decoded only for x86-64 and AArch64, so its callers, tail "
 		         "calls and hidden frames are unknown");
 	else if (tables->bodies.count)
-		call_graph_read(file, debug, tables);
+		call_graph_read(sources, tables);
 	tables->omitted[INDEX_CODE_DIGESTS] = !decoder_follows_flow(&decoder);
 	sled_sites_read(file, &decoder, tables);
 	if (tables->sleds.count && !decoder_has_text(&decoder))

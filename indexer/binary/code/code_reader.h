@@ -2,9 +2,8 @@
 #pragma once
 
 #include "db/tables/index.h"
-#include "indexer/binary/elf/elf_file.h"
+#include "indexer/binary/elf/binary_sources.h"
 
 // Needs the finished, unpacked tables `facts`, `bodies`, `sleds` and `xray_functions`, and adds
 // to `strings` and `notes`. It gives every sled and body its row, whatever it can decode.
-void code_read(const struct elf_file *file, const struct elf_file *debug,
-               struct index_tables *tables);
+void code_read(const struct binary_sources *sources, struct index_tables *tables);

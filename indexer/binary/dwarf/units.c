@@ -119,7 +119,6 @@ struct placed_sequence {
 static void join_lines(struct units *units, const uint32_t *file_rows, struct index_tables *tables)
 {
 	SCOPED(vec_free) VEC(struct placed_sequence) sequences = { 0 };
-	size_t most_rows = 0;
 	VEC_EACH (scan, &units->scans)
 		VEC_EACH (sequence, &scan->lines.sequences) {
 			VEC_PUSH(&sequences,
@@ -128,11 +127,16 @@ static void join_lines(struct units *units, const uint32_t *file_rows, struct in
 			                 scan->lines.rows.items + sequence->rows.first,
 			                 sequence->rows.count, sequence->end, &scan->lines,
 			                 sequence->markers });
-			most_rows += sequence->rows.count + 1;
 		}
 	VEC_SORT(&sequences, compare_u64);
-	VEC_RESERVE(&tables->lines, most_rows);
+	size_t most_rows = 0;
 	uint32_t covered = 0;
+	VEC_EACH (sequence, &sequences) {
+		most_rows += sequence->end > covered ? sequence->count + 1 : 0;
+		covered = GREATER(covered, sequence->end);
+	}
+	VEC_EXPECT(&tables->lines, most_rows);
+	covered = 0;
 	VEC_EACH (sequence, &sequences) {
 		if (sequence->end <= covered)
 			continue;
@@ -182,14 +186,8 @@ void units_finish(struct units *units, const struct source_paths *paths,
 
 const struct line *units_line_at(const struct index_tables *tables, uint32_t offset)
 {
-	size_t low = 0, high = tables->lines.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (tables->lines.items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint32_t low = rows_below(tables->lines.items, (uint32_t)tables->lines.count,
+	                          sizeof(struct line), offset + UINT64_C(1));
 	return low ? &tables->lines.items[low - 1] : NULL;
 }
 

@@ -1,6 +1,7 @@
 // Stretches of link-time addresses.
 #pragma once
 
+#include "db/base/search.h"
 #include "db/base/vec.h"
 
 struct address_range {
@@ -19,21 +20,6 @@ static inline int compare_address_ranges(const void *left, const void *right)
 // How many rows of a VEC, sorted by a leading uint64_t address, start at or before `address`.
 #define ROWS_UP_TO(vec, address)                                                                   \
 	rows_up_to((vec)->items, (vec)->count, sizeof *(vec)->items, address)
-
-static inline size_t rows_up_to(const void *rows, size_t count, size_t row_size, uint64_t address)
-{
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		uint64_t start;
-		memcpy(&start, (const char *)rows + middle * row_size, sizeof start);
-		if (start <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
 
 // The range of a sorted list that holds `address`, or NULL.
 static inline const struct address_range *address_range_find(const address_range_list *ranges,

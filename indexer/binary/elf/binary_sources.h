@@ -14,4 +14,6 @@ struct binary_sources {
 	uint64_t built_ns;         // when the binary was last modified
 	// Gets the path of each .dwo that was not found, each ending in a NUL. May be NULL.
 	struct text *absent_split_files;
+	// Gets the packing of finished tables, which keeps the peak of memory low. May be NULL.
+	struct backlog *backlog;
 };

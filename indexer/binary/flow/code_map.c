@@ -1,32 +1,19 @@
 #include "indexer/binary/flow/code_map.h"
 
+#include "db/base/search.h"
 #include "indexer/binary/flow/known_names.h"
 #include "indexer/binary/flow/landing_pads.h"
 #include "indexer/binary/flow/pointers.h"
 
 size_t first_at_least(const vec_u64 *sorted, uint64_t value)
 {
-	size_t low = 0, high = sorted->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (sorted->items[middle] < value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return keys_below(sorted->items, (uint32_t)sorted->count, sizeof value, sizeof value,
+	                  value);
 }
 
 uint32_t code_map_body_at(const struct code_map *map, uint64_t address)
 {
-	uint32_t low = 0, high = map->body_count;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (map->bodies[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = rows_up_to(map->bodies, map->body_count, sizeof *map->bodies, address);
 	if (!low || address - map->bodies[low - 1].address >= map->bodies[low - 1].size)
 		return NONE;
 	return map->targets.items[low - 1].body;

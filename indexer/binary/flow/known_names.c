@@ -37,6 +37,8 @@ static const char *const INSTALL_HANDLERS[] = {
 
 static bool is_among(const char *symbol, const char *const *sorted, size_t count)
 {
+	if (starts_with(symbol, "_ZN")) // as most symbols do, and none of these
+		return false;
 	return bsearch(&symbol, sorted, count, sizeof *sorted, compare_string);
 }
 

@@ -1,6 +1,6 @@
 #include "indexer/binary/functions/binary_reader.h"
 
-#include "db/system/workers.h"
+#include "db/tables/late_packing.h"
 #include "indexer/binary/code/code_reader.h"
 #include "indexer/binary/elf/sled_map.h"
 #include "indexer/binary/elf/unwind_table.h"
@@ -166,30 +166,6 @@ static void describe_binary(const struct index_builder *builder, struct binary_e
 	}
 }
 
-// The stages that join the units run on one core. Meanwhile the others pack finished tables, which
-// also keeps the peak of memory low.
-static void make_copies_beside_packing(void *context, size_t task, unsigned worker)
-{
-	(void)worker;
-	struct index_builder *builder = context;
-	if (task == 0)
-		index_tables_pack(builder->tables, INDEX_LINES);
-	else
-		builder_make_copies(builder);
-}
-
-static void make_functions_beside_packing(void *context, size_t task, unsigned worker)
-{
-	(void)worker;
-	struct index_builder *builder = context;
-	if (task == 0) {
-		index_tables_pack(builder->tables, INDEX_CALL_SITES);
-		index_tables_pack(builder->tables, INDEX_RANGES);
-	} else {
-		builder_make_functions(builder);
-	}
-}
-
 static struct error *read_functions(const struct binary_sources *sources,
                                     struct binary_entry *entry, struct index_tables *tables)
 {
@@ -208,7 +184,8 @@ static struct error *read_functions(const struct binary_sources *sources,
 	go_place_declarations(tables, &builder.units);
 	builder_claim_code(&builder);
 	builder_make_bodies(&builder);
-	workers_run(2, make_copies_beside_packing, &builder);
+	index_tables_pack_later(sources->backlog, tables, INDEX_LINES);
+	builder_make_copies(&builder);
 	builder_add_codeless(&builder);
 	if (!sources->symbols_only)
 		builder_add_pseudo_probes(&builder, sources->debug);
@@ -216,9 +193,14 @@ static struct error *read_functions(const struct binary_sources *sources,
 	builder_find_owners(&builder);
 	builder_add_unrecorded(&builder);
 	entry->debug_level = builder_find_blind_spots(&builder);
-	workers_run(2, make_functions_beside_packing, &builder);
-	index_tables_pack(tables, INDEX_COPIES);
+	index_tables_pack_later(sources->backlog, tables, INDEX_CALL_SITES);
+	index_tables_pack_later(sources->backlog, tables, INDEX_RANGES);
+	builder_make_functions(&builder);
 	describe_binary(&builder, entry);
+	static const enum index_table finished[] = { INDEX_COPIES, INDEX_FUNCTION_COPIES,
+		                                     INDEX_FUNCTIONS, INDEX_NAMES, INDEX_MENTIONS };
+	for (size_t i = 0; i < COUNT_OF(finished); i++)
+		index_tables_pack_later(sources->backlog, tables, finished[i]);
 	return NULL;
 }
 
@@ -249,7 +231,7 @@ struct error *binary_read(const struct binary_sources *sources, struct binary_en
 	if (sources->symbols_only)
 		leave_code_unread(tables);
 	else
-		code_read(sources->code, sources->debug, tables);
+		code_read(sources, tables);
 	confirm_called_labels(tables);
 	return NULL;
 }

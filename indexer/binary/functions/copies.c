@@ -36,15 +36,17 @@ void builder_make_copies(struct index_builder *builder)
 	// once.
 	SCOPED(free_pointer)
 	uint32_t *hosts_left = xcalloc(builder->units.scans.count, sizeof *hosts_left);
-	VEC_EACH (host, &builder->hosts)
+	size_t copies = 0, most_ranges = 0, next = 0;
+	VEC_EACH (host, &builder->hosts) {
 		hosts_left[host->unit]++;
-	size_t most_copies = 0, most_ranges = 0, next = 0;
-	VEC_EACH (scan, &builder->units.scans) {
-		most_copies += scan->copies.count;
-		most_ranges += scan->ranges.count;
+		copies += builder->units.scans.items[host->unit]
+		                  .subprograms.items[host->subprogram]
+		                  .copies.count;
 	}
-	VEC_RESERVE(&tables->copies, most_copies);
-	VEC_RESERVE(&tables->call_sites, most_copies);
+	VEC_EACH (scan, &builder->units.scans)
+		most_ranges += scan->ranges.count;
+	VEC_EXPECT(&tables->copies, copies);
+	VEC_EXPECT(&tables->call_sites, copies);
 	VEC_RESERVE(&tables->ranges, most_ranges);
 	for (uint32_t row = 0; row < tables->bodies.count; row++) {
 		struct span *span = &tables->bodies.items[row].copies;

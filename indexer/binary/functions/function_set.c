@@ -53,6 +53,8 @@ void function_set_init(struct function_set *set, const struct symbols *symbols)
 // The variants of `f` for each processor are "f.avx2", "f.arch_haswell.1" and so on.
 static struct linkage whole_of(struct function_set *set, struct linkage name)
 {
+	if (name.is_plain)
+		return name;
 	const char *dot = set->dispatched.count ? memchr(name.text, '.', name.length) : NULL;
 	size_t length = dot ? (size_t)(dot - name.text) : 0;
 	if (dot && !starts_with(dot, ".resolver") && !starts_with(dot, ".ifunc") &&
@@ -237,9 +239,9 @@ uint32_t function_of_declaration(struct function_set *set, const struct unit_sca
 		declaration->function = find_or_add(set, lookup, NONE);
 		// A part, or another crate's instance, is still found by its own name if it has no
 		// body.
-		if (symbol_is_mangled(declaration->key.text) &&
-		    !linkage_same_function(&declaration->key,
-		                           &set->drafts.items[declaration->function].key))
+		if (!linkage_same_function(&declaration->key,
+		                           &set->drafts.items[declaration->function].key) &&
+		    symbol_is_mangled(declaration->key.text))
 			VEC_PUSH(&set->symbols, (struct function_symbol){ declaration->key.text,
 			                                                  declaration->function });
 	} else {

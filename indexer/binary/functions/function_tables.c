@@ -64,12 +64,46 @@ static bool leaf_tells_more(const struct function_draft *draft)
 	       symbol_is_rust(draft->key.text);
 }
 
+// Most symbols are the function's own name, and comparing costs less than the pool's search.
+static uint32_t pool_symbol(struct index_tables *tables, const struct function *function,
+                            const char *text)
+{
+	return strcmp(text, string_pool_get(&tables->strings, function->symbol))
+	               ? string_pool_add(&tables->strings, text)
+	               : function->symbol;
+}
+
+// `pooled` has each symbol's string, by the address of its text.
+static void name_bodies(struct index_builder *builder, const struct map *pooled)
+{
+	struct index_tables *tables = builder->tables;
+	for (size_t row = 0; row < tables->bodies.count; row++) {
+		const struct symbol *symbol = builder->body_claims.items[row].symbol;
+		uint32_t text = symbol ? map_get(pooled, (uintptr_t)symbol->name.text) : 0;
+		tables->bodies.items[row].symbol =
+		        text != NONE ? text : string_pool_add(&tables->strings, symbol->name.text);
+	}
+}
+
+static void reserve_names(struct index_builder *builder)
+{
+	struct string_pool *strings = &builder->tables->strings;
+	size_t bytes = 0;
+	VEC_EACH (draft, &builder->functions.drafts)
+		bytes += draft->key.length + 1U;
+	VEC_RESERVE(&strings->bytes, bytes + bytes / 4);
+	map_reserve(&strings->offsets, strings->offsets.count + builder->functions.drafts.count);
+}
+
 static void add_functions(struct index_builder *builder)
 {
 	struct index_tables *tables = builder->tables;
 	__auto_type symbols = &builder->functions.symbols;
 	VEC_SORT(symbols, compare_function_symbols);
 	VEC_RESERVE(&tables->functions, builder->functions.drafts.count);
+	reserve_names(builder);
+	SCOPED(map_free) struct map pooled = { 0 };
+	map_reserve(&pooled, symbols->count);
 	size_t next = 0;
 	VEC_EACH (draft, &builder->functions.drafts) {
 		struct function function = {
@@ -92,8 +126,8 @@ static void add_functions(struct index_builder *builder)
 		for (; next < symbols->count &&
 		       symbols->items[next].function == tables->functions.count;
 		     next++) {
-			uint32_t text =
-			        string_pool_add(&tables->strings, symbols->items[next].text);
+			uint32_t text = pool_symbol(tables, &function, symbols->items[next].text);
+			map_put(&pooled, (uintptr_t)symbols->items[next].text, text);
 			if (text != function.symbol && text != VEC_LAST(&tables->function_symbols))
 				VEC_PUSH(&tables->function_symbols, text);
 		}
@@ -101,11 +135,7 @@ static void add_functions(struct index_builder *builder)
 		        (uint32_t)tables->function_symbols.count - function.symbols.first;
 		VEC_PUSH(&tables->functions, function);
 	}
-	for (size_t row = 0; row < tables->bodies.count; row++) {
-		const struct symbol *symbol = builder->body_claims.items[row].symbol;
-		tables->bodies.items[row].symbol =
-		        string_pool_add(&tables->strings, symbol ? symbol->name.text : NULL);
-	}
+	name_bodies(builder, &pooled);
 }
 
 // Whether DW_AT_name is also the last part of the demangled symbol. It is not for conversions,
@@ -131,59 +161,47 @@ static uint32_t short_hash(const struct function_draft *draft, const char *symbo
 	return name_short_hash(text_string(scratch));
 }
 
-// Function N has the rows from N + symbols.first: one for its name, then one for each symbol.
+struct name_hashing {
+	const struct index_builder *builder;
+	uint64_t *keys; // map_key(hash, function)
+};
+
+// Function N has the keys from N + symbols.first: one for its name, then one for each symbol.
 static void hash_names(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
-	const struct index_builder *builder = context;
+	const struct name_hashing *hashing = context;
+	const struct index_builder *builder = hashing->builder;
 	const struct index_tables *tables = builder->tables;
 	SCOPED(text_free) struct text scratch = { 0 };
 	size_t end = LESSER((task + 1) * FUNCTIONS_PER_TASK, tables->functions.count);
 	for (uint32_t row = (uint32_t)(task * FUNCTIONS_PER_TASK); row < end; row++) {
 		const struct function *function = &tables->functions.items[row];
-		struct name_entry *entry = &tables->names.items[row + function->symbols.first];
+		uint64_t *key = &hashing->keys[row + function->symbols.first];
 		const char *symbol = string_pool_get(&tables->strings, function->symbol);
-		*entry++ = (struct name_entry){
-			short_hash(builder_draft(builder, row), symbol, &scratch), row
-		};
+		*key++ = map_key(short_hash(builder_draft(builder, row), symbol, &scratch), row);
 		for (uint32_t i = 0; i < function->symbols.count; i++) {
 			symbol = string_pool_get(
 			        &tables->strings,
 			        tables->function_symbols.items[function->symbols.first + i]);
-			*entry++ = (struct name_entry){ (uint32_t)hash_string(symbol), row };
+			*key++ = map_key((uint32_t)hash_string(symbol), row);
 		}
-	}
-}
-
-// A radix sort: stable, so rows of one hash stay in the order of their functions.
-static void sort_by_hash(struct name_entry *entries, size_t count)
-{
-	SCOPED(free_pointer) struct name_entry *spare = xmalloc_array(count, sizeof *spare);
-	for (unsigned pass = 0; pass < 4; pass++) {
-		struct name_entry *from = pass % 2 ? spare : entries,
-		                  *to = pass % 2 ? entries : spare;
-		size_t starts[257] = { 0 };
-		for (size_t i = 0; i < count; i++)
-			starts[(from[i].hash >> 8 * pass & 0xff) + 1]++;
-		for (size_t digit = 1; digit < COUNT_OF(starts); digit++)
-			starts[digit] += starts[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[starts[from[i].hash >> 8 * pass & 0xff]++] = from[i];
 	}
 }
 
 static void list_names(struct index_builder *builder)
 {
 	struct index_tables *tables = builder->tables;
-	size_t count = tables->functions.count + tables->function_symbols.count;
-	VEC_RESERVE(&tables->names, count);
+	SCOPED(vec_free) vec_u64 keys = { 0 };
+	VEC_RESERVE(&keys, tables->functions.count + tables->function_symbols.count);
+	keys.count = tables->functions.count + tables->function_symbols.count;
 	workers_run((tables->functions.count + FUNCTIONS_PER_TASK - 1) / FUNCTIONS_PER_TASK,
-	            hash_names, builder);
-	struct name_entry *entries = tables->names.items;
-	sort_by_hash(entries, count);
-	for (size_t i = 0; i < count; i++)
-		if (!i || memcmp(&entries[i], &VEC_LAST(&tables->names), sizeof *entries) != 0)
-			entries[tables->names.count++] = entries[i];
+	            hash_names, &(struct name_hashing){ builder, keys.items });
+	vec_u64_sort_unique(&keys);
+	VEC_RESERVE(&tables->names, keys.count);
+	VEC_EACH (key, &keys)
+		VEC_PUSH(&tables->names,
+		         (struct name_entry){ (uint32_t)(*key >> 32), (uint32_t)*key });
 }
 
 void builder_make_functions(struct index_builder *builder)

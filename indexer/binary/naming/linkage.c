@@ -39,7 +39,9 @@ static struct linkage linkage_over(const char *text, size_t length)
 {
 	uint32_t hash = starts_with(text, "_Z") ? hash_without_variants(text, length)
 	                                        : (uint32_t)hash_bytes(text, length);
-	return (struct linkage){ text, (uint32_t)length, hash };
+	bool is_plain = !text[length] && !memchr(text, '.', length) && !starts_with(text, "_ZT") &&
+	                !(length >= 4 && !memcmp(text + length - 4, "D0Ev", 4));
+	return (struct linkage){ text, length & INT32_MAX, is_plain, hash };
 }
 
 struct linkage linkage_of(const char *symbol)
@@ -54,6 +56,8 @@ struct linkage linkage_of_name(const char *name)
 
 bool linkage_names_clone(const struct linkage *name)
 {
+	if (name->is_plain)
+		return false;
 	for (const char *dot = name->text + name->length; *dot == '.';
 	     dot += 1 + strcspn(dot + 1, ".@"))
 		if (!starts_with(dot, ".llvm.") && !starts_with(dot, ".lto_priv.") &&

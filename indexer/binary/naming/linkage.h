@@ -5,9 +5,12 @@
 #include "db/base/error.h"
 
 struct linkage {
-	const char *text; // the whole name, suffix and all
-	uint32_t length;  // of its stem
-	uint32_t hash;    // equal for names of one function
+	const char *text;     // the whole name, suffix and all
+	uint32_t length : 31; // of its stem
+	// It has no suffix, and cannot name a part of another function. That is known without a
+	// look at the text, which is seldom in the cache.
+	uint32_t is_plain : 1;
+	uint32_t hash; // equal for names of one function
 };
 
 struct linkage linkage_of(const char *symbol);

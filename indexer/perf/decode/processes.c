@@ -43,7 +43,7 @@ static struct live_thread *thread_of(struct processes *processes, uint32_t tid)
 static size_t region_after(const struct address_space *space, uint64_t address)
 {
 	const struct region *regions = space->regions.items;
-	size_t begun = count_at_most(regions, space->regions.count, sizeof *regions, address);
+	size_t begun = rows_up_to(regions, space->regions.count, sizeof *regions, address);
 	return begun - (begun && regions[begun - 1].end > address);
 }
 

@@ -117,8 +117,8 @@ static const char *name_of(const struct kernel_symbols *symbols, const struct ke
 // Of aliases perf keeps the last. NULL if no symbol precedes the address.
 static const char *name_at(const struct kernel_symbols *symbols, uint64_t address)
 {
-	size_t after = count_at_most(symbols->list.items, symbols->list.count,
-	                             sizeof *symbols->list.items, address);
+	size_t after = rows_up_to(symbols->list.items, symbols->list.count,
+	                          sizeof *symbols->list.items, address);
 	return after ? name_of(symbols, &symbols->list.items[after - 1]) : NULL;
 }
 

@@ -122,8 +122,8 @@ static const struct sample_mapping *mapping_at(const struct sample_object *objec
 {
 	if (!object)
 		return NULL;
-	size_t low = count_at_most(object->mappings.items, object->mappings.count,
-	                           sizeof *object->mappings.items, address);
+	size_t low = rows_up_to(object->mappings.items, object->mappings.count,
+	                        sizeof *object->mappings.items, address);
 	// A remapped page lies inside an earlier, longer mapping of the same code.
 	enum { LOOK_BACK = 64 };
 	for (size_t at = low; at && low - at < LOOK_BACK; at--) {
@@ -212,8 +212,7 @@ static bool likely_address(struct placing_state *state, uint64_t printed, uint64
 		*address = state->options.items[count > 1 && state->link_votes];
 		return true;
 	}
-	size_t low =
-	        count_at_most(state->biases.items, state->biases.count, sizeof printed, printed);
+	size_t low = rows_up_to(state->biases.items, state->biases.count, sizeof printed, printed);
 	*address = low ? printed - state->biases.items[low - 1] : 0;
 	return low && is_code(state->placer.index, *address);
 }

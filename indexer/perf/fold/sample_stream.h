@@ -124,11 +124,3 @@ MUST_USE struct error *sample_stream_bind(struct sample_stream *stream);
 
 // Completes the entry and the tables.
 MUST_USE struct error *sample_stream_finish(struct sample_stream *stream);
-
-// In an array sorted by its items' first field, a uint64_t: how many have at most `key` there.
-static inline size_t count_at_most(const void *items, size_t count, size_t item_size, uint64_t key)
-{
-	if (key == UINT64_MAX)
-		return count;
-	return keys_below(items, (uint32_t)count, item_size, sizeof key, key + 1);
-}

@@ -58,12 +58,12 @@ static void repack_payloads(struct earliest_events *earliest)
 	earliest->payloads = packed;
 }
 
-static size_t ascending_end(const struct event *events, size_t start, size_t count)
+static bool is_in_order(const struct earliest_events *earliest)
 {
-	size_t end = LESSER(start + 1, count);
-	while (end < count && events[end - 1].ticks <= events[end].ticks)
-		end++;
-	return end;
+	for (size_t i = 1; i < earliest->events.count; i++)
+		if (earliest->events.items[i - 1].ticks > earliest->events.items[i].ticks)
+			return false;
+	return true;
 }
 
 static void drop_latest(struct earliest_events *earliest)
@@ -84,8 +84,7 @@ static void trim(struct earliest_events *earliest)
 	if (earliest->events.count <= earliest->limit)
 		return;
 	earliest->closed = true;
-	if (ascending_end(earliest->events.items, 0, earliest->events.count) ==
-	    earliest->events.count) {
+	if (is_in_order(earliest)) {
 		earliest->events.count = earliest->limit;
 		earliest->cutoff = VEC_LAST(&earliest->events).ticks;
 	} else {
@@ -145,44 +144,16 @@ void earliest_events_add_argument(struct earliest_events *earliest, uint32_t thr
 	}
 }
 
-// Merges each two neighbouring stretches that are in order, and returns how many that leaves.
-static size_t merge_stretches(const struct event *from, size_t count, struct event *to)
+static int compare_ticks(const void *left, const void *right)
 {
-	size_t stretches = 0;
-	for (size_t left = 0; left < count; stretches++) {
-		size_t middle = ascending_end(from, left, count);
-		size_t end = ascending_end(from, middle, count);
-		for (size_t right = middle; left < middle || right < end;) {
-			bool takes_left = right == end ||
-			                  (left < middle && from[left].ticks <= from[right].ticks);
-			*to++ = from[takes_left ? left++ : right++];
-		}
-		left = end;
-	}
-	return stretches;
-}
-
-// qsort() may reorder ties, and gains nothing from each thread's buffer being in order already.
-static void sort_stably(struct earliest_events *earliest)
-{
-	size_t count = earliest->events.count;
-	if (ascending_end(earliest->events.items, 0, count) == count)
-		return;
-	struct event *from = earliest->events.items, *to = xmalloc_array(count, sizeof *to);
-	while (merge_stretches(from, count, to) > 1) {
-		struct event *merged = to;
-		to = from;
-		from = merged;
-	}
-	free(from);
-	earliest->events.items = to;
-	earliest->events.capacity = count;
+	return COMPARE(((const struct event *)left)->ticks, ((const struct event *)right)->ticks);
 }
 
 void earliest_events_finish(struct earliest_events *earliest, struct run_tables *tables)
 {
 	trim(earliest);
-	sort_stably(earliest);
+	sort_stably(earliest->events.items, earliest->events.count, sizeof(struct event),
+	            compare_ticks);
 	repack_payloads(earliest);
 	memcpy(&tables->events, &earliest->events, sizeof tables->events);
 	memcpy(&tables->payloads, &earliest->payloads, sizeof tables->payloads);

@@ -1,0 +1,16 @@
+// Sorting that gains from what is in order already, as most of our arrays nearly are.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int item_order(const void *left, const void *right);
+
+// As qsort(). `items` may be NULL if there are none.
+void sort_items(void *items, size_t count, size_t size, item_order *compare);
+
+// The same, and equal items keep their order.
+void sort_stably(void *items, size_t count, size_t size, item_order *compare);
+
+// Ascending, and several times as quick as sort_items() on many.
+void sort_u64(uint64_t *values, size_t count);

@@ -10,7 +10,12 @@ need_uprobes() {
 	local said status=0
 	mkdir -p .empty
 	said=$(sledmap watch .empty 2>&1) || status=$?
-	((status == 3)) || skip_refused "${said%%$'\n'*}"
+	((status == 3)) || skip_refused "$(sed -n '1s/^sledmap: //p' <<<"$said")"
+}
+
+# Skips unless we may take a lease on a file of another user.
+need_lease() {
+	(("0x$(awk '/^CapEff/ { print $2 }' /proc/self/status)" >> 28 & 1)) || skip_refused "no CAP_LEASE"
 }
 
 # stop_later PID

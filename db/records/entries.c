@@ -96,6 +96,11 @@ bool run_is_complete(const struct run_entry *run)
 {
 	bool watched_any = false;
 	VEC_EACH (object, &run->objects) {
+		// `record` lists only what it was to watch.
+		bool missed = object->watch == WATCH_NOTHING &&
+		              (run->kind == RUN_PROBE || run->kind == RUN_SLEDS);
+		if (missed)
+			return false;
 		if (!object->bound || object->watch == WATCH_NOTHING)
 			continue;
 		if (!object->complete)

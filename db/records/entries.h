@@ -141,7 +141,7 @@ bool run_has_caveat(const struct run_entry *run, enum caveat_kind kind);
 // The first of the run's objects that is bound to this binary, or NULL.
 const struct run_object *run_object_of(const struct run_entry *run, const struct sha256 *binary);
 
-// Whether it watched some binary, and is complete for each that it watched.
+// Whether it watched some binary, and is complete for each that it was to watch.
 bool run_is_complete(const struct run_entry *run);
 
 void run_copy_caveat(struct run_entry *run, const struct caveat *caveat);

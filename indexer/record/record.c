@@ -1,7 +1,7 @@
 #include "indexer/record/record.h"
 
 #include "db/io/path.h"
-#include "indexer/record/ptrace/cpu.h"
+#include "indexer/record/machine/cpu.h"
 #include "indexer/record/session/code_files.h"
 #include "indexer/record/supervisor.h"
 

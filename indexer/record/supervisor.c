@@ -4,6 +4,7 @@
 #include "db/system/clock.h"
 #include "db/system/stand_in.h"
 #include "indexer/record/ptrace/tracer.h"
+#include "indexer/record/ptrace/waits.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -104,6 +105,8 @@ static void serve_signal(struct supervisor *supervisor, bool busy)
 {
 	int64_t now = clock_steady();
 	int64_t next = LESSER(supervisor->leave_at_ns, supervisor->tick_at_ns);
+	int64_t wake_at_ns = supervisor->tasks.wake_at_ns ?: INT64_MAX;
+	next = LESSER(next, wake_at_ns);
 	int64_t sleep_ns = busy || next < now ? 0 : LESSER(next - now, LONGEST_SLEEP_NS);
 	enum relay_event event = relay_wait(supervisor->command, sleep_ns);
 	int64_t later = clock_steady();
@@ -114,6 +117,8 @@ static void serve_signal(struct supervisor *supervisor, bool busy)
 		      "was still running when the recording ended; --wait follows it to its end");
 	if (event == RELAY_SNAPSHOT_WANTED || later >= supervisor->tick_at_ns)
 		tick(supervisor);
+	if (later >= wake_at_ns)
+		waits_end_overdue(&supervisor->tasks);
 	if (later - now >= LONGEST_SLEEP_NS)
 		tracer_tidy(&supervisor->tasks);
 }

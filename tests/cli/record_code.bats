@@ -53,6 +53,21 @@ own_code() {
 	watched ./own_code reload-text
 }
 
+@test "a shared copy in place of the text runs unwatched, and keeps no breakpoint" {
+	own_code gcc
+	for how in plain writable sealed ipc; do
+		RUNNER='timeout 60' unchanged ./own_code share-text $how
+		contains "$(<said)" text-patched
+		lacks "$(statuses reached unreached)" never-ran
+	done
+}
+
+@test "a part of the code that is mapped again is in doubt, and only that part" {
+	own_code gcc
+	watched ./own_code map-part-again
+	equal "$(statuses built_in) $(query '.[].complete' runs)" "unobserved true"
+}
+
 @test "a program that patches its code finds it as compiled, and is not complete" {
 	own_code gcc
 	unchanged ./own_code break-in-text
@@ -113,6 +128,15 @@ own_code() {
 	compile plain gcc -O2 -g harm/plain.c
 	unchanged sh -c './plain; qemu-x86_64 ./plain x'
 	equal "$(statuses reached unreached)" "ran not-seen"
+}
+
+@test "a run is not complete beside a program that could not be watched" {
+	compile plain gcc -O2 -g harm/plain.c
+	compile narrow gcc -m32 -g -nostdlib -static harm/narrow.S
+	./narrow || skip_refused "32-bit programs"
+	watched sh -c './plain; ./narrow'
+	contains "$(<said)" "narrow was not watched"
+	contains "$(<said)" "not complete"
 }
 
 @test "a run without a hit is not complete" {

@@ -19,7 +19,11 @@ processes() {
 @test "helpers that never load the program cost nothing" {
 	processes
 	watched sh -c '/sbin/ldconfig --version; env -i true; ./processes return'
-	watched sh -c 'sleep 2 >/dev/null 2>&1 3>&- & ./processes return'
+	mkfifo orders
+	exec 7<>orders
+	# The helper outlives the recording, and ends when the pipe is closed.
+	watched sh -c 'head -c 1 <orders >/dev/null 2>&1 3>&- 7>&- & ./processes return'
+	exec 7>&-
 }
 
 @test "a stripped copy is recorded if its twin is known, and else casts doubt on it" {

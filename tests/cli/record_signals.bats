@@ -39,6 +39,10 @@ signals() {
 	signals ignored-signals stop-and-continue
 }
 
+@test "nor does an ignored signal lengthen a wait" {
+	signals ignored-signal-in-wait many-waits
+}
+
 @test "a signal reaches the program once, whether it is sent to the recorder or to the group" {
 	compile signals gcc -O2 -g -w harm/signals.c -pthread
 	for group in '' -; do

@@ -204,6 +204,7 @@ same_as_record() {
 
 @test "a static, setuid program of another user is seen" {
 	need setpriv util-linux
+	need_lease
 	build_service service -static
 	chown 65533 service && chmod 4755 service
 	start_watch service

@@ -19,6 +19,7 @@ setup() {
 @test "each missing capability is named" {
 	need_uprobes
 	need setpriv util-linux
+	need_lease
 	without() {
 		setpriv --bounding-set "$1" sledmap watch --for 1ms "${@:2}" service 2>&1
 	}
@@ -34,6 +35,15 @@ setup() {
 	contains "$output" "CAP_LEASE"
 	without -lease --force
 	without -all,+bpf,+perfmon,+lease
+}
+
+@test "in a user namespace the capabilities are not blamed, and the tests skip with the reason" {
+	unshare -r true || skip_refused "user namespaces"
+	need_uprobes
+	run -4 unshare -r sledmap watch --for 1ms service
+	contains "$output" "the cause is a user namespace"
+	run -0 unshare -r bats --filter 'nothing starts' "$BATS_TEST_DIRNAME/watch.bats"
+	contains "$output" "# skip kernel refuses: the kernel refuses BPF to this process"
 }
 
 @test "a kernel without the links is named, with the version that has them" {

@@ -18,12 +18,24 @@ has_run() {
 	equal "$(query '.[].status' functions --name "$@")" ran
 }
 
-# kill_watchers FILE: at any moment from its start to the second after its probes are in place.
+# has_threads PID COUNT: a watcher has one for each link of probes that it has placed.
+has_threads() {
+	local threads=("/proc/$1/task/"*)
+	((${#threads[@]} >= $2)) || has_said 1 SIGUSR1
+}
+
+# kill_watchers FILE: at random moments, in turn as a watcher starts and once its probes are in.
 kill_watchers() {
 	local round
 	for ((round = 0; round < ${WATCHER_KILLS:-2}; round++)); do
-		sledmap watch --every 100ms "$1" 2>/dev/null 3>&- &
-		sleep "$((RANDOM % 2)).$((RANDOM % 10))$((RANDOM % 10))"
+		: >watch.log
+		sledmap watch --every 100ms "$1" 2>watch.log 3>&- &
+		stop_later $!
+		if ((round % 2)); then
+			eventually has_said 1 SIGUSR1
+		else
+			eventually has_threads $! $((RANDOM % 8 + 2))
+		fi
 		kill -KILL $!
 		wait $! || (($? == 137))
 	done 2>/dev/null

@@ -170,22 +170,46 @@ static bool runs_off_end(struct planner *planner, const struct block *block)
 	return last.operation != OP_CALL && last.operation <= OP_BRANCH;
 }
 
+static bool is_compiled(const struct index *index, const struct body *body)
+{
+	return body->unit != NONE && !(body->flags & BODY_NO_DEBUG_INFO) &&
+	       index_unit(index, body->unit)->language != DW_LANG_Mips_Assembler;
+}
+
+static bool can_be_named(const struct body *body, const struct body_code *code)
+{
+	return code->flags & CODE_ADDRESS_TAKEN || body->flags & BODY_EXPORTED;
+}
+
+// The bytes of a table do not happen to hold the distance to the start of a function.
+static bool calls_a_function(const struct index *index, const struct body_code *code)
+{
+	for (uint32_t i = 0; i < code->calls.count; i++) {
+		const struct call *call = index_call(index, code->calls.first + i);
+		if (call->length > 2 && !(call->flags & CALL_INTERIOR) &&
+		    (call->callee != NONE || call->flags & CALL_IMPORT))
+			return true;
+	}
+	return false;
+}
+
 // Assembly may give a table the type of a function. Where nothing else speaks for a body, it must
-// read as one: instructions throughout, which do not run off its end.
+// read as one: instructions throughout, which do not run off its end. Numbers can do that too, so
+// more is asked of a body whose address the program has.
 static bool may_be_table(struct planner *planner, const struct body *body,
                          const struct body_code *code)
 {
 	const struct index *index = planner->index;
-	bool compiled = body->unit != NONE && !(body->flags & BODY_NO_DEBUG_INFO) &&
-	                index_unit(index, body->unit)->language != DW_LANG_Mips_Assembler;
-	if (compiled || code->callers.count || body->xray_id ||
-	    body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_COLD) ||
+	if (is_compiled(index, body) || code->callers.count || body->xray_id ||
+	    body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR | BODY_COLD | BODY_RESOLVER) ||
 	    body->address == index_facts(index)->entry_point ||
 	    address_range_find(&planner->unwound, body->address))
 		return false;
-	return !(code->flags & CODE_DECODED) || !code->blocks.count ||
-	       runs_off_end(planner,
-	                    index_block(index, code->blocks.first + code->blocks.count - 1));
+	if (!(code->flags & CODE_DECODED) || !code->blocks.count ||
+	    runs_off_end(planner, index_block(index, code->blocks.first + code->blocks.count - 1)))
+		return true;
+	return can_be_named(body, code) && !calls_a_function(index, code) &&
+	       !code_starts_with(planner->file, body->address, "\xf3\x0f\x1e\xfa", 4); // endbr64
 }
 
 // Whether another function jumps to some place in that stretch of this one.

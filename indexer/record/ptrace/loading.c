@@ -88,6 +88,14 @@ static size_t add_mappings(struct task *task, struct code_file *file, const char
 	return added;
 }
 
+static bool has_hooks(const struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	VEC_EACH (hook, &mapping->sites->hooks)
+		if (mapping->bias + *hook >= start && mapping->bias + *hook < end)
+			return true;
+	return false;
+}
+
 // A program that patches its code may also read it or move it, so it must find the file's bytes.
 static void yield_text(struct task *task, struct mapping *mapping, uint64_t start, uint64_t end)
 {
@@ -98,10 +106,7 @@ static void yield_text(struct task *task, struct mapping *mapping, uint64_t star
 		end = GREATER(end, before.end);
 	}
 	mapping->yielded = (struct address_range){ start, end };
-	bool had_hooks = false;
-	VEC_EACH (hook, &mapping->sites->hooks)
-		had_hooks |= mapping->bias + *hook >= start && mapping->bias + *hook < end;
-	if (had_hooks)
+	if (has_hooks(mapping, start, end))
 		task_stop_always(task);
 	mapping_disarm(task->space, mapping, start, before.end ? before.start : end);
 	if (before.end)
@@ -209,6 +214,34 @@ bool loading_map_starts(const struct task *task)
 	       (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) && !called_by_loader(task));
 }
 
+// V8 maps its built-in functions once more, near the code that it generates. They come from the
+// file and run unwatched there, which leaves the rest of the file as well watched as before. Gives
+// whether the new pages are such a part of a segment.
+static bool maps_part_again(struct task *task, const struct code_file *file,
+                            const struct proc_mapping *mapped)
+{
+	VEC_EACH (mapping, &task->space->mappings) {
+		VEC_EACH (segment, &file->code) {
+			uint64_t start =
+			        mapping->start + mapped->file_offset - segment->file_offset;
+			uint64_t end = start + mapped->end - mapped->start;
+			if (mapping->file != file ||
+			    mapping->start != mapping->bias + segment->address ||
+			    start < page_start(mapping->start) ||
+			    page_start(end - 1) >= mapping->end || place_of(segment, mapped))
+				continue;
+			if (has_hooks(mapping, start, end))
+				task_stop_always(task);
+			struct span rows = mapping_probes(mapping, start, end);
+			for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
+				if (!probe_was_hit(mapping->watch->states[row]))
+					mapping->watch->states[row] = PROBE_LOST;
+			return true;
+		}
+	}
+	return false;
+}
+
 void loading_map_ends(struct task *task, uint64_t address)
 {
 	struct space *space = task->space;
@@ -232,7 +265,8 @@ void loading_map_ends(struct task *task, uint64_t address)
 	if (added) {
 		for (size_t row = space->mappings.count - added; row < space->mappings.count; row++)
 			arm_mapping(task, &space->mappings.items[row]);
-	} else if (arguments[2] & PROT_EXEC || find_bias(space, file, &mapped, &bias)) {
+	} else if (arguments[2] & PROT_EXEC ? !maps_part_again(task, file, &mapped)
+	                                    : find_bias(space, file, &mapped, &bias)) {
 		// Whatever mapped it may read or translate the code, and would stumble on a
 		// breakpoint.
 		if (file->binary)

@@ -1,6 +1,9 @@
 #include "indexer/record/ptrace/replaced_code.h"
 
+#include "indexer/record/session/proc.h"
+
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 enum { DONTNEED_LOCKED = 24 };
 
@@ -28,6 +31,8 @@ bool replaced_code_note(const struct task *task)
 	case SYSCALL_REMAP:
 		return arguments[3] & MREMAP_FIXED &&
 		       mark_replaced(task, arguments[4], arguments[2]);
+	case SYSCALL_ATTACH: // its size is not among the arguments
+		return arguments[1] && mark_replaced(task, arguments[1], INT64_MAX);
 	case SYSCALL_ADVISE:
 		return ((int)arguments[2] == MADV_DONTNEED ||
 		        (int)arguments[2] == DONTNEED_LOCKED) &&
@@ -55,13 +60,69 @@ static bool lacks_breakpoints(const struct space *space, const struct mapping *m
 	return false;
 }
 
+static bool protect(struct task *task, struct proc_shared pages, int protection)
+{
+	struct syscall call = { SYS_mprotect,
+		                { pages.start, pages.end - pages.start, (uint64_t)protection } };
+	return task_inject(task, 0, &call) == 0;
+}
+
+// Other threads may be running there, so the copy is complete before it moves into place.
+static void make_private(struct task *task, struct proc_shared pages)
+{
+	size_t size = pages.end - pages.start;
+	SCOPED(free_pointer) void *content = xmalloc(size);
+	struct syscall map = { SYS_mmap,
+		               { 0, size, (uint64_t)pages.protection, MAP_PRIVATE | MAP_ANONYMOUS,
+		                 UINT64_MAX } };
+	int64_t copy = task_inject(task, 0, &map);
+	struct syscall move = { SYS_mremap,
+		                { (uint64_t)copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+		                  pages.start } };
+	if (copy > 0 && space_read(task->space, pages.start, content, size) &&
+	    space_write(task->space, (uint64_t)copy, content, size))
+		task_inject(task, 0, &move);
+}
+
+// The kernel lets a tracer write to shared pages only if the process itself could.
+static void disarm_shared(struct task *task, const struct mapping *mapping,
+                          struct proc_shared pages)
+{
+	if (mapping_disarm(task->space, mapping, pages.start, pages.end))
+		return;
+	bool opened = protect(task, pages, pages.protection | PROT_WRITE);
+	if (!opened)
+		make_private(task, pages);
+	mapping_disarm(task->space, mapping, pages.start, pages.end);
+	if (opened)
+		protect(task, pages, pages.protection);
+}
+
+// A breakpoint in shared pages would reach their file and other processes. Gives whether there are
+// any.
+static bool yield_shared(struct task *task, struct mapping *mapping)
+{
+	SCOPED(proc_maps_free) struct proc_maps maps = { 0 };
+	proc_maps_read(task->id, &maps);
+	bool any = false;
+	VEC_EACH (pages, &maps.shared) {
+		if (!mapping_meets(mapping, pages->start, pages->end - pages->start))
+			continue;
+		any = mapping->rewritten = true;
+		task_stop_always(task);
+		disarm_shared(task, mapping, *pages);
+	}
+	return any;
+}
+
 void replaced_code_arm(struct task *task)
 {
 	struct space *space = task->space;
 	VEC_EACH (mapping, &space->mappings) {
 		if (!mapping->replaced)
 			continue;
-		mapping->replaced = false;
+		// Shared pages may yet be filled, so they are looked at again.
+		mapping->replaced = yield_shared(task, mapping);
 		// Another thread could have run there in between.
 		bool exposed = space->users > 1 && lacks_breakpoints(space, mapping);
 		bool armed = !mapping->rewritten && mapping->file->machine == EM_X86_64 &&

@@ -4,8 +4,9 @@
 
 #include "indexer/record/ptrace/task.h"
 
-// For the entry of mmap(), mremap(), madvise() and mprotect(). Gives whether the call's end must be
-// seen, which is when the new code is in place.
+// For the entry of mmap(), mremap(), shmat(), madvise() and mprotect(). Gives whether the call's
+// end must be seen, which is when the new code is in place.
 bool replaced_code_note(const struct task *task);
 
+// Arms the mappings that are marked as replaced. Shared pages are disarmed instead.
 void replaced_code_arm(struct task *task);

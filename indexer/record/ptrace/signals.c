@@ -1,21 +1,17 @@
 #include "indexer/record/ptrace/signals.h"
 
-#include "db/system/clock.h"
 #include "indexer/record/ptrace/copied_code.h"
+#include "indexer/record/ptrace/replaced_code.h"
+#include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
 enum { TRAP_BIT = 1 << (SIGTRAP - 1) };
-
-// The kernel's own result for "restart the call, unless a handler runs".
-enum { RESTART_UNLESS_HANDLED = -514 };
 
 void signals_read_mask(struct task *task)
 {
@@ -103,7 +99,7 @@ static bool holds_breakpoint(const struct space *space, uint64_t address)
 static bool take_breakpoint(struct task *task, uint64_t address)
 {
 	struct space *space = task->space;
-	const struct mapping *mapping = space_mapping_at(space, address);
+	struct mapping *mapping = space_mapping_at(space, address);
 	if (!mapping) {
 		bool mended = copied_code_mend(space, address,
 		                               task->action->asked.handler > HANDLER_IGNORE);
@@ -122,12 +118,16 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 			*state = ++space->execution->tally->hits;
 		if (mapping->watch->binary->originals.items[probe.first] == BREAKPOINT)
 			return false;
-		mapping_disarm_probe(space, mapping, probe.first);
+		// Nothing announces a write to the file behind shared pages.
+		if (!mapping_disarm_probe(space, mapping, probe.first)) {
+			mapping->replaced = true;
+			replaced_code_arm(task);
+		}
 	}
 	if (!probe.count && !is_hook)
 		return false;
 	// A hook stays for the other threads, so its call is made from another instruction.
-	if (is_hook && !space->released)
+	if (is_hook && !space->released && !waits_unhook(space, mapping, address))
 		task->hook = address;
 	cpu_jump(task->id, task->hook ? space->spare_syscall : address);
 	return true;
@@ -238,49 +238,6 @@ void signals_take(struct task *task, int signal)
 		deliver(task, signal);
 }
 
-// How long the call may wait, or -1; and its result when that time is up.
-static int64_t timeout_ns(const struct task *task, const struct syscall *call, int64_t *result)
-{
-	struct timespec limit;
-	switch (call->number) {
-#ifdef SYS_epoll_wait
-	case SYS_epoll_wait:
-#endif
-	case SYS_epoll_pwait:
-		*result = 0;
-		return (int)call->arguments[3] < 0 ? -1
-		                                   : (int)call->arguments[3] * (int64_t)1000000;
-	case SYS_rt_sigtimedwait:
-	case SYS_semtimedop:
-		*result = -EAGAIN;
-		uint64_t address = call->arguments[call->number == SYS_semtimedop ? 3 : 2];
-		if (!space_read(task->space, address, &limit, sizeof limit) ||
-		    limit.tv_sec > INT32_MAX)
-			return -1;
-		return limit.tv_sec * 1000000000 + limit.tv_nsec;
-	default:
-		return -1;
-	}
-}
-
-// A traced thread is woken even by a signal that it ignores, and some calls then fail with EINTR.
-// They start again with their whole timeout, so a stream of such signals must not put off its end.
-static void restart_call(struct task *task, struct cpu *cpu)
-{
-	struct syscall call;
-	int64_t result;
-	if (!cpu_syscall(cpu, &call, &result) || result != -EINTR || call.number == SYS_close)
-		return;
-	int64_t now = clock_steady(), limit = timeout_ns(task, &call, &result);
-	if (!task->waiting_since_ns && limit >= 0)
-		task->waiting_since_ns = now;
-	bool expired = limit >= 0 && now - task->waiting_since_ns >= limit;
-	if (expired)
-		task->waiting_since_ns = 0;
-	cpu_set_result(cpu, expired ? result : RESTART_UNLESS_HANDLED);
-	cpu_write(task->id, cpu);
-}
-
 void signals_settle(struct task *task)
 {
 	if (task->fate != FATE_WATCHED)
@@ -292,10 +249,10 @@ void signals_settle(struct task *task)
 	                  (cpu_pc(&cpu) != task->signal_pc || cpu_sp(&cpu) != task->signal_sp);
 	task->delivering = false;
 	if (!in_handler) {
-		restart_call(task, &cpu);
+		waits_restart(task, &cpu);
 		return;
 	}
 	task->handlers++;
-	task->waiting_since_ns = 0;
+	task->wait = (struct timed_wait){ 0 };
 	signals_read_mask(task);
 }

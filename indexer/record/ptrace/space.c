@@ -1,6 +1,6 @@
 #include "indexer/record/ptrace/space.h"
 
-#include "indexer/record/ptrace/cpu.h"
+#include "indexer/record/machine/cpu.h"
 #include "indexer/record/session/proc.h"
 #include "indexer/record/session/tally.h"
 
@@ -189,18 +189,18 @@ bool mapping_arm(const struct space *space, const struct mapping *mapping, uint6
 	return patch_mapping(space, mapping, (struct address_range){ start, end }, true);
 }
 
-void mapping_disarm(const struct space *space, const struct mapping *mapping, uint64_t start,
+bool mapping_disarm(const struct space *space, const struct mapping *mapping, uint64_t start,
                     uint64_t end)
 {
-	patch_mapping(space, mapping, (struct address_range){ start, end }, false);
+	return patch_mapping(space, mapping, (struct address_range){ start, end }, false);
 }
 
-void mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row)
+bool mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row)
 {
 	uint64_t address = mapping_probe_address(mapping, row);
 	uint8_t present = BREAKPOINT;
 	if (mapping->rewritten)
 		space_read(space, address, &present, 1);
-	if (present == BREAKPOINT && !mapping_has_hook(mapping, address))
-		space_write(space, address, &mapping->watch->binary->originals.items[row], 1);
+	return present != BREAKPOINT || mapping_has_hook(mapping, address) ||
+	       space_write(space, address, &mapping->watch->binary->originals.items[row], 1);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "indexer/binary/elf/address_range.h"
-#include "indexer/record/ptrace/syscall_sites.h"
+#include "indexer/record/machine/syscall_sites.h"
 #include "indexer/record/session/session.h"
 
 enum { BREAKPOINT = 0xcc };
@@ -28,7 +28,9 @@ struct space {
 	VEC(struct mapping) mappings;
 	uint64_t spare_syscall; // an instruction that never has a breakpoint, or 0
 	bool stops_always;      // not every system call that matters has a breakpoint
-	bool released;          // it is being given up: its breakpoints are out, and get no more
+	unsigned waits;         // how many have stopped at a hook since this time:
+	int64_t waits_since_ns;
+	bool released; // it is being given up: its breakpoints are out, and get no more
 };
 
 // Each has one user. `memory` is negative if the kernel refuses access.
@@ -61,8 +63,8 @@ bool mapping_has_hook(const struct mapping *mapping, uint64_t address);
 // if the memory cannot be written, or does not hold the file's code.
 bool mapping_arm(const struct space *space, const struct mapping *mapping, uint64_t start,
                  uint64_t end);
-void mapping_disarm(const struct space *space, const struct mapping *mapping, uint64_t start,
+bool mapping_disarm(const struct space *space, const struct mapping *mapping, uint64_t start,
                     uint64_t end);
 
-// Takes out the breakpoint of one probe, unless a hook needs it.
-void mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row);
+// Takes out the breakpoint of one probe, unless a hook needs it. False if it is stuck.
+bool mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row);

@@ -4,6 +4,7 @@
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/signals.h"
+#include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
 
 #include <errno.h>
@@ -150,6 +151,7 @@ static bool call_starts(struct task *task)
 	case SYSCALL_PROTECT:
 		return loading_protect_starts(task);
 	case SYSCALL_REMAP:
+	case SYSCALL_ATTACH:
 	case SYSCALL_ADVISE:
 		return false;
 	case SYSCALL_SET_ACTION:
@@ -170,6 +172,8 @@ static bool call_starts(struct task *task)
 	case SYSCALL_OPEN:
 	case SYSCALL_OPEN_AT:
 		return open_starts(task);
+	case SYSCALL_WAIT:
+		return waits_start(task);
 	default:
 		return true;
 	}
@@ -205,7 +209,7 @@ static void call_succeeds(struct task *task, int64_t result)
 static void take_exit(struct task *task, int64_t result)
 {
 	if (result != -EINTR)
-		task->waiting_since_ns = 0;
+		task->wait = (struct timed_wait){ 0 };
 	follow_status_file(task, result);
 	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
 		task->handlers--;

@@ -1,9 +1,9 @@
 // The threads that the supervisor traces. All but tasks_find() are for a thread that is stopped.
 #pragma once
 
-#include "indexer/record/ptrace/cpu.h"
+#include "indexer/record/machine/cpu.h"
+#include "indexer/record/machine/syscall_kinds.h"
 #include "indexer/record/ptrace/space.h"
-#include "indexer/record/ptrace/syscall_kinds.h"
 
 // The kernel's struct sigaction.
 struct signal_action {
@@ -32,6 +32,12 @@ struct saved_state {
 	uint64_t mask;
 };
 
+// A system call with a timeout, on the steady clock. Zeroed outside one.
+struct timed_wait {
+	int64_t ends_ns;
+	bool restarted; // the kernel would now wait for longer
+};
+
 struct task {
 	struct tasks *tasks;
 	pid_t id, process;
@@ -51,8 +57,8 @@ struct task {
 	uint64_t call_pc;
 	bool replaces_code;
 	struct signal_action new_action;
-	int64_t waiting_since_ns; // in a call that was restarted; else 0
-	int status_file;          // its descriptor of /proc/self/status, or -1
+	struct timed_wait wait;
+	int status_file; // its descriptor of /proc/self/status, or -1
 
 	pid_t awaited;  // it is held until the supervisor has let go of that thread; or 0
 	pid_t borrower; // of a lent thread
@@ -67,6 +73,7 @@ struct tasks {
 	struct map rows;                   // by id; a row may since hold another
 	VEC(struct syscall_sites *) sites; // by the row of a code file
 	size_t turn;                       // counts the times that a thread was asked for news
+	int64_t wake_at_ns;                // when a restarted wait is to end; or 0
 	// A stop that was met while waiting for one thread, for the main loop to take.
 	pid_t deferred_id;
 	int deferred_status;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,21 +81,29 @@ void proc_maps_read(pid_t pid, struct proc_maps *maps)
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		const char *range = strsep(&line, " "), *permissions = strsep(&line, " ");
 		const char *offset = strsep(&line, " "), *device = strsep(&line, " ");
-		if (!line || !strchr(permissions, 'x') || !strchr(line, '/'))
+		if (!line)
 			continue;
 		char *dash;
-		uint64_t start = strtoull(range, &dash, 16);
+		uint64_t start = strtoull(range, &dash, 16), end = strtoull(dash + 1, NULL, 16);
+		int protection = (strchr(permissions, 'r') ? PROT_READ : 0) |
+		                 (strchr(permissions, 'w') ? PROT_WRITE : 0) |
+		                 (strchr(permissions, 'x') ? PROT_EXEC : 0);
+		if (strchr(permissions, 's'))
+			VEC_PUSH(&maps->shared, (struct proc_shared){ start, end, protection });
+		if (!(protection & PROT_EXEC) || !strchr(line, '/'))
+			continue;
 		VEC_PUSH(&maps->code,
-		         (struct proc_mapping){
-		                 start, strtoull(dash + 1, NULL, 16), strtoull(offset, NULL, 16),
-		                 strtoull(line, NULL, 10), unescape_newlines(strchr(line, '/')),
-		                 device, .writable = strchr(permissions, 'w') != NULL });
+		         (struct proc_mapping){ start, end, strtoull(offset, NULL, 16),
+		                                strtoull(line, NULL, 10),
+		                                unescape_newlines(strchr(line, '/')), device,
+		                                .writable = protection & PROT_WRITE });
 	}
 }
 
 void proc_maps_free(struct proc_maps *maps)
 {
 	vec_free(&maps->code);
+	vec_free(&maps->shared);
 	text_free(&maps->content);
 }
 

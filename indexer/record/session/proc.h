@@ -38,8 +38,15 @@ struct proc_mapping {
 	bool writable;
 };
 
+// Memory whose changes reach a file or another process.
+struct proc_shared {
+	uint64_t start, end;
+	int protection;
+};
+
 struct proc_maps {
 	VEC(struct proc_mapping) code;
+	VEC(struct proc_shared) shared;
 	struct text content;
 };
 

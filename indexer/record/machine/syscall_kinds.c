@@ -1,8 +1,27 @@
-#include "indexer/record/ptrace/syscall_kinds.h"
+#include "indexer/record/machine/syscall_kinds.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
-enum { CLONE3 = 435 }; // on every processor; older headers lack it
+enum { CLONE3 = 435, EPOLL_PWAIT2 = 441 }; // on every processor; older headers lack them
+
+const struct syscall_timeout *syscall_timeout_of(uint64_t number)
+{
+	static const struct syscall_timeout all[] = {
+#ifdef SYS_epoll_wait
+		{ SYS_epoll_wait, 3, .in_milliseconds = true },
+#endif
+		{ SYS_epoll_pwait, 3, .in_milliseconds = true },
+		{ EPOLL_PWAIT2, 3 },
+		{ SYS_io_getevents, 4 },
+		{ SYS_rt_sigtimedwait, 2, -EAGAIN },
+		{ SYS_semtimedop, 3, -EAGAIN },
+	};
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i].number == number)
+			return &all[i];
+	return NULL;
+}
 
 enum syscall_kind syscall_kind_of(uint64_t number)
 {
@@ -15,6 +34,8 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 		return SYSCALL_UNMAP;
 	case SYS_mremap:
 		return SYSCALL_REMAP;
+	case SYS_shmat:
+		return SYSCALL_ATTACH;
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 		return SYSCALL_PROTECT;
@@ -56,7 +77,7 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 	case SYS_openat:
 		return SYSCALL_OPEN_AT;
 	default:
-		return SYSCALL_HARMLESS;
+		return syscall_timeout_of(number) ? SYSCALL_WAIT : SYSCALL_HARMLESS;
 	}
 }
 

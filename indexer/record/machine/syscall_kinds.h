@@ -8,6 +8,7 @@ enum syscall_kind {
 	SYSCALL_MAP,
 	SYSCALL_UNMAP, // only the loader's matter
 	SYSCALL_REMAP,
+	SYSCALL_ATTACH, // shmat()
 	SYSCALL_PROTECT,
 	SYSCALL_ADVISE,
 	SYSCALL_SET_ACTION,
@@ -23,9 +24,19 @@ enum syscall_kind {
 	SYSCALL_CHANGE_USER,
 	SYSCALL_OPEN,
 	SYSCALL_OPEN_AT,
+	SYSCALL_WAIT, // may have a timeout, and is not restarted by the kernel
 };
 
 enum syscall_kind syscall_kind_of(uint64_t number);
 
 // For a 32-bit x86 process, which is never changed: only what could start or trace another.
 enum syscall_kind syscall_kind_of_i386(uint64_t number);
+
+struct syscall_timeout {
+	unsigned number, argument;
+	int result;           // when the time is up
+	bool in_milliseconds; // else the argument points to a struct timespec
+};
+
+// NULL unless the call is a SYSCALL_WAIT.
+const struct syscall_timeout *syscall_timeout_of(uint64_t number);

@@ -1,11 +1,11 @@
-#include "indexer/record/ptrace/syscall_sites.h"
+#include "indexer/record/machine/syscall_sites.h"
 
 #include "db/base/bitmap.h"
 #include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/elf/symbols.h"
 #include "indexer/binary/elf/unwind_table.h"
-#include "indexer/record/ptrace/cpu.h"
-#include "indexer/record/ptrace/syscall_kinds.h"
+#include "indexer/record/machine/cpu.h"
+#include "indexer/record/machine/syscall_kinds.h"
 
 enum { MOST_SPARES = 8, UNKNOWN_NUMBER = -1 };
 
@@ -174,15 +174,21 @@ static void judge_bytes(struct finder *finder, uint64_t address)
 	const struct instruction *holder = rows ? &region->listing.items[rows - 1] : NULL;
 	bool decoded = holder && address < instruction_end(holder);
 	bool starts = decoded && holder->address == address;
-	if (starts && !must_be_seen(finder, number_at(region, rows - 1))) {
+	int64_t number = starts ? number_at(region, rows - 1) : UNKNOWN_NUMBER;
+	if (!must_be_seen(finder, number)) {
 		add_spare(finder->sites, address);
 		return;
 	}
+	bool only_waits = syscall_timeout_of((uint64_t)number);
 	follow_flow(finder);
 	if (bitmap_has(&region->reached, address - region->start)) {
 		VEC_PUSH(&finder->sites->hooks, address);
+		if (only_waits)
+			VEC_PUSH(&finder->sites->waits, address);
 		return;
 	}
+	if (only_waits)
+		return;
 	bool may_be_code =
 	        decoded ? starts : address < region->function_end || !finder->functions.count;
 	if (may_be_code && !bitmap_has(&region->covered, address - region->start))
@@ -251,5 +257,6 @@ void syscall_sites_find(const struct elf_file *file, struct syscall_sites *sites
 void syscall_sites_free(struct syscall_sites *sites)
 {
 	vec_free(&sites->hooks);
+	vec_free(&sites->waits);
 	vec_free(&sites->spares);
 }

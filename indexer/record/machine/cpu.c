@@ -1,4 +1,4 @@
-#include "indexer/record/ptrace/cpu.h"
+#include "indexer/record/machine/cpu.h"
 
 #include <string.h>
 #include <sys/ptrace.h>

@@ -66,6 +66,15 @@ bool cpu_syscall(const struct cpu *cpu, struct syscall *call, int64_t *result)
 	return (int32_t)raw->orig_rax >= 0;
 }
 
+struct syscall cpu_next_syscall(const struct cpu *cpu)
+{
+	struct syscall call;
+	int64_t number;
+	cpu_syscall(cpu, &call, &number);
+	call.number = (uint32_t)number;
+	return call;
+}
+
 size_t cpu_prepare_sleep(struct cpu *cpu, uint64_t address, uint64_t displaced[3])
 {
 	memcpy(displaced, (uint64_t[]){ cpu->raw.rax, cpu->raw.rcx, cpu->raw.r11 },
@@ -149,6 +158,13 @@ bool cpu_syscall(const struct cpu *cpu, struct syscall *call, int64_t *result)
 	*call = (struct syscall){ cpu->raw.x[8] };
 	*result = (int64_t)cpu->raw.x[0];
 	return false;
+}
+
+struct syscall cpu_next_syscall(const struct cpu *cpu)
+{
+	struct syscall call = { cpu->raw.x[8] };
+	memcpy(call.arguments, cpu->raw.x, sizeof call.arguments);
+	return call;
 }
 
 // Without descriptors or a timeout, ppoll is pause. Its fifth argument is not read.

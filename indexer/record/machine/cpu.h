@@ -27,6 +27,7 @@ struct cpu {
 };
 #endif
 
+enum { BREAKPOINT = 0xcc };
 enum { SYSCALL_SIZE = sizeof SYSCALL_INSTRUCTION - 1, SYSCALL_ARGUMENTS = 6 };
 
 struct syscall {
@@ -54,6 +55,9 @@ size_t cpu_prepare_sleep(struct cpu *cpu, uint64_t address, uint64_t displaced[3
 
 // The system call that the thread is leaving; false if it stopped for another reason.
 bool cpu_syscall(const struct cpu *cpu, struct syscall *call, int64_t *result);
+
+// The system call that a thread at a `syscall` instruction is about to make.
+struct syscall cpu_next_syscall(const struct cpu *cpu);
 
 // For a thread that enters a system call, and one that leaves it.
 void cpu_set_first_argument(struct cpu *cpu, uint64_t value);

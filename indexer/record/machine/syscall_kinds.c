@@ -51,6 +51,10 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 		return SYSCALL_EXEC;
 	case SYS_execveat:
 		return SYSCALL_EXEC_AT;
+#ifdef SYS_fork
+	case SYS_fork:
+		return SYSCALL_FORK;
+#endif
 	case SYS_clone:
 		return SYSCALL_CLONE;
 	case CLONE3:

@@ -16,6 +16,7 @@ enum syscall_kind {
 	SYSCALL_SIGNAL_RETURN, // seen because a handler's calls all are
 	SYSCALL_EXEC,
 	SYSCALL_EXEC_AT,
+	SYSCALL_FORK,
 	SYSCALL_CLONE,
 	SYSCALL_CLONE3,
 	SYSCALL_PTRACE,

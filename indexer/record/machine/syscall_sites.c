@@ -226,6 +226,21 @@ static void list_functions(struct finder *finder, bool needs_libraries)
 	VEC_SORT(&finder->functions, compare_address_ranges);
 }
 
+// memmem() goes a byte at a time for so short a pattern. Its last byte is rare in code.
+static const uint8_t *find_syscall_bytes(const uint8_t *start, const uint8_t *end)
+{
+	enum { LAST = SYSCALL_SIZE - 1 };
+	for (const uint8_t *at = start; end - at > LAST; at++) {
+		at = memchr(at + LAST, SYSCALL_INSTRUCTION[LAST], (size_t)(end - at - LAST));
+		if (!at)
+			break;
+		at -= LAST;
+		if (!memcmp(at, SYSCALL_INSTRUCTION, LAST))
+			return at;
+	}
+	return NULL;
+}
+
 void syscall_sites_find(const struct elf_file *file, struct syscall_sites *sites)
 {
 	if (file->header.e_machine != HOST_MACHINE || file->word_size != 8)
@@ -238,9 +253,7 @@ void syscall_sites_find(const struct elf_file *file, struct syscall_sites *sites
 	VEC_EACH (code, &finder.layout.code) {
 		const uint8_t *bytes = elf_file_at(file, code->start).data;
 		const uint8_t *end = bytes + (code->end - code->start);
-		for (const uint8_t *at = bytes;
-		     (at = memmem(at, (size_t)(end - at), SYSCALL_INSTRUCTION, SYSCALL_SIZE));
-		     at++) {
+		for (const uint8_t *at = bytes; (at = find_syscall_bytes(at, end)); at++) {
 			uint64_t address = code->start + (uint64_t)(at - bytes);
 			if (HOST_MACHINE != EM_X86_64) {
 				if (address % SYSCALL_SIZE == 0)

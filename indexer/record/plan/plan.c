@@ -4,10 +4,9 @@
 #include "db/tables/index_search.h"
 #include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/elf/unwind_table.h"
+#include "indexer/record/plan/sleds.h"
 
 #include <dwarf.h>
-
-enum { X86_SLED_SIZE = 11, AARCH64_SLED_SIZE = 32 };
 
 struct sled_site {
 	uint32_t offset;
@@ -23,6 +22,7 @@ struct planner {
 	size_t next_sled;
 	vec_u32 event_sleds;
 	address_range_list unwound;
+	struct address_range jumps; // where probes may take one
 };
 
 static void planner_free(struct planner *planner)
@@ -36,11 +36,6 @@ static void planner_free(struct planner *planner)
 static uint32_t sled_size(const struct planner *planner)
 {
 	return planner->file->header.e_machine == EM_AARCH64 ? AARCH64_SLED_SIZE : X86_SLED_SIZE;
-}
-
-static bool is_entry_sled(const struct sled *sled)
-{
-	return sled->kind == SLED_ENTRY || sled->kind == SLED_ENTRY_ARGUMENT;
 }
 
 static void list_sleds(struct planner *planner)
@@ -135,13 +130,6 @@ static void plan_by_instructions(struct planner *planner, const struct block *bl
 		add_stretch(planner, at, at + next.length);
 }
 
-static bool code_starts_with(const struct elf_file *file, uint64_t address, const char *bytes,
-                             size_t size)
-{
-	struct cursor code = elf_file_at(file, address);
-	return code.size >= size && !memcmp(code.data, bytes, size);
-}
-
 // Unwinders know a signal frame by these bytes at its return address, so they must stay. The unwind
 // table starts such a function a byte early.
 static bool returns_from_signal(const struct elf_file *file, uint64_t address)
@@ -228,6 +216,35 @@ static bool is_entered_inside(struct planner *planner, const struct body_code *c
 	return false;
 }
 
+// A breakpoint that is copied elsewhere can be mended there, and a jump cannot. So jumps stay out
+// of all that a program could copy and run: assembly, sections of its own, a function that it can
+// name and that calls nothing, and the start of any that it can name, which hooks move.
+static void allow_jumps(struct planner *planner, uint32_t body_row, size_t first_probe,
+                        size_t first_padding)
+{
+	enum { MOVED_BY_HOOKS = 8 };
+	struct plan *plan = planner->plan;
+	const struct body *body = index_body(planner->index, body_row);
+	const struct body_code *code = index_body_code(planner->index, body_row);
+	bool named = can_be_named(body, code);
+	if (!is_compiled(planner->index, body) || body->address < planner->jumps.start ||
+	    body->address >= planner->jumps.end || (named && !code->calls.count))
+		return;
+	uint64_t from = body->address - plan->code_base + (named ? MOVED_BY_HOOKS : 0);
+	size_t padding = first_padding;
+	for (size_t row = first_probe; row < plan->probes.count; row++) {
+		struct probe *probe = &plan->probes.items[row];
+		uint32_t end = probe->start + probe->value;
+		for (; padding < plan->padding.count && plan->padding.items[padding].offset <= end;
+		     padding++)
+			if (plan->padding.items[padding].offset == end)
+				end += plan->padding.items[padding].size;
+		if (row + 1 < plan->probes.count)
+			end = LESSER(end, probe[1].offset);
+		probe->takes_jump = probe->offset >= from && probe->offset + JUMP_SIZE <= end;
+	}
+}
+
 static void plan_body(struct planner *planner, uint32_t row)
 {
 	const struct index *index = planner->index;
@@ -247,6 +264,8 @@ static void plan_body(struct planner *planner, uint32_t row)
 		code = (struct body_code){ 0 };
 	const struct block *blocks = index_block_span(index, code.blocks);
 	planner->plan->has_blocks |= code.blocks.count != 0;
+	size_t first_probe = planner->plan->probes.count;
+	size_t first_padding = planner->plan->padding.count;
 	bool entry_is_block =
 	        code.blocks.count && blocks[0].offset == start && (blocks[0].flags & BLOCK_REACHED);
 	if (!entry_is_block && (body->owner == row || !code.blocks.count))
@@ -264,6 +283,8 @@ static void plan_body(struct planner *planner, uint32_t row)
 			            i + 1 < code.blocks.count ? blocks[i + 1].offset
 			                                      : start + body->size);
 	}
+	if (code.flags & CODE_FLOW_KNOWN)
+		allow_jumps(planner, row, first_probe, first_padding);
 }
 
 static uint32_t find_sled_handler(const struct index *index, const struct plan *plan)
@@ -288,46 +309,18 @@ static void plan_blocks(const struct index *index, const struct elf_file *file, 
 	item_preload(&index->item, INDEX_CALLS);
 	list_sleds(&planner);
 	unwind_table_read(file, &planner.unwound);
+	// A jump out of a restartable sequence would keep the kernel from aborting it.
+	const struct elf_section *text = elf_file_section(file, ".text");
+	if (text && !elf_file_section(file, "__rseq_cs"))
+		planner.jumps =
+		        (struct address_range){ text->header.sh_addr,
+			                        text->header.sh_addr + text->header.sh_size };
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		const struct body *body = index_body(index, row);
 		if (body->size && (!row || index_body(index, row - 1)->address != body->address))
 			plan_body(&planner, row);
 	}
 	plan->sled_handler = planner.sleds.count ? find_sled_handler(index, plan) : NONE;
-}
-
-static int compare_sleds(const void *left, const void *right)
-{
-	const struct probe *one = left, *other = right;
-	return one->offset != other->offset ? COMPARE(one->offset, other->offset)
-	                                    : COMPARE(other->value, one->value);
-}
-
-// An entry sled starts with a jump over itself, which proves that an instruction follows it.
-static void plan_sleds(const struct index *index, const struct elf_file *file, struct plan *plan)
-{
-	probe_list *probes = &plan->probes;
-	bool x86 = file->header.e_machine == EM_X86_64;
-	for (uint32_t row = 0; row < index_sled_count(index); row++) {
-		const struct sled *sled = index_sled(index, row);
-		uint64_t offset = sled->address - plan->code_base;
-		if (!is_entry_sled(sled) || offset >= UINT32_MAX - X86_SLED_SIZE)
-			continue;
-		if (x86 ? code_starts_with(file, sled->address, "\xeb\x09", 2)
-		        : code_starts_with(file, sled->address, "\x08\0\0\x14", 4))
-			VEC_PUSH(probes,
-			         (struct probe){ (uint32_t)offset + (x86 ? X86_SLED_SIZE : 0),
-			                         (uint32_t)offset, sled->xray_id, !x86 });
-		else
-			plan->lacks_sleds = true;
-	}
-	// Of two ids for one sled, XRay logs the last.
-	VEC_SORT(probes, compare_sleds);
-	size_t kept = 0;
-	VEC_EACH (probe, probes)
-		if (!kept || probes->items[kept - 1].offset != probe->offset)
-			probes->items[kept++] = *probe;
-	probes->count = kept;
 }
 
 // The twin with the best debug info knows the most code.

@@ -12,7 +12,11 @@ struct probe {
 	uint32_t start;
 	uint32_t value; // the stretch's size, or the sled's XRay id
 	bool on_sled;   // XRay overwrites this instruction when the program turns it on
+	// A jump may take the place of its first JUMP_SIZE bytes. A plan file does not say.
+	bool takes_jump;
 };
+
+enum { JUMP_SIZE = 5 };
 
 typedef VEC(struct probe) probe_list;
 

@@ -37,9 +37,9 @@ static void search_mapping(const struct space *space, const struct mapping *mapp
 	uint8_t *code = padded + CONTEXT;
 	if (!space_read(space, mapping->start, code, size))
 		return;
-	const uint8_t *originals = mapping->watch->binary->originals.items;
+	const struct probe_code *originals = mapping->watch->binary->originals.items;
 	for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
-		code[mapping_probe_address(mapping, row) - mapping->start] = originals[row];
+		code[mapping_probe_address(mapping, row) - mapping->start] = *originals[row].bytes;
 	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
 		const uint8_t *source =
 		        code + (mapping_probe_address(mapping, row) - mapping->start);

@@ -1,6 +1,7 @@
 #include "indexer/record/ptrace/release.h"
 
 #include "db/io/path.h"
+#include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/session/code_files.h"
 #include "indexer/record/session/escapes.h"
@@ -15,11 +16,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-// Sleds on AArch64 need no supervisor, and stay.
+// Sleds on AArch64 need no supervisor, and stay. A burst is disarmed as it ends, with its thread
+// stopped.
 static void disarm_space(struct space *space)
 {
 	VEC_EACH (mapping, &space->mappings)
-		mapping_disarm(space, mapping, mapping->start, mapping->end);
+		if (!mapping->stubs)
+			mapping_disarm(space, mapping, mapping->start, mapping->end);
 	space->released = true;
 }
 
@@ -88,6 +91,7 @@ void release_proceed(struct task *task)
 		ptrace(PTRACE_CONT, task->id, NULL,
 		       NULL); // an interrupt would come before the signal again
 	} else if (task->fate != FATE_LENDING) {
+		burst_end(task, 0);
 		signals_restore_action(task);
 		release_detach(task);
 	} else if (!lend(task)) {

@@ -84,16 +84,23 @@ static void make_private(struct task *task, struct proc_shared pages)
 		task_inject(task, 0, &move);
 }
 
+static bool disarm(const struct space *space, const struct mapping *mapping,
+                   struct proc_shared pages)
+{
+	bool removed = mapping_remove_jumps(space, mapping);
+	return mapping_disarm(space, mapping, pages.start, pages.end) && removed;
+}
+
 // The kernel lets a tracer write to shared pages only if the process itself could.
 static void disarm_shared(struct task *task, const struct mapping *mapping,
                           struct proc_shared pages)
 {
-	if (mapping_disarm(task->space, mapping, pages.start, pages.end))
+	if (disarm(task->space, mapping, pages))
 		return;
 	bool opened = protect(task, pages, pages.protection | PROT_WRITE);
 	if (!opened)
 		make_private(task, pages);
-	mapping_disarm(task->space, mapping, pages.start, pages.end);
+	disarm(task->space, mapping, pages);
 	if (opened)
 		protect(task, pages, pages.protection);
 }
@@ -123,6 +130,7 @@ void replaced_code_arm(struct task *task)
 			continue;
 		// Shared pages may yet be filled, so they are looked at again.
 		mapping->replaced = yield_shared(task, mapping);
+		mapping_remove_jumps(space, mapping);
 		// Another thread could have run there in between.
 		bool exposed = space->users > 1 && lacks_breakpoints(space, mapping);
 		bool armed = !mapping->rewritten && mapping->file->machine == EM_X86_64 &&

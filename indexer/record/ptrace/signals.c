@@ -1,5 +1,6 @@
 #include "indexer/record/ptrace/signals.h"
 
+#include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/waits.h"
@@ -113,10 +114,8 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
 	if (probe.count) {
-		uint32_t *state = &mapping->watch->states[probe.first];
-		if (!probe_was_hit(*state))
-			*state = ++space->execution->tally->hits;
-		if (mapping->watch->binary->originals.items[probe.first] == BREAKPOINT)
+		space_note_hit(space, mapping, probe.first);
+		if (*mapping->watch->binary->originals.items[probe.first].bytes == BREAKPOINT)
 			return false;
 		// Nothing announces a write to the file behind shared pages.
 		if (!mapping_disarm_probe(space, mapping, probe.first)) {
@@ -217,25 +216,38 @@ static void take_trap(struct task *task)
 	bool displaced_own = cause.si_code <= 0 && !cpu_syscall(&cpu, &call, &result) &&
 	                     space_mapping_at(task->space, address) &&
 	                     (task->traps_blocked || holds_breakpoint(task->space, address));
-	if (!(from_breakpoint || displaced_own) || !take_breakpoint(task, address)) {
+	struct mapping *mapping = space_mapping_at(task->space, address);
+	if (from_breakpoint && mapping && burst_mend_jump(mapping, address)) {
+		cpu_jump(task->id, address);
+	} else if (!(from_breakpoint || displaced_own) || !take_breakpoint(task, address)) {
+		burst_leave_stub(task);
 		take_own_trap(task, &cause);
 		return;
 	}
 	if (displaced_own && !task->traps_blocked) {
 		return_to_hook(task);
 		take_own_trap(task, &cause);
-	} else {
-		task_resume(task, undo_forcing(task, displaced_own));
+		return;
 	}
+	int signal = undo_forcing(task, displaced_own);
+	if (task->hook && burst_must_end(task)) {
+		burst_end(task, signal);
+		signal = 0;
+	} else if (!task->hook && !signal && mapping && mapping->watch) {
+		burst_count_trap(task, mapping);
+	}
+	task_resume(task, signal);
 }
 
 void signals_take(struct task *task, int signal)
 {
 	return_to_hook(task);
-	if (signal == SIGTRAP)
+	if (signal == SIGTRAP) {
 		take_trap(task);
-	else
+	} else {
+		burst_leave_stub(task);
 		deliver(task, signal);
+	}
 }
 
 void signals_settle(struct task *task)

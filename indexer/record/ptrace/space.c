@@ -5,6 +5,7 @@
 #include "indexer/record/session/tally.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // A write copies the pages that it touches, so a run of patches ends at a page without any.
@@ -32,6 +33,8 @@ struct space *space_copy(const struct space *parent, pid_t child)
 	if (space->execution)
 		space->execution->users++;
 	VEC_APPEND(&space->mappings, parent->mappings.items, parent->mappings.count);
+	VEC_EACH (mapping, &space->mappings)
+		mapping->stubs = NULL;
 	space->spare_syscall = parent->spare_syscall;
 	space->stops_always = parent->stops_always;
 	return space;
@@ -41,6 +44,9 @@ void space_leave(struct space *space)
 {
 	if (!space || --space->users)
 		return;
+	space_take_logged_hits(space);
+	VEC_EACH (mapping, &space->mappings)
+		mapping_free_stubs(mapping);
 	if (space->execution)
 		execution_leave(space->session, space->execution);
 	close_descriptor(&space->memory);
@@ -55,6 +61,12 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
 
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
 {
+	const struct mapping *mapping = space_mapping_at(space, address);
+	const struct stubs *stubs = mapping ? mapping->stubs : NULL;
+	if (stubs && size <= mapping->end - address) {
+		memcpy(stubs->memory + stubs->copy + (address - stubs->text), bytes, size);
+		return true;
+	}
 	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
@@ -120,8 +132,9 @@ static void list_probes(const struct mapping *mapping, struct address_range rang
 	for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
 		if (hit_too || !probe_was_hit(mapping->watch->states[row]))
 			VEC_PUSH(patches,
-			         (struct patch){ mapping_probe_address(mapping, row),
-			                         mapping->watch->binary->originals.items[row] });
+			         (struct patch){
+			                 mapping_probe_address(mapping, row),
+			                 *mapping->watch->binary->originals.items[row].bytes });
 }
 
 static void list_hooks(const struct mapping *mapping, struct address_range range,
@@ -202,5 +215,54 @@ bool mapping_disarm_probe(const struct space *space, const struct mapping *mappi
 	if (mapping->rewritten)
 		space_read(space, address, &present, 1);
 	return present != BREAKPOINT || mapping_has_hook(mapping, address) ||
-	       space_write(space, address, &mapping->watch->binary->originals.items[row], 1);
+	       space_write(space, address, mapping->watch->binary->originals.items[row].bytes, 1);
+}
+
+static void rank_hit(const struct space *space, const struct mapping *mapping, uint32_t row)
+{
+	uint32_t *state = &mapping->watch->states[row];
+	if (!probe_was_hit(*state))
+		*state = ++space->execution->tally->hits;
+}
+
+void space_take_logged_hits(const struct space *space)
+{
+	VEC_EACH (mapping, &space->mappings)
+		for (uint32_t row;
+		     mapping->stubs && (row = stubs_take_hit(mapping->stubs)) <
+		                               mapping->watch->binary->plan.probes.count;)
+			rank_hit(space, mapping, row);
+}
+
+void space_note_hit(const struct space *space, const struct mapping *mapping, uint32_t row)
+{
+	space_take_logged_hits(space);
+	rank_hit(space, mapping, row);
+}
+
+bool mapping_remove_jumps(const struct space *space, const struct mapping *mapping)
+{
+	size_t size = mapping->end - mapping->start;
+	SCOPED(free_pointer) uint8_t *code = mapping->had_jumps ? xmalloc(size) : NULL;
+	if (!code || !space_read(space, mapping->start, code, size))
+		return true;
+	struct span rows = mapping_probes(mapping, mapping->start, mapping->end - JUMP_SIZE + 1);
+	bool written = true;
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		uint64_t address = mapping_probe_address(mapping, row);
+		if (memcmp(code + (address - mapping->start), JUMP_CODE, JUMP_SIZE) != 0)
+			continue;
+		struct probe_code armed = mapping->watch->binary->originals.items[row];
+		*armed.bytes = BREAKPOINT;
+		written &= space_write(space, address, armed.bytes, JUMP_SIZE);
+	}
+	return written;
+}
+
+void mapping_free_stubs(struct mapping *mapping)
+{
+	if (mapping->stubs)
+		munmap(mapping->stubs->memory, mapping->stubs->size);
+	free(mapping->stubs);
+	mapping->stubs = NULL;
 }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "indexer/binary/elf/address_range.h"
+#include "indexer/record/machine/stubs.h"
 #include "indexer/record/machine/syscall_sites.h"
 #include "indexer/record/session/session.h"
-
-enum { BREAKPOINT = 0xcc };
 
 // One executable segment.
 struct mapping {
@@ -18,6 +17,9 @@ struct mapping {
 	bool replaced;                // some of its pages are new, and yet to be armed
 	bool rewritten;               // the program may have written to it
 	struct address_range yielded; // where it has, so that any breakpoint there is its own
+	uint32_t traps;               // hits that stopped a thread, since a burst was last tried
+	struct stubs *stubs;          // during a burst
+	bool had_jumps;               // so a copy of it may have some
 };
 
 struct space {
@@ -68,3 +70,13 @@ bool mapping_disarm(const struct space *space, const struct mapping *mapping, ui
 
 // Takes out the breakpoint of one probe, unless a hook needs it. False if it is stuck.
 bool mapping_disarm_probe(const struct space *space, const struct mapping *mapping, uint32_t row);
+
+// Notes a hit. Those that stubs have logged come first.
+void space_note_hit(const struct space *space, const struct mapping *mapping, uint32_t row);
+void space_take_logged_hits(const struct space *space);
+
+// Turns jumps to stubs back into breakpoints. No thread may be running in the mapping.
+bool mapping_remove_jumps(const struct space *space, const struct mapping *mapping);
+
+// Lets go of our own view of its stubs.
+void mapping_free_stubs(struct mapping *mapping);

@@ -152,6 +152,7 @@ static bool call_starts(struct task *task)
 		return loading_protect_starts(task);
 	case SYSCALL_REMAP:
 	case SYSCALL_ATTACH:
+	case SYSCALL_FORK:
 	case SYSCALL_ADVISE:
 		return false;
 	case SYSCALL_SET_ACTION:

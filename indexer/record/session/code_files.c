@@ -1,5 +1,6 @@
 #include "indexer/record/session/code_files.h"
 
+#include "db/base/hash.h"
 #include "db/base/note.h"
 #include "db/io/path.h"
 #include "indexer/binary/elf/layout.h"
@@ -98,6 +99,28 @@ static const char *obstacle_to(enum record_mode mode, unsigned machine)
 	return NULL;
 }
 
+static void keep_originals(const struct code_file *file, const struct elf_file *elf)
+{
+	struct recorded_binary *binary = file->binary;
+	bool takes_jumps = false;
+	VEC_RESERVE(&binary->originals, binary->plan.probes.count);
+	VEC_EACH (probe, &binary->plan.probes) {
+		struct cursor code = elf_file_at(elf, binary->plan.code_base + probe->offset);
+		struct probe_code original = { 0 };
+		if (code.size >= JUMP_SIZE)
+			memcpy(original.bytes, code.data, JUMP_SIZE);
+		else
+			*original.bytes = cursor_u8(&code);
+		VEC_PUSH(&binary->originals, original);
+		takes_jumps |= probe->takes_jump;
+	}
+	VEC_EACH (segment, &file->code)
+		if (takes_jumps && segment->file_offset <= elf->size &&
+		    segment->file_size <= elf->size - segment->file_offset)
+			VEC_PUSH(&binary->segment_hashes,
+			         hash_bytes(elf->bytes + segment->file_offset, segment->file_size));
+}
+
 static struct error *plan_binary(struct session *session, struct code_file *file,
                                  const struct elf_file *elf)
 {
@@ -122,11 +145,7 @@ static struct error *plan_binary(struct session *session, struct code_file *file
 		                    "some of its sleds are not as a compiler leaves them");
 	if (mode == RECORD_SLEDS && !entry->sleds)
 		note("%s has no XRay sleds; --mode probe needs none", file->path);
-	VEC_RESERVE(&binary->originals, binary->plan.probes.count);
-	VEC_EACH (probe, &binary->plan.probes) {
-		struct cursor code = elf_file_at(elf, binary->plan.code_base + probe->offset);
-		VEC_PUSH(&binary->originals, cursor_u8(&code));
-	}
+	keep_originals(file, elf);
 	binary->unwatchable = false;
 	return NULL;
 }

@@ -137,6 +137,7 @@ void session_close(struct session *session)
 		binary_entry_free(&(*binary)->entry);
 		plan_free(&(*binary)->plan);
 		vec_free(&(*binary)->originals);
+		vec_free(&(*binary)->segment_hashes);
 		vec_free(&(*binary)->doubts);
 	}
 	VEC_EACH (execution, &session->executions)

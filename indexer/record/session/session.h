@@ -8,12 +8,18 @@
 
 #include <sys/types.h>
 
+// What the file has at a probe.
+struct probe_code {
+	uint8_t bytes[JUMP_SIZE];
+};
+
 // A binary that is recorded. Files with the same content share one.
 struct recorded_binary {
 	const char *path; // of the first such file
 	struct binary_entry entry;
 	struct plan plan;
-	vec_u8 originals; // the byte at each probe
+	VEC(struct probe_code) originals; // of each probe
+	vec_u64 segment_hashes;           // of each executable segment, if a probe takes a jump
 	bool unwatchable;
 	caveat_list doubts; // why some of it may have run unseen
 };

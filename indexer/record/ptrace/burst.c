@@ -1,0 +1,343 @@
+#include "indexer/record/ptrace/burst.h"
+
+#include "db/base/hash.h"
+#include "indexer/record/session/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	PAGE = 4096,
+	RUNNABLE = PROT_READ | PROT_EXEC,
+	// A burst costs as much as this many stops, and one more for so many probes.
+	LEAST_TRAPS = 64,
+	PROBES_PER_TRAP = 256,
+	MOST_TEXT_BYTES = 128 << 20, // it takes three times as much memory
+};
+
+#define INJECT(task, number, ...) task_inject(task, 0, &(struct syscall){ number, { __VA_ARGS__ } })
+
+static bool holds_file_of_proc(pid_t process)
+{
+	DIR *all = opendir(proc_path(process, "fd").text);
+	if (!all)
+		return true;
+	bool found = false;
+	for (const struct dirent *entry; !found && (entry = readdir(all));) {
+		SCOPED(free_string)
+		char *path = proc_link(proc_path(process, "fd/%.16s", entry->d_name).text);
+		found = starts_with(path, "/proc");
+	}
+	closedir(all);
+	return found;
+}
+
+// `iretq` would not find its frame on a shadow stack.
+static bool has_shadow_stack(pid_t process)
+{
+	SCOPED(text_free) struct text status = { 0 };
+	proc_read(process, "status", &status);
+	return strstr(text_string(&status), "x86_Thread_features:\tshstk") != NULL;
+}
+
+static bool has_memory_limit(pid_t process)
+{
+	struct rlimit limit;
+	return prlimit(process, RLIMIT_AS, NULL, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
+// A long run, as with --every, has little to gain, and a profiler may come to look at it.
+static bool may_begin(const struct task *task, const struct mapping *mapping)
+{
+	const struct space *space = task->space;
+	return space->users == 1 && !space->stops_always && !space->released && !task->sandboxed &&
+	       task->fate == FATE_WATCHED && !space->session->options->every_ns &&
+	       !mapping->rewritten && !mapping->replaced && !mapping->stubs &&
+	       mapping->watch->binary->segment_hashes.count &&
+	       mapping->end - mapping->start <= MOST_TEXT_BYTES && !has_memory_limit(task->id) &&
+	       !holds_file_of_proc(task->id) && !has_shadow_stack(task->id);
+}
+
+static int64_t make_memory_file(struct task *task)
+{
+	static const char name[] = "sledmap";
+	uint64_t scratch = task_scratch(task);
+	char covered[sizeof name];
+	if (!space_read(task->space, scratch, covered, sizeof covered) ||
+	    !space_write(task->space, scratch, name, sizeof name))
+		return -1;
+	int64_t file = INJECT(task, SYS_memfd_create, scratch, MFD_CLOEXEC);
+	space_write(task->space, scratch, covered, sizeof covered);
+	return file;
+}
+
+// The pages are allocated first: it is faster, and a lack of them is then no signal.
+static bool map_here(const struct task *task, int64_t file, struct stubs *stubs)
+{
+	SCOPED(close_descriptor)
+	int ours = open(proc_path(task->id, "fd/%d", (int)file).text, O_RDWR | O_CLOEXEC);
+	size_t used = stubs->size - stubs->copy;
+	if (ours < 0 || fallocate(ours, 0, (off_t)stubs->copy, (off_t)used) != 0)
+		return false;
+	void *memory = mmap(NULL, stubs->size, PROT_READ | PROT_WRITE, MAP_SHARED, ours, 0);
+	stubs->memory = memory == MAP_FAILED ? NULL : memory;
+	return stubs->memory;
+}
+
+static bool map_there(struct task *task, int64_t file, uint64_t address, uint64_t offset,
+                      uint64_t size, int protection, int placing)
+{
+	return INJECT(task, SYS_mmap, address, size, (uint64_t)protection,
+	              (uint64_t)(MAP_SHARED | placing), (uint64_t)file, offset) == (int64_t)address;
+}
+
+static bool move_pages(struct task *task, uint64_t from, uint64_t to, uint64_t size)
+{
+	return INJECT(task, SYS_mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) ==
+	       (int64_t)to;
+}
+
+// Someone else's breakpoint, such as a uprobe, would be fatal in a copy.
+static bool differs_only_by_ours(const struct mapping *mapping, const uint8_t *present)
+{
+	const struct recorded_binary *binary = mapping->watch->binary;
+	size_t size = mapping->end - mapping->start;
+	SCOPED(free_pointer) uint8_t *code = memcpy(xmalloc(size), present, size);
+	struct span rows = mapping_probes(mapping, mapping->start, mapping->end);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		uint8_t *byte = code + (mapping_probe_address(mapping, row) - mapping->start);
+		if (*byte == BREAKPOINT)
+			*byte = *binary->originals.items[row].bytes;
+	}
+	VEC_EACH (hook, &mapping->sites->hooks)
+		if (mapping->bias + *hook - mapping->start < size)
+			code[mapping->bias + *hook - mapping->start] =
+			        (uint8_t)*SYSCALL_INSTRUCTION;
+	uint64_t hash = hash_bytes(code, size);
+	VEC_EACH (known, &binary->segment_hashes)
+		if (*known == hash)
+			return true;
+	return false;
+}
+
+static bool fill(const struct task *task, const struct mapping *mapping, struct stubs *stubs)
+{
+	struct cpu cpu;
+	uint8_t *copy = stubs->memory + stubs->copy;
+	if (!cpu_read(task->id, &cpu) ||
+	    !space_read(task->space, stubs->text, copy, stubs->text_size) ||
+	    !differs_only_by_ours(mapping, copy + (mapping->start - stubs->text)))
+		return false;
+	stubs_begin(stubs, &cpu);
+	const struct recorded_binary *binary = mapping->watch->binary;
+	struct span rows = mapping_probes(mapping, mapping->start, mapping->end - JUMP_SIZE + 1);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		uint64_t address = mapping_probe_address(mapping, row);
+		const uint8_t *original = binary->originals.items[row].bytes;
+		const uint8_t *present = copy + (address - stubs->text);
+		// A hook, on the probe or among the other bytes, must stay.
+		if (binary->plan.probes.items[row].takes_jump && *present == BREAKPOINT &&
+		    *original != BREAKPOINT && !memcmp(present + 1, original + 1, JUMP_SIZE - 1) &&
+		    !mapping_has_hook(mapping, address))
+			stubs_add(stubs, address, original, row);
+	}
+	return true;
+}
+
+// The original pages wait at the start of the memory. Whatever fails, the text is there afterwards.
+static bool replace_text(struct task *task, int64_t file, const struct stubs *stubs)
+{
+	uint64_t usual = task->space->spare_syscall, size = stubs->text_size;
+	task->space->spare_syscall = stubs->spare_syscall;
+	bool moved = move_pages(task, stubs->text, stubs->start, size);
+	bool replaced =
+	        moved && map_there(task, file, stubs->text, stubs->copy, size, RUNNABLE, MAP_FIXED);
+	if (moved && !replaced)
+		move_pages(task, stubs->start, stubs->text, size);
+	task->space->spare_syscall = usual;
+	return replaced;
+}
+
+static bool swap_in(struct task *task, int64_t file, const struct stubs *stubs)
+{
+	if (!map_there(task, file, stubs->start, 0, stubs->size, PROT_READ | PROT_WRITE,
+	               MAP_FIXED_NOREPLACE))
+		return false;
+	if (map_there(task, file, stubs->start + stubs->code, stubs->code,
+	              stubs->size - stubs->code, RUNNABLE, MAP_FIXED) &&
+	    replace_text(task, file, stubs))
+		return true;
+	INJECT(task, SYS_munmap, stubs->start, stubs->size);
+	return false;
+}
+
+// They must be one plain mapping to move as one.
+static bool pages_can_move(const struct task *task, const struct stubs *stubs)
+{
+	SCOPED(proc_maps_free) struct proc_maps maps = { 0 };
+	proc_maps_read(task->id, &maps);
+	VEC_EACH (mapped, &maps.code)
+		if (mapped->start == stubs->text && mapped->end == stubs->text + stubs->text_size)
+			return true;
+	return false;
+}
+
+static void begin(struct task *task, struct mapping *mapping)
+{
+	uint64_t text = mapping->start & ~(uint64_t)(PAGE - 1);
+	uint64_t end = (mapping->end + PAGE - 1) & ~(uint64_t)(PAGE - 1);
+	struct stubs stubs;
+	if (!stubs_lay_out(&stubs, text, end - text, mapping_probes(mapping, text, end).count) ||
+	    !may_begin(task, mapping) || !pages_can_move(task, &stubs))
+		return;
+	int64_t file = make_memory_file(task);
+	if (file < 0)
+		return;
+	if (map_here(task, file, &stubs) && fill(task, mapping, &stubs) &&
+	    swap_in(task, file, &stubs)) {
+		mapping->stubs = memcpy(xmalloc(sizeof stubs), &stubs, sizeof stubs);
+		mapping->had_jumps = true;
+	} else if (stubs.memory) {
+		munmap(stubs.memory, stubs.size);
+	}
+	INJECT(task, SYS_close, (uint64_t)file);
+}
+
+void burst_count_trap(struct task *task, struct mapping *mapping)
+{
+	if (++mapping->traps <
+	    LEAST_TRAPS + mapping->watch->binary->plan.probes.count / PROBES_PER_TRAP)
+		return;
+	mapping->traps = 0;
+	begin(task, mapping);
+}
+
+static bool is_on(const struct space *space)
+{
+	VEC_EACH (mapping, &space->mappings)
+		if (mapping->stubs)
+			return true;
+	return false;
+}
+
+static bool meets_burst(const struct space *space, uint64_t start, uint64_t size)
+{
+	VEC_EACH (mapping, &space->mappings)
+		if (mapping->stubs && (mapping_meets(mapping, start, size) ||
+		                       (start < mapping->stubs->start + mapping->stubs->size &&
+		                        mapping->stubs->start < start + size)))
+			return true;
+	return false;
+}
+
+// The working directory may be in /proc.
+static bool may_show_memory(const struct space *space, uint64_t path_address)
+{
+	char path[PATH_MAX];
+	space_read_string(space, path_address, path, sizeof path);
+	return strstr(path, "proc/") || ends_with(path, "/proc") || ends_with(path, "maps") ||
+	       ends_with(path, "mem");
+}
+
+bool burst_must_end(const struct task *task)
+{
+	const struct space *space = task->space;
+	struct cpu cpu;
+	if (!is_on(space) || !cpu_read(task->id, &cpu))
+		return false;
+	struct syscall call = cpu_next_syscall(&cpu);
+	const uint64_t *arguments = call.arguments;
+	enum syscall_kind kind = syscall_kind_of(call.number);
+	switch (kind) {
+	case SYSCALL_HARMLESS:
+	case SYSCALL_SET_ACTION:
+	case SYSCALL_SET_MASK:
+	case SYSCALL_SIGNAL_RETURN:
+	case SYSCALL_WAIT:
+		return false;
+	case SYSCALL_MAP:
+		return arguments[2] & PROT_EXEC || arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+	case SYSCALL_REMAP:
+		return arguments[3] & MREMAP_FIXED ||
+		       meets_burst(space, arguments[0], arguments[1]);
+	case SYSCALL_PROTECT:
+		return arguments[2] & PROT_EXEC || meets_burst(space, arguments[0], arguments[1]);
+	case SYSCALL_ADVISE:
+		return meets_burst(space, arguments[0], arguments[1]);
+	case SYSCALL_OPEN:
+	case SYSCALL_OPEN_AT:
+		return may_show_memory(space, arguments[kind == SYSCALL_OPEN_AT]);
+	default:
+		return true;
+	}
+}
+
+// The original pages get all that has happened to the copy.
+static void end_in(struct task *task, struct mapping *mapping)
+{
+	struct space *space = task->space;
+	const struct stubs *stubs = mapping->stubs;
+	mapping_remove_jumps(space, mapping);
+	if (space->released)
+		mapping_disarm(space, mapping, mapping->start, mapping->end);
+	space_write(space, stubs->start, stubs->memory + stubs->copy, stubs->text_size);
+	move_pages(task, stubs->start, stubs->text, stubs->text_size);
+	INJECT(task, SYS_munmap, stubs->start, stubs->size);
+	mapping_free_stubs(mapping);
+	mapping->traps = 0;
+}
+
+void burst_end(struct task *task, int signal)
+{
+	if (signal)
+		task_inject(task, signal, &(struct syscall){ SYS_getpid });
+	burst_leave_stub(task);
+	space_take_logged_hits(task->space);
+	VEC_EACH (mapping, &task->space->mappings)
+		if (mapping->stubs)
+			end_in(task, mapping);
+}
+
+void burst_leave_stub(const struct task *task)
+{
+	const struct space *space = task->space;
+	struct cpu cpu;
+	if (!is_on(space) || !cpu_read(task->id, &cpu))
+		return;
+	VEC_EACH (mapping, &space->mappings) {
+		if (!mapping->stubs || !stubs_rewind(mapping->stubs, &cpu))
+			continue;
+		uint64_t address = cpu_pc(&cpu);
+		struct span probe = mapping_probes(mapping, address, address + 1);
+		if (probe.count) {
+			space_note_hit(space, mapping, probe.first);
+			space_write(space, address,
+			            mapping->watch->binary->originals.items[probe.first].bytes,
+			            JUMP_SIZE);
+		}
+		cpu_write(task->id, &cpu);
+	}
+}
+
+bool burst_mend_jump(const struct mapping *mapping, uint64_t address)
+{
+	const struct stubs *stubs = mapping->stubs;
+	struct span rows = stubs ? mapping_probes(mapping, address - JUMP_SIZE + 1, address)
+	                         : (struct span){ 0 };
+	if (!rows.count)
+		return false;
+	uint32_t row = rows.first + rows.count - 1;
+	uint8_t *code =
+	        stubs->memory + stubs->copy + (mapping_probe_address(mapping, row) - stubs->text);
+	if (!mapping->watch->binary->plan.probes.items[row].takes_jump ||
+	    memcmp(code, JUMP_CODE, JUMP_SIZE) != 0)
+		return false;
+	memcpy(code, mapping->watch->binary->originals.items[row].bytes, JUMP_SIZE);
+	*code = BREAKPOINT;
+	return true;
+}

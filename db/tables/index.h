@@ -11,6 +11,7 @@
 #include "db/records/entry_points.h"
 #include "db/records/source.h"
 #include "db/records/statements.h"
+#include "db/records/terms.h"
 #include "db/records/xrefs.h"
 #include "db/tables/item.h"
 
@@ -18,7 +19,8 @@
 	BINARY_TABLES(X)                                                                           \
 	CODE_TABLES(X)                                                                             \
 	XREF_TABLES(X)                                                                             \
-	SOURCE_TABLES(X) DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X) ENTRY_TABLES(X)
+	SOURCE_TABLES(X)                                                                           \
+	DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X) ENTRY_TABLES(X) TERM_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

@@ -72,6 +72,7 @@ static const struct reference index_references[] = {
 	FIELD(INDEX_DEFINITIONS, definition, source, TO_ROW, INDEX_SOURCES),
 	STRING(INDEX_DEFINITIONS, definition, spelling),
 	FIELD(INDEX_DEFINITIONS, definition, mentions, TO_SPAN, INDEX_MENTIONS),
+	LIST(INDEX_TERM_SPANS, TO_SPAN, INDEX_TERMS),
 	FIELD(INDEX_COPY_ENTRIES, copy_entry, copy, TO_ROW, INDEX_COPIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, body, TO_ROW, INDEX_BODIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, function, TO_ROW, INDEX_FUNCTIONS),

@@ -83,10 +83,57 @@ chains() {
 	equal "$(chains checked checked split)" ''
 }
 
-@test "a call that left no instruction is a candidate from the source" {
+@test "a call that left no instruction is found in the source" {
 	compile folded "$CLANG" -O2 -g reach/folded.c
 	sledmap index folded
-	equal "$(query '.[] | "\(.basis) \(.hidden)"' why --between main square folded)" "source 0"
+	equal "$(query '.[] | "\(.basis) \(.certain) \(.hidden)"' why --between main square folded)" "source true 0"
 	contains "$(sledmap why --between main square folded)" "the call at folded.c:23 left no instruction"
 	equal "$(query length why --between main cube folded)" 0
+}
+
+# bases BINARY CALLER CALLEE...: the basis of the chain to each, or a dash.
+bases() {
+	local callee
+	for callee in "${@:3}"; do
+		query '.[0].basis // "-"' why --between "$2" "$callee" "$1" 2>/dev/null
+	done | xargs
+}
+
+@test "of C++ namesakes, the receiver's type and the number of arguments say which is called" {
+	compile shapes "$CLANGXX" -O2 -g why/namesakes.cc
+	sledmap index shapes
+	local both=(Circle::corners Square::corners)
+	equal "$(bases shapes use_field "${both[@]}")" 'source -'
+	equal "$(bases shapes use_element "${both[@]}")" '- source'
+	equal "$(bases shapes use_shadowed "${both[@]}")" '- source'
+	equal "$(bases shapes use_parameter "${both[@]}")" '- source'
+	equal "$(bases shapes Square::twice "${both[@]}")" '- source'
+	equal "$(bases shapes use_arity 'Circle::scaled(int)' 'Circle::scaled(int, int)')" '- source'
+	equal "$(bases shapes use_overload 'Circle::fits(int)' 'Circle::fits(double)')" 'name name'
+	equal "$(bases shapes use_nothing "${both[@]}")" 'name -'
+}
+
+@test "of Rust namesakes, the type of a result, an element or a payload says which is called" {
+	need_rust
+	compile libshapes.so rustc -g -O --crate-type cdylib -A warnings why/namesakes.rs
+	sledmap index libshapes.so
+	local all=(Circle::corners Square::corners Circle::is_empty)
+	equal "$(bases libshapes.so use_result "${all[@]}")" 'source - source'
+	equal "$(bases libshapes.so use_element "${all[@]}")" '- source -'
+	equal "$(bases libshapes.so use_payload "${all[@]}")" '- source -'
+}
+
+@test "a chain crosses from a program through its libraries" {
+	compile libsecond.so gcc -O2 -g -shared -fPIC -DLIBRARY=2 why/crossing.c
+	compile libfirst.so gcc -O2 -g -shared -fPIC -DLIBRARY=1 why/crossing.c
+	compile program gcc -O2 -g why/crossing.c -Wl,--no-as-needed "$PWD/libfirst.so" "$PWD/libsecond.so"
+	sledmap index --tag all program libfirst.so libsecond.so
+	equal "$(chains main in_first tag:all)" '[wrapper:inlined]'
+	equal "$(chains main innermost tag:all)" '[wrapper:inlined in_first:tail-caller in_second:tail-caller]'
+	equal "$(query '.[] | "\(.certain) \(.binary) \([.frames[].binary][1]) \(.callee_binary)"' \
+		why --between main innermost tag:all)" 'true program libfirst.so libsecond.so'
+	equal "$(chains main innermost program libsecond.so)" ''
+	compile libother.so gcc -O1 -g -shared -fPIC -DLIBRARY=1 why/crossing.c
+	sledmap index --tag all libother.so
+	equal "$(query '[.[].basis] | unique[]' why --between main innermost tag:all)" symbol
 }

@@ -15,5 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (definition->mentions.first + definition->mentions.count >
 		    scan.outline.mentions.count)
 			abort();
+	VEC_EACH (span, &scan.terms.spans)
+		for (uint32_t i = 0; i < span->count; i++)
+			if (scan.terms.rows.items[span->first + i].operand > i)
+				abort();
 	return 0;
 }

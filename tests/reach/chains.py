@@ -80,22 +80,22 @@ def main(plain, optimised, details):
     counts = Counter(decoys=len(decoys))
     with open(details, "w") as misses:
         for edge in edges + decoys:
-            bases = set()
+            answers = set()
             for row in ask("why", "--between", *(symbol_of.get(name, name) for name in edge), optimised):
                 # What is inlined or has no sled even in the plain build is in no trace of it.
                 chain = [edge[0], *(f["name"] for f in row["frames"] if f["name"] in logged), edge[1]]
                 if not true_edges.issuperset(pairwise(chain)):
-                    kind = "false" if row["basis"] == "code" else "wrong guess"
+                    kind = "false" if row["certain"] else "wrong guess"
                     counts[kind] += 1
                     print(kind, *chain, sep="\t", file=misses)
                 elif tuple(chain) == edge:
-                    bases.add(row["basis"])
+                    answers.add(row["certain"])
             if edge in true_edges:
-                found = "code" if "code" in bases else "candidate" if bases else "missed"
+                found = "certain" if True in answers else "candidate" if answers else "missed"
                 counts[found] += 1
-                if found != "code":
+                if found != "certain":
                     print(found, *edge, sep="\t", file=misses)
-    figures = [counts[key] for key in ("code", "candidate", "missed", "decoys", "false", "wrong guess")]
+    figures = [counts[key] for key in ("certain", "candidate", "missed", "decoys", "false", "wrong guess")]
     print(f"{optimised.rsplit('/')[-1]:<18}", *(f"{n:>11}" for n in (len(edges), *figures)))
     return counts["false"] != 0
 

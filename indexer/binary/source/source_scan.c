@@ -26,6 +26,7 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	tokens_read(text, size, language, &tokens);
 	find_includes(&tokens, scan);
 	outline_read(&tokens, &scan->outline);
+	terms_read(&tokens, &scan->outline, &scan->terms);
 	spellings_find(&tokens, &scan->arena, &scan->spellings);
 	test_code_mark(&tokens, &scan->outline);
 	statements_read(&tokens, &scan->statements);
@@ -47,6 +48,14 @@ static void store_outline(const struct outline *outline, uint32_t source,
 		VEC_LAST(&tables->definitions).mentions.first += (uint32_t)tables->mentions.count;
 	}
 	VEC_APPEND(&tables->mentions, outline->mentions.items, outline->mentions.count);
+}
+
+static void store_terms(const struct terms *terms, struct index_tables *tables)
+{
+	VEC_EACH (span, &terms->spans)
+		VEC_PUSH(&tables->term_spans,
+		         (struct span){ span->first + (uint32_t)tables->terms.count, span->count });
+	VEC_APPEND(&tables->terms, terms->rows.items, terms->rows.count);
 }
 
 // `first` is the row of the file's first definition.
@@ -71,6 +80,7 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 	struct source_facts *row = &tables->sources.items[source];
 	size_t first_definition = tables->definitions.count;
 	store_outline(&scan->outline, source, tables);
+	store_terms(&scan->terms, tables);
 	if (source < tables->files.count && !tables->files.items[source].flags)
 		store_spellings(&scan->spellings, first_definition, tables);
 	row->includes.first = (uint32_t)tables->includes.count;
@@ -93,5 +103,6 @@ void source_scan_free(struct source_scan *scan)
 	vec_free(&scan->exclusions);
 	vec_free(&scan->spellings);
 	outline_free(&scan->outline);
+	terms_free(&scan->terms);
 	arena_free(&scan->arena);
 }

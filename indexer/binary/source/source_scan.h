@@ -8,6 +8,7 @@
 #include "indexer/binary/source/outline/outline.h"
 #include "indexer/binary/source/spellings.h"
 #include "indexer/binary/source/statements.h"
+#include "indexer/binary/source/terms/terms.h"
 
 // A zeroed one is empty.
 struct source_scan {
@@ -18,6 +19,7 @@ struct source_scan {
 	struct statements statements;
 	exclusion_list exclusions;
 	struct outline outline;
+	struct terms terms;
 	spelling_list spellings;
 	struct arena arena;
 };

@@ -57,6 +57,9 @@ void chain_goal_explore(struct chain_goal *goal, const struct index *index, unsi
 		add_lead(&walk, (struct lead){ *host, goal_skips_caller(index, hiding, *host) });
 	if (goal->function != NONE)
 		add_hosts_of_copies(&walk);
+	for (uint32_t call = 0; goal->import && call < index_call_count(index); call++)
+		if (chain_goal_is_import(goal, index, index_call(index, call)))
+			add_caller(&walk, (struct lead){ NONE }, call);
 	for (size_t walked = 0; walk.pending.count && !goal->all_leading;) {
 		struct lead callee = walk.pending.items[--walk.pending.count];
 		struct span callers = index_body_code(index, callee.host)->callers;

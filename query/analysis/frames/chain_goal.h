@@ -7,17 +7,25 @@
 struct chain_goal {
 	uint32_t function;  // whose inlined copies count too, or NONE
 	bool elsewhere;     // it is in no body of this binary
+	const char *import; // or it is this symbol of another binary; else NULL
 	vec_u32 hosts;      // that are the goal
 	struct map leading; // the hosts that may lead there
 	bool all_leading;   // there are too many to list
 	vec_u32 open_ends;  // of all those, the ones that a pointer or another object could call
 };
 
-// `goal` has its first three fields.
+// `goal` has its first four fields.
 void chain_goal_explore(struct chain_goal *goal, const struct index *index, unsigned hiding);
 void chain_goal_free(struct chain_goal *goal);
 
 bool chain_goal_is(const struct chain_goal *goal, uint32_t host);
+
+static inline bool chain_goal_is_import(const struct chain_goal *goal, const struct index *index,
+                                        const struct call *call)
+{
+	return goal->import && call->import && call->callee == NONE &&
+	       !strcmp(index_string(index, call->import), goal->import);
+}
 
 static inline bool hidden_as_sledless(const struct index *index, unsigned hiding, uint32_t host)
 {

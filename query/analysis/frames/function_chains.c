@@ -16,7 +16,7 @@ struct collector {
 	uint32_t caller, callee;
 	struct function_chains *found;
 	struct map seen;
-	uint32_t xref; // that the search is following, or NONE
+	uint32_t xref, call, export; // that the search is following, or NONE
 	VEC(struct pointer_call) pointer_calls;
 };
 
@@ -45,7 +45,7 @@ static bool collect(void *context, const hidden_frames *chain)
 	struct collector *collector = context;
 	struct function_chains *found = collector->found;
 	uint32_t first = (uint32_t)found->frames.count;
-	uint64_t key = 0;
+	uint64_t key = collector->export;
 	for (size_t at = 0; at < chain->count; at++) {
 		if (is_extra_part(collector, chain, at))
 			continue;
@@ -57,9 +57,9 @@ static bool collect(void *context, const hidden_frames *chain)
 	else
 		VEC_PUSH(&found->chains,
 		         (struct function_chain){ { first, (uint32_t)found->frames.count - first },
-		                                  collector->xref == NONE ? BASIS_CODE
-		                                                          : BASIS_POINTER,
-		                                  collector->xref });
+		                                  collector->xref,
+		                                  collector->call,
+		                                  collector->export });
 	return found->chains.count < MOST_CHAINS;
 }
 
@@ -123,6 +123,7 @@ static void follow_pointer(struct chain_search *search, struct pointer_call call
                            const struct map *targets)
 {
 	struct collector *collector = search->context;
+	collector->call = call.call;
 	VEC_EACH (host, &search->goal->open_ends) {
 		collector->xref = map_get(targets, *host);
 		if (collector->xref != NONE && !search->stopped)
@@ -161,7 +162,7 @@ static void keep_shortest_candidates(struct function_chains *found)
 	SCOPED(map_free) struct map lengths = { 0 };
 	size_t count = 0;
 	VEC_EACH (chain, &found->chains)
-		if (chain->basis != BASIS_POINTER ||
+		if (chain->xref == NONE ||
 		    map_intern(&lengths, chain->xref, chain->frames.count) == chain->frames.count)
 			found->chains.items[count++] = *chain;
 	found->chains.count = count;
@@ -170,28 +171,56 @@ static void keep_shortest_candidates(struct function_chains *found)
 static int compare_chains(const void *left, const void *right)
 {
 	const struct function_chain *one = left, *other = right;
-	if (one->basis != other->basis)
-		return COMPARE(one->basis, other->basis);
+	if ((one->xref == NONE) != (other->xref == NONE))
+		return one->xref == NONE ? -1 : 1;
 	return COMPARE(map_key(one->frames.count, one->frames.first),
 	               map_key(other->frames.count, other->frames.first));
 }
 
-void function_chains_find(const struct index *index, uint32_t caller, uint32_t callee,
+static struct chain_search search_towards(struct chain_end callee, struct collector *collector)
+{
+	// Without sleds there is no log, and every frame would count as hidden from it.
+	struct chain_search search = {
+		.index = collector->index,
+		.hiding = HIDES_SKIPPED | HIDES_LAST_JUMP |
+		          (index_sled_count(collector->index) ? HIDES_SLEDLESS : 0),
+		.visit = collect,
+		.context = collector,
+	};
+	if (callee.function == NONE)
+		chain_search_aim_at_import(&search, callee.import);
+	else
+		chain_search_aim_at_function(&search, callee.function);
+	return search;
+}
+
+void function_chains_from_exports(const struct index *index, struct chain_end callee,
+                                  struct function_chains *found)
+{
+	if (!index_body_code_count(index) || !index_export_count(index))
+		return;
+	struct collector collector = { index, NONE,         callee.function,
+		                       found, .xref = NONE, .call = NONE };
+	SCOPED(chain_search_free) struct chain_search search = search_towards(callee, &collector);
+	search.most_bodies = MOST_BODIES;
+	for (uint32_t row = 0; row < index_export_count(index) && !search.stopped; row++) {
+		collector.export = row;
+		if (index_export(index, row)->node < index_body_count(index))
+			chain_search_from_outside(&search,
+			                          body_host(index, index_export(index, row)->node));
+	}
+	found->cut_short = search.cut_short || search.stopped;
+	map_free(&collector.seen);
+}
+
+void function_chains_find(const struct index *index, uint32_t caller, struct chain_end callee,
                           struct function_chains *found)
 {
 	if (!index_body_code_count(index))
 		return;
-	struct collector collector = { index, caller, callee, found, .xref = NONE };
-	// Without sleds there is no log, and every frame would count as hidden from it.
-	SCOPED(chain_search_free)
-	struct chain_search search = {
-		.index = index,
-		.hiding = HIDES_SKIPPED | HIDES_LAST_JUMP |
-		          (index_sled_count(index) ? HIDES_SLEDLESS : 0),
-		.visit = collect,
-		.context = &collector,
-	};
-	chain_search_aim_at_function(&search, callee);
+	struct collector collector = { index,        caller,       callee.function, found,
+		                       .xref = NONE, .call = NONE, .export = NONE };
+	SCOPED(chain_search_free) struct chain_search search = search_towards(callee, &collector);
 	// Deepening step by step finds the short chains before the limits are used up.
 	do {
 		search.cut_short = false;

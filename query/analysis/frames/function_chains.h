@@ -3,24 +3,24 @@
 
 #include "query/analysis/frames/hidden_frames.h"
 
-enum chain_basis {
-	BASIS_CODE,    // the code spells out every call
-	BASIS_POINTER, // a candidate: its first call goes through a pointer
-	BASIS_SOURCE,  // a candidate: the source has a call of that name, which left no instruction
-};
-
 struct function_chain {
 	struct span frames; // empty for a direct call
-	enum chain_basis basis;
-	uint32_t xref;    // of BASIS_POINTER: what holds the address; else NONE
-	const char *path; // of BASIS_SOURCE: where the call is
-	uint32_t line;
+	// If its first call goes through a pointer, which makes it only a candidate: that call, and
+	// what holds the address. Else NONE.
+	uint32_t xref, call;
+	uint32_t export; // at which it starts, or NONE
+};
+
+// A function, or with NONE a symbol that the binary imports.
+struct chain_end {
+	uint32_t function;
+	const char *import;
 };
 
 // A zeroed one is empty.
 struct function_chains {
 	hidden_frames frames;
-	VEC(struct function_chain) chains; // by basis, and then shortest first
+	VEC(struct function_chain) chains; // certain ones first, and then shortest first
 	bool cut_short;                    // there may be more
 	bool has_open_calls;               // a pointer that was not followed may lead there too
 };
@@ -28,8 +28,12 @@ struct function_chains {
 // Either function may be inlined. Chains with the same functions and kinds are given once. A
 // pointer is followed to the functions whose address the caller can find itself; and if that gives
 // no chain at all, to any whose address is taken.
-void function_chains_find(const struct index *index, uint32_t caller, uint32_t callee,
+void function_chains_find(const struct index *index, uint32_t caller, struct chain_end callee,
                           struct function_chains *found);
+
+// The same from outside the binary, so that the exported function is the first hidden frame.
+void function_chains_from_exports(const struct index *index, struct chain_end callee,
+                                  struct function_chains *found);
 void function_chains_free(struct function_chains *found);
 
 // The source line at which `frame` calls `next` (NULL: the callee), or zeros if it is not known.

@@ -251,10 +251,14 @@ static void follow_call(struct chain_search *search, bool must_skip)
 {
 	const struct call *call = index_call(search->index, VEC_LAST(&search->path).call);
 	search->work++;
-	if (call->callee != NONE)
+	if (call->callee != NONE) {
 		arrive(search, call->callee, must_skip);
-	else if (pointers_may_lead_there(search))
+	} else if (chain_goal_is_import(search->goal, search->index, call) && !must_skip) {
+		spell_path(search);
+		visit_chain(search);
+	} else if (pointers_may_lead_there(search)) {
 		follow_unknown_call(search, call, must_skip);
+	}
 }
 
 static void start(struct chain_search *search, uint32_t host, uint32_t call, size_t skipped_copies)
@@ -275,6 +279,12 @@ void chain_search_from_pointer(struct chain_search *search, uint32_t call, size_
 {
 	start(search, call_host(search->index, call), call, skipped_copies);
 	arrive(search, callee, false);
+}
+
+void chain_search_from_outside(struct chain_search *search, uint32_t host)
+{
+	start(search, NONE, NONE, 0);
+	arrive(search, host, false);
 }
 
 void chain_search_within(struct chain_search *search, uint32_t host, uint32_t copy)
@@ -311,6 +321,13 @@ void chain_search_aim_at_function(struct chain_search *search, uint32_t function
 		VEC_PUSH(&search->goal->hosts,
 		         body_host(index, *index_function_body(index, bodies.first + i)));
 	chain_goal_explore(search->goal, index, search->hiding);
+}
+
+void chain_search_aim_at_import(struct chain_search *search, const char *symbol)
+{
+	search->goal = xmalloc(sizeof *search->goal);
+	*search->goal = (struct chain_goal){ .function = NONE, .import = symbol };
+	chain_goal_explore(search->goal, search->index, search->hiding);
 }
 
 void chain_search_free(struct chain_search *search)

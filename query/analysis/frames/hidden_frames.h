@@ -53,12 +53,18 @@ void chain_search_aim_at_body(struct chain_search *search, uint32_t host);
 // At each body and inlined copy of a function.
 void chain_search_aim_at_function(struct chain_search *search, uint32_t function);
 
+// At the calls of a symbol in another binary. It is borrowed.
+void chain_search_aim_at_import(struct chain_search *search, const char *symbol);
+
 // Visits the chains that start with `call`, without the `skipped_copies` outermost copies there.
 void chain_search_from_call(struct chain_search *search, uint32_t call, size_t skipped_copies);
 
 // The same, for a call through a pointer that is supposed to lead to `callee`.
 void chain_search_from_pointer(struct chain_search *search, uint32_t call, size_t skipped_copies,
                                uint32_t callee);
+
+// The same, for a call of `host` from another binary. The search must not be exhaustive.
+void chain_search_from_outside(struct chain_search *search, uint32_t host);
 
 // Visits the chains to the goal's copies inside `copy`, or with NONE anywhere in `host`.
 void chain_search_within(struct chain_search *search, uint32_t host, uint32_t copy);

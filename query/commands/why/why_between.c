@@ -1,204 +1,226 @@
 #include "query/commands/why/why_between.h"
 
 #include "db/base/note.h"
-#include "db/io/path.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
-#include "query/analysis/frames/function_chains.h"
-#include "query/analysis/frames/source_calls.h"
-#include "query/analysis/reach/reference_graph.h"
+#include "query/analysis/calls/source_calls.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/frames/crossings.h"
 #include "query/analysis/selection/function_match.h"
-#include "query/output/text/json_text.h"
+#include "query/commands/why/chain_rows.h"
 #include "query/output/text/units.h"
 
 enum { MOST_PAIRS = 10000 }; // two globs can match millions
 
-static const struct column columns[] = {
-	{ "caller", COL_TEXT, SHOW_DATA },
-	{ "callee", COL_TEXT, SHOW_DATA },
-	{ "binary", COL_TEXT, SHOW_DATA },
-	{ "hidden", COL_COUNT },
-	{ "chain", COL_TEXT, SHOW_TABLE },
-	{ "frames", COL_JSON, SHOW_DATA },
-	{ "basis", COL_WORD, SHOW_DATA },
-	{ "held_by", COL_TEXT, SHOW_DATA },
-	{ 0 },
+// What the two operands name in one binary. NONE stands for a function that only the source has.
+struct ends {
+	vec_u32 callers, callees;
 };
 
 struct chain_printer {
 	struct rows *rows;
 	const struct filter *filter;
-	const struct subject *subject;
-	struct source_calls source; // of `subject`, once it is needed
-	uint64_t listed;
+	const struct selection *selection;
+	const char *const *patterns;
+	struct ends *ends;          // for each subject
+	struct source_calls source; // of one subject, once it is needed
+	uint64_t listed, pairs;
 	bool caller_found, callee_found, cut_short, has_open_calls;
-	struct text held_by, caller, callee, name, path, chain, json;
+	struct text caller, callee;
+	struct chain_row row;
 };
 
 static void chain_printer_free(struct chain_printer *printer)
 {
-	text_free(&printer->held_by);
+	for (size_t i = 0; i < printer->selection->subjects.count; i++) {
+		vec_free(&printer->ends[i].callers);
+		vec_free(&printer->ends[i].callees);
+	}
+	free(printer->ends);
+	source_calls_free(&printer->source);
 	text_free(&printer->caller);
 	text_free(&printer->callee);
-	text_free(&printer->name);
-	text_free(&printer->path);
-	text_free(&printer->chain);
-	text_free(&printer->json);
+	vec_free(&printer->row.frames);
 }
 
-static const char *name_of(const struct index *index, uint32_t function, struct text *out)
+static struct source_calls *source_calls_of(struct chain_printer *printer,
+                                            const struct index *index)
 {
-	text_truncate(out, 0);
-	index_add_function_name(index, function, out);
-	return text_string(out);
-}
-
-static void add_frame_json(struct chain_printer *printer, const struct hidden_frame *frame,
-                           const struct hidden_frame *next)
-{
-	const struct index *index = printer->subject->index;
-	struct text *json = &printer->json;
-	struct call_site site = frame_call_site(index, frame, next);
-	json_begin_object(json);
-	json_add_text(json, "name", text_string(&printer->name));
-	json_add_text(json, "symbol",
-	              index_string(index, index_function(index, frame->function)->symbol));
-	json_add_text(json, "kind", frame_kind_name(frame->kind));
-	json_add_text(json, "file",
-	              filter_map_path(printer->filter, index_file_path(index, site.file),
-	                              &printer->path));
-	json_add_count_if(json, "line", site.line, site.line);
-	json_add_text(json, "instruction",
-	              frame->kind == FRAME_TAIL_CALLER
-	                      ? index_string(index, index_call(index, frame->call)->instruction)
-	                      : NULL);
-	text_add_char(json, '}');
-}
-
-static void add_holder(const struct index *index, const struct xref *xref, struct text *out)
-{
-	if (xref->holder < index_body_count(index))
-		index_add_function_name(index, index_body(index, xref->holder)->function, out);
-	else
-		data_object_add_slot(index, xref->holder - index_body_count(index), xref->offset,
-		                     out);
-}
-
-static void add_basis(struct chain_printer *printer, const struct function_chain *chain)
-{
-	const struct index *index = printer->subject->index;
-	text_truncate(&printer->held_by, 0);
-	if (chain->basis == BASIS_POINTER) {
-		add_holder(index, index_xref(index, chain->xref), &printer->held_by);
-		text_format(&printer->chain, "  (candidate: through a pointer in %s)",
-		            text_string(&printer->held_by));
-	} else if (chain->basis == BASIS_SOURCE) {
-		text_format(&printer->chain, "  (candidate: the call at %s:%u left no instruction)",
-		            path_name(chain->path), chain->line);
+	if (printer->source.map.index != index) {
+		source_calls_free(&printer->source);
+		source_calls_init(&printer->source, index);
 	}
-}
-
-static void print_chain(struct chain_printer *printer, const hidden_frames *frames,
-                        const struct function_chain *found)
-{
-	static const char *const bases[] = { "code", "pointer", "source" };
-	struct span chain = found->frames;
-	text_truncate(&printer->chain, 0);
-	text_truncate(&printer->json, 0);
-	name_add_bare(&printer->chain, text_string(&printer->caller));
-	text_add_char(&printer->json, '[');
-	for (uint32_t i = 0; i < chain.count; i++) {
-		const struct hidden_frame *frame = &frames->items[chain.first + i];
-		text_add(&printer->chain, " > ");
-		name_add_bare(&printer->chain,
-		              name_of(printer->subject->index, frame->function, &printer->name));
-		text_format(&printer->chain, " [%s]", frame_kind_name(frame->kind));
-		add_frame_json(printer, frame, i + 1 < chain.count ? frame + 1 : NULL);
-	}
-	text_add(&printer->chain, " > ");
-	name_add_bare(&printer->chain, text_string(&printer->callee));
-	text_add_char(&printer->json, ']');
-	add_basis(printer, found);
-	rows_add(printer->rows,
-	         (struct cell[]){
-	                 cell_text(text_string(&printer->caller)),
-	                 cell_text(text_string(&printer->callee)),
-	                 cell_text(binary_name(printer->subject->entry)),
-	                 cell_number(chain.count),
-	                 cell_text(text_string(&printer->chain)),
-	                 cell_text(text_string(&printer->json)),
-	                 cell_text(bases[found->basis]),
-	                 cell_text(printer->held_by.length ? printer->held_by.data : NULL),
-	         });
-	printer->listed++;
-}
-
-static struct source_calls *source_calls_of(struct chain_printer *printer)
-{
-	if (!printer->source.map.index)
-		source_calls_init(&printer->source, printer->subject->index);
 	return &printer->source;
 }
 
-static struct call_end end_of(const struct index *index, uint32_t function, const char *pattern,
-                              struct text *name)
+static const char *name_of(const struct index *index, uint32_t function, const char *pattern,
+                           struct text *name)
 {
-	if (function != NONE)
-		return (struct call_end){ function, name_of(index, function, name) };
 	text_truncate(name, 0);
-	symbol_add_demangled(name, pattern);
-	return (struct call_end){ NONE, text_string(name) };
+	if (function != NONE)
+		index_add_function_name(index, function, name);
+	else
+		symbol_add_demangled(name, pattern);
+	return text_string(name);
 }
 
-// Either function may be NONE, if only the source has it.
-static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t callee,
-                       const char *const *patterns)
+// Returns whether there is room for its chains.
+static bool begin_pair(struct chain_printer *printer, const struct subject *from, uint32_t caller,
+                       const struct subject *to, uint32_t callee)
 {
-	const struct index *index = printer->subject->index;
+	printer->cut_short |= ++printer->pairs > MOST_PAIRS;
+	if (printer->pairs > MOST_PAIRS || rows_full(printer->rows))
+		return false;
+	printer->row.caller = name_of(from->index, caller, printer->patterns[0], &printer->caller);
+	printer->row.callee = name_of(to->index, callee, printer->patterns[1], &printer->callee);
+	printer->row.from = from;
+	printer->row.to = to;
+	return true;
+}
+
+static void add_frames(struct chain_row *row, const struct subject *subject,
+                       const hidden_frames *frames, struct span span)
+{
+	for (uint32_t i = 0; i < span.count; i++)
+		VEC_PUSH(&row->frames,
+		         (struct placed_frame){ subject, frames->items[span.first + i] });
+}
+
+static void print_row(struct chain_printer *printer, enum chain_basis basis)
+{
+	printer->row.basis = basis;
+	chain_rows_add(printer->rows, printer->filter, &printer->row);
+	printer->row.frames.count = 0;
+	printer->listed++;
+}
+
+// A call through a vtable names its member in the source.
+static bool is_ruled_out(struct chain_printer *printer, const struct function_chain *chain)
+{
+	const struct index *index = printer->row.from->index;
+	const struct xref *xref = chain->xref == NONE ? NULL : index_xref(index, chain->xref);
+	if (!xref || xref->holder < index_body_count(index))
+		return false;
+	uint32_t symbol = index_data_object(index, xref->holder - index_body_count(index))->symbol;
+	const struct line *line = index_line_at(index, call_address(index, chain->call));
+	if (!starts_with(index_string(index, symbol), "_ZTV") || !line || !line->line ||
+	    index_body(index, xref->target)->flags & BODY_FOLDED)
+		return false;
+	SCOPED(vec_free) vec_u32 copies = { 0 };
+	uint32_t host = call_host(index, chain->call);
+	index_copies_at(index, host, call_address(index, chain->call), &copies);
+	return !source_calls_allow_virtual(source_calls_of(printer, index),
+	                                   copies.count
+	                                           ? index_copy(index, VEC_LAST(&copies))->function
+	                                           : index_body(index, host)->function,
+	                                   index_body(index, xref->target)->function);
+}
+
+// Prints the chains in the caller's binary, each continued by the crossing `first`. Returns whether
+// one has no frames.
+static bool print_chains(struct chain_printer *printer, uint32_t caller, struct chain_end callee,
+                         const struct crossings *crossings, uint32_t first)
+{
+	struct chain_row *row = &printer->row;
 	SCOPED(function_chains_free) struct function_chains found = { 0 };
-	if (caller != NONE && callee != NONE)
-		function_chains_find(index, caller, callee, &found);
+	function_chains_find(row->from->index, caller, callee, &found);
 	printer->cut_short |= found.cut_short;
 	printer->has_open_calls |= found.has_open_calls;
-	struct call_end from = end_of(index, caller, patterns[0], &printer->caller);
-	struct call_end to = end_of(index, callee, patterns[1], &printer->callee);
-	bool direct = false;
+	bool is_contested = first != NONE && crossings->list.items[first].is_contested,
+	     direct = false;
 	VEC_EACH (chain, &found.chains) {
-		print_chain(printer, &found.frames, chain);
+		if (is_ruled_out(printer, chain))
+			continue;
+		add_frames(row, row->from, &found.frames, chain->frames);
+		for (uint32_t next = first; next != NONE; next = crossings->list.items[next].next)
+			add_frames(row, crossings->list.items[next].subject, &crossings->frames,
+			           crossings->list.items[next].frames);
+		row->xref = chain->xref;
+		print_row(printer, chain->xref != NONE ? BASIS_POINTER
+		                   : is_contested      ? BASIS_SYMBOL
+		                                       : BASIS_CODE);
 		direct |= !chain->frames.count;
 	}
-	struct function_chain vanished = { .basis = BASIS_SOURCE };
-	if (!direct)
-		vanished.line =
-		        source_calls_find(source_calls_of(printer), from, to, &vanished.path);
-	if (vanished.line)
-		print_chain(printer, &found.frames, &vanished);
+	return direct;
 }
 
-// Returns whether the binary or its source has such a function.
-static bool find_functions(struct chain_printer *printer, const char *pattern, vec_u32 *functions)
+static void print_pair(struct chain_printer *printer, uint32_t caller, uint32_t callee)
 {
-	functions_matching(printer->subject->index, pattern, functions);
-	SCOPED(text_free) struct text name = { 0 };
-	if (!functions->count &&
-	    source_calls_know(source_calls_of(printer),
-	                      end_of(printer->subject->index, NONE, pattern, &name)))
-		VEC_PUSH(functions, NONE);
-	return functions->count;
+	struct chain_row *row = &printer->row;
+	if (caller != NONE && callee != NONE &&
+	    print_chains(printer, caller, (struct chain_end){ callee }, NULL, NONE))
+		return;
+	struct source_call call = source_calls_find(source_calls_of(printer, row->from->index),
+	                                            (struct call_end){ caller, row->caller },
+	                                            (struct call_end){ callee, row->callee });
+	row->path = call.path;
+	row->line = call.line;
+	if (call.likelihood)
+		print_row(printer, call.likelihood == CALL_CERTAIN ? BASIS_SOURCE : BASIS_NAME);
 }
 
-static void print_subject(struct chain_printer *printer, const char *const *patterns)
+static void print_within(struct chain_printer *printer, const struct subject *subject,
+                         const struct ends *ends)
 {
-	SCOPED(vec_free) vec_u32 callers = { 0 };
-	SCOPED(vec_free) vec_u32 callees = { 0 };
-	printer->caller_found |= find_functions(printer, patterns[0], &callers);
-	printer->callee_found |= find_functions(printer, patterns[1], &callees);
-	size_t pairs = callers.count * callees.count;
-	printer->cut_short |= pairs > MOST_PAIRS;
-	for (size_t i = 0; i < LESSER(pairs, MOST_PAIRS) && !rows_full(printer->rows); i++)
-		print_pair(printer, callers.items[i / callees.count],
-		           callees.items[i % callees.count], patterns);
-	source_calls_free(&printer->source);
+	VEC_EACH (caller, &ends->callers)
+		VEC_EACH (callee, &ends->callees) {
+			if (!begin_pair(printer, subject, *caller, subject, *callee))
+				return;
+			print_pair(printer, *caller, *callee);
+		}
+}
+
+static void print_across(struct chain_printer *printer, const struct subject *to, uint32_t callee)
+{
+	const struct selection *selection = printer->selection;
+	SCOPED(crossings_free) struct crossings crossings = { 0 };
+	crossings_find(selection, to, callee, &crossings);
+	printer->cut_short |= crossings.cut_short;
+	VEC_EACH (from, &selection->subjects)
+		VEC_EACH (caller, &printer->ends[from - selection->subjects.items].callers)
+			VEC_EACH (crossing, &crossings.list)
+				if (*caller != NONE && crossing_is_open_to(crossing, from) &&
+				    begin_pair(printer, from, *caller, to, callee))
+					print_chains(printer, *caller,
+					             (struct chain_end){ NONE, crossing->symbol },
+					             &crossings,
+					             (uint32_t)(crossing - crossings.list.items));
+}
+
+// The source is asked only about a name that no binary has.
+static bool find_functions(struct chain_printer *printer, bool callees)
+{
+	const struct selection *selection = printer->selection;
+	bool found = false;
+	for (int in_source = 0; in_source < 2 && !found; in_source++)
+		for (size_t i = 0; i < selection->subjects.count; i++) {
+			const struct index *index = selection->subjects.items[i].index;
+			vec_u32 *functions =
+			        callees ? &printer->ends[i].callees : &printer->ends[i].callers;
+			const char *pattern = printer->patterns[callees];
+			if (!in_source)
+				functions_matching(index, pattern, functions);
+			else if (source_calls_know(source_calls_of(printer, index),
+			                           name_of(index, NONE, pattern, &printer->callee)))
+				VEC_PUSH(functions, NONE);
+			found |= functions->count != 0;
+		}
+	return found;
+}
+
+static void print_all(struct chain_printer *printer)
+{
+	const struct selection *selection = printer->selection;
+	printer->caller_found = find_functions(printer, false);
+	printer->callee_found = find_functions(printer, true);
+	for (size_t i = 0; i < selection->subjects.count; i++)
+		print_within(printer, &selection->subjects.items[i], &printer->ends[i]);
+	for (size_t i = 0; i < selection->subjects.count && selection->subjects.count > 1; i++)
+		VEC_EACH (callee, &printer->ends[i].callees)
+			if (*callee != NONE && printer->caller_found &&
+			    ++printer->pairs <= MOST_PAIRS)
+				print_across(printer, &selection->subjects.items[i], *callee);
+	printer->cut_short |= printer->pairs > MOST_PAIRS;
 }
 
 static void explain_shortfall(const struct chain_printer *printer, const char *const *patterns)
@@ -215,7 +237,7 @@ static void explain_shortfall(const struct chain_printer *printer, const char *c
 		     patterns[0]);
 	else if (!printer->listed)
 		note("no chain of hidden frames leads from %s to %s. The call may go through "
-		     "a library or a frame that traces do show; `sledmap why` on the callee lists its callers.",
+		     "a binary that is not selected, or a frame that traces do show; `sledmap why` on the callee lists its callers.",
 		     patterns[0], patterns[1]);
 }
 
@@ -228,12 +250,14 @@ struct error *why_between(struct context *context)
 	SCOPED(selection_close) struct selection selection = { 0 };
 	TRY(context_select(context, 2, &selection));
 	TRY(selection_need_binaries(&selection));
-	SCOPED(chain_printer_free) struct chain_printer printer = { .filter = &context->filter };
-	TRY(rows_begin(&context->output, columns, &printer.rows));
-	VEC_EACH (subject, &selection.subjects) {
-		printer.subject = subject;
-		print_subject(&printer, patterns);
-	}
+	SCOPED(chain_printer_free)
+	struct chain_printer printer = { .filter = &context->filter,
+		                         .selection = &selection,
+		                         .patterns = patterns,
+		                         .ends = xcalloc(selection.subjects.count,
+		                                         sizeof *printer.ends) };
+	TRY(chain_rows_begin(&context->output, &printer.rows));
+	print_all(&printer);
 	rows_end(printer.rows,
 	         arena_format(&context->arena, "%s chain%s", figure_count(printer.listed).text,
 	                      plural(printer.listed)));

@@ -64,6 +64,7 @@ static void add_to_code(struct lexer *lexer, struct token token)
 	    (condition->branch == DROP_ALL || (condition->branch == DROP_BRACKETS && is_bracket)))
 		return;
 	token.flags |= lexer->after_directive ? TOKEN_AFTER_DIRECTIVE : 0;
+	token.conditions = (uint8_t)LESSER(lexer->conditions.count, UINT8_MAX);
 	lexer->after_directive = false;
 	VEC_PUSH(code, token);
 	if (token_opens(&token)) {

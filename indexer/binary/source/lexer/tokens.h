@@ -80,6 +80,7 @@ struct token {
 	uint16_t kind;   // enum token_kind, or a sign
 	uint8_t keyword; // enum keyword
 	uint8_t flags;
+	uint8_t conditions; // how many #ifs are around it
 };
 
 typedef VEC(struct token) token_list;

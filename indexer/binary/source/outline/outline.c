@@ -40,6 +40,7 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	definition.mentions =
 	        (struct span){ first_mention, (uint32_t)outline->mentions.count - first_mention };
 	VEC_PUSH(&outline->definitions, definition);
+	VEC_PUSH(&outline->extents, (struct extent){ begin, end, end });
 }
 
 // A signature names types and parameters, and calls only what gives a default argument.
@@ -76,6 +77,7 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		definition.flags |= DEFINITION_NOINLINE;
 	read_statements(outliner, body, end);
 	definition_add(outliner, definition, begin, end, first);
+	VEC_LAST(&outliner->outline->extents).body = body;
 }
 
 void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
@@ -148,5 +150,6 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 void outline_free(struct outline *outline)
 {
 	vec_free(&outline->definitions);
+	vec_free(&outline->extents);
 	vec_free(&outline->mentions);
 }

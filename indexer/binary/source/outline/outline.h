@@ -5,9 +5,15 @@
 #include "db/base/map.h"
 #include "indexer/binary/source/lexer/tokens.h"
 
+// The tokens of a definition. Its head ends at `body`, which is `end` if it has no code.
+struct extent {
+	uint32_t begin, body, end;
+};
+
 // A zeroed one is empty. Spans are of its own rows, and `source` is not set.
 struct outline {
 	VEC(struct definition) definitions;
+	VEC(struct extent) extents; // for each definition
 	VEC(struct mention) mentions;
 };
 

@@ -25,6 +25,10 @@ need_perf() {
 	fuzz elf 1500
 }
 
+@test "mutated pseudo-probes are read or refused" {
+	fuzz probes 3000
+}
+
 @test "mutated archives are read or refused" {
 	need zip zip
 	fuzz archive 1000

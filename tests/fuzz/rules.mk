@@ -3,10 +3,10 @@
 # make tsan                                          the threaded paths under ThreadSanitizer
 
 TRACE_FUZZERS := basic fdr profiling yaml perf-text perf-data recording
-TARGETS ?= elf chunks diff source archive image-manifest plan $(TRACE_FUZZERS)
+TARGETS ?= elf probes chunks diff source archive image-manifest plan $(TRACE_FUZZERS)
 SECONDS_EACH ?= 600
 FUZZ_CC ?= $(firstword $(shell command -v clang-19 || command -v clang-22) clang)
-FUZZ_PROGRAMS := $(addprefix $(BUILD)/,elf chunks diff source archive image-manifest plan trace)
+FUZZ_PROGRAMS := $(addprefix $(BUILD)/,elf probes chunks diff source archive image-manifest plan trace)
 
 .PHONY: fuzz fuzzers fuzz-programs stress tsan
 fuzz:

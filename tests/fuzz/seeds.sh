@@ -29,6 +29,17 @@ seeds_elf() {
 	gcc -static -nostdlib -s -Wl,-z,noseparate-code,-z,norelro,-e,0 "$FIXTURES/store/go_table.s" -o seeds/go
 }
 
+seeds_probes() {
+	local level size
+	for level in 0 2; do
+		"$CLANG" -O$level -g -fpseudo-probe-for-profiling "$FIXTURES/store/jobs.c" -o probed
+		objcopy --dump-section .pseudo_probe_desc=names --dump-section .pseudo_probe=tree probed
+		size=$(stat -c %s names)
+		printf -v size '\\x%02x\\x%02x' $((size % 256)) $((size / 256))
+		cat <(printf %b "$size") names tree >seeds/O$level
+	done
+}
+
 program() {
 	"$CLANG" "${XRAY[@]}" -fno-omit-frame-pointer "$@" -o app
 	sledmap index app

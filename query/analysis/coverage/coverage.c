@@ -31,11 +31,13 @@ struct tally tally_of(const struct function_list *list)
 }
 
 struct error *counted_build(const struct selection *selection, const struct filter *filter,
-                            const struct patch *patch, bool with_lines, struct counted *counted)
+                            const struct patch *patch, enum counted_depth depth,
+                            struct counted *counted)
 {
-	*counted = (struct counted){ .patch = patch, .has_lines = with_lines };
-	TRY(function_list_build(selection, filter, &counted->functions));
-	if (with_lines)
+	*counted = (struct counted){ .patch = patch, .has_lines = depth >= COUNTED_LINES };
+	TRY((depth == COUNTED_REACH ? function_list_build_with_reach
+	                            : function_list_build)(selection, filter, &counted->functions));
+	if (counted->has_lines)
 		line_list_build(&counted->functions, &counted->all_lines);
 	if (patch)
 		changed_lines(&counted->all_lines, patch, &counted->changed_lines);
@@ -97,7 +99,8 @@ static struct error *group_by_binary(const struct counted *counted, struct cover
 		bool several = selection->subjects.count > 1;
 		if (several) {
 			TRY(counted_build(&alone, counted->functions.filter, counted->patch,
-			                  counted->has_lines, &own));
+			                  counted->has_lines ? COUNTED_LINES : COUNTED_FUNCTIONS,
+			                  &own));
 			counted_narrow(&own);
 		}
 		VEC_PUSH(

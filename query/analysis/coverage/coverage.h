@@ -30,9 +30,12 @@ struct counted {
 	struct line_list all_lines, changed_lines;
 };
 
+// Each has what the one before has.
+enum counted_depth { COUNTED_FUNCTIONS, COUNTED_LINES, COUNTED_REACH };
+
 // With a `patch`, the lines that count are those that it changed. It borrows its arguments.
 MUST_USE struct error *counted_build(const struct selection *selection, const struct filter *filter,
-                                     const struct patch *patch, bool with_lines,
+                                     const struct patch *patch, enum counted_depth depth,
                                      struct counted *counted);
 void counted_free(struct counted *counted);
 

@@ -29,6 +29,7 @@ static const struct index *index_of(const struct grouping *grouping, uint32_t su
 static void assign_vertices(struct grouping *grouping, vec_u32 *roots)
 {
 	struct source_graph *source = &grouping->source;
+	source_graph_adopt_unreferenced(source);
 	graph_find_dominators(&source->graph, source->outside);
 	const uint32_t *dominators = source->graph.dominators.items;
 	SCOPED(bitmap_free) struct bitmap done = bitmap_new(source->graph.node_count);

@@ -246,7 +246,7 @@ static void walk_from(struct walk *walk, uint32_t start)
 
 // Of the vertices not yet reached, the one that a search finished last has no referrer outside its
 // own cycle.
-static void adopt_unreferenced(struct source_graph *source)
+void source_graph_adopt_unreferenced(struct source_graph *source)
 {
 	uint32_t count = source->graph.node_count;
 	struct walk walk = { .first_edge = xcalloc(count + 1, sizeof *walk.first_edge),
@@ -287,7 +287,6 @@ void source_graph_build(const struct function_list *list, const struct reference
 	for (uint32_t subject = 0; with_mentions && subject < references->parts.count; subject++)
 		source_uses_add(source, subject);
 	add_roots(source);
-	adopt_unreferenced(source);
 }
 
 static int compare_uses(const void *left, const void *right)
@@ -306,6 +305,24 @@ static int compare_uses(const void *left, const void *right)
 	return 0;
 }
 
+// A program has hundreds of thousands, so they are first dealt out to their rows.
+static void sort_uses(struct source_graph *source)
+{
+	SCOPED(free_pointer) size_t *next = xcalloc(source->outside + 1, sizeof *next);
+	VEC_EACH (use, &source->uses)
+		next[use->edge.to + 1]++;
+	for (uint32_t row = 0; row < source->outside; row++)
+		next[row + 1] += next[row];
+	struct row_use *dealt = xmalloc_array(source->uses.count, sizeof *dealt);
+	VEC_EACH (use, &source->uses)
+		dealt[next[use->edge.to]++] = *use;
+	for (size_t row = 0, first = 0; row < source->outside; first = next[row++])
+		sort_items(dealt + first, next[row] - first, sizeof *dealt, compare_uses);
+	free(source->uses.items);
+	source->uses.items = dealt;
+	source->uses.capacity = source->uses.count;
+}
+
 void source_graph_settle_uses(struct source_graph *source)
 {
 	VEC_EACH (use, &source->uses) {
@@ -320,7 +337,7 @@ void source_graph_settle_uses(struct source_graph *source)
 			        (struct call_site){ line->file, line->line, line->column };
 	}
 	source_uses_merge(source);
-	VEC_SORT(&source->uses, compare_uses);
+	sort_uses(source);
 	size_t count = 0;
 	VEC_EACH (use, &source->uses)
 		if (!count || compare_uses(&source->uses.items[count - 1], use))

@@ -24,10 +24,12 @@ struct source_graph {
 	VEC(struct row_use) uses;
 };
 
-// Every vertex can be reached from `outside`: what nothing refers to gets an edge from there.
 void source_graph_build(const struct function_list *list, const struct reference_graph *references,
                         bool with_mentions, struct source_graph *source);
 void source_graph_free(struct source_graph *source);
+
+// Lets every vertex be reached from `outside`: what nothing refers to gets an edge from there.
+void source_graph_adopt_unreferenced(struct source_graph *source);
 
 // Adds the edge of `use`, to the vertex `to`.
 void source_graph_add_edge(struct source_graph *source, struct row_use use, uint32_t to);

@@ -48,15 +48,16 @@ void say_rest(struct draft *draft, size_t count)
 		say(draft, " and %zu more", count - MOST_SPOKEN);
 }
 
-void say_function(struct draft *draft, uint32_t function)
+const char *explainer_short_name(const struct explainer *explainer, uint32_t function)
 {
-	(void)index_function(draft->index, function); // checks the row
-	char *_Atomic *slot = &draft->explainer->short_names[function];
+	const struct index *index = explainer->subject->index;
+	(void)index_function(index, function); // checks the row
+	char *_Atomic *slot = &explainer->short_names[function];
 	char *name = *slot;
 	if (!name) {
 		SCOPED(text_free) struct text full = { 0 };
 		SCOPED(text_free) struct text brief = { 0 };
-		index_add_function_name(draft->index, function, &full);
+		index_add_function_name(index, function, &full);
 		name_add_brief(&brief, text_string(&full));
 		char *fresh = xstrdup(text_string(&brief));
 		if (atomic_compare_exchange_strong(slot, &name, fresh))
@@ -64,7 +65,12 @@ void say_function(struct draft *draft, uint32_t function)
 		else
 			free(fresh);
 	}
-	text_add(&draft->sentence, name);
+	return name;
+}
+
+void say_function(struct draft *draft, uint32_t function)
+{
+	text_add(&draft->sentence, explainer_short_name(draft->explainer, function));
 }
 
 void say_place(struct draft *draft, uint32_t file, uint32_t line)

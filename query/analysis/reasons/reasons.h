@@ -50,6 +50,9 @@ void explainer_init(struct explainer *explainer, const struct selection *selecti
                     const struct filter *filter);
 void explainer_free(struct explainer *explainer);
 
+// A function's name as sentences have it. Threads may share the explainer, which owns the name.
+const char *explainer_short_name(const struct explainer *explainer, uint32_t function);
+
 // Appends the reasons for one function, the one that matters most first. Without `with_evidence` it
 // reads no call trees and names only a few places in each sentence, which makes it cheap enough to
 // ask of every function.

@@ -325,8 +325,11 @@ static struct error *run_coverage(struct context *context)
 	bool is_table = output_is(&context->output, "table"),
 	     of_lines = unit_of(context) == UNIT_LINES;
 	SCOPED(counted_free) struct counted counted = { 0 };
-	TRY(counted_build(&selection, &context->filter, diff ? &patch : NULL,
-	                  of_lines || !is_table || context->output.sort, &counted));
+	enum counted_depth depth = output_is(&context->output, "html") ? COUNTED_REACH
+	                           : of_lines || !is_table || context->output.sort
+	                                   ? COUNTED_LINES
+	                                   : COUNTED_FUNCTIONS;
+	TRY(counted_build(&selection, &context->filter, diff ? &patch : NULL, depth, &counted));
 	TRY(write_report(context, &selection, &counted));
 	note_evidence(&selection);
 	note_left_out(&counted.functions);

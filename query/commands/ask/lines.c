@@ -89,7 +89,8 @@ static struct error *run_lines(struct context *context)
 	SCOPED(selection_close) struct selection selection = { 0 };
 	TRY(context_select(context, 0, &selection));
 	SCOPED(counted_free) struct counted counted = { 0 };
-	TRY(counted_build(&selection, &context->filter, diff ? &patch : NULL, true, &counted));
+	TRY(counted_build(&selection, &context->filter, diff ? &patch : NULL, COUNTED_LINES,
+	                  &counted));
 	TRY(print_lines(&context->output, &counted, statuses));
 	note_time_unwatched(&counted.functions);
 	note_left_out(&counted.functions);

@@ -1,7 +1,7 @@
 #include "query/output/html/block.h"
 
+#include <libdeflate.h>
 #include <nettle/base64.h>
-#include <zlib.h>
 
 // Only '<' can end a script element, and in JSON it stands only inside strings.
 static void add_plain(struct text *out, const char *json)
@@ -15,10 +15,15 @@ static void add_plain(struct text *out, const char *json)
 
 static void add_deflated(struct text *out, const struct text *json)
 {
-	uLongf size = compressBound(json->length);
-	SCOPED(free_pointer) Bytef *packed = xmalloc(size);
-	if (compress2(packed, &size, (const Bytef *)json->data, json->length, Z_BEST_SPEED) != Z_OK)
+	enum { FASTEST = 1 };
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST);
+	if (!compressor)
 		out_of_memory();
+	size_t room = libdeflate_zlib_compress_bound(compressor, json->length);
+	SCOPED(free_pointer) uint8_t *packed = xmalloc(room);
+	size_t size =
+	        libdeflate_zlib_compress(compressor, text_string(json), json->length, packed, room);
+	libdeflate_free_compressor(compressor);
 	size_t length = BASE64_ENCODE_RAW_LENGTH(size);
 	text_reserve(out, length);
 	base64_encode_raw(out->data + out->length, size, packed);

@@ -1,6 +1,6 @@
 // What links the report's functions: who refers to each, and which go together.
 #include "db/io/path.h"
-#include "db/names/symbol_name.h"
+#include "db/system/workers.h"
 #include "db/tables/index_search.h"
 #include "query/output/html/report.h"
 #include "query/output/text/json_text.h"
@@ -8,27 +8,45 @@
 // A function such as `free` has thousands. A group has all of its own, as each must be edited.
 enum { MOST_REFERRERS = 30 };
 
-void report_gather_links(struct report *report)
+static void find_groups(struct report *report)
 {
-	const struct function_list *list = report->list;
-	struct function_list never_ran = *list;
+	struct function_list never_ran = *report->list;
 	never_ran.functions = (typeof(never_ran.functions)){ 0 };
-	for (uint32_t row = 0; row < list->functions.count; row++) {
-		const struct listed_function *listed = &list->functions.items[row];
-		for (uint32_t i = 0; i < listed->members.count; i++) {
-			struct member member = list->members.items[listed->members.first + i];
-			map_put(&report->member_rows, map_key(member.subject, member.function),
-			        row);
-		}
+	VEC_EACH (listed, &report->list->functions) {
 		if (listed->verdict.status == STATUS_NEVER_RAN) {
 			VEC_PUSH(&never_ran.functions, *listed);
-			VEC_PUSH(&report->grouped_rows, row);
+			VEC_PUSH(&report->grouped_rows,
+			         (uint32_t)(listed - report->list->functions.items));
 		}
 	}
-	row_referrers_find(list, &report->referrers);
 	if (never_ran.functions.count)
 		groups_find(&never_ran, &report->groups);
 	vec_free(&never_ran.functions);
+}
+
+static void find_referrers_or_groups(void *context, size_t task, unsigned worker)
+{
+	(void)worker;
+	struct report *report = context;
+	if (task == 0)
+		row_referrers_find(report->list, &report->referrers);
+	else
+		find_groups(report);
+}
+
+void report_gather_links(struct report *report)
+{
+	const struct function_list *list = report->list;
+	for (uint32_t row = 0; row < list->functions.count; row++) {
+		struct span members = list->functions.items[row].members;
+		for (uint32_t i = 0; i < members.count; i++) {
+			struct member member = list->members.items[members.first + i];
+			map_put(&report->member_rows, map_key(member.subject, member.function),
+			        row);
+		}
+	}
+	function_list_find_reach(list); // now, as both tasks read it
+	workers_run(2, find_referrers_or_groups, report);
 }
 
 // A function or a file that the report has goes by its number, and any other by its name.
@@ -38,17 +56,19 @@ static void add_referrer(struct text *json, const struct report *report,
 	const struct selection *selection = report->list->selection;
 	SCOPED(text_free) struct text scratch = { 0 };
 	json_add_comma(json);
-	text_format(json, "[\"%s\",", referrer_kind_name(referrer->kind));
+	text_add_char(json, '[');
+	json_add_string(json, referrer_kind_name(referrer->kind));
+	text_add_char(json, ',');
 	uint32_t row =
 	        map_get(&report->member_rows, map_key(referrer->subject, referrer->function));
 	if (row != NONE) {
 		text_add_decimal(json, row);
+	} else if (referrer->function != NONE) {
+		json_add_string(json, explainer_short_name(&report->explainers[referrer->subject],
+		                                           referrer->function));
 	} else {
-		SCOPED(text_free) struct text name = { 0 };
-		referrer_add_name(selection, referrer, &name);
-		if (referrer->function != NONE)
-			name_add_brief(&scratch, text_string(&name));
-		json_add_string(json, text_string(scratch.length ? &scratch : &name));
+		referrer_add_name(selection, referrer, &scratch);
+		json_add_string(json, text_string(&scratch));
 	}
 	const struct index *index = selection->subjects.items[referrer->subject].index;
 	const char *path = filter_map_path(report->list->filter,

@@ -46,6 +46,29 @@ same_as_record() {
 	equal "$(query '[.[].status] | sort | join(" ")' functions --name 'locked*')" "not-seen ran"
 }
 
+@test "a block without room for a probe is known by the branch that leads to it" {
+	compile instructions gcc -O2 -g -fcf-protection=none watch/instructions.c
+	for operands in "1 1" "-1 2" "-9223372036854775807 2" "2 1"; do
+		# shellcheck disable=SC2086 # two numbers
+		same_as_record ./instructions $operands 200
+		equal "$(query 'map(select(.status == "ran")) | length' functions --name 'guarded_*_block')" 7
+	done
+
+	# A plan has the branches too. One that is passed without end is given up, and proves nothing.
+	rm -r .sledmap
+	sledmap plan instructions -o plan
+	for rounds in 200 500000; do
+		start_watch --plan plan --keep $rounds instructions
+		./instructions 1 1 $rounds
+		stop_watch
+	done
+	sledmap ingest 200
+	lacks "$(query '.[] | [.status, .doubt] | @text' functions --name guarded_less_block)" host-ran
+	sledmap --db busy ingest 500000
+	equal "$(query '.[].doubt' --db busy functions --name guarded_less_block)" host-ran
+	equal "$(query '.[].status' --db busy functions --name guarded_equal_block)" ran
+}
+
 @test "an instruction that the kernel refuses costs only its own probe" {
 	compile instructions gcc -O2 -g -fcf-protection=none -DWITH_PORT watch/instructions.c
 	start_watch instructions

@@ -15,6 +15,9 @@
 // From the headers of Linux 6.6, which the build does not require.
 enum { ATTACH_UPROBE_MULTI = 48, KERNEL_ENOTSUPP = 524 };
 
+// In the registers that the program is given. Elsewhere another lies there, and goes unused.
+enum { X86_FLAGS_OFFSET = 18 * 8 };
+
 struct link_request {
 	uint32_t program, target, attach_type, flags;
 	uint64_t path, offsets, semaphore_offsets, cookies;
@@ -42,15 +45,19 @@ static int create_map(enum bpf_map_type type, uint32_t key_size, uint32_t value_
 // clang-format off
 #define SET(to, value)         { BPF_ALU64 | BPF_MOV | BPF_K, to, 0, 0, value }
 #define COPY(to, from)         { BPF_ALU64 | BPF_MOV | BPF_X, to, from }
-#define LOAD(to, from)         { BPF_LDX | BPF_MEM | BPF_DW, to, from }
+#define ALTER(to, how, value)  { BPF_ALU64 | (how) | BPF_K, to, 0, 0, value }
+#define COMBINE(to, how, from) { BPF_ALU64 | (how) | BPF_X, to, from }
+#define LOAD(to, from, at)     { BPF_LDX | BPF_MEM | BPF_DW, to, from, at }
 #define STORE(to, at, from)    { BPF_STX | BPF_MEM | BPF_DW, to, from, at }
-#define FETCH_ADD(to, from)    { BPF_STX | BPF_ATOMIC | BPF_DW, to, from, 0, BPF_ADD | BPF_FETCH }
+#define ATOMIC(to, how, from)  { BPF_STX | BPF_ATOMIC | BPF_DW, to, from, 0, how }
 #define CALL(helper)           { BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##helper }
 #define SKIP_IF(reg, test, value, count) { BPF_JMP | (test) | BPF_K, reg, 0, count, value }
 // These take two instructions each.
 #define SET_MAP(to, map)       { BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, map }, { 0 }
 #define SET_STACK(to, at)      COPY(to, BPF_REG_10), { BPF_ALU64 | BPF_ADD | BPF_K, to, 0, 0, at }
 #define RETURN                 SET(BPF_REG_0, 0), { BPF_JMP | BPF_EXIT }
+// And this three.
+#define SET_BITS(to, from, shift, mask) COPY(to, from), ALTER(to, BPF_RSH, shift), ALTER(to, BPF_AND, mask)
 // clang-format on
 
 // Points register 0 at the word whose number is on the stack.
@@ -61,19 +68,39 @@ static int create_map(enum bpf_map_type type, uint32_t key_size, uint32_t value_
 static int load_program(const struct hit_counter *counter)
 {
 	const struct bpf_insn code[] = {
+		LOAD(BPF_REG_7, BPF_REG_1, X86_FLAGS_OFFSET),
 		CALL(get_attach_cookie),
+		SET_BITS(BPF_REG_8, BPF_REG_0, 31, 1), // whether it is a flags_cookie()
+		COPY(BPF_REG_1, BPF_REG_8),
+		ALTER(BPF_REG_1, BPF_LSH, 31),
+		COMBINE(BPF_REG_0, BPF_XOR, BPF_REG_1),
 		STORE(BPF_REG_10, -8, BPF_REG_0),
 
 		FIND_WORD(counter->array, -8),
 		COPY(BPF_REG_6, BPF_REG_0),
-		LOAD(BPF_REG_1, BPF_REG_6),
+		SKIP_IF(BPF_REG_8, BPF_JNE, 0, 5),
+		LOAD(BPF_REG_1, BPF_REG_6, 0),
 		SKIP_IF(BPF_REG_1, BPF_JNE, 0, 2),
 		CALL(ktime_get_ns),
 		STORE(BPF_REG_6, 0, BPF_REG_0),
+		SKIP_IF(BPF_REG_8, BPF_JEQ, 0, 17), // the next two paragraphs
+
+		SET_BITS(BPF_REG_2, BPF_REG_7, 0, FLAG_CARRY | FLAG_PARITY),
+		SET_BITS(BPF_REG_1, BPF_REG_7, 3, FLAG_ZERO | FLAG_SIGN),
+		COMBINE(BPF_REG_2, BPF_OR, BPF_REG_1),
+		SET_BITS(BPF_REG_1, BPF_REG_7, 10, FLAG_OVERFLOW),
+		COMBINE(BPF_REG_2, BPF_OR, BPF_REG_1),
+
+		SET(BPF_REG_1, 1),
+		COMBINE(BPF_REG_1, BPF_LSH, BPF_REG_2),
+		ATOMIC(BPF_REG_6, BPF_OR, BPF_REG_1),
+		SET(BPF_REG_1, 1),
+		ALTER(BPF_REG_1, BPF_LSH, 32),
+		ATOMIC(BPF_REG_6, BPF_ADD, BPF_REG_1),
 
 		FIND_WORD(counter->array, -4),
 		SET(BPF_REG_1, 1),
-		FETCH_ADD(BPF_REG_0, BPF_REG_1),
+		ATOMIC(BPF_REG_0, BPF_ADD | BPF_FETCH, BPF_REG_1),
 		SKIP_IF(BPF_REG_1, BPF_JEQ, TRAPS_PER_ALARM - 1, 2),
 		RETURN,
 

@@ -33,6 +33,16 @@ static inline uint64_t hit_cookie(uint32_t time_word, uint32_t count_word)
 	return (uint64_t)count_word << 32 | time_word;
 }
 
+// The flags that a conditional jump of x86 can test, as a number below 32.
+enum { FLAG_CARRY = 1, FLAG_PARITY = 4, FLAG_ZERO = 8, FLAG_SIGN = 16, FLAG_OVERFLOW = 2 };
+
+// A hit on a probe with this cookie sets bit N of `flags_word` when the flags are N, and adds 1 to
+// its upper half, as well as to `count_word`.
+static inline uint64_t flags_cookie(uint32_t flags_word, uint32_t count_word)
+{
+	return hit_cookie(flags_word | 1U << 31, count_word);
+}
+
 // Puts probes at these offsets of the open `file`, in every process, until the descriptor that it
 // returns is closed. -1 and errno if the kernel refuses any of them.
 int hit_counter_link(const struct hit_counter *counter, int file, const uint64_t *offsets,

@@ -1,105 +1,8 @@
 #include "indexer/record/kernel/sites.h"
 
-#include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/elf/layout.h"
 #include "indexer/binary/elf/sled_map.h"
-
-enum fitness {
-	FIT,
-	UNFIT,        // but the next instruction is sure to run after it
-	UNFIT_AT_END, // nothing is sure to
-};
-
-struct x86_prefixes {
-	size_t length;
-	bool refused; // by the kernel: lock, or a segment other than fs and gs
-	bool operand_size, repeat, rex;
-};
-
-static bool is_among(uint8_t byte, const char *bytes)
-{
-	return byte && strchr(bytes, byte);
-}
-
-static struct x86_prefixes read_prefixes(const uint8_t *bytes, size_t length)
-{
-	struct x86_prefixes prefixes = { 0 };
-	for (; prefixes.length + 1 < length; prefixes.length++) {
-		uint8_t byte = bytes[prefixes.length];
-		if (is_among(byte, "\x26\x2e\x36\x3e\xf0"))
-			prefixes.refused = true;
-		else if (byte == 0x66)
-			prefixes.operand_size = true;
-		else if (byte == 0xf2 || byte == 0xf3)
-			prefixes.repeat = true;
-		else if ((byte & 0xf0) == 0x40)
-			prefixes.rex = true;
-		else if (!is_among(byte, "\x64\x65\x67"))
-			break;
-	}
-	return prefixes;
-}
-
-// From Linux 6.18, a probed nop of this length becomes a call, which overwrites the red zone.
-enum { REWRITTEN_NOP_SIZE = 5 };
-
-// Alignment often fills a whole stretch, with prefixes that the kernel refuses. They mean nothing
-// to a nop or to a breakpoint, so the probe goes behind them.
-static enum fitness x86_nop_fitness(struct x86_prefixes prefixes, size_t length, size_t *behind)
-{
-	if (prefixes.refused || length - prefixes.length == 1)
-		*behind = prefixes.length;
-	return length - *behind == REWRITTEN_NOP_SIZE ? UNFIT : FIT;
-}
-
-static enum fitness x86_fitness(const uint8_t *bytes, const struct instruction *instruction,
-                                size_t *behind)
-{
-	struct x86_prefixes prefixes = read_prefixes(bytes, instruction->length);
-	uint8_t opcode = bytes[prefixes.length];
-	uint8_t second = prefixes.length + 1 < instruction->length ? bytes[prefixes.length + 1] : 0;
-	if ((opcode == 0x90 && !prefixes.rex && !prefixes.repeat) ||
-	    (opcode == 0x0f && second == 0x1f))
-		return x86_nop_fitness(prefixes, instruction->length, behind);
-
-	bool enters_kernel = is_among(opcode, "\xcc\xcd\xcf\xf1\xf4\xfa\xfb") ||
-	                     (opcode == 0x0f && is_among(second, "\x05\x34"));
-	bool transaction = is_among(opcode, "\xc6\xc7") && second == 0xf8;
-	if (enters_kernel || transaction)
-		return UNFIT_AT_END;
-	if (instruction->operation >= OP_CALL)
-		return prefixes.refused || prefixes.operand_size ? UNFIT_AT_END : FIT;
-
-	// The kernel reads these by their opcode alone, and so takes vpcmpeqb for a branch.
-	bool misread = is_among(opcode, "\xc4\xc5\x62\xd5\x8f\x90");
-	bool shows_stepping = is_among(opcode, "\x9c\x9d\x8e") ||
-	                      (prefixes.repeat && opcode >= 0xa4 && opcode <= 0xaf);
-	return prefixes.refused || misread || shows_stepping ? UNFIT : FIT;
-}
-
-// The first fit instruction from `address`, and before `end` unless it is the very first.
-static uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
-                          uint64_t end)
-{
-	do {
-		struct cursor code = elf_file_at(file, address);
-		struct instruction instruction;
-		if (!code.size ||
-		    !decoder_read(decoder, code.data, code.size, address, &instruction))
-			return SITE_NOWHERE;
-		size_t behind = 0;
-		// Elsewhere the kernel refuses what it cannot run, and the link is sifted.
-		enum fitness fitness = decoder->machine == EM_X86_64
-		                               ? x86_fitness(code.data, &instruction, &behind)
-		                               : FIT;
-		if (fitness == FIT)
-			return (uint64_t)(code.data - file->bytes) + behind;
-		if (fitness == UNFIT_AT_END)
-			return SITE_NOWHERE;
-		address += instruction.length;
-	} while (address < end);
-	return address == end ? SITE_BEFORE_NEXT : SITE_NOWHERE;
-}
+#include "indexer/record/kernel/bpf.h"
 
 // The ranges are of file offsets.
 static void forbid(const struct elf_file *file, uint64_t address, uint64_t size,
@@ -135,7 +38,53 @@ static void forbid_sleds(const struct elf_file *file, address_range_list *forbid
 			forbid(file, sled->address, 1, forbidden);
 }
 
-void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 *sites)
+// The flags with which an x86 jump is taken. False for one that tests something else.
+static bool conditions_of_jump(struct cursor code, uint32_t *conditions)
+{
+	uint8_t opcode = cursor_u8(&code);
+	if (opcode == 0x0f)
+		opcode = cursor_u8(&code) ^ 0xf0; // as its short form
+	*conditions = opcode == 0xe9 || opcode == 0xeb ? UINT32_MAX : 0;
+	for (unsigned flags = 0; (opcode & 0xf0) == 0x70 && flags < 32; flags++) {
+		bool carry = flags & FLAG_CARRY, zero = flags & FLAG_ZERO, sign = flags & FLAG_SIGN;
+		bool overflow = flags & FLAG_OVERFLOW, less = sign != overflow;
+		bool tests[] = { overflow,      carry,       zero,
+			         carry || zero, sign,        flags & FLAG_PARITY,
+			         less,          less || zero };
+		if (tests[opcode >> 1 & 7] != (opcode & 1))
+			*conditions |= 1U << flags;
+	}
+	return *conditions != 0;
+}
+
+// Guards on only some of the ways in would make a stretch look silent.
+static void add_guards(const struct plan *plan, const struct elf_file *file,
+                       const address_range_list *forbidden, struct sites *sites)
+{
+	const struct way_in *way = plan->ways_in.items, *end = way + plan->ways_in.count;
+	while (way < end) {
+		uint32_t probe = way->probe;
+		size_t guards_before = sites->guards.count;
+		bool all = !site_is_placed(sites->offsets.items[probe]);
+		for (; way < end && way->probe == probe; way++) {
+			struct cursor code = elf_file_at(file, plan->code_base + way->branch);
+			uint32_t conditions = 0;
+			all = all && conditions_of_jump(code, &conditions) &&
+			      !address_range_find(forbidden, (uint64_t)(code.data - file->bytes));
+			if (!all)
+				continue;
+			VEC_PUSH(&sites->offsets, (uint64_t)(code.data - file->bytes));
+			VEC_PUSH(&sites->guards,
+			         (struct guard){ probe, way->is_taken ? conditions : ~conditions });
+		}
+		if (!all) {
+			sites->guards.count = guards_before;
+			sites->offsets.count = plan->probes.count + guards_before;
+		}
+	}
+}
+
+void sites_choose(const struct plan *plan, const struct elf_file *file, struct sites *sites)
 {
 	SCOPED(vec_free) address_range_list forbidden = { 0 };
 	forbid_restartable(file, &forbidden);
@@ -151,8 +100,16 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 
 		                          plan->code_base + (is_entry ? probe[1].start : end));
 		if (site == SITE_BEFORE_NEXT && (probe == last || probe[1].start != end))
 			site = SITE_NOWHERE;
-		VEC_PUSH(sites, address_range_find(&forbidden, site) ? SITE_NOWHERE : site);
+		VEC_PUSH(&sites->offsets,
+		         address_range_find(&forbidden, site) ? SITE_NOWHERE : site);
 	}
+	add_guards(plan, file, &forbidden, sites);
+}
+
+void sites_free(struct sites *sites)
+{
+	vec_free(&sites->offsets);
+	vec_free(&sites->guards);
 }
 
 uint64_t site_of_start(const struct elf_file *file, uint64_t address)

@@ -1,22 +1,25 @@
-// Where in the file each probe of a plan goes. The kernel runs a probed instruction in a copy of
-// its own, and cannot do that rightly for all, so a probe may sit further into its stretch.
+// Where in the file each probe of a plan goes. It may sit further into its stretch, if the first
+// instruction is not fit for one. If none is, the branches that lead there are probed instead.
 #pragma once
 
+#include "indexer/record/plan/fitness.h"
 #include "indexer/record/plan/plan.h"
 
-// In place of a file offset, for a stretch that has no instruction fit for a probe.
-enum {
-	SITE_NOWHERE = 0,
-	SITE_BEFORE_NEXT = 1, // it runs on into the next stretch, so it is silent if that one is
+// A probe on a branch, which notes the processor's flags.
+struct guard {
+	uint32_t probe; // the one that it stands in for
+	uint32_t
+	        conditions; // bit N: the branch leads there when the flags are N, as bpf.h has them
 };
 
-static inline bool site_is_placed(uint64_t site)
-{
-	return site > SITE_BEFORE_NEXT;
-}
+// A zeroed one is empty.
+struct sites {
+	vec_u64 offsets;          // for each probe, and then for each guard
+	VEC(struct guard) guards; // by probe
+};
 
-// Appends a site for each probe.
-void sites_choose(const struct plan *plan, const struct elf_file *file, vec_u64 *sites);
+void sites_choose(const struct plan *plan, const struct elf_file *file, struct sites *sites);
+void sites_free(struct sites *sites);
 
 // The site that a process passes once, at `address`, as it starts or loads the file.
 uint64_t site_of_start(const struct elf_file *file, uint64_t address);

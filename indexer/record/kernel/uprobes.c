@@ -2,7 +2,6 @@
 
 #include "db/system/clock.h"
 #include "indexer/record/kernel/held_link.h"
-#include "indexer/record/kernel/sites.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,16 +23,23 @@ enum {
 	REST_PER_PLACING = 3, // times as long as that took
 	REST_PER_TRAP_US = 40,
 	MOST_REST_US = 1000000, // after one link
+	                        // A guard traps for as long as its branch goes the other way. Those
+	                        // that are busy are given up when together they exceed this rate,
+	                        // which is some thousandths of a core, by this much.
+	GUARD_TRAPS_A_SECOND = 1000,
+	GUARD_TRAPS_IN_HAND = 200000,
 };
 
 enum placing { PLACING_OUT, PLACING_IN, PLACING_IMPOSSIBLE };
 
-// The counter has a time for each probe, then a count for each link, then both for the start.
+// Here guards count as probes, from `first_guard` on. The counter has a time for each other probe
+// and flags for each guard, then a count for each link, then both for the start.
 struct uprobes {
 	int file;
 	bool leased;
 	const uint64_t *sites;
-	uint32_t probe_count, link_count, link_size;
+	const struct guard *guards;
+	uint32_t first_guard, probe_count, link_count, link_size;
 	uint64_t start_site;
 	struct hit_counter counter;
 	struct link_group group;
@@ -45,13 +51,25 @@ struct uprobes {
 
 	pthread_mutex_t lock; // over the rest
 	struct held_link **links, *start_link;
-	uint8_t *placings;      // enum placing, for each probe
-	uint64_t earlier_traps; // those that the counts no longer show
+	uint8_t *placings;         // enum placing, for each probe
+	uint64_t earlier_traps;    // those that the counts no longer show
+	int64_t guards_paid_until; // on the steady clock
 };
 
 static uint32_t count_word(const struct uprobes *uprobes, uint32_t link)
 {
 	return uprobes->probe_count + link;
+}
+
+static const struct guard *guard_of(const struct uprobes *uprobes, uint32_t probe)
+{
+	return probe < uprobes->first_guard ? NULL : &uprobes->guards[probe - uprobes->first_guard];
+}
+
+static bool shows_hit(const struct uprobes *uprobes, uint32_t probe, uint64_t word)
+{
+	const struct guard *guard = guard_of(uprobes, probe);
+	return guard ? word & guard->conditions : word;
 }
 
 // NULL, with errno 0, for no probes.
@@ -62,7 +80,8 @@ static struct held_link *link_probes(struct uprobes *uprobes, uint32_t link, con
 	uint64_t *cookies = offsets + count;
 	for (size_t i = 0; i < count; i++) {
 		offsets[i] = uprobes->sites[probes[i]];
-		cookies[i] = hit_cookie(probes[i], count_word(uprobes, link));
+		cookies[i] = (guard_of(uprobes, probes[i]) ? flags_cookie : hit_cookie)(
+		        probes[i], count_word(uprobes, link));
 	}
 	errno = 0;
 	return count ? held_link_open(&uprobes->group, offsets, cookies, (uint32_t)count) : NULL;
@@ -88,16 +107,26 @@ static struct span probes_of(const struct uprobes *uprobes, uint32_t link)
 	return (struct span){ first, LESSER(uprobes->link_size, uprobes->probe_count - first) };
 }
 
+static bool guards_are_overdrawn(const struct uprobes *uprobes)
+{
+	const int64_t in_hand_ns = (int64_t)GUARD_TRAPS_IN_HAND * 1000000000 / GUARD_TRAPS_A_SECOND;
+	return uprobes->guards_paid_until > clock_steady() + in_hand_ns;
+}
+
 // Lists the link's probes that should be in place. Returns whether those are the ones that are.
 static bool list_silent(const struct uprobes *uprobes, uint32_t link, bool adding, vec_u32 *silent)
 {
 	struct span span = probes_of(uprobes, link);
 	bool same = true;
+	bool thrifty = guards_are_overdrawn(uprobes);
 	silent->count = 0;
 	for (uint32_t probe = span.first; probe < span.first + span.count; probe++) {
 		bool placed = uprobes->placings[probe] == PLACING_IN;
 		bool may_be = placed || (adding && uprobes->placings[probe] == PLACING_OUT);
-		bool wanted = may_be && !uprobes->counter.words[probe];
+		uint64_t word = uprobes->counter.words[probe];
+		bool too_busy =
+		        thrifty && guard_of(uprobes, probe) && word >> 32 >= TRAPS_PER_ALARM;
+		bool wanted = may_be && !too_busy && !shows_hit(uprobes, probe, word);
 		if (wanted)
 			VEC_PUSH(silent, probe);
 		same &= wanted == placed;
@@ -109,8 +138,12 @@ static bool list_silent(const struct uprobes *uprobes, uint32_t link, bool addin
 static int replace_link(struct uprobes *uprobes, uint32_t link, bool adding)
 {
 	SCOPED(vec_free) vec_u32 silent = { 0 };
-	uprobes->earlier_traps +=
-	        atomic_exchange(&uprobes->counter.words[count_word(uprobes, link)], 0);
+	struct span span = probes_of(uprobes, link);
+	uint64_t traps = atomic_exchange(&uprobes->counter.words[count_word(uprobes, link)], 0);
+	uprobes->earlier_traps += traps;
+	if (span.first + span.count > uprobes->first_guard && !guards_are_overdrawn(uprobes))
+		uprobes->guards_paid_until = GREATER(uprobes->guards_paid_until, clock_steady()) +
+		                             (int64_t)traps * (1000000000 / GUARD_TRAPS_A_SECOND);
 	if (list_silent(uprobes, link, adding, &silent))
 		return 0;
 	struct held_link *fresh = link_probes(uprobes, link, silent.items, silent.count);
@@ -123,7 +156,6 @@ static int replace_link(struct uprobes *uprobes, uint32_t link, bool adding)
 	held_link_close(&uprobes->links[link]);
 	uprobes->links[link] = fresh;
 
-	struct span span = probes_of(uprobes, link);
 	for (uint32_t probe = span.first; probe < span.first + span.count; probe++)
 		if (uprobes->placings[probe] == PLACING_IN)
 			uprobes->placings[probe] = PLACING_OUT;
@@ -194,15 +226,17 @@ bool lease_take(int file)
 	return !fcntl(file, F_SETLEASE, F_RDLCK);
 }
 
-struct error *uprobes_open(int file, bool leased, const vec_u64 *sites, uint64_t start_site,
+struct error *uprobes_open(int file, bool leased, const struct sites *sites, uint64_t start_site,
                            struct uprobes **opened)
 {
 	struct uprobes *uprobes = *opened = xmalloc(sizeof *uprobes);
-	uint32_t count = (uint32_t)sites->count;
+	uint32_t count = (uint32_t)sites->offsets.count;
 	uint32_t link_size = GREATER((uint32_t)PROBES_PER_LINK, count / MOST_LINKS + 1);
 	*uprobes = (struct uprobes){ .file = file,
 		                     .leased = leased,
-		                     .sites = sites->items,
+		                     .sites = sites->offsets.items,
+		                     .guards = sites->guards.items,
+		                     .first_guard = count - (uint32_t)sites->guards.count,
 		                     .probe_count = count,
 		                     .link_count = (count + link_size - 1) / link_size,
 		                     .link_size = link_size,
@@ -214,7 +248,7 @@ struct error *uprobes_open(int file, bool leased, const vec_u64 *sites, uint64_t
 		                     .placings = xcalloc(count, 1) };
 	uprobes->links = xcalloc(uprobes->link_count, sizeof(struct held_link *));
 	for (uint32_t probe = 0; probe < count; probe++)
-		if (!site_is_placed(sites->items[probe]))
+		if (!site_is_placed(uprobes->sites[probe]))
 			uprobes->placings[probe] = PLACING_IMPOSSIBLE;
 	TRY(hit_counter_open(count_word(uprobes, uprobes->link_count) + 2, &uprobes->counter));
 
@@ -325,10 +359,13 @@ struct error *uprobes_arm(struct uprobes *uprobes, bool in_use)
 void uprobes_forget_hits(struct uprobes *uprobes, uint32_t *states)
 {
 	pthread_mutex_lock(&uprobes->lock);
-	for (uint32_t probe = 0; probe < uprobes->probe_count; probe++)
-		if (atomic_exchange(&uprobes->counter.words[probe], 0) &&
-		    !probe_was_hit(states[probe]))
-			states[probe] = PROBE_UNRANKED;
+	for (uint32_t probe = 0; probe < uprobes->probe_count; probe++) {
+		const struct guard *guard = guard_of(uprobes, probe);
+		uint32_t *state = &states[guard ? guard->probe : probe];
+		uint64_t word = atomic_exchange(&uprobes->counter.words[probe], 0);
+		if (shows_hit(uprobes, probe, word) && !probe_was_hit(*state))
+			*state = PROBE_UNRANKED;
+	}
 	for (uint32_t link = 0; link <= uprobes->link_count; link++)
 		uprobes->counter.words[count_word(uprobes, link)] = 0;
 	uprobes->earlier_traps = 0;
@@ -340,16 +377,33 @@ struct timed_hit {
 	uint32_t probe;
 };
 
+// What its guards say of a probe: lost if it has none. Probes come in descending order, and `*end`
+// is where the guards of the last began.
+static uint32_t guarded_state(const struct uprobes *uprobes, uint32_t probe, uint32_t *end)
+{
+	bool any = false, hit = false, placed = true;
+	while (*end > uprobes->first_guard && guard_of(uprobes, *end - 1)->probe == probe) {
+		uint32_t guard = --*end;
+		any = true;
+		hit |= shows_hit(uprobes, guard, uprobes->counter.words[guard]);
+		placed &= uprobes->placings[guard] == PLACING_IN;
+	}
+	return hit ? PROBE_UNRANKED : any && placed ? PROBE_SILENT : PROBE_LOST;
+}
+
 void uprobes_read(struct uprobes *uprobes, uint32_t *states)
 {
 	SCOPED(vec_free) VEC(struct timed_hit) hits = { 0 };
 	pthread_mutex_lock(&uprobes->lock);
-	for (uint32_t probe = uprobes->probe_count; probe--;) {
+	for (uint32_t probe = uprobes->first_guard, guards_end = uprobes->probe_count; probe--;) {
 		uint64_t time = uprobes->counter.words[probe];
 		bool silent = uprobes->sites[probe] == SITE_BEFORE_NEXT
 		                      ? states[probe + 1] == PROBE_SILENT
 		                      : uprobes->placings[probe] == PLACING_IN;
 		states[probe] = time ? PROBE_UNRANKED : silent ? PROBE_SILENT : PROBE_LOST;
+		uint32_t guarded = guarded_state(uprobes, probe, &guards_end);
+		if (guarded != PROBE_LOST)
+			states[probe] = guarded;
 		if (time)
 			VEC_PUSH(&hits, (struct timed_hit){ time, probe });
 	}

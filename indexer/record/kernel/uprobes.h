@@ -10,7 +10,7 @@
 #pragma once
 
 #include "db/base/error.h"
-#include "db/base/vec.h"
+#include "indexer/record/kernel/sites.h"
 
 struct uprobes;
 
@@ -18,8 +18,8 @@ struct uprobes;
 // errno, if it cannot be had: EAGAIN while the file is being written.
 bool lease_take(int file);
 
-// Borrows `file`, and `sites` from sites.h. `start_site` is passed once by each process.
-MUST_USE struct error *uprobes_open(int file, bool leased, const vec_u64 *sites,
+// Borrows `file` and `sites`. `start_site` is passed once by each process.
+MUST_USE struct error *uprobes_open(int file, bool leased, const struct sites *sites,
                                     uint64_t start_site, struct uprobes **opened);
 void uprobes_close(struct uprobes **closed); // NULL is fine
 

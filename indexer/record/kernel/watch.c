@@ -95,7 +95,7 @@ static struct error *announce_file(const struct watcher *watcher, struct watched
 	TRY(watched_file_save(watcher->options, file, false));
 	size_t running = file->window.early_count;
 	remark("watching %s: %zu probes, %zu process%s already running", file->name,
-	       file->sites.count, running, running == 1 ? "" : "es");
+	       file->plan.probes.count, running, running == 1 ? "" : "es");
 	return NULL;
 }
 

@@ -5,7 +5,6 @@
 #include "db/system/clock.h"
 #include "indexer/batch/binary_index.h"
 #include "indexer/binary/elf/layout.h"
-#include "indexer/record/kernel/sites.h"
 #include "indexer/record/kernel/watch_paths.h"
 #include "indexer/record/plan/plan_file.h"
 
@@ -131,7 +130,7 @@ struct error *watched_file_open(const struct watch_options *options, int descrip
 	TRY(check_harmless(options, file->path, &examined));
 	TRY(find_plan(options, file, &examined, obstacle));
 	sites_choose(&file->plan, &examined.elf, &file->sites);
-	file->states = xcalloc(file->sites.count, sizeof *file->states);
+	file->states = xcalloc(file->plan.probes.count, sizeof *file->states);
 	return uprobes_open(descriptor, file->is_leased, &file->sites,
 	                    site_of_start(&examined.elf, start_address(&examined)), &file->uprobes);
 }
@@ -218,7 +217,7 @@ static void report_run(const struct watched_file *file, const struct recording *
 	char id[RUN_ID_HEX_SIZE];
 	hex_encode(recording->id.bytes, RUN_ID_SIZE, id);
 	size_t hits = 0;
-	for (size_t row = 0; row < file->sites.count; row++)
+	for (size_t row = 0; row < file->plan.probes.count; row++)
 		hits += probe_was_hit(file->states[row]);
 	VEC_EACH (caveat, &recording->caveats)
 		note("%s: %s", caveat->code, caveat->text);
@@ -232,7 +231,7 @@ static struct error *save_states(const struct watch_options *options, struct wat
 {
 	doubt_sleds(&file->plan, file->states);
 	// The order of first hits is the program's only if it was watched from its start.
-	for (size_t row = 0; window->early_count && row < file->sites.count; row++)
+	for (size_t row = 0; window->early_count && row < file->plan.probes.count; row++)
 		if (probe_was_hit(file->states[row]))
 			file->states[row] = PROBE_UNRANKED;
 	SCOPED(arena_free) struct arena arena = { 0 };
@@ -271,9 +270,9 @@ struct error *watched_file_renew(const struct watch_options *options, struct wat
 	file->window = (struct window){ 0 };
 	struct error *unplaced = arm_and_begin(file, true);
 
-	SCOPED(free_pointer) uint32_t *since = xcalloc(file->sites.count, sizeof *since);
+	SCOPED(free_pointer) uint32_t *since = xcalloc(file->plan.probes.count, sizeof *since);
 	uprobes_read(file->uprobes, since);
-	for (size_t row = 0; row < file->sites.count; row++)
+	for (size_t row = 0; row < file->plan.probes.count; row++)
 		if (!probe_was_hit(file->states[row]) && since[row] != PROBE_SILENT)
 			file->states[row] = since[row] == PROBE_LOST ? PROBE_LOST : PROBE_UNRANKED;
 	struct error *err =
@@ -290,7 +289,7 @@ void watched_file_close(struct watched_file *file)
 	window_free(&file->window);
 	census_free(&file->users);
 	plan_free(&file->plan);
-	vec_free(&file->sites);
+	sites_free(&file->sites);
 	free(file->states);
 	free(file->name);
 	free(file->path);

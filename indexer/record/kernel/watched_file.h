@@ -13,7 +13,7 @@ struct watched_file {
 	char *name; // as the user knows it
 	char *path; // absolute
 	struct plan plan;
-	vec_u64 sites;
+	struct sites sites;
 	uint32_t *states;
 	struct uprobes *uprobes;
 	struct window window;

@@ -5,6 +5,7 @@
 #include "indexer/binary/decode/decoder.h"
 #include "indexer/binary/elf/unwind_table.h"
 #include "indexer/record/plan/sleds.h"
+#include "indexer/record/plan/ways_in.h"
 
 #include <dwarf.h>
 
@@ -336,8 +337,9 @@ static struct error *open_best_index(struct store *store, const struct binary_en
 	return index_open(store, &binary->sha256, index);
 }
 
-struct error *plan_make(struct store *store, const struct binary_entry *binary,
-                        const struct elf_file *file, enum run_kind kind, struct plan *plan)
+static struct error *make(struct store *store, const struct binary_entry *binary,
+                          const struct elf_file *file, enum run_kind kind, bool for_kernel,
+                          struct plan *plan)
 {
 	*plan = (struct plan){ kind, binary->sha256, binary->build_id, binary->code_digest };
 	SCOPED(index_close) struct index *index = NULL;
@@ -347,7 +349,15 @@ struct error *plan_make(struct store *store, const struct binary_entry *binary,
 		plan_sleds(index, file, plan);
 	else
 		plan_blocks(index, file, plan);
+	if (for_kernel)
+		ways_in_find(index, file, plan);
 	return NULL;
+}
+
+struct error *plan_make(struct store *store, const struct binary_entry *binary,
+                        const struct elf_file *file, enum run_kind kind, struct plan *plan)
+{
+	return make(store, binary, file, kind, false, plan);
 }
 
 struct error *plan_for_kernel(struct store *store, const struct sha256 *sha256,
@@ -358,7 +368,7 @@ struct error *plan_for_kernel(struct store *store, const struct sha256 *sha256,
 	TRY(store_get_binary(store, sha256, &binary, &found));
 	if (!found)
 		return error_new(ERR_INPUT, "it was removed from the store meanwhile");
-	TRY(plan_make(store, &binary, file, RUN_PROBE, plan));
+	TRY(make(store, &binary, file, RUN_PROBE, true, plan));
 	if (!plan->probes.count)
 		return error_hint(error_new(ERR_INPUT, "no function was found in it"),
 		                  "Index it with its symbols or its debug info.");
@@ -369,6 +379,7 @@ void plan_free(struct plan *plan)
 {
 	vec_free(&plan->probes);
 	vec_free(&plan->padding);
+	vec_free(&plan->ways_in);
 }
 
 uint32_t plan_probe_from(const struct plan *plan, uint64_t address)

@@ -20,6 +20,14 @@ enum { JUMP_SIZE = 5 };
 
 typedef VEC(struct probe) probe_list;
 
+// For a stretch in which the kernel can probe nothing, one of the jumps that lead to it. Either all
+// of them are listed or none.
+struct way_in {
+	uint32_t probe;
+	uint32_t branch; // an offset
+	bool is_taken;   // else it leads there by falling through
+};
+
 // A zeroed one is empty.
 struct plan {
 	enum run_kind kind; // RUN_PROBE or RUN_SLEDS
@@ -29,6 +37,7 @@ struct plan {
 	uint64_t code_base;
 	probe_list probes;              // ascending
 	VEC(struct code_range) padding; // ascending: between blocks, and silent without a probe
+	VEC(struct way_in) ways_in;     // by probe; only from plan_for_kernel()
 	bool lacks_sleds;      // some entry sled is not as compilers leave it, and has no probe
 	bool has_blocks;       // debug info gave it more than the entries of functions
 	uint32_t sled_handler; // the probe that patched exit sleds lead to, or NONE

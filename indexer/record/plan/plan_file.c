@@ -38,6 +38,13 @@ static void put_plan(struct text *out, const struct plan *plan)
 		wire_put_uleb(out, padding->size);
 		reached = padding->offset;
 	}
+	wire_put(out, plan->ways_in.count, 4);
+	reached = 0;
+	VEC_EACH (way, &plan->ways_in) {
+		wire_put_uleb(out, (uint64_t)(way->probe - reached) << 1 | way->is_taken);
+		wire_put_uleb(out, (uint32_t)(plan->probes.items[way->probe].start - way->branch));
+		reached = way->probe;
+	}
 }
 
 void plan_file_encode(const plan_list *plans, struct text *out)
@@ -99,6 +106,21 @@ static void take_padding(struct cursor *cursor, struct plan *plan)
 	}
 }
 
+static void take_ways_in(struct cursor *cursor, struct plan *plan)
+{
+	uint64_t probe = 0;
+	for (uint32_t left = cursor_u32(cursor); left && !cursor->overrun; left--) {
+		uint32_t step = take_number(cursor), distance = take_number(cursor);
+		probe += step >> 1;
+		cursor->overrun |= probe >= plan->probes.count;
+		if (!cursor->overrun)
+			VEC_PUSH(&plan->ways_in,
+			         (struct way_in){ (uint32_t)probe,
+			                          plan->probes.items[probe].start - distance,
+			                          step & 1 });
+	}
+}
+
 static struct plan take_plan(struct cursor *cursor)
 {
 	struct plan plan = { RUN_PROBE };
@@ -107,6 +129,7 @@ static struct plan take_plan(struct cursor *cursor)
 	plan.sled_handler = cursor_u32(cursor);
 	take_probes(cursor, &plan);
 	take_padding(cursor, &plan);
+	take_ways_in(cursor, &plan);
 	cursor->overrun |= plan.code_base > INT64_MAX ||
 	                   (plan.sled_handler != NONE && plan.sled_handler >= plan.probes.count);
 	return plan;

@@ -1,0 +1,97 @@
+#include "indexer/record/plan/fitness.h"
+
+enum fitness {
+	FIT,
+	UNFIT,        // but the next instruction is sure to run after it
+	UNFIT_AT_END, // nothing is sure to
+};
+
+struct x86_prefixes {
+	size_t length;
+	bool refused; // by the kernel: lock, or a segment other than fs and gs
+	bool operand_size, repeat, rex;
+};
+
+static bool is_among(uint8_t byte, const char *bytes)
+{
+	return byte && strchr(bytes, byte);
+}
+
+static struct x86_prefixes read_prefixes(const uint8_t *bytes, size_t length)
+{
+	struct x86_prefixes prefixes = { 0 };
+	for (; prefixes.length + 1 < length; prefixes.length++) {
+		uint8_t byte = bytes[prefixes.length];
+		if (is_among(byte, "\x26\x2e\x36\x3e\xf0"))
+			prefixes.refused = true;
+		else if (byte == 0x66)
+			prefixes.operand_size = true;
+		else if (byte == 0xf2 || byte == 0xf3)
+			prefixes.repeat = true;
+		else if ((byte & 0xf0) == 0x40)
+			prefixes.rex = true;
+		else if (!is_among(byte, "\x64\x65\x67"))
+			break;
+	}
+	return prefixes;
+}
+
+// From Linux 6.18, a probed nop of this length becomes a call, which overwrites the red zone.
+enum { REWRITTEN_NOP_SIZE = 5 };
+
+// Alignment often fills a whole stretch, with prefixes that the kernel refuses. They mean nothing
+// to a nop or to a breakpoint, so the probe goes behind them.
+static enum fitness x86_nop_fitness(struct x86_prefixes prefixes, size_t length, size_t *behind)
+{
+	if (prefixes.refused || length - prefixes.length == 1)
+		*behind = prefixes.length;
+	return length - *behind == REWRITTEN_NOP_SIZE ? UNFIT : FIT;
+}
+
+static enum fitness x86_fitness(const uint8_t *bytes, const struct instruction *instruction,
+                                size_t *behind)
+{
+	struct x86_prefixes prefixes = read_prefixes(bytes, instruction->length);
+	uint8_t opcode = bytes[prefixes.length];
+	uint8_t second = prefixes.length + 1 < instruction->length ? bytes[prefixes.length + 1] : 0;
+	if ((opcode == 0x90 && !prefixes.rex && !prefixes.repeat) ||
+	    (opcode == 0x0f && second == 0x1f))
+		return x86_nop_fitness(prefixes, instruction->length, behind);
+
+	bool enters_kernel = is_among(opcode, "\xcc\xcd\xcf\xf1\xf4\xfa\xfb") ||
+	                     (opcode == 0x0f && is_among(second, "\x05\x34"));
+	bool transaction = is_among(opcode, "\xc6\xc7") && second == 0xf8;
+	if (enters_kernel || transaction)
+		return UNFIT_AT_END;
+	if (instruction->operation >= OP_CALL)
+		return prefixes.refused || prefixes.operand_size ? UNFIT_AT_END : FIT;
+
+	// The kernel reads these by their opcode alone, and so takes vpcmpeqb for a branch.
+	bool misread = is_among(opcode, "\xc4\xc5\x62\xd5\x8f\x90");
+	bool shows_stepping = is_among(opcode, "\x9c\x9d\x8e") ||
+	                      (prefixes.repeat && opcode >= 0xa4 && opcode <= 0xaf);
+	return prefixes.refused || misread || shows_stepping ? UNFIT : FIT;
+}
+
+uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
+                   uint64_t end)
+{
+	do {
+		struct cursor code = elf_file_at(file, address);
+		struct instruction instruction;
+		if (!code.size ||
+		    !decoder_read(decoder, code.data, code.size, address, &instruction))
+			return SITE_NOWHERE;
+		size_t behind = 0;
+		// Elsewhere the kernel refuses what it cannot run, and the link is sifted.
+		enum fitness fitness = decoder->machine == EM_X86_64
+		                               ? x86_fitness(code.data, &instruction, &behind)
+		                               : FIT;
+		if (fitness == FIT)
+			return (uint64_t)(code.data - file->bytes) + behind;
+		if (fitness == UNFIT_AT_END)
+			return SITE_NOWHERE;
+		address += instruction.length;
+	} while (address < end);
+	return address == end ? SITE_BEFORE_NEXT : SITE_NOWHERE;
+}

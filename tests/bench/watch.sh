@@ -1,18 +1,23 @@
 #!/usr/bin/env bash
 # What `watch` costs a server under load, and what the watcher itself takes. It needs root.
+# For a quick trial: BENCH_PAIRS=3 BENCH_SPAN=1 BENCH_SNAPSHOTS=5
 # shellcheck source=tests/bench/harness.bash
 source "$(dirname "$0")/harness.bash"
 # shellcheck source=tests/servers.bash
 source "$ROOT/tests/servers.bash"
 
 PYTHON_FILE=/usr/bin/python3.11d
-SPAN=10 # seconds of each load
-ROUNDS=${BENCH_RUNS:-5}
+PAIRS=${BENCH_PAIRS:-40} # of rounds, before the watch and again under it
+ROUND=0.15               # seconds
+ATTACHING=${BENCH_SPAN:-10}
+SNAPSHOTS=${BENCH_SNAPSHOTS:-1000}
+TRAP_US=20 # more than any trap was seen to cost
 
 mkdir empty
 sledmap watch empty 2>refusal || (($? == 3)) || { echo "skipped: $(head -1 refusal)" && exit; }
 WATCHER=
-trap 'stop_server; [[ -z $WATCHER ]] || kill "$WATCHER"; rm -rf "$BENCH_SCRATCH"' EXIT
+trap 'stop_servers; [[ -z $WATCHER ]] || kill "$WATCHER"; rm -rf "$BENCH_SCRATCH"' EXIT
+declare -A PORTS SERVERS
 
 start_watch() {
 	: >watch.log
@@ -33,49 +38,126 @@ stop_watch() {
 	WATCHER=
 }
 
-launch_python() {
-	PYTHONHOME=/usr ./python -B "$FIXTURES/watch/server.py" "$PORT" >server.log 2>&1 &
+traps() {
+	local said
+	said=$(grep -c ^traps watch.log || true)
+	kill -USR1 "$WATCHER"
+	until (($(grep -c ^traps watch.log) > said)); do sleep 0.002; done
+	awk '/^traps/ { count = $NF } END { print count }' watch.log
 }
 
-# Each load prints "REQUESTS_PER_SECOND SLOWEST_MS".
+# start_servers NAME FILE COPY: two of a kind, each from its own copy. Only one will be watched.
+start_servers() {
+	local side pid
+	for side in watched control; do
+		mkdir -p "$side/temp"
+		cp "$2" "$side/$3"
+		cd "$side"
+		start_server "$1"
+		cd ..
+		PORTS[$side]=$PORT SERVERS[$side]=$SERVER
+		for pid in $(processes_of "$side"); do taskset -apc "$SERVER_CPU" "$pid" >/dev/null; done
+	done
+}
+
+stop_servers() {
+	local side
+	for side in "$BENCH_SCRATCH"/{watched,control}; do
+		[[ ! -d $side ]] || (cd "$side" && stop_server)
+	done
+}
+
+processes_of() {
+	echo "${SERVERS[$1]} $(<"/proc/${SERVERS[$1]}/task/${SERVERS[$1]}/children")"
+}
+
+cpu_ns() {
+	local pid file spent total=0
+	for pid in $(processes_of "$1"); do
+		for file in "/proc/$pid/task/"*/schedstat; do
+			read -r spent _ <"$file"
+			total=$((total + spent))
+		done
+	done
+	echo "$total"
+}
+
+# load_NAME PORT SECONDS: prints "REQUESTS REQUESTS_PER_SECOND SLOWEST_MS".
 load_redis() {
-	redis-benchmark -h 127.0.0.1 -p "$PORT" -t get -n "$REQUESTS" --csv |
-		awk -F '"' 'END { print $4, $16 }'
+	local requests
+	requests=$(awk -v rate="$REDIS_RATE" -v span="$2" 'BEGIN { printf "%d", rate * span }')
+	# Its own clock ticks too seldom for a short round.
+	local began=$EPOCHREALTIME
+	taskset -c "$LOAD_CPU" redis-benchmark -h 127.0.0.1 -p "$1" -t get -n "$requests" --csv >load.csv
+	awk -F '"' -v requests="$requests" -v began="$began" -v ended="$EPOCHREALTIME" \
+		'END { print requests, requests / (ended - began), $16 }' load.csv
 }
 
-load_http() {
-	wrk -t 1 -c 16 -d "$SPAN" --timeout 60s "http://127.0.0.1:$PORT/" | awk '
+load_nginx() {
+	timeout --preserve-status -s INT "$2" taskset -c "$LOAD_CPU" \
+		wrk -t 1 -c 16 -d 1h --timeout 60s "http://127.0.0.1:$1/" | awk '
 		$1 == "Latency" { slowest = $4 * ($4 ~ /us/ ? 0.001 : $4 ~ /ms/ ? 1 : 1000) }
-		$1 == "Requests/sec:" { print $2, slowest }
+		$2 == "requests" { requests = $1 }
+		$1 == "Requests/sec:" { print requests, $2, slowest }
 		/Socket errors|Non-2xx/ { print > "/dev/stderr"; exit 1 }'
 }
 
-# under_load FILE LOAD: each round loads the server alone, as a watcher attaches, and then watched.
+# round NAME SIDE SECONDS: prints one line of JSON.
+round() {
+	local before figures
+	before=$(cpu_ns "$2")
+	figures=$("load_$1" "${PORTS[$2]}" "$3")
+	echo "$2 $(($(cpu_ns "$2") - before)) $figures" |
+		awk '{ printf "{\"side\":\"%s\",\"cpu\":%s,\"requests\":%s,\"rate\":%s,\"slowest\":%s}\n", $1, $2, $3, $4, $5 }'
+}
+
+# pairs NAME: the two servers take turns, so that the machine's moods reach both alike.
+pairs() {
+	local pair sides=(watched control watched)
+	for ((pair = 0; pair < PAIRS; pair++)); do
+		round "$1" "${sides[pair % 2]}" $ROUND
+		round "$1" "${sides[pair % 2 + 1]}" $ROUND
+	done
+}
+
+# under_load NAME COPY: two copies of a server differ by more than 1%, so the figure is the change in
+# their ratio from before the watch to under it.
 under_load() {
-	local round alone attaching
-	sledmap index "$1" 2>/dev/null
-	for ((round = 0; round < ROUNDS; round++)); do
-		alone=$("$2")
-		start_watch "$1"
-		attaching=$("$2")
-		await_watch
-		echo "$alone $attaching $("$2")"
-		stop_watch
-	done >rounds
-	echo "$1 under load, $(grep -o '[0-9]* probes' watch.log)"
-	jq -Rrs '
-		def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
-		def percent: . * 1000 | round / 10;
+	local traps_before
+	sledmap index "watched/$2" 2>/dev/null
+	pairs "$1" >before
+	round "$1" watched $((ATTACHING / 3 + 1)) >alone
+	start_watch "watched/$2"
+	round "$1" watched "$ATTACHING" >attaching
+	await_watch
+	round "$1" watched 1 >/dev/null
+	traps_before=$(traps)
+	pairs "$1" >steady
+	echo "$2 under load, $(grep -o '[0-9]* probes' watch.log)"
+	jq -nr --slurpfile before before --slurpfile alone alone --slurpfile attaching attaching \
+		--slurpfile steady steady --argjson traps $(($(traps) - traps_before)) --argjson trap_us $TRAP_US '
+		def percent: . * 10000 | round / 100;
 		def verdict(met): if met then "met" else "MISSED" end;
-		[split("\n")[] | select(. != "") | split(" ") | map(tonumber)] as $rounds
-		| def share(f; aim): ($rounds | map(f / .[0])) as $all | ($all | median) as $share
-			| "\($share | percent)% of that, from \($all | min | percent) to \($all | max | percent)"
-			+ " (aim \(aim * 100)%: \(verdict($share >= aim)))";
-		($rounds | map(.[3]) | max) as $slowest
-		| "  unwatched            \($rounds | map(.[0]) | median | round) requests/s, slowest \($rounds | map(.[1]) | max) ms",
-		  "  first ten seconds    \(share(.[2]; 0.8))",
-		  "  slowest in those     \($slowest) ms (aim 100 ms: \(verdict($slowest <= 100)))",
-		  "  steady               \(share(.[4]; 0.99))"' rounds
+		def side(name): map(select(.side == name));
+		# Of the logarithm of the ratio in each pair: its mean, and the variance of that.
+		def ratio(f): [side("watched"), side("control")] | transpose | map((.[0] | f) / (.[1] | f) | log)
+			| (add / length) as $mean | [$mean, (map((. - $mean) * (. - $mean)) | add) / (length - 1) / length];
+		def change(f): ($before | ratio(f)) as [$old, $old_variance] | ($steady | ratio(f)) as [$new, $variance]
+			| (2 * ($old_variance + $variance | sqrt)) as $margin
+			| [0, -$margin, $margin] | map($new - $old + . | exp) as [$share, $low, $high]
+			| "\($share | percent)%, from \($low | percent) to \($high | percent) at 95% (aim 99%: "
+			+ if $low < 0.99 and $high >= 0.99 then "within the noise)" else verdict($low >= 0.99) + ")" end;
+		($attaching[0].rate / $alone[0].rate) as $first
+		| ($steady | side("watched")) as $watched
+		| ($traps * $trap_us * 1000 / ($watched | map(.cpu) | add)) as $trapped
+		| "  unwatched            \($alone[0].rate | round) requests/s, slowest \($alone[0].slowest) ms",
+		  "  first ten seconds    \($first | percent)% of that (aim 80%: \(verdict($first >= 0.8)))",
+		  "  slowest in those     \($attaching[0].slowest) ms (aim 100 ms: \(verdict($attaching[0].slowest <= 100)))",
+		  "  steady throughput    \(change(.rate))",
+		  "  requests for its CPU \(change(.requests / .cpu))",
+		  "  steady traps         \($traps) in \($watched | map(.requests) | add) requests: at \($trap_us) us each,"
+			+ " \($trapped | percent)% of its CPU (aim 1%: \(verdict($trapped <= 0.01)))"'
+	stop_watch
 }
 
 cpu_ticks() {
@@ -93,66 +175,54 @@ footprint() {
 }
 
 snapshots() {
-	local count before
-	for ((count = 0; count < $1; count++)); do
-		before=$(stat -c '%i %y' kept/*)
-		kill -USR1 "$WATCHER"
-		while [[ $(stat -c '%i %y' kept/*) == "$before" ]]; do sleep 0.001; done
-	done
-	sleep 1
+	local count
+	for ((count = 0; count < $1; count++)); do traps >/dev/null; done
 }
 
-# the_watcher FILE: beside an idle server.
+# the_watcher FILE: beside an idle server. It takes snapshots more often than it does by default.
 the_watcher() {
 	local before
-	rm -rf kept
-	start_watch --keep kept "$1"
+	start_watch --keep kept --every "${ATTACHING}s" "$1"
 	await_watch
-	sleep 2
 	before=$(cpu_ticks)
-	sleep 61 # takes in one snapshot
-	echo "the watcher of $1"
-	awk -v ticks=$(($(cpu_ticks) - before)) -v rate="$(getconf CLK_TCK)" 'BEGIN {
-		share = 100 * ticks / rate / 61
+	sleep "$ATTACHING.5"
+	echo "the watcher of ${1##*/}"
+	awk -v ticks=$(($(cpu_ticks) - before)) -v rate="$(getconf CLK_TCK)" -v span="$ATTACHING.5" 'BEGIN {
+		share = 100 * ticks / rate / span
 		printf "  idle                 %.2f%% of a core (aim 1%%: %s)\n", share, share < 1 ? "met" : "MISSED"
 	}'
 	snapshots 20
 	echo "  after 20 snapshots   $(footprint)"
-	snapshots 1000
-	echo "  after 1,000 more     $(footprint)"
+	snapshots "$SNAPSHOTS"
+	printf '  %-20s %s\n' "after $SNAPSHOTS more" "$(footprint)"
 	stop_watch
 }
 
-cp "$REDIS_FILE" redis-server
-start_server redis
-REQUESTS=100000
-REQUESTS=$(load_redis | awk -v span=$SPAN '{ printf "%d", $1 * span }')
-under_load redis-server load_redis
-[[ -e $PYTHON_FILE ]] || the_watcher redis-server
-stop_server
+read -r SERVER_CPU LOAD_CPU < <(taskset -pc $$ | awk -F '[ ,-]' '{ print $6, $NF }')
+
+start_servers redis "$REDIS_FILE" redis-server
+REDIS_RATE=100000
+REDIS_RATE=$(load_redis "$PORT" 1 | cut -d ' ' -f 2)
+under_load redis redis-server
+the_watcher watched/redis-server
+stop_servers
 
 if [[ -e $NGINX_FILE ]]; then
-	cp "$NGINX_FILE" nginx
-	mkdir temp
-	start_server nginx
-	under_load nginx load_http
-	stop_server
+	start_servers nginx "$NGINX_FILE" nginx
+	under_load nginx nginx
+	stop_servers
 else
 	echo "nginx is left out: it is not installed, and installing it starts a server"
 fi
 
 if [[ -e $PYTHON_FILE ]]; then
 	cp "$PYTHON_FILE" python
-	start_server python
-	under_load python load_http
-	the_watcher python
-	stop_server
-
 	export PYTHONHOME=/usr
 	measure "starting CPython, unwatched" "./python -c pass"
 	start_watch python
 	await_watch
-	command time -f "the first start under watch: %e s" ./python -c pass
+	took=$({ command time -f %e ./python -c pass; } 2>&1)
+	echo "the first start under watch: $took s, $(traps) traps"
 	measure "later starts under watch" "./python -c pass"
 	stop_watch
 fi

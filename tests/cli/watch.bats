@@ -78,6 +78,15 @@ same_as_record() {
 		"ran never-ran unobserved"
 }
 
+@test "a block that crashes half-way ran" {
+	compile instructions gcc -O2 -g -fcf-protection=none watch/instructions.c
+	start_watch instructions
+	ulimit -c 0
+	run -139 ./instructions crash
+	stop_watch
+	equal "$(query '.[].status' functions --name follow)" ran
+}
+
 @test "tables in code, restartable sequences and XRay's own patching are left alone" {
 	compile own_code gcc -O2 -g -w -fcf-protection=none harm/own_code.c harm/tables.S
 	compile self_tracing "$CLANGXX" "${XRAY[@]}" record/self_tracing.cc -pthread
@@ -162,6 +171,8 @@ same_as_record() {
 	start_service ./service
 	equal "$(ask ping)" "1 probed"
 	equal "$(ask busy)" "1 bare"
+	kill -USR1 "$WATCHER"
+	eventually has_said 1 '^traps in this run of service: [1-9][0-9][0-9]'
 	ask put
 	stop_service
 	stop_watch

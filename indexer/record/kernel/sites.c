@@ -96,8 +96,11 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, struct s
 		uint64_t end = (uint64_t)probe->start + probe->value;
 		// Of a function without debug info, the plan has only the first byte.
 		bool is_entry = probe->value == 1 && probe != last;
-		uint64_t site = first_fit(&decoder, file, plan->code_base + probe->offset,
-		                          plan->code_base + (is_entry ? probe[1].start : end));
+		uint64_t base = plan->code_base, address = base + probe->offset;
+		uint64_t site = cheap_fit(&decoder, file, address, base + end);
+		if (!site_is_placed(site) || address_range_find(&forbidden, site))
+			site = first_fit(&decoder, file, address,
+			                 base + (is_entry ? probe[1].start : end));
 		if (site == SITE_BEFORE_NEXT && (probe == last || probe[1].start != end))
 			site = SITE_NOWHERE;
 		VEC_PUSH(&sites->offsets,

@@ -292,8 +292,7 @@ static void link_start(struct uprobes *uprobes)
 	pthread_mutex_unlock(&uprobes->lock);
 }
 
-// Since the hits were last forgotten.
-static uint64_t count_traps(struct uprobes *uprobes)
+uint64_t uprobes_traps(struct uprobes *uprobes)
 {
 	pthread_mutex_lock(&uprobes->lock);
 	uint64_t traps = uprobes->earlier_traps;
@@ -312,7 +311,7 @@ static void rest(struct uprobes *uprobes, int64_t placing_ns, uint64_t *traps)
 		usleep((useconds_t)owed_us);
 		left_us -= owed_us;
 		uint64_t before = *traps;
-		*traps = count_traps(uprobes);
+		*traps = uprobes_traps(uprobes);
 		owed_us = (*traps - before) * REST_PER_TRAP_US;
 	} while (left_us && owed_us >= TRAPS_PER_ALARM * REST_PER_TRAP_US);
 }
@@ -344,7 +343,7 @@ struct error *uprobes_arm(struct uprobes *uprobes, bool in_use)
 		pthread_mutex_lock(&uprobes->lock);
 		cause = uprobes->withdrawn_at ? 0 : replace_link(uprobes, link, true);
 		pthread_mutex_unlock(&uprobes->lock);
-		if (in_use || count_traps(uprobes))
+		if (in_use || uprobes_traps(uprobes))
 			rest(uprobes, clock_read(CLOCK_PROCESS_CPUTIME_ID) - began, &traps);
 	}
 	munmap(mapping, (size_t)status.st_size);
@@ -415,7 +414,7 @@ void uprobes_read(struct uprobes *uprobes, uint32_t *states)
 
 struct activity uprobes_activity(struct uprobes *uprobes)
 {
-	bool has_hit = count_traps(uprobes) != 0;
+	bool has_hit = uprobes_traps(uprobes) != 0;
 	uint64_t starts = uprobes->counter.words[count_word(uprobes, uprobes->link_count)];
 	return (struct activity){ uprobes->counts_starts ? starts : has_hit, has_hit };
 }

@@ -43,5 +43,8 @@ struct activity {
 
 struct activity uprobes_activity(struct uprobes *uprobes);
 
+// How often a probe was passed, since the hits were last forgotten.
+uint64_t uprobes_traps(struct uprobes *uprobes);
+
 // When the probes were taken out for a writer, in nanoseconds since 1970; or 0.
 int64_t uprobes_withdrawn_at(const struct uprobes *uprobes);

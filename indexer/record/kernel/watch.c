@@ -9,6 +9,7 @@
 #include "indexer/record/session/session.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -183,6 +184,14 @@ static void tend_files(struct watcher *watcher, bool saving)
 	}
 }
 
+// They are all that a watched program pays for.
+static void report_traps(const struct watcher *watcher)
+{
+	VEC_EACH (file, &watcher->files)
+		remark("traps in this run of %s: %" PRIu64, (*file)->name,
+		       uprobes_traps((*file)->uprobes));
+}
+
 // Returns the signal that came first, or 0.
 static int sleep_until(const struct watcher *watcher, int64_t deadline)
 {
@@ -209,6 +218,8 @@ static void keep_watch(struct watcher *watcher)
 			next_save = now + options->every;
 		follow_names(watcher, searching);
 		tend_files(watcher, saving);
+		if (signal)
+			report_traps(watcher);
 	}
 }
 

@@ -73,6 +73,65 @@ static enum fitness x86_fitness(const uint8_t *bytes, const struct instruction *
 	return prefixes.refused || misread || shows_stepping ? UNFIT : FIT;
 }
 
+// The kernel does these itself. Any other it steps through, which takes a second trap, and in a
+// virtual machine several times as long.
+static bool x86_is_emulated(const uint8_t *bytes, const struct instruction *instruction)
+{
+	uint8_t opcode = bytes[*bytes == 0x41];
+	bool pushes = opcode >= 0x50 && opcode <= 0x57;
+	bool branches = (*bytes & 0xf0) == 0x70 || is_among(*bytes, "\xe8\xe9\xeb") ||
+	                (*bytes == 0x0f && instruction->operation == OP_BRANCH);
+	return pushes || branches;
+}
+
+// True for the common instructions that work on registers, or only read the stack or the program's
+// own data.
+static bool x86_cannot_fault(const uint8_t *bytes, const struct instruction *instruction)
+{
+	struct x86_prefixes prefixes = read_prefixes(bytes, instruction->length);
+	const uint8_t *code = bytes + prefixes.length;
+	uint8_t opcode = *code++;
+	if (instruction->flags & (INSN_LEA | INSN_MARKER) || instruction->operation == OP_PADDING ||
+	    (opcode & 0xf0) == 0xb0 || (opcode & 0xf8) == 0x58 ||
+	    (opcode < 0x40 && (opcode & 6) == 4) || is_among(opcode, "\x98\x99\xa8\xa9"))
+		return true; // no operand in memory; or pop
+	bool reads = (opcode < 0x40 && (opcode & 6) == 2) ||
+	             is_among(opcode, "\x38\x39\x63\x84\x85\x8a\x8b");
+	bool writes = (opcode < 0x40 && (opcode & 6) == 0) ||
+	              is_among(opcode, "\x88\x89\xc0\xc1\xd1\xd3");
+	if (is_among(opcode, "\x80\x81\x83")) {
+		reads = (*code & 0x38) == 0x38; // cmp
+		writes = !reads;
+	}
+	if (opcode == 0x0f) {
+		opcode = *code++;
+		reads = (opcode & 0xf0) == 0x40 || is_among(opcode, "\xb6\xb7\xbe\xbf");
+		writes = (opcode & 0xf0) == 0x90;
+	}
+	if (!reads && !writes)
+		return false;
+	bool in_register = *code >= 0xc0, in_program = (*code & 0xc7) == 0x05;
+	bool plain_base = prefixes.length == prefixes.rex && !(prefixes.rex && *bytes & 3);
+	bool on_stack = !in_register && (*code & 7) == 4 && code[1] == 0x24 && plain_base;
+	return in_register || (reads && (in_program || on_stack));
+}
+
+uint64_t cheap_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
+                   uint64_t end)
+{
+	struct instruction next;
+	for (uint64_t at = address; decoder->machine == EM_X86_64 && at < end; at += next.length) {
+		struct cursor code = elf_file_at(file, at);
+		if (!code.size || !decoder_read(decoder, code.data, code.size, at, &next))
+			break;
+		if (x86_is_emulated(code.data, &next))
+			return (uint64_t)(code.data - file->bytes);
+		if (next.operation > OP_PADDING || !x86_cannot_fault(code.data, &next))
+			break;
+	}
+	return SITE_NOWHERE;
+}
+
 uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
                    uint64_t end)
 {

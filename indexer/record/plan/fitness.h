@@ -19,3 +19,8 @@ static inline bool site_is_placed(uint64_t site)
 // very first.
 uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
                    uint64_t end);
+
+// That of an instruction in the stretch which traps for less, and which nothing can keep the thread
+// from reaching; or SITE_NOWHERE.
+uint64_t cheap_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
+                   uint64_t end);

@@ -2,7 +2,7 @@
 """Compares `sledmap lookup` with llvm-symbolizer on the instruction addresses of an indexed binary.
 
 An address agrees when both give the same number of frames, and each frame the same function, file,
-line and column. Each difference is put down to a kind; docs/reference/debug-info.md explains them. The exit
+line and column. Each difference is put down to a kind; docs/accuracy.md explains them. The exit
 status is 1 if fewer than 99.9% agree, or if --explained is given and any difference has no kind.
 """
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: chains.sh [PROGRAM...]
-# Holds `why --between` to the call edges of an unoptimised build's trace. docs/reference/frames.md
+# Holds `why --between` to the call edges of an unoptimised build's trace. docs/accuracy.md
 # explains the figures; the misses are listed in build/chains/PROGRAM.tsv.
 set -euo pipefail
 

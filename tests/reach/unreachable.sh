@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: unreachable.sh [PROGRAM...]
 # Holds `reach`, found before any run, to what then runs and to what --gc-sections drops from the
-# same objects. docs/reference/reach.md explains the figures.
+# same objects. docs/accuracy.md explains the figures.
 set -euo pipefail
 
 # shellcheck source=tests/reach/harness.bash

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Traces stb's image code built at -O0, which gives the true call edges, and compares those with the
 # edges of optimised builds before and after --restore. Fails if restoring invents an edge.
-# docs/reference/frames.md explains the figures.
+# docs/accuracy.md explains the figures.
 set -euo pipefail
 export LC_ALL=C
 

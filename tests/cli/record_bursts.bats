@@ -50,6 +50,22 @@ in_burst() {
 	unchanged ./bursts move-text shared
 }
 
+@test "a function that is copied in a burst runs elsewhere" {
+	unchanged ./bursts copy-function
+	contains "$(<said)" "few stops"
+}
+
+@test "the program may limit its memory or seal its text in a burst" {
+	in_burst limit-memory
+	RUNNER='timeout 60' in_burst seal-text
+}
+
+@test "a seccomp filter around the recorder leaves bursts out only if it would kill for them" {
+	local memfd_create=319 reboot=169
+	RUNNER="./bursts forbid $reboot" in_burst plain
+	RUNNER="./bursts forbid $memfd_create" watched ./bursts plain
+}
+
 @test "a static program has bursts too, and one with a limit on its memory has none" {
 	compile bursts gcc -O2 -g -w -static-pie harm/bursts.c -pthread
 	in_burst threads

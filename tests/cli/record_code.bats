@@ -76,6 +76,13 @@ own_code() {
 	lacks "$(statuses answer unreached)" never-ran
 }
 
+@test "a mock may put back the code that it read before" {
+	own_code gcc
+	unchanged ./own_code restore-text
+	unchanged ./own_code restore-text with-handler
+	equal "$(statuses answer)" ran
+}
+
 @test "a copy of the program's code runs, and a breakpoint that it generates is its own" {
 	own_code gcc
 	unchanged ./own_code copy-text

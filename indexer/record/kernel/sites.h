@@ -8,8 +8,8 @@
 // A probe on a branch, which notes the processor's flags.
 struct guard {
 	uint32_t probe; // the one that it stands in for
-	uint32_t
-	        conditions; // bit N: the branch leads there when the flags are N, as bpf.h has them
+	// Bit N: the branch leads there when the flags are N, as bpf.h has them.
+	uint32_t conditions;
 };
 
 // A zeroed one is empty.

@@ -23,9 +23,11 @@ enum {
 	REST_PER_PLACING = 3, // times as long as that took
 	REST_PER_TRAP_US = 40,
 	MOST_REST_US = 1000000, // after one link
-	                        // A guard traps for as long as its branch goes the other way. Those
-	                        // that are busy are given up when together they exceed this rate,
-	                        // which is some thousandths of a core, by this much.
+};
+
+// A guard traps for as long as its branch goes the other way. Those that are busy are given up when
+// together they exceed this rate, which is some thousandths of a core, by this much.
+enum {
 	GUARD_TRAPS_A_SECOND = 1000,
 	GUARD_TRAPS_IN_HAND = 200000,
 };

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-enum { CLONE3 = 435, EPOLL_PWAIT2 = 441 }; // on every processor; older headers lack them
+// On every processor. Older headers lack them.
+enum { CLONE3 = 435, OPENAT2 = 437, EPOLL_PWAIT2 = 441, MSEAL = 462 };
 
 const struct syscall_timeout *syscall_timeout_of(uint64_t number)
 {
@@ -80,6 +81,16 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 #endif
 	case SYS_openat:
 		return SYSCALL_OPEN_AT;
+#ifdef __x86_64__
+	case SYS_arch_prctl: // it can turn on a shadow stack
+	case SYS_mlockall:
+	case SYS_prlimit64:
+	case SYS_setrlimit:
+	case SYS_vfork:
+	case MSEAL:
+	case OPENAT2:
+		return SYSCALL_ENDS_BURST;
+#endif
 	default:
 		return syscall_timeout_of(number) ? SYSCALL_WAIT : SYSCALL_HARMLESS;
 	}

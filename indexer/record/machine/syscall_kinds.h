@@ -25,7 +25,8 @@ enum syscall_kind {
 	SYSCALL_CHANGE_USER,
 	SYSCALL_OPEN,
 	SYSCALL_OPEN_AT,
-	SYSCALL_WAIT, // may have a timeout, and is not restarted by the kernel
+	SYSCALL_WAIT,       // may have a timeout, and is not restarted by the kernel
+	SYSCALL_ENDS_BURST, // harmless, but for a process whose text is a copy
 };
 
 enum syscall_kind syscall_kind_of(uint64_t number);

@@ -180,14 +180,17 @@ static void judge_bytes(struct finder *finder, uint64_t address)
 		return;
 	}
 	bool only_waits = syscall_timeout_of((uint64_t)number);
+	bool only_ends_burst = syscall_kind_of((uint64_t)number) == SYSCALL_ENDS_BURST;
 	follow_flow(finder);
 	if (bitmap_has(&region->reached, address - region->start)) {
 		VEC_PUSH(&finder->sites->hooks, address);
 		if (only_waits)
 			VEC_PUSH(&finder->sites->waits, address);
+		if (only_ends_burst)
+			VEC_PUSH(&finder->sites->burst_ends, address);
 		return;
 	}
-	if (only_waits)
+	if (only_waits || only_ends_burst)
 		return;
 	bool may_be_code =
 	        decoded ? starts : address < region->function_end || !finder->functions.count;
@@ -271,5 +274,6 @@ void syscall_sites_free(struct syscall_sites *sites)
 {
 	vec_free(&sites->hooks);
 	vec_free(&sites->waits);
+	vec_free(&sites->burst_ends);
 	vec_free(&sites->spares);
 }

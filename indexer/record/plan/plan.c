@@ -219,17 +219,18 @@ static bool is_entered_inside(struct planner *planner, const struct body_code *c
 
 // A breakpoint that is copied elsewhere can be mended there, and a jump cannot. So jumps stay out
 // of all that a program could copy and run: assembly, sections of its own, a function that it can
-// name and that calls nothing, and the start of any that it can name, which hooks move.
+// name and that calls nothing directly, and the start of any that it can name, which hooks move.
 static void allow_jumps(struct planner *planner, uint32_t body_row, size_t first_probe,
                         size_t first_padding)
 {
-	enum { MOVED_BY_HOOKS = 8 };
+	enum { MOVED_BY_HOOKS = 16 }; // a jump to any address takes up to 14 bytes
 	struct plan *plan = planner->plan;
 	const struct body *body = index_body(planner->index, body_row);
 	const struct body_code *code = index_body_code(planner->index, body_row);
 	bool named = can_be_named(body, code);
 	if (!is_compiled(planner->index, body) || body->address < planner->jumps.start ||
-	    body->address >= planner->jumps.end || (named && !code->calls.count))
+	    body->address >= planner->jumps.end ||
+	    (named && !calls_a_function(planner->index, code)))
 		return;
 	uint64_t from = body->address - plan->code_base + (named ? MOVED_BY_HOOKS : 0);
 	size_t padding = first_padding;

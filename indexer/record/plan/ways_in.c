@@ -54,12 +54,12 @@ static bool add_all_ways(const struct search *search, uint32_t body, uint32_t to
 	const struct index *index = search->index;
 	const struct body_code *code = index_body_code(index, body);
 	const struct block *target = index_block(index, to);
-	if (target->dominator == NONE || target->flags & BLOCK_CASE)
+	if (target->dominator == NONE || target->flags & BLOCK_CASE ||
+	    is_entered_from_elsewhere(index, code))
 		return false;
 	if (!(target->flags & BLOCK_JOINS))
 		return add_ways(search, target->dominator, to, probe);
-	if (index_body(index, body)->flags & BODY_COLD || code->flags & CODE_HAS_COLD_PARTS ||
-	    is_entered_from_elsewhere(index, code))
+	if (index_body(index, body)->flags & BODY_COLD || code->flags & CODE_HAS_COLD_PARTS)
 		return false;
 	for (uint32_t i = 0; i < code->blocks.count; i++)
 		if (!add_ways(search, code->blocks.first + i, to, probe))

@@ -2,12 +2,11 @@
 
 #include "db/base/hash.h"
 #include "indexer/record/session/proc.h"
+#include "indexer/record/session/stub_hazards.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,35 +21,6 @@ enum {
 
 #define INJECT(task, number, ...) task_inject(task, 0, &(struct syscall){ number, { __VA_ARGS__ } })
 
-static bool holds_file_of_proc(pid_t process)
-{
-	DIR *all = opendir(proc_path(process, "fd").text);
-	if (!all)
-		return true;
-	bool found = false;
-	for (const struct dirent *entry; !found && (entry = readdir(all));) {
-		SCOPED(free_string)
-		char *path = proc_link(proc_path(process, "fd/%.16s", entry->d_name).text);
-		found = starts_with(path, "/proc");
-	}
-	closedir(all);
-	return found;
-}
-
-// `iretq` would not find its frame on a shadow stack.
-static bool has_shadow_stack(pid_t process)
-{
-	SCOPED(text_free) struct text status = { 0 };
-	proc_read(process, "status", &status);
-	return strstr(text_string(&status), "x86_Thread_features:\tshstk") != NULL;
-}
-
-static bool has_memory_limit(pid_t process)
-{
-	struct rlimit limit;
-	return prlimit(process, RLIMIT_AS, NULL, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
-}
-
 // A long run, as with --every, has little to gain, and a profiler may come to look at it.
 static bool may_begin(const struct task *task, const struct mapping *mapping)
 {
@@ -59,8 +29,7 @@ static bool may_begin(const struct task *task, const struct mapping *mapping)
 	       task->fate == FATE_WATCHED && !space->session->options->every_ns &&
 	       !mapping->rewritten && !mapping->replaced && !mapping->stubs &&
 	       mapping->watch->binary->segment_hashes.count &&
-	       mapping->end - mapping->start <= MOST_TEXT_BYTES && !has_memory_limit(task->id) &&
-	       !holds_file_of_proc(task->id) && !has_shadow_stack(task->id);
+	       mapping->end - mapping->start <= MOST_TEXT_BYTES && !stubs_would_disturb(task->id);
 }
 
 static int64_t make_memory_file(struct task *task)
@@ -187,13 +156,26 @@ static bool pages_can_move(const struct task *task, const struct stubs *stubs)
 	return false;
 }
 
+static bool hook_burst_ends(const struct space *space)
+{
+	VEC_EACH (mapping, &space->mappings)
+		VEC_EACH (hook, &mapping->sites->burst_ends) {
+			uint64_t address = mapping->bias + *hook;
+			if (space_mapping_at(space, address) == mapping &&
+			    !space_write(space, address, &(uint8_t){ BREAKPOINT }, 1))
+				return false;
+		}
+	return true;
+}
+
 static void begin(struct task *task, struct mapping *mapping)
 {
 	uint64_t text = mapping->start & ~(uint64_t)(PAGE - 1);
 	uint64_t end = (mapping->end + PAGE - 1) & ~(uint64_t)(PAGE - 1);
 	struct stubs stubs;
 	if (!stubs_lay_out(&stubs, text, end - text, mapping_probes(mapping, text, end).count) ||
-	    !may_begin(task, mapping) || !pages_can_move(task, &stubs))
+	    !may_begin(task, mapping) || !pages_can_move(task, &stubs) ||
+	    !hook_burst_ends(task->space))
 		return;
 	int64_t file = make_memory_file(task);
 	if (file < 0)
@@ -242,6 +224,14 @@ static bool may_show_memory(const struct space *space, uint64_t path_address)
 	space_read_string(space, path_address, path, sizeof path);
 	return strstr(path, "proc/") || ends_with(path, "/proc") || ends_with(path, "maps") ||
 	       ends_with(path, "mem");
+}
+
+bool burst_unhook(const struct space *space, const struct mapping *mapping, uint64_t address)
+{
+	VEC_EACH (hook, &mapping->sites->burst_ends)
+		if (mapping->bias + *hook == address)
+			return !is_on(space) && space_write(space, address, SYSCALL_INSTRUCTION, 1);
+	return false;
 }
 
 bool burst_must_end(const struct task *task)

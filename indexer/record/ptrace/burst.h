@@ -11,6 +11,9 @@ void burst_count_trap(struct task *task, struct mapping *mapping);
 // Whether a burst is on, and must end before the call of the hook that the thread has reached.
 bool burst_must_end(const struct task *task);
 
+// Some hooks serve only to end a burst. If that is one and none is on, takes it out and gives true.
+bool burst_unhook(const struct space *space, const struct mapping *mapping, uint64_t address);
+
 // Gives the process its own pages back. `signal` is as for task_inject().
 void burst_end(struct task *task, int signal);
 

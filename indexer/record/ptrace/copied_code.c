@@ -71,3 +71,49 @@ bool copied_code_mend(struct space *space, uint64_t address, bool may_be_own)
 	// Another thread may have been here first.
 	return *copy == best.original || space_write(space, address, &best.original, 1);
 }
+
+static bool probe_is_as_compiled(const struct space *space, const struct mapping *mapping,
+                                 uint32_t row)
+{
+	struct probe_code present = mapping->watch->binary->originals.items[row];
+	const struct probe_code original = present;
+	space_read(space, mapping_probe_address(mapping, row), &present, sizeof present);
+	for (size_t i = 0; i < sizeof present.bytes; i++)
+		if (present.bytes[i] != original.bytes[i] && present.bytes[i] != BREAKPOINT)
+			return false;
+	return true;
+}
+
+static bool hook_is_as_compiled(const struct space *space, uint64_t address)
+{
+	char last;
+	return space_read(space, address + SYSCALL_SIZE - 1, &last, 1) &&
+	       last == SYSCALL_INSTRUCTION[SYSCALL_SIZE - 1];
+}
+
+// A debugger in the process has a handler, and writes nothing but breakpoints.
+bool copied_code_is_back(const struct space *space, const struct mapping *mapping, uint64_t address,
+                         bool may_be_own)
+{
+	if (may_be_own && !mapping->overwritten)
+		return false;
+	struct span probe = mapping_probes(mapping, address, address + 1);
+	if (probe.count)
+		return probe_is_as_compiled(space, mapping, probe.first);
+	return mapping_has_hook(mapping, address) && hook_is_as_compiled(space, address);
+}
+
+void copied_code_note_patches(const struct space *space, struct mapping *mapping, uint64_t start,
+                              uint64_t end)
+{
+	start = GREATER(start, mapping->yielded.start);
+	end = LESSER(end, mapping->yielded.end);
+	struct span rows = mapping_probes(mapping, start, end);
+	for (uint32_t i = 0; i < rows.count && !mapping->overwritten; i++)
+		mapping->overwritten = !probe_is_as_compiled(space, mapping, rows.first + i);
+	VEC_EACH (hook, &mapping->sites->hooks) {
+		uint64_t address = mapping->bias + *hook;
+		if (address >= start && address < end && !hook_is_as_compiled(space, address))
+			mapping->overwritten = true;
+	}
+}

@@ -1,5 +1,6 @@
 #include "indexer/record/ptrace/loading.h"
 
+#include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/ptrace/sled_stores.h"
 #include "indexer/record/session/code_files.h"
 #include "indexer/record/session/proc.h"
@@ -324,6 +325,7 @@ bool loading_protect_starts(struct task *task)
 		if (!mapping_meets(mapping, start, arguments[1]))
 			continue;
 		meets_sleds |= has_sleds(mapping);
+		copied_code_note_patches(task->space, mapping, start, end);
 		if (!(arguments[2] & PROT_WRITE))
 			continue;
 		mapping->rewritten = true;

@@ -101,15 +101,16 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 {
 	struct space *space = task->space;
 	struct mapping *mapping = space_mapping_at(space, address);
+	bool may_be_own = task->action->asked.handler > HANDLER_IGNORE;
 	if (!mapping) {
-		bool mended = copied_code_mend(space, address,
-		                               task->action->asked.handler > HANDLER_IGNORE);
+		bool mended = copied_code_mend(space, address, may_be_own);
 		if (mended)
 			cpu_jump(task->id, address);
 		return mended;
 	}
 	if (address >= mapping->yielded.start && address < mapping->yielded.end &&
-	    holds_breakpoint(space, address))
+	    holds_breakpoint(space, address) &&
+	    !copied_code_is_back(space, mapping, address, may_be_own))
 		return false;
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
@@ -126,7 +127,8 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 	if (!probe.count && !is_hook)
 		return false;
 	// A hook stays for the other threads, so its call is made from another instruction.
-	if (is_hook && !space->released && !waits_unhook(space, mapping, address))
+	if (is_hook && !space->released && !waits_unhook(space, mapping, address) &&
+	    !burst_unhook(space, mapping, address))
 		task->hook = address;
 	cpu_jump(task->id, task->hook ? space->spare_syscall : address);
 	return true;

@@ -16,7 +16,8 @@ struct mapping {
 	bool hooked;                  // its system calls have breakpoints
 	bool replaced;                // some of its pages are new, and yet to be armed
 	bool rewritten;               // the program may have written to it
-	struct address_range yielded; // where it has, so that any breakpoint there is its own
+	struct address_range yielded; // where it has, so that a breakpoint there may be its own
+	bool overwritten;             // it was seen to put other code in place of a probe's
 	uint32_t traps;               // hits that stopped a thread, since a burst was last tried
 	struct stubs *stubs;          // during a burst
 	bool had_jumps;               // so a copy of it may have some

@@ -154,6 +154,7 @@ static bool call_starts(struct task *task)
 	case SYSCALL_ATTACH:
 	case SYSCALL_FORK:
 	case SYSCALL_ADVISE:
+	case SYSCALL_ENDS_BURST:
 		return false;
 	case SYSCALL_SET_ACTION:
 		return signals_action_starts(task);

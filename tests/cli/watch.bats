@@ -37,6 +37,7 @@ same_as_record() {
 	same_as_record ./instructions
 	equal "$(tail -1 plain)" "3 ffff 42 0 3"
 	equal "$(query '[.[].status] | join(" ")' functions --name 'locked*')" "ran never-ran"
+	equal "$(query '.[].status' functions --name filler)" ran
 
 	rm -r .sledmap
 	strip --strip-debug instructions

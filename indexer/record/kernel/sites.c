@@ -101,6 +101,10 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, struct s
 		if (!site_is_placed(site) || address_range_find(&forbidden, site))
 			site = first_fit(&decoder, file, address,
 			                 base + (is_entry ? probe[1].start : end));
+		if (site == SITE_BEFORE_NEXT && probe != plan->probes.items &&
+		    probe[-1].start + probe[-1].value == probe->offset)
+			site = fit_after_call(&decoder, file, base + probe[-1].offset, address)
+			               ?: site;
 		if (site == SITE_BEFORE_NEXT && (probe == last || probe[1].start != end))
 			site = SITE_NOWHERE;
 		VEC_PUSH(&sites->offsets,

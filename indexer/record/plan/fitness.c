@@ -154,3 +154,20 @@ uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_
 	} while (address < end);
 	return address == end ? SITE_BEFORE_NEXT : SITE_NOWHERE;
 }
+
+// A call has just overwritten the red zone, so the kernel may too.
+uint64_t fit_after_call(struct decoder *decoder, const struct elf_file *file, uint64_t earlier,
+                        uint64_t address)
+{
+	struct instruction last = { 0 };
+	for (; earlier < address; earlier += last.length) {
+		struct cursor code = elf_file_at(file, earlier);
+		if (!decoder_read(decoder, code.data, code.size, earlier, &last))
+			return SITE_NOWHERE;
+	}
+	struct cursor code = elf_file_at(file, address);
+	bool fits = earlier == address && last.operation == OP_CALL &&
+	            code.size >= REWRITTEN_NOP_SIZE &&
+	            !memcmp(code.data, "\x0f\x1f\x44\0\0", REWRITTEN_NOP_SIZE);
+	return fits ? (uint64_t)(code.data - file->bytes) : SITE_NOWHERE;
+}

@@ -24,3 +24,8 @@ uint64_t first_fit(struct decoder *decoder, const struct elf_file *file, uint64_
 // from reaching; or SITE_NOWHERE.
 uint64_t cheap_fit(struct decoder *decoder, const struct elf_file *file, uint64_t address,
                    uint64_t end);
+
+// That of a nop at `address` which first_fit() passes over, if the code from `earlier` up to there
+// ends in a call; or SITE_NOWHERE.
+uint64_t fit_after_call(struct decoder *decoder, const struct elf_file *file, uint64_t earlier,
+                        uint64_t address);

@@ -40,22 +40,12 @@ static bool add_ways(const struct search *search, uint32_t from, uint32_t to, ui
 	return true;
 }
 
-static bool is_entered_from_elsewhere(const struct index *index, const struct body_code *code)
-{
-	for (uint32_t i = 0; i < code->callers.count; i++)
-		if (index_call(index, *index_caller(index, code->callers.first + i))->flags &
-		    CALL_INTERIOR)
-			return true;
-	return false;
-}
-
 static bool add_all_ways(const struct search *search, uint32_t body, uint32_t to, uint32_t probe)
 {
 	const struct index *index = search->index;
 	const struct body_code *code = index_body_code(index, body);
 	const struct block *target = index_block(index, to);
-	if (target->dominator == NONE || target->flags & BLOCK_CASE ||
-	    is_entered_from_elsewhere(index, code))
+	if (target->dominator == NONE || target->flags & BLOCK_CASE)
 		return false;
 	if (!(target->flags & BLOCK_JOINS))
 		return add_ways(search, target->dominator, to, probe);
@@ -67,7 +57,8 @@ static bool add_all_ways(const struct search *search, uint32_t body, uint32_t to
 	return true;
 }
 
-// `*probe` is the first that has not been looked at.
+// `*probe` is the first that has not been looked at. The flow is not known in a function that
+// another jumps into.
 static void search_body(const struct search *search, uint32_t body, uint32_t *probe)
 {
 	struct plan *plan = search->plan;

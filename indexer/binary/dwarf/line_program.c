@@ -76,6 +76,18 @@ static void read_list(struct cursor *header, const struct dwarf_file *file, bool
 	}
 }
 
+// Distributions build with -ffile-prefix-map=TOP=., which makes TOP/src/a.c read as if it were
+// below the compiler's directory. A build that gives the compiler absolute paths, as CMake does,
+// shows in the name of the unit. "./a.c" is also how makefiles spell a file beside them, so it
+// counts only from a directory that is named as builds are.
+static bool takes_dot_for_top(const char *compiled_in, const char *unit_name)
+{
+	if (!unit_name || !starts_with(unit_name, "./") || !starts_with(compiled_in, "./"))
+		return false;
+	return strchr(unit_name + 2, '/') || starts_with(compiled_in, "./obj-") ||
+	       starts_with(compiled_in, "./build") || starts_with(compiled_in, "./debian/");
+}
+
 bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct source_paths *paths,
                        struct line_program *program)
 {
@@ -84,6 +96,8 @@ bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct so
 	const char *compiled_in = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 	*program = (struct line_program){ .paths = paths,
 		                          .compiled_in = compiled_in ? compiled_in : "" };
+	program->dot_is_top = takes_dot_for_top(
+	        program->compiled_in, dwarf_formstring(dwarf_attr(unit, DW_AT_name, &attribute)));
 	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
 		return true;
 	struct encoding *encoding = &program->encoding;
@@ -126,6 +140,13 @@ void line_program_free(struct line_program *program)
 	vec_free(&program->files);
 }
 
+void line_program_join(const struct line_program *program, const char *directory, const char *name,
+                       struct text *out)
+{
+	bool from_top = program->dot_is_top && (starts_with(name, "./") || !strcmp(name, "."));
+	path_add_normalised(out, from_top ? NULL : directory, name);
+}
+
 uint32_t line_program_add_path(struct line_program *program, struct line_file *file)
 {
 	const vec_string *directories = &program->directories;
@@ -136,8 +157,8 @@ uint32_t line_program_add_path(struct line_program *program, struct line_file *f
 	SCOPED(text_free) struct text directory = { 0 };
 	SCOPED(text_free) struct text path = { 0 };
 	// Directory 0 is the compiler's own, even when a prefix map has made it relative.
-	path_add_normalised(&directory, file->directory || !*named ? base : NULL, named);
-	path_add_normalised(&path, text_string(&directory), file->name);
+	line_program_join(program, file->directory || !*named ? base : NULL, named, &directory);
+	line_program_join(program, text_string(&directory), file->name, &path);
 	bool relative = file->name[0] != '/' && (!file->directory || named[0] != '/');
 	file->path = source_paths_add(program->paths, text_string(&path), relative);
 	source_paths_set_origin(program->paths, file->path, file->origin);

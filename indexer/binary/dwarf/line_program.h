@@ -3,6 +3,7 @@
 // the rows of real code.
 #pragma once
 
+#include "db/base/text.h"
 #include "db/records/binary.h"
 #include "indexer/binary/dwarf/dwarf_file.h"
 #include "indexer/binary/dwarf/form.h"
@@ -13,6 +14,7 @@
 struct line_program {
 	struct source_paths *paths;
 	const char *compiled_in;
+	bool dot_is_top; // "./" starts from the top of the project, and not from `compiled_in`
 	vec_string directories;
 	VEC(struct line_file {
 		const char *name;
@@ -44,6 +46,10 @@ struct unit_lines {
 bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct source_paths *paths,
                        struct line_program *program);
 void line_program_free(struct line_program *program);
+
+// Appends the path that the unit means by `name`, which its debug info gives below `directory`.
+void line_program_join(const struct line_program *program, const char *directory, const char *name,
+                       struct text *out);
 
 uint32_t line_program_add_path(struct line_program *program, struct line_file *file);
 

@@ -270,7 +270,7 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 	if (!name || scan->link_time_optimised || unit_is_go(scan))
 		return;
 	SCOPED(text_free) struct text path = { 0 };
-	path_add_normalised(&path, scan->compiled_in, name);
+	line_program_join(&reader->context.files, scan->compiled_in, name, &path);
 	const char *codegen_unit = strstr(text_string(&path), "/@/"); // rustc's
 	if (codegen_unit)
 		text_truncate(&path, (size_t)(codegen_unit - path.data));

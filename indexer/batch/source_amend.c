@@ -33,7 +33,7 @@ struct error *source_amend(struct store *store, const struct sha256 *sha256)
 	SCOPED(text_free) struct text gaps = { 0 };
 	index_tables_load(index, &tables);
 	index_close(&index);
-	size_t added = sources_read(NULL, &tables);
+	size_t added = sources_read(NULL, &(vec_string){ 0 }, &tables);
 	sources_describe_gaps(&tables, &gaps);
 	if (added) {
 		TRY(store_amend_index(store, &entry, &tables));

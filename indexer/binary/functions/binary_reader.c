@@ -117,7 +117,10 @@ static void read_source(struct index_builder *builder, uint64_t built_ns)
 	}
 	for (size_t row = 0; row < tables->files.count; row++)
 		source_add(tables, &tables->files.items[row], md5s[row], built_ns);
-	sources_read(texts, tables);
+	SCOPED(vec_free) vec_string compiled_in = { 0 };
+	VEC_EACH (scan, &builder->units.scans)
+		VEC_PUSH(&compiled_in, scan->compiled_in);
+	sources_read(texts, &compiled_in, tables);
 }
 
 static struct error *read_debug_info(struct index_builder *builder,

@@ -6,11 +6,13 @@
 
 #include <unistd.h>
 
+enum { BUILD_LEVELS = 4 }; // CMake runs the compiler as deep in its tree as the source lies
+
 struct resolver {
 	struct index_tables *tables;
 	struct map by_tail;  // sources, by the hash of their path and of each tail of it
 	struct map searched; // names that were looked for in `directories`
-	struct string_pool directories;
+	struct string_pool directories, far_directories;
 	struct text path, candidates;
 };
 
@@ -43,6 +45,34 @@ static void add_directories(struct resolver *resolver, const char *path)
 		levels++;
 		if (path + end < relative)
 			break;
+	}
+}
+
+// A build outside the source tree puts the headers that it generates, such as config.h, where the
+// compiler runs or above that. And a part of a larger tree may use the headers beside it.
+static void add_far_directories(struct resolver *resolver, const vec_string *compiled_in)
+{
+	const struct index_tables *tables = resolver->tables;
+	const char *root = string_pool_get(&tables->strings, tables->facts.items[0].build_root);
+	SCOPED(text_free) struct text directory = { 0 };
+	VEC_EACH (start, compiled_in) {
+		text_truncate(&directory, 0);
+		path_add_normalised(&directory, NULL, *start);
+		for (int level = 0; level < BUILD_LEVELS && directory.length > 1; level++) {
+			size_t parent = (size_t)(path_name(directory.data) - directory.data);
+			// Such a directory, or one like /tmp, is above the build.
+			if (level && (path_below(root, directory.data) || parent == 1))
+				break;
+			string_pool_add(&resolver->far_directories, directory.data);
+			text_add(&directory, "/include");
+			string_pool_add(&resolver->far_directories, directory.data);
+			text_truncate(&directory, parent ? parent - 1 : 0);
+		}
+	}
+	if (*root) {
+		text_truncate(&directory, 0);
+		path_add_normalised(&directory, root, "../include");
+		string_pool_add(&resolver->far_directories, directory.data);
 	}
 }
 
@@ -91,9 +121,9 @@ static bool is_system_header(const char *name)
 	return !strchr(name, '.') || !access(path, F_OK);
 }
 
-static uint32_t search(struct resolver *resolver, const char *name)
+static uint32_t search(struct resolver *resolver, const struct string_pool *directories,
+                       const char *name)
 {
-	const struct string_pool *directories = &resolver->directories;
 	uint32_t source = NONE;
 	for (uint32_t at = 1; source == NONE && at < directories->bytes.count;
 	     at += (uint32_t)strlen(string_pool_get(directories, at)) + 1)
@@ -119,16 +149,19 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 		is_system = is_system_header(name);
 		map_put(&resolver->searched, hash_string(name), is_system);
 		if (!is_system || (include->flags & INCLUDE_QUOTED))
-			include->source = search(resolver, name);
+			include->source = search(resolver, &resolver->directories, name);
+		if (!is_system && include->source == NONE)
+			include->source = search(resolver, &resolver->far_directories, name);
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;
 }
 
-void includes_resolve(struct index_tables *tables)
+void includes_resolve(const vec_string *compiled_in, struct index_tables *tables)
 {
 	struct resolver resolver = { tables };
 	uint32_t count = (uint32_t)tables->sources.count;
+	add_far_directories(&resolver, compiled_in);
 	for (uint32_t source = 1; tables->includes.count && source < count; source++)
 		learn_source(&resolver, source);
 	for (uint32_t source = 1; source < count; source++) {
@@ -142,6 +175,7 @@ void includes_resolve(struct index_tables *tables)
 	map_free(&resolver.by_tail);
 	map_free(&resolver.searched);
 	string_pool_free(&resolver.directories);
+	string_pool_free(&resolver.far_directories);
 	text_free(&resolver.path);
 	text_free(&resolver.candidates);
 }

@@ -11,8 +11,10 @@ void source_add(struct index_tables *tables, const struct source_file *file, con
 
 // Reads each row of `sources` that has not been read, and the headers that those include.
 // `embedded` is NULL, or has for each row of `files` its text from the debug info, or NULL.
-// Returns how many files it read.
-size_t sources_read(const char *const *embedded, struct index_tables *tables);
+// `compiled_in` has the directories where the compiler ran, if they are known. Returns how many
+// files it read.
+size_t sources_read(const char *const *embedded, const vec_string *compiled_in,
+                    struct index_tables *tables);
 
 // Appends a note on the program's own files that are missing or edited, if there are any.
 void sources_describe_gaps(const struct index_tables *tables, struct text *note);

@@ -2,6 +2,7 @@
 
 #include "db/base/note.h"
 #include "db/tables/index_search.h"
+#include "query/cli/filter_notes.h"
 #include "query/output/text/units.h"
 
 enum { MOST_NAMED = 3 };
@@ -110,6 +111,7 @@ static void note_hidden_by_owner(const struct function_list *list, uint64_t hidd
 
 void note_left_out(const struct function_list *list)
 {
+	note_unmatched_filters(list);
 	uint64_t hidden = 0;
 	for (size_t status = 0; status < STATUS_COUNT; status++)
 		hidden += list->hidden[status];

@@ -75,18 +75,23 @@ static bool any_matches_name(const vec_string *globs, const char *name, const ch
 	return false;
 }
 
+bool glob_matches_file(const char *glob, const char *path)
+{
+	bool is_directory = ends_with(glob, "/");
+	// A shell completes a path so, and any tail of a path matches.
+	while (starts_with(glob, "./") || starts_with(glob, "../"))
+		glob = strchr(glob, '/') + 1;
+	if (!is_directory)
+		return glob_matches_path(glob, path);
+	SCOPED(free_string) char *below = xformat("%s*", glob);
+	return glob_matches_path(below, path);
+}
+
 static bool any_matches_path(const vec_string *globs, const char *path)
 {
-	VEC_EACH (glob, globs) {
-		if (path && glob_matches_path(*glob, path))
+	VEC_EACH (glob, globs)
+		if (path && glob_matches_file(*glob, path))
 			return true;
-		// A directory stands for all that is below it.
-		if (path && ends_with(*glob, "/")) {
-			SCOPED(free_string) char *below = xformat("%s*", *glob);
-			if (glob_matches_path(below, path))
-				return true;
-		}
-	}
 	return false;
 }
 

@@ -31,6 +31,9 @@ bool filter_needs_names(const struct filter *filter);
 // type, parameters, template arguments and leading scopes.
 bool glob_matches_function(const char *glob, const char *name, const char *symbol);
 
+// Whether `glob` matches `path`, a tail of it, or a directory above it if it ends in a slash.
+bool glob_matches_file(const char *glob, const char *path);
+
 // Why a function with these flags is hidden: FUNCTION_TOOLCHAIN, FUNCTION_DEPENDENCY or
 // FUNCTION_TEST. 0 if it is shown.
 uint32_t filter_hides(const struct filter *filter, uint32_t flags);

@@ -9,7 +9,7 @@ static const struct column columns[] = {
 	{ "name", COL_TEXT, SHOW_DATA },
 	{ "arch", COL_WORD },
 	{ "functions", COL_COUNT },
-	{ "instrumented", COL_COUNT },
+	{ "instrumented", COL_COUNT, .is_aside = true },
 	{ "sleds", COL_COUNT },
 	{ "debug_info", COL_WORD },
 	{ "stale", COL_BOOL, SHOW_IF_KNOWN },

@@ -32,7 +32,7 @@ struct column {
 	enum column_type type;
 	enum column_show show;
 	const char *heading; // stands in for `name` there, if that is too long
-	bool is_aside; // prose that a table cuts at its end, and leaves out on a narrow terminal
+	bool is_aside; // a table leaves it out on a narrow terminal, and cuts such prose at its end
 };
 
 // A zeroed cell is null. Cells are borrowed only during rows_add().

@@ -56,12 +56,16 @@ struct figure figure_date(int64_t seconds)
 	return figure;
 }
 
-static char working_directory[PATH_MAX];
+static char working_directory[PATH_MAX], parent_directory[PATH_MAX];
 
 static void find_working_directory(void)
 {
 	if (!getcwd(working_directory, sizeof working_directory) || !strcmp(working_directory, "/"))
 		working_directory[0] = 0;
+	// That two paths are both below /home or /usr does not make them neighbours.
+	const char *last = strrchr(working_directory, '/');
+	if (last && last > working_directory && strchr(working_directory + 1, '/') != last)
+		memcpy(parent_directory, working_directory, (size_t)(last - working_directory));
 }
 
 // Where Cargo and Go keep a package says nothing that its own name does not.
@@ -92,5 +96,11 @@ const char *path_for_display(const char *path)
 	static pthread_once_t found = PTHREAD_ONCE_INIT;
 	pthread_once(&found, find_working_directory);
 	const char *below = path_below(path, working_directory);
-	return below ? below : from_package(path);
+	if (below)
+		return below;
+	const char *brief = from_package(path), *beside = path_below(path, parent_directory);
+	static _Thread_local char upward[PATH_MAX];
+	if (brief == path && beside && snprintf(upward, sizeof upward, "../%s", beside) < PATH_MAX)
+		return upward;
+	return brief;
 }

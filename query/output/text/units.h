@@ -12,5 +12,6 @@ struct figure figure_bytes(uint64_t bytes); // "312 B", "4.1 KiB"
 struct figure figure_ns(uint64_t ns);       // "87 ns", "1.25 ms"
 struct figure figure_date(int64_t seconds); // "2026-01-31T09:30:00Z"
 
-// `path` relative to the working directory when it is below it. Borrowed from `path`.
+// `path` relative to the working directory, when it is below that or below its parent, as the
+// source is from a build directory. The result lasts until the thread's next call.
 const char *path_for_display(const char *path);

@@ -1,0 +1,8 @@
+// Points out a filter that is probably misspelt, since its empty answer would read as good news.
+#pragma once
+
+#include "query/analysis/lists/function_list.h"
+
+// Warns of each --file that matches no source file of the selected binaries. If the list is empty,
+// it also warns of each --name and --crate that matches no function.
+void note_unmatched_filters(const struct function_list *list);

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# Source is found, named and filtered as its user knows it, however the build was laid out.
+
+load ../helpers
+
+# A project whose headers hold only macros, so that the debug info does not name them.
+write_project() {
+	mkdir -p tree/app/src tree/include tree/obj-x/src
+	echo '#define START 0' >tree/obj-x/config.h
+	echo '#define TWICE(x) (2 * (x))' >tree/include/twice.h
+	echo 'static inline int half(int x) { return x / 2; }' >tree/app/src/half.h
+	cat >tree/app/src/main.c <<-'END'
+		#include "config.h"
+		#include "half.h"
+		#include "twice.h"
+		int spare(int x) { return TWICE(x); }
+		int main(int count, char **words) { return half(count) + START; }
+	END
+}
+
+@test "headers are found in a separate build directory, and beside the project" {
+	write_project
+	cd tree/obj-x/src
+	gcc -O2 -g -I.. -I../../include ../../app/src/main.c -o app
+	lacks "$(sledmap index app 2>&1)" "not found"
+	rm -r .sledmap ../config.h
+	contains "$(sledmap index app 2>&1)" "1 source file not found, such as config.h"
+}
+
+@test "a distribution's prefix map leaves paths that start from the top of the project" {
+	write_project
+	local top=$PWD/tree compiler
+	for compiler in gcc "gcc -gdwarf-4" "$CLANG" "$CLANG -gdwarf-4"; do
+		(cd tree/obj-x/src && $compiler -O0 -g "-ffile-prefix-map=$top=." -I.. "-I$top/include" \
+			"$top/app/src/main.c" -o "$top/app.bin")
+		sledmap index tree/app.bin
+		equal "$compiler: $(query '[.[].file] | unique | join(" ")' functions tree/app.bin)" \
+			"$compiler: app/src/half.h app/src/main.c"
+	done
+	(cd tree/app/src && gcc -O0 -g "-ffile-prefix-map=$top=." -I../../obj-x -I../../include ./main.c -o "$top/app.bin")
+	sledmap index tree/app.bin
+	equal "$(query '[.[].file] | unique | join(" ")' functions tree/app.bin)" "app/src/half.h app/src/main.c"
+}
+
+@test "from a build directory, a table names source from there, and --file takes that name" {
+	write_project
+	cd tree/obj-x
+	gcc -O2 -g -I. -I../include ../app/src/main.c -o app
+	sledmap index app
+	contains "$(sledmap functions --name spare)" " ../app/src/main.c:4 "
+	equal "$(query '.[].name' functions --file ../app/src/half.h)" half
+	equal "$(query '.[].name' functions --file ./app/ --exclude ./main.c)" half
+}
+
+@test "a filter that matches nothing says so, and what was probably meant" {
+	write_project
+	gcc -O2 -g -Itree/obj-x -Itree/include tree/app/src/main.c -o app
+	sledmap index app
+	contains "$(sledmap never-ran --file mian.c 2>&1)" "--file mian.c matches no source file of the selected binaries. Did you mean main.c?"
+	contains "$(sledmap lines --file half.h --file lib/core/main.c 2>&1)" "Did you mean main.c?"
+	contains "$(sledmap coverage --file src 2>&1)" "Did you mean src/?"
+	contains "$(sledmap functions --name sprae 2>&1)" "--name matches no function"
+	contains "$(sledmap functions --crate shop 2>&1)" "--crate names no crate"
+	lacks "$(sledmap functions --name spare --file half.h 2>&1)" warning
+}

@@ -122,6 +122,12 @@ mixed() {
 	equal "$(status_of idle)" never-ran
 }
 
+@test "merged instances that the DWARF cannot be matched to are no code without DWARF" {
+	compile app g++ -O2 -g blind_spots/instances.cc
+	contains "$(sledmap index app 2>&1)" "debug info: full"
+	equal "$(query '[.[].reach] | join(" ")' functions app --name '*orphan*')" "unreachable unreachable"
+}
+
 @test "start-up code, the runtimes and the static libraries of the toolchain spoil nothing" {
 	need ld.lld lld
 	for build in "$CLANGXX -fxray-instrument" "$CLANGXX -fxray-instrument -fuse-ld=lld" "$CLANGXX -fsanitize=address" \

@@ -220,12 +220,13 @@ static void survey_body(struct survey *survey, uint32_t row)
 	draft->unknown_in |= FUNCTION_UNKNOWN_IN_BLIND;
 	if (!could_hold_copies(survey, row))
 		return;
-	const struct subprogram *subprogram =
-	        claim_subprogram(builder, &builder->body_claims.items[row]);
+	const struct claim *claim = &builder->body_claims.items[row];
+	const struct subprogram *subprogram = claim_subprogram(builder, claim);
+	// gcc describes all that it compiles, so what its unit covers without a word is merged too.
+	bool is_merged = subprogram ? !subprogram->discarded
+	                            : scan && unit_is_gcc(scan) && !scan->lines_only;
 	// A weak one may be an inline function whose code came from a unit without DWARF.
-	if (subprogram && !subprogram->discarded &&
-	    (!(builder->body_claims.items[row].symbol->flags & SYMBOL_WEAK) ||
-	     !survey->foreign_sources)) {
+	if (is_merged && (!(claim->symbol->flags & SYMBOL_WEAK) || !survey->foreign_sources)) {
 		tally_add(&survey->merged_functions, draft->key.text);
 		VEC_PUSH(&survey->merged, row);
 		body->flags |= BODY_MERGED;

@@ -145,3 +145,12 @@ has_each_reach() {
 	equal "$(group trace_value '[.referrers[] | "\(.kind) \(.name) \(.line)"] | join(", ")')" \
 		"call orphan 15, source main 22"
 }
+
+@test "Go has a reach, and no method that the runtime could call is unreachable" {
+	need go golang-go
+	cp "$FIXTURES/reach/methods.go" .
+	GOCACHE=$FIXTURE_CACHE/go go build -o app methods.go
+	sledmap index app
+	equal "$(reached unreachable --all)" main.orphan
+	equal "$(query '[.[].reach] | join(" ")' functions --name main.inTable --name main.rare)" "pointer called"
+}

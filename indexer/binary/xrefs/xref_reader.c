@@ -1,6 +1,7 @@
 #include "indexer/binary/xrefs/xref_reader.h"
 
 #include "indexer/binary/flow/pointers.h"
+#include "indexer/binary/go/runtime_tables.h"
 #include "indexer/binary/xrefs/xref_tables.h"
 
 // How far before a table its indexed address may lie: `handlers[c - '{']`, with two words a row.
@@ -236,12 +237,30 @@ static void add_unseen_users(struct xref_reader *reader)
 			add_node(reader, UNSEEN, body);
 }
 
+// Go's types list their methods as 32-bit offsets from the start of its code, for the runtime to
+// build interfaces from. The linker blanks those that no interface or reflection can call.
+static void add_go_methods(struct xref_reader *reader, uint64_t text)
+{
+	VEC_EACH (section, &reader->map->file->sections) {
+		if (!section_is_plain_data(section) || !section->bytes)
+			continue;
+		struct cursor words = cursor_over(section->bytes, section->header.sh_size);
+		while (cursor_left(&words) >= 4) {
+			uint32_t offset = cursor_u32(&words);
+			if (offset)
+				add_node(reader, UNSEEN,
+				         map_get(&reader->map->entries, text + offset));
+		}
+	}
+}
+
 void xrefs_read(const struct code_map *map, const struct elf_file *debug,
                 const address_use_list *uses, struct index_tables *tables)
 {
-	// Go's method tables hold offsets that only its runtime can read.
-	if (!map->pointers_known || elf_file_section(map->file, ".gopclntab") ||
-	    elf_file_section(map->file, ".data.rel.ro.gopclntab"))
+	struct go_tables go;
+	bool is_go = elf_file_section(map->file, ".gopclntab") ||
+	             elf_file_section(map->file, ".data.rel.ro.gopclntab");
+	if (!map->pointers_known || (is_go && !go_tables_find(map->file, &go)))
 		return;
 	xrefs_set_omitted(tables, false);
 	struct xref_reader reader = { map, &tables->strings };
@@ -260,6 +279,8 @@ void xrefs_read(const struct code_map *map, const struct elf_file *debug,
 		add_use(&reader, use);
 	add_relative_tables(&reader, uses);
 	add_unseen_users(&reader);
+	if (is_go)
+		add_go_methods(&reader, go.text);
 	xref_tables_fill(map, &reader.data, &reader.found, tables);
 	data_map_free(&reader.data);
 	vec_free(&reader.got);

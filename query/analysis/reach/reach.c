@@ -79,7 +79,8 @@ static void spread(struct search *search, enum reach reach)
 static bool may_be_elsewhere(const struct function *function)
 {
 	return !function->bodies.count && !function->copies.count &&
-	       !(function->flags & (FUNCTION_INTERNAL | FUNCTION_CODE_DROPPED));
+	       !(function->flags &
+	         (FUNCTION_INTERNAL | FUNCTION_CODE_DROPPED | FUNCTION_FROM_SOURCE));
 }
 
 // Takes `unreachable` from the functions that reachable code may use unseen. The search of the
@@ -95,8 +96,11 @@ static void start_at_unseen_uses(struct search *search, uint32_t subject)
 		if (search->map->arrivals[node].reach != REACH_UNREACHABLE)
 			continue;
 		const struct function *function = index_function(index, row);
-		uint8_t start = START_COPIES_UNKNOWN;
-		if (!blind_code_may_hide(blind, function) && !may_be_elsewhere(function)) {
+		bool is_hidden = blind_code_may_hide(blind, function);
+		uint8_t start = !is_hidden && function->flags & FUNCTION_INLINED
+		                        ? START_FOLDED_CALL
+		                        : START_COPIES_UNKNOWN;
+		if (!is_hidden && !may_be_elsewhere(function)) {
 			folded = folded ? folded : folded_calls_find(index, marks);
 			if (!folded[row].ground)
 				continue;

@@ -251,8 +251,10 @@ static void add_entries(const struct graph_part *part, root_list *roots)
 {
 	const struct index *index = part->index;
 	SCOPED(vec_free) vec_u32 mains = { 0 };
-	if (is_program(part))
+	if (is_program(part)) {
 		index_functions_with_symbol(index, "main", &mains);
+		index_functions_with_symbol(index, "main.main", &mains);
+	}
 	VEC_EACH (main, &mains)
 		if (index_function(index, *main)->bodies.count)
 			add_entry(part,

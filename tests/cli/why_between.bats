@@ -137,3 +137,16 @@ bases() {
 	sledmap index --tag all libother.so
 	equal "$(query '[.[].basis] | unique[]' why --between main innermost tag:all)" symbol
 }
+
+@test "where the linker folded two callees, the source says which is called" {
+	compile shared "$CLANG" -O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all why/shared_code.c
+	sledmap index shared
+	equal "$(bases shared calls_first first_leaf second_leaf)" 'code -'
+	equal "$(bases shared calls_second first_leaf second_leaf)" '- code'
+	mkdir elsewhere
+	cp "$FIXTURES/why/shared_code.c" elsewhere
+	"$CLANG" -O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all elsewhere/shared_code.c -o sourceless
+	rm -r elsewhere
+	sledmap index sourceless
+	equal "$(bases sourceless calls_first first_leaf second_leaf)" 'folded folded'
+}

@@ -3,10 +3,11 @@
 
 Asks `why --between` about call edges that a trace of PLAIN has and one of OPTIMISED lacks. The
 store holds both traces. Prints a row of figures, lists each miss in DETAILS, and fails if a chain
-that is given as certain is false.
+that is given as certain is false. SEED chooses another sample, and SAMPLE its size.
 """
 
 import json
+import os
 import random
 import re
 import subprocess
@@ -14,7 +15,7 @@ import sys
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-SAMPLE = 200
+SAMPLE = int(os.environ.get("SAMPLE", 200))
 
 
 def output(*command):
@@ -73,7 +74,7 @@ def main(plain, optimised, details):
     traced = traced_edges(plain)
     true_edges = traced | static_edges(plain, name_of)
     missing = sorted(edge for edge in traced - traced_edges(optimised) if own.issuperset(edge))
-    edges = random.Random(1).sample(missing, min(SAMPLE, len(missing)))
+    edges = random.Random(int(os.environ.get("SEED", 1))).sample(missing, min(SAMPLE, len(missing)))
 
     decoys = list(decoys_for(edges, own & logged, true_edges))
 

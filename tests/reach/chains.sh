@@ -15,7 +15,7 @@ echo
 failed=0
 for program; do
 	optimised=$program.clang
-	[[ $program != patterns ]] || optimised=$program.rustc
+	[[ ! $program =~ patterns|values|versions ]] || optimised=$program.rustc
 	build_programs "$program.plain" "$optimised"
 	record_program --mode basic -- "$programs/$program.plain"
 	record_program --mode basic -- "$programs/$optimised"

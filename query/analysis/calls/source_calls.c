@@ -1,6 +1,7 @@
 #include "query/analysis/calls/source_calls.h"
 
 #include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
 
 // A function can have thousands of copies, which soon show nothing new.
 enum { MOST_COPIES = 64 };
@@ -52,15 +53,20 @@ struct search {
 	struct call_end caller;
 	const char *owner;
 	struct namesakes callee;
+	bool heeds_code; // and so leaves out the calls that the code shows
 	struct source_call best;
 };
 
 static bool instance_accounts_for(struct source_calls *calls, struct instance instance,
                                   const struct step *step)
 {
+	struct children all = instance_children(&calls->instances, instance);
+	// A constructor that the source does not spell can have any line.
+	for (uint32_t i = 0; !(step->flags & MENTION_CALL) && i < all.count; i++)
+		if (function_has_name(&calls->map, all.items[i].function, step->name))
+			return true;
 	uint32_t matches = 0;
-	struct children children =
-	        children_near(instance_children(&calls->instances, instance), step);
+	struct children children = children_near(all, step);
 	// Unrolling makes several copies of one call, and they keep its column.
 	for (uint32_t i = 0, column = NONE; i < children.count; i++)
 		if (child_matches(&calls->map, &children.items[i], step) &&
@@ -75,7 +81,7 @@ static bool instance_accounts_for(struct source_calls *calls, struct instance in
 static bool is_spoken_for(const struct search *search, const struct step *step)
 {
 	const struct index *index = search->calls->map.index;
-	if (search->caller.function == NONE)
+	if (search->caller.function == NONE || !search->heeds_code)
 		return false;
 	const struct function *caller = index_function(index, search->caller.function);
 	for (uint32_t i = 0; i < caller->bodies.count; i++) {
@@ -146,7 +152,7 @@ static void search_terms(struct search *search, uint32_t definition, enum likeli
 		if (is_c && step && step->flags & STEP_IN_MACRO)
 			likelihood = LESSER(likelihood, CALL_POSSIBLE);
 		struct step unnamed = { search->callee.name, .line = place.term->line,
-			                .macro_line = place.term->line };
+			                .macro_line = place.term->line, .flags = MENTION_CALL };
 		if (likelihood && !is_spoken_for(search, step ? step : &unnamed))
 			offer(search, LESSER(likelihood, at_best), definition, place.term->line);
 	}
@@ -205,15 +211,17 @@ static void search_class(struct search *search, const struct definition *constru
 		for (const struct step *step = steps.items; step < steps.items + steps.count;
 		     step++)
 			if (step->name == search->callee.name && step->name != constructor->name &&
-			    (constructs || step->flags & MENTION_CALL))
+			    (constructs || step->flags & MENTION_CALL) &&
+			    !is_spoken_for(search, step))
 				offer(search, CALL_POSSIBLE, link->row, step->macro_line);
 	}
 }
 
-struct source_call source_calls_find(struct source_calls *calls, struct call_end caller,
-                                     struct call_end callee)
+static struct source_call find_call(struct source_calls *calls, struct call_end caller,
+                                    struct call_end callee, bool heeds_code)
 {
-	struct search search = { calls, caller, call_end_owner(&calls->types, caller) };
+	struct search search = { calls, caller, call_end_owner(&calls->types, caller),
+		                 .heeds_code = heeds_code };
 	SCOPED(vec_free) vec_u32 callers = { 0 };
 	find_definitions(calls, caller, &callers);
 	namesakes_find(&calls->types, callee, &search.callee);
@@ -231,6 +239,39 @@ struct source_call source_calls_find(struct source_calls *calls, struct call_end
 	}
 	namesakes_free(&search.callee);
 	return search.best;
+}
+
+struct source_call source_calls_find(struct source_calls *calls, struct call_end caller,
+                                     struct call_end callee)
+{
+	return find_call(calls, caller, callee, true);
+}
+
+static enum likelihood judge_pair(struct source_calls *calls, uint32_t caller, uint32_t callee)
+{
+	SCOPED(text_free) struct text from = { 0 };
+	SCOPED(text_free) struct text to = { 0 };
+	index_add_function_name(calls->map.index, caller, &from);
+	index_add_function_name(calls->map.index, callee, &to);
+	return find_call(calls, (struct call_end){ caller, text_string(&from) },
+	                 (struct call_end){ callee, text_string(&to) }, false)
+	        .likelihood;
+}
+
+enum likelihood source_calls_choose(struct source_calls *calls, uint32_t caller, uint32_t callee,
+                                    uint32_t host)
+{
+	const struct index *index = calls->map.index;
+	enum likelihood own = judge_pair(calls, caller, callee);
+	if (own)
+		return own;
+	// An operator or a destructor is called without its name, so it takes a rival to rule it
+	// out.
+	struct span folded = index_folded_bodies(index, host);
+	for (uint32_t i = 0; i < LESSER(folded.count, MOST_COPIES); i++)
+		if (judge_pair(calls, caller, index_body(index, folded.first + i)->function))
+			return CALL_RULED_OUT;
+	return CALL_POSSIBLE;
 }
 
 bool source_calls_allow_virtual(struct source_calls *calls, uint32_t caller, uint32_t member)

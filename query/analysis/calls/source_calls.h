@@ -28,5 +28,10 @@ struct source_call {
 struct source_call source_calls_find(struct source_calls *calls, struct call_end caller,
                                      struct call_end callee);
 
+// Whether a call from the function `caller` into `host`, whose code several functions share, means
+// `callee`.
+enum likelihood source_calls_choose(struct source_calls *calls, uint32_t caller, uint32_t callee,
+                                    uint32_t host);
+
 // False if the source of the function `caller` shows that it does not call that virtual member.
 bool source_calls_allow_virtual(struct source_calls *calls, uint32_t caller, uint32_t member);

@@ -15,6 +15,7 @@ struct collector {
 	const struct index *index;
 	uint32_t caller, callee;
 	struct function_chains *found;
+	const struct chain_search *search;
 	struct map seen;
 	uint32_t xref, call, export; // that the search is following, or NONE
 	VEC(struct pointer_call) pointer_calls;
@@ -59,6 +60,7 @@ static bool collect(void *context, const hidden_frames *chain)
 		         (struct function_chain){ { first, (uint32_t)found->frames.count - first },
 		                                  collector->xref,
 		                                  collector->call,
+		                                  collector->search->last_host,
 		                                  collector->export });
 	return found->chains.count < MOST_CHAINS;
 }
@@ -202,6 +204,7 @@ void function_chains_from_exports(const struct index *index, struct chain_end ca
 	struct collector collector = { index, NONE,         callee.function,
 		                       found, .xref = NONE, .call = NONE };
 	SCOPED(chain_search_free) struct chain_search search = search_towards(callee, &collector);
+	collector.search = &search;
 	search.most_bodies = MOST_BODIES;
 	for (uint32_t row = 0; row < index_export_count(index) && !search.stopped; row++) {
 		collector.export = row;
@@ -221,6 +224,7 @@ void function_chains_find(const struct index *index, uint32_t caller, struct cha
 	struct collector collector = { index,        caller,       callee.function, found,
 		                       .xref = NONE, .call = NONE, .export = NONE };
 	SCOPED(chain_search_free) struct chain_search search = search_towards(callee, &collector);
+	collector.search = &search;
 	// Deepening step by step finds the short chains before the limits are used up.
 	do {
 		search.cut_short = false;

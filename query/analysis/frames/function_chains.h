@@ -8,7 +8,8 @@ struct function_chain {
 	// If its first call goes through a pointer, which makes it only a candidate: that call, and
 	// what holds the address. Else NONE.
 	uint32_t xref, call;
-	uint32_t export; // at which it starts, or NONE
+	uint32_t last_host; // as in struct chain_search
+	uint32_t export;    // at which it starts, or NONE
 };
 
 // A function, or with NONE a symbol that the binary imports.

@@ -27,7 +27,7 @@ static void add_copy(const struct index *index, uint32_t copy, uint32_t call, hi
 	         (struct hidden_frame){ row->function, row->body, copy, call, FRAME_INLINED });
 }
 
-static bool is_folded(const struct index *index, uint32_t body)
+bool body_is_shared(const struct index *index, uint32_t body)
 {
 	struct span folded = index_folded_bodies(index, body);
 	for (uint32_t member = folded.first; member < folded.first + folded.count; member++)
@@ -40,7 +40,7 @@ void hidden_frames_inlined_at(const struct index *index, uint32_t body, uint64_t
                               vec_u32 *scratch, hidden_frames *frames)
 {
 	index_copies_at(index, body, address, scratch);
-	if (scratch->count && is_folded(index, body)) {
+	if (scratch->count && body_is_shared(index, body)) {
 		add_gap(frames);
 		return;
 	}
@@ -72,7 +72,7 @@ static void spell_step(struct chain_search *search, const struct chain_step *ste
 {
 	const struct index *index = search->index;
 	bool first = step == search->path.items;
-	bool nameless = search->exhaustive && is_folded(index, step->host);
+	bool nameless = search->exhaustive && body_is_shared(index, step->host);
 	if (!first && nameless)
 		add_gap(&search->chain);
 	else if (!first)
@@ -98,6 +98,7 @@ static void spell_step(struct chain_search *search, const struct chain_step *ste
 static void spell_path(struct chain_search *search)
 {
 	search->chain.count = 0;
+	search->last_host = VEC_LAST(&search->path).host;
 	VEC_EACH (step, &search->path)
 		spell_step(search, step);
 }
@@ -210,6 +211,7 @@ static void arrive(struct chain_search *search, uint32_t host, bool must_skip)
 		if ((!must_skip || goal_skips_caller(search->index, search->hiding, host)) &&
 		    !last_jump_is_logged(search)) {
 			spell_path(search);
+			search->last_host = host;
 			visit_chain(search);
 		}
 		return;

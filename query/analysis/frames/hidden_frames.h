@@ -38,8 +38,9 @@ struct chain_search {
 	chain_visitor *visit;
 	void *context;
 
-	bool stopped;   // by the visitor
-	bool cut_short; // a limit kept it from some chain
+	bool stopped;       // by the visitor
+	bool cut_short;     // a limit kept it from some chain
+	uint32_t last_host; // of the chain being visited: the goal, or what holds its copy
 	struct chain_goal *goal;
 	VEC(struct chain_step) path;
 	size_t skipped_copies, work;
@@ -73,6 +74,9 @@ void chain_search_within(struct chain_search *search, uint32_t host, uint32_t co
 void chain_search_give_up(struct chain_search *search, uint32_t call);
 
 void chain_search_free(struct chain_search *search);
+
+// Whether its code is another function's too.
+bool body_is_shared(const struct index *index, uint32_t body);
 
 // Appends the copies that hold `address`, outermost first; a gap if folding leaves them in doubt.
 void hidden_frames_inlined_at(const struct index *index, uint32_t body, uint64_t address,

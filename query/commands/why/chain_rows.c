@@ -65,6 +65,8 @@ static void add_basis(struct text *out, const struct chain_row *chain, const cha
 		text_format(out, "  (candidate: through a pointer in %s)", held_by);
 	else if (chain->basis == BASIS_SYMBOL)
 		text_add(out, "  (candidate: several binaries export a symbol on the way)");
+	else if (chain->basis == BASIS_FOLDED)
+		text_add(out, "  (candidate: other functions share code on the way)");
 	else if (chain->basis == BASIS_SOURCE)
 		text_format(out, "  (the call at %s:%u left no instruction)",
 		            path_name(chain->path), chain->line);
@@ -86,7 +88,9 @@ static void add_link(struct text *out, const char *name, const struct subject *s
 
 void chain_rows_add(struct rows *rows, const struct filter *filter, const struct chain_row *chain)
 {
-	static const char *const bases[] = { "code", "source", "pointer", "symbol", "name" };
+	static const char *const bases[] = {
+		"code", "source", "pointer", "symbol", "folded", "name"
+	};
 	SCOPED(text_free) struct text line = { 0 };
 	SCOPED(text_free) struct text json = { 0 };
 	SCOPED(text_free) struct text name = { 0 };

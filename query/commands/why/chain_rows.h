@@ -11,6 +11,7 @@ enum chain_basis {
 	BASIS_SOURCE,  // a call in the source, which can mean no other function
 	BASIS_POINTER, // its first call goes through a pointer
 	BASIS_SYMBOL,  // it crosses to a symbol that several binaries export
+	BASIS_FOLDED,  // it passes through code that several functions share
 	BASIS_NAME,    // a call of that name in the source, which may mean another function
 };
 

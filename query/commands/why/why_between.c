@@ -116,6 +116,24 @@ static bool is_ruled_out(struct chain_printer *printer, const struct function_ch
 	                                   index_body(index, xref->target)->function);
 }
 
+// Shared code is that of any of its functions. The source can tell which of them a call means.
+static enum likelihood judge_shared_code(struct chain_printer *printer, uint32_t caller,
+                                         uint32_t callee, const struct function_chains *found,
+                                         const struct function_chain *chain)
+{
+	const struct index *index = printer->row.from->index;
+	for (uint32_t i = 0; i < chain->frames.count; i++) {
+		const struct hidden_frame *frame = &found->frames.items[chain->frames.first + i];
+		if (body_is_shared(index, frame->body))
+			return CALL_POSSIBLE;
+		caller = frame->function;
+	}
+	if (callee == NONE || !body_is_shared(index, chain->last_host))
+		return CALL_CERTAIN;
+	return source_calls_choose(source_calls_of(printer, index), caller, callee,
+	                           chain->last_host);
+}
+
 // Prints the chains in the caller's binary, each continued by the crossing `first`. Returns whether
 // one has no frames.
 static bool print_chains(struct chain_printer *printer, uint32_t caller, struct chain_end callee,
@@ -129,16 +147,19 @@ static bool print_chains(struct chain_printer *printer, uint32_t caller, struct 
 	bool is_contested = first != NONE && crossings->list.items[first].is_contested,
 	     direct = false;
 	VEC_EACH (chain, &found.chains) {
-		if (is_ruled_out(printer, chain))
+		enum likelihood shared =
+		        judge_shared_code(printer, caller, callee.function, &found, chain);
+		if (!shared || is_ruled_out(printer, chain))
 			continue;
 		add_frames(row, row->from, &found.frames, chain->frames);
 		for (uint32_t next = first; next != NONE; next = crossings->list.items[next].next)
 			add_frames(row, crossings->list.items[next].subject, &crossings->frames,
 			           crossings->list.items[next].frames);
 		row->xref = chain->xref;
-		print_row(printer, chain->xref != NONE ? BASIS_POINTER
-		                   : is_contested      ? BASIS_SYMBOL
-		                                       : BASIS_CODE);
+		print_row(printer, chain->xref != NONE       ? BASIS_POINTER
+		                   : is_contested            ? BASIS_SYMBOL
+		                   : shared == CALL_POSSIBLE ? BASIS_FOLDED
+		                                             : BASIS_CODE);
 		direct |= !chain->frames.count;
 	}
 	return direct;

@@ -90,6 +90,8 @@ statuses() {
 	compile slow "$CLANG" -O2 -g -Dslow=fast identity/twin.c identity/overriding.c
 	sledmap index fast slow
 	equal "$(query '[.[] | .binaries | join("+")] | join(" ")' functions fast slow --name step --name main)" "fast+slow fast slow"
+	equal "$(query '[.[].line] | sort | join(" ")' why step fast slow)" "6 21"
+	equal "$(query length why main fast slow)" 1
 }
 
 @test "a header that is reached through a link is one file" {

@@ -271,3 +271,16 @@ reason() {
 	equal "$(grep -c 'it was inlined into' <<<"$output")" 1
 	contains "$output" "In 2 binaries: It has no body"
 }
+
+@test "an answer that reads only the function's part of each run equals the one that reads it all" {
+	compile libreach.so gcc -O2 -g -shared -fPIC reach/library.c
+	compile several gcc -O2 -g reach/app.c "$PWD/libreach.so"
+	sledmap record -- ./several
+	sledmap record -- ./several report || true
+	local name
+	for name in $(query '.[].name' functions several --status ran); do
+		equal "$(query '.[] | tojson' why "$name" several)" \
+			"$(query ".[] | select(.name == \"$name\") | tojson" why '*' several)"
+	done
+	[[ $name ]]
+}

@@ -2,12 +2,13 @@
 
 #include "db/system/workers.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/inference/inference.h"
 #include "query/analysis/status/blind_code.h"
 #include "query/analysis/status/copy_hits.h"
 #include "query/analysis/status/outside_log.h"
 
-enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048 };
+enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048, MOST_PARTS_GLANCED = 256 };
 
 // Whether the body's code is also another function's, so that nothing can tell which of them ran.
 static bool is_shared(const struct index *index, uint32_t body)
@@ -48,20 +49,24 @@ static uint8_t silence_marks(const struct sightings *sightings, const struct vie
 	return watched_marks(view);
 }
 
+static void mark_body(struct sightings *sightings, const struct view *view, uint32_t row)
+{
+	uint32_t owner = index_body(sightings->index, row)->owner;
+	if (!bitmap_has(&view->bodies, owner))
+		sightings->bodies[row] |= silence_marks(sightings, view, owner);
+	else
+		sightings->bodies[row] |=
+		        is_shared(sightings->index, owner) ? MARK_MAYBE : view->evidence;
+}
+
 static void mark_bodies(struct sightings *sightings, const struct view *view)
 {
 	const struct index *index = sightings->index;
 	if (view->evidence == MARK_XRAY && view->watch == WATCH_SLEDS && view->complete)
 		sightings->outside_log =
 		        outside_log_bodies(index, &view->bodies, view->handles_signals);
-	for (uint32_t row = 0; row < index_body_count(index); row++) {
-		uint32_t owner = index_body(index, row)->owner;
-		if (!bitmap_has(&view->bodies, owner))
-			sightings->bodies[row] |= silence_marks(sightings, view, owner);
-		else
-			sightings->bodies[row] |=
-			        is_shared(index, owner) ? MARK_MAYBE : view->evidence;
-	}
+	for (uint32_t row = 0; row < index_body_count(index); row++)
+		mark_body(sightings, view, row);
 }
 
 static struct error *draw_inferences(struct sightings *sightings)
@@ -197,6 +202,20 @@ static void mark_probed_functions(struct sightings *sightings, const struct view
 	}
 }
 
+static struct sightings sightings_new(const struct selection *selection,
+                                      const struct subject *subject)
+{
+	const struct index *index = subject->index;
+	uint32_t bodies = index_body_count(index);
+	return (struct sightings){ .selection = selection,
+		                   .subject = subject,
+		                   .index = index,
+		                   .bodies = xcalloc(bodies, 1),
+		                   .copies = xcalloc(index_copy_count(index), 1),
+		                   .calls = xcalloc(bodies, sizeof(uint64_t)),
+		                   .probed = xcalloc(index_function_count(index), 1) };
+}
+
 struct error *sightings_gather(const struct selection *selection, const struct subject *subject,
                                struct sightings *sightings)
 {
@@ -204,13 +223,7 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 	uint32_t bodies = index_body_count(index);
 	if (bodies >= BODIES_IN_BULK)
 		memory_expect_bulk();
-	*sightings = (struct sightings){ .selection = selection,
-		                         .subject = subject,
-		                         .index = index,
-		                         .bodies = xcalloc(bodies, 1),
-		                         .copies = xcalloc(index_copy_count(index), 1),
-		                         .calls = xcalloc(bodies, sizeof(uint64_t)),
-		                         .probed = xcalloc(index_function_count(index), 1) };
+	*sightings = sightings_new(selection, subject);
 	if (subject->runs.count)
 		item_preload(&index->item, INDEX_BODIES);
 	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
@@ -228,6 +241,73 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 	sightings->blind_code_ran = subject->runs.count
 	                                    ? blind_code_that_ran(index, sightings->bodies)
 	                                    : BODY_BLIND | BODY_MERGED;
+	return NULL;
+}
+
+// Lists the hosts of the functions' code with their cold parts. False if a glance would not do:
+// that is too much of the binary, or rustc may have merged one, which only the whole search can
+// tell.
+static bool list_parts(const struct index *index, const vec_u32 *functions, vec_u32 *parts)
+{
+	SCOPED(vec_free) vec_u32 some = { 0 };
+	VEC_EACH (row, functions) {
+		const struct function *function = index_function(index, *row);
+		if (parts->count + function->bodies.count + function->copies.count >
+		            MOST_PARTS_GLANCED ||
+		    (function->file < index_source_count(index) &&
+		     index_source(index, function->file)->language == LANGUAGE_RUST))
+			return false;
+		for (uint32_t i = 0; i < function->bodies.count + function->copies.count; i++) {
+			uint32_t copy = function->copies.first + i - function->bodies.count;
+			uint32_t body =
+			        i < function->bodies.count
+			                ? *index_function_body(index, function->bodies.first + i)
+			                : index_copy(index, *index_function_copy(index, copy))
+			                          ->body;
+			if (index_body(index, body)->flags & BODY_FOLDED ||
+			    body >= index_body_code_count(index))
+				return false;
+			host_parts(index, body_host(index, body), &some);
+			VEC_APPEND(parts, some.items, some.count);
+		}
+	}
+	vec_u32_sort_unique(parts);
+	return true;
+}
+
+static bool shows_run(const struct sightings *sightings, uint32_t row)
+{
+	const struct index *index = sightings->index;
+	const struct function *function = index_function(index, row);
+	uint8_t marks = 0;
+	for (uint32_t i = 0; i < function->bodies.count; i++)
+		marks |= sightings->bodies[*index_function_body(index, function->bodies.first + i)];
+	for (uint32_t i = 0; i < function->copies.count; i++)
+		marks |= sightings->copies[*index_function_copy(index, function->copies.first + i)];
+	return marks & MARK_RAN;
+}
+
+struct error *sightings_glance(const struct selection *selection, const struct subject *subject,
+                               const vec_u32 *functions, struct sightings *sightings, bool *settled)
+{
+	SCOPED(vec_free) vec_u32 parts = { 0 };
+	*settled = subject->runs.count && list_parts(subject->index, functions, &parts);
+	VEC_EACH (part, &subject->runs)
+		*settled &= selection->runs.items[part->run].kind == RUN_PROBE;
+	if (!*settled)
+		return NULL;
+	*sightings = sightings_new(selection, subject);
+	sightings->inference = inference_new(subject->index);
+	TRY(views_gather_parts(selection, subject, &parts, sightings->calls, &sightings->views));
+	VEC_EACH (body, &parts) {
+		VEC_EACH (view, &sightings->views)
+			mark_body(sightings, view, *body);
+		mark_copies_of_body(sightings, *body);
+	}
+	VEC_EACH (function, functions)
+		*settled &= shows_run(sightings, *function);
+	if (!*settled)
+		sightings_free(sightings);
 	return NULL;
 }
 

@@ -22,6 +22,13 @@ struct sightings {
 MUST_USE struct error *sightings_gather(const struct selection *selection,
                                         const struct subject *subject, struct sightings *sightings);
 
+// Reads only what the runs say of the code of a few functions. If that shows that each of them ran,
+// `*settled` is set, and `sightings` is true of their bodies, their copies and the hosts of those.
+// Else it stays empty.
+MUST_USE struct error *sightings_glance(const struct selection *selection,
+                                        const struct subject *subject, const vec_u32 *functions,
+                                        struct sightings *sightings, bool *settled);
+
 // Whether the instruction at an offset in `host` was watched, and ran in no run.
 bool sightings_show_silence(const struct sightings *sightings, uint32_t host, uint32_t offset);
 

@@ -107,10 +107,9 @@ static uint32_t size_of_hit(struct object_log *log, uint64_t address)
 	return probed ? log->watched->size : 1;
 }
 
-static void add_sites(struct object_log *log, struct view *view, uint64_t *calls)
+static void add_sites(struct object_log *log, struct span rows, struct view *view, uint64_t *calls)
 {
 	const struct index *index = log->index;
-	struct span rows = run_sites_around(log->run, log->object);
 	uint32_t body = NONE;
 	const struct site *sites = run_site_span(log->run, rows);
 	uint64_t base = index_facts(index)->code_base;
@@ -177,7 +176,59 @@ struct error *views_gather(const struct selection *selection, const struct subje
 		struct view *view = view_for(&log, views);
 		add_completeness(&log, view);
 		view->handles_signals |= run_has_caveat(entry, CAVEAT_SIGNAL_HANDLERS);
-		add_sites(&log, view, calls);
+		add_sites(&log, run_sites_around(run, part->object), view, calls);
+	}
+	return NULL;
+}
+
+// The rows of a probe run's sites, or of what it watched, that come before an address.
+static uint32_t rows_before(const struct object_log *log, bool of_sites, uint64_t address)
+{
+	uint32_t low = 0;
+	for (uint32_t high = of_sites ? run_site_count(log->run) : run_watched_count(log->run);
+	     low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		struct watched at = of_sites
+		                            ? (struct watched){ run_site(log->run, middle)->value,
+			                                        run_site(log->run, middle)->object }
+		                            : *run_watched(log->run, middle);
+		if (at.object != log->object ? at.object < log->object : at.address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct span rows_in(const struct object_log *log, bool of_sites, const struct body *body)
+{
+	uint32_t first = rows_before(log, of_sites, body->address);
+	return (struct span){ first, GREATER(rows_before(log, of_sites, body->address + body->size),
+		                             first) -
+		                             first };
+}
+
+struct error *views_gather_parts(const struct selection *selection, const struct subject *subject,
+                                 const vec_u32 *parts, uint64_t *calls, view_list *views)
+{
+	SCOPED(vec_free) VEC(struct watched) watched = { 0 };
+	VEC_EACH (part, &subject->runs) {
+		const struct run_entry *entry = &selection->runs.items[part->run];
+		SCOPED(run_close) struct run *run = NULL;
+		TRY(run_open(selection->store, &entry->id, &run));
+		struct object_log log = { subject->index, entry, run, part->object };
+		watched.count = 0;
+		VEC_EACH (body, parts) {
+			struct span rows = rows_in(&log, false, index_body(log.index, *body));
+			VEC_APPEND(&watched, run_watched_span(run, rows), rows.count);
+		}
+		log.watched = watched.items;
+		log.watched_end = watched.count ? watched.items + watched.count : watched.items;
+		struct view *view = view_for(&log, views);
+		add_completeness(&log, view);
+		VEC_EACH (body, parts)
+			add_sites(&log, rows_in(&log, true, index_body(log.index, *body)), view,
+			          calls);
 	}
 	return NULL;
 }

@@ -1,23 +1,19 @@
 #include "db/tables/index_search.h"
-#include "query/analysis/lists/function_list.h"
+#include "query/analysis/lists/joining.h"
 #include "query/analysis/profile/profile_totals.h"
 #include "query/analysis/selection/function_match.h"
-#include "query/analysis/selection/identity.h"
 #include "query/cli/command.h"
 #include "query/commands/why/answers.h"
 #include "query/commands/why/why_between.h"
 
-// A function of one binary that the operand names.
-struct match {
-	struct member member;
-	uint32_t leader; // the first match that is the same function in another binary, or itself
-};
+enum { MOST_GLANCES = 8 }; // each opens the runs anew
 
 struct why_query {
 	struct context *context;
 	struct selection selection;
-	VEC(struct match) matches;
+	struct function_list matches; // only its members, and which of them are one function
 	struct verdicts *verdicts;    // for each subject; opened once it is needed
+	struct bitmap whole;          // the subjects whose verdicts hold for all their code
 	struct explainer *explainers; // for each subject that has a match
 	struct reach_map reach;       // once a function that did not run needs it
 	struct error *unselected;     // why no binary is selected, or NULL
@@ -37,37 +33,32 @@ static bool prefer_own(const struct filter *filter, const struct index *index, v
 	return kept;
 }
 
-// A function that one binary knows only from the source goes with what another has of that
-// definition.
-static void join_unrecorded(struct why_query *query)
+static struct error *open_whole_verdicts(struct why_query *query, uint32_t row)
+{
+	if (bitmap_has(&query->whole, row))
+		return NULL;
+	bitmap_add(&query->whole, row);
+	verdicts_free(&query->verdicts[row]);
+	return verdicts_open(&query->selection, &query->selection.subjects.items[row],
+	                     &query->verdicts[row]);
+}
+
+// Most questions are about a function that ran, which a little of each run is enough to show.
+static struct error *open_verdicts(struct why_query *query, uint32_t row, const vec_u32 *functions)
 {
 	const struct selection *selection = &query->selection;
-	SCOPED(map_free) struct map leaders = { 0 };
-	SCOPED(text_free) struct text scratch = { 0 };
-	for (int unrecorded = 0; unrecorded < 2; unrecorded++)
-		VEC_EACH (match, &query->matches) {
-			const struct index *index =
-			        selection->subjects.items[match->member.subject].index;
-			uint32_t function = match->member.function;
-			if (unrecorded !=
-			    ((index_function(index, function)->flags & FUNCTION_FROM_SOURCE) != 0))
-				continue;
-			uint32_t leader =
-			        map_intern(&leaders,
-			                   identity_of_definition(&selection->identities, index,
-			                                          function, &scratch),
-			                   match->leader);
-			if (unrecorded)
-				match->leader = leader;
-		}
+	const struct subject *subject = &selection->subjects.items[row];
+	bool settled = false;
+	if (query->matches.members.count < MOST_GLANCES)
+		TRY(sightings_glance(selection, subject, functions, &query->verdicts[row].sightings,
+		                     &settled));
+	return settled ? NULL : open_whole_verdicts(query, row);
 }
 
 static struct error *find_matches(struct why_query *query, const char *pattern)
 {
 	const struct selection *selection = &query->selection;
 	SCOPED(vec_free) vec_u32 functions = { 0 };
-	SCOPED(map_free) struct map leaders = { 0 };
-	SCOPED(text_free) struct text scratch = { 0 };
 	unsigned best = 0;
 	for (uint32_t i = 0; i < selection->subjects.count; i++) {
 		const struct subject *subject = &selection->subjects.items[i];
@@ -75,37 +66,41 @@ static struct error *find_matches(struct why_query *query, const char *pattern)
 		rank += prefer_own(&query->context->filter, subject->index, &functions);
 		if (!functions.count || rank < best)
 			continue;
-		if (rank > best) {
-			query->matches.count = 0;
-			map_free(&leaders);
-		}
+		if (rank > best)
+			query->matches.members.count = 0;
 		best = rank;
-		TRY(verdicts_open(selection, subject, &query->verdicts[i]));
+		TRY(open_verdicts(query, i, &functions));
 		explainer_init(&query->explainers[i], selection, subject, &query->verdicts[i],
 		               &query->context->filter);
-		VEC_EACH (function, &functions) {
-			uint32_t leader = (uint32_t)query->matches.count;
-			if (selection->subjects.count > 1)
-				leader = map_intern(&leaders,
-				                    identity_of_function(&selection->identities,
-				                                         subject->index, *function,
-				                                         &scratch),
-				                    leader);
-			VEC_PUSH(&query->matches, (struct match){ { i, *function }, leader });
-		}
+		VEC_EACH (function, &functions)
+			VEC_PUSH(&query->matches.members, (struct member){ i, *function });
 	}
-	if (selection->subjects.count > 1)
-		join_unrecorded(query);
 	return NULL;
 }
 
-static int compare_matches(const void *left, const void *right)
+static int compare_members(const void *left, const void *right)
 {
-	const struct match *one = left, *other = right;
-	return one->leader != other->leader
-	               ? COMPARE(one->leader, other->leader)
-	               : COMPARE(map_key(one->member.subject, one->member.function),
-	                         map_key(other->member.subject, other->member.function));
+	const struct member *one = left, *other = right;
+	return COMPARE(map_key(one->subject, one->function),
+	               map_key(other->subject, other->function));
+}
+
+static int compare_first_members(const void *left, const void *right, void *members)
+{
+	const struct listed_function *one = left, *other = right;
+	return compare_members((struct member *)members + one->members.first,
+	                       (struct member *)members + other->members.first);
+}
+
+// Joins them as every list does, and keeps the order of the binaries.
+static void join_matches(struct function_list *matches)
+{
+	function_list_join(matches);
+	VEC_EACH (function, &matches->functions)
+		qsort(matches->members.items + function->members.first, function->members.count,
+		      sizeof(struct member), compare_members);
+	qsort_r(matches->functions.items, matches->functions.count, sizeof(struct listed_function),
+	        compare_first_members, matches->members.items);
 }
 
 // Prose gives a sentence once: drops the reasons from `first` on that an earlier binary gave too.
@@ -127,15 +122,15 @@ static void drop_repeats(struct reasons *reasons, size_t first, vec_u32 *repeats
 	reasons->list.count = repeats->count;
 }
 
-static struct error *add_reasons(struct why_query *query, const struct match *matches, size_t count,
-                                 struct reasons *reasons)
+static struct error *add_reasons(struct why_query *query, const struct member *matches,
+                                 size_t count, struct reasons *reasons)
 {
 	SCOPED(vec_free) vec_u32 repeats = { 0 };
 	SCOPED(vec_free) VEC(const struct binary_entry *) binaries = { 0 }; // for each reason
 	for (size_t i = 0; i < count; i++) {
-		const struct explainer *explainer = &query->explainers[matches[i].member.subject];
+		const struct explainer *explainer = &query->explainers[matches[i].subject];
 		size_t first = reasons->list.count;
-		TRY(reasons_explain(explainer, matches[i].member.function, true, reasons));
+		TRY(reasons_explain(explainer, matches[i].function, true, reasons));
 		if (!query->answers.rows)
 			drop_repeats(reasons, first, &repeats);
 		while (binaries.count < reasons->list.count)
@@ -162,10 +157,8 @@ static struct error *find_reach(struct why_query *query)
 	const struct selection *selection = &query->selection;
 	if (query->reach.arrivals)
 		return NULL;
-	for (size_t i = 0; i < selection->subjects.count; i++) {
-		if (!query->explainers[i].index)
-			TRY(verdicts_open(selection, &selection->subjects.items[i],
-			                  &query->verdicts[i]));
+	for (uint32_t i = 0; i < selection->subjects.count; i++) {
+		TRY(open_whole_verdicts(query, i));
 		query->explainers[i].reach = &query->reach;
 	}
 	reach_map_build(selection, query->verdicts, &query->reach);
@@ -173,19 +166,19 @@ static struct error *find_reach(struct why_query *query)
 }
 
 // Of a function in several binaries, the best reach counts.
-static struct error *add_reach(struct why_query *query, const struct match *matches, size_t count,
+static struct error *add_reach(struct why_query *query, const struct member *matches, size_t count,
                                struct answer *answer)
 {
 	if (answer->verdict->status == STATUS_RAN) {
-		const struct index *index = query->explainers[matches->member.subject].index;
+		const struct index *index = query->explainers[matches->subject].index;
 		answer->reach = index_has_table(index, INDEX_XREFS) ? REACH_CALLED : REACH_UNKNOWN;
 		return NULL;
 	}
 	TRY(find_reach(query));
-	struct member best = matches->member;
+	struct member best = *matches;
 	answer->reach = REACH_COUNT;
 	for (size_t i = 0; i < count; i++) {
-		struct member member = matches[i].member;
+		struct member member = matches[i];
 		struct verdict verdict =
 		        verdict_of(&query->verdicts[member.subject], member.function);
 		if (reach_of(&query->reach, member.subject, member.function, verdict) ==
@@ -203,16 +196,16 @@ static struct error *add_reach(struct why_query *query, const struct match *matc
 }
 
 // Answers for one function, which `count` matches stand for.
-static struct error *answer_function(struct why_query *query, const struct match *matches,
+static struct error *answer_function(struct why_query *query, const struct member *matches,
                                      size_t count)
 {
 	const struct filter *filter = &query->context->filter;
-	const struct index *index = query->explainers[matches->member.subject].index;
-	const struct function *function = index_function(index, matches->member.function);
+	const struct index *index = query->explainers[matches->subject].index;
+	const struct function *function = index_function(index, matches->function);
 	SCOPED(text_free) struct text name = { 0 };
 	SCOPED(text_free) struct text path = { 0 };
 	SCOPED(reasons_free) struct reasons reasons = { 0 };
-	index_add_function_name(index, matches->member.function, &name);
+	index_add_function_name(index, matches->function, &name);
 	struct verdict verdict = { STATUS_NEVER_RAN };
 	struct answer answer = { .name = text_string(&name),
 		                 .symbol = index_string(index, function->symbol),
@@ -224,9 +217,9 @@ static struct error *answer_function(struct why_query *query, const struct match
 	if (!filter_passes(filter, answer.name, answer.symbol, answer.path))
 		return NULL;
 	for (size_t i = 0; i < count; i++) {
-		struct verdicts *verdicts = &query->verdicts[matches[i].member.subject];
-		verdicts_prepare_one(verdicts, matches[i].member.function);
-		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].member.function));
+		struct verdicts *verdicts = &query->verdicts[matches[i].subject];
+		verdicts_prepare_one(verdicts, matches[i].function);
+		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].function));
 	}
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
@@ -234,8 +227,7 @@ static struct error *answer_function(struct why_query *query, const struct match
 	if (filter->reaches && !(filter->reaches >> answer.reach & 1))
 		return NULL;
 	if (count == 1 && query->selection.subjects.count > 1)
-		answer.binary =
-		        binary_name(query->explainers[matches->member.subject].subject->entry);
+		answer.binary = binary_name(query->explainers[matches->subject].subject->entry);
 	TRY(add_reasons(query, matches, count, &reasons));
 	answers_print(&query->answers, &answer);
 	return NULL;
@@ -281,7 +273,7 @@ static struct error *answer_all(struct why_query *query, const char *pattern)
 		TRY(answers_begin(&query->answers));
 		TRY(find_matches(query, pattern));
 	}
-	if (!query->matches.count) {
+	if (!query->matches.members.count) {
 		TRY(answer_from_profile(query, pattern));
 		if (query->answers.count)
 			return NULL;
@@ -294,15 +286,12 @@ static struct error *answer_all(struct why_query *query, const char *pattern)
 		              &(struct answer){ .name = pattern, .reasons = &reasons });
 		return NULL;
 	}
-	VEC_SORT(&query->matches, compare_matches);
-	const struct match *matches = query->matches.items;
-	for (size_t first = 0, end;
-	     first < query->matches.count && answers_have_room(&query->answers); first = end) {
-		for (end = first;
-		     end < query->matches.count && matches[end].leader == matches[first].leader;)
-			end++;
-		TRY(answer_function(query, &matches[first], end - first));
-	}
+	join_matches(&query->matches);
+	VEC_EACH (function, &query->matches.functions)
+		if (answers_have_room(&query->answers))
+			TRY(answer_function(query,
+			                    query->matches.members.items + function->members.first,
+			                    function->members.count));
 	return NULL;
 }
 
@@ -316,7 +305,8 @@ static void why_query_free(struct why_query *query)
 	reach_map_free(&query->reach);
 	free(query->explainers);
 	free(query->verdicts);
-	vec_free(&query->matches);
+	bitmap_free(&query->whole);
+	function_list_free(&query->matches);
 	selection_close(&query->selection);
 }
 
@@ -330,7 +320,9 @@ static struct error *run_why(struct context *context)
 		                                option_given(&context->arguments, "verbose") } };
 	// Without a binary, a profile can still answer for the names in it.
 	query.unselected = context_select(context, 1, &query.selection);
+	query.matches = (struct function_list){ &query.selection, &context->filter };
 	query.verdicts = xcalloc(query.selection.subjects.count, sizeof *query.verdicts);
+	query.whole = bitmap_new(query.selection.subjects.count);
 	query.explainers = xcalloc(query.selection.subjects.count, sizeof *query.explainers);
 	if (output_is(&context->output, "table") && context->output.sort)
 		return error_hint(

@@ -226,6 +226,52 @@ uint32_t name_count_parameters(const char *name)
 	return count;
 }
 
+static void add_type_hash(const char *at, const char *end, bool decays, vec_u32 *hashes)
+{
+	static const char *const noise[] = {
+		" const", " volatile", "(&&)", "(&)", "(*)", "&", " "
+	};
+	SCOPED(text_free) struct text type = { 0 };
+	while (at < end) {
+		size_t i = 0;
+		while (i < COUNT_OF(noise) && !starts_with(at, noise[i]))
+			i++;
+		if (i == COUNT_OF(noise))
+			text_add_char(&type, *at);
+		at += i < COUNT_OF(noise) ? strlen(noise[i]) : 1;
+	}
+	if (!type.length)
+		return;
+	VEC_PUSH(hashes, (uint32_t)hash_bytes(type.data, type.length));
+	char *bound = type.data[type.length - 1] == ']' ? strrchr(type.data, '[') : NULL;
+	if (decays && bound) {
+		*bound = '*';
+		VEC_PUSH(hashes, (uint32_t)hash_bytes(type.data, (size_t)(bound + 1 - type.data)));
+	}
+}
+
+// The types between the bracket at `open` and its partner.
+static void add_type_hashes(const char *name, const char *open, bool decays, vec_u32 *hashes)
+{
+	const char *close = skip_token(name, open) - 1;
+	for (const char *first = open + 1, *at = first; first < close; first = ++at) {
+		while (at < close && *at != ',')
+			at = skip_token(name, at);
+		add_type_hash(first, LESSER(at, close), decays, hashes);
+	}
+}
+
+void name_add_type_hashes(const char *name, vec_u32 *arguments, vec_u32 *parameters)
+{
+	struct name_parts parts = name_split(name);
+	if (*parts.end != '(')
+		return;
+	add_type_hashes(name, parts.end, true, parameters);
+	for (const char *at = parts.component; at < parts.end; at = skip_token(name, at))
+		if (*at == '<')
+			add_type_hashes(name, at, false, arguments);
+}
+
 uint32_t name_short_hash(const char *name)
 {
 	struct name_parts parts = name_split(name);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "db/base/text.h"
+#include "db/base/vec.h"
 
 // The length of `symbol` without a version ("@@GLIBC_2.17") or the suffixes that compilers give
 // to clones (".cold", ".part.0", ".constprop.1", ".isra.0", ".llvm.123", ".lto_priv.0").
@@ -37,6 +38,11 @@ bool name_add_argument(struct text *out, const char *name, size_t position);
 
 // How many parameters it lists, or NONE if it has no list, as in C and Rust.
 uint32_t name_count_parameters(const char *name);
+
+// Appends a hash for each template argument of a C++ function's own, and for each parameter. Types
+// that differ only in `const`, `volatile` and references hash alike. A parameter that is an array
+// also gets the hash of the pointer that it decays to.
+void name_add_type_hashes(const char *name, vec_u32 *arguments, vec_u32 *parameters);
 
 // The hash that functions are found by: that of the last component of a readable name, without
 // scope, template arguments or parameters. "int ns::f<int>(char)", "f<int>" and "f" hash alike.

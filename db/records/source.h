@@ -62,6 +62,7 @@ enum definition_kind {
 	DEFINITION_CLASS,     // the head of a class, struct, union or enum
 	DEFINITION_TYPE,      // an alias; or a field, under the name of its class
 	DEFINITION_PROTOTYPE, // a function without its body
+	DEFINITION_NAMESPACE, // only its name
 };
 
 enum definition_flag {
@@ -69,10 +70,13 @@ enum definition_flag {
 	DEFINITION_IMPLICIT = 1 << 0,
 	DEFINITION_GENERATED = 1 << 1,   // a macro writes its head, so its name is not known
 	DEFINITION_RUNS_ANYWAY = 1 << 2, // at start-up, or for reasons that cannot be followed
-	DEFINITION_STRAIGHT = 1 << 4,    // a macro, or the use of one, that spells no test or jump
-	DEFINITION_NOINLINE = 1 << 5,    // a function whose head says so, or a macro that spells it
-	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
 	DEFINITION_CONSTEXPR = 1 << 3,
+	DEFINITION_STRAIGHT = 1 << 4, // a macro, or the use of one, that spells no test or jump
+	DEFINITION_NOINLINE = 1 << 5, // a function whose head says so, or a macro that spells it
+	DEFINITION_VIRTUAL = 1 << 6,
+	DEFINITION_BORROWED = 1 << 7,  // a `using` that brings a base's members into a class
+	DEFINITION_EVALUATES = 1 << 8, // a macro that may put some argument into code
+	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
@@ -87,6 +91,9 @@ struct definition {
 	// Of a function of the project's that is surely compiled, in Rust or Go: its name and its
 	// scopes in the file. Else "".
 	uint32_t spelling;
+	// Of a function, if they can be counted: its parameters plus 1, Rust's `self` included, and
+	// how many of them have a default.
+	uint16_t arity, defaults;
 };
 
 enum mention_flag {
@@ -103,6 +110,20 @@ enum mention_flag {
 	MENTION_LABEL = 1 << 9,  // any place in the definition may jump here
 	MENTION_CASE = 1 << 10,  // the start of its block may jump here
 	MENTION_THROW = 1 << 11, // a jump that no compiler folds: `throw`, or a panic
+	MENTION_BREAK = 1 << 12, // a jump to the end of the nearest MENTION_BREAKABLE block
+	MENTION_WRITE = 1 << 13, // an assignment
+	// These have no name, and start the block that they describe. Any other may be a loop.
+	MENTION_ARM = 1 << 14,       // of an `if`, a `match` or a `switch`
+	MENTION_OTHERWISE = 1 << 15, // an arm after the first; one arm of such a row must be taken
+	MENTION_COMPILED = 1 << 16,  // an arm of `if constexpr`
+	MENTION_BREAKABLE = 1 << 17,
+	MENTION_MARKS = MENTION_ARM | MENTION_OTHERWISE | MENTION_COMPILED | MENTION_BREAKABLE,
+	// A call that passes on parameters of the caller and nothing else, template arguments
+	// neither.
+	MENTION_FORWARDS = 1 << 18,
+	MENTION_QUALIFIED = 1 << 19, // after `::`
+	MENTION_OF_SELF = 1 << 20,   // after Rust's `Self::` or `self.`
+	MENTION_INDEXED = 1 << 21,   // before `[`, which holds more than a literal
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name
@@ -112,7 +133,11 @@ struct mention {
 	uint32_t scope; // the name before its `::`, or 0
 	uint32_t line;
 	uint32_t arguments; // of a call: how many of the rows before it are in its brackets
-	uint16_t flags;
+	uint32_t flags;
+	union {
+		uint16_t arity;  // of a call: its arguments plus 1, if they can be counted
+		uint16_t column; // of a write: the one that compilers give its store
+	};
 	// A block is code that runs only under some condition. `depth` counts those around the
 	// mention, and `kept` those of them that are also around the row before.
 	uint8_t depth, kept;

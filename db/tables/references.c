@@ -76,6 +76,7 @@ static const struct reference index_references[] = {
 	FIELD(INDEX_COPY_ENTRIES, copy_entry, copy, TO_ROW, INDEX_COPIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, body, TO_ROW, INDEX_BODIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, function, TO_ROW, INDEX_FUNCTIONS),
+	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, caller, TO_ROW_OR_NONE, INDEX_FUNCTIONS),
 	{ 0 },
 };
 

@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(probe_listing_free) struct probe_listing listing = { 0 };
 	(void)probe_listing_read(&file, &symbols, &listing);
 	VEC_EACH (probe, &listing.probes)
-		if (probe->name >= listing.names.count || listing.probes.count > size)
+		if (probe->node >= listing.nodes.count || listing.probes.count > size ||
+		    probe_call_precedes(&listing, probe, probe->node))
 			abort();
 	VEC_EACH (section, &file.sections)
 		free((void *)section->bytes);

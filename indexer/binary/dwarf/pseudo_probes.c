@@ -5,11 +5,14 @@
 #include <nettle/md5.h>
 
 enum {
+	PROBE_CALL_KINDS = 0xf,
 	PROBE_SENTINEL =
 	        1 << 5, // no probe: its value is the GUID of the symbol that deltas start from
 	PROBE_HAS_DISCRIMINATOR = 1 << 6,
 	PROBE_IS_DELTA = 1 << 7,
 };
+
+enum { DEEPEST_NODE = 1024 }; // no compiler inlines so deep
 
 struct probe_reader {
 	struct cursor bytes;
@@ -60,10 +63,10 @@ static void start_from(struct probe_reader *reader, uint64_t guid)
 	reader->address = reader->is_placed ? reader->symbols->code.items[symbol].address : 0;
 }
 
-static void read_probe(struct probe_reader *reader, uint32_t name)
+static void read_probe(struct probe_reader *reader, uint32_t node)
 {
 	struct cursor *bytes = &reader->bytes;
-	(void)cursor_uleb(bytes); // its number in the function
+	uint32_t number = (uint32_t)cursor_uleb(bytes);
 	uint8_t flags = cursor_u8(bytes);
 	if (flags & PROBE_IS_DELTA) {
 		reader->address += (uint64_t)cursor_sleb(bytes);
@@ -75,26 +78,36 @@ static void read_probe(struct probe_reader *reader, uint32_t name)
 	}
 	if (flags & PROBE_HAS_DISCRIMINATOR)
 		(void)cursor_uleb(bytes);
-	if (!(flags & PROBE_SENTINEL) && reader->is_placed && name != NONE)
-		VEC_PUSH(&reader->listing->probes, (struct listed_probe){ reader->address, name });
+	if (!(flags & PROBE_SENTINEL) && reader->is_placed)
+		VEC_PUSH(&reader->listing->probes,
+		         (struct listed_probe){ reader->address, node,
+		                                flags & PROBE_CALL_KINDS ? number : 0 });
 }
 
 // A function's record is followed by those of the functions inlined in it, as a preorder walk.
 static void read_tree(struct probe_reader *reader)
 {
 	struct cursor *bytes = &reader->bytes;
-	for (uint64_t waiting = 1, done = 0; waiting && !bytes->overrun; waiting--, done++) {
-		if (done)
-			(void)cursor_uleb(bytes); // the probe of its call
-		uint64_t guid = cursor_u64(bytes), probes = cursor_uleb(bytes);
-		uint64_t inlined = cursor_uleb(bytes);
-		waiting += LESSER(inlined, bytes->size);
-		if (!done)
+	struct probe_listing *listing = reader->listing;
+	SCOPED(vec_free) vec_u32 waiting = { 0 }; // the inlined calls left, for each open node
+	uint32_t parent = NONE;
+	do {
+		uint32_t site = parent == NONE ? 0 : (uint32_t)cursor_uleb(bytes);
+		uint64_t guid = cursor_u64(bytes), probes = cursor_uleb(bytes),
+		         inlined = cursor_uleb(bytes);
+		if (parent == NONE)
 			start_from(reader, guid);
-		for (uint32_t name = map_get(&reader->names, guid); probes && !bytes->overrun;
-		     probes--)
-			read_probe(reader, name);
-	}
+		VEC_PUSH(&listing->nodes,
+		         (struct probe_node){ map_get(&reader->names, guid), parent, site,
+		                              (uint32_t)waiting.count });
+		VEC_PUSH(&waiting, (uint32_t)LESSER(inlined, NONE));
+		parent = (uint32_t)listing->nodes.count - 1;
+		for (; probes && !bytes->overrun; probes--)
+			read_probe(reader, parent);
+		for (; waiting.count && !VEC_LAST(&waiting)--; waiting.count--)
+			parent = listing->nodes.items[parent].parent;
+		bytes->overrun |= waiting.count > DEEPEST_NODE;
+	} while (waiting.count && !bytes->overrun);
 }
 
 bool probe_listing_read(const struct elf_file *file, const struct symbols *symbols,
@@ -118,6 +131,27 @@ bool probe_listing_read(const struct elf_file *file, const struct symbols *symbo
 void probe_listing_free(struct probe_listing *listing)
 {
 	vec_free(&listing->names);
+	vec_free(&listing->nodes);
 	vec_free(&listing->probes);
 	arena_free(&listing->arena);
+}
+
+bool probe_call_precedes(const struct probe_listing *listing, const struct listed_probe *call,
+                         uint32_t node)
+{
+	const struct probe_node *nodes = listing->nodes.items;
+	uint32_t holder = call->node, call_site = call->site, node_site = 0;
+	while (holder != node) {
+		bool is_deeper = nodes[holder].depth >= nodes[node].depth;
+		if (is_deeper && !nodes[holder].depth)
+			return false;
+		if (is_deeper) {
+			call_site = nodes[holder].site;
+			holder = nodes[holder].parent;
+		} else {
+			node_site = nodes[node].site;
+			node = nodes[node].parent;
+		}
+	}
+	return call_site < node_site;
 }

@@ -9,9 +9,17 @@
 // A zeroed one is empty.
 struct probe_listing {
 	vec_string names; // of the functions that have probes
+	// A function, or a call of one that was inlined.
+	VEC(struct probe_node {
+		uint32_t name;   // in `names`, or NONE
+		uint32_t parent; // NONE for a function
+		uint32_t site;
+		uint32_t depth;
+	}) nodes;
 	VEC(struct listed_probe {
 		uint64_t address;
-		uint32_t name; // in `names`
+		uint32_t node;
+		uint32_t site; // its number in the function if it is a call's; else 0
 	}) probes;
 	struct arena arena;
 };
@@ -21,3 +29,7 @@ struct probe_listing {
 bool probe_listing_read(const struct elf_file *file, const struct symbols *symbols,
                         struct probe_listing *listing);
 void probe_listing_free(struct probe_listing *listing);
+
+// Whether the source makes that call before it enters the node.
+bool probe_call_precedes(const struct probe_listing *listing, const struct listed_probe *call,
+                         uint32_t node);

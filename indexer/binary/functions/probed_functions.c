@@ -102,34 +102,80 @@ static uint32_t find_function(struct index_builder *builder, const struct probe_
 		return function;
 	// Each unit gives its own suffix to a `static` function of a header.
 	function = map_get(&names->stems, linkage_of(name).hash);
-	if (function == NONE)
-		return add_function(builder, names, name);
+	if (function == NONE) {
+		function = add_function(builder, names, name);
+		return function == NONE ? SEVERAL : function;
+	}
 	return function != SEVERAL && builder_draft(builder, function)->shareable ? function
 	                                                                          : SEVERAL;
 }
 
 static int compare_probes(const void *left, const void *right)
 {
-	const struct pseudo_probe *one = left, *other = right;
-	return COMPARE(map_key(one->offset, one->function),
-	               map_key(other->offset, other->function));
+	const struct listed_probe *one = left, *other = right;
+	return one->address != other->address ? COMPARE(one->address, other->address)
+	                                      : COMPARE(map_key(one->site != 0, one->node),
+	                                                map_key(other->site != 0, other->node));
 }
 
-static void add_probe(struct index_builder *builder, uint64_t address, uint32_t function)
+// The scheduler lifts a probe over a few calls at most.
+static uint32_t lead_of(const struct probe_listing *listing, const struct listed_probe *probe)
+{
+	enum { PROBES_SEARCHED = 64 };
+	const struct listed_probe *end = listing->probes.items + listing->probes.count;
+	uint64_t lead = 0;
+	for (const struct listed_probe *next = probe + 1;
+	     !probe->site && next < end && next - probe < PROBES_SEARCHED; next++) {
+		if (!next->site)
+			continue;
+		if (!probe_call_precedes(listing, next, probe->node))
+			break;
+		lead = next->address - probe->address + 1;
+	}
+	return (uint32_t)lead;
+}
+
+// `functions` has that of each node.
+static void add_probe(struct index_builder *builder, const struct probe_listing *listing,
+                      const struct listed_probe *probe, const uint32_t *functions)
 {
 	struct index_tables *tables = builder->tables;
 	uint32_t row = keys_below(tables->bodies.items, (uint32_t)tables->bodies.count,
-	                          sizeof(struct body), sizeof address, address + 1) -
+	                          sizeof(struct body), sizeof probe->address, probe->address + 1) -
 	               1;
 	const struct body *body = row == NONE ? NULL : &tables->bodies.items[row];
-	if (!body || address - body->address >= body->size)
+	if (!body || probe->address - body->address >= body->size)
 		return;
 	if (body->unit != NONE)
 		tables->units.items[body->unit].flags |= UNIT_PSEUDO_PROBES;
-	if (function < SEVERAL)
+	const struct probe_node *node = &listing->nodes.items[probe->node];
+	if (functions[probe->node] != NONE)
 		VEC_PUSH(&tables->pseudo_probes,
-		         (struct pseudo_probe){ (uint32_t)(address - builder->layout.code_base),
-		                                row, function });
+		         (struct pseudo_probe){
+		                 (uint32_t)(probe->address - builder->layout.code_base), row,
+		                 functions[probe->node],
+		                 node->depth ? functions[node->parent] : NONE, node->site,
+		                 lead_of(listing, probe) });
+}
+
+static uint32_t *functions_of_nodes(struct index_builder *builder,
+                                    const struct probe_listing *listing)
+{
+	struct probe_names names = { 0 };
+	learn_names(builder, &names);
+	SCOPED(map_free) struct map known = { 0 }; // by row of the listing's names
+	uint32_t *functions = xmalloc_array(listing->nodes.count, sizeof *functions);
+	for (size_t node = 0; node < listing->nodes.count; node++) {
+		uint32_t name = listing->nodes.items[node].name;
+		if (name != NONE && map_get(&known, name) == NONE)
+			map_put(&known, name,
+			        find_function(builder, &names, listing->names.items[name]));
+		functions[node] = map_get(&known, name) < SEVERAL ? map_get(&known, name) : NONE;
+	}
+	map_free(&names.whole);
+	map_free(&names.stems);
+	map_free(&names.definitions);
+	return functions;
 }
 
 void builder_add_pseudo_probes(struct index_builder *builder, const struct elf_file *debug)
@@ -143,19 +189,8 @@ void builder_add_pseudo_probes(struct index_builder *builder, const struct elf_f
 	}
 	if (!listing.probes.count)
 		return;
-	struct probe_names names = { 0 };
-	learn_names(builder, &names);
-	SCOPED(map_free) struct map functions = { 0 }; // by row of the listing's names
-	VEC_EACH (probe, &listing.probes) {
-		uint32_t function = map_get(&functions, probe->name);
-		if (function == NONE) {
-			function = find_function(builder, &names, listing.names.items[probe->name]);
-			map_put(&functions, probe->name, LESSER(function, (uint32_t)SEVERAL));
-		}
-		add_probe(builder, probe->address, function);
-	}
-	VEC_SORT(&builder->tables->pseudo_probes, compare_probes);
-	map_free(&names.whole);
-	map_free(&names.stems);
-	map_free(&names.definitions);
+	SCOPED(free_pointer) uint32_t *functions = functions_of_nodes(builder, &listing);
+	VEC_SORT(&listing.probes, compare_probes);
+	VEC_EACH (probe, &listing.probes)
+		add_probe(builder, &listing, probe, functions);
 }

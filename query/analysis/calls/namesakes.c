@@ -68,11 +68,11 @@ static void list_definitions(struct namesakes *namesakes)
 {
 	const struct outline_map *map = namesakes->types->map;
 	SCOPED(map_free) struct map joined = { 0 };
-	ROWS_EACH(link, &map->named, namesakes->name)
-	if (map->definitions[link->row].kind <= DEFINITION_CLOSURE)
-		VEC_PUSH(&namesakes->list, describe_definition(namesakes->types, link->row));
-	ROWS_EACH(link, &map->named, namesakes->name)
-	{
+	ROWS_EACH (link, &map->named, namesakes->name)
+		if (map->definitions[link->row].kind <= DEFINITION_CLOSURE)
+			VEC_PUSH(&namesakes->list,
+			         describe_definition(namesakes->types, link->row));
+	ROWS_EACH (link, &map->named, namesakes->name) {
 		const struct definition *prototype = &map->definitions[link->row];
 		if (prototype->kind != DEFINITION_PROTOTYPE ||
 		    namesakes->list.count > MOST_NAMESAKES ||

@@ -22,9 +22,9 @@ static const struct fit NO_FIT = { RANK_NONE }, OPEN_FIT = { RANK_NEAR };
 
 static bool has_member(const struct lookup *lookup, const char *name)
 {
-	ROWS_EACH(link, &lookup->map->named, name_short_hash(name))
-	if (lookup->map->definitions[link->row].scope == lookup->type.name)
-		return true;
+	ROWS_EACH (link, &lookup->map->named, name_short_hash(name))
+		if (lookup->map->definitions[link->row].scope == lookup->type.name)
+			return true;
 	return false;
 }
 

@@ -202,8 +202,7 @@ static void search_class(struct search *search, const struct definition *constru
 {
 	const struct outline_map *map = &search->calls->map;
 	bool constructs = may_construct_unspelled(&search->callee, 0);
-	ROWS_EACH(link, &map->named, constructor->scope)
-	{
+	ROWS_EACH (link, &map->named, constructor->scope) {
 		const struct definition *part = &map->definitions[link->row];
 		if (part->kind != DEFINITION_CLASS && part->kind != DEFINITION_TYPE)
 			continue;

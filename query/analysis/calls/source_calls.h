@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/analysis/calls/namesakes.h"
-#include "query/analysis/vanished/instances.h"
+#include "query/analysis/outline/instances.h"
 
 struct source_calls {
 	struct outline_map map;

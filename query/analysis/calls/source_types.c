@@ -93,8 +93,7 @@ static struct source_type find_class(const struct source_types *types, uint32_t 
 {
 	const struct outline_map *map = types->map;
 	uint32_t all = 0, near = 0, any = NONE, nearest = NONE;
-	ROWS_EACH(link, &map->named, name)
-	{
+	ROWS_EACH (link, &map->named, name) {
 		const struct definition *class = &map->definitions[link->row];
 		if (class->kind != DEFINITION_CLASS)
 			continue;
@@ -122,8 +121,7 @@ static uint32_t class_of_path(const struct source_types *types, uint32_t name, c
 	const struct outline_map *map = types->map;
 	uint32_t found = NONE;
 	int best = 0;
-	ROWS_EACH(link, &map->named, name)
-	{
+	ROWS_EACH (link, &map->named, name) {
 		const struct definition *class = &map->definitions[link->row];
 		if (class->kind != DEFINITION_CLASS ||
 		    index_source(map->index, class->source)->language != LANGUAGE_RUST)
@@ -205,8 +203,7 @@ static uint32_t find_declared(struct source_types *types, struct source_type own
 {
 	uint32_t found = 0;
 	*type = UNKNOWN;
-	ROWS_EACH(link, &types->declarations, name)
-	{
+	ROWS_EACH (link, &types->declarations, name) {
 		uint32_t count;
 		struct term_place place = terms_of_definition(types->map->index, link->row, &count);
 		place.owner = owner.spelling;
@@ -301,8 +298,7 @@ static struct source_type result_of(struct source_types *types, struct term_plac
 			return UNKNOWN;
 	}
 	uint32_t found = 0;
-	ROWS_EACH(link, &map->named, call.term->name)
-	{
+	ROWS_EACH (link, &map->named, call.term->name) {
 		struct term_place signature = signature_of(map->index, link->row);
 		if (!signature.term)
 			continue;

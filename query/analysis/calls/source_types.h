@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/base/arena.h"
-#include "query/analysis/vanished/outline_map.h"
+#include "query/analysis/outline/outline_map.h"
 
 enum type_kind {
 	TYPE_UNKNOWN,

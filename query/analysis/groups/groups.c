@@ -4,7 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/groups/source_graph.h"
 #include "query/analysis/lines/line_list.h"
-#include "query/analysis/vanished/outline_map.h"
+#include "query/analysis/outline/outline_map.h"
 
 const char *referrer_kind_name(enum referrer_kind kind)
 {

@@ -1,7 +1,7 @@
 #include "query/analysis/groups/source_uses.h"
 
 #include "db/names/symbol_name.h"
-#include "query/analysis/vanished/steps.h"
+#include "query/analysis/outline/steps.h"
 
 struct mention_reader {
 	struct source_graph *source;
@@ -35,8 +35,7 @@ static uint32_t only_row(const struct row_lists *lists, uint32_t key)
 static uint32_t find_meant(const struct outline_map *map, uint32_t file, uint32_t name)
 {
 	uint32_t found[2] = { NONE, NONE }, counts[2] = { 0 };
-	ROWS_EACH(link, &map->named, name)
-	{
+	ROWS_EACH (link, &map->named, name) {
 		const struct definition *definition = &map->definitions[link->row];
 		if (definition->kind != DEFINITION_FUNCTION &&
 		    definition->kind != DEFINITION_VARIABLE)
@@ -88,16 +87,14 @@ static void add_step(struct mention_reader *reader, uint32_t row, const struct s
 	if (definition->source < index_file_count(reader->map.index))
 		use.referrer.place = (struct call_site){ definition->source, step->macro_line };
 	bool has_code = false;
-	ROWS_EACH(link, &reader->map.functions, row)
-	{
+	ROWS_EACH (link, &reader->map.functions, row) {
 		use.referrer.function = link->row;
 		use.edge.from = function_vertex(source, reader->subject, link->row);
 		source_graph_add_edge(source, use, to);
 		has_code = true;
 	}
 	if (definition->kind == DEFINITION_VARIABLE) {
-		ROWS_EACH(link, &reader->objects, definition->name)
-		{
+		ROWS_EACH (link, &reader->objects, definition->name) {
 			use.edge.from = object_vertex(reader, link->row);
 			source_graph_add_edge(source, use, to);
 			has_code = true;

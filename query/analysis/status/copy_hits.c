@@ -1,6 +1,7 @@
 #include "query/analysis/status/copy_hits.h"
 
 #include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 
 static uint32_t entry_of(const struct index *index, uint32_t copy)
@@ -72,6 +73,70 @@ static bool has_tests(const struct index *index, const struct code_range *ranges
 	return false;
 }
 
+// Whether two ways lead into the block, those round a loop aside.
+static bool follows_merge(const struct index *index, uint32_t body, uint32_t row)
+{
+	const struct block *join = index_block(index, row);
+	if (!(join->flags & BLOCK_JOINS))
+		return false;
+	if (join->dominator == NONE)
+		return true;
+	// A loop is entered from its dominator alone, and comes round from a block that it
+	// dominates.
+	unsigned ways_in = row && (index_block(index, row - 1)->flags & BLOCK_FALLS),
+	         ways_round = 0;
+	struct span blocks = index_body_code(index, body)->blocks;
+	for (uint32_t other = blocks.first; other < blocks.first + blocks.count; other++) {
+		const struct block *from = index_block(index, other);
+		if (!(from->flags & BLOCK_JUMPS) ||
+		    from->offset + (uint32_t)block_jump(from->flags) != join->offset)
+			continue;
+		uint32_t above = other;
+		for (uint32_t left = blocks.count; left && above != NONE && above != row; left--)
+			above = index_block(index, above)->dominator;
+		*(above == row ? &ways_round : &ways_in) += 1;
+	}
+	return ways_in != 1 || !ways_round;
+}
+
+// gcc has two branches that end alike share that end, and keeps the place of one. So a copy that
+// did its work only in a block where ways meet may have done it for the other.
+static bool ran_only_in_merge(const struct index *index, const struct view *view, uint32_t copy,
+                              uint32_t entry)
+{
+	uint32_t body = index_copy(index, copy)->body,
+	         first = body_block_before(index, body, entry);
+	if (first == NONE || !follows_merge(index, body, first))
+		return false;
+	struct span ranges = index_copy_ranges(index, copy);
+	for (uint32_t i = 0; i < ranges.count; i++) {
+		struct code_range range = *index_range(index, ranges.first + i);
+		uint32_t end = range.offset + range.size;
+		const struct block *merge = index_block(index, first);
+		uint32_t before = LESSER(end, merge->offset),
+		         after = GREATER(range.offset, merge->offset + merge->size);
+		if ((range.offset < before &&
+		     ran_firm_instruction(
+		             index, view,
+		             (struct code_range){ range.offset, before - range.offset }, true)) ||
+		    (after < end &&
+		     ran_firm_instruction(index, view, (struct code_range){ after, end - after },
+		                          true)))
+			return false;
+	}
+	return true;
+}
+
+// gcc merges the equal parts that it split off two functions, and names one of them for both.
+static bool is_borrowed_part(const struct index *index, uint32_t copy)
+{
+	const struct function *function = index_function(index, index_copy(index, copy)->function);
+	const struct call_site *site = index_call_site(index, copy);
+	if (site->line != function->line || site->file != function->file)
+		return false;
+	return index_function(index, index_copy_caller(index, copy))->line != function->line;
+}
+
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
                      bool is_in_doubt)
 {
@@ -84,6 +149,9 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 		return false;
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
+	if (entry != NONE &&
+	    (is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
+		return false;
 	// Where paths join at its entry, its tests may be those of another path.
 	bool trusts_tests = entry == NONE || !is_at_join(index, entry);
 	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
@@ -101,4 +169,24 @@ bool entry_proves_copy(const struct index *index, const struct view *view, uint3
 	uint32_t entry = view->watch == WATCH_ADDRESSES ? entry_of(index, copy) : NONE;
 	return entry != NONE && !index_copy_ranges(index, copy).count &&
 	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry);
+}
+
+bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
+                             const struct pseudo_probe *probe)
+{
+	uint32_t block = probe->lead && view->watch == WATCH_ADDRESSES
+	                         ? body_block_before(index, probe->body, probe->offset)
+	                         : NONE;
+	if (block == NONE)
+		return true;
+	uint32_t end = index_block(index, block)->offset + index_block(index, block)->size;
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, probe->offset);
+	     row < index_call_count(index) &&
+	     index_call(index, row)->offset - probe->offset < probe->lead;
+	     row++) {
+		uint32_t back = index_call(index, row)->offset + index_call(index, row)->length;
+		if (back <= end && (back == end || !bitmap_has(&view->hits, back)))
+			return false;
+	}
+	return true;
 }

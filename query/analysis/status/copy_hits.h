@@ -11,3 +11,7 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 
 // For one that has no code: gcc still marks where it began.
 bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy);
+
+// The probe's own place was hit. False if it stands above a call that never returned.
+bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
+                             const struct pseudo_probe *probe);

@@ -7,6 +7,7 @@
 #include "query/analysis/status/blind_code.h"
 #include "query/analysis/status/copy_hits.h"
 #include "query/analysis/status/outside_log.h"
+#include "query/analysis/vanished/vanished.h"
 
 enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048, MOST_PARTS_GLANCED = 256 };
 
@@ -194,7 +195,8 @@ static void mark_probed_functions(struct sightings *sightings, const struct view
 		uint8_t *marks = &sightings->probed[probe->function];
 		if (!bitmap_has(&view->bodies, host))
 			*marks |= silence_marks(sightings, view, host) ? 0 : MARK_MAYBE;
-		else if (bitmap_has(&view->hits, probe->offset) && !is_shared(index, host))
+		else if (bitmap_has(&view->hits, probe->offset) && !is_shared(index, host) &&
+		         hits_prove_pseudo_probe(index, view, probe))
 			*marks |= view->evidence;
 		else if (bitmap_has(&view->hits, probe->offset) ||
 		         !is_probed(view, probe->offset, 1))
@@ -245,8 +247,8 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 }
 
 // Lists the hosts of the functions' code with their cold parts. False if a glance would not do:
-// that is too much of the binary, or rustc may have merged one, which only the whole search can
-// tell.
+// that is too much of the binary, or the compiler may have merged one, which only the whole search
+// can tell.
 static bool list_parts(const struct index *index, const vec_u32 *functions, vec_u32 *parts)
 {
 	SCOPED(vec_free) vec_u32 some = { 0 };
@@ -254,8 +256,7 @@ static bool list_parts(const struct index *index, const vec_u32 *functions, vec_
 		const struct function *function = index_function(index, *row);
 		if (parts->count + function->bodies.count + function->copies.count >
 		            MOST_PARTS_GLANCED ||
-		    (function->file < index_source_count(index) &&
-		     index_source(index, function->file)->language == LANGUAGE_RUST))
+		    function_may_have_twins(index, *row))
 			return false;
 		for (uint32_t i = 0; i < function->bodies.count + function->copies.count; i++) {
 			uint32_t copy = function->copies.first + i - function->bodies.count;

@@ -130,19 +130,27 @@ static struct verdict judge_code(const struct verdicts *verdicts, uint32_t row)
 	return verdict;
 }
 
-// Silence needs proof. So does a hit on a Rust function, which may be one of several merged ones.
+// Silence needs proof, and so do hits that may have been moved. So does a hit on what may be the
+// one that was kept of several identical functions.
 static bool needs_source(const struct index *index, uint32_t function, struct verdict verdict)
 {
 	if (verdict.status != STATUS_RAN)
-		return verdict.status >= STATUS_NOT_SEEN;
-	uint32_t file = index_function(index, function)->file;
-	return file < index_source_count(index) && source_was_read(index_source(index, file)) &&
-	       index_source(index, file)->language == LANGUAGE_RUST;
+		return verdict.status >= STATUS_NOT_SEEN || verdict.doubt == DOUBT_MOVED;
+	return function_may_have_twins(index, function);
 }
 
 static bool shows_silence(const void *sightings, uint32_t host, uint32_t offset)
 {
 	return sightings_show_silence(sightings, host, offset);
+}
+
+static bool shows_hit(const void *context, uint32_t offset)
+{
+	const struct sightings *sightings = context;
+	VEC_EACH (view, &sightings->views)
+		if (bitmap_has(&view->hits, offset))
+			return true;
+	return false;
 }
 
 void verdicts_find_vanished(struct verdicts *verdicts)
@@ -153,7 +161,7 @@ void verdicts_find_vanished(struct verdicts *verdicts)
 	if (!verdicts->vanished)
 		verdicts->vanished = vanished_find(
 		        &(struct observed){ sightings->index, sightings->bodies, sightings->copies,
-		                            watched, shows_silence, sightings });
+		                            watched, shows_silence, sightings, shows_hit });
 }
 
 static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t function,
@@ -165,6 +173,10 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 		return verdict;
 	assert(verdicts->vanished);
 	enum vanishing_ground ground = verdicts->vanished[function].ground;
+	if (verdict.doubt == DOUBT_MOVED)
+		return verdicts->vanished[function].was_entered && ground != GROUND_MERGED
+		               ? (struct verdict){ STATUS_RAN, MARK_INFERRED, DOUBT_NONE }
+		               : verdict;
 	if (verdict.status == STATUS_RAN)
 		return ground == GROUND_MERGED
 		               ? (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_FOLDED }
@@ -187,6 +199,7 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
 	if (verdicts->vanished || !needs_source(index, function, judge_code(verdicts, function)))
 		return;
 	if (!index_function(index, function)->copies.count &&
+	    judge_code(verdicts, function).status != STATUS_RAN &&
 	    screen_clears(&verdicts->screen, index, function))
 		map_put(&verdicts->cleared, function, 0);
 	else

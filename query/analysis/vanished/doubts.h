@@ -1,11 +1,18 @@
 // Spreads doubt from the calls that may have vanished to all that those would have called.
 #pragma once
 
-#include "query/analysis/vanished/builds.h"
+#include "query/analysis/survival/builds.h"
 #include "query/analysis/vanished/silence.h"
 #include "query/analysis/vanished/vanished.h"
 
-enum task_kind { TASK_NAME, TASK_DEFINITION, TASK_FUNCTION, TASK_EARLY_EXITS };
+enum task_kind { TASK_NAME, TASK_DEFINITION, TASK_UNRECORDED, TASK_FUNCTION, TASK_EARLY_EXITS };
+
+// Whose steps are being followed.
+struct caller {
+	uint32_t definition;
+	uint32_t function; // or NONE, for an instance of which there is no record
+	uint32_t types;    // a function that has the types of all its parameters, or NONE
+};
 
 struct doubts {
 	const struct index *index;
@@ -14,14 +21,17 @@ struct doubts {
 	const struct builds *builds;
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
-	bool *queued;                // for each definition
+	uint8_t *queued;             // for each definition: 1 if only with `keeps_probes`, else 2
 	struct map used_names;       // rows of `uses`
 	VEC(struct vanishing) uses;
 	struct bitmap followed[FOLDING_COUNT]; // functions
-	uint32_t caller;                       // the function whose steps are being added, or NONE
-	uint32_t standard_scope;               // the name `std`
-	struct map closures; // by caller and definition: whether a function matched
-	struct map pasted;   // the fragments that were met
+	struct overloads overloads;
+	struct map unrecorded;    // by definition and types: those that were followed
+	struct map merged;        // by host and function: those that were followed
+	struct map guessed_names; // of the virtual calls that were met
+	struct bitmap compared;   // functions whose address code forms; made when it is needed
+	struct map closures;      // by caller and definition: whether a function matched
+	struct map pasted;        // the fragments that were met
 	VEC(struct fragment {
 		uint32_t name;
 		bool is_prefix;
@@ -31,7 +41,12 @@ struct doubts {
 	VEC(struct doubt_task {
 		enum task_kind kind;
 		uint32_t subject;
+		uint32_t types; // as in struct caller
+		bool keeps_probes;
 	}) tasks;
+	// The call at hand would have left pseudo-probes, unless it was deleted for having no
+	// effect.
+	bool keeps_probes;
 	bool met_vanished_call;
 	bool sees_through_pointers; // a call through one may have vanished
 	VEC(struct taken_address {
@@ -44,8 +59,16 @@ struct doubts {
 void doubts_init(struct doubts *doubts, struct survival *survival, const struct builds *builds);
 void doubts_free(struct doubts *doubts); // all but `functions`
 
-// A step of the definition in `row` may have been reached. `state` says what the code shows of it.
-void doubts_add_step(struct doubts *doubts, uint32_t row, const struct step *step, uint8_t state);
+// A step may have been reached. `state` says what the code shows of it.
+void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
+                     step_state state);
+
+// The same for a call that is not shown in `host`, where it may have been merged with another.
+void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
+                       struct caller caller, const struct step *step);
+
+// The same for a call that an identical function may have run in the place of.
+void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step);
 
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);
@@ -62,3 +85,13 @@ void doubts_spread(struct doubts *doubts);
 
 // Whether doubts_add_function() could ever mark it.
 bool doubts_may_fold(struct doubts *doubts, uint32_t function);
+
+// For the doubt_*.c files.
+void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
+bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
+void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,
+                       enum folding folding);
+bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *definition);
+bool doubts_have_queued(const struct doubts *doubts, uint32_t row);
+void doubts_use_name(struct doubts *doubts, uint32_t name, struct vanishing where);
+void doubts_add_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types);

@@ -69,11 +69,11 @@ static uint32_t *find_incomplete(const struct index *index)
 	}
 	while (waiting.count) {
 		uint32_t row = waiting.items[--waiting.count];
-		ROWS_EACH(link, &includers, row)
-		if (gaps[link->row] == NONE) {
-			gaps[link->row] = gaps[row];
-			VEC_PUSH(&waiting, link->row);
-		}
+		ROWS_EACH (link, &includers, row)
+			if (gaps[link->row] == NONE) {
+				gaps[link->row] = gaps[row];
+				VEC_PUSH(&waiting, link->row);
+			}
 	}
 	return gaps;
 }

@@ -11,7 +11,14 @@ struct observed {
 	// Whether the instruction at an offset in `host` was watched, and ran in no run.
 	bool (*is_silent)(const void *context, uint32_t host, uint32_t offset);
 	const void *context;
+	// Whether it was seen to run. NULL if nothing was.
+	bool (*has_run)(const void *context, uint32_t offset);
 };
+
+static inline bool marks_are_moved(uint8_t marks)
+{
+	return (marks & (MARKS_MOVED | MARK_RAN)) == MARKS_MOVED;
+}
 
 static inline bool marks_are_silent(const struct observed *observed, uint8_t marks)
 {

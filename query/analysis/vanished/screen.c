@@ -29,6 +29,7 @@ static struct screen *screen_new(const struct index *index)
 	survival_init(&screen->survival, &screen->steps, &screen->instances);
 	builds_init(&screen->builds, index);
 	doubts_init(&screen->doubts, &screen->survival, &screen->builds);
+	screen->doubts.keeps_probes = false;
 	return screen;
 }
 
@@ -38,7 +39,9 @@ bool screen_clears(struct screen **screen, const struct index *index, uint32_t f
 		return false;
 	if (!*screen)
 		*screen = screen_new(index);
-	return !doubts_may_fold(&(*screen)->doubts, function) &&
+	bool may_merge = !function_is_only_called(index, function) &&
+	                 builds_may_inline(&(*screen)->builds, &(*screen)->map, function);
+	return !may_merge && !doubts_may_fold(&(*screen)->doubts, function) &&
 	       !(*screen)->survival.met_open_question;
 }
 

@@ -3,26 +3,10 @@
 #include "db/base/limits.h"
 #include "db/base/search.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 
 enum answer { UNASKED, NO, YES };
-
-bool child_is_silent(const struct silence *silence, struct instance parent,
-                     const struct child *child)
-{
-	const struct observed *observed = silence->observed;
-	if (child->copy != NONE)
-		return marks_are_silent(observed, observed->copies[child->copy]);
-	const struct call *call = index_call(observed->index, child->call);
-	if (call->callee != NONE && marks_are_silent(observed, observed->bodies[call->callee]))
-		return true;
-	return observed->is_silent(observed->context, parent.host, call->offset);
-}
-
-static bool is_indirect(const struct index *index, const struct child *child)
-{
-	return child->call != NONE && (index_call(index, child->call)->flags & CALL_INDIRECT);
-}
 
 static bool child_is_witness(struct silence *silence, const struct child *child)
 {
@@ -31,56 +15,224 @@ static bool child_is_witness(struct silence *silence, const struct child *child)
 }
 
 // A `throw` calls the runtime from its own line.
-static uint8_t judge_throw(struct silence *silence, struct instance instance,
-                           struct children children, const struct step *step)
+static step_state judge_throw(struct silence *silence, struct instance instance,
+                              struct children children, const struct step *step)
 {
 	bool has_call = false;
 	children = children_near(children, step);
 	for (const struct child *child = children.items; child < children.items + children.count;
 	     child++) {
-		if (!child_is_silent(silence, instance, child))
+		if (!child_is_silent(silence->observed, instance.host, child))
 			return STEP_RAN;
 		has_call |= child->call != NONE && call_has_effects(silence->survival, child->call);
 	}
 	return has_call ? STEP_WITNESS : 0;
 }
 
-static uint8_t judge_step(struct silence *silence, struct instance instance,
-                          struct children children, const struct step *step)
+// A function that was split has some of its calls in each part.
+static bool is_whole(const struct index *index, struct instance instance, struct children children)
 {
+	uint32_t row = instance_function(index, instance);
+	const struct function *function = index_function(index, row);
+	for (uint32_t i = 0; i < function->bodies.count; i++)
+		if (index_body(index, *index_function_body(index, function->bodies.first + i))
+		            ->flags &
+		    BODY_CLONE)
+			return false;
+	for (uint32_t i = 0; i < children.count; i++)
+		if (children.items[i].function == row)
+			return false;
+	return instance.copy == NONE
+	               ? !(index_body(index, instance.host)->flags & (BODY_FOLDED | BODY_MERGED))
+	               : !(index_copy(index, instance.copy)->flags & COPY_UNPLACED) &&
+	                         !copy_rejoins_split(index, instance.copy);
+}
+
+struct trial {
+	struct silence *silence;
+	struct instance instance;
+	struct children children;
+	struct steps steps;
+};
+
+// Where a call that cannot vanish is missing, the optimiser found that it is never reached.
+static step_state judge_absent_call(const struct trial *trial, const struct step *step)
+{
+	struct survival *survival = trial->silence->survival;
+	if (!step->name)
+		return 0;
+	if (name_ran_in_host(&trial->silence->merges, trial->instance.host, step->name))
+		return STEP_STOPS;
+	uint32_t function = instance_function(survival->index, trial->instance);
+	if (!step_is_sure_call(step) || !step_always_leaves_trace(survival, function, step) ||
+	    !is_whole(survival->index, trial->instance, trial->children))
+		return host_ran_merged_code(&trial->silence->merges, trial->instance.host)
+		               ? STEP_STOPS
+		               : 0;
+	struct children near =
+	        children_near(function_children(survival->instances, function), step);
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child->function != NONE && child_matches(survival->map, child, step) &&
+		    function_may_be_merged(&trial->silence->merges, trial->instance.host,
+		                           child->function))
+			return STEP_STOPS;
+	return STEP_WITNESS;
+}
+
+// Whether the line has a call instruction for each of its calls that may go through a pointer.
+static bool shows_each_dispatch(const struct trial *trial, const struct step *step,
+                                unsigned indirect)
+{
+	const struct outline_map *map = trial->silence->survival->map;
+	const struct step *first = step, *end = trial->steps.items + trial->steps.count;
+	while (first > trial->steps.items && first[-1].line + 1 > step->macro_line)
+		first--;
+	unsigned count = 0;
+	for (const struct step *other = first;
+	     other < end && (other <= step || other->macro_line <= step->line); other++)
+		count += (other->flags & MENTION_CALL) &&
+		         (other->line == step->line || other->macro_line == step->macro_line) &&
+		         ((other->flags & MENTION_POINTER) || step_may_dispatch(map, other) ||
+		          !name_is_kind(map, other->name, DEFINITION_FUNCTION));
+	return indirect >= count;
+}
+
+static step_state judge_call(const struct trial *trial, const struct step *step)
+{
+	struct silence *silence = trial->silence;
 	const struct index *index = silence->observed->index;
+	bool dispatches = step_may_dispatch(silence->survival->map, step);
 	unsigned places = 0, indirect = 0;
-	uint32_t last_column = NONE;
+	uint32_t last_column = NONE, last_indirect = NONE;
 	bool all_witness = true, ran = false, all_moved = true;
-	children = children_near(children, step);
+	struct children children = children_near(trial->children, step);
 	for (const struct child *child = children.items; child < children.items + children.count;
 	     child++) {
 		bool matches = child_matches(silence->survival->map, child, step);
 		// A virtual call, or what is left of one that gcc inlined on a guess.
-		if (!matches && !(is_indirect(index, child) &&
-		                  (step->flags & (MENTION_MEMBER | MENTION_POINTER))))
+		if (!matches &&
+		    !(child_is_indirect(index, child) &&
+		      (dispatches || (step->flags & (MENTION_MEMBER | MENTION_POINTER)))))
 			continue;
-		bool silent = child_is_silent(silence, instance, child);
+		bool silent = child_is_silent(silence->observed, trial->instance.host, child);
 		ran |= !silent;
-		indirect += !matches;
-		places +=
-		        matches && (child->column != last_column || (step->flags & STEP_IN_MACRO));
-		last_column = matches ? child->column : last_column;
+		uint32_t *last = matches ? &last_column : &last_indirect;
+		*(matches ? &places : &indirect) +=
+		        child->column != *last || (step->flags & STEP_IN_MACRO);
+		*last = child->column;
 		all_witness = all_witness && silent && child_is_witness(silence, child);
 		// A call without effects may have been moved to where its value is used.
 		all_moved = all_moved && silent && child->call != NONE &&
 		            !call_stays(silence->survival, child->call);
 	}
-	bool is_shown = places >= step->repeats || (indirect && (step->flags & MENTION_POINTER));
-	bool is_witness =
-	        all_witness && step_is_sure_call(step) &&
-	        (is_shown || step_leaves_trace(silence->survival, children, step, FOLDING_FREE));
+	if (places < step->repeats &&
+	    twin_of_step(&silence->twins, trial->instance, trial->steps, step) != NONE)
+		return STEP_RAN | STEP_TWINNED;
+	if (!places && !indirect)
+		return judge_absent_call(trial, step);
+	bool is_dispatched = indirect && dispatches && shows_each_dispatch(trial, step, indirect);
+	bool is_shown = (places >= step->repeats && !is_dispatched) ||
+	                (indirect && (step->flags & MENTION_POINTER));
+	bool is_witness = all_witness && step_is_sure_call(step) &&
+	                  (is_shown || is_dispatched ||
+	                   step_leaves_trace(silence->survival, children, step, FOLDING_FREE));
 	return (is_shown && !all_moved ? STEP_SHOWN : 0) | (ran ? STEP_RAN : 0) |
-	       (is_witness && (places || indirect) ? STEP_WITNESS : 0) |
-	       (indirect ? STEP_INDIRECT : 0);
+	       (is_witness ? STEP_WITNESS : 0) | (indirect ? STEP_INDIRECT : 0) |
+	       (is_dispatched ? STEP_DISPATCHED : 0);
 }
 
-// The function's source makes a call before it can return, and the copy shows that it did not.
+static step_state judge_write(const struct trial *trial, struct children stores,
+                              const struct step *step)
+{
+	const struct observed *observed = trial->silence->observed;
+	step_state state = 0;
+	stores = children_near(stores, step);
+	for (const struct child *store = stores.items; store < stores.items + stores.count;
+	     store++) {
+		if (!observed->is_silent(observed->context, trial->instance.host, store->import))
+			return STEP_RAN;
+		state |= !step->column || store->column == step->column ? STEP_WITNESS : 0;
+	}
+	// It may have become a call of memset, and keep its store for short loops.
+	struct children near = children_near(trial->children, step);
+	for (const struct child *child = near.items; state && child < near.items + near.count;
+	     child++)
+		state = child_is_silent(trial->silence->observed, trial->instance.host, child)
+		                ? state
+		                : 0;
+	return step->flags & STEP_UNSURE ? 0 : state;
+}
+
+// Neighbouring stores are combined under the place of one, in some versions of a loop and not in
+// others. So a silent one proves nothing where straight code around it ran.
+static void drop_contradicted_writes(struct steps steps, step_state *states)
+{
+	for (uint32_t first = 0, end; first < steps.count; first = end) {
+		step_state all = states[first];
+		for (end = first + 1; end < steps.count && !step_starts_run(&steps.items[end]);
+		     end++)
+			all |= states[end];
+		for (uint32_t at = first; (all & STEP_RAN) && at < end; at++)
+			if (steps.items[at].flags & MENTION_WRITE)
+				states[at] &= STEP_RAN;
+	}
+}
+
+// A store is not made early on a guess, nor put off as a computation may be.
+static void judge_writes(const struct trial *trial, step_state *states)
+{
+	struct children stores =
+	        instance_stores(trial->silence->survival->instances, trial->instance);
+	if (!stores.count)
+		return;
+	for (uint32_t at = 0; at < trial->steps.count; at++)
+		if (trial->steps.items[at].flags & MENTION_WRITE)
+			states[at] = judge_write(trial, stores, &trial->steps.items[at]);
+	drop_contradicted_writes(trial->steps, states);
+}
+
+// Operators and constructors are no steps, and may throw like any other call.
+static void mark_stops(const struct trial *trial, step_state *states)
+{
+	const struct step *steps = trial->steps.items;
+	for (uint32_t at = 0; at + 1 < trial->steps.count; at++) {
+		struct step between = { .macro_line = steps[at].macro_line,
+			                .line = steps[at + 1].line };
+		struct children near = children_near(trial->children, &between);
+		for (const struct child *child = near.items;
+		     child < near.items + near.count && !(states[at] & STEP_STOPS); child++)
+			if (!child_is_silent(trial->silence->observed, trial->instance.host,
+			                     child) &&
+			    (child->call != NONE ||
+			     function_has_effects(trial->silence->survival, child->function)))
+				states[at] |= STEP_STOPS;
+	}
+}
+
+bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
+                 step_state *states)
+{
+	struct trial trial = { silence, instance,
+		               instance_children(silence->survival->instances, instance), steps };
+	for (uint32_t at = 0; at < steps.count; at++)
+		if (steps.items[at].flags & MENTION_THROW)
+			states[at] =
+			        judge_throw(silence, instance, trial.children, &steps.items[at]);
+		else if (steps.items[at].flags & MENTION_CALL)
+			states[at] = judge_call(&trial, &steps.items[at]);
+		else
+			states[at] = 0;
+	mark_discarded_arms(silence->survival,
+	                    instance_function(silence->observed->index, instance), steps, states);
+	if (steps.has_writes)
+		judge_writes(&trial, states);
+	if (!states_have(steps, states, STEP_WITNESS))
+		return false;
+	mark_stops(&trial, states);
+	return spread_witnesses(steps, states);
+}
+
+// Every path through the function's source meets a witness in the copy.
 static bool has_entry_witness(struct silence *silence, struct instance instance, uint32_t function)
 {
 	struct survival *survival = silence->survival;
@@ -88,15 +240,8 @@ static bool has_entry_witness(struct silence *silence, struct instance instance,
 	if (definition == NONE || map_get(&survival->map->rivals, definition) != NONE)
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
-	struct children children = instance_children(survival->instances, instance);
-	for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
-		if (step_is_sure_call(step) && !step->depth &&
-		    (judge_step(silence, instance, children, step) & STEP_WITNESS))
-			return true;
-		if (step->flags & MENTION_JUMP)
-			break;
-	}
-	return false;
+	SCOPED(free_pointer) step_state *states = xmalloc_array(steps.count + 1, sizeof *states);
+	return judge_steps(silence, instance, steps, states);
 }
 
 // The last line of the statements that every call of the function runs, or 0 if that is not known.
@@ -172,58 +317,31 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy)
 	if (silence->unentered[copy] == UNASKED && survival->recursion < LIMIT_SOURCE_NESTING) {
 		const struct inline_copy *row = index_copy(survival->index, copy);
 		survival->recursion++;
-		bool unentered = holds_first_statement(survival, copy) ||
-		                 has_entry_witness(silence, (struct instance){ row->body, copy },
-		                                   row->function) ||
-		                 (!(row->flags & COPY_UNPLACED) &&
-		                  function_leaves_trace(survival, row->function, FOLDING_FREE));
+		bool unentered =
+		        holds_first_statement(survival, copy) ||
+		        has_entry_witness(silence, (struct instance){ row->body, copy },
+		                          row->function) ||
+		        (!(row->flags & COPY_UNPLACED) &&
+		         function_leaves_trace(survival, row->function, FOLDING_FREE) &&
+		         !function_may_be_merged(&silence->merges, row->body, row->function));
 		survival->recursion--;
 		silence->unentered[copy] = unentered ? YES : NO;
 	}
 	return silence->unentered[copy] == YES;
 }
 
-// What comes before a witness in its block would have led to it, unless a jump or a call that did
-// not return came between.
-static void spread_back(struct steps steps, uint32_t witness, uint8_t *states)
+void silence_init(struct silence *silence, const struct observed *observed,
+                  struct survival *survival)
 {
-	uint16_t depth = steps.items[witness].depth;
-	for (uint32_t at = witness; at && steps.items[at].kept >= depth; at--) {
-		if ((steps.items[at - 1].flags & MENTION_JUMP) ||
-		    (states[at - 1] & (STEP_RAN | STEP_DEAD)))
-			break;
-		states[at - 1] |= STEP_DEAD;
-	}
+	*silence = (struct silence){ observed, survival,
+		                     xcalloc(index_copy_count(observed->index), 1) };
+	merges_init(&silence->merges, observed, survival);
+	twins_init(&silence->twins, observed, survival);
 }
 
-void spread_witnesses(struct steps steps, uint8_t *states)
+void silence_free(struct silence *silence)
 {
-	uint32_t dead_depth = NONE; // of the outermost open block in which a witness was passed
-	for (uint32_t at = 0; at < steps.count; at++) {
-		const struct step *step = &steps.items[at];
-		if (step->kept < dead_depth || (step->flags & MENTION_LABEL) ||
-		    ((step->flags & MENTION_CASE) && step->depth <= dead_depth) ||
-		    (states[at] & STEP_RAN))
-			dead_depth = NONE;
-		if (dead_depth == NONE && (states[at] & STEP_WITNESS)) {
-			dead_depth = step->depth;
-			spread_back(steps, at, states);
-		}
-		if (dead_depth != NONE)
-			states[at] |= STEP_DEAD;
-	}
-}
-
-void judge_steps(struct silence *silence, struct instance instance, struct steps steps,
-                 uint8_t *states)
-{
-	struct children children = instance_children(silence->survival->instances, instance);
-	for (uint32_t at = 0; at < steps.count; at++)
-		if (steps.items[at].flags & MENTION_THROW)
-			states[at] = judge_throw(silence, instance, children, &steps.items[at]);
-		else if (steps.items[at].flags & MENTION_CALL)
-			states[at] = judge_step(silence, instance, children, &steps.items[at]);
-		else
-			states[at] = 0;
-	spread_witnesses(steps, states);
+	free(silence->unentered);
+	merges_free(&silence->merges);
+	twins_free(&silence->twins);
 }

@@ -1,6 +1,8 @@
 #include "query/analysis/vanished/vanished.h"
 
+#include "query/analysis/vanished/entries.h"
 #include "query/analysis/vanished/missing_source.h"
+#include "query/analysis/vanished/probed_calls.h"
 
 struct search {
 	const struct observed *observed;
@@ -13,12 +15,13 @@ struct search {
 	struct builds builds;
 	struct doubts doubts;
 	struct missing_source missing;
-	bool *unreached;         // for each copy: its call is proved not to have been made
-	struct map probed_names; // by host and name: pseudo-probes show its calls there
-	struct bitmap called_by_name, called_as_other; // functions, by calls that may have run
+	bool *unreached;       // for each copy: its call is proved not to have been made
+	struct bitmap entered; // copies that the source proves to have been entered
+	struct probed_calls probed;
+	uint32_t *last_host;  // for each function: the last in which it was followed, plus 1
 	struct bitmap owners; // functions that were found to own their definition
 	struct bitmap guests; // and those that were found not to
-	vec_u8 states;
+	VEC(step_state) states;
 	bool optimised_code_ran;
 };
 
@@ -39,9 +42,9 @@ static bool owns_definition(struct search *search, uint32_t function, uint32_t d
 	if (!(search->map.definitions[definition].flags & DEFINITION_GENERATED) ||
 	    has_later_lines(search, function))
 		return true;
-	ROWS_EACH(link, &search->map.functions, definition)
-	if (has_later_lines(search, link->row))
-		return false;
+	ROWS_EACH (link, &search->map.functions, definition)
+		if (has_later_lines(search, link->row))
+			return false;
 	return true;
 }
 
@@ -62,75 +65,83 @@ static void rule_out_copies(struct search *search, struct children children, str
 		}
 }
 
-// The places in the source from which the children call a function.
-static unsigned count_calls(struct children children, uint32_t function)
+// Where the code still reads a table, the optimiser did not know which entry is meant.
+static void show_indexed_tables(struct search *search, struct instance instance, struct steps steps)
 {
-	unsigned count = 0;
-	const struct child *last = NULL;
-	for (const struct child *child = children.items; child < children.items + children.count;
-	     child++)
-		if (child->function == function && child->call != NONE) {
-			count += !last || last->column != child->column;
-			last = child;
-		}
-	return count;
-}
-
-static void note_callees(struct search *search, struct instance instance, struct steps steps)
-{
-	const struct outline_map *map = &search->map;
-	struct children children = instance_children(&search->instances, instance);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		bool lacks_child = (step->flags & MENTION_CALL) &&
-		                   !(search->states.items[at] & STEP_SHOWN) &&
-		                   name_is_kind(map, step->name, DEFINITION_FUNCTION);
-		struct children near = children_near(children, step);
-		for (const struct child *child = near.items; child < near.items + near.count;
-		     child++) {
-			if (child->function == NONE ||
-			    child_is_silent(&search->silence, instance, child))
-				continue;
-			bool matches = child_matches(map, child, step);
-			if (matches && count_calls(near, child->function) <= step->repeats)
-				bitmap_add(&search->called_by_name, child->function);
-			else if (!matches && lacks_child && child->call != NONE)
-				bitmap_add(&search->called_as_other, child->function);
-		}
+		if ((step->flags & MENTION_INDEXED) && search->builds.all_c &&
+		    name_is_kind(&search->map, step->name, DEFINITION_VARIABLE) &&
+		    instance_refers_to(&search->instances, instance, step))
+			search->states.items[at] |= STEP_DISPATCHED;
 	}
 }
 
-static void mark_merged(struct search *search)
+// Casts doubt from the steps that may have been reached, given what the code shows of each.
+static void follow_steps(struct search *search, uint32_t host, struct caller caller,
+                         struct steps steps)
 {
-	for (uint32_t row = 0; row < index_function_count(search->index); row++) {
-		uint32_t definition = search->map.definition_of[row];
-		if (bitmap_has(&search->called_as_other, row) &&
-		    !bitmap_has(&search->called_by_name, row) && definition != NONE &&
-		    search->map.definitions[definition].kind == DEFINITION_FUNCTION)
-			search->doubts.functions[row] = (struct vanishing){ GROUND_MERGED };
+	step_state *states = search->states.items;
+	search->doubts.cut |= steps.cut;
+	for (uint32_t at = 0; at < steps.count; at++)
+		if (states[at] & STEP_TWINNED)
+			doubts_add_twinned(&search->doubts, caller, &steps.items[at]);
+		else if ((steps.items[at].flags & MENTION_CALL) &&
+		         !(states[at] & (STEP_SHOWN | STEP_DEAD | STEP_DISPATCHED)))
+			doubts_add_merged(&search->doubts, &search->silence.merges, host, caller,
+			                  &steps.items[at]);
+	probed_calls_show(&search->probed, host, caller.function, steps, states);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		search->doubts.keeps_probes =
+		        search->builds.has_pseudo_probes && !(states[at] & STEP_EMPTIED);
+		if (!(states[at] & STEP_DEAD))
+			doubts_add_step(&search->doubts, caller, &steps.items[at], states[at]);
 	}
+	search->doubts.keeps_probes = search->builds.has_pseudo_probes;
+}
+
+static step_state *clear_states(struct search *search, struct steps steps)
+{
+	search->states.count = 0;
+	VEC_RESERVE(&search->states, steps.count + 1);
+	return memset(search->states.items, 0, steps.count * sizeof(step_state));
 }
 
 static void follow_definition(struct search *search, struct instance instance, uint32_t definition)
 {
+	uint32_t function = instance_function(search->index, instance);
 	struct steps steps = steps_expand(&search->steps, definition);
-	search->doubts.cut |= steps.cut;
-	search->states.count = 0;
-	VEC_RESERVE(&search->states, steps.count + 1);
-	judge_steps(&search->silence, instance, steps, search->states.items);
-	for (uint32_t at = 0; search->probed_names.count && at < steps.count; at++)
-		if (steps.items[at].repeats &&
-		    map_get(&search->probed_names, map_key(instance.host, steps.items[at].name)) !=
-		            NONE)
-			search->states.items[at] |= STEP_SHOWN;
-	if (index_source(search->index, search->map.definitions[definition].source)->language ==
-	    LANGUAGE_RUST)
-		note_callees(search, instance, steps);
-	rule_out_copies(search, instance_children(&search->instances, instance), steps);
-	for (uint32_t at = 0; at < steps.count; at++)
-		if (!(search->states.items[at] & STEP_DEAD))
-			doubts_add_step(&search->doubts, definition, &steps.items[at],
-			                search->states.items[at]);
+	struct children children = instance_children(&search->instances, instance);
+	step_state *states = clear_states(search, steps);
+	judge_steps(&search->silence, instance, steps, states);
+	if (function_may_have_twins(search->index, function))
+		twins_note(&search->silence.twins, instance, steps, states);
+	show_indexed_tables(search, instance, steps);
+	rule_out_copies(search, children, steps);
+	follow_steps(search, instance.host, (struct caller){ definition, function, function },
+	             steps);
+	prove_entries(&search->silence, instance, steps, states, &search->entered);
+}
+
+// A function that only a pseudo-probe shows in the host has no code there to judge its steps by.
+static void follow_probed(struct search *search, uint32_t host)
+{
+	const struct observed *observed = search->observed;
+	ROWS_EACH (link, &search->probed.of_host, host) {
+		const struct pseudo_probe *probe = index_pseudo_probe(search->index, link->row);
+		uint32_t row = search->map.definition_of[probe->function];
+		if (row == NONE || search->last_host[probe->function] == host + 1 ||
+		    observed->is_silent(observed->context, host, probe->offset))
+			continue;
+		search->last_host[probe->function] = host + 1;
+		doubts_use_type(&search->doubts, row);
+		struct steps steps = steps_expand(&search->steps, row);
+		mark_discarded_arms(&search->survival, probe->function, steps,
+		                    clear_states(search, steps));
+		spread_witnesses(steps, search->states.items);
+		follow_steps(search, host, (struct caller){ row, probe->function, probe->function },
+		             steps);
+	}
 }
 
 // The instance may have been entered.
@@ -140,6 +151,7 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	missing_source_note(&search->missing, search->index,
 	                    index_body(search->index, instance.host)->unit,
 	                    index_function(search->index, function)->file);
+	search->last_host[function] = instance.host + 1;
 	uint32_t first = map->definition_of[function];
 	if (first == NONE)
 		return;
@@ -150,7 +162,6 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	if (bitmap_has(&search->guests, function))
 		return;
 	doubts_use_type(&search->doubts, first);
-	search->doubts.caller = function;
 	for (uint32_t row = first; row != NONE; row = next_rival(map, first, row))
 		follow_definition(search, instance, row);
 }
@@ -176,7 +187,10 @@ static void follow_host(struct search *search, uint32_t host)
 			continue;
 		skipped_depth = NONE;
 		if (marks_are_silent(observed, observed->copies[row])) {
-			if (search->unreached[row] || search->builds.has_pseudo_probes ||
+			bool has_probe = probed_calls_hold(&search->probed, &search->map, row) &&
+			                 !function_may_be_merged(&search->silence.merges, host,
+			                                         copies[i].function);
+			if (search->unreached[row] || has_probe ||
 			    copy_is_unentered(&search->silence, row)) {
 				skipped_depth = copies[i].depth;
 				continue;
@@ -185,21 +199,6 @@ static void follow_host(struct search *search, uint32_t host)
 			            doubt_of_silent_copy(search, row));
 		}
 		follow_instance(search, (struct instance){ host, row }, copies[i].function);
-	}
-}
-
-static void list_probed_names(struct search *search)
-{
-	const struct index *index = search->index;
-	for (uint32_t row = 0; row < index_pseudo_probe_count(index); row++) {
-		const struct pseudo_probe *probe = index_pseudo_probe(index, row);
-		(void)index_function(index, probe->function); // checks the row
-		const uint32_t *first = &search->map.first_name[probe->function];
-		for (uint32_t at = first[0]; at < first[1]; at++)
-			map_put(&search->probed_names,
-			        map_key(index_body(index, probe->body)->owner,
-			                search->map.names[at]),
-			        0);
 	}
 }
 
@@ -216,6 +215,7 @@ static void follow_hosts(struct search *search)
 			continue;
 		search->optimised_code_ran = true;
 		follow_host(search, row);
+		follow_probed(search, row);
 	}
 }
 
@@ -230,7 +230,11 @@ static bool runs_unnamed(const struct search *search, uint32_t row)
 	                        !name_is_kind(&search->map, definition->scope, DEFINITION_CLASS);
 	bool is_nameless = (definition->flags & DEFINITION_GENERATED) &&
 	                   !row_lists_has(&search->map.functions, row);
-	return is_global || is_free_operator || is_nameless ||
+	// The harness calls a test from code that the compiler writes.
+	bool is_test = (definition->flags & DEFINITION_TEST) &&
+	               definition->kind == DEFINITION_FUNCTION && !definition->scope &&
+	               definition->arity == 1 && row_lists_has(&search->map.functions, row);
+	return is_global || is_test || is_free_operator || is_nameless ||
 	       (definition->flags & DEFINITION_RUNS_ANYWAY);
 }
 
@@ -272,37 +276,42 @@ struct vanishing *vanished_find(const struct observed *observed)
 	step_cache_init(&search.steps, &search.map);
 	instances_init(&search.instances, index);
 	survival_init(&search.survival, &search.steps, &search.instances);
-	search.silence =
-	        (struct silence){ observed, &search.survival, xcalloc(index_copy_count(index), 1) };
+	silence_init(&search.silence, observed, &search.survival);
 	builds_init(&search.builds, index);
 	doubts_init(&search.doubts, &search.survival, &search.builds);
 	missing_source_init(&search.missing, index);
 	search.unreached = xcalloc(index_copy_count(index), sizeof *search.unreached);
 
+	search.entered = bitmap_new(index_copy_count(index));
 	search.owners = bitmap_new(index_function_count(index));
 	search.guests = bitmap_new(index_function_count(index));
-	search.called_by_name = bitmap_new(index_function_count(index));
-	search.called_as_other = bitmap_new(index_function_count(index));
-	list_probed_names(&search);
+	search.last_host = xcalloc(index_function_count(index), sizeof *search.last_host);
+	probed_calls_init(&search.probed, &search.map);
 	follow_hosts(&search);
 	doubts_spread(&search.doubts);
 	if (search.optimised_code_ran)
 		add_unnamed(&search);
 	doubts_spread(&search.doubts);
 	missing_source_cast_doubt(&search.missing, &search.doubts);
-	mark_merged(&search);
+	for (uint32_t row = 0; row < index_function_count(index); row++)
+		if (twins_doubt(&search.silence.twins, row))
+			search.doubts.functions[row] = (struct vanishing){ GROUND_MERGED };
+	for (uint32_t copy = 0; copy < index_copy_count(index); copy++)
+		if (bitmap_has(&search.entered, copy))
+			search.doubts.functions[index_copy(index, copy)->function].was_entered =
+			        true;
 
 	free(search.unreached);
 	vec_free(&search.states);
 	bitmap_free(&search.owners);
 	bitmap_free(&search.guests);
-	bitmap_free(&search.called_by_name);
-	bitmap_free(&search.called_as_other);
-	map_free(&search.probed_names);
+	free(search.last_host);
+	probed_calls_free(&search.probed);
 	missing_source_free(&search.missing);
 	doubts_free(&search.doubts);
 	builds_free(&search.builds);
-	free(search.silence.unentered);
+	silence_free(&search.silence);
+	bitmap_free(&search.entered);
 	survival_free(&search.survival);
 	instances_free(&search.instances);
 	step_cache_free(&search.steps);

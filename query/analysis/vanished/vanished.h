@@ -15,18 +15,22 @@ enum vanishing_ground {
 	GROUND_IMPLICIT,    // it is called without being named, and such code uses its type
 	GROUND_UNNAMED,     // no source that can be read says what calls it
 	GROUND_NO_SOURCE,   // code ran that could have folded it, and whose source is missing
-	// Another kind: its body ran, but only for calls that name other functions. rustc merges
-	// identical functions, and keeps no record of it.
+	// Another kind: its body ran, but only for calls that name other functions.
 	GROUND_MERGED,
 };
 
 struct vanishing {
 	uint32_t ground;       // enum vanishing_ground
 	uint32_t source, line; // where; or 0. For GROUND_NO_SOURCE, the file that is missing.
+	bool was_entered;      // code of a copy ran, and the source shows that it was no stray
+	                       // instruction
 };
 
 // For each function of the index, whether it ran or not. The caller frees it.
 ALLOCATES struct vanishing *vanished_find(const struct observed *observed);
+
+// Whether a hit on it needs the search, which may give it GROUND_MERGED.
+bool function_may_have_twins(const struct index *index, uint32_t function);
 
 // Appends the ground as a plain sentence. `place` is its file and line, or NULL.
 void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);

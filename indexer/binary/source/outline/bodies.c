@@ -4,7 +4,7 @@
 
 static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t end);
 
-static void add_mark(struct outliner *outliner, uint32_t at, uint16_t flags)
+static void add_mark(struct outliner *outliner, uint32_t at, uint32_t flags)
 {
 	mentions_add(outliner, (struct mention){ .line = outliner->list[at].line, .flags = flags });
 }
@@ -31,12 +31,35 @@ static uint32_t read_branch(struct outliner *outliner, uint32_t at, uint32_t end
 	return at;
 }
 
+// The block of the control statement at `keyword`, which `mark` describes.
+static uint32_t read_marked_branch(struct outliner *outliner, uint32_t keyword, uint32_t mark,
+                                   uint32_t at, uint32_t end)
+{
+	uint8_t kept = outliner->kept, depth = block_enter(outliner);
+	add_mark(outliner, keyword, mark);
+	size_t count = outliner->outline->mentions.count;
+	at = read_statement(outliner, at, end);
+	if (outliner->outline->mentions.count == count && depth < LIMIT_SOURCE_NESTING &&
+	    !(mark & MENTION_OTHERWISE) && outliner->list[at].keyword != KEY_ELSE) {
+		outliner->outline->mentions.count--;
+		outliner->kept = kept;
+	}
+	block_leave(outliner, depth);
+	return at;
+}
+
 static void read_match_arms(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
-	while (at < end) {
+	for (uint32_t mark = MENTION_ARM; at < end; mark |= MENTION_OTHERWISE) {
 		uint8_t depth = block_enter(outliner);
+		add_mark(outliner, at, mark);
+		uint32_t pattern = at;
 		at = read_expression(outliner, at, end, TOKEN_FAT_ARROW) + 1;
+		// A guard that fails leads on to the next arm.
+		for (; pattern < at && pattern < end; pattern = token_skip(list, pattern))
+			if (list[pattern].keyword == KEY_IF)
+				block_enter(outliner);
 		// An arm that starts with a block or a control statement needs no comma.
 		enum keyword first = at < end ? list[at].keyword : KEY_NONE;
 		if (at < end && (list[at].kind == '{' || first == KEY_IF || first == KEY_MATCH))
@@ -102,8 +125,10 @@ static uint32_t read_control(struct outliner *outliner, uint32_t at, uint32_t en
 	enum keyword keyword = list[at].keyword;
 	if (keyword == KEY_DO && runs_once(outliner, at + 1, end))
 		return read_statement(outliner, at + 1, end);
-	if (keyword == KEY_DO || keyword == KEY_ELSE)
+	if (keyword == KEY_ELSE || token_is(outliner->tokens, &list[at], "try"))
 		return read_branch(outliner, at + 1, end);
+	if (keyword == KEY_DO)
+		return read_marked_branch(outliner, at, MENTION_BREAKABLE, at + 1, end);
 	uint32_t body = find_body(outliner, at + 1, end);
 	read_head(outliner, at + 1, body, keyword);
 	if (body >= end)
@@ -112,9 +137,13 @@ static uint32_t read_control(struct outliner *outliner, uint32_t at, uint32_t en
 		read_match_arms(outliner, body + 1, list[body].partner);
 		return list[body].partner + 1;
 	}
-	at = read_branch(outliner, body, end);
+	uint32_t mark =
+	        (keyword == KEY_WHILE || keyword == KEY_FOR ? 0 : MENTION_ARM) |
+	        (keyword == KEY_IF || keyword == KEY_CATCH ? 0 : MENTION_BREAKABLE) |
+	        (token_is(outliner->tokens, &list[at + 1], "constexpr") ? MENTION_COMPILED : 0);
+	at = read_marked_branch(outliner, at, mark, body, end);
 	if (keyword == KEY_IF && at < end && list[at].keyword == KEY_ELSE)
-		return read_branch(outliner, at + 1, end);
+		return read_marked_branch(outliner, at, mark | MENTION_OTHERWISE, at + 1, end);
 	return at;
 }
 
@@ -181,6 +210,28 @@ static bool ends_statement(const struct outliner *outliner, uint32_t at)
 	       (token->kind == TOKEN_NAME || token->keyword);
 }
 
+static uint32_t jump_flags(const struct token *jump, bool is_certain)
+{
+	bool is_bare = jump[1].kind == ';' || jump[1].kind == ',' || jump[1].kind == '}' ||
+	               jump[1].kind == TOKEN_END;
+	if (jump->keyword == KEY_BREAK && is_bare)
+		return MENTION_JUMP | MENTION_BREAK;
+	return MENTION_JUMP | (jump->keyword == KEY_THROW && is_certain ? MENTION_THROW : 0);
+}
+
+// Whether the sign may store to memory. One that follows a type and a name initialises a local.
+static bool is_write(const struct token *sign)
+{
+	if (sign->kind == SIGN('+', '+') || sign->kind == SIGN('-', '-'))
+		return true;
+	if (sign->kind == '=')
+		return sign[-1].kind != '>' &&
+		       (sign[-1].kind != TOKEN_NAME ||
+		        (sign[-2].kind != TOKEN_NAME && sign[-2].keyword != KEY_OTHER));
+	return sign->kind > UINT8_MAX && (sign->kind & UINT8_MAX) == '=' &&
+	       strchr("+-*/%&|^", sign->kind >> 8);
+}
+
 uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, uint16_t stop)
 {
 	const struct token *list = outliner->list;
@@ -188,15 +239,19 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		return read_flat(outliner, at, end);
 	outliner->recursion++;
 	uint8_t depth = outliner->depth;
-	uint16_t jump = 0;
-	uint32_t jump_place = at;
+	uint32_t first = at, jump = 0, jump_place = at, write = 0;
 	while (at < end && list[at].kind != stop) {
 		bool governs = false;
 		if (is_jump(&list[at])) {
-			bool throws = list[at].keyword == KEY_THROW && outliner->depth == depth;
-			jump = MENTION_JUMP | (throws && !jump ? MENTION_THROW : 0);
+			jump = jump ? MENTION_JUMP
+			            : jump_flags(&list[at], outliner->depth == depth);
 			jump_place = at;
 		}
+		if (outliner->depth == depth && outliner->language != LANGUAGE_GO &&
+		    is_write(&list[at]) &&
+		    (!write || list[write].kind == SIGN('+', '+') ||
+		     list[write].kind == SIGN('-', '-')))
+			write = outliner->language == LANGUAGE_RUST ? first : at;
 		at = read_term(outliner, at, end, &governs);
 		if (governs) {
 			block_leave(outliner, depth);
@@ -208,6 +263,10 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		}
 	}
 	block_leave(outliner, depth);
+	if (write)
+		mentions_add(outliner, (struct mention){ .line = list[write].line,
+		                                         .flags = MENTION_WRITE,
+		                                         .column = list[write].column });
 	if (jump)
 		add_mark(outliner, jump_place, jump);
 	outliner->recursion--;
@@ -224,7 +283,14 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 	}
 	if (is_control(&list[at]))
 		return read_control(outliner, at, end);
+	size_t first = outliner->outline->mentions.count;
+	uint32_t begin = at;
 	at = read_expression(outliner, at, end, ';');
+	if (outliner->language == LANGUAGE_C &&
+	    (list[begin].keyword == KEY_USING || list[begin].keyword == KEY_TYPEDEF))
+		mentions_unevaluate(outliner, first,
+		                    list[begin].keyword == KEY_TYPEDEF ||
+		                            find_token(outliner, begin, at, '=') < at);
 	return at < end ? at + 1 : end;
 }
 

@@ -112,7 +112,20 @@ static uint32_t qualifier_of(const struct outliner *outliner, uint32_t begin, ui
 	return list[at].kind == TOKEN_NAME ? list[at].hash : 0;
 }
 
-static struct definition describe_function(const struct outliner *outliner, const struct head *head,
+// Projects spell keywords through macros, such as MY_CONSTEXPR.
+static bool head_spells(const struct outliner *outliner, uint32_t at, uint32_t end,
+                        const char *keyword, const char *in_macro)
+{
+	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
+		if (token_is(outliner->tokens, token, keyword) ||
+		    (in_macro && (token->flags & TOKEN_UPPER_CASE) &&
+		     memmem(outliner->tokens->text + token->offset, token->length, in_macro,
+		            strlen(in_macro))))
+			return true;
+	return false;
+}
+
+static struct definition describe_function(struct outliner *outliner, const struct head *head,
                                            uint32_t scope)
 {
 	const struct token *name = &outliner->list[head->function_name];
@@ -127,14 +140,17 @@ static struct definition describe_function(const struct outliner *outliner, cons
 		function.name = name->hash;
 	if (!function.name || function.name == function.scope || is_protocol_name(outliner, name))
 		function.flags |= DEFINITION_IMPLICIT;
-	for (uint32_t at = head->begin; at < head->function_name; at++)
-		if (token_is(outliner->tokens, &outliner->list[at], "friend"))
-			function.scope = 0;
-		else if (token_is(outliner->tokens, &outliner->list[at], "constexpr") ||
-		         (outliner->list[at].kind == TOKEN_NAME &&
-		          memmem(outliner->tokens->text + outliner->list[at].offset,
-		                 outliner->list[at].length, "CONSTEXPR", strlen("CONSTEXPR"))))
-			function.flags |= DEFINITION_CONSTEXPR;
+	if (head_spells(outliner, head->begin, head->function_name, "friend", NULL))
+		function.scope = 0;
+	if (head_spells(outliner, head->begin, head->function_name, "constexpr", "CONSTEXPR"))
+		function.flags |= DEFINITION_CONSTEXPR;
+	if (scope &&
+	    (head_spells(outliner, head->begin, head->function_name, "virtual", "VIRTUAL") ||
+	     head_spells(outliner, head->function_name, head->stop, "override", "OVERRIDE") ||
+	     head_spells(outliner, head->function_name, head->stop, "final", "FINAL")))
+		function.flags |= DEFINITION_VIRTUAL;
+	if (function.name && name[1].kind == '(')
+		outliner->parameters = head->function_name + 1;
 	return function;
 }
 
@@ -172,8 +188,14 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 	if (type)
 		mentions_add(outliner, (struct mention){ .name = type, .flags = MENTION_TYPE });
 	read_expression(outliner, head->begin, head->stop, 0);
-	struct definition variable = { .kind = head->is_alias ? DEFINITION_TYPE
-		                                              : DEFINITION_VARIABLE };
+	struct definition variable = { .kind = DEFINITION_VARIABLE };
+	if (head->is_alias) {
+		mentions_unevaluate(outliner, first,
+		                    head->has_value || list[head->begin].keyword == KEY_TYPEDEF);
+		variable.kind = DEFINITION_TYPE;
+		if (scope && list[head->stop - 2].kind == TOKEN_SCOPE && !head->has_value)
+			variable.flags = DEFINITION_BORROWED;
+	}
 	size_t before = outliner->outline->definitions.count;
 	if (scope && !head->is_alias) {
 		variable = (struct definition){ .name = scope, .kind = DEFINITION_TYPE };
@@ -263,7 +285,8 @@ static bool is_prototype(const struct outliner *outliner, const struct head *hea
 uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
 {
 	const struct token *list = outliner->list;
-	if (list[at].keyword == KEY_ACCESS && scope)
+	bool is_label = (list[at].flags & TOKEN_UPPER_CASE) && list[at + 1].kind == ':';
+	if ((list[at].keyword == KEY_ACCESS || is_label) && scope)
 		return find_token(outliner, at, end, ':') + 1;
 	uint32_t after = read_lone_macro(outliner, at, end);
 	if (after)
@@ -278,8 +301,9 @@ uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end
 			if (list[head.stop - 1].keyword != KEY_CASE)
 				prototype.kind = DEFINITION_PROTOTYPE;
 			definition_read(outliner, prototype, at, head.stop, head.stop);
-		} else if (list[head.stop - 1].kind != TOKEN_NAME ||
-		           head.class_key != head.stop - 2) {
+		} else if ((list[head.stop - 1].kind != TOKEN_NAME ||
+		            head.class_key != head.stop - 2) &&
+		           !head_spells(outliner, at, head.stop, "friend", NULL)) {
 			read_variables(outliner, &head, scope, 0);
 		}
 		return head.stop + 1;

@@ -27,6 +27,12 @@ static uint32_t read_function(struct outliner *outliner, struct definition funct
 	uint32_t stop = find_stop(outliner, at, end), after = place_after(outliner, stop, end);
 	bool has_body = stop < end && outliner->list[stop].kind == '{';
 	function.kind = has_body ? DEFINITION_FUNCTION : DEFINITION_PROTOTYPE;
+	if (outliner->language == LANGUAGE_RUST && at + 2 < stop) {
+		uint32_t open = outliner->list[at + 2].kind == '<'
+		                        ? skip_angles(outliner, at + 2, stop)
+		                        : at + 2;
+		outliner->parameters = outliner->list[open].kind == '(' ? open : 0;
+	}
 	definition_read(outliner, function, at, stop, after);
 	return after;
 }
@@ -70,7 +76,8 @@ static uint32_t read_use(struct outliner *outliner, uint32_t at, uint32_t end)
 			                    .flags = DEFINITION_RUNS_ANYWAY };
 		if (is_renamed)
 			alias = (struct definition){ name_at(outliner, word + 2),
-				                     .kind = DEFINITION_MACRO };
+				                     .kind = DEFINITION_MACRO,
+				                     .flags = DEFINITION_EVALUATES };
 		definition_read(outliner, alias, word, word, word + 1);
 	}
 	return stop + 1;
@@ -87,7 +94,8 @@ static uint32_t read_item_macro(struct outliner *outliner, uint32_t at, uint32_t
 	uint32_t after = list[open].partner + 1;
 	struct definition macro = { .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY };
 	if (defines)
-		macro = (struct definition){ name_at(outliner, at + 2), .kind = DEFINITION_MACRO };
+		macro = (struct definition){ name_at(outliner, at + 2), .kind = DEFINITION_MACRO,
+			                     .flags = DEFINITION_EVALUATES };
 	definition_read(outliner, macro, at, defines ? open : at, after);
 	return after;
 }
@@ -98,7 +106,11 @@ uint32_t read_rust_item(struct outliner *outliner, uint32_t at, uint32_t end, ui
 	uint32_t name = at + 1 < end ? name_at(outliner, at + 1) : 0, stop;
 	switch (token->keyword) {
 	case KEY_FUNCTION:
-		return read_function(outliner, (struct definition){ name, scope }, at, end);
+		return read_function(
+		        outliner,
+		        (struct definition){ name, scope,
+		                             .flags = name ? 0 : DEFINITION_GENERATED },
+		        at, end);
 	case KEY_IMPL:
 		return read_impl(outliner, at, end);
 	case KEY_USING:

@@ -69,7 +69,7 @@ uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
 	return 0;
 }
 
-static bool is_macro_parameter(const struct outliner *outliner, const struct token *name)
+bool is_macro_parameter(const struct outliner *outliner, const struct token *name)
 {
 	uint32_t open = outliner->macro_parameters;
 	for (uint32_t at = open; open && at < outliner->list[open].partner; at++)
@@ -104,7 +104,10 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 {
 	const struct token *list = outliner->list;
 	enum keyword before = list[at - 1].keyword;
+	size_t first = outliner->outline->mentions.count;
 	read_arguments(outliner, at, before == KEY_UNEVALUATED || before == KEY_ATTRIBUTE);
+	if (before == KEY_UNEVALUATED)
+		mentions_unevaluate(outliner, first, false);
 	bool follows_parameters =
 	        outliner->macro_parameters && list[outliner->macro_parameters].partner == at - 1;
 	if (!follows_parameters && calls_pointer(list, at))
@@ -136,12 +139,17 @@ static struct mention describe_name(const struct outliner *outliner, const struc
 	if (before->kind == '.' ||
 	    (before->kind == TOKEN_ARROW && outliner->language == LANGUAGE_C))
 		mention.flags = MENTION_MEMBER;
-	else if (before->kind == TOKEN_SCOPE && before[-1].kind == TOKEN_NAME)
-		mention.scope = before[-1].hash;
+	else if (before->kind == TOKEN_SCOPE)
+		mention.flags = MENTION_QUALIFIED;
 	else if (before->kind == TOKEN_PASTE)
 		mention.flags = MENTION_SUFFIX;
 	else if (name[1].kind == TOKEN_PASTE)
 		mention.flags = MENTION_PREFIX;
+	if (before->kind == TOKEN_SCOPE && before[-1].kind == TOKEN_NAME)
+		mention.scope = before[-1].hash;
+	if (outliner->language == LANGUAGE_RUST && mention.flags &&
+	    token_is(outliner->tokens, before - 1, before->kind == '.' ? "self" : "Self"))
+		mention.flags |= MENTION_OF_SELF;
 	return mention;
 }
 
@@ -150,7 +158,7 @@ static void add_uncalled(struct outliner *outliner, struct mention mention)
 	// Only Go can name a method that way without calling it.
 	if ((mention.flags & MENTION_MEMBER) && outliner->language != LANGUAGE_GO)
 		return;
-	if (!mention.flags && !mention.scope) {
+	if (!(mention.flags & ~(uint32_t)MENTION_INDEXED)) {
 		if (is_in_scope(outliner, mention.name))
 			return;
 		map_put(&outliner->named, mention.name, present_block(outliner, outliner->depth));
@@ -165,6 +173,12 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	bool is_parameter = is_macro_parameter(outliner, name);
 	uint32_t open = find_arguments(outliner, at, end);
 	if (!open) {
+		bool is_indexed = name[1].kind == '[' &&
+		                  (name[2].kind != TOKEN_LITERAL || name[3].kind != ']');
+		mention.flags |=
+		        is_indexed && !mention.flags && !is_in_scope(outliner, mention.name)
+		                ? MENTION_INDEXED
+		                : 0;
 		if (!is_parameter)
 			add_uncalled(outliner, mention);
 		return at + 1;
@@ -185,9 +199,11 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	                 token_is(outliner->tokens, name, "unimplemented") ||
 	                 token_is(outliner->tokens, name, "todo")))
 		mention.flags |= MENTION_THROW;
+	describe_arguments(outliner, open, &mention);
 	if (is_parameter)
 		mention.name = 0;
-	if (is_parameter || is_in_scope(outliner, mention.name))
+	if (is_parameter || (!(mention.flags & (MENTION_MEMBER | MENTION_QUALIFIED)) &&
+	                     is_in_scope(outliner, mention.name)))
 		mention.flags |= MENTION_POINTER;
 	mentions_add(outliner, mention);
 	return list[open].partner + 1;

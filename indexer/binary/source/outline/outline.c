@@ -43,41 +43,22 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	VEC_PUSH(&outline->extents, (struct extent){ begin, end, end });
 }
 
-// A signature names types and parameters, and calls only what gives a default argument.
-static void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, uint32_t end)
-{
-	const struct token *list = outliner->list;
-	for (uint32_t at = begin; at < end; at++) {
-		if (list[at].kind != TOKEN_NAME || list[at].hash == name)
-			continue;
-		if (list[at - 1].kind == '=' || list[at - 1].kind == TOKEN_SCOPE) {
-			uint8_t depth = block_enter(outliner);
-			at = mentions_of_name(outliner, at, end) - 1;
-			block_leave(outliner, depth);
-		} else {
-			mentions_of_name(outliner, at, at + 1);
-		}
-	}
-}
-
 void definition_read(struct outliner *outliner, struct definition definition, uint32_t begin,
                      uint32_t body, uint32_t end)
 {
 	uint32_t first = mentions_begin(outliner);
 	bool has_captures =
 	        definition.kind == DEFINITION_CLOSURE && outliner->list[begin].kind == '[';
-	if (has_captures)
-		mentions_of_group(outliner, begin);
-	read_signature(outliner, definition.name, begin, body);
-	// What a signature names is a type or a variable, whichever function shares that name.
-	for (size_t row = first; row < outliner->outline->mentions.count && !has_captures; row++)
-		if (!outliner->outline->mentions.items[row].depth)
-			outliner->outline->mentions.items[row].flags |= MENTION_TYPE;
+	read_signature(outliner, definition.name,
+	               has_captures ? mentions_of_group(outliner, begin) : begin, body);
 	if (spells_noinline(outliner, begin, body))
 		definition.flags |= DEFINITION_NOINLINE;
+	if (outliner->parameters)
+		count_parameters(outliner, outliner->parameters, &definition);
 	read_statements(outliner, body, end);
 	definition_add(outliner, definition, begin, end, first);
 	VEC_LAST(&outliner->outline->extents).body = body;
+	outliner->parameters = 0;
 }
 
 void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
@@ -101,6 +82,32 @@ void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uin
 	outliner->recursion--;
 }
 
+// A parameter that is only made a string is never evaluated. Without parameters, the text may end
+// in a name that takes the arguments.
+static bool evaluates_arguments(const struct outliner *outliner, uint32_t body, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t at = body; outliner->macro_parameters && at < end; at++)
+		if (list[at].kind == TOKEN_NAME && list[at - 1].kind != '#' &&
+		    (is_macro_parameter(outliner, &list[at]) ||
+		     token_is(outliner->tokens, &list[at], "__VA_ARGS__")))
+			return true;
+	return !outliner->macro_parameters;
+}
+
+// Macros open namespaces too.
+static void read_namespace_names(struct outliner *outliner, const token_list *tokens)
+{
+	outliner->list = tokens->items;
+	for (uint32_t at = 1; outliner->language == LANGUAGE_C && at + 1 < tokens->count; at++)
+		if (tokens->items[at].keyword == KEY_NAMESPACE &&
+		    tokens->items[at + 1].kind == TOKEN_NAME && tokens->items[at + 2].kind == '{')
+			definition_add(outliner,
+			               (struct definition){ tokens->items[at + 1].hash,
+			                                    .kind = DEFINITION_NAMESPACE },
+			               at, at + 2, mentions_begin(outliner));
+}
+
 static void read_defines(struct outliner *outliner)
 {
 	const struct token *list = outliner->list = outliner->tokens->directives.items;
@@ -117,9 +124,9 @@ static void read_defines(struct outliner *outliner)
 		uint32_t end = find_token(outliner, body, NONE, TOKEN_END);
 		uint32_t first = mentions_begin(outliner);
 		read_statements(outliner, body, end);
-		definition_add(outliner,
-		               (struct definition){ .name = name->hash, .kind = DEFINITION_MACRO },
-		               at, end, first);
+		struct definition macro = { .name = name->hash, .kind = DEFINITION_MACRO };
+		macro.flags = evaluates_arguments(outliner, body, end) ? DEFINITION_EVALUATES : 0;
+		definition_add(outliner, macro, at, end, first);
 		at = end;
 	}
 	outliner->macro_parameters = 0;
@@ -129,6 +136,8 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 {
 	struct outliner outliner = { tokens, .language = tokens->language, .outline = outline };
 	read_defines(&outliner);
+	read_namespace_names(&outliner, &tokens->directives);
+	read_namespace_names(&outliner, &tokens->code);
 	outliner.list = tokens->code.items;
 	// If braces do not pair up, nothing is known of where a name is mentioned.
 	outliner.recursion = tokens->unbalanced ? LIMIT_SOURCE_NESTING : 0;

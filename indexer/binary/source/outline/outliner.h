@@ -18,6 +18,7 @@ struct outliner {
 	struct outline *outline;
 	VEC(struct nested_range) waiting;
 	uint32_t macro_parameters; // the bracket that opens those of the #define at hand, or 0
+	uint32_t parameters;       // the same of the function at hand
 	unsigned recursion;
 	uint8_t depth, kept;                       // as the next mention will have them
 	uint32_t blocks[LIMIT_SOURCE_NESTING + 1]; // a number for each open block
@@ -36,12 +37,29 @@ void mentions_add(struct outliner *outliner, struct mention mention);
 uint8_t block_enter(struct outliner *outliner);
 void block_leave(struct outliner *outliner, uint8_t depth);
 
+bool is_macro_parameter(const struct outliner *outliner, const struct token *name);
+
 // Each gives the place after what it read.
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end);
 uint32_t mentions_of_group(struct outliner *outliner, uint32_t at);
 
 // The place after the `>` that closes the `<` at `at`, or 0 if that is no bracket.
 uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end);
+
+// signatures.c
+
+// Adds the mentions of a head. `name` is that of what it defines.
+void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, uint32_t end);
+
+// The mentions from row `first` on only name things, but for the functions that a type's arguments
+// may hold.
+void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_addresses);
+
+// Fills in the arity and the defaults, from the bracket that opens the parameters.
+void count_parameters(const struct outliner *outliner, uint32_t open, struct definition *function);
+
+// Fills in the arity and MENTION_FORWARDS, from the bracket that opens the arguments.
+void describe_arguments(const struct outliner *outliner, uint32_t open, struct mention *call);
 
 // bodies.c
 

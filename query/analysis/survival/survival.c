@@ -1,11 +1,11 @@
-#include "query/analysis/vanished/survival.h"
+#include "query/analysis/survival/survival.h"
 
 #include "db/base/limits.h"
 #include "db/base/text.h"
 #include "db/names/symbol_name.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
-#include "query/analysis/vanished/library_calls.h"
+#include "query/analysis/survival/library_calls.h"
 
 #include <dwarf.h>
 
@@ -109,7 +109,7 @@ static bool is_out_of_sight(const struct index *index, const struct body *caller
 	       index_unit(index, callee->unit)->language != DW_LANG_Rust;
 }
 
-static bool call_leaves_trace(struct survival *survival, uint32_t row)
+static bool call_leaves_trace(struct survival *survival, uint32_t row, enum folding folding)
 {
 	const struct index *index = survival->index;
 	const struct call *call = index_call(index, row);
@@ -121,7 +121,7 @@ static bool call_leaves_trace(struct survival *survival, uint32_t row)
 		return true;
 	const struct body *callee = index_body(index, call->callee);
 	return is_out_of_sight(index, index_body(index, call->caller), callee) ||
-	       function_leaves_trace(survival, callee->function, FOLDING_TO_EXIT);
+	       function_leaves_trace(survival, callee->function, folding);
 }
 
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
@@ -134,12 +134,92 @@ bool step_leaves_trace(struct survival *survival, struct children children, cons
 		if (!child_matches(survival->map, child, step))
 			continue;
 		if (child->call != NONE
-		            ? !call_leaves_trace(survival, child->call)
+		            ? !call_leaves_trace(survival, child->call, FOLDING_TO_EXIT)
 		            : !function_leaves_trace(survival, child->function, folding))
 			return false;
 		found = true;
 	}
 	return found;
+}
+
+// gcc gives no symbol to some functions that it only inlined, and one row may stand for several
+// instances of those.
+static bool is_one_instance(const struct survival *survival, uint32_t function)
+{
+	const char *symbol =
+	        index_string(survival->index, index_function(survival->index, function)->symbol);
+	return starts_with(symbol, "_Z") || starts_with(symbol, "_R") || !strpbrk(symbol, "<(:{");
+}
+
+bool step_is_resolved(struct survival *survival, uint32_t function, const struct step *step)
+{
+	return (step->flags & (MENTION_CALL | MENTION_POINTER)) == MENTION_CALL &&
+	       !step_may_dispatch(survival->map, step) && is_one_instance(survival, function) &&
+	       children_show_step(survival->map, function_children(survival->instances, function),
+	                          step);
+}
+
+bool step_always_leaves_trace(struct survival *survival, uint32_t function, const struct step *step)
+{
+	if (!step_is_resolved(survival, function, step))
+		return false;
+	struct children near =
+	        children_near(function_children(survival->instances, function), step);
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child_matches(survival->map, child, step) &&
+		    !(child->call != NONE
+		              ? call_leaves_trace(survival, child->call, FOLDING_FREE)
+		              : function_leaves_trace(survival, child->function, FOLDING_FREE)))
+			return false;
+	return true;
+}
+
+// The end of the block that the step at `first` starts.
+static uint32_t block_end(struct steps steps, uint32_t first)
+{
+	uint32_t end = first + 1;
+	while (end < steps.count && steps.items[end].kept >= steps.items[first].depth)
+		end++;
+	return end;
+}
+
+static bool has_code(struct survival *survival, struct children children, const struct step *step,
+                     const struct step *end)
+{
+	// Code on the line of the `if` or the `else` may be another arm's.
+	for (uint32_t head = step->line; step < end; step++) {
+		struct children near = step->flags & MENTION_CALL && step->macro_line > head
+		                               ? children_near(children, step)
+		                               : (struct children){ 0 };
+		for (uint32_t i = 0; i < near.count; i++)
+			if (child_matches(survival->map, &near.items[i], step) ||
+			    (child_is_indirect(survival->index, &near.items[i]) &&
+			     step_may_dispatch(survival->map, step)))
+				return true;
+	}
+	return false;
+}
+
+void mark_discarded_arms(struct survival *survival, uint32_t function, struct steps steps,
+                         step_state *states)
+{
+	for (uint32_t at = 0; at < steps.count; at++) {
+		if ((steps.items[at].flags &
+		     (MENTION_COMPILED | MENTION_OTHERWISE | STEP_IN_MACRO)) != MENTION_COMPILED)
+			continue;
+		uint32_t other = block_end(steps, at);
+		if (other == steps.count || !(steps.items[other].flags & MENTION_OTHERWISE) ||
+		    steps.items[other].depth != steps.items[at].depth ||
+		    !is_one_instance(survival, function))
+			continue;
+		uint32_t end = block_end(steps, other);
+		struct children children = function_children(survival->instances, function);
+		bool has_first =
+		        has_code(survival, children, &steps.items[at], &steps.items[other]);
+		if (has_first !=
+		    has_code(survival, children, &steps.items[other], &steps.items[end]))
+			states[has_first ? other : at] = STEP_WITNESS;
+	}
 }
 
 static bool call_stores(struct survival *survival, uint32_t row)
@@ -152,7 +232,11 @@ static bool call_stores(struct survival *survival, uint32_t row)
 
 bool call_stays(struct survival *survival, uint32_t call)
 {
-	return call_has_effects(survival, call) || call_stores(survival, call);
+	const struct call *row = index_call(survival->index, call);
+	uint32_t symbol = row->callee == NONE ? row->import
+	                                      : index_body(survival->index, row->callee)->symbol;
+	return call_has_effects(survival, call) || call_stores(survival, call) ||
+	       library_call_writes(index_string(survival->index, symbol));
 }
 
 static bool find_stores(struct survival *survival, uint32_t function)
@@ -187,7 +271,7 @@ static bool block_makes_call(void *context, const struct block *block)
 	     index_call(index, row)->offset - block->offset < block->size;
 	     row++)
 		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
-		    call_leaves_trace(survival, row))
+		    call_leaves_trace(survival, row, FOLDING_TO_EXIT))
 			return true;
 	return false;
 }
@@ -230,26 +314,38 @@ static bool calls_go_runtime(const struct survival *survival, const struct step 
 	       !name_is_kind(survival->map, step->name, DEFINITION_FUNCTION);
 }
 
-// Whether its source makes a call that leaves a trace before it can return.
-static bool source_leaves_trace(struct survival *survival, uint32_t function,
-                                struct instance sample, enum folding folding)
+// Whether each path through its source makes a call that leaves a trace.
+static bool source_leaves_trace(struct survival *survival, uint32_t function, enum folding folding)
 {
 	uint32_t definition = survival->map->definition_of[function];
 	if (definition == NONE || map_get(&survival->map->rivals, definition) != NONE)
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
-	struct children children = instance_children(survival->instances, sample);
+	struct children children = function_children(survival->instances, function);
 	bool is_go = index_source(survival->index, survival->map->definitions[definition].source)
 	                     ->language == LANGUAGE_GO;
-	for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
-		if (step_is_sure_call(step) && !step->depth &&
-		    ((is_go && calls_go_runtime(survival, step)) ||
-		     step_leaves_trace(survival, children, step, folding)))
-			return true;
-		if (step->flags & MENTION_JUMP)
-			return !step->depth && (step->flags & MENTION_THROW);
+	SCOPED(free_pointer) step_state *states = xcalloc(steps.count + 1, sizeof *states);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		bool is_trace =
+		        step_is_sure_call(step)
+		                ? (is_go && calls_go_runtime(survival, step)) ||
+		                          step_leaves_trace(survival, children, step, folding)
+		                : step->flags & MENTION_THROW;
+		states[at] = is_trace ? STEP_WITNESS : 0;
+		if (is_trace && !step->depth)
+			break;
 	}
-	return false;
+	mark_discarded_arms(survival, function, steps, states);
+	return spread_witnesses(steps, states);
+}
+
+bool function_is_kept(const struct index *index, uint32_t row)
+{
+	const struct function *function = index_function(index, row);
+	return function->bodies.count &&
+	       index_body_code(index, *index_function_body(index, function->bodies.first))
+	               ->callers.count;
 }
 
 bool function_is_straight(struct survival *survival, uint32_t function)
@@ -263,7 +359,7 @@ static bool any_call_leaves_trace(struct survival *survival, struct instance sam
 	struct children children = instance_children(survival->instances, sample);
 	for (uint32_t i = 0; i < children.count; i++)
 		if (children.items[i].call != NONE &&
-		    call_leaves_trace(survival, children.items[i].call))
+		    call_leaves_trace(survival, children.items[i].call, FOLDING_TO_EXIT))
 			return true;
 	return false;
 }
@@ -281,7 +377,7 @@ static bool find_trace(struct survival *survival, uint32_t function, enum foldin
 	SCOPED(quiet_paths_free) struct quiet_paths paths = { 0 };
 	return (instance_find_quiet_paths(survival, sample, folding, &paths) &&
 	        !paths.code.count) ||
-	       source_leaves_trace(survival, function, sample, folding);
+	       source_leaves_trace(survival, function, folding);
 }
 
 static bool find_trace_of_any_fold(struct survival *survival, uint32_t function)

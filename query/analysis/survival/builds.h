@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/base/bitmap.h"
-#include "query/analysis/vanished/outline_map.h"
+#include "query/analysis/outline/outline_map.h"
 
 struct builds {
 	const struct index *index;
@@ -17,10 +17,12 @@ struct builds {
 void builds_init(struct builds *builds, const struct index *index);
 void builds_free(struct builds *builds);
 
-// False if a call of it that was inlined would have left a record, so that it can vanish only by
-// being deleted.
-bool builds_may_inline_unseen(const struct builds *builds, const struct outline_map *map,
-                              uint32_t function);
+// False if the compiler would have said so, had it inlined a call of it.
+bool builds_may_inline(const struct builds *builds, const struct outline_map *map,
+                       uint32_t function);
 
 // Whether code of one source can have had a function of the other inlined in it.
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee);
+
+// The functions whose address some instruction forms or loads.
+struct bitmap functions_addressed_by_code(const struct index *index);

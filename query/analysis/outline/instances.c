@@ -1,4 +1,4 @@
-#include "query/analysis/vanished/instances.h"
+#include "query/analysis/outline/instances.h"
 
 #include "db/base/search.h"
 #include "db/names/symbol_name.h"
@@ -28,16 +28,23 @@ static uint32_t name_of_import(struct instances *instances, uint32_t symbol)
 	return hash;
 }
 
-static void add_call(struct instances *instances, uint32_t row, uint32_t file, child_list *list)
+struct child child_of_call(struct instances *instances, uint32_t row)
 {
 	const struct index *index = instances->index;
 	const struct call *call = index_call(index, row);
-	const struct line *line = index_line_at(index, call_address(index, row));
 	struct child child = { .function = NONE, .copy = NONE, .call = row };
 	if (call->callee != NONE)
 		child.function = index_body(index, call->callee)->function;
 	else if (call->import)
 		child.import = name_of_import(instances, call->import);
+	return child;
+}
+
+static void add_call(struct instances *instances, uint32_t row, uint32_t file, child_list *list)
+{
+	const struct line *line =
+	        index_line_at(instances->index, call_address(instances->index, row));
+	struct child child = child_of_call(instances, row);
 	if (line && line->file == file) {
 		child.line = line->line;
 		child.column = line->column;
@@ -98,6 +105,14 @@ static int compare_children(const void *left, const void *right)
 	return COMPARE(map_key(one->line, one->column), map_key(other->line, other->column));
 }
 
+static struct children keep_children(struct instances *instances, const child_list *list)
+{
+	struct child *items = arena_alloc(&instances->arena, list->count, sizeof *items);
+	if (list->count)
+		memcpy(items, list->items, list->count * sizeof *items);
+	return (struct children){ items, (uint32_t)list->count };
+}
+
 static struct children list_children(struct instances *instances, struct instance instance)
 {
 	const struct index *index = instances->index;
@@ -120,10 +135,7 @@ static struct children list_children(struct instances *instances, struct instanc
 			add_call(instances, *call, file, &list);
 	}
 	VEC_SORT(&list, compare_children);
-	struct child *items = arena_alloc(&instances->arena, list.count, sizeof *items);
-	if (list.count)
-		memcpy(items, list.items, list.count * sizeof *items);
-	return (struct children){ items, (uint32_t)list.count };
+	return keep_children(instances, &list);
 }
 
 struct children instance_children(struct instances *instances, struct instance instance)
@@ -140,6 +152,124 @@ struct children instance_children(struct instances *instances, struct instance i
 		*known = (uint32_t)instances->lists.count;
 	}
 	return instances->lists.items[*known - 1];
+}
+
+static void add_new_children(struct children children, struct map *seen, child_list *list)
+{
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++) {
+		uint64_t key = hash_combine(
+		        map_key(child->line, child->column << 1 | (child->call == NONE)),
+		        map_key(child->function, child->import));
+		uint32_t fresh = (uint32_t)list->count;
+		if (child->line && map_intern(seen, key, fresh) == fresh)
+			VEC_PUSH(list, *child);
+	}
+}
+
+struct children function_children(struct instances *instances, uint32_t row)
+{
+	uint32_t known = map_get(&instances->merged, row);
+	if (known != NONE)
+		return instances->lists.items[known];
+	const struct index *index = instances->index;
+	const struct function *function = index_function(index, row);
+	SCOPED(vec_free) child_list list = { 0 };
+	SCOPED(map_free) struct map seen = { 0 };
+	for (uint32_t i = 0; i < function->bodies.count; i++) {
+		uint32_t body = *index_function_body(index, function->bodies.first + i);
+		// The calls of folded code may be those of another function.
+		if (index_body(index, body)->owner == body &&
+		    !(index_body(index, body)->flags & (BODY_FOLDED | BODY_MERGED)))
+			add_new_children(
+			        instance_children(instances, (struct instance){ body, NONE }),
+			        &seen, &list);
+	}
+	for (uint32_t i = 0; i < LESSER(function->copies.count, COPIES_SAMPLED); i++) {
+		uint32_t copy = *index_function_copy(index, function->copies.first + i);
+		add_new_children(
+		        instance_children(instances,
+		                          (struct instance){ index_copy(index, copy)->body, copy }),
+		        &seen, &list);
+	}
+	VEC_SORT(&list, compare_children);
+	map_put(&instances->merged, row, (uint32_t)instances->lists.count);
+	VEC_PUSH(&instances->lists, keep_children(instances, &list));
+	return VEC_LAST(&instances->lists);
+}
+
+static void add_stores(struct instances *instances, const struct function *function,
+                       struct code_range range)
+{
+	const struct index *index = instances->index;
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_STORES, range.offset);
+	     row < index_store_count(index) && *index_store(index, row) - range.offset < range.size;
+	     row++) {
+		uint32_t offset = *index_store(index, row);
+		const struct line *line =
+		        index_line_at(index, index_facts(index)->code_base + offset);
+		if (line && line->file == function->file)
+			VEC_PUSH(&instances->stores, (struct child){ NONE, offset, NONE, NONE,
+			                                             line->line, line->column });
+	}
+}
+
+// Those of its copies are among them, but stand on lines of their own.
+struct children instance_stores(struct instances *instances, struct instance instance)
+{
+	const struct index *index = instances->index;
+	const struct function *function = index_function(index, instance_function(index, instance));
+	instances->stores.count = 0;
+	if (instance.copy == NONE) {
+		SCOPED(vec_free) vec_u32 parts = { 0 };
+		host_parts(index, body_host(index, instance.host), &parts);
+		VEC_EACH (part, &parts) {
+			const struct body *body = index_body(index, *part);
+			add_stores(instances, function,
+			           (struct code_range){ (uint32_t)(body->address -
+			                                           index_facts(index)->code_base),
+			                                body->size });
+		}
+	} else {
+		struct span ranges = index_copy_ranges(index, instance.copy);
+		for (uint32_t i = 0; i < ranges.count; i++)
+			add_stores(instances, function, *index_range(index, ranges.first + i));
+	}
+	VEC_SORT(&instances->stores, compare_children);
+	return (struct children){ instances->stores.items, (uint32_t)instances->stores.count };
+}
+
+bool copy_holds(const struct index *index, uint32_t copy, uint32_t offset)
+{
+	struct span ranges = index_copy_ranges(index, copy);
+	for (uint32_t i = 0; i < ranges.count; i++)
+		if (offset - index_range(index, ranges.first + i)->offset <
+		    index_range(index, ranges.first + i)->size)
+			return true;
+	return false;
+}
+
+bool instance_refers_to(struct instances *instances, struct instance instance,
+                        const struct step *step)
+{
+	const struct index *index = instances->index;
+	uint32_t bodies = index_body_count(index);
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_XREFS, instance.host);
+	     row < index_xref_count(index) && index_xref(index, row)->holder == instance.host;
+	     row++) {
+		const struct xref *xref = index_xref(index, row);
+		if (xref->target == NONE || xref->target < bodies ||
+		    (instance.copy != NONE && !copy_holds(index, instance.copy, xref->offset)))
+			continue;
+		const char *symbol = index_string(
+		        index, index_data_object(index, xref->target - bodies)->symbol);
+		const struct line *line =
+		        index_line_at(index, index_facts(index)->code_base + xref->offset);
+		if (line && line->line == step->macro_line &&
+		    (uint32_t)hash_bytes(symbol, strcspn(symbol, ".")) == step->name)
+			return true;
+	}
+	return false;
 }
 
 static struct instance choose_sample(const struct index *index, uint32_t function)
@@ -198,6 +328,22 @@ bool child_matches(const struct outline_map *map, const struct child *child,
 	                               : child->import && child->import == step->name;
 }
 
+bool children_show_step(const struct outline_map *map, struct children children,
+                        const struct step *step)
+{
+	unsigned places = 0;
+	const struct child *last = NULL;
+	children = children_near(children, step);
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child_matches(map, child, step)) {
+			places +=
+			        !last || last->column != child->column || last->line != child->line;
+			last = child;
+		}
+	return places && places >= step->repeats;
+}
+
 void instances_init(struct instances *instances, const struct index *index)
 {
 	*instances = (struct instances){ index };
@@ -209,5 +355,7 @@ void instances_free(struct instances *instances)
 	free(instances->samples);
 	vec_free(&instances->lists);
 	map_free(&instances->import_names);
+	map_free(&instances->merged);
+	vec_free(&instances->stores);
 	arena_free(&instances->arena);
 }

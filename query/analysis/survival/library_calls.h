@@ -8,3 +8,6 @@ bool library_call_may_fold(const char *symbol);
 
 // Whether no compiler folds it, although its calls go through pointers.
 bool library_call_leaves_trace(const char *symbol);
+
+// Whether it is one of those that may fold, but is never moved while it stays.
+bool library_call_writes(const char *symbol);

@@ -1,17 +1,9 @@
-#include "query/analysis/vanished/outline_map.h"
+#include "query/analysis/outline/outline_map.h"
 
 #include "db/base/search.h"
 #include "db/names/symbol_name.h"
 
 #include <ctype.h>
-
-bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind)
-{
-	ROWS_EACH(link, &map->named, name)
-	if (map->definitions[link->row].kind == kind)
-		return true;
-	return false;
-}
 
 struct placed_definition {
 	uint64_t start; // its source and first line
@@ -166,10 +158,16 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 		                     index_definition_span(index, (struct span){ 0, count }) };
 	map->definition_of = xmalloc_array(functions, sizeof *map->definition_of);
 	for (uint32_t row = count; row--;) {
-		if (map->definitions[row].name)
-			row_lists_add(&map->named, map->definitions[row].name, row);
-		if (map->definitions[row].scope)
-			row_lists_add(&map->members, map->definitions[row].scope, row);
+		const struct definition *definition = &map->definitions[row];
+		if (definition->name) {
+			row_lists_add(&map->named, definition->name, row);
+			map_put(&map->traits, definition->name,
+			        name_traits(map, definition->name) |
+			                1U << definition->kind % NAME_FLAG_SHIFT |
+			                (uint32_t)definition->flags << NAME_FLAG_SHIFT);
+		}
+		if (definition->scope)
+			row_lists_add(&map->members, definition->scope, row);
 	}
 	group_names(map, count ? index_name_count(index) : 0);
 
@@ -194,5 +192,6 @@ void outline_map_free(struct outline_map *map)
 	row_lists_free(&map->generated);
 	map_free(&map->generators);
 	map_free(&map->rivals);
+	map_free(&map->traits);
 	free(map->definition_of);
 }

@@ -4,8 +4,10 @@
 // and the path that it takes is folded away.
 #pragma once
 
-#include "query/analysis/vanished/instances.h"
-#include "query/analysis/vanished/quiet_paths.h"
+#include "query/analysis/outline/instances.h"
+#include "query/analysis/outline/overloads.h"
+#include "query/analysis/outline/step_flow.h"
+#include "query/analysis/survival/quiet_paths.h"
 
 // What counts as a trace. A function that is cheap to inline can lose its stores too, when they go
 // to the caller's locals. One that the compiler kept as a call is inlined elsewhere only because
@@ -40,6 +42,18 @@ bool function_leaves_trace(struct survival *survival, uint32_t function, enum fo
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
                        enum folding folding);
 
+// Whether some instances of the function show all that its step can call. function_children() then
+// has those.
+bool step_is_resolved(struct survival *survival, uint32_t function, const struct step *step);
+
+// Whether it is resolved, to calls that leave a trace whatever their arguments.
+bool step_always_leaves_trace(struct survival *survival, uint32_t function,
+                              const struct step *step);
+
+// Makes witnesses of the arms of `if constexpr` that the function was compiled without.
+void mark_discarded_arms(struct survival *survival, uint32_t function, struct steps steps,
+                         step_state *states);
+
 // Fills `paths` for an instance that is a whole body whose flow is known; else false.
 bool instance_find_quiet_paths(struct survival *survival, struct instance instance,
                                enum folding folding, struct quiet_paths *paths);
@@ -49,6 +63,9 @@ bool function_stores(struct survival *survival, uint32_t function);
 
 // Whether a call is made exactly where its source is reached. One that only computes may be moved.
 bool call_stays(struct survival *survival, uint32_t call);
+
+// Whether the compiler left a call of it.
+bool function_is_kept(const struct index *index, uint32_t function);
 
 // Whether a macro wrote it that spells no test, so that every call runs all of it.
 bool function_is_straight(struct survival *survival, uint32_t function);

@@ -1,4 +1,4 @@
-#include "query/analysis/vanished/library_calls.h"
+#include "query/analysis/survival/library_calls.h"
 
 #include "db/base/text.h"
 
@@ -96,6 +96,15 @@ bool library_call_may_fold(const char *symbol)
 	bool has_suffix = length && strchr("fl", symbol[length - 1]);
 	return lists(builtins, symbol, length) || lists(mathematics, symbol, length) ||
 	       (has_suffix && lists(mathematics, symbol, length - 1));
+}
+
+bool library_call_writes(const char *symbol)
+{
+	static const char writers[] =
+	        " malloc calloc realloc free aligned_alloc posix_memalign memcpy memmove "
+	        "memset strcpy strncpy strcat sprintf snprintf vsprintf vsnprintf ";
+	return lists(writers, symbol, strcspn(symbol, "@ ")) || starts_with(symbol, "_Zn") ||
+	       starts_with(symbol, "_Zd");
 }
 
 bool library_call_leaves_trace(const char *symbol)

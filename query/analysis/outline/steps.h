@@ -2,18 +2,23 @@
 // definitions, all of them are expanded.
 #pragma once
 
-#include "query/analysis/vanished/outline_map.h"
+#include "query/analysis/outline/outline_map.h"
 
 // Flags of a step, beside those of enum mention_flag.
-#define STEP_UNSURE (1U << 12)   // it may be skipped even though its block runs
-#define STEP_IN_MACRO (1U << 13) // in a macro's text or arguments, so a bare name may be called
+#define STEP_UNSURE (1U << 24)   // it may be skipped even though its block runs
+#define STEP_IN_MACRO (1U << 25) // in a macro's text or arguments, so a bare name may be called
+#define STEP_GUARDED (1U << 26)  // in the block of an `if`, a loop or the like
 
 struct step {
 	uint32_t name, scope;
 	uint32_t line;       // where the name, or the macro that holds it, stands
 	uint32_t macro_line; // of the outermost macro around it, which compilers give it; else
 	                     // `line`
-	uint16_t flags;
+	uint32_t flags;
+	union {
+		uint16_t arity;
+		uint16_t column; // 0 in a macro, where all the writes of the line are in one block
+	};
 	uint16_t depth, kept;
 	uint16_t repeats; // the calls of that name on that line
 };
@@ -23,12 +28,20 @@ static inline bool step_is_sure_call(const struct step *step)
 	return (step->flags & (MENTION_CALL | STEP_UNSURE)) == MENTION_CALL;
 }
 
+// Whether control can come to it other than from the step before, or go elsewhere from that.
+static inline bool step_starts_run(const struct step *step)
+{
+	return step->kept < step->depth || step->kept < step[-1].depth ||
+	       (step[-1].flags & MENTION_JUMP) || (step->flags & (MENTION_LABEL | MENTION_CASE));
+}
+
 struct steps {
 	const struct step *items;
 	uint32_t count;
 	bool is_straight; // it and all its macros are DEFINITION_STRAIGHT
 	bool is_noinline; // it or one of its macros is DEFINITION_NOINLINE
 	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
+	bool has_writes;
 };
 
 struct step_cache {

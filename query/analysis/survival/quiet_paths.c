@@ -1,8 +1,8 @@
-#include "query/analysis/vanished/quiet_paths.h"
+#include "query/analysis/survival/quiet_paths.h"
 
 #include "db/base/search.h"
 #include "query/analysis/code/call_sites.h"
-#include "query/analysis/vanished/row_lists.h"
+#include "query/analysis/outline/row_lists.h"
 
 enum node_state { UNVISITED, LOUD, QUIET, ON_PATH };
 
@@ -89,8 +89,8 @@ void quiet_paths_find(const struct index *index, uint32_t host, block_test *leav
 		if (search.states[node] == ON_PATH)
 			continue;
 		search.states[node] = ON_PATH;
-		ROWS_EACH(link, &search.predecessors, node)
-		VEC_PUSH(&search.exits, link->row);
+		ROWS_EACH (link, &search.predecessors, node)
+			VEC_PUSH(&search.exits, link->row);
 	}
 	VEC_EACH (block, &search.blocks)
 		if (search.states[block - search.blocks.items] == ON_PATH)

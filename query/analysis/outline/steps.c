@@ -1,4 +1,4 @@
-#include "query/analysis/vanished/steps.h"
+#include "query/analysis/outline/steps.h"
 
 #include "db/base/limits.h"
 
@@ -11,7 +11,8 @@ struct expansion {
 
 struct expander {
 	struct step_cache *cache;
-	uint16_t kept; // the fewest blocks that were open since the last step
+	uint16_t kept;        // the fewest blocks that were open since the last step
+	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
 	bool has_tests, is_noinline, cut;
 };
@@ -20,13 +21,19 @@ static void add_step(struct expander *expander, struct step step)
 {
 	step.kept = LESSER(expander->kept, step.depth);
 	expander->kept = step.depth;
+	if (step.kept < expander->guard_depth)
+		expander->guard_depth = 0;
+	if (!expander->guard_depth && (step.flags & MENTION_MARKS))
+		expander->guard_depth = step.depth;
+	step.flags |= expander->guard_depth ? STEP_GUARDED : 0;
 	VEC_PUSH(&expander->cache->scratch, step);
 }
 
 // Most names are those of variables, and lead nowhere.
 static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention)
 {
-	return (mention->flags & ~(unsigned)MENTION_TYPE) ||
+	return (mention->flags & ~(unsigned)(MENTION_TYPE | MENTION_QUALIFIED | MENTION_OF_SELF |
+	                                     MENTION_INDEXED)) ||
 	       row_lists_has(&map->named, mention->name) ||
 	       row_lists_has(&map->generated, mention->name);
 }
@@ -38,11 +45,11 @@ static bool expand_macros(struct expander *expander, uint32_t name, struct expan
 {
 	const struct outline_map *map = expander->cache->map;
 	bool is_macro = false;
-	ROWS_EACH(link, &map->named, name)
-	if (map->definitions[link->row].kind == DEFINITION_MACRO) {
-		is_macro = true;
-		expand_definition(expander, link->row, place);
-	}
+	ROWS_EACH (link, &map->named, name)
+		if (map->definitions[link->row].kind == DEFINITION_MACRO) {
+			is_macro = true;
+			expand_definition(expander, link->row, place);
+		}
 	return is_macro;
 }
 
@@ -51,6 +58,7 @@ static void mark_arguments(struct step_cache *cache, size_t first, uint32_t macr
 {
 	for (size_t at = first; at < cache->scratch.count; at++) {
 		cache->scratch.items[at].flags |= STEP_IN_MACRO;
+		cache->scratch.items[at].arity = 0;
 		cache->scratch.items[at].macro_line = macro_line;
 	}
 }
@@ -63,12 +71,18 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		             place.line ? place.line : mention->line };
 	step.macro_line = place.line ? place.macro_line : step.line;
 	step.flags = mention->flags | (place.line ? STEP_IN_MACRO : 0);
+	step.arity = place.line ? 0 : mention->arity;
 	step.depth = (uint16_t)LESSER(place.depth + mention->depth, UINT16_MAX);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
 	bool is_macro = !(mention->flags & MENTION_MEMBER) &&
 	                name_is_kind(cache->map, mention->name, DEFINITION_MACRO);
+	bool drops_arguments = is_macro && is_call &&
+	                       !name_has_flag(cache->map, mention->name, DEFINITION_EVALUATES) &&
+	                       !name_is_kind(cache->map, mention->name, DEFINITION_FUNCTION);
+	for (size_t at = first_argument; drops_arguments && at < cache->scratch.count; at++)
+		cache->scratch.items[at].flags = MENTION_TYPE;
 	if (is_call && (is_macro || is_spelled))
 		mark_arguments(cache, first_argument, step.macro_line);
 	// The scanner took this one for a function, and so its arguments for always evaluated.
@@ -127,6 +141,25 @@ static void count_repeats(struct step *steps, size_t count)
 			        UINT16_MAX);
 }
 
+// All the code of a macro has one place, so its stores tell only if its writes share a block.
+// Returns whether there are any.
+static bool drop_unplaced_writes(struct step *steps, size_t count)
+{
+	enum { SEVERAL = 0 };
+	SCOPED(map_free) struct map runs = { 0 }; // by line
+	uint32_t run = 1;
+	for (struct step *step = steps; step < steps + count; step++) {
+		run += step > steps && step_starts_run(step);
+		if ((step->flags & MENTION_WRITE) &&
+		    map_intern(&runs, step->macro_line, run) != run)
+			map_put(&runs, step->macro_line, SEVERAL);
+	}
+	for (struct step *step = steps; step < steps + count; step++)
+		if (!step->column && map_get(&runs, step->macro_line) == SEVERAL)
+			step->flags &= ~(uint32_t)MENTION_WRITE;
+	return runs.count;
+}
+
 struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 {
 	struct steps *steps = &cache->of_definition[definition];
@@ -140,9 +173,13 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	if (count)
 		memcpy(items, cache->scratch.items, count * sizeof *items);
 	count_repeats(items, count);
-	return *steps =
-	               (struct steps){ items, (uint32_t)count, !expander.has_tests && !expander.cut,
-		                       expander.is_noinline, expander.cut };
+	bool has_writes = drop_unplaced_writes(items, count);
+	return *steps = (struct steps){ items,
+		                        (uint32_t)count,
+		                        !expander.has_tests && !expander.cut,
+		                        expander.is_noinline,
+		                        expander.cut,
+		                        has_writes };
 }
 
 void step_cache_init(struct step_cache *cache, const struct outline_map *map)

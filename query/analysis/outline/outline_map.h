@@ -2,13 +2,14 @@
 #pragma once
 
 #include "db/tables/index.h"
-#include "query/analysis/vanished/row_lists.h"
+#include "query/analysis/outline/row_lists.h"
 
 struct outline_map {
 	const struct index *index;
 	const struct definition *definitions; // all of them
 	struct row_lists named, members;      // definitions, by their name and by their scope
 	struct row_lists functions;           // by their definition
+	struct map traits;                    // by name
 	// The hashes that each function is found by, and where those of each start.
 	uint32_t *names, *first_name;
 	// Free functions that a macro wrote: by name, and the use of that macro for each.
@@ -35,8 +36,25 @@ static inline bool function_has_name(const struct outline_map *map, uint32_t fun
 	return false;
 }
 
-// Whether some definition of that name is of that kind.
-bool name_is_kind(const struct outline_map *map, uint32_t name, enum definition_kind kind);
+enum { NAME_FLAG_SHIFT = 8 };
+
+// What the definitions of a name add up to: a bit for each kind, and above those their flags.
+static inline uint32_t name_traits(const struct outline_map *map, uint32_t name)
+{
+	uint32_t traits = map_get(&map->traits, name);
+	return traits == NONE ? 0 : traits;
+}
+
+static inline bool name_is_kind(const struct outline_map *map, uint32_t name,
+                                enum definition_kind kind)
+{
+	return name_traits(map, name) >> kind & 1;
+}
+
+static inline bool name_has_flag(const struct outline_map *map, uint32_t name, unsigned flags)
+{
+	return name_traits(map, name) & flags << NAME_FLAG_SHIFT;
+}
 
 // Goes round the rivals of `first`, and gives NONE after the last.
 static inline uint32_t next_rival(const struct outline_map *map, uint32_t first, uint32_t row)

@@ -1,0 +1,80 @@
+// An instance is a function's code in one place: a body, or an inlined copy. Its children are what
+// became of the calls in its source: the copies inlined straight into it, and its own call
+// instructions.
+#pragma once
+
+#include "query/analysis/outline/steps.h"
+
+struct instance {
+	uint32_t host; // a body that is no cold part
+	uint32_t copy; // or NONE for the host itself
+};
+
+struct child {
+	uint32_t function; // or NONE, for an import or a pointer
+	uint32_t import;   // the short hash of an import's name, or 0
+	uint32_t copy,
+	        call;  // one of them is NONE. For a store both are, and `import` is its offset.
+	uint32_t line; // 0 if it has none in the instance's file
+	uint32_t column;
+};
+
+struct children {
+	const struct child *items; // by line
+	uint32_t count;
+};
+
+struct instances {
+	const struct index *index;
+	uint32_t *known; // for each body and then each copy: its row of `lists` plus 1, or 0
+	VEC(struct children) lists;
+	struct instance *samples; // for each function; zeroed until it is known
+	struct map merged;        // by function: its row of `lists`
+	struct map import_names;  // by string
+	VEC(struct child) stores;
+	struct arena arena;
+};
+
+void instances_init(struct instances *instances, const struct index *index);
+void instances_free(struct instances *instances);
+
+uint32_t instance_function(const struct index *index, struct instance instance);
+
+bool copy_holds(const struct index *index, uint32_t copy, uint32_t offset);
+
+// It has no line.
+struct child child_of_call(struct instances *instances, uint32_t call);
+
+static inline bool child_is_indirect(const struct index *index, const struct child *child)
+{
+	return child->call != NONE && (index_call(index, child->call)->flags & CALL_INDIRECT);
+}
+
+// They last as long as `instances`.
+struct children instance_children(struct instances *instances, struct instance instance);
+
+// The instance that shows most of a function: its main body, else its copy with the most code. The
+// host is NONE if it has neither.
+struct instance instance_sample(struct instances *instances, uint32_t function);
+
+// The children of all its instances together, but each call of the source only once for each form.
+// Overloads and templates are resolved alike in all of them.
+struct children function_children(struct instances *instances, uint32_t function);
+
+// The instance's own instructions that store to memory, as children without a function. It borrows
+// them until the next call.
+struct children instance_stores(struct instances *instances, struct instance instance);
+
+// Whether the instance has an instruction on the step's line that refers to data of that name.
+bool instance_refers_to(struct instances *instances, struct instance instance,
+                        const struct step *step);
+
+// The children on the lines where a step's call would be. Not all of them are that call.
+struct children children_near(struct children children, const struct step *step);
+
+bool child_matches(const struct outline_map *map, const struct child *child,
+                   const struct step *step);
+
+// Whether there is a child for each call of the step's name on its line.
+bool children_show_step(const struct outline_map *map, struct children children,
+                        const struct step *step);

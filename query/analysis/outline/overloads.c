@@ -1,0 +1,195 @@
+#include "query/analysis/outline/overloads.h"
+
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+
+#include <ctype.h>
+
+static bool has_member(const struct outline_map *map, uint32_t scope, uint32_t name)
+{
+	ROWS_EACH (link, &map->named, name)
+		if (map->definitions[link->row].scope == scope)
+			return true;
+	return false;
+}
+
+// Any declaration of a function may give it default arguments.
+static bool takes_arguments(const struct outline_map *map, const struct step *step,
+                            const struct definition *callee)
+{
+	if (!step->arity || !callee->arity || !(step->flags & MENTION_CALL))
+		return true;
+	bool is_rust = index_source(map->index, callee->source)->language == LANGUAGE_RUST;
+	int missing = callee->arity - step->arity - (is_rust && (step->flags & MENTION_MEMBER));
+	if (missing <= 0 || is_rust)
+		return !missing;
+	int defaults = 0;
+	ROWS_EACH (link, &map->named, step->name) {
+		const struct definition *other = &map->definitions[link->row];
+		if (other->kind == DEFINITION_PROTOTYPE && !other->arity)
+			return true;
+		defaults += other->arity == callee->arity ? other->defaults : 0;
+	}
+	return missing <= defaults;
+}
+
+bool step_may_name(const struct overloads *overloads, const struct definition *caller,
+                   const struct step *step, const struct definition *callee)
+{
+	const struct outline_map *map = overloads->map;
+	enum source_language language = index_source(map->index, callee->source)->language;
+	bool is_call = step->flags & MENTION_CALL;
+	if (callee->kind != DEFINITION_FUNCTION || !takes_arguments(map, step, callee))
+		return false;
+	if (language == LANGUAGE_C && (step->flags & MENTION_MEMBER) && !callee->scope)
+		return false;
+	if ((name_traits(map, step->scope) & ((1 << NAME_FLAG_SHIFT) - 1)) ==
+	            1 << DEFINITION_NAMESPACE &&
+	    step->scope != overloads->standard_scope)
+		return !callee->scope || !name_is_kind(map, callee->scope, DEFINITION_CLASS) ||
+		       callee->scope == callee->name;
+	uint32_t scope = step->flags & MENTION_OF_SELF ? caller->scope : step->scope;
+	if (scope && has_member(map, scope, step->name) && !step_may_dispatch(map, step))
+		return callee->scope == scope;
+	// An enumerator or a constant of some other type
+	if (step->scope && !is_call && name_is_kind(map, step->scope, DEFINITION_CLASS))
+		return false;
+	// The name of a type. Its constructors are in doubt as soon as it is in use.
+	if (!is_call && callee->scope && name_is_kind(map, step->name, DEFINITION_CLASS))
+		return false;
+	if (step->scope == overloads->standard_scope)
+		return language == LANGUAGE_C && (callee->flags & DEFINITION_IMPLICIT);
+	// Only C++ names a member without `.` or `::`, and only inside a class.
+	bool is_bare = !(step->flags & (MENTION_MEMBER | MENTION_QUALIFIED | STEP_IN_MACRO));
+	if (!is_bare || !callee->scope || (callee->flags & DEFINITION_IMPLICIT))
+		return true;
+	bool may_be_in_class = caller->kind != DEFINITION_FUNCTION ||
+	                       (is_call ? caller->scope || (caller->flags & DEFINITION_GENERATED)
+	                                : caller->scope == callee->scope);
+	return language == LANGUAGE_C && may_be_in_class;
+}
+
+bool step_may_dispatch(const struct outline_map *map, const struct step *step)
+{
+	return name_has_flag(map, step->name, DEFINITION_VIRTUAL) &&
+	       (~step->flags & (MENTION_QUALIFIED | MENTION_CALL));
+}
+
+// What follows "_ZN" and the qualifiers in the symbol of a member; else NULL.
+static const char *nested_name(const struct index *index, uint32_t function)
+{
+	const char *symbol = index_string(index, index_function(index, function)->symbol);
+	return starts_with(symbol, "_ZN") && !symbol_is_rust(symbol)
+	               ? symbol + 3 + strspn(symbol + 3, "rVKRO")
+	               : NULL;
+}
+
+// The symbols of one class's members are equal up to the member's own name.
+bool in_same_class(const struct outline_map *map, uint32_t caller, uint32_t callee, uint32_t name)
+{
+	const char *one = nested_name(map->index, caller), *other = nested_name(map->index, callee);
+	if (!one || !other)
+		return true;
+	for (size_t at = 0; other[at] && (!at || one[at - 1] == other[at - 1]); at++) {
+		if (!isdigit((unsigned char)other[at]))
+			continue;
+		char *word;
+		size_t length = strtoul(other + at, &word, 10);
+		if (strnlen(word, length) == length && (uint32_t)hash_bytes(word, length) == name)
+			return true;
+	}
+	return false;
+}
+
+// A member hides all that bases and namespaces offer under its name, unless `using` says otherwise.
+bool step_stays_in_class(const struct outline_map *map, uint32_t caller, const struct step *step)
+{
+	uint32_t own = map->definition_of[caller];
+	if (own == NONE || !map->definitions[own].scope ||
+	    step->name == map->definitions[own].scope ||
+	    (step->flags & (MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_POINTER |
+	                    STEP_IN_MACRO)) != MENTION_CALL ||
+	    name_has_flag(map, step->name, DEFINITION_VIRTUAL | DEFINITION_BORROWED) ||
+	    !nested_name(map->index, caller))
+		return false;
+	ROWS_EACH (named, &map->named, step->name) {
+		if (map->definitions[named->row].scope != map->definitions[own].scope)
+			continue;
+		ROWS_EACH (link, &map->functions, named->row)
+			if (nested_name(map->index, link->row) &&
+			    in_same_class(map, caller, link->row, step->name))
+				return true;
+	}
+	return false;
+}
+
+static bool holds_type(const struct overloads *overloads, struct span types, uint32_t type)
+{
+	for (uint32_t i = 0; i < types.count; i++)
+		if (overloads->types.items[types.first + i] == type)
+			return true;
+	return false;
+}
+
+static struct signature signature_of(struct overloads *overloads, uint32_t function)
+{
+	uint32_t fresh = (uint32_t)overloads->signatures.count,
+	         row = map_intern(&overloads->known_types, function, fresh);
+	if (row != fresh)
+		return overloads->signatures.items[row];
+	SCOPED(text_free) struct text name = { 0 };
+	SCOPED(vec_free) vec_u32 arguments = { 0 };
+	index_add_function_name(overloads->map->index, function, &name);
+	vec_u32 *types = &overloads->types;
+	struct signature signature = { { (uint32_t)types->count } };
+	name_add_type_hashes(text_string(&name), &arguments, types);
+	signature.deduced.first = (uint32_t)types->count;
+	signature.parameters.count = signature.deduced.first - signature.parameters.first;
+	VEC_EACH (argument, &arguments)
+		if (holds_type(overloads, signature.parameters, *argument))
+			VEC_PUSH(types, *argument);
+	signature.deduced.count = (uint32_t)types->count - signature.deduced.first;
+	VEC_PUSH(&overloads->signatures, signature);
+	return signature;
+}
+
+// A template argument that is the whole type of a parameter was deduced from what was passed.
+bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee)
+{
+	struct span offered = signature_of(overloads, caller).parameters;
+	struct span deduced = signature_of(overloads, callee).deduced;
+	for (uint32_t i = 0; offered.count && i < deduced.count; i++)
+		if (!holds_type(overloads, offered, overloads->types.items[deduced.first + i]))
+			return false;
+	return true;
+}
+
+bool definition_is_template(struct overloads *overloads, uint32_t definition)
+{
+	const struct outline_map *map = overloads->map;
+	const struct row_link *first =
+	        row_link_at(&map->functions, map_get(&map->functions.heads, definition));
+	if (!first)
+		return true;
+	if (map_get(&overloads->templates, definition) == NONE) {
+		SCOPED(text_free) struct text name = { 0 };
+		SCOPED(text_free) struct text bare = { 0 };
+		index_add_function_name(map->index, first->row, &name);
+		name_add_bare(&bare, text_string(&name));
+		map_put(&overloads->templates, definition, strchr(text_string(&bare), '<') != NULL);
+	}
+	return map_get(&overloads->templates, definition);
+}
+
+void overloads_init(struct overloads *overloads, const struct outline_map *map)
+{
+	*overloads = (struct overloads){ map, name_short_hash("std") };
+}
+
+void overloads_free(struct overloads *overloads)
+{
+	map_free(&overloads->known_types);
+	map_free(&overloads->templates);
+	vec_free(&overloads->signatures);
+	vec_free(&overloads->types);
+}

@@ -1,0 +1,37 @@
+// Which functions a name can mean, where no code says which one it does.
+#pragma once
+
+#include "query/analysis/outline/steps.h"
+
+struct overloads {
+	const struct outline_map *map;
+	uint32_t standard_scope; // the name `std`
+	struct map known_types;  // by function: its row of `signatures`
+	VEC(struct signature {
+		struct span parameters; // in `types`
+		struct span deduced;
+	}) signatures;
+	vec_u32 types;        // hashes
+	struct map templates; // by definition: whether it is one
+};
+
+void overloads_init(struct overloads *overloads, const struct outline_map *map);
+void overloads_free(struct overloads *overloads);
+
+// Whether the step, in `caller`, could be naming `callee`.
+bool step_may_name(const struct overloads *overloads, const struct definition *caller,
+                   const struct step *step, const struct definition *callee);
+
+// Whether the class of the object may decide what the step calls.
+bool step_may_dispatch(const struct outline_map *map, const struct step *step);
+
+// Whether the step, in `caller`, must call a member of the very class that `caller` is a member of.
+// Then only those for which in_same_class() holds can be meant.
+bool step_stays_in_class(const struct outline_map *map, uint32_t caller, const struct step *step);
+bool in_same_class(const struct outline_map *map, uint32_t caller, uint32_t callee, uint32_t name);
+
+// Whether `callee` could be the instance for a call that passes on parameters of `caller`.
+bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee);
+
+// Whether the definition may have more instances than the index knows.
+bool definition_is_template(struct overloads *overloads, uint32_t definition);

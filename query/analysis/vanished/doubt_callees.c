@@ -1,0 +1,246 @@
+// Casts doubt from one step of the source on the functions that it may name.
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/vanished/doubts.h"
+
+static bool has_followed(const struct doubts *doubts, uint32_t function)
+{
+	return doubts->functions[function].ground == GROUND_CALL &&
+	       (bitmap_has(&doubts->followed[FOLDING_FREE], function) ||
+	        bitmap_has(&doubts->followed[FOLDING_TO_EXIT], function));
+}
+
+static bool has_no_effects(struct doubts *doubts, uint32_t definition)
+{
+	ROWS_EACH (link, &doubts->map->functions, definition)
+		if (!function_has_effects(doubts->survival, link->row) &&
+		    !function_stores(doubts->survival, link->row))
+			return true;
+	return false;
+}
+
+static bool has_early_exit(struct doubts *doubts, uint32_t definition)
+{
+	ROWS_EACH (link, &doubts->map->functions, definition)
+		if (doubts_may_vanish(doubts, link->row, FOLDING_TO_EXIT))
+			return true;
+	return !row_lists_has(&doubts->map->functions, definition);
+}
+
+// Whether the call of a callee that the step may name could have been folded.
+static bool could_fold(struct doubts *doubts, const struct definition *caller, uint32_t callee,
+                       struct vanishing why)
+{
+	// A prototype can say that a function has no effects, so that any unit may delete a call.
+	if (!builds_share_unit(doubts->builds, caller->source,
+	                       doubts->map->definitions[callee].source) &&
+	    (why.ground == GROUND_POINTER || !has_no_effects(doubts, callee)))
+		return false;
+	// To fold a call through a table, the optimiser must first have made its index a constant.
+	// That happens late, when only an early exit is still worth inlining.
+	return why.ground != GROUND_POINTER || caller->kind != DEFINITION_VARIABLE ||
+	       has_early_exit(doubts, callee);
+}
+
+static void add_instances(struct doubts *doubts, struct caller caller, const struct step *step,
+                          uint32_t row, bool stays_in_class, struct vanishing why)
+{
+	bool forwards = (step->flags & MENTION_FORWARDS) && caller.types != NONE;
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (!has_followed(doubts, link->row) &&
+		    doubts_may_vanish(doubts, link->row, FOLDING_FREE) &&
+		    (!stays_in_class ||
+		     in_same_class(doubts->map, caller.function, link->row, step->name)) &&
+		    (!forwards || may_take_parameters(&doubts->overloads, caller.types, link->row)))
+			doubts_add_function(doubts, link->row, why);
+	doubts_add_unrecorded(doubts, row, forwards ? caller.types : NONE);
+}
+
+static void add_callees(struct doubts *doubts, struct caller caller, const struct step *step,
+                        struct vanishing why)
+{
+	const struct outline_map *map = doubts->map;
+	const struct definition *own = &map->definitions[caller.definition];
+	bool stays_in_class =
+	        caller.function != NONE && step_stays_in_class(map, caller.function, step);
+	bool is_narrow =
+	        stays_in_class || ((step->flags & MENTION_FORWARDS) && caller.types != NONE);
+	ROWS_EACH (link, &map->named, step->name) {
+		const struct definition *callee = &map->definitions[link->row];
+		if (doubts_have_queued(doubts, link->row) ||
+		    (stays_in_class && callee->scope != own->scope) ||
+		    !step_may_name(&doubts->overloads, own, step, callee) ||
+		    !could_fold(doubts, own, link->row, why))
+			continue;
+		if (why.ground == GROUND_POINTER && !doubts->sees_through_pointers)
+			VEC_PUSH(&doubts->addresses, (struct taken_address){ link->row, why });
+		else if (is_narrow && !doubts_wait_for_type(doubts, callee) &&
+		         map_get(&map->rivals, link->row) == NONE)
+			add_instances(doubts, caller, step, link->row, stays_in_class, why);
+		else
+			doubts_add_definition(doubts, link->row, why);
+	}
+}
+
+// Another instance of the caller shows what the step calls.
+static void add_resolved(struct doubts *doubts, uint32_t caller, const struct step *step,
+                         struct vanishing why)
+{
+	const struct index *index = doubts->index;
+	struct children near =
+	        children_near(function_children(doubts->survival->instances, caller), step);
+	for (const struct child *child = near.items; child < near.items + near.count; child++) {
+		if (child->function == NONE || !child_matches(doubts->map, child, step))
+			continue;
+		uint32_t row = doubts->map->definition_of[child->function];
+		if (row != NONE &&
+		    !could_fold(doubts,
+		                &doubts->map->definitions[doubts->map->definition_of[caller]], row,
+		                why))
+			continue;
+		doubts_add_function(doubts, child->function, why);
+		struct span folded =
+		        child->call == NONE
+		                ? (struct span){ 0 }
+		                : index_folded_bodies(index,
+		                                      index_call(index, child->call)->callee);
+		for (uint32_t body = folded.first; body < folded.first + folded.count; body++)
+			if (function_has_name(doubts->map, index_body(index, body)->function,
+			                      step->name))
+				doubts_add_function(doubts, index_body(index, body)->function, why);
+	}
+}
+
+// A compiler that guesses the target of a virtual call compares the pointer with its address.
+static void add_guessed(struct doubts *doubts, const struct step *step, struct vanishing why)
+{
+	uint32_t fresh = (uint32_t)doubts->guessed_names.count;
+	if (map_intern(&doubts->guessed_names, step->name, fresh) != fresh)
+		return;
+	if (!doubts->compared.words)
+		doubts->compared = functions_addressed_by_code(doubts->index);
+	ROWS_EACH (named, &doubts->map->named, step->name)
+		ROWS_EACH (link, &doubts->map->functions, named->row)
+			if (bitmap_has(&doubts->compared, link->row))
+				doubts_add_function(doubts, link->row, why);
+}
+
+static void see_through_pointers(struct doubts *doubts)
+{
+	doubts->sees_through_pointers = true;
+	VEC_EACH (address, &doubts->addresses)
+		doubts_add_definition(doubts, address->definition, address->why);
+	doubts->addresses.count = 0;
+}
+
+// In C, a call of a variable or a field, rather than of a function or a macro.
+static bool calls_pointer(const struct outline_map *map, const struct step *step)
+{
+	if (step->flags & MENTION_MEMBER)
+		return true;
+	if (name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
+	    name_is_kind(map, step->name, DEFINITION_TYPE))
+		return false;
+	return (step->flags & MENTION_POINTER) ||
+	       name_is_kind(map, step->name, DEFINITION_VARIABLE);
+}
+
+// A macro pastes this name to another, so it stands for all that start or end with it.
+static void add_pasted(struct doubts *doubts, const struct step *step, bool defines,
+                       struct vanishing why)
+{
+	bool is_prefix = step->flags & MENTION_PREFIX;
+	uint32_t fresh = (uint32_t)doubts->pasted.count;
+	if (map_intern(&doubts->pasted, map_key(is_prefix + 2U * defines, step->name), fresh) ==
+	    fresh)
+		VEC_PUSH(&doubts->fragments,
+		         (struct fragment){ step->name, is_prefix, defines, why });
+}
+
+// Each instance of a C++ template has lambdas of its own, whose symbols start with its symbol.
+static bool may_enclose(const char *function, const char *lambda)
+{
+	if (!starts_with(function, "_Z") || !starts_with(lambda, "_ZZ"))
+		return true;
+	size_t length = symbol_stem_length(function);
+	for (size_t at = strlen("_Z"); at < length; at++) {
+		bool is_variant =
+		        function[at - 1] == 'C' || function[at - 1] == 'D'; // as in C1 and C2
+		if (!lambda[at + 1] || (function[at] != lambda[at + 1] && !is_variant))
+			return false;
+	}
+	return true;
+}
+
+static const char *symbol_of(const struct index *index, uint32_t function)
+{
+	return index_string(index, index_function(index, function)->symbol);
+}
+
+// Whether the caller has lambdas of that definition. They are added when it is first asked.
+static bool add_own_lambdas(struct doubts *doubts, uint32_t caller, uint32_t row,
+                            struct vanishing why)
+{
+	uint64_t key = map_key(caller, row);
+	if (map_get(&doubts->closures, key) != NONE)
+		return map_get(&doubts->closures, key);
+	bool is_matched = false;
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (may_enclose(symbol_of(doubts->index, caller),
+		                symbol_of(doubts->index, link->row))) {
+			doubts_add_function(doubts, link->row, why);
+			is_matched = true;
+		}
+	map_put(&doubts->closures, key, is_matched);
+	return is_matched;
+}
+
+static void add_closure(struct doubts *doubts, struct caller caller, uint32_t row,
+                        struct vanishing why)
+{
+	// The lambdas of an instance without a record have none either.
+	if (caller.function == NONE && row_lists_has(&doubts->map->functions, caller.definition))
+		doubts_add_unrecorded(doubts, row, NONE);
+	else if (caller.function == NONE || map_get(&doubts->map->rivals, row) != NONE ||
+	         !add_own_lambdas(doubts, caller.function, row, why))
+		doubts_add_definition(doubts, row, why);
+}
+
+void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
+                     step_state state)
+{
+	const struct definition *own = &doubts->map->definitions[caller.definition];
+	struct vanishing why = { GROUND_CALL, own->source, step->line };
+	if (!(step->flags & MENTION_CALL) && (!step->name || (state & STEP_DISPATCHED)))
+		return;
+	doubts_use_name(doubts, step->name, why);
+	doubts_use_name(doubts, step->scope, why);
+	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
+		return;
+	if (state & STEP_DISPATCHED) {
+		add_guessed(doubts, step, why);
+		return;
+	}
+	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
+	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
+		add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
+	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
+	    !doubts->sees_through_pointers && calls_pointer(doubts->map, step))
+		see_through_pointers(doubts);
+	if (step->flags & MENTION_CLOSURE) {
+		why.ground = GROUND_POINTER;
+		ROWS_EACH (link, &doubts->map->named, step->name)
+			add_closure(doubts, caller, link->row, why);
+		return;
+	}
+	if (caller.function != NONE && step_is_resolved(doubts->survival, caller.function, step)) {
+		add_resolved(doubts, caller.function, step, why);
+		return;
+	}
+	if (!(step->flags & (MENTION_CALL | STEP_IN_MACRO)))
+		why.ground = GROUND_POINTER;
+	add_callees(doubts, caller, step, why);
+	ROWS_EACH (link, &doubts->map->generated, step->name)
+		if (map_get(&doubts->map->generators, link->row) != caller.definition)
+			doubts_add_function(doubts, link->row, why);
+}

@@ -1,0 +1,226 @@
+// Follows the functions in doubt to what they would have called.
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/vanished/doubts.h"
+
+// A function whose call may have vanished, as one instance of it shows it.
+struct vanished_call {
+	struct caller caller;
+	enum folding folding;
+	struct children children;
+	bool has_paths;
+	struct quiet_paths paths;
+};
+
+static bool is_on_quiet_path(const struct index *index, const struct vanished_call *call,
+                             const struct child *child)
+{
+	if (!call->has_paths)
+		return true;
+	if (child->call != NONE)
+		return quiet_paths_overlap(
+		        &call->paths,
+		        (struct code_range){ index_call(index, child->call)->offset, 1 });
+	struct span ranges = index_copy_ranges(index, child->copy);
+	for (uint32_t i = 0; i < ranges.count; i++)
+		if (quiet_paths_overlap(&call->paths, *index_range(index, ranges.first + i)))
+			return true;
+	// The part of it that only computes may have merged with the code around.
+	return !ranges.count;
+}
+
+// Whether the step is shown, and whether it is a witness: a call that no quiet path makes.
+static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_call *call,
+                                   const struct step *step)
+{
+	if (step->flags & MENTION_THROW)
+		return STEP_WITNESS;
+	struct children near = children_near(call->children, step);
+	unsigned shown = 0, quiet = 0;
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child_matches(doubts->map, child, step)) {
+			shown++;
+			quiet += is_on_quiet_path(doubts->index, call, child) ||
+			         (child->copy != NONE &&
+			          !function_has_effects(doubts->survival, child->function));
+		}
+	if (!(step->flags & MENTION_CALL))
+		return 0;
+	if (!shown)
+		return call->caller.function != NONE && step_is_sure_call(step) &&
+		                       step_always_leaves_trace(doubts->survival,
+		                                                call->caller.function, step)
+		               ? STEP_WITNESS
+		               : 0;
+	bool is_loud =
+	        !quiet || step_leaves_trace(doubts->survival, call->children, step, call->folding);
+	bool is_shown = shown >= step->repeats && call->caller.function != NONE &&
+	                !step_may_dispatch(doubts->map, step);
+	return (is_shown ? STEP_SHOWN : 0) |
+	       (is_loud && step_is_sure_call(step) ? STEP_WITNESS : 0);
+}
+
+// Follows the steps that a call could take without leaving a trace.
+static void follow_steps(struct doubts *doubts, const struct vanished_call *call)
+{
+	const struct outline_map *map = doubts->map;
+	uint32_t row = call->caller.definition;
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	SCOPED(free_pointer) step_state *states = xcalloc(steps.count + 1, sizeof *states);
+	doubts->cut |= steps.cut;
+	for (uint32_t at = 0; at < steps.count; at++)
+		states[at] = judge_quiet_step(doubts, call, &steps.items[at]);
+	if (call->caller.function != NONE)
+		mark_discarded_arms(doubts->survival, call->caller.function, steps, states);
+	spread_witnesses(steps, states);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		if (states[at] & STEP_DEAD)
+			continue;
+		struct vanishing why = { GROUND_CALL, map->definitions[row].source, step->line };
+		struct children near = children_near(call->children, step);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (call->caller.function != NONE && child->function != NONE &&
+			    child_matches(map, child, step))
+				doubts_add_folded(doubts, child->function, why,
+				                  child->call != NONE ? FOLDING_TO_EXIT
+				                                      : call->folding);
+		doubts_add_step(doubts, call->caller, step, states[at]);
+	}
+}
+
+// Follows the caller's definition, with the code of `function` to show which paths are quiet.
+static void follow_like(struct doubts *doubts, struct caller caller, uint32_t function,
+                        enum folding folding)
+{
+	struct instance sample = instance_sample(doubts->survival->instances, function);
+	struct vanished_call call = { caller, folding };
+	if (sample.host != NONE) {
+		call.children = instance_children(doubts->survival->instances, sample);
+		call.has_paths =
+		        instance_find_quiet_paths(doubts->survival, sample, folding, &call.paths);
+	}
+	// A call without effects is deleted, whichever path it takes.
+	call.has_paths &= function_has_effects(doubts->survival, function) ||
+	                  function_stores(doubts->survival, function);
+	for (; call.caller.definition != NONE && (!call.has_paths || call.paths.code.count);
+	     call.caller.definition =
+	             next_rival(doubts->map, caller.definition, call.caller.definition))
+		follow_steps(doubts, &call);
+	quiet_paths_free(&call.paths);
+}
+
+static void follow_function(struct doubts *doubts, uint32_t function, enum folding folding)
+{
+	uint32_t row = doubts->map->definition_of[function];
+	if (row == NONE)
+		return;
+	doubts_use_type(doubts, row);
+	follow_like(doubts, (struct caller){ row, function, function }, function, folding);
+}
+
+// Such an instance is taken to be as foldable as some one that has a record.
+static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
+{
+	struct caller caller = { row, NONE, types };
+	if (!row_lists_has(&doubts->map->functions, row))
+		follow_steps(doubts, &(struct vanished_call){ caller, FOLDING_FREE });
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE)) {
+			follow_like(doubts, caller, link->row,
+			            function_is_kept(doubts->index, link->row) ? FOLDING_TO_EXIT
+			                                                       : FOLDING_FREE);
+			return;
+		}
+}
+
+static void follow_definition(struct doubts *doubts, uint32_t row)
+{
+	const struct outline_map *map = doubts->map;
+	// A closure's functions may be listed under a rival.
+	for (uint32_t rival = row; rival != NONE; rival = next_rival(map, row, rival))
+		ROWS_EACH (link, &map->functions, rival)
+			doubts_add_folded(doubts, link->row, doubts->wanted[row], FOLDING_FREE);
+	doubts_add_unrecorded(doubts, row, NONE);
+}
+
+static void follow_name(struct doubts *doubts, uint32_t name)
+{
+	const struct outline_map *map = doubts->map;
+	struct vanishing where = doubts->uses.items[map_get(&doubts->used_names, name)];
+	where.ground = GROUND_IMPLICIT;
+	ROWS_EACH (link, &map->named, name)
+		if (map->definitions[link->row].kind >= DEFINITION_VARIABLE &&
+		    !doubts->queued[link->row]) {
+			doubts->queued[link->row] = true;
+			doubts_add_task(doubts, TASK_DEFINITION, link->row);
+		}
+	ROWS_EACH (link, &map->members, name)
+		if (doubts->wanted[link->row].ground ||
+		    (map->definitions[link->row].flags & DEFINITION_IMPLICIT))
+			doubts_add_definition(doubts, link->row, where);
+}
+
+static bool has_fragment(const char *name, size_t length, const struct fragment *fragment)
+{
+	for (size_t part = 1; part < length; part++)
+		if ((uint32_t)hash_bytes(fragment->is_prefix ? name : name + length - part, part) ==
+		    fragment->name)
+			return true;
+	return false;
+}
+
+// Gives each function that the source defines to the pasted names that could spell it.
+static void follow_fragments(struct doubts *doubts)
+{
+	SCOPED(text_free) struct text name = { 0 };
+	SCOPED(text_free) struct text brief = { 0 };
+	for (uint32_t function = 0; function < index_function_count(doubts->index); function++) {
+		uint32_t row = doubts->map->definition_of[function];
+		bool is_settled = row == NONE ? map_get(&doubts->map->generators, function) == NONE
+		                              : doubts->queued[row];
+		if (is_settled || !doubts_may_vanish(doubts, function, FOLDING_FREE))
+			continue;
+		text_truncate(&name, 0);
+		text_truncate(&brief, 0);
+		index_add_function_name(doubts->index, function, &name);
+		name_add_brief(&brief, text_string(&name));
+		const char *last = strrchr(text_string(&brief), ':');
+		last = last ? last + 1 : text_string(&brief);
+		VEC_EACH (fragment, &doubts->fragments) {
+			if (!has_fragment(last, strlen(last), fragment))
+				continue;
+			// The macro that pastes a function's name to define it does not call it.
+			if (row != NONE)
+				doubts_add_definition(doubts, row, fragment->why);
+			else if (!fragment->defines)
+				doubts_add_function(doubts, function, fragment->why);
+		}
+	}
+	doubts->fragments.count = 0;
+}
+
+void doubts_spread(struct doubts *doubts)
+{
+	for (size_t next = 0; next < doubts->tasks.count || doubts->fragments.count;) {
+		if (next == doubts->tasks.count) {
+			follow_fragments(doubts);
+			continue;
+		}
+		struct doubt_task task = doubts->tasks.items[next++];
+		doubts->keeps_probes = task.keeps_probes;
+		if (task.kind == TASK_NAME)
+			follow_name(doubts, task.subject);
+		else if (task.kind == TASK_DEFINITION)
+			follow_definition(doubts, task.subject);
+		else if (task.kind == TASK_UNRECORDED)
+			follow_unrecorded(doubts, task.subject, task.types);
+		else
+			follow_function(doubts, task.subject,
+			                task.kind == TASK_FUNCTION ? FOLDING_FREE
+			                                           : FOLDING_TO_EXIT);
+	}
+	doubts->tasks.count = 0;
+	doubts->keeps_probes = doubts->builds->has_pseudo_probes;
+}

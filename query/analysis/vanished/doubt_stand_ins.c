@@ -1,0 +1,77 @@
+// Casts doubt on the functions whose work the code of another may have done.
+#include "db/base/limits.h"
+#include "query/analysis/vanished/doubts.h"
+
+static void add_if_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
+                          uint32_t function, struct vanishing why)
+{
+	uint32_t row = doubts->map->definition_of[function], fresh = (uint32_t)doubts->merged.count;
+	if (row == NONE || !builds_may_inline(doubts->builds, doubts->map, function) ||
+	    !function_may_be_merged(merges, host, function) ||
+	    map_intern(&doubts->merged, map_key(host, function), fresh) != fresh)
+		return;
+	doubts_mark(doubts, function, why);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	SCOPED(free_pointer) step_state *states = xcalloc(steps.count + 1, sizeof *states);
+	judge_merged_steps(merges, host, function, steps, states);
+	struct caller caller = { row, function, function };
+	doubts->survival->recursion++;
+	for (uint32_t at = 0; at < steps.count; at++) {
+		doubts_add_step(doubts, caller, &steps.items[at], 0);
+		if (states[at] && doubts->survival->recursion < LIMIT_SOURCE_NESTING)
+			doubts_add_merged(doubts, merges, host, caller, &steps.items[at]);
+	}
+	doubts->survival->recursion--;
+}
+
+void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
+                       struct caller caller, const struct step *step)
+{
+	const struct outline_map *map = doubts->map;
+	const struct definition *own = &map->definitions[caller.definition];
+	struct vanishing why = { GROUND_CALL, own->source, step->line };
+	if (!name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
+	    !host_ran_merged_code(merges, host))
+		return;
+	if (step_is_resolved(doubts->survival, caller.function, step)) {
+		struct children near = children_near(
+		        function_children(doubts->survival->instances, caller.function), step);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child->function != NONE && child_matches(map, child, step))
+				add_if_merged(doubts, merges, host, child->function, why);
+		return;
+	}
+	ROWS_EACH (named, &map->named, step->name) {
+		const struct definition *callee = &map->definitions[named->row];
+		if (step_may_name(&doubts->overloads, own, step, callee) &&
+		    builds_share_unit(doubts->builds, own->source, callee->source))
+			ROWS_EACH (link, &map->functions, named->row)
+				add_if_merged(doubts, merges, host, link->row, why);
+	}
+}
+
+static void add_twin(struct doubts *doubts, uint32_t function, struct vanishing why)
+{
+	uint32_t row = doubts->map->definition_of[function], fresh = (uint32_t)doubts->merged.count;
+	if (map_intern(&doubts->merged, map_key(NONE, function), fresh) != fresh)
+		return;
+	doubts_mark(doubts, function, why);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	for (uint32_t at = 0; at < steps.count; at++)
+		doubts_add_step(doubts, (struct caller){ row, function, function },
+		                &steps.items[at], 0);
+}
+
+void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step)
+{
+	const struct outline_map *map = doubts->map;
+	const struct definition *own = &map->definitions[caller.definition];
+	ROWS_EACH (named, &map->named, step->name)
+		if (step_may_name(&doubts->overloads, own, step, &map->definitions[named->row]))
+			ROWS_EACH (link, &map->functions, named->row)
+				if (!function_is_kept(doubts->index, link->row))
+					add_twin(doubts, link->row,
+					         (struct vanishing){ GROUND_CALL, own->source,
+					                             step->line });
+}

@@ -1,0 +1,133 @@
+#include "query/analysis/vanished/entries.h"
+
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
+
+// The only copy that the step can have become, or NONE.
+static uint32_t copy_of_step(const struct silence *silence, struct children children,
+                             const struct step *step)
+{
+	uint32_t copy = NONE, count = 0;
+	children = step_is_sure_call(step) && step->repeats == 1 &&
+	                           !step_may_dispatch(silence->survival->map, step)
+	                   ? children_near(children, step)
+	                   : (struct children){ 0 };
+	for (uint32_t i = 0; i < children.count; i++)
+		if (child_matches(silence->survival->map, &children.items[i], step)) {
+			count += copy == NONE ||
+			         index_copy(silence->observed->index, copy)->function !=
+			                 children.items[i].function;
+			uint32_t other = children.items[i].copy;
+			if (other != NONE &&
+			    (copy == NONE || !marks_are_silent(silence->observed,
+			                                       silence->observed->copies[other])))
+				copy = other;
+		}
+	return count == 1 ? copy : NONE;
+}
+
+// Whether a call instruction of the step ran, which no other path can have come to share.
+static bool made_own_call(const struct silence *silence, struct children children,
+                          const struct step *step)
+{
+	children = step_is_sure_call(step) && step->repeats == 1 && silence->observed->has_run
+	                   ? children_near(children, step)
+	                   : (struct children){ 0 };
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child->call != NONE && child_matches(silence->survival->map, child, step) &&
+		    !call_may_be_shared(silence->observed->index, child->call) &&
+		    silence->observed->has_run(
+		            silence->observed->context,
+		            index_call(silence->observed->index, child->call)->offset))
+			return true;
+	return false;
+}
+
+// The line of the instance's own source that the code at `offset` stands for, or 0.
+static uint32_t line_in_instance(const struct index *index, struct instance instance,
+                                 struct children children, uint32_t offset)
+{
+	if (instance.copy != NONE && !copy_holds(index, instance.copy, offset))
+		return 0;
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child->copy != NONE && copy_holds(index, child->copy, offset))
+			return child->line;
+	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
+	return line && line->file == index_function(index, instance_function(index, instance))->file
+	               ? line->line
+	               : 0;
+}
+
+// Whether the copy's code ran where ways meet that parted in the step's own block of the source,
+// and none of which can leave that block. They then meet in the source too.
+static bool follows_own_branch(const struct silence *silence, struct instance instance,
+                               struct steps steps, uint32_t at, uint32_t copy)
+{
+	const struct index *index = silence->observed->index;
+	struct span ranges = index_copy_ranges(index, copy);
+	uint32_t start = ranges.count ? index_range(index, ranges.first)->offset : NONE;
+	uint32_t block =
+	        ranges.count && silence->observed->has_run &&
+	                        silence->observed->has_run(silence->observed->context, start)
+	                ? body_block_before(index, instance.host, start)
+	                : NONE;
+	if (block == NONE || !(index_block(index, block)->flags & BLOCK_JOINS) ||
+	    index_block(index, block)->dominator == NONE)
+		return false;
+	const struct block *fork = index_block(index, index_block(index, block)->dominator);
+	uint32_t line = line_in_instance(index, instance,
+	                                 instance_children(silence->survival->instances, instance),
+	                                 fork->offset + fork->size - 1);
+	const struct step *step = &steps.items[at];
+	if (!line || line >= step->macro_line)
+		return false;
+	for (const struct step *earlier = step + 1;
+	     earlier-- > steps.items && earlier->line >= line;)
+		if (earlier->kept < step->depth ||
+		    (earlier->flags & (MENTION_JUMP | MENTION_LABEL)) ||
+		    ((earlier->flags & MENTION_CASE) && earlier->depth == step->depth))
+			return false;
+	return true;
+}
+
+void prove_entries(struct silence *silence, struct instance instance, struct steps steps,
+                   step_state *states, struct bitmap *entered)
+{
+	const struct observed *observed = silence->observed;
+	struct children children = instance_children(silence->survival->instances, instance);
+	bool has_moved = false;
+	for (uint32_t i = 0; i < children.count; i++)
+		has_moved |= children.items[i].copy != NONE &&
+		             marks_are_moved(observed->copies[children.items[i].copy]);
+	if (!has_moved || map_get(&silence->survival->map->rivals,
+	                          silence->survival->map->definition_of[instance_function(
+	                                  silence->observed->index, instance)]) != NONE)
+		return;
+	for (uint32_t at = 0; at < steps.count; at++) {
+		uint32_t copy = copy_of_step(silence, children, &steps.items[at]);
+		states[at] |= (copy != NONE &&
+		               ((observed->copies[copy] & MARK_RAN) ||
+		                (marks_are_moved(observed->copies[copy]) &&
+		                 follows_own_branch(silence, instance, steps, at, copy)))) ||
+		                              made_own_call(silence, children, &steps.items[at])
+		                      ? STEP_PROVED
+		                      : 0;
+	}
+	bool was_entered =
+	        instance.copy == NONE
+	                ? (observed->bodies[instance.host] & MARK_RAN) &&
+	                          !(index_body(silence->observed->index, instance.host)->flags &
+	                            BODY_CLONE)
+	                : (observed->copies[instance.copy] & MARK_RAN) ||
+	                          bitmap_has(entered, instance.copy);
+	spread_proofs(steps, was_entered, states);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		uint32_t copy = states[at] & STEP_PROVED
+		                        ? copy_of_step(silence, children, &steps.items[at])
+		                        : NONE;
+		if (copy != NONE && marks_are_moved(observed->copies[copy]))
+			bitmap_add(entered, copy);
+	}
+}

@@ -1,0 +1,40 @@
+// Compilers merge the like calls of two branches into one, which keeps the place of one at most. A
+// function that only makes such a call is then left with no code, though the call survives.
+#pragma once
+
+#include "query/analysis/survival/survival.h"
+#include "query/analysis/vanished/observed.h"
+
+// It remembers one host at a time, so ask about each in turn.
+struct merges {
+	const struct observed *observed;
+	struct survival *survival;
+	uint32_t host;          // NONE at first
+	struct map names;       // of all that may have been called there: whether by merged code
+	bool has_merged_calls;  // that may have run
+	bool has_merged_stores; // the same, but only looked for under pseudo-probes
+	struct map answers;     // by function
+};
+
+void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival);
+void merges_free(struct merges *merges);
+
+bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child);
+
+// Whether several paths lead to the call, which may then stand for several of the source.
+bool call_may_be_shared(const struct index *index, uint32_t call);
+
+// Whether a call or a copy of that name may have run anywhere in the host.
+bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name);
+
+bool host_ran_merged_code(struct merges *merges, uint32_t host);
+
+// Then no call of it is taken to have been merged away.
+bool function_is_only_called(const struct index *index, uint32_t function);
+
+// Whether a call of the function, inlined in the host, may have left only merged code.
+bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function);
+
+// Gives STEP_RAN to the function's steps that may have been merged. False if there is none.
+bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
+                        step_state *states);

@@ -63,3 +63,14 @@ write_project() {
 	contains "$(sledmap functions --crate shop 2>&1)" "--crate names no crate"
 	lacks "$(sledmap functions --name spare --file half.h 2>&1)" warning
 }
+
+@test "source is read alike whichever way its lines end" {
+	local ending
+	for ending in '\n' '\r\n' '\r'; do
+		printf "%s$ending" 'int puts(const char *);' 'int main(int count, char **words)' '{' \
+			'if (count > 1)' 'puts("some"); // LCOV_EXCL_LINE' 'if (count > 2)' 'puts("many");' '}' >main.c
+		gcc -O0 -g main.c -o app
+		sledmap record ./app
+		equal "$(query '.[].line' lines --status never-ran)" 7
+	done
+}

@@ -80,6 +80,14 @@ static enum source_status find_file(const struct source_round *round, size_t row
 	return best;
 }
 
+// C compilers end a line at a carriage return that stands alone.
+static void mend_line_ends(struct text *content)
+{
+	for (char *at = content->data; at && (at = strchr(at, '\r')); at++)
+		if (at[1] != '\n')
+			*at = '\n';
+}
+
 static void read_source(void *context, size_t task, unsigned worker)
 {
 	(void)worker;
@@ -90,6 +98,8 @@ static void read_source(void *context, size_t task, unsigned worker)
 	if (!source_was_read(source))
 		return;
 	source->content_hash = hash_bytes(content.data, content.length);
+	if (source->language == LANGUAGE_C)
+		mend_line_ends(&content);
 	if (source->language)
 		source_scan_run(content.data, content.length, source->language,
 		                &round->scans[task]);

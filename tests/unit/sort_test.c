@@ -18,9 +18,11 @@ static void expect_sorted(size_t count, size_t stretch, uint64_t key_mask)
 	for (size_t i = 0; i < count; i++)
 		VEC_PUSH(&values, ((hash_u64(i / stretch + 1) + i / 2) & key_mask) << 32 | i);
 	uint64_t *copies[4];
-	for (size_t i = 0; i < COUNT_OF(copies); i++)
-		copies[i] = memcpy(xcalloc(count, sizeof(uint64_t)), values.items,
-		                   count * sizeof(uint64_t));
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		copies[i] = xcalloc(count, sizeof(uint64_t));
+		if (count)
+			memcpy(copies[i], values.items, count * sizeof(uint64_t));
+	}
 	qsort(copies[0], count, sizeof(uint64_t), compare_u64);
 	sort_items(copies[1], count, sizeof(uint64_t), compare_u64);
 	sort_stably(copies[2], count, sizeof(uint64_t), compare_high_halves);

@@ -304,8 +304,10 @@ static enum debug_level level_of(const struct survey *survey)
 
 static const char *example_name(const struct tally *tally, struct text *scratch)
 {
+	SCOPED(text_free) struct text whole = { 0 };
+	symbol_add_demangled(&whole, tally->example);
 	text_truncate(scratch, 0);
-	symbol_add_demangled(scratch, tally->example);
+	name_add_brief(scratch, text_string(&whole));
 	return text_string(scratch);
 }
 

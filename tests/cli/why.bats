@@ -274,9 +274,15 @@ reason() {
 
 @test "an answer that reads only the function's part of each run equals the one that reads it all" {
 	compile libreach.so gcc -O2 -g -shared -fPIC reach/library.c
-	compile several gcc -O2 -g reach/app.c "$PWD/libreach.so"
+	compile several "$CLANG" "${XRAY[@]}" reach/app.c "$PWD/libreach.so"
 	sledmap record -- ./several
-	sledmap record -- ./several report || true
+	sledmap record -- ./several report
+	equals_whole_answer
+	sledmap record --mode basic -- ./several audit it
+	equals_whole_answer
+}
+
+equals_whole_answer() {
 	local name
 	for name in $(query '.[].name' functions several --status ran); do
 		equal "$(query '.[] | tojson' why "$name" several)" \

@@ -52,20 +52,19 @@ const char *explainer_short_name(const struct explainer *explainer, uint32_t fun
 {
 	const struct index *index = explainer->subject->index;
 	(void)index_function(index, function); // checks the row
-	char *_Atomic *slot = &explainer->short_names[function];
-	char *name = *slot;
+	struct short_names *names = explainer->short_names;
+	struct short_name *name = names->of_function[function];
 	if (!name) {
 		SCOPED(text_free) struct text full = { 0 };
 		SCOPED(text_free) struct text brief = { 0 };
 		index_add_function_name(index, function, &full);
 		name_add_brief(&brief, text_string(&full));
-		char *fresh = xstrdup(text_string(&brief));
-		if (atomic_compare_exchange_strong(slot, &name, fresh))
-			name = fresh;
-		else
-			free(fresh);
+		name = xmalloc(sizeof *name + brief.length + 1);
+		memcpy(name->text, text_string(&brief), brief.length + 1);
+		name->earlier = atomic_exchange(&names->last, name);
+		names->of_function[function] = name;
 	}
-	return name;
+	return name->text;
 }
 
 void say_function(struct draft *draft, uint32_t function)

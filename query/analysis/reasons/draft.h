@@ -17,6 +17,17 @@ struct chain_link {
 	bool is_function;
 };
 
+struct short_name {
+	struct short_name *earlier;
+	char text[];
+};
+
+// Made once they are needed.
+struct short_names {
+	struct short_name *_Atomic last; // so that freeing a few does not touch every slot
+	struct short_name *_Atomic of_function[];
+};
+
 struct draft {
 	const struct explainer *explainer;
 	const struct index *index;

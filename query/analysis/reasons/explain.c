@@ -17,8 +17,9 @@ void explainer_init(struct explainer *explainer, const struct selection *selecti
 		.index = subject->index,
 		.verdicts = verdicts,
 		.filter = filter,
-		.short_names = xcalloc(index_function_count(subject->index),
-		                       sizeof *explainer->short_names),
+		.short_names = xcalloc(1, sizeof(struct short_names) +
+		                                  index_function_count(subject->index) *
+		                                          sizeof(struct short_name *)),
 	};
 	VEC_EACH (part, &subject->runs) {
 		const struct run_entry *run = &selection->runs.items[part->run];
@@ -30,10 +31,12 @@ void explainer_init(struct explainer *explainer, const struct selection *selecti
 
 void explainer_free(struct explainer *explainer)
 {
-	for (uint32_t i = 0; explainer->short_names && i < index_function_count(explainer->index);
-	     i++)
-		free(explainer->short_names[i]);
-	free((void *)explainer->short_names);
+	while (explainer->short_names && explainer->short_names->last) {
+		struct short_name *name = explainer->short_names->last;
+		explainer->short_names->last = name->earlier;
+		free(name);
+	}
+	free(explainer->short_names);
 	*explainer = (struct explainer){ 0 };
 }
 

@@ -42,7 +42,7 @@ struct explainer {
 	const struct reach_map *reach; // may be set after explainer_init(), to explain silence
 	const struct filter *filter;   // for --path-map
 	bool traced, sampled, probed;  // the kinds of run that the subject has
-	char *_Atomic *short_names;    // for each function, once needed
+	struct short_names *short_names;
 };
 
 void explainer_init(struct explainer *explainer, const struct selection *selection,

@@ -82,6 +82,16 @@ static bool name_matches(const char *name, const char *wanted)
 	return false;
 }
 
+// A quick test that spares most namesakes the others, which take a long name apart.
+static bool has_scopes(const char *name, const char *pattern)
+{
+	for (size_t length; pattern[length = strcspn(pattern, ":<([ ")] == ':';
+	     pattern += length + 1)
+		if (!memmem(name, strlen(name), pattern, length))
+			return false;
+	return true;
+}
+
 static void match_name(const struct index *index, const char *pattern, vec_u32 *functions)
 {
 	SCOPED(vec_free) vec_u32 candidates = { 0 };
@@ -92,7 +102,8 @@ static void match_name(const struct index *index, const char *pattern, vec_u32 *
 	VEC_EACH (candidate, &candidates) {
 		text_truncate(&name, 0);
 		index_add_function_name(index, *candidate, &name);
-		if (wanted.length && name_matches(text_string(&name), wanted.data))
+		if (wanted.length && has_scopes(text_string(&name), pattern) &&
+		    name_matches(text_string(&name), wanted.data))
 			VEC_PUSH(functions, *candidate);
 	}
 }

@@ -228,7 +228,7 @@ struct error *sightings_gather(const struct selection *selection, const struct s
 	*sightings = sightings_new(selection, subject);
 	if (subject->runs.count)
 		item_preload(&index->item, INDEX_BODIES);
-	TRY(views_gather(selection, subject, sightings->calls, &sightings->views));
+	TRY(views_gather(selection, subject, NULL, sightings->calls, &sightings->views));
 	VEC_EACH (view, &sightings->views) {
 		sightings->calls_counted |=
 		        view->evidence == MARK_XRAY &&
@@ -293,13 +293,16 @@ struct error *sightings_glance(const struct selection *selection, const struct s
 {
 	SCOPED(vec_free) vec_u32 parts = { 0 };
 	*settled = subject->runs.count && list_parts(subject->index, functions, &parts);
+	// What a log proves of a copy can rest on any of its calls.
 	VEC_EACH (part, &subject->runs)
-		*settled &= selection->runs.items[part->run].kind == RUN_PROBE;
+		VEC_EACH (function, functions)
+			*settled &= !run_is_traced(&selection->runs.items[part->run]) ||
+			            !index_function(subject->index, *function)->copies.count;
 	if (!*settled)
 		return NULL;
 	*sightings = sightings_new(selection, subject);
 	sightings->inference = inference_new(subject->index);
-	TRY(views_gather_parts(selection, subject, &parts, sightings->calls, &sightings->views));
+	TRY(views_gather(selection, subject, &parts, sightings->calls, &sightings->views));
 	VEC_EACH (body, &parts) {
 		VEC_EACH (view, &sightings->views)
 			mark_body(sightings, view, *body);

@@ -10,6 +10,7 @@ struct object_log {
 	const struct run *run;
 	uint32_t object;
 	const struct watched *watched, *watched_end; // this object's
+	const vec_u32 *parts;                        // the bodies that matter, or NULL for all
 };
 
 static uint64_t code_size(const struct index *index)
@@ -48,15 +49,30 @@ static uint64_t hash_plan(const struct object_log *log)
 	return hash_combine(plan, reached);
 }
 
+// Of the offsets from `reached` to `end`. Returns the first row that lies beyond.
+static const struct watched *add_gaps(const struct object_log *log, const struct watched *at,
+                                      uint64_t reached, uint64_t end, struct bitmap *gaps)
+{
+	uint64_t base = index_facts(log->index)->code_base;
+	for (; at != log->watched_end && at->address - base < end; at++) {
+		add_range(gaps, reached, at->address - base);
+		reached = GREATER(reached, at->address - base + at->size);
+	}
+	add_range(gaps, reached, end);
+	return at;
+}
+
 static struct bitmap gaps_in_plan(const struct object_log *log)
 {
 	struct bitmap gaps = bitmap_new(code_size(log->index));
-	uint64_t base = index_facts(log->index)->code_base, reached = 0;
-	for (const struct watched *at = log->watched; at != log->watched_end; at++) {
-		add_range(&gaps, reached, at->address - base);
-		reached = GREATER(reached, at->address - base + at->size);
+	const struct watched *next = log->watched;
+	if (!log->parts)
+		add_gaps(log, next, 0, gaps.size, &gaps);
+	for (size_t i = 0; log->parts && i < log->parts->count; i++) {
+		const struct body *body = index_body(log->index, log->parts->items[i]);
+		uint64_t start = body->address - index_facts(log->index)->code_base;
+		next = add_gaps(log, next, start, start + body->size, &gaps);
 	}
-	add_range(&gaps, reached, gaps.size);
 	return gaps;
 }
 
@@ -162,36 +178,42 @@ static void add_completeness(const struct object_log *log, struct view *view)
 	view->complete = true;
 }
 
-struct error *views_gather(const struct selection *selection, const struct subject *subject,
-                           uint64_t *calls, view_list *views)
+static struct view *begin_run(const struct object_log *log, view_list *views)
 {
-	VEC_EACH (part, &subject->runs) {
-		const struct run_entry *entry = &selection->runs.items[part->run];
-		SCOPED(run_close) struct run *run = NULL;
-		TRY(selection_open_run(selection, part->run, &run));
-		item_preload(&run->item, RUN_WATCHED);
-		item_preload(&run->item, RUN_SITES);
-		struct object_log log = { subject->index, entry, run, part->object };
-		find_watched(&log);
-		struct view *view = view_for(&log, views);
-		add_completeness(&log, view);
-		view->handles_signals |= run_has_caveat(entry, CAVEAT_SIGNAL_HANDLERS);
-		add_sites(&log, run_sites_around(run, part->object), view, calls);
-	}
-	return NULL;
+	struct view *view = view_for(log, views);
+	add_completeness(log, view);
+	view->handles_signals |= run_has_caveat(log->entry, CAVEAT_SIGNAL_HANDLERS);
+	return view;
 }
 
-// The rows of a probe run's sites, or of what it watched, that come before an address.
-static uint32_t rows_before(const struct object_log *log, bool of_sites, uint64_t address)
+static void add_whole_run(struct object_log *log, uint64_t *calls, view_list *views)
+{
+	item_preload(&log->run->item, RUN_WATCHED);
+	item_preload(&log->run->item, RUN_SITES);
+	find_watched(log);
+	add_sites(log, run_sites_around(log->run, log->object), begin_run(log, views), calls);
+}
+
+// A probe run keeps both its sites and what it watched in the order of object and address.
+typedef struct watched place_reader(const struct run *run, uint32_t row);
+
+static struct watched place_of_site(const struct run *run, uint32_t row)
+{
+	return (struct watched){ run_site(run, row)->value, run_site(run, row)->object };
+}
+
+static struct watched place_of_watched(const struct run *run, uint32_t row)
+{
+	return *run_watched(run, row);
+}
+
+static uint32_t rows_before(const struct object_log *log, place_reader *place_of, uint32_t count,
+                            uint64_t address)
 {
 	uint32_t low = 0;
-	for (uint32_t high = of_sites ? run_site_count(log->run) : run_watched_count(log->run);
-	     low < high;) {
+	for (uint32_t high = count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		struct watched at = of_sites
-		                            ? (struct watched){ run_site(log->run, middle)->value,
-			                                        run_site(log->run, middle)->object }
-		                            : *run_watched(log->run, middle);
+		struct watched at = place_of(log->run, middle);
 		if (at.object != log->object ? at.object < log->object : at.address < address)
 			low = middle + 1;
 		else
@@ -200,35 +222,43 @@ static uint32_t rows_before(const struct object_log *log, bool of_sites, uint64_
 	return low;
 }
 
-static struct span rows_in(const struct object_log *log, bool of_sites, const struct body *body)
+static struct span rows_in(const struct object_log *log, place_reader *place_of, uint32_t count,
+                           uint32_t part)
 {
-	uint32_t first = rows_before(log, of_sites, body->address);
-	return (struct span){ first, GREATER(rows_before(log, of_sites, body->address + body->size),
-		                             first) -
-		                             first };
+	const struct body *body = index_body(log->index, part);
+	uint32_t first = rows_before(log, place_of, count, body->address);
+	uint32_t end = rows_before(log, place_of, count, body->address + body->size);
+	return (struct span){ first, GREATER(end, first) - first };
 }
 
-struct error *views_gather_parts(const struct selection *selection, const struct subject *subject,
-                                 const vec_u32 *parts, uint64_t *calls, view_list *views)
+static void add_parts_of_run(struct object_log *log, uint64_t *calls, view_list *views)
 {
 	SCOPED(vec_free) VEC(struct watched) watched = { 0 };
+	VEC_RESERVE(&watched, 1);
+	VEC_EACH (part, log->parts) {
+		struct span rows =
+		        rows_in(log, place_of_watched, run_watched_count(log->run), *part);
+		VEC_APPEND(&watched, run_watched_span(log->run, rows), rows.count);
+	}
+	log->watched = watched.items;
+	log->watched_end = watched.items + watched.count;
+	struct view *view = begin_run(log, views);
+	VEC_EACH (part, log->parts)
+		add_sites(log, rows_in(log, place_of_site, run_site_count(log->run), *part), view,
+		          calls);
+	log->watched = log->watched_end = NULL;
+}
+
+struct error *views_gather(const struct selection *selection, const struct subject *subject,
+                           const vec_u32 *parts, uint64_t *calls, view_list *views)
+{
 	VEC_EACH (part, &subject->runs) {
 		const struct run_entry *entry = &selection->runs.items[part->run];
 		SCOPED(run_close) struct run *run = NULL;
-		TRY(run_open(selection->store, &entry->id, &run));
-		struct object_log log = { subject->index, entry, run, part->object };
-		watched.count = 0;
-		VEC_EACH (body, parts) {
-			struct span rows = rows_in(&log, false, index_body(log.index, *body));
-			VEC_APPEND(&watched, run_watched_span(run, rows), rows.count);
-		}
-		log.watched = watched.items;
-		log.watched_end = watched.count ? watched.items + watched.count : watched.items;
-		struct view *view = view_for(&log, views);
-		add_completeness(&log, view);
-		VEC_EACH (body, parts)
-			add_sites(&log, rows_in(&log, true, index_body(log.index, *body)), view,
-			          calls);
+		TRY(selection_open_run(selection, part->run, &run));
+		struct object_log log = { subject->index, entry, run, part->object,
+			                  .parts = entry->kind == RUN_PROBE ? parts : NULL };
+		(log.parts ? add_parts_of_run : add_whole_run)(&log, calls, views);
 	}
 	return NULL;
 }

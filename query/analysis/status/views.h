@@ -20,13 +20,9 @@ struct view {
 typedef VEC(struct view) view_list;
 
 // Adds each run's entry counts to `calls`, by body.
+// `parts` is NULL, or the bodies that matter, in ascending order: the views are then true only of
+// those, and no more is read of a probe run.
 MUST_USE struct error *views_gather(const struct selection *selection,
-                                    const struct subject *subject, uint64_t *calls,
-                                    view_list *views);
-
-// The same for probe runs alone, and true only of `parts`, which are bodies in ascending order. It
-// reads no more of each run than their addresses.
-MUST_USE struct error *views_gather_parts(const struct selection *selection,
-                                          const struct subject *subject, const vec_u32 *parts,
-                                          uint64_t *calls, view_list *views);
+                                    const struct subject *subject, const vec_u32 *parts,
+                                    uint64_t *calls, view_list *views);
 void views_free(view_list *views);

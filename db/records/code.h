@@ -28,8 +28,8 @@ enum code_flag {
 	CODE_NEVER_RETURNS = 1 << 7,
 	CODE_HAS_COLD_PARTS = 1 << 8,
 	CODE_SIGNAL_HANDLER = 1 << 9, // likely: code that installs handlers refers to it
-	// Beside its sleds, frame and return it has at most one instruction, which only moves a
-	// value.
+	// Beside its sleds, frame and return it only moves a few values, between registers and its
+	// stack.
 	CODE_TRIVIAL = 1 << 10,
 	CODE_SELECTS = 1 << 11, // it may choose between values without a branch
 };

@@ -118,8 +118,7 @@ enum mention_flag {
 	MENTION_COMPILED = 1 << 16,  // an arm of `if constexpr`
 	MENTION_BREAKABLE = 1 << 17,
 	MENTION_MARKS = MENTION_ARM | MENTION_OTHERWISE | MENTION_COMPILED | MENTION_BREAKABLE,
-	// A call that passes on parameters of the caller and nothing else, template arguments
-	// neither.
+	// A call that passes on the caller's parameters, and has no template arguments.
 	MENTION_FORWARDS = 1 << 18,
 	MENTION_QUALIFIED = 1 << 19, // after `::`
 	MENTION_OF_SELF = 1 << 20,   // after Rust's `Self::` or `self.`

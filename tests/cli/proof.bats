@@ -132,6 +132,60 @@ build() {
 	done
 }
 
+# Neither wrong verdict, for a program whose functions are named by what they do.
+has_no_wrong_verdict() {
+	lacks "$(statuses '*ran_*')" never-ran
+	[[ " $(statuses '*idle_*') " != *" ran "* ]]
+}
+
+@test "C++: code that the optimiser merged gets no wrong verdict" {
+	local compiler
+	for compiler in "g++ -O2" "g++ -Os" "$CLANGXX -O2" "$CLANGXX -O2 -fpseudo-probe-for-profiling"; do
+		rm -rf .sledmap
+		# shellcheck disable=SC2086
+		compile app $compiler -g proof/merged.cc
+		sledmap record -- ./app
+		contains "$(statuses '*ran_*')" ran
+		has_no_wrong_verdict
+	done
+}
+
+@test "C++: a call in a silent arm, or under sizeof, casts no doubt" {
+	compile app g++ -O2 -g proof/narrowed.cc
+	sledmap record -- ./app
+	equal "$(statuses idle_in_a_silent_arm) $(statuses idle_unevaluated)" "never-ran never-ran"
+	has_no_wrong_verdict
+}
+
+@test "random programs get no wrong verdict where the optimiser merges, moves and folds" {
+	need python3
+	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
+	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38
+}
+
+@test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {
+	need_rust
+	compile app rustc -O -g --test proof/harness.rs
+	sledmap record -- ./app
+	contains "$(statuses '*ran_*')" ran
+	has_no_wrong_verdict
+}
+
+@test "Rust: a library and its tests leave no doubt if unoptimised, and only then" {
+	need_rust
+	local crate level undecided=()
+	crate=$(compgen -G '/usr/share/cargo/registry/semver-1*') || skip "missing package: librust-semver-dev"
+	cp -r "$crate" semver
+	for level in 0 1; do
+		local build=(rustc --edition 2018 --cap-lints allow -g -C "opt-level=$level" -C lto=off)
+		"${build[@]}" --cfg 'feature="std"' --crate-type rlib --crate-name semver semver/src/lib.rs
+		"${build[@]}" --test --extern semver=libsemver.rlib semver/tests/test_version.rs -o app
+		sledmap record -- ./app
+		undecided+=("$(query 'length > 0' functions --status maybe-ran,not-seen)")
+	done
+	equal "${undecided[*]}" "false true"
+}
+
 @test "Rust: a merged twin is not ran, and a vectorised closure is not never-ran" {
 	need_rust
 	compile app rustc -O -g proof/folded.rs

@@ -137,14 +137,15 @@ static bool sets_frame(const struct listing *listing)
 static bool is_trivial(const struct listing *listing)
 {
 	enum { OVERHEAD = INSN_MARKER | INSN_SAVES_FRAME | INSN_LINKS_FRAME | INSN_RELEASES };
-	unsigned working = 0, returns = 0;
+	enum { MOST_MOVES = 8 };
+	unsigned moves = 0, returns = 0;
 	VEC_EACH (instruction, &listing->instructions) {
 		returns += instruction->operation == OP_RETURN;
 		if (instruction->operation == OP_RETURN || instruction->operation == OP_PADDING ||
 		    instruction->flags & OVERHEAD)
 			continue;
 		if ((instruction->flags & (INSN_MOVES | INSN_STORES)) != INSN_MOVES ||
-		    ++working > 1)
+		    ++moves > MOST_MOVES)
 			return false;
 	}
 	return listing->whole && returns;

@@ -16,15 +16,15 @@ enum statement_flag {
 	// step of a loop may be done ahead.
 	STATEMENT_NO_PROOF = 1 << 5,
 	// It has no place in the flow, and ran if the row of `dominator` did: a brace that follows
-	// a
-	// jump, or the pattern of a match arm, whose code runs whichever arm is taken.
+	// a jump, or the pattern of a match arm, whose code runs whichever arm is taken.
 	STATEMENT_ECHO = 1 << 6,
 	STATEMENT_PUNCTUATION = 1 << 7, // its code is that of other statements: it makes no line
 	STATEMENT_COMPOUND = 1 << 8,    // it has &&, || or ?:, so several jumps may lead on from it
 	// It ends what earlier lines began, so that it ran does not make its line run: the rest of
-	// a
-	// statement after a lambda, or a brace in Rust.
+	// a statement after a lambda, or a brace in Rust.
 	STATEMENT_TRAILS = 1 << 9,
+	STATEMENT_IDLE = 1 << 10,    // it only passes control on, as a label or a `break` does
+	STATEMENT_ASSERTS = 1 << 11, // by its name, it tests something and stops only if that fails
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

@@ -111,14 +111,22 @@ static void key_by_name(struct unit_reader *reader, Dwarf_Die *last,
 		return;
 	}
 	SCOPED(text_free) struct text name = { 0 };
+	scope_names_add(&context->scopes, last, &name);
+	text_add(&name, declaration->name);
+	declaration->key = linkage_of_name(arena_string(&reader->scan->arena, text_string(&name)));
+}
+
+// gcc gives a lambda's operator() no place of its own, but its class has one.
+static void place_lambda(struct unit_reader *reader, Dwarf_Die *last,
+                         struct declaration *declaration)
+{
+	struct unit_context *context = context_of(reader, last);
+	SCOPED(text_free) struct text name = { 0 };
 	struct scope_place place = scope_names_add(&context->scopes, last, &name);
-	// A lambda's operator() has no place of its own.
-	if (!declaration->file && place.line) {
+	if (place.line) {
 		declaration->file = line_program_path(&context->files, place.file);
 		declaration->line = place.line;
 	}
-	text_add(&name, declaration->name);
-	declaration->key = linkage_of_name(arena_string(&reader->scan->arena, text_string(&name)));
 }
 
 static uint32_t add_declaration(struct unit_reader *reader, const struct die *first)
@@ -139,8 +147,11 @@ static uint32_t add_declaration(struct unit_reader *reader, const struct die *fi
 		die = next;
 	}
 	// gcc calls the body of a lambda artificial, though the programmer wrote it.
-	if (declaration.name && starts_with(declaration.name, "operator()"))
+	if (declaration.name && starts_with(declaration.name, "operator()")) {
 		declaration.flags &= ~(uint32_t)DECLARED_ARTIFICIAL;
+		if (!declaration.file && unit_is_gcc(reader->scan))
+			place_lambda(reader, &die.handle, &declaration);
+	}
 	if (declaration.key.text)
 		declaration.key = linkage_of(declaration.key.text);
 	else if (declaration.name)

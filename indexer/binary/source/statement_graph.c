@@ -2,6 +2,8 @@
 
 #include "db/base/limits.h"
 
+#include <strings.h>
+
 static uint32_t add_row(struct statement_graph *graph, uint32_t token, unsigned flags)
 {
 	const struct token *at = &graph->list[token];
@@ -104,6 +106,31 @@ void statement_close_block(struct statement_graph *graph, uint32_t token, uint32
 		statement_flag(graph, STATEMENT_PUNCTUATION);
 	if (graph->tokens->language == LANGUAGE_RUST)
 		statement_flag(graph, STATEMENT_TRAILS);
+}
+
+void statement_note_name(struct statement_graph *graph, const struct token *name)
+{
+	static const char *const words[] = { "assert", "check", "expect", "unwrap", "verify" };
+	const char *text = graph->tokens->text + name->offset;
+	// A function such as check_header() is not told from any other by its name.
+	bool is_macro = (name->flags & TOKEN_UPPER_CASE) || name[1].kind == '!';
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		size_t length = strlen(words[i]);
+		for (size_t at = 0;
+		     at + length <= name->length && (is_macro || length == name->length); at++)
+			if ((text[at] | 0x20) == *words[i] &&
+			    !strncasecmp(text + at, words[i], length))
+				statement_flag(graph, STATEMENT_ASSERTS);
+	}
+}
+
+bool only_closes_line(const struct token *token)
+{
+	uint32_t line = token->line;
+	while (token->line == line && (token_closes(token) || token->kind == ';' ||
+	                               token->kind == ',' || token->kind == '?'))
+		token++;
+	return token->line != line || !token->length;
 }
 
 void breakable_enter(struct statement_graph *graph, struct breakable *breakable)

@@ -63,6 +63,12 @@ static inline void statement_flag(struct statement_graph *graph, enum statement_
 	statement_at(graph, graph->function.current)->flags |= (uint16_t)flag;
 }
 
+// Flags the present row if the macro or function that it calls is an assertion.
+void statement_note_name(struct statement_graph *graph, const struct token *name);
+
+// Whether the rest of the line, from a token on, is only punctuation such as `);`.
+bool only_closes_line(const struct token *token);
+
 static inline uint32_t statement_count(const struct statement_graph *graph)
 {
 	return (uint32_t)(graph->out->rows.count - graph->first);

@@ -41,7 +41,7 @@ static bool head_may_stop(const struct token *list, uint32_t head, uint32_t brac
 static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
-	if (head != brace && head_may_stop(parser->list, head, brace))
+	if (head_may_stop(parser->list, head, brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
 	read_block(parser, brace);
 	function_end(parser->graph, outer);
@@ -55,6 +55,43 @@ static bool holds_statements(const struct token *list, uint32_t brace)
 		    (list[at].keyword >= KEY_IF && list[at].keyword <= KEY_SWITCH))
 			return true;
 	return list[brace - 1].kind == ')';
+}
+
+// The bracket that ends a lambda's captures; its brace if it is something else.
+static uint32_t find_captures(const struct token *list, uint32_t brace)
+{
+	for (uint32_t at = brace - 1; at && !token_opens(&list[at]); at--) {
+		if (list[at].kind == ']')
+			return at;
+		if (list[at].kind == ';' || list[at].kind == '}' || list[at].kind == '=')
+			break;
+		at = list[at].kind == ')' ? list[at].partner : at;
+	}
+	return brace;
+}
+
+// Compilers declare a lambda on the line of its captures. Returns its last token.
+static uint32_t read_lambda(struct parser *parser, uint32_t brace, uint32_t end)
+{
+	const struct token *list = parser->list;
+	struct statement_graph *graph = parser->graph;
+	uint32_t head = find_captures(list, brace), last = list[brace].partner;
+	if (list[head].line == list[brace].line ||
+	    list[head].line < statement_at(graph, statement_count(graph) - 1)->line)
+		head = brace;
+	struct function_state outer = function_begin(graph, head);
+	if (list[head].line != list[brace].line && list[brace + 1].line != list[brace].line)
+		statement_begin(graph, brace, STATEMENT_PUNCTUATION);
+	read_block(parser, brace);
+	function_end(graph, outer);
+	if (last + 1 < end)
+		statement_begin(graph, last + 1,
+		                STATEMENT_MAY_STOP | STATEMENT_TRAILS |
+		                        (only_closes_line(&list[last]) &&
+		                                         list[last - 1].line != list[last].line
+		                                 ? STATEMENT_PUNCTUATION
+		                                 : 0));
+	return last;
 }
 
 // llvm-cov counts the lines of a statement together, but for an arm of `?:` that starts a line.
@@ -72,13 +109,11 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 	for (uint32_t depth = 0; at < end && (depth || list[at].kind != ';'); at++) {
 		const struct token *token = &list[at];
 		if (token->kind == '{' && holds_statements(list, at)) {
-			read_function(parser, at, at);
-			at = token->partner;
-			if (at + 1 < end)
-				statement_begin(graph, at + 1,
-				                STATEMENT_MAY_STOP | STATEMENT_TRAILS);
+			at = read_lambda(parser, at, end);
 			continue;
 		}
+		if (token->kind == TOKEN_NAME && token[1].kind == '(')
+			statement_note_name(graph, token);
 		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));
 		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
 		                                  token[1].kind == ';' || token[1].kind == '{'))
@@ -127,7 +162,9 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 		jumps_reopen(graph, otherwise);
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
-		statement_begin(graph, at, STATEMENT_NO_PROOF);
+		bool is_cut_off = parser->list[at + 1].flags & TOKEN_AFTER_DIRECTIVE;
+		statement_begin(graph, at,
+		                STATEMENT_NO_PROOF | (is_cut_off ? STATEMENT_TRAILS : 0));
 		if (parser->list[++at].keyword != KEY_IF) {
 			at = read_statement(parser, at, end);
 			break;
@@ -215,8 +252,11 @@ static uint32_t read_try(struct parser *parser, uint32_t at, uint32_t end)
 	at = read_statement(parser, at + 1, end);
 	while (at < end && parser->list[at].keyword == KEY_CATCH) {
 		struct jumps done = jumps_take_open(graph);
-		jumps_reopen(graph, jumps_from(graph, head));
-		at = read_statement(parser, read_condition(parser, at, end, 0), end);
+		// Any call of the block may lead here, so paths join.
+		for (int way = 0; way < 2; way++)
+			jumps_reopen(graph, jumps_from(graph, head));
+		at = read_statement(parser, read_condition(parser, at, end, STATEMENT_PUNCTUATION),
+		                    end);
 		jumps_reopen(graph, done);
 	}
 	return at;
@@ -261,7 +301,7 @@ static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
 		VEC_PUSH(&graph->hidden, (struct edge){ graph->function.entry, row });
 	}
 	jumps_land(graph, jumps_take_open(graph), row);
-	statement_begin_apart(graph, at, 0);
+	statement_begin_apart(graph, at, STATEMENT_IDLE);
 	at = find_sign(parser->list, at, end, ':');
 	return at + (at < end);
 }
@@ -270,7 +310,9 @@ static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	enum keyword kind = parser->list[keyword].keyword;
-	graph->function.last_jump = statement_begin(graph, keyword, 0);
+	bool is_idle = kind == KEY_GOTO || parser->list[keyword + 1].kind == ';';
+	graph->function.last_jump =
+	        statement_begin(graph, keyword, is_idle && kind != KEY_THROW ? STATEMENT_IDLE : 0);
 	uint32_t after = read_expression(parser, keyword + 1, end);
 	after += after < end;
 	// In one branch of an #if, it may not be there at all.

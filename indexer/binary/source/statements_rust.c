@@ -1,6 +1,7 @@
 // The statements of Rust, where control flow may stand anywhere in an expression. Each function
 // takes the first token of something and the end of the group around it, and returns the token
 // after it.
+#include "db/base/text.h"
 #include "indexer/binary/source/statement_graph.h"
 
 struct parser {
@@ -85,23 +86,50 @@ static uint32_t read_loop(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end)
+// A string or a range is compared in its turn. Other patterns are all one jump on a discriminant.
+static bool is_compared(const struct parser *parser, const struct token *token)
+{
+	const char *text = parser->graph->tokens->text + token->offset;
+	return token->kind == TOKEN_LITERAL ? *text == '"' : starts_with(text, "..=");
+}
+
+// How control comes to the next arm of a match.
+struct choice {
+	uint32_t last_test;
+	struct jumps refused; // by a guard
+};
+
+static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end, struct choice *choice)
 {
 	struct statement_graph *graph = parser->graph;
 	const struct token *list = parser->list;
-	statement_echo(graph, at, statement_count(graph) + 1);
 	// Several tests may lead to an arm that takes the rest, or has alternatives.
-	bool joins = list[at + 1].kind == TOKEN_FAT_ARROW;
+	bool joins = list[at + 1].kind == TOKEN_FAT_ARROW, compares = false, calls = false;
+	uint32_t pattern = at;
 	for (; at < end && list[at].kind != TOKEN_FAT_ARROW && list[at].keyword != KEY_IF;
-	     at = token_skip(list, at))
+	     at = token_skip(list, at)) {
 		joins |= list[at].kind == '|';
+		compares |= is_compared(parser, &list[at]);
+	}
+	uint32_t guard = at;
+	for (; at < end && list[at].kind != TOKEN_FAT_ARROW; at = token_skip(list, at))
+		calls |= list[at].kind == '(';
+	jumps_reopen(graph, jumps_from(graph, choice->last_test));
+	jumps_reopen(graph, choice->refused);
+	choice->refused = (struct jumps){ 0 };
+	if (compares)
+		choice->last_test = begin_row(parser, pattern, 0);
+	else
+		statement_echo(graph, pattern, statement_count(graph) + 1);
 	if (joins)
 		jumps_reopen(graph, jumps_copy_open(graph));
-	if (at < end && list[at].keyword == KEY_IF) {
-		begin_row(parser, at, 0);
-		at = read_expression(parser, at + 1, end, IN_GROUP);
+	// A guard that calls nothing is one more test of the pattern.
+	if (calls) {
+		begin_row(parser, guard, 0);
+		at = read_expression(parser, guard + 1, end, IN_GROUP);
+		choice->refused = jumps_copy_open(graph);
 	}
-	begin_row(parser, at, 0);
+	begin_row(parser, at, at < end && list[at + 1].kind == '{' ? STATEMENT_IDLE : 0);
 	at = read_expression(parser, at + 1, end, IN_STATEMENT);
 	return at + (at < end && list[at].kind == ',');
 }
@@ -112,14 +140,16 @@ static uint32_t read_match(struct parser *parser, uint32_t at, uint32_t end)
 	at = read_expression(parser, at + 1, end, IN_CONDITION);
 	if (at >= end || parser->list[at].kind != '{')
 		return at;
-	uint32_t head = begin_row(parser, at, 0), close = parser->list[at].partner;
+	uint32_t head = parser->flow_split ? begin_row(parser, at, 0) : graph->function.current;
+	uint32_t close = parser->list[at].partner;
 	struct jumps done = { 0 };
 	jumps_land(graph, jumps_take_open(graph), NONE);
+	struct choice choice = { head };
 	for (at++; at < close;) {
-		jumps_reopen(graph, jumps_from(graph, head));
-		at = read_arm(parser, at, close);
+		at = read_arm(parser, at, close, &choice);
 		jumps_add(graph, &done, jumps_take_open(graph));
 	}
+	jumps_land(graph, choice.refused, NONE);
 	jumps_reopen(graph, done);
 	statement_close_block(graph, close, head);
 	parser->flow_split = true;
@@ -273,6 +303,8 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	if (token->kind == TOKEN_NAME && token[1].kind == '!' &&
 	    token_is(graph->tokens, token, "macro_rules"))
 		return token_skip(list, LESSER(at + 3, end));
+	if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '!'))
+		statement_note_name(graph, token);
 	if (token->kind == '(' || token->kind == '[' || token->kind == '!')
 		statement_flag(graph, STATEMENT_MAY_STOP);
 	if (token->kind == '{' && token[-1].kind != TOKEN_NAME && token[-1].keyword != KEY_OTHER)
@@ -283,6 +315,9 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	// On a line of its own, `)?` has only the code that passes an error on.
 	if (list[at].kind == '?' && list[at - 2].line != list[at - 1].line)
 		begin_row(parser, at - 1, STATEMENT_NO_PROOF | STATEMENT_PUNCTUATION);
+	else if (list[at].kind == '?' && parser->flow_split &&
+	         list[at - 3].line != list[at - 2].line)
+		begin_row(parser, at - 1, STATEMENT_TRAILS | STATEMENT_PUNCTUATION); // `})?`
 	return at;
 }
 

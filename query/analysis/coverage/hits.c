@@ -1,6 +1,7 @@
 #include "query/analysis/coverage/hits.h"
 
 #include "db/base/map.h"
+#include "db/base/search.h"
 #include "db/io/path.h"
 
 #include <unistd.h>
@@ -154,6 +155,58 @@ void hits_gather(const struct counted *counted, enum undecided undecided, struct
 	VEC_SORT(&hits->files, compare_files);
 	VEC_EACH (file, &hits->files)
 		finish_file(file, &hits->arena);
+}
+
+// Sets the end of the functions that start on one line. False if no end agrees with the lines.
+static bool fit_extent(const struct file_hits *file, struct function_hits *first,
+                       struct function_hits *end)
+{
+	uint32_t last_line = 0;
+	bool was_called = false;
+	for (const struct function_hits *function = first; function < end; function++) {
+		last_line = GREATER(last_line, function->last_line);
+		was_called |= function->count != 0;
+	}
+	const struct line_hit *lines = file->lines.items, *lines_end = lines + file->lines.count;
+	const struct line_hit *line =
+	        lines + rows_below(lines, (uint32_t)file->lines.count, sizeof *lines, first->line);
+	if (line == lines_end)
+		return false;
+	while (line < lines_end && line->line <= last_line && !line->hit)
+		line++;
+	bool holds_hit = line < lines_end && line->line <= last_line;
+	if (holds_hit && !was_called)
+		last_line = line->line - 1;
+	for (struct function_hits *function = first; function < end; function++)
+		function->last_line = last_line;
+	return was_called ? holds_hit : last_line >= first->line;
+}
+
+// Returns how many functions it left out.
+static size_t fit_extents(struct file_hits *file)
+{
+	struct function_hits *functions = file->functions.items;
+	size_t count = file->functions.count;
+	file->functions.count = 0;
+	file->function_rate = (struct hit_rate){ 0 };
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && functions[end].line == functions[first].line)
+			end++;
+		if (!fit_extent(file, functions + first, functions + end))
+			continue;
+		for (size_t i = first; i < end; i++) {
+			rate_add(&file->function_rate, functions[i].count);
+			functions[file->functions.count++] = functions[i];
+		}
+	}
+	return count - file->functions.count;
+}
+
+void hits_fit_extents(struct hits *hits)
+{
+	VEC_EACH (file, &hits->files)
+		if (file->lines.count)
+			hits->unfit += fit_extents(file);
 }
 
 void hits_free(struct hits *hits)

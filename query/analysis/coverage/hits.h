@@ -34,12 +34,18 @@ struct hits {
 	uint64_t undecided_functions, undecided_lines; // left out, or counted as asked
 	uint64_t unmeasured_lines; // left out, as no run watched the lines of their binaries
 	uint64_t unplaced;         // functions left out for want of a file or a line
+	uint64_t unfit;            // functions that hits_fit_extents() left out
 	struct arena arena;
 };
 
 // Borrows from the indexes of `counted`, which has lines.
 void hits_gather(const struct counted *counted, enum undecided undecided, struct hits *hits);
 void hits_free(struct hits *hits);
+
+// lcov 2 takes functions that start on one line for one, and refuses a file unless they end
+// together and are hit exactly if one of their lines is. Moves their ends to suit, and leaves out
+// those that cannot, such as a closure that did not run on a line that did.
+void hits_fit_extents(struct hits *hits);
 
 // The percentage that is hit; 100 if all is left out.
 double share_hit(const struct shares *shares, enum undecided undecided);

@@ -3,8 +3,8 @@
 #include "db/base/search.h"
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
-#include "query/analysis/lines/spot_walk.h"
-#include "query/analysis/lines/statement_flow.h"
+#include "query/analysis/lines/flow/statement_flow.h"
+#include "query/analysis/lines/spots/spot_walk.h"
 
 // The binary that a file's source is taken from.
 struct version {

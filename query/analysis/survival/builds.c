@@ -36,6 +36,17 @@ static struct bitmap find_unoptimised_crates(const struct index *index)
 	return crates;
 }
 
+struct bitmap units_unoptimised(const struct index *index)
+{
+	SCOPED(bitmap_free) struct bitmap crates = find_unoptimised_crates(index);
+	struct bitmap units = bitmap_new(index_unit_count(index));
+	for (uint32_t row = 0; row < units.size; row++)
+		if ((index_unit(index, row)->flags & UNIT_UNOPTIMISED) ||
+		    bitmap_has(&crates, index_unit(index, row)->file))
+			bitmap_add(&units, row);
+	return units;
+}
+
 static void add_unit(struct builds *builds, uint32_t row)
 {
 	const struct index *index = builds->index;
@@ -59,7 +70,7 @@ void builds_init(struct builds *builds, const struct index *index)
 		                   .all_c = true,
 		                   .has_inline_flags = !has_lto,
 		                   .has_pseudo_probes = true };
-	SCOPED(bitmap_free) struct bitmap crates = find_unoptimised_crates(index);
+	SCOPED(bitmap_free) struct bitmap unoptimised = units_unoptimised(index);
 	SCOPED(bitmap_free) struct bitmap included = bitmap_new(index_source_count(index));
 	for (uint32_t row = 0; row < index_include_count(index); row++)
 		bitmap_add(&included, index_include(index, row)->source);
@@ -67,8 +78,7 @@ void builds_init(struct builds *builds, const struct index *index)
 		const struct unit *unit = index_unit(index, row);
 		if (!bitmap_has(&included, unit->file))
 			bitmap_add(&builds->main_files, unit->file);
-		if (!(unit->flags & UNIT_UNOPTIMISED) && unit->language != DW_LANG_Mips_Assembler &&
-		    !bitmap_has(&crates, unit->file))
+		if (!bitmap_has(&unoptimised, row) && unit->language != DW_LANG_Mips_Assembler)
 			add_unit(builds, row);
 	}
 }

@@ -14,6 +14,9 @@ struct builds {
 	bool has_inline_flags, has_pseudo_probes;
 };
 
+// The units that are known to have been compiled without optimisation.
+struct bitmap units_unoptimised(const struct index *index);
+
 void builds_init(struct builds *builds, const struct index *index);
 void builds_free(struct builds *builds);
 

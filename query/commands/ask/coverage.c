@@ -173,6 +173,8 @@ static void write_hits(struct context *context, const struct counted *counted)
 	enum undecided undecided = choice_of(&context->arguments, "undecided", treatments);
 	SCOPED(hits_free) struct hits hits = { 0 };
 	hits_gather(counted, undecided, &hits);
+	if (output_is(output, "lcov2"))
+		hits_fit_extents(&hits);
 	bool has_functions = !output_is(output, "sonar");
 	if (!has_functions)
 		sonar_write(output, &hits);
@@ -187,6 +189,10 @@ static void write_hits(struct context *context, const struct counted *counted)
 		note("left out %s line%s of binaries whose lines no run watched. genhtml needs lines; "
 		     "--undecided missed writes those that are known to have run as hit",
 		     figure_count(hits.unmeasured_lines).text, plural(hits.unmeasured_lines));
+	if (hits.unfit)
+		note("left out %s function%s whose lines have another status, as those of a closure "
+		     "may, which lcov 2 refuses",
+		     figure_count(hits.unfit).text, plural(hits.unfit));
 	if (has_functions && hits.unplaced)
 		note("left out %s function%s with no source line, which this format needs",
 		     figure_count(hits.unplaced).text, plural(hits.unplaced));

@@ -1,4 +1,4 @@
-#include "query/analysis/lines/source_flow.h"
+#include "query/analysis/lines/flow/source_flow.h"
 
 static uint32_t *reset(vec_u32 *values, size_t count)
 {
@@ -24,8 +24,8 @@ static void link_rows(struct source_flow *flow, const int32_t *successors, uint3
 	for (uint32_t row = 0; row < flow->count; row++)
 		first_in[row + 1] += first_in[row];
 	for (uint32_t row = 0; row < flow->count; row++)
-		EACH_NEIGHBOUR(next, flow, FORWARD, row)
-	in[--first_in[*next]] = row;
+		EACH_NEIGHBOUR (next, flow, FORWARD, row)
+			in[--first_in[*next]] = row;
 }
 
 void source_flow_open(struct source_flow *flow, const struct statement *rows, uint32_t count,
@@ -61,8 +61,7 @@ void source_flow_spread(struct source_flow *flow, uint32_t start, enum flow_dire
 	VEC_PUSH(&flow->pending, start);
 	while (flow->pending.count) {
 		uint32_t row = flow->pending.items[--flow->pending.count];
-		EACH_NEIGHBOUR(next, flow, direction, row)
-		{
+		EACH_NEIGHBOUR (next, flow, direction, row) {
 			if (row_has(flow, *next, fact | stops))
 				continue;
 			flow->facts.items[*next] |= fact;

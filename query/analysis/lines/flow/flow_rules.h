@@ -1,7 +1,7 @@
 // Works out which statements of a function ran, and which may have, from the spots that they hold.
 #pragma once
 
-#include "query/analysis/lines/source_flow.h"
+#include "query/analysis/lines/flow/source_flow.h"
 
 void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *spot);
 

@@ -1,4 +1,4 @@
-#include "query/analysis/lines/spots.h"
+#include "query/analysis/lines/spots/spots.h"
 
 // The row of a place, which is the count of the spots if it is new.
 static uint32_t row_of(struct spots *spots, uint32_t file, uint32_t line, uint32_t column)
@@ -29,7 +29,7 @@ uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_
 static void merge_spot(struct spot *spot, const struct spot *later)
 {
 	if (later->inlines_abort && spot->unseen.status == STATUS_NEVER_RAN)
-		spot->facts |= SPOT_CALLS;
+		spot->facts |= SPOT_INLINES_ABORT;
 	spot->facts |= later->facts;
 	spot->has_twin |= later->has_twin;
 	spot->may_be_folded |= later->may_be_folded;
@@ -71,6 +71,8 @@ void spots_sort(struct spots *spots)
 void spots_free(struct spots *spots)
 {
 	vec_free(&spots->list);
+	VEC_EACH (graph, &spots->graphs)
+		source_graph_release(graph);
 	vec_free(&spots->graphs);
 	map_free(&spots->rows);
 }

@@ -2,7 +2,7 @@
 // spot may be in many places, in inlined copies, template instances and binaries, and all add up.
 #pragma once
 
-#include "query/analysis/lines/source_graph.h"
+#include "query/analysis/lines/spots/source_graph.h"
 #include "query/analysis/status/status.h"
 
 enum spot_fact {
@@ -14,6 +14,15 @@ enum spot_fact {
 	SPOT_NAMES_FUNCTION = 1 << 5,
 	SPOT_ENDS_FUNCTION = 1 << 6,
 	SPOT_INCLUDED = 1 << 7, // its function is declared in another file
+	SPOT_ABORTS = 1 << 8,   // it has a call that never returns, which SPOT_CALLS leaves out
+	SPOT_BRANCHES = 1 << 9,
+	SPOT_INLINES_ABORT = 1 << 10, // such a call is in a copy that it inlines
+	SPOT_CALL_RAN = 1 << 11,
+	SPOT_ABORT_RAN = 1 << 12,
+	SPOT_FIRM = 1 << 13,     // it has a branch or a store, which are not done early
+	SPOT_FIRM_HIT = 1 << 14, // one of those, or a call, proves that it ran
+	SPOT_MERGED = 1 << 15,   // its call may have been made by code that is not its own
+	SPOT_ANY_CALL = SPOT_CALLS | SPOT_ABORTS | SPOT_INLINES_ABORT,
 };
 
 // What it shows that some code ran, from the least to the most.
@@ -28,7 +37,7 @@ struct spot {
 	uint32_t file, line; // the file is the caller's number for it
 	uint32_t statement;  // a row of its file's graph, or NONE
 	uint16_t column;
-	uint8_t facts;
+	uint16_t facts;
 	bool has_twin;      // its function may have run as one that it was merged with, under other
 	                    // lines
 	bool may_be_folded; // its function ran, and another call of it may have left no code

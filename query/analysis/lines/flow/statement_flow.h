@@ -3,7 +3,7 @@
 // statement is weighed with its neighbours. docs/reference/lines.md has the rules.
 #pragma once
 
-#include "query/analysis/lines/spots.h"
+#include "query/analysis/lines/spots/spots.h"
 
 // Gives each of the sorted spots its final verdict.
 void spots_judge(struct spots *spots);

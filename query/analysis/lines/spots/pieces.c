@@ -1,4 +1,4 @@
-#include "query/analysis/lines/pieces.h"
+#include "query/analysis/lines/spots/pieces.h"
 
 #include "db/tables/index_search.h"
 
@@ -13,17 +13,17 @@ struct cutter {
 // Copies come in preorder, so an inner one paints over those that hold it.
 static void paint_copies(const struct cutter *cutter, struct span copies)
 {
-	vec_u32 *copy_at = &cutter->pieces->copy_at;
-	copy_at->count = 0;
-	VEC_RESERVE(copy_at, cutter->end - cutter->start);
-	memset(copy_at->items, 0xff, (cutter->end - cutter->start) * sizeof *copy_at->items);
+	vec_u32 *instance_at = &cutter->pieces->instance_at;
+	instance_at->count = 0;
+	VEC_RESERVE(instance_at, cutter->end - cutter->start);
+	memset(instance_at->items, 0, (cutter->end - cutter->start) * sizeof *instance_at->items);
 	for (uint32_t copy = copies.first; copy < copies.first + copies.count; copy++) {
 		struct span span = index_copy_ranges(cutter->index, copy);
 		const struct code_range *ranges = index_range_span(cutter->index, span);
 		for (uint32_t i = 0; i < span.count; i++) {
 			uint32_t end = LESSER(ranges[i].offset + ranges[i].size, cutter->end);
 			for (uint32_t at = GREATER(ranges[i].offset, cutter->start); at < end; at++)
-				copy_at->items[at - cutter->start] = copy;
+				instance_at->items[at - cutter->start] = copy - copies.first + 1;
 		}
 	}
 }
@@ -43,8 +43,8 @@ static uint16_t take_calls(struct cutter *cutter, uint32_t end)
 static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t end)
 {
 	const struct index *index = cutter->index;
-	const uint32_t *copy_at = cutter->pieces->copy_at.items;
-	struct piece piece = { .offset = offset, .copy = copy_at[offset - cutter->start] };
+	const uint32_t *instance_at = cutter->pieces->instance_at.items;
+	struct piece piece = { .offset = offset, .instance = instance_at[offset - cutter->start] };
 	uint32_t rows = index_line_count(index);
 	while (cutter->line < rows && index_line(index, cutter->line)->offset <= offset)
 		cutter->line++;
@@ -56,36 +56,48 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 		piece.line = row->line;
 		piece.column = row->column;
 	}
-	while (offset < end && copy_at[offset - cutter->start] == piece.copy)
+	while (offset < end && instance_at[offset - cutter->start] == piece.instance)
 		offset++;
 	piece.size = offset - piece.offset;
 	piece.flags = take_calls(cutter, offset);
 	return piece;
 }
 
-static void cut_block(struct cutter *cutter, uint32_t start, uint32_t size, uint16_t flags)
+static bool ends_in_call(const struct cutter *cutter, uint32_t end)
 {
-	uint32_t end = LESSER(start + size, cutter->end);
-	for (uint32_t at = GREATER(start, cutter->start); at < end;) {
-		struct piece piece = take_piece(cutter, at, end);
-		piece.flags |= at == start ? PIECE_STARTS_BLOCK | flags : flags & PIECE_IN_JOIN;
-		if (piece.flags & PIECE_CALLS) {
-			const struct call *last = index_call(cutter->index, cutter->call - 1);
-			piece.flags |=
-			        last->offset + last->length == end && !(last->flags & CALL_TAIL)
-			                ? PIECE_ENDS_IN_CALL
-			                : 0;
-		}
-		VEC_PUSH(&cutter->pieces->list, piece);
-		at += piece.size;
+	const struct call *last = index_call(cutter->index, cutter->call - 1);
+	return last->offset + last->length == end && !(last->flags & CALL_TAIL);
+}
+
+static void cut_block(struct cutter *cutter, struct block block)
+{
+	struct pieces *pieces = cutter->pieces;
+	uint32_t start = GREATER(block.offset, cutter->start);
+	uint32_t end = LESSER(block.offset + block.size, cutter->end);
+	if (start >= end)
+		return;
+	struct cut_block cut = {
+		start, end - start, block.flags, { (uint32_t)pieces->list.count }
+	};
+	for (uint32_t at = start; at < end; at += VEC_LAST(&pieces->list).size) {
+		VEC_PUSH(&pieces->list, take_piece(cutter, at, end));
+		if (at == start && cutter->line)
+			cut.inherits_line =
+			        index_line(cutter->index, cutter->line - 1)->offset < start;
 	}
+	struct piece *last = &VEC_LAST(&pieces->list);
+	if ((last->flags & PIECE_CALLS) && !(block.flags & BLOCK_FALLS) &&
+	    ends_in_call(cutter, end))
+		last->flags |= PIECE_ENDS_IN_CALL;
+	last->flags |= block_branches(block.flags) ? PIECE_BRANCHES : 0;
+	cut.pieces.count = (uint32_t)pieces->list.count - cut.pieces.first;
+	VEC_PUSH(&pieces->blocks, cut);
 }
 
 void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 {
 	const struct body *own = index_body(index, body);
 	uint32_t start = (uint32_t)(own->address - index_facts(index)->code_base);
-	pieces->list.count = 0;
 	if (start + own->size <= start)
 		return;
 	struct cutter cutter = {
@@ -101,21 +113,27 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 	                           ? index_body_code(index, body)->blocks
 	                           : (struct span){ 0 };
 	const struct block *blocks = index_block_span(index, span);
-	for (uint32_t i = 0; i < span.count; i++) {
-		bool follows_test =
-		        !i || (blocks[i].dominator == span.first + i - 1 &&
-		               blocks[i].offset == blocks[i - 1].offset + blocks[i - 1].size);
-		cut_block(&cutter, blocks[i].offset, blocks[i].size,
-		          blocks[i].flags & BLOCK_JOINS ? PIECE_IN_JOIN
-		          : follows_test                ? PIECE_FOLLOWS_TEST
-		                                        : 0);
-	}
+	for (uint32_t i = 0; i < span.count; i++)
+		cut_block(&cutter, blocks[i]);
 	if (!span.count) // no decoder knows this machine
-		cut_block(&cutter, start, own->size, 0);
+		cut_block(&cutter, (struct block){ start, own->size });
+}
+
+void pieces_find_stores(struct pieces *pieces, const struct index *index)
+{
+	uint32_t row = 0, count = index_store_count(index), end = 0;
+	VEC_EACH (piece, &pieces->list) {
+		if (piece->offset != end)
+			row = item_lower_bound(&index->item, INDEX_STORES, piece->offset);
+		for (end = piece->offset + piece->size;
+		     row < count && *index_store(index, row) < end; row++)
+			piece->flags |= PIECE_STORES;
+	}
 }
 
 void pieces_free(struct pieces *pieces)
 {
 	vec_free(&pieces->list);
-	vec_free(&pieces->copy_at);
+	vec_free(&pieces->blocks);
+	vec_free(&pieces->instance_at);
 }

@@ -1,4 +1,4 @@
-#include "query/analysis/lines/flow_rules.h"
+#include "query/analysis/lines/flow/flow_rules.h"
 
 static bool is_undecided(struct verdict verdict)
 {
@@ -15,7 +15,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	evidence->has_twin |= spot->has_twin;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
-	        (spot->facts & SPOT_CALLS) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
+	        (spot->facts & SPOT_ANY_CALL) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
 	evidence->code_hit = GREATER(evidence->code_hit, spot->code_hit);
 	evidence->marker_hit = GREATER(evidence->marker_hit, spot->marker_hit);
 	evidence->holders = GREATER(evidence->holders, spot->holders);
@@ -24,6 +24,27 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	flow->facts.items[row] |=
 	        (is_undecided(spot->verdict) ? ROW_UNWATCHED : 0) |
 	        (is_head && spot->unseen.status != STATUS_NEVER_RAN ? ROW_CALLED_UNSEEN : 0);
+}
+
+// Whether each body and inlined copy of its function that ran has code for the row.
+static bool is_everywhere(const struct row_evidence *evidence)
+{
+	return evidence->holders >= evidence->instances;
+}
+
+// A marker at the edge of a block may belong to its neighbour, so silent code counts against it.
+static enum hit marked_row_hit(const struct row_evidence *evidence)
+{
+	if (evidence->code_hit == HIT_PROVED &&
+	    (evidence->marker_hit || (evidence->facts & SPOT_CALL_RAN)))
+		return HIT_PROVED;
+	if (evidence->code_hit || !(evidence->facts & SPOT_HAS_CODE))
+		return evidence->marker_hit;
+	bool calls = evidence->facts & SPOT_ANY_CALL;
+	if (calls && is_everywhere(evidence))
+		return HIT_NONE;
+	return calls || is_everywhere(evidence) ? LESSER(evidence->marker_hit, HIT_MOVABLE)
+	                                        : evidence->marker_hit;
 }
 
 // gcc leaves their lines on instructions that it hoists or merges, so there the markers decide. It
@@ -37,10 +58,33 @@ enum hit row_hit(const struct source_flow *flow, uint32_t row)
 	if (row_is(flow, row, STATEMENT_ENTRY))
 		return evidence->code_hit;
 	if (evidence->facts & SPOT_MARKED)
-		return evidence->marker_hit;
-	bool lost_marker = (flow->evidence.items[above].facts & SPOT_MARKED) &&
-	                   !row_is(flow, above, STATEMENT_ENTRY) && !(evidence->facts & SPOT_CALLS);
+		return marked_row_hit(evidence);
+	bool lost_marker = (evidence_of(flow, above)->facts & SPOT_MARKED) &&
+	                   !row_is(flow, above, STATEMENT_ENTRY) &&
+	                   !(evidence->facts & SPOT_ANY_CALL);
 	return lost_marker ? LESSER(evidence->code_hit, HIT_MOVABLE) : evidence->code_hit;
+}
+
+// Whether control cannot pass the row without a call. An assertion aborts only on one side.
+static bool must_call(const struct row_evidence *evidence)
+{
+	return (evidence->facts & SPOT_CALLS) ||
+	       (evidence->facts & (SPOT_ABORTS | SPOT_BRANCHES)) == SPOT_ABORTS ||
+	       ((evidence->facts & SPOT_INLINES_ABORT) && is_everywhere(evidence));
+}
+
+// Whether the row has code, all of it watched, and none that ran can be its own.
+static bool is_quiet(const struct source_flow *flow, uint32_t row)
+{
+	const struct row_evidence *evidence = evidence_of(flow, row);
+	if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || row_hit(flow, row) ||
+	    evidence->code_hit > HIT_MOVABLE || row_has(flow, row, ROW_UNWATCHED))
+		return false;
+	// The test of an assertion may be merged with the one before it, which leaves only the
+	// failure.
+	bool lost_test = row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM);
+	return !flow->is_optimised ||
+	       !(lost_test || (evidence->facts & (SPOT_CALL_RAN | SPOT_ABORT_RAN | SPOT_MERGED)));
 }
 
 // An inlined copy or a template instance may have lost a statement that the others keep, to a
@@ -56,13 +100,59 @@ static void find_silence(struct source_flow *flow)
 		if (!row_is(flow, row, STATEMENT_ENTRY))
 			evidence->instances = above->instances;
 		evidence->from_gcc = (evidence->facts & SPOT_MARKED) || above->from_gcc;
-		if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || row_hit(flow, row) ||
-		    evidence->code_hit == HIT_PROVED || row_has(flow, row, ROW_UNWATCHED))
+		if (!is_quiet(flow, row))
 			continue;
-		bool calls = evidence->facts & SPOT_CALLS;
-		flow->facts.items[row] |=
-		        ROW_QUIET | (calls || !flow->is_optimised ? ROW_BARRIER | ROW_SILENT : 0) |
-		        (evidence->holders >= evidence->instances ? ROW_SILENT : 0);
+		bool bars = must_call(evidence) || !flow->is_optimised;
+		flow->facts.items[row] |= ROW_QUIET | (bars ? ROW_BARRIER | ROW_SILENT : 0) |
+		                          (is_everywhere(evidence) ? ROW_SILENT : 0);
+	}
+}
+
+// The first row with code on the way from `row` to where paths join; else NONE.
+static uint32_t first_code_from(const struct source_flow *flow, uint32_t row)
+{
+	while (!(flow->evidence.items[row].facts & (SPOT_HAS_CODE | SPOT_MARKED))) {
+		if (!row_degree(flow, FORWARD, row))
+			return NONE;
+		uint32_t next = flow->edges[FORWARD].items[flow->first_edge[FORWARD].items[row]];
+		if (next <= row || dominator_of(flow, next) != row)
+			return NONE;
+		row = next;
+	}
+	return row;
+}
+
+// Whether the statements from `row` to where paths join do something, and have no code for it.
+static bool lost_its_code(const struct source_flow *flow, uint32_t row)
+{
+	if (first_code_from(flow, row) != NONE)
+		return false;
+	for (uint32_t at = row; at < flow->count && (at == row || dominator_of(flow, at) == at - 1);
+	     at++)
+		if (!row_is(flow, at, STATEMENT_IDLE | STATEMENT_NO_PROOF | STATEMENT_ECHO))
+			return true;
+	return false;
+}
+
+// Arms that only choose a value share their code or become a table, and then several have none. The
+// lines that are left on such code may be those of any of them.
+static void doubt_value_arms(struct source_flow *flow, uint32_t choice)
+{
+	uint32_t codeless = 0, last = NONE;
+	EACH_NEIGHBOUR (arm, flow, FORWARD, choice) {
+		codeless += *arm != last && lost_its_code(flow, *arm);
+		last = *arm;
+	}
+	if (codeless < 2)
+		return;
+	EACH_NEIGHBOUR (arm, flow, FORWARD, choice) {
+		uint32_t row = first_code_from(flow, *arm);
+		if (row == NONE ||
+		    (flow->evidence.items[row].facts & (SPOT_ANY_CALL | SPOT_FIRM | SPOT_MARKED)))
+			continue;
+		flow->evidence.items[row].code_hit =
+		        LESSER(flow->evidence.items[row].code_hit, HIT_MOVABLE);
+		flow->facts.items[row] &= ~(uint32_t)ROW_SILENT;
 	}
 }
 
@@ -89,7 +179,8 @@ static bool follows_join(const struct source_flow *flow, uint32_t row)
 static void believe(struct source_flow *flow, uint32_t row, enum hit hit)
 {
 	const struct row_evidence *own = &flow->evidence.items[row];
-	bool is_weak = hit == HIT_JOINED || (own->from_gcc && !(own->facts & SPOT_MARKED));
+	bool is_weak = hit == HIT_JOINED || (!(own->facts & SPOT_MARKED) &&
+	                                     (own->from_gcc || !(own->facts & SPOT_FIRM_HIT)));
 	bool disputed = false;
 	uint32_t top = row;
 	for (uint32_t left = flow->count;
@@ -97,10 +188,11 @@ static void believe(struct source_flow *flow, uint32_t row, enum hit hit)
 	     left--) {
 		top = dominator_of(flow, top);
 		const struct row_evidence *silence = &flow->evidence.items[top];
-		bool is_firm = (silence->facts & (SPOT_MARKED | SPOT_CALLS)) &&
+		bool is_firm = (silence->facts & (SPOT_MARKED | SPOT_ANY_CALL)) &&
 		               (silence->facts & SPOT_HAS_CODE) && !silence->code_hit;
 		disputed |= row_has(flow, top, ROW_DISPUTED) ||
-		            (row_has(flow, top, ROW_SILENT) && (is_weak || is_firm));
+		            (row_has(flow, top, ROW_SILENT) && (is_weak || is_firm)) ||
+		            (is_firm && (silence->facts & SPOT_ANY_CALL));
 	}
 	if (!disputed || !flow->is_optimised) {
 		mark_ran(flow, row);
@@ -108,6 +200,19 @@ static void believe(struct source_flow *flow, uint32_t row, enum hit hit)
 	}
 	for (; !row_has(flow, row, ROW_RAN | ROW_DISPUTED); row = dominator_of(flow, row))
 		flow->facts.items[row] |= ROW_DISPUTED;
+}
+
+// A path on which the outcome of a test is known jumps past the test, into the code of its arm.
+static void doubt_threaded_test(struct source_flow *flow, uint32_t row)
+{
+	uint32_t test = dominator_of(flow, row);
+	while (test < row && row_degree(flow, FORWARD, test) < 2 &&
+	       !row_has(flow, test, ROW_QUIET)) {
+		row = test;
+		test = dominator_of(flow, row);
+	}
+	if (row_degree(flow, FORWARD, test) > 1 && !row_has(flow, test, ROW_BARRIER))
+		flow->facts.items[test] &= ~(uint32_t)ROW_SILENT;
 }
 
 static void weigh_hits(struct source_flow *flow)
@@ -118,6 +223,30 @@ static void weigh_hits(struct source_flow *flow)
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (row_hit(flow, row) == HIT_JOINED && follows_join(flow, row))
 			believe(flow, row, HIT_JOINED);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (flow->is_optimised && evidence_of(flow, row)->code_hit > HIT_MOVABLE &&
+		    !row_has(flow, row, ROW_RAN) && (evidence_of(flow, row)->facts & SPOT_CALL_RAN))
+			doubt_threaded_test(flow, row);
+}
+
+// Two tests in a row become one where both lead to the same place, as when the first returns.
+static void doubt_merged_test(struct source_flow *flow, uint32_t first)
+{
+	if (!row_has(flow, first, ROW_RAN) || row_degree(flow, FORWARD, first) != 2)
+		return;
+	const uint32_t *arms = flow->edges[FORWARD].items + flow->first_edge[FORWARD].items[first];
+	uint32_t jump = LESSER(arms[0], arms[1]), second = GREATER(arms[0], arms[1]);
+	if (!row_is(flow, jump, STATEMENT_IDLE) ||
+	    (evidence_of(flow, jump)->facts & (SPOT_HAS_CODE | SPOT_MARKED)))
+		return;
+	for (; second < flow->count && !row_has(flow, second, ROW_BARRIER); second++) {
+		bool chooses = row_degree(flow, FORWARD, second) > 1;
+		if (!chooses && !row_is(flow, second, STATEMENT_LOOP))
+			return;
+		flow->facts.items[second] &= ~(uint32_t)ROW_SILENT;
+		if (chooses)
+			return;
+	}
 }
 
 static void find_paths(struct source_flow *flow)
@@ -147,9 +276,9 @@ static void find_paths(struct source_flow *flow)
 
 static bool has_way_out(const struct source_flow *flow, uint32_t row)
 {
-	EACH_NEIGHBOUR(next, flow, FORWARD, row)
-	if (row_has(flow, *next, ROW_LEADS_OUT))
-		return true;
+	EACH_NEIGHBOUR (next, flow, FORWARD, row)
+		if (row_has(flow, *next, ROW_LEADS_OUT))
+			return true;
 	return false;
 }
 
@@ -157,11 +286,11 @@ static bool has_way_out(const struct source_flow *flow, uint32_t row)
 // ran where the debug info has lost its lines.
 static bool is_walled_in(const struct source_flow *flow, uint32_t row)
 {
-	if ((flow->evidence.items[row].facts & SPOT_CALLS) || !row_degree(flow, FORWARD, row))
+	if ((flow->evidence.items[row].facts & SPOT_ANY_CALL) || !row_degree(flow, FORWARD, row))
 		return false;
-	EACH_NEIGHBOUR(next, flow, FORWARD, row)
-	if (row_has(flow, *next, ROW_ESCAPES))
-		return false;
+	EACH_NEIGHBOUR (next, flow, FORWARD, row)
+		if (row_has(flow, *next, ROW_ESCAPES))
+			return false;
 	return true;
 }
 
@@ -185,11 +314,32 @@ static void doubt_early_returns(struct source_flow *flow)
 	}
 }
 
+// If it is open whether a function ran, then so it is for what the function does first.
+static bool opens_undecided_function(const struct source_flow *flow, uint32_t row)
+{
+	uint32_t above = dominator_of(flow, row);
+	return above < row && row_degree(flow, FORWARD, above) == 1 &&
+	       !row_has(flow, row, ROW_BARRIER) &&
+	       !row_has(flow, above, ROW_RAN | ROW_CALLED_UNSEEN) &&
+	       row_has(flow, above,
+	               row_is(flow, above, STATEMENT_ENTRY) ? ROW_UNWATCHED : ROW_OPENS);
+}
+
+static bool seems_to_have_run(const struct source_flow *flow, uint32_t row)
+{
+	return row_has(flow, row, ROW_RAN) ||
+	       (row_has(flow, row, ROW_DISPUTED) && row_hit(flow, row) == HIT_PROVED);
+}
+
 // Control came to each statement that ran, and went on from it. If every way passes silent code,
 // then some of that code ran without a trace. The way out of a loop is tried before its body.
 static void find_doubts(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
+		if (opens_undecided_function(flow, row))
+			flow->facts.items[row] |= ROW_OPENS | ROW_DOUBTED;
+		if (row_has(flow, row, ROW_CALLED_UNSEEN) && !row_has(flow, row, ROW_ESCAPES))
+			source_flow_spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 		if (row_has(flow, row, ROW_CALLED_UNSEEN))
 			source_flow_spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER);
 		if ((row_exits(flow, row) || row_has(flow, row, ROW_FINISHES)) &&
@@ -199,7 +349,7 @@ static void find_doubts(struct source_flow *flow)
 	}
 	for (int pass = 0; pass < 2; pass++)
 		for (uint32_t row = flow->count; row--;)
-			if (row_has(flow, row, ROW_RAN) && !row_has(flow, row, ROW_FINISHES) &&
+			if (seems_to_have_run(flow, row) && !row_has(flow, row, ROW_FINISHES) &&
 			    (pass || has_way_out(flow, row)))
 				doubt_what_follows(flow, row);
 	for (uint32_t row = 0; row < flow->count; row++) {
@@ -213,7 +363,8 @@ static void find_doubts(struct source_flow *flow)
 	for (uint32_t row = 0; row < flow->count; row++) {
 		if (!row_has(flow, row, ROW_ESCAPES) || !row_has(flow, row, ROW_REACHED))
 			flow->facts.items[row] &= ~(uint32_t)ROW_DOUBTED;
-		if (row_has(flow, row, ROW_RAN | ROW_DOUBTED | ROW_UNWATCHED))
+		if (row_has(flow, row, ROW_RAN | ROW_DOUBTED | ROW_UNWATCHED) ||
+		    seems_to_have_run(flow, row))
 			source_flow_spread(flow, row, FORWARD, ROW_LIVE, ROW_SILENT);
 	}
 }
@@ -221,7 +372,8 @@ static void find_doubts(struct source_flow *flow)
 bool row_may_have_run(const struct source_flow *flow, uint32_t row)
 {
 	return row_has(flow, row, ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED) ||
-	       (row_has(flow, row, ROW_LIVE) && row_has(flow, row, ROW_ESCAPES));
+	       (row_has(flow, row, ROW_LIVE) &&
+	        (row_has(flow, row, ROW_ESCAPES) || row_hit(flow, row)));
 }
 
 // Keeps a long function that stopped early from taking quadratic time.
@@ -241,14 +393,23 @@ static enum sequel sequel_of(const struct source_flow *flow, uint32_t row)
 	for (uint32_t at = start; at < row; at++) {
 		if (!row_may_have_run(flow, at))
 			continue;
-		if (row_exits(flow, at))
+		if (row_exits(flow, at) || ((flow->evidence.items[at].facts & SPOT_ABORT_RAN) &&
+		                            row_has(flow, at, ROW_RAN)))
 			return SEQUEL_OPEN;
-		EACH_NEIGHBOUR(next, flow, FORWARD, at)
-		if ((*next < start || *next > row) && row_may_have_run(flow, *next))
-			return SEQUEL_OPEN;
+		EACH_NEIGHBOUR (next, flow, FORWARD, at)
+			if ((*next < start || *next > row) && row_may_have_run(flow, *next))
+				return SEQUEL_OPEN;
 		sequel = row_is(flow, at, STATEMENT_MAY_STOP) ? SEQUEL_IF_CALLS_RETURN : sequel;
 	}
 	return sequel;
+}
+
+static void mark_sequel(struct source_flow *flow, uint32_t row)
+{
+	mark_ran(flow, row);
+	source_flow_spread(flow, row, FORWARD, ROW_LIVE, ROW_SILENT);
+	if (flow->is_optimised && row_hit(flow, row) && is_walled_in(flow, row))
+		source_flow_spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 }
 
 static void follow_sequels(struct source_flow *flow)
@@ -267,14 +428,44 @@ static void follow_sequels(struct source_flow *flow)
 		if (sequel && row_has(flow, row, ROW_BARRIER))
 			flow->facts.items[row] |= ROW_DISPUTED;
 		else if (sequel == SEQUEL_CERTAIN || (sequel && calls_returned))
-			mark_ran(flow, row);
+			mark_sequel(flow, row);
+	}
+}
+
+// Even without optimisation, a function's cleanups share their last call, and rustc stores
+// constants for the debugger on entry. Such a hit does not count against the silence of what leads
+// to it.
+static void drop_stray_hits(struct source_flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		struct row_evidence *own = &flow->evidence.items[row];
+		uint32_t above = dominator_of(flow, row);
+		bool follows_silence = above < row && row_has(flow, above, ROW_UNREACHED);
+		bool only_aborted = (own->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_ABORT_RAN)) ==
+		                    (SPOT_CALLS | SPOT_ABORT_RAN);
+		if (own->code_hit < HIT_PROVED && !row_is(flow, row, STATEMENT_ENTRY) &&
+		    (follows_silence || only_aborted)) {
+			own->code_hit = HIT_NONE;
+			flow->facts.items[row] |= ROW_STRAY;
+		}
+		if (!own->code_hit && !row_has(flow, row, ROW_UNWATCHED) &&
+		    (follows_silence || (own->facts & SPOT_CALLS)))
+			flow->facts.items[row] |= ROW_UNREACHED;
 	}
 }
 
 void flow_conclude(struct source_flow *flow)
 {
+	if (!flow->is_optimised)
+		drop_stray_hits(flow);
 	find_silence(flow);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (flow->is_optimised && row_degree(flow, FORWARD, row) > 2)
+			doubt_value_arms(flow, row);
 	weigh_hits(flow);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (flow->is_optimised)
+			doubt_merged_test(flow, row);
 	find_paths(flow);
 	find_doubts(flow);
 	follow_sequels(flow);

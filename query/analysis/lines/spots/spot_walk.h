@@ -1,7 +1,7 @@
 // Walks the code of a binary, and adds what the runs showed of it to the spots.
 #pragma once
 
-#include "query/analysis/lines/spots.h"
+#include "query/analysis/lines/spots/spots.h"
 
 // The part of one binary to look at.
 struct spot_scope {

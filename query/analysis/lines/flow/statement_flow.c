@@ -1,6 +1,6 @@
-#include "query/analysis/lines/statement_flow.h"
+#include "query/analysis/lines/flow/statement_flow.h"
 
-#include "query/analysis/lines/flow_rules.h"
+#include "query/analysis/lines/flow/flow_rules.h"
 
 static struct verdict ran(const struct spot *spot)
 {
@@ -19,9 +19,9 @@ static struct verdict doubted(const struct spot *spot)
 
 static bool follows_what_ran(const struct source_flow *flow, uint32_t row)
 {
-	EACH_NEIGHBOUR(previous, flow, BACKWARD, row)
-	if (row_has(flow, *previous, ROW_RAN))
-		return true;
+	EACH_NEIGHBOUR (previous, flow, BACKWARD, row)
+		if (row_has(flow, *previous, ROW_RAN))
+			return true;
 	return false;
 }
 
@@ -36,9 +36,12 @@ static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
 	if (row_has(flow, row, ROW_RAN) || (is_passed && follows_what_ran(flow, row)))
 		return ran(spot);
 	if (!flow->is_optimised)
-		return spot->seen && !is_echo ? ran(spot) : spot->verdict;
-	return row_may_have_run(flow, row) || row_hit(flow, row) > HIT_MOVABLE ? doubted(spot)
-	                                                                       : spot->verdict;
+		return spot->seen && !is_echo && !row_has(flow, row, ROW_STRAY) ? ran(spot)
+		                                                                : spot->verdict;
+	bool may_have_run =
+	        row_may_have_run(flow, row) || row_hit(flow, row) > HIT_MOVABLE ||
+	        (row_has(flow, row, ROW_REACHED) && evidence_of(flow, row)->code_hit > HIT_MOVABLE);
+	return may_have_run ? doubted(spot) : spot->verdict;
 }
 
 // As llvm-cov has it, a line ran if anything on it did, even the brace of `} else if`.
@@ -46,9 +49,12 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
                           bool is_first_on_line)
 {
 	struct verdict own = judge_in_row(flow, row, spot);
-	if (row_is(flow, row, STATEMENT_PUNCTUATION))
-		spot->facts &= (uint8_t)~(SPOT_HAS_CODE | SPOT_LEADS | SPOT_MARKED);
 	spot->verdict = spot->line_verdict = own;
+	if (row_is(flow, row, STATEMENT_PUNCTUATION)) {
+		spot->facts &= (uint16_t)~(SPOT_HAS_CODE | SPOT_LEADS | SPOT_MARKED);
+		if (row_is(flow, row, STATEMENT_TRAILS))
+			spot->line_verdict = (struct verdict){ STATUS_NEVER_RAN };
+	}
 	if (!is_first_on_line)
 		return;
 	struct spot codeless = { .verdict = { STATUS_NEVER_RAN }, .function = spot->function };
@@ -67,12 +73,12 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 static struct verdict judge_alone(const struct spot *spot)
 {
 	if ((spot->facts & SPOT_MARKED ? spot->marker_hit : spot->code_hit) > HIT_MOVABLE ||
-	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_CALLS)) &&
+	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_ANY_CALL)) &&
 	     spot->code_hit > HIT_MOVABLE))
 		return ran(spot);
 	if (spot->seen)
 		return spot->is_optimised ? doubted(spot) : ran(spot);
-	if (!spot->is_optimised || (spot->facts & SPOT_CALLS) ||
+	if (!spot->is_optimised || (spot->facts & SPOT_ANY_CALL) ||
 	    spot->function.status == STATUS_NEVER_RAN)
 		return spot->verdict;
 	return verdict_join(spot->verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });

@@ -1,8 +1,8 @@
-// The statements of one function as a graph, with what is known of each. For statement_flow.c and
-// flow_rules.c.
+// The statements of one function as a graph, with what is known of each. For the files of this
+// folder.
 #pragma once
 
-#include "query/analysis/lines/spots.h"
+#include "query/analysis/lines/spots/spots.h"
 
 enum row_fact {
 	ROW_UNWATCHED = 1 << 0,
@@ -21,12 +21,15 @@ enum row_fact {
 	ROW_LIVE = 1 << 13,   // it ran or is doubted, or such a row leads to it without silent code
 	ROW_WORKS = 1 << 14,  // it calls or loops
 	ROW_FOLDED = 1 << 15, // a call that was folded to nothing may have come to it
-	ROW_TWINNED = 1 << 16, // it may have run under the lines of a merged function
+	ROW_TWINNED = 1 << 16,   // it may have run under the lines of a merged function
+	ROW_OPENS = 1 << 17,     // it comes before the first branch of a function that may have run
+	ROW_STRAY = 1 << 18,     // unoptimised code of it ran for another statement
+	ROW_UNREACHED = 1 << 19, // unoptimised, and control cannot have gone on from it
 };
 
 // What the spots of a row add up to.
 struct row_evidence {
-	uint8_t facts; // enum spot_fact
+	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
 	bool from_gcc, has_twin, may_be_folded;
 	uint32_t holders, instances;
@@ -70,6 +73,11 @@ static inline bool row_has(const struct source_flow *flow, uint32_t row, uint32_
 static inline uint32_t row_from(const struct source_flow *flow, uint32_t row, int32_t distance)
 {
 	return row + (uint32_t)distance < flow->count ? row + (uint32_t)distance : row;
+}
+
+static inline struct row_evidence *evidence_of(const struct source_flow *flow, uint32_t row)
+{
+	return &flow->evidence.items[row];
 }
 
 static inline bool row_is(const struct source_flow *flow, uint32_t row, unsigned flags)

@@ -43,7 +43,7 @@ llvm_tool() {
 	"$(command -v "$1-$llvm" || echo "$1")" "${@:2}"
 }
 
-# ask_llvm_cov PROGRAM: writes PROGRAM.lcov and PROGRAM.counts beside the programs, once.
+# ask_llvm_cov PROGRAM: writes PROGRAM.lcov, .macros and .counts beside the programs, once.
 ask_llvm_cov() {
 	local covered=$programs/$1.covered
 	[[ ! $programs/$1.counts -nt $covered ]] || return 0
@@ -52,8 +52,10 @@ ask_llvm_cov() {
 	llvm_tool llvm-profdata merge ./*.profraw -o counts.profdata
 	local export=(llvm_tool llvm-cov export --instr-profile counts.profdata "$covered")
 	"${export[@]}" --format=lcov --skip-branches >"$programs/$1.lcov" 2>/dev/null
-	"${export[@]}" --skip-expansions 2>/dev/null | jq -r '.data[0].functions[] |
-		[.name, .count, .filenames[0], .regions[0][0]] | @tsv' >"$programs/$1.counts"
+	"${export[@]}" --skip-expansions >export.json 2>/dev/null
+	jq -rf "$ROOT/tests/accuracy/macros.jq" export.json >"$programs/$1.macros"
+	jq -r '.data[0].functions[] | [.name, .count, .filenames[0], .regions[0][0]] | @tsv' export.json \
+		>"$programs/$1.counts"
 }
 
 # compare_lines PROGRAM.BUILD: adds a row to lines.table, from its run in the mode `probe`.
@@ -64,8 +66,8 @@ compare_lines() {
 		jq -r '[.file, .line, .status, .doubt] | @tsv' >lines.tsv
 	: >"$reports/$1.lines.tsv"
 	awk -v program="$1" -v details="$reports/$1.lines.tsv" -v least_agreement="$least" \
-		-v most_wrong=0.3 -f "$ROOT/tests/accuracy/lines.awk" "$programs/${1%.*}.lcov" lines.tsv \
-		>>lines.table
+		-v most_wrong=0.3 -v macros="$programs/${1%.*}.macros" -f "$ROOT/tests/accuracy/lines.awk" \
+		"$programs/${1%.*}.lcov" lines.tsv >>lines.table
 }
 
 # ask_sledmap PROGRAM.BUILD MODE: writes statuses.tsv.

@@ -13,6 +13,7 @@ XRAY := -fxray-instrument -fxray-instruction-threshold=1
 FLAGS.clang := -O2 -g $(XRAY)
 FLAGS.clang-lto := -O2 -g $(XRAY) -flto=thin -fuse-ld=lld -Wl,--gc-sections
 FLAGS.probes := -O2 -g -fpseudo-probe-for-profiling
+FLAGS.clang-O0 := -O0 -g
 FLAGS.gcc := -O2 -g
 FLAGS.gcc-lto := -O2 -g -flto
 # Counters that live in a mapped file also count what runs after exit() and in death tests.
@@ -24,6 +25,7 @@ C++ = $(if $(filter gcc%,$*),g++,$(CLANGXX)) $(FLAGS.$*) -w -Isource
 RUST_FLAGS.rustc := -g -O -Z instrument-xray=always -C linker=$(CLANG) -C link-arg=-fxray-instrument
 RUST_FLAGS.rustc-lto := -g -O -C lto -C codegen-units=1
 RUST_FLAGS.rustc-plain := -g -O
+RUST_FLAGS.rustc-O0 := -g
 RUST_FLAGS.covered := -C instrument-coverage -Z share-generics=no
 RUST = MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow \
 	-C symbol-mangling-version=v0 $(RUST_FLAGS.$*)
@@ -60,20 +62,21 @@ actions.clang:
 actions.%:
 	$(C++) $(INCLUDES) $(ACTIONS:%=$(GOOGLETEST)/%) -pthread -o $@
 
+# rustc names its temporary files by the stem of the output, so two builds must not share one.
 UNICODE := $(patsubst %,--cfg 'feature="unicode%"',-age -bool -case -gencat -perl -script -segment)
 patterns.%: source/patterns.rs | source/regex-syntax
 	$(RUST) $(UNICODE) --crate-type rlib --crate-name regex_syntax source/regex-syntax/src/lib.rs \
 		-o lib$@.rlib
-	$(RUST) --extern regex_syntax=lib$@.rlib $< -o $@
-	rm lib$@.rlib
+	$(RUST) --extern regex_syntax=lib$@.rlib $< -o $@.new
+	rm lib$@.rlib && mv $@.new $@
 
 versions.%: | source/semver
 	$(RUST) --cfg 'feature="std"' --crate-type rlib --crate-name semver source/semver/src/lib.rs \
 		-o lib$@.rlib
-	$(RUST) --test --extern semver=lib$@.rlib source/semver/tests/test_version_req.rs -o $@
-	rm lib$@.rlib
+	$(RUST) --test --extern semver=lib$@.rlib source/semver/tests/test_version_req.rs -o $@.new
+	rm lib$@.rlib && mv $@.new $@
 
 values.%: | source/json
 	$(RUST) --crate-type rlib --crate-name json source/json/src/lib.rs -o lib$@.rlib
-	$(RUST) --test --extern json=lib$@.rlib source/json/tests/value.rs -o $@
-	rm lib$@.rlib
+	$(RUST) --test --extern json=lib$@.rlib source/json/tests/value.rs -o $@.new
+	rm lib$@.rlib && mv $@.new $@

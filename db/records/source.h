@@ -76,6 +76,7 @@ enum definition_flag {
 	DEFINITION_VIRTUAL = 1 << 6,
 	DEFINITION_BORROWED = 1 << 7,  // a `using` that brings a base's members into a class
 	DEFINITION_EVALUATES = 1 << 8, // a macro that may put some argument into code
+	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
 	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
 };
 

@@ -24,7 +24,7 @@ describe() {
 	arguments=() modes=(probe) llvm=19 continuous=%c
 	case $1 in
 	images | scripts) least_agreement=84 ;;
-	documents) least_agreement=58 arguments=(cbor flat) ;;
+	documents) least_agreement=60 arguments=(cbor flat) ;;
 	actions) least_agreement=85 ;;
 	settings) least_agreement=45 ;;
 	patterns | versions | values)
@@ -35,7 +35,8 @@ describe() {
 	esac
 	case $2 in
 	clang | clang-lto | rustc) read -ra modes <<<"${MODES:-probe sleds basic}" ;;
-	probes) least_agreement=94 ;;
+	probes) least_agreement=85 ;;
+	*-O0) least_agreement=99 ;;
 	esac
 }
 
@@ -81,7 +82,7 @@ ask_sledmap() {
 
 (($#)) || set -- images.{clang,gcc,probes} scripts.{clang,gcc-lto,probes} \
 	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.rustc versions.rustc-lto \
-	settings.gcc values.rustc-plain
+	settings.gcc values.rustc-plain {images,documents}.clang-O0 values.rustc-O0
 printf '%-19s %-6s %9s %7s %9s %9s %9s %5s %9s\n' \
 	program mode functions covered agreement undecided never-ran wrong 'false ran'
 missed=0

@@ -48,7 +48,7 @@ make_packages() {
 	for file in root.tar root.tar.{gz,bz2,xz,zst}; do tar -caf "$file" -C root .; done
 	tar -c --format=pax -C root . >pax.tar
 	cp root.tar.gz without-suffix
-	(cd root && zip -qry ../root.zip . && zip -qry - . | cat >../piped.zip)
+	(cd root && zip -qry ../root.zip . && zip -qr - . -x usr/bin/{cat,ls} | cat >../piped.zip)
 	for file in none gzip xz zstd; do make_deb "$file.deb" root "-Z$file"; done
 	for file in *.tar* without-suffix *.zip *.deb; do
 		equal "$file: $(binaries_in "$file")" "$file: $EXPECTED"

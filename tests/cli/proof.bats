@@ -145,7 +145,7 @@ has_no_wrong_verdict() {
 		# shellcheck disable=SC2086
 		compile app $compiler -g proof/merged.cc
 		sledmap record -- ./app
-		contains "$(statuses '*ran_*')" ran
+		equal "$(statuses emit)" ran
 		has_no_wrong_verdict
 	done
 }
@@ -184,6 +184,18 @@ has_no_wrong_verdict() {
 		undecided+=("$(query 'length > 0' functions --status maybe-ran,not-seen)")
 	done
 	equal "${undecided[*]}" "false true"
+}
+
+@test "Rust: #[inline(always)] leaves no trace even if unoptimised, and tests that were left out call nothing" {
+	need_rust
+	local level
+	for level in 0 2; do
+		compile app rustc -g -C opt-level=$level proof/forced.rs
+		sledmap record -- ./app
+		has_no_wrong_verdict
+		contains "$(sledmap why ran_inside)" "without its #[inline(always)]"
+		equal "$(statuses '*idle_*')" never-ran
+	done
 }
 
 @test "Rust: a merged twin is not ran, and a vectorised closure is not never-ran" {

@@ -170,3 +170,20 @@ uint32_t call_at(const struct index *index, uint64_t address)
 	const struct call *call = index_call(index, after - 1);
 	return offset - call->offset < call->length ? after - 1 : NONE;
 }
+
+uint32_t copy_entry_offset(const struct index *index, uint32_t copy)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_COPY_ENTRIES, copy);
+	if (row == index_copy_entry_count(index) || index_copy_entry(index, row)->copy != copy)
+		return NONE;
+	return index_copy_entry(index, row)->offset;
+}
+
+bool copy_is_borrowed_part(const struct index *index, uint32_t copy)
+{
+	const struct function *function = index_function(index, index_copy(index, copy)->function);
+	const struct call_site *site = index_call_site(index, copy);
+	if (site->line != function->line || site->file != function->file)
+		return false;
+	return index_function(index, index_copy_caller(index, copy))->line != function->line;
+}

@@ -34,6 +34,12 @@ uint32_t body_call_from(const struct index *index, uint32_t body, uint32_t offse
 // The last block of `body` that starts at or before `offset`, or NONE.
 uint32_t body_block_before(const struct index *index, uint32_t body, uint32_t offset);
 
+// Where gcc says that the copy begins, or NONE.
+uint32_t copy_entry_offset(const struct index *index, uint32_t copy);
+
+// gcc merges the equal parts that it split off two functions, and names one of them for both.
+bool copy_is_borrowed_part(const struct index *index, uint32_t copy);
+
 // The call whose instruction holds `address`, or NONE.
 uint32_t call_at(const struct index *index, uint64_t address);
 

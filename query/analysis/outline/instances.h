@@ -43,7 +43,7 @@ uint32_t instance_function(const struct index *index, struct instance instance);
 bool copy_holds(const struct index *index, uint32_t copy, uint32_t offset);
 
 // It has no line.
-struct child child_of_call(struct instances *instances, uint32_t call);
+struct child child_of_call(struct instances *instances, uint32_t row);
 
 static inline bool child_is_indirect(const struct index *index, const struct child *child)
 {
@@ -59,7 +59,7 @@ struct instance instance_sample(struct instances *instances, uint32_t function);
 
 // The children of all its instances together, but each call of the source only once for each form.
 // Overloads and templates are resolved alike in all of them.
-struct children function_children(struct instances *instances, uint32_t function);
+struct children function_children(struct instances *instances, uint32_t row);
 
 // The instance's own instructions that store to memory, as children without a function. It borrows
 // them until the next call.

@@ -36,6 +36,12 @@ static inline bool function_has_name(const struct outline_map *map, uint32_t fun
 	return false;
 }
 
+static inline bool function_is_forced_inline(const struct outline_map *map, uint32_t function)
+{
+	uint32_t row = map->definition_of[function];
+	return row != NONE && (map->definitions[row].flags & DEFINITION_FORCED);
+}
+
 enum { NAME_FLAG_SHIFT = 8 };
 
 // What the definitions of a name add up to: a bit for each kind, and above those their flags.

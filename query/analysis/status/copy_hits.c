@@ -4,14 +4,6 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 
-static uint32_t entry_of(const struct index *index, uint32_t copy)
-{
-	uint32_t row = item_lower_bound(&index->item, INDEX_COPY_ENTRIES, copy);
-	if (row == index_copy_entry_count(index) || index_copy_entry(index, row)->copy != copy)
-		return NONE;
-	return index_copy_entry(index, row)->offset;
-}
-
 static bool is_at_join(const struct index *index, uint32_t offset)
 {
 	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, offset);
@@ -104,8 +96,9 @@ static bool follows_merge(const struct index *index, uint32_t body, uint32_t row
 static bool ran_only_in_merge(const struct index *index, const struct view *view, uint32_t copy,
                               uint32_t entry)
 {
-	uint32_t body = index_copy(index, copy)->body,
-	         first = body_block_before(index, body, entry);
+	uint32_t body =
+	        index_body_at(index, index_facts(index)->code_base + entry); // perhaps a cold part
+	uint32_t first = body == NONE ? NONE : body_block_before(index, body, entry);
 	if (first == NONE || !follows_merge(index, body, first))
 		return false;
 	struct span ranges = index_copy_ranges(index, copy);
@@ -127,16 +120,6 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	return true;
 }
 
-// gcc merges the equal parts that it split off two functions, and names one of them for both.
-static bool is_borrowed_part(const struct index *index, uint32_t copy)
-{
-	const struct function *function = index_function(index, index_copy(index, copy)->function);
-	const struct call_site *site = index_call_site(index, copy);
-	if (site->line != function->line || site->file != function->file)
-		return false;
-	return index_function(index, index_copy_caller(index, copy))->line != function->line;
-}
-
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
                      bool is_in_doubt)
 {
@@ -144,13 +127,13 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	if (view->watch != WATCH_ADDRESSES)
 		return true;
 	// gcc merges equal code and keeps the place of one side, so there it takes the entry too.
-	uint32_t entry = entry_of(index, copy);
+	uint32_t entry = copy_entry_offset(index, copy);
 	if (entry != NONE ? !bitmap_has(&view->hits, entry) : should_have_entry(index, copy))
 		return false;
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
 	if (entry != NONE &&
-	    (is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
+	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
 	// Where paths join at its entry, its tests may be those of another path.
 	bool trusts_tests = entry == NONE || !is_at_join(index, entry);
@@ -166,7 +149,7 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy)
 {
 	// A mark at the end of one block has the address of the next, which others may lead to.
-	uint32_t entry = view->watch == WATCH_ADDRESSES ? entry_of(index, copy) : NONE;
+	uint32_t entry = view->watch == WATCH_ADDRESSES ? copy_entry_offset(index, copy) : NONE;
 	return entry != NONE && !index_copy_ranges(index, copy).count &&
 	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry);
 }

@@ -65,6 +65,7 @@ void builds_init(struct builds *builds, const struct index *index)
 	bool has_lto = index_facts(index)->flags & BINARY_LTO;
 	*builds = (struct builds){ index,
 		                   bitmap_new(index_unit_count(index)),
+		                   bitmap_new(index_unit_count(index)),
 		                   bitmap_new(index_source_count(index)),
 		                   .crosses_units = has_lto,
 		                   .all_c = true,
@@ -80,12 +81,16 @@ void builds_init(struct builds *builds, const struct index *index)
 			bitmap_add(&builds->main_files, unit->file);
 		if (!bitmap_has(&unoptimised, row) && unit->language != DW_LANG_Mips_Assembler)
 			add_unit(builds, row);
+		else if (unit->language == DW_LANG_Rust)
+			bitmap_add(&builds->unoptimised_rust, row);
+		builds->crosses_units |= bitmap_has(&builds->unoptimised_rust, row);
 	}
 }
 
 void builds_free(struct builds *builds)
 {
 	bitmap_free(&builds->optimised);
+	bitmap_free(&builds->unoptimised_rust);
 	bitmap_free(&builds->main_files);
 }
 

@@ -6,7 +6,7 @@
 
 struct builds {
 	const struct index *index;
-	struct bitmap optimised;  // units
+	struct bitmap optimised, unoptimised_rust; // units
 	struct bitmap main_files; // sources that are compiled, and that no other includes
 	bool crosses_units;       // inlining does: under LTO, and in Rust and Go
 	bool all_c;

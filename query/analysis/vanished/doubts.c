@@ -1,5 +1,7 @@
 #include "query/analysis/vanished/doubts.h"
 
+#include "query/analysis/outline/test_builds.h"
+
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject)
 {
 	VEC_PUSH(&doubts->tasks, (struct doubt_task){ kind, subject, NONE, doubts->keeps_probes });
@@ -23,6 +25,8 @@ static bool is_noinline(struct doubts *doubts, uint32_t function)
 
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding)
 {
+	if (doubts->only_forced && !function_is_forced_inline(doubts->map, function))
+		return false;
 	if (!function_has_effects(doubts->survival, function) &&
 	    !function_stores(doubts->survival, function))
 		return true;
@@ -98,11 +102,18 @@ void doubts_use_type(struct doubts *doubts, uint32_t row)
 	        (struct vanishing){ GROUND_IMPLICIT, definition->source, definition->first_line });
 }
 
-// gcc keeps a record of all that it inlines, so it can only have deleted or evaluated the calls.
 static bool may_lack_record(struct doubts *doubts, uint32_t row)
 {
-	if (!doubts->builds->has_inline_flags ||
-	    (doubts->map->definitions[row].flags & DEFINITION_CONSTEXPR))
+	const struct definition *definition = &doubts->map->definitions[row];
+	if ((definition->flags & DEFINITION_TEST) &&
+	    !bitmap_has(&doubts->tested, definition->source))
+		return false;
+	if (doubts->only_forced)
+		return definition->flags & DEFINITION_FORCED ||
+		       definition->kind != DEFINITION_FUNCTION;
+	// gcc keeps a record of all that it inlines, so it can only have deleted or evaluated the
+	// calls.
+	if (!doubts->builds->has_inline_flags || (definition->flags & DEFINITION_CONSTEXPR))
 		return true;
 	ROWS_EACH (link, &doubts->map->functions, row)
 		if (function_has_effects(doubts->survival, link->row) ||
@@ -133,6 +144,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		.functions = xcalloc(index_function_count(index), sizeof *doubts->functions),
 		.followed = { bitmap_new(index_function_count(index)),
 		              bitmap_new(index_function_count(index)) },
+		.tested = sources_built_with_tests(survival->map),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
 		.queued = xcalloc(index_definition_count(index), 1),
 		// The other languages' libraries call what they are given, in source that is not
@@ -145,6 +157,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 
 void doubts_free(struct doubts *doubts)
 {
+	bitmap_free(&doubts->tested);
 	free(doubts->wanted);
 	free(doubts->queued);
 	bitmap_free(&doubts->followed[FOLDING_FREE]);

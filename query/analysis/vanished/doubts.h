@@ -19,6 +19,7 @@ struct doubts {
 	const struct outline_map *map;
 	struct survival *survival;
 	const struct builds *builds;
+	struct bitmap tested;        // sources whose tests may have been compiled
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
 	uint8_t *queued;             // for each definition: 1 if only with `keeps_probes`, else 2
@@ -47,6 +48,7 @@ struct doubts {
 	// The call at hand would have left pseudo-probes, unless it was deleted for having no
 	// effect.
 	bool keeps_probes;
+	bool only_forced; // the caller is unoptimised Rust, which inlines only what it is told to
 	bool met_vanished_call;
 	bool sees_through_pointers; // a call through one may have vanished
 	VEC(struct taken_address {

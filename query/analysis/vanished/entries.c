@@ -83,12 +83,13 @@ static bool follows_own_branch(const struct silence *silence, struct instance in
 	const struct step *step = &steps.items[at];
 	if (!line || line >= step->macro_line)
 		return false;
-	for (const struct step *earlier = step + 1;
-	     earlier-- > steps.items && earlier->line >= line;)
+	for (uint32_t end = at + 1; end && steps.items[end - 1].line >= line; end--) {
+		const struct step *earlier = &steps.items[end - 1];
 		if (earlier->kept < step->depth ||
 		    (earlier->flags & (MENTION_JUMP | MENTION_LABEL)) ||
 		    ((earlier->flags & MENTION_CASE) && earlier->depth == step->depth))
 			return false;
+	}
 	return true;
 }
 
@@ -128,6 +129,36 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 		                        ? copy_of_step(silence, children, &steps.items[at])
 		                        : NONE;
 		if (copy != NONE && marks_are_moved(observed->copies[copy]))
+			bitmap_add(entered, copy);
+	}
+}
+
+bool copy_made_call(const struct observed *observed, uint32_t copy)
+{
+	const struct index *index = observed->index;
+	struct span span = index_copy_ranges(index, copy);
+	const struct code_range *ranges = index_range_span(index, span);
+	for (const struct code_range *range = ranges;
+	     observed->has_run && range < ranges + span.count; range++)
+		for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, range->offset);
+		     row < index_call_count(index) &&
+		     index_call(index, row)->offset - range->offset < range->size;
+		     row++)
+			if (observed->has_run(observed->context, index_call(index, row)->offset))
+				return true;
+	return false;
+}
+
+void prove_unmerged_entries(const struct observed *observed, uint32_t host, struct bitmap *entered)
+{
+	const struct index *index = observed->index;
+	struct span copies = index_body(index, host)->copies;
+	for (uint32_t copy = copies.first; copy < copies.first + copies.count; copy++) {
+		uint32_t entry = marks_are_moved(observed->copies[copy])
+		                         ? copy_entry_offset(index, copy)
+		                         : NONE;
+		if (entry != NONE && !copy_is_borrowed_part(index, copy) &&
+		    copy_made_call(observed, copy) && observed->has_run(observed->context, entry))
 			bitmap_add(entered, copy);
 	}
 }

@@ -7,3 +7,8 @@
 // Adds such copies among the instance's children to `entered`. `states` are from judge_steps().
 void prove_entries(struct silence *silence, struct instance instance, struct steps steps,
                    step_state *states, struct bitmap *entered);
+
+// The same for a host in which each call of the source has code, so that none was merged away.
+void prove_unmerged_entries(const struct observed *observed, uint32_t host, struct bitmap *entered);
+
+bool copy_made_call(const struct observed *observed, uint32_t copy);

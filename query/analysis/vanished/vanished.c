@@ -22,7 +22,7 @@ struct search {
 	struct bitmap owners; // functions that were found to own their definition
 	struct bitmap guests; // and those that were found not to
 	VEC(step_state) states;
-	bool optimised_code_ran;
+	bool lost_call; // the host at hand may lack the code for a call of its source
 };
 
 // A macro such as TEST(...) writes several functions on the line of one body. That body is the
@@ -83,7 +83,7 @@ static void follow_steps(struct search *search, uint32_t host, struct caller cal
 {
 	step_state *states = search->states.items;
 	search->doubts.cut |= steps.cut;
-	for (uint32_t at = 0; at < steps.count; at++)
+	for (uint32_t at = 0; at < steps.count && !search->doubts.only_forced; at++)
 		if (states[at] & STEP_TWINNED)
 			doubts_add_twinned(&search->doubts, caller, &steps.items[at]);
 		else if ((steps.items[at].flags & MENTION_CALL) &&
@@ -94,6 +94,8 @@ static void follow_steps(struct search *search, uint32_t host, struct caller cal
 	for (uint32_t at = 0; at < steps.count; at++) {
 		search->doubts.keeps_probes =
 		        search->builds.has_pseudo_probes && !(states[at] & STEP_EMPTIED);
+		search->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
+		                     !(states[at] & (STEP_SHOWN | STEP_DEAD | STEP_DISPATCHED));
 		if (!(states[at] & STEP_DEAD))
 			doubts_add_step(&search->doubts, caller, &steps.items[at], states[at]);
 	}
@@ -114,7 +116,7 @@ static void follow_definition(struct search *search, struct instance instance, u
 	struct children children = instance_children(&search->instances, instance);
 	step_state *states = clear_states(search, steps);
 	judge_steps(&search->silence, instance, steps, states);
-	if (function_may_have_twins(search->index, function))
+	if (!search->doubts.only_forced && function_may_have_twins(search->index, function))
 		twins_note(&search->silence.twins, instance, steps, states);
 	show_indexed_tables(search, instance, steps);
 	rule_out_copies(search, children, steps);
@@ -153,8 +155,11 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	                    index_function(search->index, function)->file);
 	search->last_host[function] = instance.host + 1;
 	uint32_t first = map->definition_of[function];
-	if (first == NONE)
+	if (first == NONE) {
+		search->lost_call |=
+		        instance.copy == NONE || !copy_made_call(search->observed, instance.copy);
 		return;
+	}
 	if (!bitmap_has(&search->owners, function) && !bitmap_has(&search->guests, function))
 		bitmap_add(owns_definition(search, function, first) ? &search->owners
 		                                                    : &search->guests,
@@ -179,6 +184,7 @@ static void follow_host(struct search *search, uint32_t host)
 	const struct observed *observed = search->observed;
 	const struct body *body = index_body(search->index, host);
 	const struct inline_copy *copies = index_copy_span(search->index, body->copies);
+	search->lost_call = false;
 	follow_instance(search, (struct instance){ host, NONE }, body->function);
 	uint32_t skipped_depth = NONE;
 	for (uint32_t i = 0; i < body->copies.count; i++) {
@@ -200,23 +206,29 @@ static void follow_host(struct search *search, uint32_t host)
 		}
 		follow_instance(search, (struct instance){ host, row }, copies[i].function);
 	}
+	if (!search->lost_call)
+		prove_unmerged_entries(observed, host, &search->entered);
 }
 
-static void follow_hosts(struct search *search)
+// False if none of the units' code may have run.
+static bool follow_hosts(struct search *search, const struct bitmap *units)
 {
 	const struct index *index = search->index;
+	bool ran = false;
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		const struct body *body = index_body(index, row);
-		if (body->owner != row || !bitmap_has(&search->builds.optimised, body->unit) ||
+		if (body->owner != row || !bitmap_has(units, body->unit) ||
 		    marks_are_silent(search->observed, search->observed->bodies[row]) ||
 		    (index_file(index, index_unit(index, body->unit)->file)->flags &
 		             FILE_TOOLCHAIN &&
 		     !(index_facts(index)->flags & BINARY_LTO)))
 			continue;
-		search->optimised_code_ran = true;
+		ran = true;
 		follow_host(search, row);
 		follow_probed(search, row);
 	}
+	doubts_spread(&search->doubts);
+	return ran;
 }
 
 // Whether something may call it that no name leads from.
@@ -287,15 +299,18 @@ struct vanishing *vanished_find(const struct observed *observed)
 	search.guests = bitmap_new(index_function_count(index));
 	search.last_host = xcalloc(index_function_count(index), sizeof *search.last_host);
 	probed_calls_init(&search.probed, &search.map);
-	follow_hosts(&search);
-	doubts_spread(&search.doubts);
-	if (search.optimised_code_ran)
+	if (follow_hosts(&search, &search.builds.optimised))
 		add_unnamed(&search);
 	doubts_spread(&search.doubts);
 	missing_source_cast_doubt(&search.missing, &search.doubts);
-	for (uint32_t row = 0; row < index_function_count(index); row++)
+	search.doubts.only_forced = true;
+	follow_hosts(&search, &search.builds.unoptimised_rust);
+	for (uint32_t row = 0; row < index_function_count(index); row++) {
 		if (twins_doubt(&search.silence.twins, row))
 			search.doubts.functions[row] = (struct vanishing){ GROUND_MERGED };
+		search.doubts.functions[row].is_forced =
+		        function_is_forced_inline(&search.map, row);
+	}
 	for (uint32_t copy = 0; copy < index_copy_count(index); copy++)
 		if (bitmap_has(&search.entered, copy))
 			search.doubts.functions[index_copy(index, copy)->function].was_entered =

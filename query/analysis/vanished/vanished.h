@@ -22,8 +22,8 @@ enum vanishing_ground {
 struct vanishing {
 	uint32_t ground;       // enum vanishing_ground
 	uint32_t source, line; // where; or 0. For GROUND_NO_SOURCE, the file that is missing.
-	bool was_entered;      // code of a copy ran, and the source shows that it was no stray
-	                       // instruction
+	bool was_entered;      // code of a copy ran, and the source shows that it did not stray
+	bool is_forced;        // it is inlined even without optimisation
 };
 
 // For each function of the index, whether it ran or not. The caller frees it.
@@ -35,5 +35,5 @@ bool function_may_have_twins(const struct index *index, uint32_t function);
 // Appends the ground as a plain sentence. `place` is its file and line, or NULL.
 void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);
 
-// "call", "silent-copy", "pointer", "implicit", "unnamed" or "no-source".
+// Such as "call" or "silent-copy".
 const char *vanishing_ground_name(enum vanishing_ground ground);

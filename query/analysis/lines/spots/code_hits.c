@@ -99,6 +99,15 @@ static bool leads_its_line(const struct piece *first, const struct piece *piece)
 	return true;
 }
 
+// An instruction without a line of its own has that of the one above it, whatever block that is in.
+static bool has_borrowed_line(const struct host_walk *walk, const struct cut_block *block,
+                              const struct piece *piece)
+{
+	return piece == block_pieces(walk, block) && block->inherits_line &&
+	       !(piece->flags & PIECE_CALLS) && block != walk->pieces.blocks.items &&
+	       !((block[-1].flags & BLOCK_FALLS) && state_of(walk, block - 1)->may_have_run);
+}
+
 static void add_block_facts(struct host_walk *walk, const struct cut_block *block)
 {
 	const struct piece *first = block_pieces(walk, block);
@@ -109,7 +118,9 @@ static void add_block_facts(struct host_walk *walk, const struct cut_block *bloc
 			spot->facts |= SPOT_LEADS;
 		struct verdict verdict = judge_code(walk, piece->offset, piece->size);
 		may_have_run |= verdict.status < STATUS_NOT_SEEN;
-		add_facts(walk, piece, verdict);
+		if (walk->is_optimised || verdict.status != STATUS_RAN ||
+		    !has_borrowed_line(walk, block, piece))
+			add_facts(walk, piece, verdict);
 	}
 	VEC_PUSH(&walk->blocks, (struct block_state){ may_have_run, NONE });
 }
@@ -135,15 +146,6 @@ static bool may_be_hoisted(struct level level)
 {
 	return level.spot->statement == NONE ? level.instance->later_line < level.spot->line
 	                                     : level.instance->branch < level.spot->statement;
-}
-
-// An instruction without a line of its own has that of the one above it, whatever block that is in.
-static bool has_borrowed_line(const struct host_walk *walk, const struct cut_block *block,
-                              const struct piece *piece)
-{
-	return piece == block_pieces(walk, block) && block->inherits_line &&
-	       !(piece->flags & PIECE_CALLS) && block != walk->pieces.blocks.items &&
-	       !((block[-1].flags & BLOCK_FALLS) && state_of(walk, block - 1)->may_have_run);
 }
 
 // If a piece was hoisted out of a call, it proves nothing of what is inside that call either.

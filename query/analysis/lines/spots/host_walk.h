@@ -39,6 +39,7 @@ struct host_walk {
 	const uint32_t *files; // for each file of the index: its number in the spots, or NONE
 	uint32_t host;         // never a cold part
 	uint32_t entry;        // its offset
+	bool is_optimised;     // it may be
 	VEC(struct instance) instances; // the host, then its copies
 	struct pieces pieces;
 	vec_u32 piece_spots;

@@ -19,7 +19,6 @@ struct walk {
 	const uint64_t *bodies, *bodies_end; // each is a host and one of its bodies
 	struct spots spots;
 	uint32_t *last_lines, *holders; // for each function
-	bool is_optimised;              // the host at hand may be
 	uint32_t holder_count;
 	struct host_walk host;
 	vec_u32 parents;
@@ -39,7 +38,7 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 		return NONE;
 	struct spot *spot = &walk->spots.list.items[number];
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
-	spot->is_optimised |= walk->is_optimised;
+	spot->is_optimised |= walk->host.is_optimised;
 	struct verdict verdict = walk->verdicts[row];
 	spot->function = verdict_join(spot->function, verdict);
 	const struct vanishing *vanished = walk->scope->verdicts->vanished;
@@ -101,7 +100,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 	host->host = (uint32_t)(*body >> 32);
 	const struct body *own = index_body(walk->index, host->host);
 	host->entry = (uint32_t)(own->address - index_facts(walk->index)->code_base);
-	walk->is_optimised = !bitmap_has(walk->unoptimised, own->unit);
+	walk->host.is_optimised = !bitmap_has(walk->unoptimised, own->unit);
 	list_instances(walk, host->host);
 	number_holders(walk);
 	pieces_clear(&host->pieces);
@@ -122,7 +121,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 static void add_bounds(struct walk *walk, uint32_t row)
 {
 	const struct function *function = index_function(walk->index, row);
-	walk->is_optimised =
+	walk->host.is_optimised =
 	        !function->bodies.count && !function->copies.count; // or its code has said
 	uint32_t head = add_code(walk, row, function->file, function->line, 0);
 	if (head == NONE)

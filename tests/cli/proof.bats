@@ -150,6 +150,17 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "C: nor do the like arms of a test that gcc dropped" {
+	local level
+	for level in -O2 -Os; do
+		rm -rf .sledmap
+		compile app gcc $level -g proof/arms.c
+		sledmap record -- ./app
+		contains "$(statuses '*ran_*')" ran
+		has_no_wrong_verdict
+	done
+}
+
 @test "C++: a call in a silent arm, or under sizeof, casts no doubt" {
 	compile app g++ -O2 -g proof/narrowed.cc
 	sledmap record -- ./app
@@ -160,7 +171,7 @@ has_no_wrong_verdict() {
 @test "random programs get no wrong verdict where the optimiser merges, moves and folds" {
 	need python3
 	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
-	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38
+	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38 201 210 213 243
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

@@ -24,6 +24,23 @@ static void add_if_merged(struct doubts *doubts, struct merges *merges, uint32_t
 	doubts->survival->recursion--;
 }
 
+static void follow_if_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
+                             uint32_t row)
+{
+	uint32_t fresh = (uint32_t)doubts->merged_definitions.count;
+	if (!unrecorded_may_be_merged(merges, host, row) ||
+	    doubts->survival->recursion >= LIMIT_SOURCE_NESTING ||
+	    map_intern(&doubts->merged_definitions, map_key(host, row), fresh) != fresh)
+		return;
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	doubts->survival->recursion++;
+	for (uint32_t at = 0; at < steps.count; at++)
+		if (steps.items[at].flags & MENTION_CALL)
+			doubts_add_merged(doubts, merges, host, (struct caller){ row, NONE, NONE },
+			                  &steps.items[at]);
+	doubts->survival->recursion--;
+}
+
 void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
                        struct caller caller, const struct step *step)
 {
@@ -33,7 +50,7 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	if (!name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
 	    !host_ran_merged_code(merges, host))
 		return;
-	if (step_is_resolved(doubts->survival, caller.function, step)) {
+	if (caller.function != NONE && step_is_resolved(doubts->survival, caller.function, step)) {
 		struct children near = children_near(
 		        function_children(doubts->survival->instances, caller.function), step);
 		for (const struct child *child = near.items; child < near.items + near.count;
@@ -44,10 +61,12 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	}
 	ROWS_EACH (named, &map->named, step->name) {
 		const struct definition *callee = &map->definitions[named->row];
-		if (step_may_name(&doubts->overloads, own, step, callee) &&
-		    builds_share_unit(doubts->builds, own->source, callee->source))
-			ROWS_EACH (link, &map->functions, named->row)
-				add_if_merged(doubts, merges, host, link->row, why);
+		if (!step_may_name(&doubts->overloads, own, step, callee) ||
+		    !builds_share_unit(doubts->builds, own->source, callee->source))
+			continue;
+		ROWS_EACH (link, &map->functions, named->row)
+			add_if_merged(doubts, merges, host, link->row, why);
+		follow_if_merged(doubts, merges, host, named->row);
 	}
 }
 
@@ -70,7 +89,7 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 	ROWS_EACH (named, &map->named, step->name)
 		if (step_may_name(&doubts->overloads, own, step, &map->definitions[named->row]))
 			ROWS_EACH (link, &map->functions, named->row)
-				if (!function_is_kept(doubts->index, link->row))
+				if (!function_is_only_called(doubts->index, link->row))
 					add_twin(doubts, link->row,
 					         (struct vanishing){ GROUND_CALL, own->source,
 					                             step->line });

@@ -166,6 +166,7 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->closures);
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
+	map_free(&doubts->merged_definitions);
 	map_free(&doubts->guessed_names);
 	bitmap_free(&doubts->compared);
 	overloads_free(&doubts->overloads);

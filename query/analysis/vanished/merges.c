@@ -82,8 +82,10 @@ static void list_names(struct merges *merges)
 		if (child_is_silent(observed, merges->host, &child))
 			continue;
 		const struct call *call = index_call(index, *row);
+		// A branch to a tail call becomes one instruction, with the place of the branch.
 		bool is_merged = is_gcc ? call_may_be_shared(index, *row)
-		                        : is_llvm && lacks_place(index, call->offset);
+		                        : is_llvm && (lacks_place(index, call->offset) ||
+		                                      (call->flags & CALL_CONDITIONAL));
 		if (child.function != NONE)
 			add_function(merges, child.function, is_merged);
 		else if (child.import)
@@ -117,6 +119,32 @@ bool host_ran_merged_code(struct merges *merges, uint32_t host)
 }
 
 static bool step_may_be_merged(struct merges *merges, struct children children,
+                               const struct step *step);
+
+bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
+{
+	struct survival *survival = merges->survival;
+	uint64_t key = map_key(1, definition); // apart from those of functions
+	if (survival->map->definitions[definition].kind != DEFINITION_FUNCTION ||
+	    row_lists_has(&survival->map->functions, definition) ||
+	    !host_ran_merged_code(merges, host))
+		return false;
+	if (map_get(&merges->answers, key) == NONE && survival->recursion < LIMIT_SOURCE_NESTING) {
+		map_put(&merges->answers, key, false);
+		struct steps steps = steps_expand(survival->steps, definition);
+		bool found = false;
+		survival->recursion++;
+		for (uint32_t at = 0; at < steps.count && !found; at++)
+			found = (steps.items[at].flags & MENTION_CALL) &&
+			        step_may_be_merged(merges, (struct children){ 0 },
+			                           &steps.items[at]);
+		survival->recursion--;
+		map_put(&merges->answers, key, found);
+	}
+	return map_get(&merges->answers, key);
+}
+
+static bool step_may_be_merged(struct merges *merges, struct children children,
                                const struct step *step)
 {
 	const struct outline_map *map = merges->survival->map;
@@ -137,10 +165,13 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 	// Every instance of this call may have lost its place.
 	const struct row_link *only =
 	        row_link_at(&map->named, map_get(&map->named.heads, step->name));
-	if (only && !row_link_at(&map->named, only->next))
+	if (only && !row_link_at(&map->named, only->next)) {
 		ROWS_EACH (link, &map->functions, only->row)
 			if (function_may_be_merged(merges, merges->host, link->row))
 				return true;
+		if (unrecorded_may_be_merged(merges, merges->host, only->row))
+			return true;
+	}
 	return map_get(&merges->names, step->name) == true;
 }
 

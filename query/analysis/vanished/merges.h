@@ -35,6 +35,9 @@ bool function_is_only_called(const struct index *index, uint32_t function);
 // Whether a call of the function, inlined in the host, may have left only merged code.
 bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function);
 
+// The same for a definition of which no function has a record.
+bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);
+
 // Gives STEP_RAN to the function's steps that may have been merged. False if there is none.
 bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
                         step_state *states);

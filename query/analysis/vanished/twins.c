@@ -1,5 +1,8 @@
 #include "query/analysis/vanished/twins.h"
 
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/vanished/twin_arms.h"
 #include "query/analysis/vanished/vanished.h"
 
 bool function_may_have_twins(const struct index *index, uint32_t row)
@@ -102,27 +105,96 @@ uint32_t twin_of_step(const struct twins *twins, struct instance instance, struc
 	return twin;
 }
 
-void twins_note(struct twins *twins, struct instance instance, struct steps steps,
-                const step_state *states)
+// A twin whose address may be compared stays, as one call on the line of its head. Returns the body
+// that it calls, or NONE.
+static uint32_t thunk_target(const struct twins *twins, uint32_t body)
 {
-	struct children children = instance_children(twins->instances, instance);
+	const struct outline_map *map = twins->map;
+	const struct index *index = map->index;
+	struct span calls = index_body_code(index, body)->calls;
+	uint32_t function = index_body(index, body)->function, row = map->definition_of[function];
+	if (calls.count != 1 || row == NONE || (map->definitions[row].flags & DEFINITION_IMPLICIT))
+		return NONE;
+	const struct call *call = index_call(index, calls.first);
+	const struct line *line = index_line_at(index, call_address(index, calls.first));
+	struct child child = child_of_call(twins->instances, calls.first);
+	if (call->callee == NONE || child.function == function || !line ||
+	    line->line != index_function(index, function)->line ||
+	    !could_be_identical(map, &(struct step){ map->definitions[row].name }, &child))
+		return NONE;
+	struct steps steps = steps_expand(twins->survival->steps, row);
+	for (uint32_t at = 0; at < steps.count; at++)
+		if (child_matches(map, &child, &steps.items[at]))
+			return NONE;
+	return call->callee;
+}
+
+static void note_thunks(struct twins *twins)
+{
+	const struct index *index = twins->map->index;
+	for (uint32_t body = 0; body < index_body_code_count(index); body++) {
+		uint32_t target = thunk_target(twins, body);
+		if (target == NONE ||
+		    !function_may_have_twins(index, index_body(index, target)->function) ||
+		    index_source(index,
+		                 index_function(index, index_body(index, target)->function)->file)
+		                    ->language != LANGUAGE_C)
+			continue;
+		struct span callers = index_body_code(index, target)->callers;
+		for (uint32_t at = callers.first; at < callers.first + callers.count; at++) {
+			uint32_t call = *index_caller(index, at);
+			if (!child_is_silent(twins->observed, call_host(index, call),
+			                     &(struct child){ .copy = NONE, .call = call }))
+				bitmap_add(&twins->called_as_other,
+				           index_body(index, target)->function);
+		}
+	}
+}
+
+// Whether the child ran for its own place in the source.
+static bool ran_as_itself(const struct twins *twins, uint32_t host, const struct child *child)
+{
 	const struct observed *observed = twins->observed;
+	if (child->copy != NONE)
+		return (observed->copies[child->copy] & MARK_RAN) &&
+		       !bitmap_has(&twins->shared_arms, child->copy);
+	return !child_is_silent(observed, host, child) &&
+	       !(index_copy_entry_count(observed->index) &&
+	         call_may_be_shared(observed->index, child->call));
+}
+
+static void note_named_calls(struct twins *twins, struct instance instance, const struct step *step)
+{
+	struct children near = children_near(instance_children(twins->instances, instance), step);
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child->function != NONE &&
+		    !bitmap_has(&twins->called_by_name, child->function) &&
+		    child_matches(twins->map, child, step) &&
+		    ran_as_itself(twins, instance.host, child) &&
+		    count_places(near, child->function) <= GREATER(step->repeats, 1))
+			bitmap_add(&twins->called_by_name, child->function);
+}
+
+void twins_note(struct twins *twins, struct instance instance, struct steps steps,
+                step_state *states)
+{
 	for (uint32_t at = 0; at < steps.count; at++) {
-		const struct step *step = &steps.items[at];
+		const struct child *kept =
+		        steps.items[at].flags & MENTION_CALL
+		                ? twin_in_other_arm(twins->observed, twins->survival, instance,
+		                                    steps, at)
+		                : NULL;
 		if (states[at] & STEP_TWINNED)
 			bitmap_add(&twins->called_as_other,
-			           twin_of_step(twins, instance, steps, step));
-		struct children near = children_near(children, step);
-		for (const struct child *child = near.items; child < near.items + near.count;
-		     child++)
-			if (child->function != NONE &&
-			    !bitmap_has(&twins->called_by_name, child->function) &&
-			    child_matches(twins->map, child, step) &&
-			    (child->copy == NONE ? !child_is_silent(observed, instance.host, child)
-			                         : observed->copies[child->copy] & MARK_RAN) &&
-			    count_places(near, child->function) <= GREATER(step->repeats, 1))
-				bitmap_add(&twins->called_by_name, child->function);
+			           twin_of_step(twins, instance, steps, &steps.items[at]));
+		if (kept) {
+			states[at] = STEP_RAN | STEP_TWINNED;
+			bitmap_add(&twins->called_as_other, kept->function);
+			bitmap_add(&twins->shared_arms, kept->copy);
+		}
 	}
+	for (uint32_t at = 0; at < steps.count; at++)
+		note_named_calls(twins, instance, &steps.items[at]);
 }
 
 bool twins_doubt(const struct twins *twins, uint32_t function)
@@ -134,12 +206,19 @@ bool twins_doubt(const struct twins *twins, uint32_t function)
 void twins_init(struct twins *twins, const struct observed *observed, struct survival *survival)
 {
 	uint32_t count = index_function_count(observed->index);
-	*twins = (struct twins){ observed, survival->map, survival->instances, bitmap_new(count),
-		                 bitmap_new(count) };
+	*twins = (struct twins){ observed,
+		                 survival->map,
+		                 survival->instances,
+		                 survival,
+		                 bitmap_new(count),
+		                 bitmap_new(count),
+		                 bitmap_new(index_copy_count(observed->index)) };
+	note_thunks(twins);
 }
 
 void twins_free(struct twins *twins)
 {
+	bitmap_free(&twins->shared_arms);
 	bitmap_free(&twins->called_by_name);
 	bitmap_free(&twins->called_as_other);
 }

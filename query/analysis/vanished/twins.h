@@ -9,7 +9,9 @@ struct twins {
 	const struct observed *observed;
 	const struct outline_map *map;
 	struct instances *instances;
+	struct survival *survival;
 	struct bitmap called_by_name, called_as_other; // functions, by calls that may have run
+	struct bitmap shared_arms; // copies that may have run for another arm of a test
 };
 
 void twins_init(struct twins *twins, const struct observed *observed, struct survival *survival);
@@ -20,9 +22,10 @@ void twins_free(struct twins *twins);
 uint32_t twin_of_step(const struct twins *twins, struct instance instance, struct steps steps,
                       const struct step *step);
 
-// Takes note of what the children of an instance that may have run are called as.
+// Takes note of what the children of an instance that may have run are called as. Gives
+// STEP_TWINNED to the steps for which another arm may have run.
 void twins_note(struct twins *twins, struct instance instance, struct steps steps,
-                const step_state *states);
+                step_state *states);
 
 // Whether it ran only for calls that name other functions.
 bool twins_doubt(const struct twins *twins, uint32_t function);

@@ -81,7 +81,8 @@ static void read_probe(struct probe_reader *reader, uint32_t node)
 	if (!(flags & PROBE_SENTINEL) && reader->is_placed)
 		VEC_PUSH(&reader->listing->probes,
 		         (struct listed_probe){ reader->address, node,
-		                                flags & PROBE_CALL_KINDS ? number : 0 });
+		                                flags & PROBE_CALL_KINDS ? number : 0,
+		                                number == 1 });
 }
 
 // A function's record is followed by those of the functions inlined in it, as a preorder walk.

@@ -20,6 +20,7 @@ struct probe_listing {
 		uint64_t address;
 		uint32_t node;
 		uint32_t site; // its number in the function if it is a call's; else 0
+		bool is_entry;
 	}) probes;
 	struct arena arena;
 };

@@ -154,8 +154,8 @@ static void add_probe(struct index_builder *builder, const struct probe_listing 
 		         (struct pseudo_probe){
 		                 (uint32_t)(probe->address - builder->layout.code_base), row,
 		                 functions[probe->node],
-		                 node->depth ? functions[node->parent] : NONE, node->site,
-		                 lead_of(listing, probe) });
+		                 node->depth ? functions[node->parent] : NONE,
+		                 probe->is_entry ? node->site : 0, lead_of(listing, probe) });
 }
 
 static uint32_t *functions_of_nodes(struct index_builder *builder,

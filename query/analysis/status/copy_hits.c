@@ -101,13 +101,18 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	uint32_t first = body == NONE ? NONE : body_block_before(index, body, entry);
 	if (first == NONE || !follows_merge(index, body, first))
 		return false;
+	// A third branch may join the shared end later.
+	uint32_t last = first;
+	while ((index_block(index, last)->flags & (BLOCK_FALLS | BLOCK_JUMPS)) == BLOCK_FALLS &&
+	       last + 1 < index_block_count(index) && follows_merge(index, body, last + 1))
+		last++;
+	uint32_t merge_end = index_block(index, last)->offset + index_block(index, last)->size;
 	struct span ranges = index_copy_ranges(index, copy);
 	for (uint32_t i = 0; i < ranges.count; i++) {
 		struct code_range range = *index_range(index, ranges.first + i);
 		uint32_t end = range.offset + range.size;
-		const struct block *merge = index_block(index, first);
-		uint32_t before = LESSER(end, merge->offset),
-		         after = GREATER(range.offset, merge->offset + merge->size);
+		uint32_t before = LESSER(end, index_block(index, first)->offset);
+		uint32_t after = GREATER(range.offset, merge_end);
 		if ((range.offset < before &&
 		     ran_firm_instruction(
 		             index, view,

@@ -2,6 +2,7 @@
 
 #include "db/system/workers.h"
 #include "query/analysis/status/blind_code.h"
+#include "query/analysis/vanished/merges.h"
 
 #include <assert.h>
 
@@ -153,15 +154,19 @@ static bool shows_hit(const void *context, uint32_t offset)
 	return false;
 }
 
-void verdicts_find_vanished(struct verdicts *verdicts)
+static struct observed observe(const struct sightings *sightings)
 {
-	const struct sightings *sightings = &verdicts->sightings;
 	uint8_t watched =
 	        best_watch(sightings) & MARK_WATCHED_FULLY ? MARK_WATCHED_FULLY : MARK_WATCHED;
+	return (struct observed){ sightings->index, sightings->bodies, sightings->copies, watched,
+		                  shows_silence,    sightings,         shows_hit };
+}
+
+void verdicts_find_vanished(struct verdicts *verdicts)
+{
+	struct observed observed = observe(&verdicts->sightings);
 	if (!verdicts->vanished)
-		verdicts->vanished = vanished_find(
-		        &(struct observed){ sightings->index, sightings->bodies, sightings->copies,
-		                            watched, shows_silence, sightings, shows_hit });
+		verdicts->vanished = vanished_find(&observed);
 }
 
 static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t function,
@@ -198,9 +203,10 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
 	const struct index *index = verdicts->sightings.index;
 	if (verdicts->vanished || !needs_source(index, function, judge_code(verdicts, function)))
 		return;
+	struct observed observed = observe(&verdicts->sightings);
 	if (!index_function(index, function)->copies.count &&
 	    judge_code(verdicts, function).status != STATUS_RAN &&
-	    screen_clears(&verdicts->screen, index, function))
+	    screen_clears(&verdicts->screen, index, function) && !merged_stop_ran(&observed))
 		map_put(&verdicts->cleared, function, 0);
 	else
 		verdicts_find_vanished(verdicts);

@@ -23,18 +23,31 @@ static bool is_noinline(struct doubts *doubts, uint32_t function)
 	       steps_expand(doubts->survival->steps, row).is_noinline;
 }
 
-bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding)
+// gcc also deletes a direct call that only stores to what nothing reads.
+static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_direct)
+{
+	return !function_has_effects(doubts->survival, function) &&
+	       (!function_stores(doubts->survival, function) ||
+	        (is_direct && index_copy_entry_count(doubts->index)));
+}
+
+static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding folding,
+                       bool is_direct)
 {
 	if (doubts->only_forced && !function_is_forced_inline(doubts->map, function))
 		return false;
-	if (!function_has_effects(doubts->survival, function) &&
-	    !function_stores(doubts->survival, function))
+	if (may_be_deleted(doubts, function, is_direct))
 		return true;
 	if (doubts->keeps_probes || !builds_may_inline(doubts->builds, doubts->map, function))
 		return false;
 	// A clone for constant arguments may still come to nothing but an early exit.
 	return !function_leaves_trace(doubts->survival, function,
 	                              is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding);
+}
+
+bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding)
+{
+	return may_vanish(doubts, function, folding, true);
 }
 
 bool doubts_may_fold(struct doubts *doubts, uint32_t function)
@@ -46,7 +59,7 @@ bool doubts_may_fold(struct doubts *doubts, uint32_t function)
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,
                        enum folding folding)
 {
-	if (!doubts_may_vanish(doubts, function, folding))
+	if (!may_vanish(doubts, function, folding, why.ground != GROUND_POINTER))
 		return;
 	doubts_mark(doubts, function, why);
 	if (function_is_kept(doubts->index, function))

@@ -46,6 +46,40 @@ bool call_may_be_shared(const struct index *index, uint32_t row)
 	return block == NONE || (index_block(index, block)->flags & BLOCK_JOINS);
 }
 
+// A branch to a tail call becomes one instruction, with the place of the branch.
+static bool call_may_be_merged(const struct index *index, uint32_t row)
+{
+	const struct call *call = index_call(index, row);
+	uint32_t unit = index_body(index, call->caller)->unit;
+	if (unit != NONE &&
+	    starts_with(index_string(index, index_unit(index, unit)->producer), "GNU"))
+		return call_may_be_shared(index, row);
+	return (unit == NONE || index_unit(index, unit)->language != DW_LANG_Go) &&
+	       (lacks_place(index, call->offset) || (call->flags & CALL_CONDITIONAL));
+}
+
+static bool is_merged_stop_that_ran(const struct observed *observed, uint32_t row)
+{
+	const struct index *index = observed->index;
+	const struct call *call = index_call(index, row);
+	if (!observed->has_run || (call->flags & CALL_TAIL) ||
+	    !observed->has_run(observed->context, call->offset) ||
+	    index_body(index, call->caller)->unit == NONE)
+		return false;
+	uint32_t last = body_block_before(index, call->caller, call->offset);
+	const struct block *block = last == NONE ? NULL : index_block(index, last);
+	return block && block->offset + block->size == call->offset + call->length &&
+	       !(block->flags & BLOCK_FALLS) && call_may_be_merged(index, row);
+}
+
+bool merged_stop_ran(const struct observed *observed)
+{
+	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
+		if (is_merged_stop_that_ran(observed, row))
+			return true;
+	return false;
+}
+
 static void find_merged_stores(struct merges *merges)
 {
 	const struct observed *observed = merges->observed;
@@ -66,8 +100,8 @@ static void list_names(struct merges *merges)
 	const struct body *body = index_body(index, merges->host);
 	const struct unit *unit =
 	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
-	bool is_gcc = starts_with(index_string(index, unit->producer), "GNU"),
-	     is_llvm = !is_gcc && unit->language != DW_LANG_Go;
+	bool is_llvm = !starts_with(index_string(index, unit->producer), "GNU") &&
+	               unit->language != DW_LANG_Go;
 	for (uint32_t copy = body->copies.first; copy < body->copies.first + body->copies.count;
 	     copy++) {
 		const struct call_site *site = index_call_site(index, copy);
@@ -81,11 +115,8 @@ static void list_names(struct merges *merges)
 		struct child child = child_of_call(merges->survival->instances, *row);
 		if (child_is_silent(observed, merges->host, &child))
 			continue;
-		const struct call *call = index_call(index, *row);
-		// A branch to a tail call becomes one instruction, with the place of the branch.
-		bool is_merged = is_gcc ? call_may_be_shared(index, *row)
-		                        : is_llvm && (lacks_place(index, call->offset) ||
-		                                      (call->flags & CALL_CONDITIONAL));
+		bool is_merged = call_may_be_merged(index, *row);
+		merges->has_merged_stop |= is_merged && is_merged_stop_that_ran(observed, *row);
 		if (child.function != NONE)
 			add_function(merges, child.function, is_merged);
 		else if (child.import)
@@ -195,15 +226,15 @@ bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function,
 	turn_to(merges, host);
 	struct children children = function_children(merges->survival->instances, function);
 	bool found = false;
+	memset(states, 0, steps.count * sizeof *states);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		states[at] = 0;
 		if (!(step->flags & MENTION_CALL))
 			continue;
 		if (step_may_be_merged(merges, children, step))
 			states[at] = STEP_RAN;
 		else if (!step->depth && step_does_work(merges->survival, children, step))
-			return false;
+			return found && merges->has_merged_stop;
 		found |= states[at];
 	}
 	return found;
@@ -226,7 +257,8 @@ static bool find_merge(struct merges *merges, uint32_t function)
 {
 	struct survival *survival = merges->survival;
 	uint32_t definition = survival->map->definition_of[function];
-	if (definition == NONE || function_is_only_called(survival->index, function))
+	if (definition == NONE ||
+	    (function_is_only_called(survival->index, function) && !merges->has_merged_stop))
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
 	if (merges->has_merged_stores && only_stores(survival, function, steps))

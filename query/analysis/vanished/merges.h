@@ -12,6 +12,7 @@ struct merges {
 	uint32_t host;          // NONE at first
 	struct map names;       // of all that may have been called there: whether by merged code
 	bool has_merged_calls;  // that may have run
+	bool has_merged_stop;   // one that never returns did run
 	bool has_merged_stores; // the same, but only looked for under pseudo-probes
 	struct map answers;     // by function
 };
@@ -29,7 +30,11 @@ bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name);
 
 bool host_ran_merged_code(struct merges *merges, uint32_t host);
 
-// Then no call of it is taken to have been merged away.
+// Whether any host made a merged call that never returns. Constant arguments can cut even a large
+// function down to such a call.
+bool merged_stop_ran(const struct observed *observed);
+
+// Then no call of it is taken to have been merged away, but into one that never returns.
 bool function_is_only_called(const struct index *index, uint32_t function);
 
 // Whether a call of the function, inlined in the host, may have left only merged code.

@@ -23,7 +23,9 @@ void probed_calls_init(struct probed_calls *calls, const struct outline_map *map
 		(void)index_function(index, probe->function); // checks the row
 		uint32_t host = index_body(index, probe->body)->owner;
 		row_lists_add(&calls->of_host, host, row);
-		if (map_intern(&counted, key_of(host, probe->caller, probe->site), row) != row)
+		// A call can lose the probe of its entry, and keep those of a branch.
+		if (!probe->site ||
+		    map_intern(&counted, key_of(host, probe->caller, probe->site), row) != row)
 			continue;
 		const uint32_t *first = &map->first_name[probe->function];
 		for (uint32_t at = first[0]; at < first[1]; at++)

@@ -5,7 +5,8 @@
 
 struct screen;
 
-// True only if vanished_find() would give the function no ground but a silent copy, whatever ran.
+// True only if vanished_find() would give the function no ground but a silent copy, unless
+// merged_stop_ran().
 // `*screen` starts as NULL, and keeps what was learned about that index.
 bool screen_clears(struct screen **screen, const struct index *index, uint32_t function);
 void screen_free(struct screen *screen); // NULL is fine

@@ -232,6 +232,34 @@ bool judge_steps(struct silence *silence, struct instance instance, struct steps
 	return spread_witnesses(steps, states);
 }
 
+void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,
+                        step_state *states)
+{
+	const struct observed *observed = silence->observed;
+	uint8_t marks = instance.copy == NONE ? observed->bodies[instance.host]
+	                                      : observed->copies[instance.copy];
+	struct children children = instance_children(silence->survival->instances, instance);
+	if (!(marks & MARK_RAN) || !is_whole(observed->index, instance, children))
+		return;
+	for (uint32_t at = 0; at < steps.count; at++) {
+		struct children near = states[at] & STEP_WITNESS
+		                               ? children_near(children, &steps.items[at])
+		                               : (struct children){ 0 };
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child->copy != NONE &&
+			    !function_leaves_trace(silence->survival, child->function,
+			                           FOLDING_FREE)) {
+				silence->unentered[child->copy] = NO;
+				states[at] &= (step_state)~STEP_WITNESS;
+			}
+		states[at] &= (step_state)~STEP_DEAD;
+	}
+	mark_discarded_arms(silence->survival, instance_function(observed->index, instance), steps,
+	                    states);
+	spread_witnesses(steps, states);
+}
+
 // Every path through the function's source meets a witness in the copy.
 static bool has_entry_witness(struct silence *silence, struct instance instance, uint32_t function)
 {

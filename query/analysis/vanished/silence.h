@@ -23,3 +23,8 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy);
 // Fills `states`, one for each step. True if the instance is proved not to have been entered.
 bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
                  step_state *states);
+
+// For an instance that judge_steps() found unentered. If it ran all the same, its witnesses are
+// false: the optimiser may have given a path a way round a test whose outcome it knew there.
+void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,
+                        step_state *states);

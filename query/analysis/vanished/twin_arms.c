@@ -38,6 +38,14 @@ static bool make_same_calls(struct step_cache *cache, uint32_t one, uint32_t oth
 	}
 }
 
+static bool only_calls(struct step_cache *cache, uint32_t definition, uint32_t name)
+{
+	struct steps steps = steps_expand(cache, definition);
+	uint32_t at = 0;
+	const struct step *call = next_call(steps, &at);
+	return call && call->name == name && !next_call(steps, &at);
+}
+
 static bool may_be_alike(struct survival *survival, const struct step *step, uint32_t function)
 {
 	const struct outline_map *map = survival->map;
@@ -45,7 +53,9 @@ static bool may_be_alike(struct survival *survival, const struct step *step, uin
 	ROWS_EACH (link, &map->named, step->name)
 		if (kept != NONE && link->row != kept &&
 		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-		    make_same_calls(survival->steps, kept, link->row))
+		    (make_same_calls(survival->steps, kept, link->row) ||
+		     only_calls(survival->steps, kept, step->name) ||
+		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
 			return true;
 	return false;
 }

@@ -207,7 +207,7 @@ void spread_proofs(struct steps steps, bool was_entered, step_state *states)
 		// A loop may never end.
 		bool may_leave = (step->flags & MENTION_JUMP) ||
 		                 (step->flags & MENTION_MARKS) == MENTION_BREAKABLE;
-		if (may_leave && !(states[at] & STEP_DEAD))
+		if ((may_leave && !(states[at] & STEP_DEAD)) || (states[at] & STEP_STUCK))
 			depth = -1;
 	}
 }

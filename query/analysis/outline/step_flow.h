@@ -14,6 +14,8 @@ enum step_fact {
 	STEP_DISPATCHED = 1 << 7, // it is shown as a virtual call, or as the reading of a table
 	STEP_TWINNED = 1 << 8,    // an identical function may have run in its place
 	STEP_EMPTIED = 1 << 9, // its branch may have been left empty, and so lost its pseudo-probes
+	STEP_STUCK =
+	        1 << 10, // a call at it or behind it ran, and is not known ever to have returned
 };
 
 typedef uint16_t step_state; // enum step_fact

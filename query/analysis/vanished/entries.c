@@ -93,6 +93,69 @@ static bool follows_own_branch(const struct silence *silence, struct instance in
 	return true;
 }
 
+// Branches that end in the same call that never returns may share it, and then a hit behind a call
+// does not show that this one returned.
+static bool call_is_stuck(const struct observed *observed, uint32_t row)
+{
+	const struct index *index = observed->index;
+	const struct call *call = index_call(index, row);
+	if ((call->flags & CALL_TAIL) || !observed->has_run(observed->context, call->offset))
+		return false;
+	uint32_t back = call->offset + call->length,
+	         next = body_block_before(index, call->caller, back);
+	if (next == NONE || !observed->has_run(observed->context, back))
+		return true;
+	const struct block *block = index_block(index, next);
+	return block->offset == back && (block->flags & BLOCK_JOINS) &&
+	       !(block->flags & (BLOCK_FALLS | BLOCK_JUMPS | BLOCK_EXITS | BLOCK_DISPATCHES));
+}
+
+// False if the call may come before all the steps.
+static bool mark_stuck_call(struct silence *silence, struct instance instance, struct steps steps,
+                            uint32_t call, step_state *states)
+{
+	const struct index *index = silence->observed->index;
+	struct children children = instance_children(silence->survival->instances, instance);
+	uint32_t offset = index_call(index, call)->offset;
+	uint32_t line = line_in_instance(index, instance, children, offset), before = NONE;
+	for (uint32_t at = 0; at < steps.count && steps.items[at].macro_line <= line; at++) {
+		struct children near = children_near(children, &steps.items[at]);
+		before = steps.items[at].line < line ? at : before;
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child_matches(silence->survival->map, child, &steps.items[at]) &&
+			    (child->copy == NONE ? child->call == call
+			                         : copy_holds(index, child->copy, offset))) {
+				states[at] |= STEP_STUCK;
+				return true;
+			}
+	}
+	if (before != NONE)
+		states[before] |= STEP_STUCK;
+	return before != NONE;
+}
+
+static bool mark_stuck_calls(struct silence *silence, struct instance instance, struct steps steps,
+                             step_state *states)
+{
+	const struct index *index = silence->observed->index;
+	if (silence->stuck_host != instance.host) {
+		silence->stuck_host = instance.host;
+		SCOPED(vec_free) vec_u32 calls = { 0 };
+		host_calls(index, body_host(index, instance.host), &calls);
+		silence->stuck_calls.count = 0;
+		VEC_EACH (call, &calls)
+			if (silence->observed->has_run && call_is_stuck(silence->observed, *call))
+				VEC_PUSH(&silence->stuck_calls, *call);
+	}
+	bool reaches_steps = true;
+	VEC_EACH (call, &silence->stuck_calls)
+		if (instance.copy == NONE ||
+		    copy_holds(index, instance.copy, index_call(index, *call)->offset))
+			reaches_steps &= mark_stuck_call(silence, instance, steps, *call, states);
+	return reaches_steps;
+}
+
 void prove_entries(struct silence *silence, struct instance instance, struct steps steps,
                    step_state *states, struct bitmap *entered)
 {
@@ -123,7 +186,8 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 	                            BODY_CLONE)
 	                : (observed->copies[instance.copy] & MARK_RAN) ||
 	                          bitmap_has(entered, instance.copy);
-	spread_proofs(steps, was_entered, states);
+	spread_proofs(steps, mark_stuck_calls(silence, instance, steps, states) && was_entered,
+	              states);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		uint32_t copy = states[at] & STEP_PROVED
 		                        ? copy_of_step(silence, children, &steps.items[at])

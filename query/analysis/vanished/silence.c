@@ -361,8 +361,9 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy)
 void silence_init(struct silence *silence, const struct observed *observed,
                   struct survival *survival)
 {
-	*silence = (struct silence){ observed, survival,
-		                     xcalloc(index_copy_count(observed->index), 1) };
+	*silence =
+	        (struct silence){ observed, survival, xcalloc(index_copy_count(observed->index), 1),
+		                  .stuck_host = NONE };
 	merges_init(&silence->merges, observed, survival);
 	twins_init(&silence->twins, observed, survival);
 }
@@ -370,6 +371,7 @@ void silence_init(struct silence *silence, const struct observed *observed,
 void silence_free(struct silence *silence)
 {
 	free(silence->unentered);
+	vec_free(&silence->stuck_calls);
 	merges_free(&silence->merges);
 	twins_free(&silence->twins);
 }

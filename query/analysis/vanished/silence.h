@@ -10,6 +10,8 @@ struct silence {
 	uint8_t *unentered; // for each copy: an answer, once it is known
 	struct merges merges;
 	struct twins twins;
+	uint32_t stuck_host;
+	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
 };
 
 void silence_init(struct silence *silence, const struct observed *observed,

@@ -95,7 +95,7 @@ static void follow_steps(struct search *search, uint32_t host, struct caller cal
 		search->doubts.keeps_probes =
 		        search->builds.has_pseudo_probes && !(states[at] & STEP_EMPTIED);
 		search->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
-		                     !(states[at] & (STEP_SHOWN | STEP_DEAD | STEP_DISPATCHED));
+		                     !(states[at] & (STEP_SHOWN | STEP_DISPATCHED));
 		if (!(states[at] & STEP_DEAD))
 			doubts_add_step(&search->doubts, caller, &steps.items[at], states[at]);
 	}

@@ -60,6 +60,20 @@ static uint32_t line_in_instance(const struct index *index, struct instance inst
 	               : 0;
 }
 
+// Whether ways meet at the offset, and lead straight to a call that never returns. gcc likes to
+// share such an end, so any branch may have come to it.
+static bool is_shared_dead_end(const struct index *index, uint32_t offset)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
+	if (row == NONE || !(index_block(index, row)->flags & BLOCK_JOINS))
+		return false;
+	enum { GOES_ON = BLOCK_FALLS | BLOCK_JUMPS | BLOCK_EXITS | BLOCK_DISPATCHES };
+	while ((index_block(index, row)->flags & GOES_ON) == BLOCK_FALLS &&
+	       row + 1 < index_block_count(index))
+		row++;
+	return !(index_block(index, row)->flags & GOES_ON);
+}
+
 // Whether the copy's code ran where ways meet that parted in the step's own block of the source,
 // and none of which can leave that block. They then meet in the source too.
 static bool follows_own_branch(const struct silence *silence, struct instance instance,
@@ -93,8 +107,7 @@ static bool follows_own_branch(const struct silence *silence, struct instance in
 	return true;
 }
 
-// Branches that end in the same call that never returns may share it, and then a hit behind a call
-// does not show that this one returned.
+// A hit on a shared dead end behind the call does not show that it returned.
 static bool call_is_stuck(const struct observed *observed, uint32_t row)
 {
 	const struct index *index = observed->index;
@@ -102,12 +115,12 @@ static bool call_is_stuck(const struct observed *observed, uint32_t row)
 	if ((call->flags & CALL_TAIL) || !observed->has_run(observed->context, call->offset))
 		return false;
 	uint32_t back = call->offset + call->length,
-	         next = body_block_before(index, call->caller, back);
-	if (next == NONE || !observed->has_run(observed->context, back))
+	         own = body_block_before(index, call->caller, call->offset);
+	if (own == NONE || !observed->has_run(observed->context, back))
 		return true;
-	const struct block *block = index_block(index, next);
-	return block->offset == back && (block->flags & BLOCK_JOINS) &&
-	       !(block->flags & (BLOCK_FALLS | BLOCK_JUMPS | BLOCK_EXITS | BLOCK_DISPATCHES));
+	const struct block *block = index_block(index, own);
+	return block->offset + block->size == back &&
+	       (!(block->flags & BLOCK_FALLS) || is_shared_dead_end(index, back));
 }
 
 // False if the call may come before all the steps.
@@ -192,7 +205,10 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 		uint32_t copy = states[at] & STEP_PROVED
 		                        ? copy_of_step(silence, children, &steps.items[at])
 		                        : NONE;
-		if (copy != NONE && marks_are_moved(observed->copies[copy]))
+		if (copy == NONE || !marks_are_moved(observed->copies[copy]))
+			continue;
+		uint32_t entry = copy_entry_offset(observed->index, copy);
+		if (entry == NONE || !is_shared_dead_end(observed->index, entry))
 			bitmap_add(entered, copy);
 	}
 }

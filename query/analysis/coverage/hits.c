@@ -170,7 +170,7 @@ static bool fit_extent(const struct file_hits *file, struct function_hits *first
 	const struct line_hit *lines = file->lines.items, *lines_end = lines + file->lines.count;
 	const struct line_hit *line =
 	        lines + rows_below(lines, (uint32_t)file->lines.count, sizeof *lines, first->line);
-	if (line == lines_end)
+	if (line == lines_end || line->line != first->line)
 		return false;
 	while (line < lines_end && line->line <= last_line && !line->hit)
 		line++;

@@ -75,49 +75,84 @@ bool step_may_dispatch(const struct outline_map *map, const struct step *step)
 	       (~step->flags & (MENTION_QUALIFIED | MENTION_CALL));
 }
 
-// What follows "_ZN" and the qualifiers in the symbol of a member; else NULL.
-static const char *nested_name(const struct index *index, uint32_t function)
+struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
+                               const struct step *step)
 {
-	const char *symbol = index_string(index, index_function(index, function)->symbol);
-	return starts_with(symbol, "_ZN") && !symbol_is_rust(symbol)
-	               ? symbol + 3 + strspn(symbol + 3, "rVKRO")
-	               : NULL;
+	uint32_t fresh = (uint32_t)overloads->callee_spans.count;
+	uint32_t at = map_intern(&overloads->known_steps, (uintptr_t)step, fresh);
+	if (at == fresh) {
+		uint32_t first = (uint32_t)overloads->callees.count;
+		ROWS_EACH (link, &overloads->map->named, step->name)
+			if (step_may_name(overloads, caller, step,
+			                  &overloads->map->definitions[link->row]))
+				VEC_PUSH(&overloads->callees, link->row);
+		VEC_PUSH(&overloads->callee_spans,
+		         (struct span){ first, (uint32_t)overloads->callees.count - first });
+	}
+	return overloads->callee_spans.items[at];
+}
+
+static size_t find_word(const char *symbol, uint32_t name)
+{
+	size_t at = 0;
+	for (; symbol[at]; at++) {
+		if (!isdigit((unsigned char)symbol[at]))
+			continue;
+		char *word;
+		size_t length = strtoul(symbol + at, &word, 10);
+		if (strnlen(word, length) == length && (uint32_t)hash_bytes(word, length) == name)
+			break;
+	}
+	return at;
+}
+
+static struct nested_name *nested_name(struct overloads *overloads, uint32_t function)
+{
+	const struct index *index = overloads->map->index;
+	if (!overloads->nested_names)
+		overloads->nested_names =
+		        xcalloc(index_function_count(index), sizeof(struct nested_name));
+	struct nested_name *nested = &overloads->nested_names[function];
+	if (!nested->text) {
+		const char *symbol = index_string(index, index_function(index, function)->symbol);
+		nested->text = starts_with(symbol, "_ZN") && !symbol_is_rust(symbol)
+		                       ? symbol + 3 + strspn(symbol + 3, "rVKRO")
+		                       : "";
+	}
+	return *nested->text ? nested : NULL;
 }
 
 // The symbols of one class's members are equal up to the member's own name.
-bool in_same_class(const struct outline_map *map, uint32_t caller, uint32_t callee, uint32_t name)
+bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee, uint32_t name)
 {
-	const char *one = nested_name(map->index, caller), *other = nested_name(map->index, callee);
+	struct nested_name *one = nested_name(overloads, caller),
+	                   *other = nested_name(overloads, callee);
 	if (!one || !other)
 		return true;
-	for (size_t at = 0; other[at] && (!at || one[at - 1] == other[at - 1]); at++) {
-		if (!isdigit((unsigned char)other[at]))
-			continue;
-		char *word;
-		size_t length = strtoul(other + at, &word, 10);
-		if (strnlen(word, length) == length && (uint32_t)hash_bytes(word, length) == name)
-			return true;
-	}
-	return false;
+	if (other->name != name)
+		*other = (struct nested_name){ other->text, name,
+			                       (uint32_t)find_word(other->text, name) };
+	return other->text[other->name_at] && !strncmp(one->text, other->text, other->name_at);
 }
 
 // A member hides all that bases and namespaces offer under its name, unless `using` says otherwise.
-bool step_stays_in_class(const struct outline_map *map, uint32_t caller, const struct step *step)
+bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const struct step *step)
 {
+	const struct outline_map *map = overloads->map;
 	uint32_t own = map->definition_of[caller];
 	if (own == NONE || !map->definitions[own].scope ||
 	    step->name == map->definitions[own].scope ||
 	    (step->flags & (MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_POINTER |
 	                    STEP_IN_MACRO)) != MENTION_CALL ||
 	    name_has_flag(map, step->name, DEFINITION_VIRTUAL | DEFINITION_BORROWED) ||
-	    !nested_name(map->index, caller))
+	    !nested_name(overloads, caller))
 		return false;
 	ROWS_EACH (named, &map->named, step->name) {
 		if (map->definitions[named->row].scope != map->definitions[own].scope)
 			continue;
 		ROWS_EACH (link, &map->functions, named->row)
-			if (nested_name(map->index, link->row) &&
-			    in_same_class(map, caller, link->row, step->name))
+			if (nested_name(overloads, link->row) &&
+			    in_same_class(overloads, caller, link->row, step->name))
 				return true;
 	}
 	return false;
@@ -190,6 +225,10 @@ void overloads_free(struct overloads *overloads)
 {
 	map_free(&overloads->known_types);
 	map_free(&overloads->templates);
+	map_free(&overloads->known_steps);
+	vec_free(&overloads->callee_spans);
+	vec_free(&overloads->callees);
+	free(overloads->nested_names);
 	vec_free(&overloads->signatures);
 	vec_free(&overloads->types);
 }

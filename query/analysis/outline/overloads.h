@@ -11,8 +11,17 @@ struct overloads {
 		struct span parameters; // in `types`
 		struct span deduced;
 	}) signatures;
-	vec_u32 types;        // hashes
-	struct map templates; // by definition: whether it is one
+	vec_u32 types;          // hashes
+	struct map templates;   // by definition: whether it is one
+	struct map known_steps; // by address: its row of `callee_spans`
+	VEC(struct span) callee_spans;
+	vec_u32 callees; // definitions
+	// For each function, once it is needed.
+	struct nested_name {
+		const char *
+		        text; // what follows "_ZN" and the qualifiers in a member's symbol; else ""
+		uint32_t name, name_at; // the word that was last looked for, and where it is
+	} *nested_names;
 };
 
 void overloads_init(struct overloads *overloads, const struct outline_map *map);
@@ -22,13 +31,17 @@ void overloads_free(struct overloads *overloads);
 bool step_may_name(const struct overloads *overloads, const struct definition *caller,
                    const struct step *step, const struct definition *callee);
 
+// All the definitions for which that holds, in `callees`. The step is one of steps_expand()'s.
+struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
+                               const struct step *step);
+
 // Whether the class of the object may decide what the step calls.
 bool step_may_dispatch(const struct outline_map *map, const struct step *step);
 
 // Whether the step, in `caller`, must call a member of the very class that `caller` is a member of.
 // Then only those for which in_same_class() holds can be meant.
-bool step_stays_in_class(const struct outline_map *map, uint32_t caller, const struct step *step);
-bool in_same_class(const struct outline_map *map, uint32_t caller, uint32_t callee, uint32_t name);
+bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const struct step *step);
+bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee, uint32_t name);
 
 // Whether `callee` could be the instance for a call that passes on parameters of `caller`.
 bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee);

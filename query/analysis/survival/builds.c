@@ -67,6 +67,7 @@ void builds_init(struct builds *builds, const struct index *index)
 		                   bitmap_new(index_unit_count(index)),
 		                   bitmap_new(index_unit_count(index)),
 		                   bitmap_new(index_source_count(index)),
+		                   xcalloc(index_function_count(index), 1),
 		                   .crosses_units = has_lto,
 		                   .all_c = true,
 		                   .has_inline_flags = !has_lto,
@@ -92,6 +93,7 @@ void builds_free(struct builds *builds)
 	bitmap_free(&builds->optimised);
 	bitmap_free(&builds->unoptimised_rust);
 	bitmap_free(&builds->main_files);
+	free(builds->inlinable);
 }
 
 // A function with a variant for each processor is always called through its resolver.
@@ -106,7 +108,8 @@ static bool has_variants(const struct index *index, const struct function *funct
 	return false;
 }
 
-bool builds_may_inline(const struct builds *builds, const struct outline_map *map, uint32_t row)
+static bool find_may_inline(const struct builds *builds, const struct outline_map *map,
+                            uint32_t row)
 {
 	const struct function *function = index_function(builds->index, row);
 	if (has_variants(builds->index, function))
@@ -120,6 +123,13 @@ bool builds_may_inline(const struct builds *builds, const struct outline_map *ma
 	return !builds->has_inline_flags || function->copies.count || !function->file ||
 	       may_be_constexpr ||
 	       (function->flags & (FUNCTION_INLINED | FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL));
+}
+
+bool builds_may_inline(const struct builds *builds, const struct outline_map *map, uint32_t row)
+{
+	if (!builds->inlinable[row])
+		builds->inlinable[row] = 1 + find_may_inline(builds, map, row);
+	return builds->inlinable[row] - 1;
 }
 
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee)

@@ -42,17 +42,40 @@ static bool could_fold(struct doubts *doubts, const struct definition *caller, u
 	       has_early_exit(doubts, callee);
 }
 
+// The instances of a definition that could vanish, less some that have been followed. A template
+// can have thousands, and as many callers.
+static struct span *open_instances(struct doubts *doubts, uint32_t row)
+{
+	uint32_t fresh = (uint32_t)doubts->open_spans.count;
+	uint32_t at = map_intern(&doubts->open_rows, map_key(doubts->keeps_probes, row), fresh);
+	if (at == fresh) {
+		uint32_t first = (uint32_t)doubts->open_functions.count;
+		ROWS_EACH (link, &doubts->map->functions, row)
+			if (doubts_may_vanish(doubts, link->row, FOLDING_FREE))
+				VEC_PUSH(&doubts->open_functions, link->row);
+		VEC_PUSH(&doubts->open_spans,
+		         (struct span){ first, (uint32_t)doubts->open_functions.count - first });
+	}
+	return &doubts->open_spans.items[at];
+}
+
 static void add_instances(struct doubts *doubts, struct caller caller, const struct step *step,
                           uint32_t row, bool stays_in_class, struct vanishing why)
 {
 	bool forwards = (step->flags & MENTION_FORWARDS) && caller.types != NONE;
-	ROWS_EACH (link, &doubts->map->functions, row)
-		if (!has_followed(doubts, link->row) &&
-		    doubts_may_vanish(doubts, link->row, FOLDING_FREE) &&
-		    (!stays_in_class ||
-		     in_same_class(doubts->map, caller.function, link->row, step->name)) &&
-		    (!forwards || may_take_parameters(&doubts->overloads, caller.types, link->row)))
-			doubts_add_function(doubts, link->row, why);
+	struct span *open = open_instances(doubts, row);
+	uint32_t *functions = doubts->open_functions.items + open->first, kept = 0;
+	for (uint32_t i = 0; i < open->count; i++) {
+		uint32_t function = functions[i];
+		if (has_followed(doubts, function))
+			continue;
+		functions[kept++] = function;
+		if ((!stays_in_class ||
+		     in_same_class(&doubts->overloads, caller.function, function, step->name)) &&
+		    (!forwards || may_take_parameters(&doubts->overloads, caller.types, function)))
+			doubts_add_function(doubts, function, why);
+	}
+	open->count = kept;
 	doubts_add_unrecorded(doubts, row, forwards ? caller.types : NONE);
 }
 
@@ -61,24 +84,25 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 {
 	const struct outline_map *map = doubts->map;
 	const struct definition *own = &map->definitions[caller.definition];
-	bool stays_in_class =
-	        caller.function != NONE && step_stays_in_class(map, caller.function, step);
+	bool stays_in_class = caller.function != NONE &&
+	                      step_stays_in_class(&doubts->overloads, caller.function, step);
 	bool is_narrow =
 	        stays_in_class || ((step->flags & MENTION_FORWARDS) && caller.types != NONE);
-	ROWS_EACH (link, &map->named, step->name) {
-		const struct definition *callee = &map->definitions[link->row];
-		if (doubts_have_queued(doubts, link->row) ||
+	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	for (uint32_t i = 0; i < named.count; i++) {
+		uint32_t row = doubts->overloads.callees.items[named.first + i];
+		const struct definition *callee = &map->definitions[row];
+		if (doubts_have_queued(doubts, row) ||
 		    (stays_in_class && callee->scope != own->scope) ||
-		    !step_may_name(&doubts->overloads, own, step, callee) ||
-		    !could_fold(doubts, own, link->row, why))
+		    !could_fold(doubts, own, row, why))
 			continue;
 		if (why.ground == GROUND_POINTER && !doubts->sees_through_pointers)
-			VEC_PUSH(&doubts->addresses, (struct taken_address){ link->row, why });
+			VEC_PUSH(&doubts->addresses, (struct taken_address){ row, why });
 		else if (is_narrow && !doubts_wait_for_type(doubts, callee) &&
-		         map_get(&map->rivals, link->row) == NONE)
-			add_instances(doubts, caller, step, link->row, stays_in_class, why);
+		         map_get(&map->rivals, row) == NONE)
+			add_instances(doubts, caller, step, row, stays_in_class, why);
 		else
-			doubts_add_definition(doubts, link->row, why);
+			doubts_add_definition(doubts, row, why);
 	}
 }
 

@@ -27,10 +27,8 @@ static void add_if_merged(struct doubts *doubts, struct merges *merges, uint32_t
 static void follow_if_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
                              uint32_t row)
 {
-	uint32_t fresh = (uint32_t)doubts->merged_definitions.count;
 	if (!unrecorded_may_be_merged(merges, host, row) ||
-	    doubts->survival->recursion >= LIMIT_SOURCE_NESTING ||
-	    map_intern(&doubts->merged_definitions, map_key(host, row), fresh) != fresh)
+	    doubts->survival->recursion >= LIMIT_SOURCE_NESTING)
 		return;
 	struct steps steps = steps_expand(doubts->survival->steps, row);
 	doubts->survival->recursion++;
@@ -59,14 +57,16 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 				add_if_merged(doubts, merges, host, child->function, why);
 		return;
 	}
-	ROWS_EACH (named, &map->named, step->name) {
-		const struct definition *callee = &map->definitions[named->row];
-		if (!step_may_name(&doubts->overloads, own, step, callee) ||
-		    !builds_share_unit(doubts->builds, own->source, callee->source))
+	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	for (uint32_t i = 0; i < named.count; i++) {
+		uint32_t row = doubts->overloads.callees.items[named.first + i];
+		uint32_t fresh = (uint32_t)doubts->merged_definitions.count;
+		if (!builds_share_unit(doubts->builds, own->source, map->definitions[row].source) ||
+		    map_intern(&doubts->merged_definitions, map_key(host, row), fresh) != fresh)
 			continue;
-		ROWS_EACH (link, &map->functions, named->row)
+		ROWS_EACH (link, &map->functions, row)
 			add_if_merged(doubts, merges, host, link->row, why);
-		follow_if_merged(doubts, merges, host, named->row);
+		follow_if_merged(doubts, merges, host, row);
 	}
 }
 

@@ -177,6 +177,9 @@ void doubts_free(struct doubts *doubts)
 	bitmap_free(&doubts->followed[FOLDING_TO_EXIT]);
 	map_free(&doubts->used_names);
 	map_free(&doubts->closures);
+	map_free(&doubts->open_rows);
+	vec_free(&doubts->open_spans);
+	vec_free(&doubts->open_functions);
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
 	map_free(&doubts->merged_definitions);

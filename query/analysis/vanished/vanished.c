@@ -157,8 +157,8 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	search->last_host[function] = instance.host + 1;
 	uint32_t first = map->definition_of[function];
 	if (first == NONE) {
-		search->lost_call |=
-		        instance.copy == NONE || !copy_made_call(search->observed, instance.copy);
+		search->lost_call = search->lost_call || instance.copy == NONE ||
+		                    !copy_made_call(search->observed, instance.copy);
 		return;
 	}
 	if (!bitmap_has(&search->owners, function) && !bitmap_has(&search->guests, function))
@@ -185,7 +185,7 @@ static void follow_host(struct search *search, uint32_t host)
 	const struct observed *observed = search->observed;
 	const struct body *body = index_body(search->index, host);
 	const struct inline_copy *copies = index_copy_span(search->index, body->copies);
-	search->lost_call = false;
+	search->lost_call = !index_copy_entry_count(search->index); // only gcc's hits need this
 	follow_instance(search, (struct instance){ host, NONE }, body->function);
 	uint32_t skipped_depth = NONE;
 	for (uint32_t i = 0; i < body->copies.count; i++) {

@@ -93,6 +93,13 @@ static void find_merged_stores(struct merges *merges)
 		                             lacks_place(index, *index_store(index, row));
 }
 
+// Such as the initialiser of a global, whose call never had a place.
+static bool is_compilers_own(const struct index *index, uint32_t copy)
+{
+	return index_function(index, index_copy(index, copy)->function)->flags &
+	       FUNCTION_ARTIFICIAL;
+}
+
 static void list_names(struct merges *merges)
 {
 	const struct observed *observed = merges->observed;
@@ -107,7 +114,8 @@ static void list_names(struct merges *merges)
 		const struct call_site *site = index_call_site(index, copy);
 		if (!marks_are_silent(observed, observed->copies[copy]))
 			add_function(merges, index_copy(index, copy)->function,
-			             is_llvm && (!site->line || !site->column));
+			             is_llvm && (!site->line || !site->column) &&
+			                     !is_compilers_own(index, copy));
 	}
 	SCOPED(vec_free) vec_u32 calls = { 0 };
 	host_calls(index, body_host(index, merges->host), &calls);

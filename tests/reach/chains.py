@@ -3,7 +3,7 @@
 
 Asks `why --between` about call edges that a trace of PLAIN has and one of OPTIMISED lacks. The
 store holds both traces. Prints a row of figures, lists each miss in DETAILS, and fails if a chain
-that is given as certain is false. SEED chooses another sample, and SAMPLE its size.
+that is given as certain, or for a true edge, is false. SEED chooses another sample, and SAMPLE its size.
 """
 
 import json
@@ -86,7 +86,7 @@ def main(plain, optimised, details):
                 # What is inlined or has no sled even in the plain build is in no trace of it.
                 chain = [edge[0], *(f["name"] for f in row["frames"] if f["name"] in logged), edge[1]]
                 if not true_edges.issuperset(pairwise(chain)):
-                    kind = "false" if row["certain"] else "wrong guess"
+                    kind = "false" if row["certain"] or edge in true_edges else "wrong guess"
                     counts[kind] += 1
                     print(kind, *chain, sep="\t", file=misses)
                 elif tuple(chain) == edge:

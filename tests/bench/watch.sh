@@ -1,14 +1,13 @@
 #!/usr/bin/env bash
-# What `watch` costs a server under load, and what the watcher itself takes. It needs root.
-# For a quick trial: BENCH_PAIRS=3 BENCH_SPAN=1 BENCH_SNAPSHOTS=5
+# What `watch` costs a server under load, and what the watcher itself takes. It needs root, and
+# takes five minutes. For a quick trial: BENCH_PAIRS=3 BENCH_SPAN=1 BENCH_SNAPSHOTS=5
 # shellcheck source=tests/bench/harness.bash
 source "$(dirname "$0")/harness.bash"
 # shellcheck source=tests/servers.bash
 source "$ROOT/tests/servers.bash"
 
 PYTHON_FILE=/usr/bin/python3.11d
-PAIRS=${BENCH_PAIRS:-40} # of rounds, before the watch and again under it
-ROUND=0.15               # seconds
+PAIRS=${BENCH_PAIRS:-40} # of one-second rounds, before the watch and again under it
 ATTACHING=${BENCH_SPAN:-10}
 SNAPSHOTS=${BENCH_SNAPSHOTS:-1000}
 TRAP_US=20 # more than any trap was seen to cost
@@ -86,11 +85,22 @@ cpu_ns() {
 load_redis() {
 	local requests
 	requests=$(awk -v rate="$REDIS_RATE" -v span="$2" 'BEGIN { printf "%d", rate * span }')
-	# Its own clock ticks too seldom for a short round.
-	local began=$EPOCHREALTIME
-	taskset -c "$LOAD_CPU" redis-benchmark -h 127.0.0.1 -p "$1" -t get -n "$requests" --csv >load.csv
-	awk -F '"' -v requests="$requests" -v began="$began" -v ended="$EPOCHREALTIME" \
-		'END { print requests, requests / (ended - began), $16 }' load.csv
+	taskset -c "$LOAD_CPU" redis-benchmark -h 127.0.0.1 -p "$1" -t get -n "$requests" --csv |
+		awk -F '"' -v requests="$requests" 'END { print requests, $4, $16 }'
+}
+
+redis_commands() {
+	redis-cli -h 127.0.0.1 -p "$1" info stats | awk -F '[:\r]' '/^total_commands_processed/ { print $2 }'
+}
+
+# redis-benchmark stops after a count, so here the server does the counting. It times no request.
+load_redis_by_time() {
+	local before requests
+	before=$(redis_commands "$1")
+	timeout "$2" taskset -c "$LOAD_CPU" redis-benchmark -h 127.0.0.1 -p "$1" -t get -n 100000000 \
+		>/dev/null || (($? == 124))
+	requests=$(($(redis_commands "$1") - before))
+	echo "$requests $((requests / $2)) 0"
 }
 
 load_nginx() {
@@ -102,7 +112,7 @@ load_nginx() {
 		/Socket errors|Non-2xx/ { print > "/dev/stderr"; exit 1 }'
 }
 
-# round NAME SIDE SECONDS: prints one line of JSON.
+# round LOAD SIDE SECONDS: prints one line of JSON.
 round() {
 	local before figures
 	before=$(cpu_ns "$2")
@@ -111,29 +121,32 @@ round() {
 		awk '{ printf "{\"side\":\"%s\",\"cpu\":%s,\"requests\":%s,\"rate\":%s,\"slowest\":%s}\n", $1, $2, $3, $4, $5 }'
 }
 
-# pairs NAME: the two servers take turns, so that the machine's moods reach both alike.
+# pairs LOAD: both servers are loaded at once and share a core, so that whatever else slows the
+# machine slows both alike. They take turns to start first.
 pairs() {
 	local pair sides=(watched control watched)
 	for ((pair = 0; pair < PAIRS; pair++)); do
-		round "$1" "${sides[pair % 2]}" $ROUND
-		round "$1" "${sides[pair % 2 + 1]}" $ROUND
+		round "$1" "${sides[pair % 2]}" 1 &
+		round "$1" "${sides[pair % 2 + 1]}" 1
+		wait $!
 	done
 }
 
-# under_load NAME COPY: two copies of a server differ by more than 1%, so the figure is the change in
-# their ratio from before the watch to under it.
+# under_load COPY LOAD STEADY_LOAD: two copies of a server differ by more than 1%, so the figure is
+# the change in their ratio from before the watch to under it.
 under_load() {
-	local traps_before
-	sledmap index "watched/$2" 2>/dev/null
-	pairs "$1" >before
-	round "$1" watched $((ATTACHING / 3 + 1)) >alone
-	start_watch "watched/$2"
-	round "$1" watched "$ATTACHING" >attaching
+	local copy=$1 load=$2 steady_load=$3 traps_before
+	sledmap index "watched/$copy" 2>/dev/null
+	pairs "$steady_load" >before
+	round "$load" watched $((ATTACHING / 2 + 1)) >alone
+	start_watch "watched/$copy"
+	round "$load" watched "$ATTACHING" >attaching
 	await_watch
-	round "$1" watched 1 >/dev/null
+	# Code that runs once a round traps for a few rounds before its probes go.
+	PAIRS=$((PAIRS / 8 + 1)) pairs "$steady_load" >/dev/null
 	traps_before=$(traps)
-	pairs "$1" >steady
-	echo "$2 under load, $(grep -o '[0-9]* probes' watch.log)"
+	pairs "$steady_load" >steady
+	echo "$copy under load, $(grep -o '[0-9]* probes' watch.log)"
 	jq -nr --slurpfile before before --slurpfile alone alone --slurpfile attaching attaching \
 		--slurpfile steady steady --argjson traps $(($(traps) - traps_before)) --argjson trap_us $TRAP_US '
 		def percent: . * 10000 | round / 100;
@@ -192,9 +205,12 @@ the_watcher() {
 		printf "  idle                 %.2f%% of a core (aim 1%%: %s)\n", share, share < 1 ? "met" : "MISSED"
 	}'
 	snapshots 20
-	echo "  after 20 snapshots   $(footprint)"
+	before=$(footprint)
 	snapshots "$SNAPSHOTS"
-	printf '  %-20s %s\n' "after $SNAPSHOTS more" "$(footprint)"
+	printf '%s\n' "$before" "$(footprint)" | awk -v count="$SNAPSHOTS" '
+		{ printf "  %-20s %s", NR == 1 ? "after 20 snapshots" : "after " count " more", $0 }
+		NR == 1 { mib = $1; descriptors = $3; print "" }
+		END { printf " (aim no growth: %s)\n", $1 <= mib * 1.01 && $3 <= descriptors ? "met" : "MISSED" }'
 	stop_watch
 }
 
@@ -203,13 +219,13 @@ read -r SERVER_CPU LOAD_CPU < <(taskset -pc $$ | awk -F '[ ,-]' '{ print $6, $NF
 start_servers redis "$REDIS_FILE" redis-server
 REDIS_RATE=100000
 REDIS_RATE=$(load_redis "$PORT" 1 | cut -d ' ' -f 2)
-under_load redis redis-server
+under_load redis-server redis redis_by_time
 the_watcher watched/redis-server
 stop_servers
 
 if [[ -e $NGINX_FILE ]]; then
 	start_servers nginx "$NGINX_FILE" nginx
-	under_load nginx nginx
+	under_load nginx nginx nginx
 	stop_servers
 else
 	echo "nginx is left out: it is not installed, and installing it starts a server"

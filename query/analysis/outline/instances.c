@@ -8,7 +8,10 @@
 // A function can have thousands of copies, and the first few show what it is like.
 enum { COPIES_SAMPLED = 16 };
 
-typedef VEC(struct child) child_list;
+struct kept_children {
+	uint32_t count;
+	struct child items[];
+};
 
 uint32_t instance_function(const struct index *index, struct instance instance)
 {
@@ -105,53 +108,61 @@ static int compare_children(const void *left, const void *right)
 	return COMPARE(map_key(one->line, one->column), map_key(other->line, other->column));
 }
 
-static struct children keep_children(struct instances *instances, const child_list *list)
+static struct children children_in(const struct kept_children *kept)
 {
-	struct child *items = arena_alloc(&instances->arena, list->count, sizeof *items);
-	if (list->count)
-		memcpy(items, list->items, list->count * sizeof *items);
-	return (struct children){ items, (uint32_t)list->count };
+	return (struct children){ kept->items, kept->count };
 }
 
-static struct children list_children(struct instances *instances, struct instance instance)
+static struct children keep_children(struct instances *instances, child_list *list, size_t slot)
+{
+	static const struct kept_children none;
+	const struct kept_children *kept = &none;
+	if (list->count) {
+		VEC_SORT(list, compare_children);
+		size_t size = list->count * sizeof *list->items;
+		struct kept_children *fresh =
+		        arena_alloc(&instances->arena, 1, sizeof *fresh + size);
+		fresh->count = (uint32_t)list->count;
+		memcpy(fresh->items, list->items, size);
+		kept = fresh;
+	}
+	instances->known[slot] = kept;
+	return children_in(kept);
+}
+
+static void find_children(struct instances *instances, struct instance instance)
 {
 	const struct index *index = instances->index;
 	uint32_t file = index_function(index, instance_function(index, instance))->file;
-	SCOPED(vec_free) child_list list = { 0 };
-	SCOPED(vec_free) vec_u32 calls = { 0 };
-	SCOPED(vec_free) vec_u32 inner = { 0 };
-	add_copies(index, instance, file, &list, &inner);
+	vec_u32 *calls = &instances->calls, *inner = &instances->inner_calls;
+	instances->found.count = calls->count = inner->count = 0;
+	add_copies(index, instance, file, &instances->found, inner);
 	if (instance.copy == NONE)
-		host_calls(index, body_host(index, instance.host), &calls);
+		host_calls(index, body_host(index, instance.host), calls);
 	else
-		add_calls_in(index, instance.copy, &calls);
-	vec_u32_sort_unique(&calls);
-	vec_u32_sort_unique(&inner);
+		add_calls_in(index, instance.copy, calls);
+	vec_u32_sort_unique(calls);
+	vec_u32_sort_unique(inner);
 	size_t next = 0;
-	VEC_EACH (call, &calls) {
-		while (next < inner.count && inner.items[next] < *call)
+	VEC_EACH (call, calls) {
+		while (next < inner->count && inner->items[next] < *call)
 			next++;
-		if (next == inner.count || inner.items[next] != *call)
-			add_call(instances, *call, file, &list);
+		if (next == inner->count || inner->items[next] != *call)
+			add_call(instances, *call, file, &instances->found);
 	}
-	VEC_SORT(&list, compare_children);
-	return keep_children(instances, &list);
 }
 
 struct children instance_children(struct instances *instances, struct instance instance)
 {
 	const struct index *index = instances->index;
-	size_t bodies = index_body_count(index);
 	(void)instance_function(index, instance); // checks the row
-	if (!instances->known)
-		instances->known = xcalloc(bodies + index_copy_count(index), sizeof(uint32_t));
-	uint32_t *known =
-	        &instances->known[instance.copy == NONE ? instance.host : bodies + instance.copy];
-	if (!*known) {
-		VEC_PUSH(&instances->lists, list_children(instances, instance));
-		*known = (uint32_t)instances->lists.count;
-	}
-	return instances->lists.items[*known - 1];
+	size_t slot = instance.copy == NONE ? instance.host
+	                                    : (size_t)index_body_count(index) + instance.copy;
+	const struct kept_children *kept = instances->known[slot];
+	if (kept)
+		return children_in(kept);
+	find_children(instances, instance);
+	return keep_children(instances, &instances->found, slot);
 }
 
 static void add_new_children(struct children children, struct map *seen, child_list *list)
@@ -167,14 +178,21 @@ static void add_new_children(struct children children, struct map *seen, child_l
 	}
 }
 
+static size_t first_function_slot(const struct index *index)
+{
+	return (size_t)index_body_count(index) + index_copy_count(index);
+}
+
 struct children function_children(struct instances *instances, uint32_t row)
 {
-	uint32_t known = map_get(&instances->merged, row);
-	if (known != NONE)
-		return instances->lists.items[known];
 	const struct index *index = instances->index;
 	const struct function *function = index_function(index, row);
-	SCOPED(vec_free) child_list list = { 0 };
+	size_t slot = first_function_slot(index) + row;
+	const struct kept_children *kept = instances->known[slot];
+	if (kept)
+		return children_in(kept);
+	child_list *list = &instances->merged;
+	list->count = 0;
 	SCOPED(map_free) struct map seen = { 0 };
 	for (uint32_t i = 0; i < function->bodies.count; i++) {
 		uint32_t body = *index_function_body(index, function->bodies.first + i);
@@ -183,19 +201,16 @@ struct children function_children(struct instances *instances, uint32_t row)
 		    !(index_body(index, body)->flags & (BODY_FOLDED | BODY_MERGED)))
 			add_new_children(
 			        instance_children(instances, (struct instance){ body, NONE }),
-			        &seen, &list);
+			        &seen, list);
 	}
 	for (uint32_t i = 0; i < LESSER(function->copies.count, COPIES_SAMPLED); i++) {
 		uint32_t copy = *index_function_copy(index, function->copies.first + i);
 		add_new_children(
 		        instance_children(instances,
 		                          (struct instance){ index_copy(index, copy)->body, copy }),
-		        &seen, &list);
+		        &seen, list);
 	}
-	VEC_SORT(&list, compare_children);
-	map_put(&instances->merged, row, (uint32_t)instances->lists.count);
-	VEC_PUSH(&instances->lists, keep_children(instances, &list));
-	return VEC_LAST(&instances->lists);
+	return keep_children(instances, list, slot);
 }
 
 static void add_stores(struct instances *instances, const struct function *function,
@@ -346,16 +361,20 @@ bool children_show_step(const struct outline_map *map, struct children children,
 
 void instances_init(struct instances *instances, const struct index *index)
 {
-	*instances = (struct instances){ index };
+	*instances = (struct instances){ index, xcalloc(first_function_slot(index) +
+		                                                index_function_count(index),
+		                                        sizeof *instances->known) };
 }
 
 void instances_free(struct instances *instances)
 {
-	free(instances->known);
+	free((void *)instances->known);
 	free(instances->samples);
-	vec_free(&instances->lists);
 	map_free(&instances->import_names);
-	map_free(&instances->merged);
 	vec_free(&instances->stores);
+	vec_free(&instances->found);
+	vec_free(&instances->merged);
+	vec_free(&instances->calls);
+	vec_free(&instances->inner_calls);
 	arena_free(&instances->arena);
 }

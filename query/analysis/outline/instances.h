@@ -24,14 +24,16 @@ struct children {
 	uint32_t count;
 };
 
+typedef VEC(struct child) child_list;
+
 struct instances {
 	const struct index *index;
-	uint32_t *known; // for each body and then each copy: its row of `lists` plus 1, or 0
-	VEC(struct children) lists;
+	// The children of each body, then of each copy, then of each function; NULL until known.
+	const struct kept_children **known;
 	struct instance *samples; // for each function; zeroed until it is known
-	struct map merged;        // by function: its row of `lists`
 	struct map import_names;  // by string
-	VEC(struct child) stores;
+	child_list stores, found, merged;
+	vec_u32 calls, inner_calls;
 	struct arena arena;
 };
 

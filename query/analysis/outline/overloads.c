@@ -75,11 +75,28 @@ bool step_may_dispatch(const struct outline_map *map, const struct step *step)
 	       (~step->flags & (MENTION_QUALIFIED | MENTION_CALL));
 }
 
+// All that step_may_name() asks of them.
+static uint64_t key_of_naming(const struct definition *caller, const struct step *step)
+{
+	enum {
+		HEEDED = MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_OF_SELF |
+		         STEP_IN_MACRO
+	};
+	uint32_t facts[] = { step->name,
+		             step->scope,
+		             step->flags & HEEDED,
+		             step->arity,
+		             caller->scope,
+		             caller->kind,
+		             caller->flags & DEFINITION_GENERATED };
+	return hash_bytes(facts, sizeof facts);
+}
+
 struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
                                const struct step *step)
 {
 	uint32_t fresh = (uint32_t)overloads->callee_spans.count;
-	uint32_t at = map_intern(&overloads->known_steps, (uintptr_t)step, fresh);
+	uint32_t at = map_intern(&overloads->known_steps, key_of_naming(caller, step), fresh);
 	if (at == fresh) {
 		uint32_t first = (uint32_t)overloads->callees.count;
 		ROWS_EACH (link, &overloads->map->named, step->name)

@@ -13,7 +13,7 @@ struct overloads {
 	}) signatures;
 	vec_u32 types;          // hashes
 	struct map templates;   // by definition: whether it is one
-	struct map known_steps; // by address: its row of `callee_spans`
+	struct map known_steps; // by what matters of a step: its row of `callee_spans`
 	VEC(struct span) callee_spans;
 	vec_u32 callees; // definitions
 	// For each function, once it is needed.
@@ -31,7 +31,7 @@ void overloads_free(struct overloads *overloads);
 bool step_may_name(const struct overloads *overloads, const struct definition *caller,
                    const struct step *step, const struct definition *callee);
 
-// All the definitions for which that holds, in `callees`. The step is one of steps_expand()'s.
+// All the definitions for which that holds, in `callees`.
 struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
                                const struct step *step);
 

@@ -70,6 +70,32 @@ build_till() {
 	compile till "$CLANG" "${XRAY[@]}" lines/gate/src/main.c lines/gate/src/price.c
 }
 
+@test "lines by file have no row for the code that has no file" {
+	compile app gcc -O2 -g lines/flow/statements.c
+	quietly sledmap record -- ./app
+	equal "$(query 'map(.lines > 0) | unique[]' coverage --lines --by file --all)" true
+}
+
+@test "lcov2 has no function that disagrees with its own lines" {
+	need_rust
+	compile app rustc --edition 2021 -g -O lines/flow/statements.rs
+	quietly sledmap record -- ./app
+	sledmap coverage --all --format lcov2 | awk -F '[:,]' '
+		$1 == "FN" { first[$4] = $2; last[$4] = $3 }
+		$1 == "FNDA" { called[first[$3]] += $2 }
+		$1 == "DA" { hits[$2] = $3 }
+		$1 == "end_of_record" {
+			for (name in first) {
+				held = 0
+				for (line = first[name]; line <= last[name]; line++) held += (line in hits) && hits[line]
+				checked++
+				if (!(first[name] in hits) || !held != !called[first[name]]) { print name; failed = 1 }
+			}
+			delete first; delete called; delete hits
+		}
+		END { exit failed || checked < 20 }'
+}
+
 @test "a line that ran in part shows how many of its blocks did" {
 	build_till
 	quietly sledmap record -- ./till 50

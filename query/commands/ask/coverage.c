@@ -130,6 +130,10 @@ static struct error *write_rows(struct context *context, const struct counted *c
 	TRY(rows_begin(&context->output, columns, &rows));
 	VEC_EACH (group, &coverage.groups) {
 		const struct tally *tally = &group->tally;
+		// Functions without debug info are a group that has no line to show.
+		if (unit_of(context) == UNIT_LINES && !group->name && !shares_sum(&tally->lines) &&
+		    coverage.groups.count > 1)
+			continue;
 		struct cell cells[COLUMN_COUNT] = { cell_text(group->name) };
 		fill_shares(&cells[1 + UNIT_FUNCTIONS * SHARE_COLUMNS], &tally->functions, true);
 		fill_shares(&cells[1 + UNIT_BYTES * SHARE_COLUMNS], &tally->bytes, true);

@@ -2,7 +2,6 @@
 
 #include "db/system/workers.h"
 #include "query/analysis/status/blind_code.h"
-#include "query/analysis/vanished/merges.h"
 
 #include <assert.h>
 
@@ -206,7 +205,8 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
 	struct observed observed = observe(&verdicts->sightings);
 	if (!index_function(index, function)->copies.count &&
 	    judge_code(verdicts, function).status != STATUS_RAN &&
-	    screen_clears(&verdicts->screen, index, function) && !merged_stop_ran(&observed))
+	    screen_clears(&verdicts->screen, index, function) &&
+	    screen_sees_no_stop(verdicts->screen, &observed, function))
 		map_put(&verdicts->cleared, function, 0);
 	else
 		verdicts_find_vanished(verdicts);

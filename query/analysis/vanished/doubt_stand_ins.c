@@ -8,7 +8,8 @@ static void add_if_merged(struct doubts *doubts, struct merges *merges, uint32_t
 	uint32_t row = doubts->map->definition_of[function], fresh = (uint32_t)doubts->merged.count;
 	if (row == NONE || !builds_may_inline(doubts->builds, doubts->map, function) ||
 	    !function_may_be_merged(merges, host, function) ||
-	    map_intern(&doubts->merged, map_key(host, function), fresh) != fresh)
+	    map_intern(&doubts->merged, merge_question_of_function(merges, function), fresh) !=
+	            fresh)
 		return;
 	doubts_mark(doubts, function, why);
 	struct steps steps = steps_expand(doubts->survival->steps, row);
@@ -60,9 +61,11 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	struct span named = overloads_named_by(&doubts->overloads, own, step);
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
-		uint32_t fresh = (uint32_t)doubts->merged_definitions.count;
-		if (!builds_share_unit(doubts->builds, own->source, map->definitions[row].source) ||
-		    map_intern(&doubts->merged_definitions, map_key(host, row), fresh) != fresh)
+		uint32_t fresh = (uint32_t)doubts->merged.count;
+		if (!definition_may_be_merged(merges, host, row) ||
+		    !builds_share_unit(doubts->builds, own->source, map->definitions[row].source) ||
+		    map_intern(&doubts->merged, merge_question_of_definition(merges, row), fresh) !=
+		            fresh)
 			continue;
 		ROWS_EACH (link, &map->functions, row)
 			add_if_merged(doubts, merges, host, link->row, why);

@@ -182,7 +182,6 @@ void doubts_free(struct doubts *doubts)
 	vec_free(&doubts->open_functions);
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
-	map_free(&doubts->merged_definitions);
 	map_free(&doubts->guessed_names);
 	bitmap_free(&doubts->compared);
 	overloads_free(&doubts->overloads);

@@ -18,9 +18,11 @@ bool child_is_silent(const struct observed *observed, uint32_t host, const struc
 
 static void add_name(struct merges *merges, uint32_t name, bool is_merged)
 {
-	if (map_intern(&merges->names, name, is_merged) < is_merged)
+	if (map_intern(&merges->names, name, false) < is_merged) {
 		map_put(&merges->names, name, true);
-	merges->has_merged_calls |= is_merged;
+		VEC_PUSH(&merges->merged_names, name);
+	}
+	merges->merged_calls |= is_merged ? filter_of_name(name) : 0;
 }
 
 static void add_function(struct merges *merges, uint32_t function, bool is_merged)
@@ -72,12 +74,33 @@ static bool is_merged_stop_that_ran(const struct observed *observed, uint32_t ro
 	       !(block->flags & BLOCK_FALLS) && call_may_be_merged(index, row);
 }
 
-bool merged_stop_ran(const struct observed *observed)
+static name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
 {
+	if (child->function == NONE)
+		return filter_of_name(child->import);
+	name_filter filter = 0;
+	(void)index_function(map->index, child->function); // checks the row
+	for (uint32_t at = map->first_name[child->function];
+	     at < map->first_name[child->function + 1]; at++)
+		filter |= filter_of_name(map->names[at]);
+	return filter;
+}
+
+name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival)
+{
+	name_filter filter = 0;
 	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
-		if (is_merged_stop_that_ran(observed, row))
-			return true;
-	return false;
+		if (is_merged_stop_that_ran(observed, row)) {
+			struct child child = child_of_call(survival->instances, row);
+			filter |= filter_of_callee(survival->map, &child);
+		}
+	return filter;
+}
+
+static bool may_stop(struct merges *merges, uint32_t function)
+{
+	return merges->merged_stops &&
+	       (merges->merged_stops & keys_of_function(&merges->keys, function));
 }
 
 static void find_merged_stores(struct merges *merges)
@@ -124,7 +147,9 @@ static void list_names(struct merges *merges)
 		if (child_is_silent(observed, merges->host, &child))
 			continue;
 		bool is_merged = call_may_be_merged(index, *row);
-		merges->has_merged_stop |= is_merged && is_merged_stop_that_ran(observed, *row);
+		merges->merged_stops |= is_merged && is_merged_stop_that_ran(observed, *row)
+		                                ? filter_of_callee(merges->survival->map, &child)
+		                                : 0;
 		if (child.function != NONE)
 			add_function(merges, child.function, is_merged);
 		else if (child.import)
@@ -138,9 +163,10 @@ static void turn_to(struct merges *merges, uint32_t host)
 {
 	if (merges->host == host)
 		return;
-	merges_free(merges);
-	merges_init(merges, merges->observed, merges->survival);
-	merges->host = host;
+	map_free(&merges->names);
+	vec_free(&merges->merged_names);
+	*merges = (struct merges){ merges->observed, merges->survival, merges->keys,
+		                   merges->answers, host };
 	if (!marks_are_silent(merges->observed, merges->observed->bodies[host]))
 		list_names(merges);
 }
@@ -154,7 +180,35 @@ bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name)
 bool host_ran_merged_code(struct merges *merges, uint32_t host)
 {
 	turn_to(merges, host);
-	return merges->has_merged_calls || merges->has_merged_stores;
+	return merges->merged_calls || merges->has_merged_stores;
+}
+
+static uint64_t question_for(const struct merges *merges, name_filter keys, uint64_t subject)
+{
+	uint64_t names = 0;
+	VEC_EACH (name, &merges->merged_names)
+		names += keys & filter_of_name(*name) ? hash_u64(*name + 1ULL) : 0;
+	return hash_combine(
+	        hash_combine(names, (merges->merged_stops & keys) | merges->has_merged_stores),
+	        subject);
+}
+
+uint64_t merge_question_of_function(struct merges *merges, uint32_t function)
+{
+	return question_for(merges, keys_of_function(&merges->keys, function), function);
+}
+
+uint64_t merge_question_of_definition(struct merges *merges, uint32_t definition)
+{
+	return question_for(merges, keys_of_definition(&merges->keys, definition),
+	                    map_key(1, definition));
+}
+
+bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
+{
+	return host_ran_merged_code(merges, host) &&
+	       (merges->has_merged_stores ||
+	        (merges->merged_calls & keys_of_definition(&merges->keys, definition)));
 }
 
 static bool step_may_be_merged(struct merges *merges, struct children children,
@@ -163,11 +217,11 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
 {
 	struct survival *survival = merges->survival;
-	uint64_t key = map_key(1, definition); // apart from those of functions
 	if (survival->map->definitions[definition].kind != DEFINITION_FUNCTION ||
 	    row_lists_has(&survival->map->functions, definition) ||
 	    !host_ran_merged_code(merges, host))
 		return false;
+	uint64_t key = merge_question_of_definition(merges, definition);
 	if (map_get(&merges->answers, key) == NONE && survival->recursion < LIMIT_SOURCE_NESTING) {
 		map_put(&merges->answers, key, false);
 		struct steps steps = steps_expand(survival->steps, definition);
@@ -202,13 +256,12 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 	if (is_placed)
 		return false;
 	// Every instance of this call may have lost its place.
-	const struct row_link *only =
-	        row_link_at(&map->named, map_get(&map->named.heads, step->name));
-	if (only && !row_link_at(&map->named, only->next)) {
-		ROWS_EACH (link, &map->functions, only->row)
+	uint32_t only = only_definition_of(map, step->name);
+	if (only != NONE && definition_may_be_merged(merges, merges->host, only)) {
+		ROWS_EACH (link, &map->functions, only)
 			if (function_may_be_merged(merges, merges->host, link->row))
 				return true;
-		if (unrecorded_may_be_merged(merges, merges->host, only->row))
+		if (unrecorded_may_be_merged(merges, merges->host, only))
 			return true;
 	}
 	return map_get(&merges->names, step->name) == true;
@@ -242,7 +295,7 @@ bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function,
 		if (step_may_be_merged(merges, children, step))
 			states[at] = STEP_RAN;
 		else if (!step->depth && step_does_work(merges->survival, children, step))
-			return found && merges->has_merged_stop;
+			return found && may_stop(merges, function);
 		found |= states[at];
 	}
 	return found;
@@ -258,7 +311,12 @@ static bool only_stores(struct survival *survival, uint32_t function, struct ste
 
 bool function_is_only_called(const struct index *index, uint32_t function)
 {
-	return !index_function(index, function)->copies.count && function_is_kept(index, function);
+	enum { MOST_CALLS_OF_WRAPPER = 4 };
+	const struct function *row = index_function(index, function);
+	return !row->copies.count && row->bodies.count &&
+	       (function_is_kept(index, function) ||
+	        index_body_code(index, *index_function_body(index, row->bodies.first))
+	                        ->calls.count > MOST_CALLS_OF_WRAPPER);
 }
 
 static bool find_merge(struct merges *merges, uint32_t function)
@@ -266,12 +324,12 @@ static bool find_merge(struct merges *merges, uint32_t function)
 	struct survival *survival = merges->survival;
 	uint32_t definition = survival->map->definition_of[function];
 	if (definition == NONE ||
-	    (function_is_only_called(survival->index, function) && !merges->has_merged_stop))
+	    (function_is_only_called(survival->index, function) && !may_stop(merges, function)))
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
 	if (merges->has_merged_stores && only_stores(survival, function, steps))
 		return true;
-	if (!merges->has_merged_calls)
+	if (!merges->merged_calls)
 		return false;
 	SCOPED(free_pointer) step_state *states = xmalloc_array(steps.count + 1, sizeof *states);
 	return judge_merged_steps(merges, merges->host, function, steps, states);
@@ -279,26 +337,32 @@ static bool find_merge(struct merges *merges, uint32_t function)
 
 bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function)
 {
-	if (!host_ran_merged_code(merges, host))
+	if (!host_ran_merged_code(merges, host) ||
+	    !(merges->has_merged_stores ||
+	      (merges->merged_calls & keys_of_function(&merges->keys, function))))
 		return false;
-	if (map_get(&merges->answers, function) == NONE &&
+	uint64_t key = merge_question_of_function(merges, function);
+	if (map_get(&merges->answers, key) == NONE &&
 	    merges->survival->recursion < LIMIT_SOURCE_NESTING) {
-		map_put(&merges->answers, function,
+		map_put(&merges->answers, key,
 		        false); // a recursive call is not inlined for ever
 		merges->survival->recursion++;
-		map_put(&merges->answers, function, find_merge(merges, function));
+		map_put(&merges->answers, key, find_merge(merges, function));
 		merges->survival->recursion--;
 	}
-	return map_get(&merges->answers, function);
+	return map_get(&merges->answers, key);
 }
 
 void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival)
 {
-	*merges = (struct merges){ observed, survival, NONE };
+	*merges = (struct merges){ observed, survival, .host = NONE };
+	merge_keys_init(&merges->keys, survival);
 }
 
 void merges_free(struct merges *merges)
 {
+	merge_keys_free(&merges->keys);
+	vec_free(&merges->merged_names);
 	map_free(&merges->names);
 	map_free(&merges->answers);
 }

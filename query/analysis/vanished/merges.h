@@ -2,19 +2,21 @@
 // function that only makes such a call is then left with no code, though the call survives.
 #pragma once
 
-#include "query/analysis/survival/survival.h"
+#include "query/analysis/vanished/merge_keys.h"
 #include "query/analysis/vanished/observed.h"
 
 // It remembers one host at a time, so ask about each in turn.
 struct merges {
 	const struct observed *observed;
 	struct survival *survival;
-	uint32_t host;          // NONE at first
-	struct map names;       // of all that may have been called there: whether by merged code
-	bool has_merged_calls;  // that may have run
-	bool has_merged_stop;   // one that never returns did run
-	bool has_merged_stores; // the same, but only looked for under pseudo-probes
-	struct map answers;     // by function
+	struct merge_keys keys;
+	struct map answers;       // by question
+	uint32_t host;            // NONE at first
+	struct map names;         // of all that may have been called there: whether by merged code
+	vec_u32 merged_names;     // of the merged calls that may have run
+	name_filter merged_calls; // the same
+	name_filter merged_stops; // those that ran, and never return
+	bool has_merged_stores;   // that may have run; only looked for under pseudo-probes
 };
 
 void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival);
@@ -30,15 +32,23 @@ bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name);
 
 bool host_ran_merged_code(struct merges *merges, uint32_t host);
 
-// Whether any host made a merged call that never returns. Constant arguments can cut even a large
-// function down to such a call.
-bool merged_stop_ran(const struct observed *observed);
+// The merged calls that never return, in any host. Constant arguments can cut even a large function
+// down to such a call.
+name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival);
 
+// No copy of it is known, and it is still called or is more than a wrapper.
 // Then no call of it is taken to have been merged away, but into one that never returns.
 bool function_is_only_called(const struct index *index, uint32_t function);
 
 // Whether a call of the function, inlined in the host, may have left only merged code.
 bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function);
+
+// For the host that was last asked about. It is equal in the hosts that must get the same answer.
+uint64_t merge_question_of_function(struct merges *merges, uint32_t function);
+uint64_t merge_question_of_definition(struct merges *merges, uint32_t definition);
+
+// False only if that holds for none of its functions.
+bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);
 
 // The same for a definition of which no function has a record.
 bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);

@@ -1,0 +1,28 @@
+// The calls whose merging could leave a function without code, as a Bloom filter of their names. A
+// template has thousands of instances, and few hosts merge any call of theirs.
+#pragma once
+
+#include "query/analysis/survival/survival.h"
+
+typedef uint64_t name_filter;
+
+static inline name_filter filter_of_name(uint32_t name)
+{
+	return 2ULL << name % 63;
+}
+
+struct merge_keys {
+	struct survival *survival;
+	name_filter *known; // for each function and then each definition; 0 until it is
+};
+
+void merge_keys_init(struct merge_keys *keys, struct survival *survival);
+void merge_keys_free(struct merge_keys *keys);
+
+name_filter keys_of_function(struct merge_keys *keys, uint32_t function);
+
+// Of all its functions, or of its steps if none has a record.
+name_filter keys_of_definition(struct merge_keys *keys, uint32_t definition);
+
+// The only definition that has the name, or NONE.
+uint32_t only_definition_of(const struct outline_map *map, uint32_t name);

@@ -31,7 +31,8 @@ enum code_flag {
 	// Beside its sleds, frame and return it only moves a few values, between registers and its
 	// stack.
 	CODE_TRIVIAL = 1 << 10,
-	CODE_SELECTS = 1 << 11, // it may choose between values without a branch
+	CODE_SELECTS = 1 << 11,    // it may choose between values without a branch
+	CODE_JUMPS_IDLY = 1 << 12, // behind a branch, it jumps to the very next instruction
 };
 
 // Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its

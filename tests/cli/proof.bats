@@ -197,6 +197,19 @@ has_no_wrong_verdict() {
 	equal "${undecided[*]}" "false true"
 }
 
+@test "Rust: nor does an unoptimised library of which little is linked, as in a doc test" {
+	need_rust
+	printf '%s\n' 'pub fn ran_choosing(a: u8) -> u8 { match a { 0 => 0, 1 => idle_same(1), _ => 2 } }' \
+		'fn idle_same(a: u8) -> u8 { a }' 'pub struct Idle;' \
+		'impl Clone for Idle { fn clone(&self) -> Self { Idle } }' \
+		'pub fn ran_making() -> Idle { Idle }' >few.rs
+	echo 'fn main() { few::ran_making(); few::ran_choosing(0); }' >main.rs
+	rustc -g --crate-type rlib few.rs
+	rustc --edition 2021 --extern few=libfew.rlib main.rs -o app
+	sledmap record -- ./app
+	equal "$(statuses '*clone' --file few.rs) $(statuses '*idle_same')" "never-ran never-ran"
+}
+
 @test "Rust: #[inline(always)] leaves no trace even if unoptimised, and tests that were left out call nothing" {
 	need_rust
 	local level

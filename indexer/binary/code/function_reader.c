@@ -151,6 +151,19 @@ static bool is_trivial(const struct listing *listing)
 	return listing->whole && returns;
 }
 
+static bool jumps_idly(const struct listing *listing)
+{
+	const struct instruction *list = listing->instructions.items;
+	for (size_t at = 1; at < listing->instructions.count; at++)
+		if (list[at - 1].operation == OP_BRANCH && list[at].operation == OP_JUMP &&
+		    !(list[at].flags & INSN_INDIRECT) &&
+		    list[at].reference == instruction_end(&list[at]) &&
+		    at + 1 < listing->instructions.count &&
+		    list[at + 1].address == list[at].reference)
+			return true;
+	return false;
+}
+
 void function_read(struct function_reader *reader, uint32_t body, struct body_records *records)
 {
 	const struct code_map *map = reader->map;
@@ -162,7 +175,8 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	                  (reader->flow.all_code ? CODE_DECODED : 0) |
 	                  (reader->flow.known ? CODE_FLOW_KNOWN : 0) |
 	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0) |
-	                  (is_trivial(&reader->listing) ? CODE_TRIVIAL : 0);
+	                  (is_trivial(&reader->listing) ? CODE_TRIVIAL : 0) |
+	                  (jumps_idly(&reader->listing) ? CODE_JUMPS_IDLY : 0);
 	size_t first_use = reader->uses.count, next_block = 0;
 	address_uses_of_listing(map, &reader->listing, &reader->uses);
 	unsigned all = 0;

@@ -12,12 +12,15 @@ static bool is_c(uint32_t language)
 	       language == DW_LANG_C11 || language == C_17;
 }
 
-// rustc does not say how it optimised. But at any level it would have inlined a generic function of
-// its library that is one straight block, so a crate that calls one was compiled without.
+// rustc does not say how it optimised. But at any level it would have deleted an idle jump, and
+// inlined a generic function of its library that is one straight block. Under LTO the jumps only
+// show the level of the last crate.
 static bool shows_no_optimisation(const struct index *index, uint32_t row)
 {
 	const struct body *body = index_body(index, row);
 	const struct body_code *code = index_body_code(index, row);
+	if ((code->flags & CODE_JUMPS_IDLY) && !(index_facts(index)->flags & BINARY_LTO))
+		return true;
 	return (code->flags & CODE_TRIVIAL) && !(code->flags & CODE_ADDRESS_TAKEN) &&
 	       code->callers.count &&
 	       (index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN);

@@ -203,9 +203,9 @@ has_no_wrong_verdict() {
 		'fn idle_same(a: u8) -> u8 { a }' 'pub struct Idle;' \
 		'impl Clone for Idle { fn clone(&self) -> Self { Idle } }' \
 		'pub fn ran_making() -> Idle { Idle }' >few.rs
-	echo 'fn main() { few::ran_making(); few::ran_choosing(0); }' >main.rs
+	echo 'fn main() { match few::ran_choosing(0) { 0 => drop(few::ran_making()), 1 => panic!(), _ => () } }' >main.rs
 	rustc -g --crate-type rlib few.rs
-	rustc --edition 2021 --extern few=libfew.rlib main.rs -o app
+	rustc -g --edition 2021 --extern few=libfew.rlib main.rs -o app
 	sledmap record -- ./app
 	equal "$(statuses '*clone' --file few.rs) $(statuses '*idle_same')" "never-ran never-ran"
 }

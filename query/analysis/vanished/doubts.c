@@ -23,12 +23,14 @@ static bool is_noinline(struct doubts *doubts, uint32_t function)
 	       steps_expand(doubts->survival->steps, row).is_noinline;
 }
 
-// gcc also deletes a direct call that only stores to what nothing reads.
+// A call without effects is deleted, and so is a direct one that only stores to what nothing reads.
+// LLVM first inlines what it can.
 static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_direct)
 {
+	const struct function *row = index_function(doubts->index, function);
 	return !function_has_effects(doubts->survival, function) &&
 	       (!function_stores(doubts->survival, function) ||
-	        (is_direct && index_copy_entry_count(doubts->index)));
+	        (is_direct && (index_copy_entry_count(doubts->index) || !row->copies.count)));
 }
 
 static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding folding,

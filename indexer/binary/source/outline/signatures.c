@@ -4,13 +4,14 @@
 void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_addresses)
 {
 	__auto_type mentions = &outliner->outline->mentions;
-	for (struct mention *mention = mentions->items + first; first < mentions->count;
-	     mention++, first++)
+	for (; first < mentions->count; first++) {
+		struct mention *mention = &mentions->items[first];
 		if (mention->name &&
 		    (!spares_addresses || (mention->flags & (MENTION_CALL | MENTION_CLOSURE))))
 			mention->flags = MENTION_TYPE | (mention->flags & MENTION_MACRO);
 		else if (mention->flags & MENTION_CALL)
 			mention->flags = MENTION_TYPE;
+	}
 }
 
 // The comma or the bracket that ends the parameter at `at`.

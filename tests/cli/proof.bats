@@ -171,7 +171,7 @@ has_no_wrong_verdict() {
 @test "random programs get no wrong verdict where the optimiser merges, moves and folds" {
 	need python3
 	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
-	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38 201 210 213 243 325 342 382 429 513 606 1128
+	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38 201 210 213 243 325 342 382 429 513 606 1128 2035
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

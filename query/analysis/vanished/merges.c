@@ -314,7 +314,7 @@ bool function_is_only_called(const struct index *index, uint32_t function)
 	enum { MOST_CALLS_OF_WRAPPER = 4 };
 	const struct function *row = index_function(index, function);
 	return !row->copies.count && row->bodies.count &&
-	       (function_is_kept(index, function) ||
+	       ((function_is_kept(index, function) && !(row->flags & FUNCTION_INLINED)) ||
 	        index_body_code(index, *index_function_body(index, row->bodies.first))
 	                        ->calls.count > MOST_CALLS_OF_WRAPPER);
 }

@@ -36,8 +36,8 @@ bool host_ran_merged_code(struct merges *merges, uint32_t host);
 // down to such a call.
 name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival);
 
-// No copy of it is known, and it is still called or is more than a wrapper.
-// Then no call of it is taken to have been merged away, but into one that never returns.
+// No copy of it is known, and it is more than a wrapper, or still called and not said to be
+// inlined. Then no call of it is taken to have been merged away, but into one that never returns.
 bool function_is_only_called(const struct index *index, uint32_t function);
 
 // Whether a call of the function, inlined in the host, may have left only merged code.

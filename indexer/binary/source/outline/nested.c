@@ -33,9 +33,13 @@ static uint32_t find_brace(const struct outliner *outliner, uint32_t at, uint32_
                            const char *stops)
 {
 	const struct token *list = outliner->list;
-	while (at < end && list[at].kind != '{') {
-		if (list[at].kind >= ' ' && list[at].kind < 128 && strchr(stops, list[at].kind))
+	// Without a bound, a file of heads that never end would take cubic time.
+	enum { MOST_WORK = 1024, WORK_OF_ANGLES = 32 };
+	for (unsigned work = 0; at < end && list[at].kind != '{'; work++) {
+		if (work > MOST_WORK ||
+		    (list[at].kind >= ' ' && list[at].kind < 128 && strchr(stops, list[at].kind)))
 			return 0;
+		work += list[at].kind == '<' ? WORK_OF_ANGLES : 0;
 		uint32_t past = list[at].kind == '<' ? skip_angles(outliner, at, end) : 0;
 		at = past ? past : token_skip(list, at);
 	}

@@ -66,6 +66,10 @@ static bool is_toolchain_code(const struct index_builder *builder,
 	// rustc writes a `main` that only hands the program's own to the runtime.
 	if (surroundings->starts_in_rust && !strcmp(name, "main"))
 		return true;
+	// It also links its own `floor` and the like, which give way to anyone else's.
+	if (surroundings->starts_in_rust && (symbol->flags & SYMBOL_WEAK) &&
+	    (symbol->flags & SYMBOL_HIDDEN) && !starts_with(name, "_Z") && !starts_with(name, "_R"))
+		return true;
 	// Go describes all that its users write. The rest is the linker's, or cgo's.
 	if (surroundings->has_go &&
 	    (strpbrk(name, ".:") || strstr(name, "cgo") || starts_with(name, "crosscall") ||

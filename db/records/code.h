@@ -31,8 +31,9 @@ enum code_flag {
 	// Beside its sleds, frame and return it only moves a few values, between registers and its
 	// stack.
 	CODE_TRIVIAL = 1 << 10,
-	CODE_SELECTS = 1 << 11,    // it may choose between values without a branch
-	CODE_JUMPS_IDLY = 1 << 12, // behind a branch, it jumps to the very next instruction
+	CODE_SELECTS = 1 << 11,       // it may choose between values without a branch
+	CODE_JUMPS_IDLY = 1 << 12,    // behind a branch, it jumps to the very next instruction
+	CODE_STORES_GLOBAL = 1 << 13, // an instruction of it names the variable that it writes
 };
 
 // Row N belongs to body N. Folded bodies have equal rows. A cold part has calls and blocks of its

@@ -164,6 +164,15 @@ static bool jumps_idly(const struct listing *listing)
 	return false;
 }
 
+static bool stores_global(const struct listing *listing)
+{
+	VEC_EACH (instruction, &listing->instructions)
+		if (instruction->operation == OP_PLAIN && (instruction->flags & INSN_STORES) &&
+		    instruction->reference)
+			return true;
+	return false;
+}
+
 void function_read(struct function_reader *reader, uint32_t body, struct body_records *records)
 {
 	const struct code_map *map = reader->map;
@@ -176,7 +185,8 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	                  (reader->flow.known ? CODE_FLOW_KNOWN : 0) |
 	                  (sets_frame(&reader->listing) ? CODE_SETS_FRAME : 0) |
 	                  (is_trivial(&reader->listing) ? CODE_TRIVIAL : 0) |
-	                  (jumps_idly(&reader->listing) ? CODE_JUMPS_IDLY : 0);
+	                  (jumps_idly(&reader->listing) ? CODE_JUMPS_IDLY : 0) |
+	                  (stores_global(&reader->listing) ? CODE_STORES_GLOBAL : 0);
 	size_t first_use = reader->uses.count, next_block = 0;
 	address_uses_of_listing(map, &reader->listing, &reader->uses);
 	unsigned all = 0;

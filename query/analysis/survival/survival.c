@@ -262,6 +262,21 @@ bool function_stores(struct survival *survival, uint32_t function)
 	return ask_once(survival, survival->stores, function, find_stores);
 }
 
+bool function_stores_to_global(struct survival *survival, uint32_t function)
+{
+	const struct index *index = survival->index;
+	uint32_t row = survival->map->definition_of[function];
+	if (row != NONE && survival->map->definitions[row].arity == 1 &&
+	    !survival->map->definitions[row].scope)
+		return function_stores(survival, function); // it has no parameter to store through
+	struct span bodies = index_function(index, function)->bodies;
+	for (uint32_t i = 0; i < bodies.count; i++)
+		if (index_body_code(index, *index_function_body(index, bodies.first + i))->flags &
+		    CODE_STORES_GLOBAL)
+			return true;
+	return false;
+}
+
 static bool block_makes_call(void *context, const struct block *block)
 {
 	struct survival *survival = context;

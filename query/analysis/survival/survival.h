@@ -61,6 +61,9 @@ bool instance_find_quiet_paths(struct survival *survival, struct instance instan
 // Whether it writes memory other than its own stack, itself or through what it calls.
 bool function_stores(struct survival *survival, uint32_t function);
 
+// Whether it is known to write something that no argument leads to.
+bool function_stores_to_global(struct survival *survival, uint32_t function);
+
 // Whether a call is made exactly where its source is reached. One that only computes may be moved.
 bool call_stays(struct survival *survival, uint32_t call);
 

@@ -30,7 +30,8 @@ static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_dir
 	const struct function *row = index_function(doubts->index, function);
 	return !function_has_effects(doubts->survival, function) &&
 	       (!function_stores(doubts->survival, function) ||
-	        (is_direct && (index_copy_entry_count(doubts->index) || !row->copies.count)));
+	        (is_direct && (index_copy_entry_count(doubts->index) || !row->copies.count) &&
+	         !function_stores_to_global(doubts->survival, function)));
 }
 
 static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding folding,

@@ -117,6 +117,13 @@ build() {
 	equal "$(query 'map("\(.name) \(.status)") | sort' functions)" "$clean"
 }
 
+@test "text that only looks like a local type is read to its end" {
+	printf '%s\n' '#define IGNORED(text)' 'int main(void) { IGNORED(struct < = > {};) return 0; }' >odd.c
+	gcc -O2 -g odd.c -o app
+	timeout 60 sledmap record -- ./app
+	equal "$(statuses main)" ran
+}
+
 @test "--source-dir must be a directory" {
 	refuses 2 "--source-dir nowhere: no such directory" index --source-dir nowhere "$(command -v true)"
 }

@@ -17,6 +17,10 @@ static uint32_t defer_closure(struct outliner *outliner, uint32_t at, uint32_t b
 
 static uint32_t defer_declaration(struct outliner *outliner, uint32_t at, uint32_t end)
 {
+	// What only looks like one is met again when it is read, and would wait for ever.
+	if (map_get(&outliner->deferred, at) != NONE)
+		return 0;
+	map_put(&outliner->deferred, at, 0);
 	VEC_PUSH(&outliner->waiting, (struct nested_range){ at, end });
 	// A local type is in use wherever its function is.
 	if (outliner->language == LANGUAGE_C)

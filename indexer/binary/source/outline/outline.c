@@ -153,6 +153,7 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 			read_declarations(&outliner, range.begin, range.end, 0);
 	}
 	vec_free(&outliner.waiting);
+	map_free(&outliner.deferred);
 	map_free(&outliner.named);
 }
 

@@ -17,6 +17,7 @@ struct outliner {
 	enum source_language language;
 	struct outline *outline;
 	VEC(struct nested_range) waiting;
+	struct map deferred;       // the first tokens of the declarations that were among those
 	uint32_t macro_parameters; // the bracket that opens those of the #define at hand, or 0
 	uint32_t parameters;       // the same of the function at hand
 	unsigned recursion;

@@ -9,7 +9,8 @@ SANITIZED_BUILD = $(BUILD)/sanitized
 # These spend their time in other programs, or go over code that the rest reach too.
 SLOW_TESTS := tests/oracle/% $(patsubst %,tests/cli/%.bats,command_line export_lists \
 	function_identity html_lines html_navigation html_report interruptions manual own_code \
-	record_hazards record_races threads watch_servers)
+	record_hazards record_races threads watch_servers record_escapes record_signals watch xray_modes \
+	xray_libraries perf_stacks diff_code restore time table_export sled_sites build_layouts)
 
 .PHONY: test test-sanitized test-sanitized-short unit-tests
 test:

@@ -3,6 +3,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/units.h"
 
 static bool is_at_join(const struct index *index, uint32_t offset)
 {
@@ -52,9 +53,7 @@ static bool ran_firm_instruction(const struct index *index, const struct view *v
 static bool should_have_entry(const struct index *index, uint32_t copy)
 {
 	uint32_t unit = index_body(index, index_copy(index, copy)->body)->unit;
-	return index_copy_entry_count(index) && unit != NONE &&
-	       !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED) &&
-	       starts_with(index_string(index, index_unit(index, unit)->producer), "GNU");
+	return index_copy_entry_count(index) && unit_is_optimised_by_gcc(index, unit);
 }
 
 static bool has_tests(const struct index *index, const struct code_range *ranges, uint32_t count)

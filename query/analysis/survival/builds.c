@@ -2,6 +2,7 @@
 
 #include "db/base/text.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/code/units.h"
 
 #include <dwarf.h>
 
@@ -59,7 +60,7 @@ static void add_unit(struct builds *builds, uint32_t row)
 		return;
 	builds->crosses_units |= unit->language == DW_LANG_Rust || unit->language == DW_LANG_Go;
 	builds->all_c &= is_c(unit->language);
-	builds->has_inline_flags &= starts_with(index_string(index, unit->producer), "GNU");
+	builds->has_inline_flags &= unit_is_from_gcc(index, row);
 	builds->has_pseudo_probes &= (unit->flags & UNIT_PSEUDO_PROBES) != 0;
 }
 

@@ -3,6 +3,7 @@
 #include "db/base/limits.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
 
 #include <dwarf.h>
 
@@ -53,8 +54,7 @@ static bool call_may_be_merged(const struct index *index, uint32_t row)
 {
 	const struct call *call = index_call(index, row);
 	uint32_t unit = index_body(index, call->caller)->unit;
-	if (unit != NONE &&
-	    starts_with(index_string(index, index_unit(index, unit)->producer), "GNU"))
+	if (unit_is_from_gcc(index, unit))
 		return call_may_be_shared(index, row);
 	return (unit == NONE || index_unit(index, unit)->language != DW_LANG_Go) &&
 	       (lacks_place(index, call->offset) || (call->flags & CALL_CONDITIONAL));
@@ -130,8 +130,7 @@ static void list_names(struct merges *merges)
 	const struct body *body = index_body(index, merges->host);
 	const struct unit *unit =
 	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
-	bool is_llvm = !starts_with(index_string(index, unit->producer), "GNU") &&
-	               unit->language != DW_LANG_Go;
+	bool is_llvm = !unit_is_from_gcc(index, body->unit) && unit->language != DW_LANG_Go;
 	for (uint32_t copy = body->copies.first; copy < body->copies.first + body->copies.count;
 	     copy++) {
 		const struct call_site *site = index_call_site(index, copy);

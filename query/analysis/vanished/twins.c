@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
 #include "query/analysis/vanished/twin_arms.h"
 #include "query/analysis/vanished/vanished.h"
 
@@ -20,8 +21,7 @@ bool function_may_have_twins(const struct index *index, uint32_t row)
 	                          ->body
 	                : NONE;
 	uint32_t unit = body == NONE ? NONE : index_body(index, body)->unit;
-	return unit != NONE && !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED) &&
-	       starts_with(index_string(index, index_unit(index, unit)->producer), "GNU");
+	return unit_is_optimised_by_gcc(index, unit);
 }
 
 // The places in the source from which the children call a function.

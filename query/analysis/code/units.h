@@ -1,0 +1,18 @@
+// Which compiler made a unit.
+#pragma once
+
+#include "db/base/text.h"
+#include "db/tables/index.h"
+
+// False for NONE.
+static inline bool unit_is_from_gcc(const struct index *index, uint32_t unit)
+{
+	return unit != NONE &&
+	       starts_with(index_string(index, index_unit(index, unit)->producer), "GNU");
+}
+
+static inline bool unit_is_optimised_by_gcc(const struct index *index, uint32_t unit)
+{
+	return unit_is_from_gcc(index, unit) &&
+	       !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED);
+}

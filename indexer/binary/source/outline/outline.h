@@ -5,7 +5,8 @@
 #include "db/base/map.h"
 #include "indexer/binary/source/lexer/tokens.h"
 
-// The tokens of a definition. Its head ends at `body`, which is `end` if it has no code.
+// The tokens of a definition. Its head ends at `body`, which is `end` if it has no code. Those
+// of a macro are directives, and those of a namespace may be.
 struct extent {
 	uint32_t begin, body, end;
 };

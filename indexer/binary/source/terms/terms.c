@@ -269,8 +269,8 @@ static void list_items(struct term_reader *reader, const struct outline *outline
 	for (uint32_t row = 0; row < outline->definitions.count; row++) {
 		uint16_t kind = outline->definitions.items[row].kind;
 		struct extent extent = outline->extents.items[row];
-		if (kind == DEFINITION_MACRO || kind == DEFINITION_VARIABLE ||
-		    extent.begin >= extent.end)
+		if (kind == DEFINITION_MACRO || kind == DEFINITION_NAMESPACE ||
+		    kind == DEFINITION_VARIABLE || extent.begin >= extent.end)
 			continue;
 		if (kind <= DEFINITION_CLOSURE)
 			map_put(&reader->nested, extent.begin, extent.end);

@@ -131,6 +131,21 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 	return source;
 }
 
+// A library that includes <lib/part.h> from its own directory `lib` means itself, even where the
+// system has a copy of it.
+static uint32_t find_in_own_tree(struct resolver *resolver, uint32_t includer, const char *name)
+{
+	SCOPED(free_string) char *directory = xstrdup(path_of(resolver->tables, includer));
+	SCOPED(free_string) char *top = xformat("/%.*s/", (int)strcspn(name, "/"), name);
+	uint32_t source = NONE;
+	for (char *at = directory; source == NONE && strchr(name, '/') && (at = strstr(at, top));
+	     at++) {
+		SCOPED(free_string) char *root = xformat("%.*s/", (int)(at - directory), directory);
+		source = find_in(resolver, root, name);
+	}
+	return source;
+}
+
 static void resolve(struct resolver *resolver, uint32_t includer, struct include *include)
 {
 	const struct index_tables *tables = resolver->tables;
@@ -142,6 +157,8 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 	}
 	if (include->source == NONE)
 		include->source = map_get(&resolver->by_tail, hash_string(name));
+	if (include->source == NONE)
+		include->source = find_in_own_tree(resolver, includer, name);
 	if (include->source != NONE)
 		return;
 	uint32_t is_system = map_get(&resolver->searched, hash_string(name));

@@ -77,6 +77,11 @@ enum definition_flag {
 	DEFINITION_BORROWED = 1 << 7,  // a `using` that brings a base's members into a class
 	DEFINITION_EVALUATES = 1 << 8, // a macro that may put some argument into code
 	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
+	DEFINITION_PURE = 1 << 10,     // a function whose head may say that it has no effects
+	DEFINITION_STATIC = 1 << 11,   // a member that needs no object
+	DEFINITION_FINAL = 1 << 12,    // a member that nothing can override
+	DEFINITION_DERIVED = 1 << 13,  // a class that has bases
+	DEFINITION_RECORDED = 1 << 14, // pseudo-probes show that no instance of it lacks a row
 	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
 };
 
@@ -121,9 +126,12 @@ enum mention_flag {
 	MENTION_MARKS = MENTION_ARM | MENTION_OTHERWISE | MENTION_COMPILED | MENTION_BREAKABLE,
 	// A call that passes on the caller's parameters, and has no template arguments.
 	MENTION_FORWARDS = 1 << 18,
-	MENTION_QUALIFIED = 1 << 19, // after `::`
-	MENTION_OF_SELF = 1 << 20,   // after Rust's `Self::` or `self.`
-	MENTION_INDEXED = 1 << 21,   // before `[`, which holds more than a literal
+	MENTION_QUALIFIED = 1 << 19,   // after `::`
+	MENTION_OF_SELF = 1 << 20,     // after Rust's `Self::` or `self.`
+	MENTION_INDEXED = 1 << 21,     // before `[`, which holds more than a literal
+	MENTION_ADDRESSED = 1 << 22,   // as in `&Class::name`, or `(name)(...)`
+	MENTION_BOUND = 1 << 23,       // a closure that is only called, by mentions of its own name
+	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

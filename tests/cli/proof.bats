@@ -175,10 +175,47 @@ has_no_wrong_verdict() {
 	has_no_wrong_verdict
 }
 
+@test "C++: a folded call casts doubt on what lookup can find, and on no namesake" {
+	local compiler
+	for compiler in g++ "$CLANGXX"; do
+		rm -rf .sledmap
+		compile app "$compiler" -O2 -g -std=c++17 proof/lookup.cc
+		sledmap record -- ./app
+		lacks "$(statuses '*ran_*') $(statuses 'Ran*')" never-ran
+		equal "$(statuses '*idle_*') $(statuses 'IdleMeter::*' --exclude '*::IdleMeter*')" "never-ran never-ran"
+	done
+}
+
+@test "C++: a call is found on any line of its statement" {
+	compile app g++ -O2 -g proof/long.cc
+	sledmap record -- ./app
+	equal "$(statuses idle_behind_long_call)" never-ran
+}
+
+@test "a library's own headers are read, though the system has their names" {
+	cp -r "$FIXTURES/proof/vendored" .
+	"$CLANG" -O2 -g -Ivendored vendored/main.c -o app
+	sledmap record -- ./app
+	equal "$(statuses ran_through_own_header)" maybe-ran
+}
+
+@test "a namespace that a macro opens is no part of the code around it" {
+	{
+		yes '#undef A' | head -200000
+		echo '#define OPEN namespace inner {'
+		echo 'int main() {}'
+	} >macros.cc
+	g++ -g macros.cc -o app
+	timeout 20 sledmap record -- ./app
+	equal "$(statuses main)" ran
+}
+
 @test "random programs get no wrong verdict where the optimiser merges, moves and folds" {
 	need python3
 	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
-	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" 1 8 14 15 29 38 201 210 213 243 325 342 382 429 513 606 1128 2035
+	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" \
+		1 8 14 15 29 38 201 210 213 243 256 325 333 342 382 399 414 429 513 606 637 1128 1134 2006 \
+		2035 2096 3010 3016 3020 3071
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

@@ -158,11 +158,30 @@ static void add_probe(struct index_builder *builder, const struct probe_listing 
 		                 probe->is_entry ? node->site : 0, lead_of(listing, probe) });
 }
 
+// The listing names every function that was compiled, even if nothing is left of it.
+static void mark_recorded(struct index_tables *tables, const struct probe_names *names,
+                          const struct probe_listing *listing)
+{
+	SCOPED(map_free) struct map unrecorded = { 0 };
+	SCOPED(text_free) struct text readable = { 0 };
+	VEC_EACH (name, &listing->names) {
+		if (map_get(&names->whole, hash_string(*name)) != NONE)
+			continue;
+		text_truncate(&readable, 0);
+		symbol_add_demangled(&readable, *name);
+		map_put(&unrecorded, name_short_hash(text_string(&readable)), 0);
+	}
+	VEC_EACH (definition, &tables->definitions)
+		if (definition->name && map_get(&unrecorded, definition->name) == NONE)
+			definition->flags |= DEFINITION_RECORDED;
+}
+
 static uint32_t *functions_of_nodes(struct index_builder *builder,
                                     const struct probe_listing *listing)
 {
 	struct probe_names names = { 0 };
 	learn_names(builder, &names);
+	mark_recorded(builder->tables, &names, listing);
 	SCOPED(map_free) struct map known = { 0 }; // by row of the listing's names
 	uint32_t *functions = xmalloc_array(listing->nodes.count, sizeof *functions);
 	for (size_t node = 0; node < listing->nodes.count; node++) {

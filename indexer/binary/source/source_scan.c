@@ -1,5 +1,6 @@
 #include "indexer/binary/source/source_scan.h"
 
+#include "indexer/binary/source/lexer/namespace_macros.h"
 #include "indexer/binary/source/test_code.h"
 
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
@@ -24,6 +25,8 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 {
 	SCOPED(tokens_free) struct tokens tokens = { 0 };
 	tokens_read(text, size, language, &tokens);
+	if (language == LANGUAGE_C)
+		namespace_macros_mark(&tokens);
 	find_includes(&tokens, scan);
 	outline_read(&tokens, &scan->outline);
 	terms_read(&tokens, &scan->outline, &scan->terms);

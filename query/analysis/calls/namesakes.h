@@ -3,7 +3,7 @@
 // types of arguments, so overloads that differ only in those stay open.
 #pragma once
 
-#include "query/analysis/calls/source_types.h"
+#include "query/analysis/outline/source_types.h"
 
 enum likelihood { CALL_RULED_OUT, CALL_POSSIBLE, CALL_CERTAIN };
 

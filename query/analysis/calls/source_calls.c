@@ -10,7 +10,7 @@ void source_calls_init(struct source_calls *calls, const struct index *index)
 {
 	outline_map_init(&calls->map, index);
 	step_cache_init(&calls->steps, &calls->map);
-	instances_init(&calls->instances, index);
+	instances_init(&calls->instances, &calls->steps);
 	source_types_init(&calls->types, &calls->map);
 }
 

@@ -40,6 +40,44 @@ void host_calls(const struct index *index, uint32_t host, vec_u32 *calls)
 	}
 }
 
+// The first call at or after `offset`. Searching a body's own few is far quicker than searching
+// all.
+static uint32_t first_call_from(const struct index *index, uint32_t body, uint32_t offset)
+{
+	struct span own = index_body_code(index, body)->calls;
+	uint32_t first = own.first - (own.first != 0);
+	uint32_t end = LESSER(own.first + own.count + 1, index_call_count(index));
+	if (first >= end || offset <= index_call(index, first)->offset ||
+	    offset > index_call(index, end - 1)->offset)
+		return item_lower_bound(&index->item, INDEX_CALLS, offset);
+	const struct call *calls = index_call_span(index, (struct span){ first, end - first });
+	return first + rows_below(&calls->offset, end - first, sizeof *calls, offset);
+}
+
+void copy_calls(const struct index *index, uint32_t copy, vec_u32 *calls)
+{
+	struct span span = index_copy_ranges(index, copy);
+	const struct code_range *ranges = index_range_span(index, span);
+	uint32_t body = index_copy(index, copy)->body;
+	for (uint32_t i = 0; i < span.count; i++)
+		for (uint32_t row = first_call_from(index, body, ranges[i].offset);
+		     row < index_call_count(index) &&
+		     index_call(index, row)->offset - ranges[i].offset < ranges[i].size;
+		     row++)
+			VEC_PUSH(calls, row);
+}
+
+bool call_never_returns(const struct index *index, uint32_t row)
+{
+	const struct call *call = index_call(index, row);
+	uint32_t last = call->flags & CALL_TAIL
+	                        ? NONE
+	                        : body_block_before(index, call->caller, call->offset);
+	const struct block *block = last == NONE ? NULL : index_block(index, last);
+	return block && block->offset + block->size == call->offset + call->length &&
+	       !(block->flags & BLOCK_FALLS);
+}
+
 static void part_calls_to(const struct index *index, uint32_t part, uint32_t callee, vec_u32 *calls)
 {
 	struct span own = index_body_code(index, part)->calls;

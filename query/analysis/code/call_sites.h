@@ -13,6 +13,12 @@ void host_parts(const struct index *index, uint32_t host, vec_u32 *parts);
 // Appends all the calls and tail jumps of `host`.
 void host_calls(const struct index *index, uint32_t host, vec_u32 *calls);
 
+// Appends those in a copy's code, and so also those of the copies in it.
+void copy_calls(const struct index *index, uint32_t copy, vec_u32 *calls);
+
+// Whether its block ends with it, and leads nowhere. A tail jump is no such call.
+bool call_never_returns(const struct index *index, uint32_t call);
+
 // Appends the calls and tail jumps from `host` to `callee`.
 void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls);
 

@@ -4,6 +4,7 @@
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
 
 // A function can have thousands of copies, and the first few show what it is like.
 enum { COPIES_SAMPLED = 16 };
@@ -55,33 +56,6 @@ static void add_call(struct instances *instances, uint32_t row, uint32_t file, c
 	VEC_PUSH(list, child);
 }
 
-// The first call at or after `offset`. Searching a body's own few is far quicker than searching
-// all.
-static uint32_t first_call_from(const struct index *index, uint32_t body, uint32_t offset)
-{
-	struct span own = index_body_code(index, body)->calls;
-	uint32_t first = own.first - (own.first != 0);
-	uint32_t end = LESSER(own.first + own.count + 1, index_call_count(index));
-	if (first >= end || offset <= index_call(index, first)->offset ||
-	    offset > index_call(index, end - 1)->offset)
-		return item_lower_bound(&index->item, INDEX_CALLS, offset);
-	const struct call *calls = index_call_span(index, (struct span){ first, end - first });
-	return first + rows_below(&calls->offset, end - first, sizeof *calls, offset);
-}
-
-static void add_calls_in(const struct index *index, uint32_t copy, vec_u32 *calls)
-{
-	struct span span = index_copy_ranges(index, copy);
-	const struct code_range *ranges = index_range_span(index, span);
-	uint32_t body = index_copy(index, copy)->body;
-	for (uint32_t i = 0; i < span.count; i++)
-		for (uint32_t row = first_call_from(index, body, ranges[i].offset);
-		     row < index_call_count(index) &&
-		     index_call(index, row)->offset - ranges[i].offset < ranges[i].size;
-		     row++)
-			VEC_PUSH(calls, row);
-}
-
 // Also gives the calls inside those copies.
 static void add_copies(const struct index *index, struct instance instance, uint32_t file,
                        child_list *list, vec_u32 *calls)
@@ -98,7 +72,7 @@ static void add_copies(const struct index *index, struct instance instance, uint
 		const struct call_site *site = index_call_site(index, row);
 		VEC_PUSH(list, (struct child){ copy->function, 0, row, NONE,
 		                               site->file == file ? site->line : 0, site->column });
-		add_calls_in(index, row, calls);
+		copy_calls(index, row, calls);
 	}
 }
 
@@ -130,6 +104,24 @@ static struct children keep_children(struct instances *instances, child_list *li
 	return children_in(kept);
 }
 
+static void move_to_names(struct instances *instances, struct instance instance)
+{
+	const struct outline_map *map = instances->statements.steps->map;
+	uint32_t row = map->definition_of[instance_function(map->index, instance)];
+	if (row == NONE ||
+	    !unit_is_from_gcc(map->index, index_body(map->index, instance.host)->unit))
+		return;
+	struct span span = long_statements_find(&instances->statements, row);
+	const struct spread_call *calls = instances->statements.calls.items + span.first;
+	VEC_EACH (child, &instances->found)
+		for (uint32_t at =
+		             rows_below(&calls->last_line, span.count, sizeof *calls, child->line);
+		     at < span.count && calls[at].first_line <= child->line; at++)
+			if (child_matches(map, child,
+			                  &(struct step){ calls[at].name, .line = child->line }))
+				child->line = calls[at].line;
+}
+
 static void find_children(struct instances *instances, struct instance instance)
 {
 	const struct index *index = instances->index;
@@ -140,7 +132,7 @@ static void find_children(struct instances *instances, struct instance instance)
 	if (instance.copy == NONE)
 		host_calls(index, body_host(index, instance.host), calls);
 	else
-		add_calls_in(index, instance.copy, calls);
+		copy_calls(index, instance.copy, calls);
 	vec_u32_sort_unique(calls);
 	vec_u32_sort_unique(inner);
 	size_t next = 0;
@@ -150,6 +142,8 @@ static void find_children(struct instances *instances, struct instance instance)
 		if (next == inner->count || inner->items[next] != *call)
 			add_call(instances, *call, file, &instances->found);
 	}
+	if (instances->found.count)
+		move_to_names(instances, instance);
 }
 
 struct children instance_children(struct instances *instances, struct instance instance)
@@ -339,6 +333,9 @@ bool child_matches(const struct outline_map *map, const struct child *child,
 {
 	if (child->line != step->line && child->line != step->macro_line)
 		return false;
+	if (step->flags & STEP_OF_CLOSURE)
+		return child->function != NONE &&
+		       function_is_closure_named(map, child->function, step->name);
 	return child->function != NONE ? function_has_name(map, child->function, step->name)
 	                               : child->import && child->import == step->name;
 }
@@ -359,11 +356,13 @@ bool children_show_step(const struct outline_map *map, struct children children,
 	return places && places >= step->repeats;
 }
 
-void instances_init(struct instances *instances, const struct index *index)
+void instances_init(struct instances *instances, struct step_cache *steps)
 {
+	const struct index *index = steps->map->index;
 	*instances = (struct instances){ index, xcalloc(first_function_slot(index) +
 		                                                index_function_count(index),
 		                                        sizeof *instances->known) };
+	long_statements_init(&instances->statements, steps);
 }
 
 void instances_free(struct instances *instances)
@@ -376,5 +375,6 @@ void instances_free(struct instances *instances)
 	vec_free(&instances->merged);
 	vec_free(&instances->calls);
 	vec_free(&instances->inner_calls);
+	long_statements_free(&instances->statements);
 	arena_free(&instances->arena);
 }

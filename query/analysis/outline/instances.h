@@ -3,7 +3,7 @@
 // instructions.
 #pragma once
 
-#include "query/analysis/outline/steps.h"
+#include "query/analysis/outline/long_statements.h"
 
 struct instance {
 	uint32_t host; // a body that is no cold part
@@ -34,10 +34,11 @@ struct instances {
 	struct map import_names;  // by string
 	child_list stores, found, merged;
 	vec_u32 calls, inner_calls;
+	struct long_statements statements;
 	struct arena arena;
 };
 
-void instances_init(struct instances *instances, const struct index *index);
+void instances_init(struct instances *instances, struct step_cache *steps);
 void instances_free(struct instances *instances);
 
 uint32_t instance_function(const struct index *index, struct instance instance);

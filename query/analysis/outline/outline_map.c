@@ -71,6 +71,13 @@ static int suitability(const struct outline_map *map, uint32_t function,
 	return is_at_head || (is_nameless && !(row->flags & FUNCTION_ARTIFICIAL));
 }
 
+bool function_is_closure_named(const struct outline_map *map, uint32_t function, uint32_t name)
+{
+	uint32_t row = map->definition_of[function];
+	return row != NONE && map->definitions[row].name == name &&
+	       map_get(&map->rivals, row) == NONE;
+}
+
 static void make_rivals(struct outline_map *map, uint32_t one, uint32_t other)
 {
 	if (map_get(&map->rivals, other) != NONE)

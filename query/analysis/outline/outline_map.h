@@ -36,6 +36,9 @@ static inline bool function_has_name(const struct outline_map *map, uint32_t fun
 	return false;
 }
 
+// Whether it may be the closure that has the name.
+bool function_is_closure_named(const struct outline_map *map, uint32_t function, uint32_t name);
+
 static inline bool function_is_forced_inline(const struct outline_map *map, uint32_t function)
 {
 	uint32_t row = map->definition_of[function];

@@ -5,14 +5,6 @@
 
 #include <ctype.h>
 
-static bool has_member(const struct outline_map *map, uint32_t scope, uint32_t name)
-{
-	ROWS_EACH (link, &map->named, name)
-		if (map->definitions[link->row].scope == scope)
-			return true;
-	return false;
-}
-
 // Any declaration of a function may give it default arguments.
 static bool takes_arguments(const struct outline_map *map, const struct step *step,
                             const struct definition *callee)
@@ -33,23 +25,47 @@ static bool takes_arguments(const struct outline_map *map, const struct step *st
 	return missing <= defaults;
 }
 
-bool step_may_name(const struct overloads *overloads, const struct definition *caller,
-                   const struct step *step, const struct definition *callee)
+// Outside macros, C++ names a member that needs an object only to call it, or behind `&`.
+static bool needs_other_spelling(const struct outline_map *map, const struct step *step,
+                                 const struct definition *callee)
+{
+	return !(step->flags & (MENTION_CALL | MENTION_ADDRESSED | STEP_IN_MACRO)) &&
+	       name_is_kind(map, callee->scope, DEFINITION_CLASS) &&
+	       !name_is_kind(map, callee->scope, DEFINITION_NAMESPACE) &&
+	       !name_has_flag(map, step->name, DEFINITION_STATIC);
+}
+
+// A trait of Rust's can give methods to any type.
+static bool fits_receiver(enum source_language language, uint32_t receiver,
+                          const struct definition *callee)
+{
+	return !receiver || callee->scope == receiver ||
+	       (language == LANGUAGE_RUST &&
+	        (!callee->scope || (callee->flags & DEFINITION_IMPLICIT)));
+}
+
+static bool step_may_name(const struct overloads *overloads, const struct definition *caller,
+                          const struct step *step, const struct definition *callee)
 {
 	const struct outline_map *map = overloads->map;
 	enum source_language language = index_source(map->index, callee->source)->language;
 	bool is_call = step->flags & MENTION_CALL;
 	if (callee->kind != DEFINITION_FUNCTION || !takes_arguments(map, step, callee))
 		return false;
-	if (language == LANGUAGE_C && (step->flags & MENTION_MEMBER) && !callee->scope)
+	if (language == LANGUAGE_C &&
+	    (step->flags & MENTION_MEMBER ? !callee->scope
+	                                  : needs_other_spelling(map, step, callee)))
 		return false;
 	if ((name_traits(map, step->scope) & ((1 << NAME_FLAG_SHIFT) - 1)) ==
 	            1 << DEFINITION_NAMESPACE &&
 	    step->scope != overloads->standard_scope)
 		return !callee->scope || !name_is_kind(map, callee->scope, DEFINITION_CLASS) ||
 		       callee->scope == callee->name;
+	if (language == LANGUAGE_C && step->scope == step->name &&
+	    !name_is_kind(map, step->scope, DEFINITION_NAMESPACE))
+		return callee->scope == step->name;
 	uint32_t scope = step->flags & MENTION_OF_SELF ? caller->scope : step->scope;
-	if (scope && has_member(map, scope, step->name) && !step_may_dispatch(map, step))
+	if (scope && class_has_member(map, scope, step->name) && !step_may_dispatch(map, step))
 		return callee->scope == scope;
 	// An enumerator or a constant of some other type
 	if (step->scope && !is_call && name_is_kind(map, step->scope, DEFINITION_CLASS))
@@ -61,6 +77,8 @@ bool step_may_name(const struct overloads *overloads, const struct definition *c
 		return language == LANGUAGE_C && (callee->flags & DEFINITION_IMPLICIT);
 	// Only C++ names a member without `.` or `::`, and only inside a class.
 	bool is_bare = !(step->flags & (MENTION_MEMBER | MENTION_QUALIFIED | STEP_IN_MACRO));
+	if (is_bare && language == LANGUAGE_RUST)
+		return !callee->scope && !(callee->flags & DEFINITION_IMPLICIT);
 	if (!is_bare || !callee->scope || (callee->flags & DEFINITION_IMPLICIT))
 		return true;
 	bool may_be_in_class = caller->kind != DEFINITION_FUNCTION ||
@@ -76,32 +94,35 @@ bool step_may_dispatch(const struct outline_map *map, const struct step *step)
 }
 
 // All that step_may_name() asks of them.
-static uint64_t key_of_naming(const struct definition *caller, const struct step *step)
+static uint64_t key_of_naming(const struct definition *caller, const struct step *step,
+                              uint32_t receiver)
 {
 	enum {
 		HEEDED = MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_OF_SELF |
-		         STEP_IN_MACRO
+		         MENTION_ADDRESSED | STEP_IN_MACRO
 	};
-	uint32_t facts[] = { step->name,
-		             step->scope,
-		             step->flags & HEEDED,
-		             step->arity,
-		             caller->scope,
-		             caller->kind,
-		             caller->flags & DEFINITION_GENERATED };
+	uint32_t facts[] = { step->name,   step->scope,
+		             receiver,     step->flags & HEEDED,
+		             step->arity,  caller->scope,
+		             caller->kind, caller->flags & DEFINITION_GENERATED };
 	return hash_bytes(facts, sizeof facts);
 }
 
 struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
                                const struct step *step)
 {
+	const struct outline_map *map = overloads->map;
+	uint32_t receiver = receiver_of_step(&overloads->receivers,
+	                                     (uint32_t)(caller - map->definitions), step);
 	uint32_t fresh = (uint32_t)overloads->callee_spans.count;
-	uint32_t at = map_intern(&overloads->known_steps, key_of_naming(caller, step), fresh);
+	uint32_t at =
+	        map_intern(&overloads->known_steps, key_of_naming(caller, step, receiver), fresh);
 	if (at == fresh) {
 		uint32_t first = (uint32_t)overloads->callees.count;
-		ROWS_EACH (link, &overloads->map->named, step->name)
-			if (step_may_name(overloads, caller, step,
-			                  &overloads->map->definitions[link->row]))
+		enum source_language language = index_source(map->index, caller->source)->language;
+		ROWS_EACH (link, &map->named, step->name)
+			if (fits_receiver(language, receiver, &map->definitions[link->row]) &&
+			    step_may_name(overloads, caller, step, &map->definitions[link->row]))
 				VEC_PUSH(&overloads->callees, link->row);
 		VEC_PUSH(&overloads->callee_spans,
 		         (struct span){ first, (uint32_t)overloads->callees.count - first });
@@ -183,7 +204,7 @@ static bool holds_type(const struct overloads *overloads, struct span types, uin
 	return false;
 }
 
-static struct signature signature_of(struct overloads *overloads, uint32_t function)
+static struct signature types_of(struct overloads *overloads, uint32_t function)
 {
 	uint32_t fresh = (uint32_t)overloads->signatures.count,
 	         row = map_intern(&overloads->known_types, function, fresh);
@@ -208,8 +229,8 @@ static struct signature signature_of(struct overloads *overloads, uint32_t funct
 // A template argument that is the whole type of a parameter was deduced from what was passed.
 bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee)
 {
-	struct span offered = signature_of(overloads, caller).parameters;
-	struct span deduced = signature_of(overloads, callee).deduced;
+	struct span offered = types_of(overloads, caller).parameters;
+	struct span deduced = types_of(overloads, callee).deduced;
 	for (uint32_t i = 0; offered.count && i < deduced.count; i++)
 		if (!holds_type(overloads, offered, overloads->types.items[deduced.first + i]))
 			return false;
@@ -235,11 +256,12 @@ bool definition_is_template(struct overloads *overloads, uint32_t definition)
 
 void overloads_init(struct overloads *overloads, const struct outline_map *map)
 {
-	*overloads = (struct overloads){ map, name_short_hash("std") };
+	*overloads = (struct overloads){ map, name_short_hash("std"), { map } };
 }
 
 void overloads_free(struct overloads *overloads)
 {
+	receivers_free(&overloads->receivers);
 	map_free(&overloads->known_types);
 	map_free(&overloads->templates);
 	map_free(&overloads->known_steps);

@@ -1,12 +1,13 @@
 // Which functions a name can mean, where no code says which one it does.
 #pragma once
 
-#include "query/analysis/outline/steps.h"
+#include "query/analysis/outline/receivers.h"
 
 struct overloads {
 	const struct outline_map *map;
 	uint32_t standard_scope; // the name `std`
-	struct map known_types;  // by function: its row of `signatures`
+	struct receivers receivers;
+	struct map known_types; // by function: its row of `signatures`
 	VEC(struct signature {
 		struct span parameters; // in `types`
 		struct span deduced;
@@ -27,11 +28,7 @@ struct overloads {
 void overloads_init(struct overloads *overloads, const struct outline_map *map);
 void overloads_free(struct overloads *overloads);
 
-// Whether the step, in `caller`, could be naming `callee`.
-bool step_may_name(const struct overloads *overloads, const struct definition *caller,
-                   const struct step *step, const struct definition *callee);
-
-// All the definitions for which that holds, in `callees`.
+// The definitions that the step, in `caller`, could be naming. They are in `callees`.
 struct span overloads_named_by(struct overloads *overloads, const struct definition *caller,
                                const struct step *step);
 

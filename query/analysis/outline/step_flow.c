@@ -207,7 +207,10 @@ void spread_proofs(struct steps steps, bool was_entered, step_state *states)
 		// A loop may never end.
 		bool may_leave = (step->flags & MENTION_JUMP) ||
 		                 (step->flags & MENTION_MARKS) == MENTION_BREAKABLE;
-		if ((may_leave && !(states[at] & STEP_DEAD)) || (states[at] & STEP_STUCK))
+		// A step that must follow and was not passed shows that control left before it.
+		bool is_belied = (states[at] & STEP_PROVED) && (states[at] & STEP_WITNESS);
+		if ((may_leave && !(states[at] & STEP_DEAD)) || (states[at] & STEP_STUCK) ||
+		    is_belied)
 			depth = -1;
 	}
 }

@@ -16,6 +16,8 @@ enum step_fact {
 	STEP_EMPTIED = 1 << 9, // its branch may have been left empty, and so lost its pseudo-probes
 	STEP_STUCK =
 	        1 << 10, // a call at it or behind it ran, and is not known ever to have returned
+	STEP_ALL_INDIRECT =
+	        1 << 11, // its line has a call instruction for each call through a pointer
 };
 
 typedef uint16_t step_state; // enum step_fact

@@ -32,8 +32,9 @@ static void add_step(struct expander *expander, struct step step)
 // Most names are those of variables, and lead nowhere.
 static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention)
 {
-	return (mention->flags & ~(unsigned)(MENTION_TYPE | MENTION_QUALIFIED | MENTION_OF_SELF |
-	                                     MENTION_INDEXED)) ||
+	return (mention->flags &
+	        ~(unsigned)(MENTION_TYPE | MENTION_QUALIFIED | MENTION_OF_SELF | MENTION_INDEXED |
+	                    MENTION_ADDRESSED | MENTION_CALLS_ENTRY)) ||
 	       row_lists_has(&map->named, mention->name) ||
 	       row_lists_has(&map->generated, mention->name);
 }
@@ -70,7 +71,7 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	struct step step = { mention->name, mention->scope,
 		             place.line ? place.line : mention->line };
 	step.macro_line = place.line ? place.macro_line : step.line;
-	step.flags = mention->flags | (place.line ? STEP_IN_MACRO : 0);
+	step.flags = mention->flags | (place.line ? STEP_IN_MACRO | STEP_EXPANDED : 0);
 	step.arity = place.line ? 0 : mention->arity;
 	step.depth = (uint16_t)LESSER(place.depth + mention->depth, UINT16_MAX);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
@@ -92,6 +93,8 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line, step.depth,
 		                                  place.nesting + 1 });
+	if (is_call && name_is_kind(cache->map, mention->name, DEFINITION_CLOSURE))
+		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
 	if (is_spelled && !is_macro)
 		step.flags |= MENTION_JUMP;

@@ -5,9 +5,11 @@
 #include "query/analysis/outline/outline_map.h"
 
 // Flags of a step, beside those of enum mention_flag.
-#define STEP_UNSURE (1U << 24)   // it may be skipped even though its block runs
-#define STEP_IN_MACRO (1U << 25) // in a macro's text or arguments, so a bare name may be called
-#define STEP_GUARDED (1U << 26)  // in the block of an `if`, a loop or the like
+#define STEP_UNSURE (1U << 27)     // it may be skipped even though its block runs
+#define STEP_IN_MACRO (1U << 28)   // in a macro's text or arguments, so a bare name may be called
+#define STEP_EXPANDED (1U << 29)   // in a macro's text
+#define STEP_GUARDED (1U << 30)    // in the block of an `if`, a loop or the like
+#define STEP_OF_CLOSURE (1U << 31) // it calls one that is MENTION_BOUND
 
 struct step {
 	uint32_t name, scope;

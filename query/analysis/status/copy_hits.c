@@ -3,6 +3,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/statement_rows.h"
 #include "query/analysis/code/units.h"
 
 static bool is_at_join(const struct index *index, uint32_t offset)
@@ -124,6 +125,36 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	return true;
 }
 
+// Whether a call of it ran in a block that only one way leads to.
+static bool made_own_call(const struct index *index, const struct view *view, uint32_t copy)
+{
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	copy_calls(index, copy, &calls);
+	VEC_EACH (row, &calls) {
+		const struct call *call = index_call(index, *row);
+		uint32_t block = body_block_before(index, call->caller, call->offset);
+		if (block != NONE && bitmap_has(&view->hits, call->offset) &&
+		    !follows_merge(index, call->caller, block))
+			return !copy_is_borrowed_part(index, copy);
+	}
+	return false;
+}
+
+// Whether a branch leads straight to the offset, so that what starts there is under some test.
+static bool follows_branch(const struct index *index, uint32_t offset)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
+	const struct block *block = row == NONE ? NULL : index_block(index, row);
+	return block && block->dominator != NONE && !(block->flags & BLOCK_JOINS) &&
+	       !range_has_call(index, (struct code_range){ block->offset, offset - block->offset });
+}
+
+// The operands of `&&`, `||` and `?:` are often computed whether they are needed or not.
+static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
+{
+	return copy_may_be_operand(index, copy) && !follows_branch(index, start);
+}
+
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
                      bool is_in_doubt)
 {
@@ -132,17 +163,24 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 		return true;
 	// gcc merges equal code and keeps the place of one side, so there it takes the entry too.
 	uint32_t entry = copy_entry_offset(index, copy);
-	if (entry != NONE ? !bitmap_has(&view->hits, entry) : should_have_entry(index, copy))
+	if (entry != NONE && !bitmap_has(&view->hits, entry))
 		return false;
+	// Link-time optimisation loses many entries that were not merged.
+	if (entry == NONE && should_have_entry(index, copy))
+		return (index_facts(index)->flags & BINARY_LTO) && made_own_call(index, view, copy);
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
 	if (entry != NONE &&
 	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
 	// Where paths join at its entry, its tests may be those of another path.
-	bool trusts_tests = entry == NONE || !is_at_join(index, entry);
+	// gcc also combines its first test with one that guards the call.
+	bool trusts_tests = entry == NONE ||
+	                    (!is_at_join(index, entry) &&
+	                     (follows_branch(index, entry) || !copy_opens_branch(index, copy)));
 	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
-	    (trusts_tests || !has_tests(index, ranges, span.count)))
+	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
+	    !may_be_guessed(index, copy, ranges->offset))
 		return true;
 	for (uint32_t i = 0; i < span.count; i++)
 		if (ran_firm_instruction(index, view, ranges[i], trusts_tests))
@@ -155,7 +193,8 @@ bool entry_proves_copy(const struct index *index, const struct view *view, uint3
 	// A mark at the end of one block has the address of the next, which others may lead to.
 	uint32_t entry = view->watch == WATCH_ADDRESSES ? copy_entry_offset(index, copy) : NONE;
 	return entry != NONE && !index_copy_ranges(index, copy).count &&
-	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry);
+	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry) &&
+	       !may_be_guessed(index, copy, entry);
 }
 
 bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,

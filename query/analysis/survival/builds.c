@@ -61,6 +61,8 @@ static void add_unit(struct builds *builds, uint32_t row)
 	builds->crosses_units |= unit->language == DW_LANG_Rust || unit->language == DW_LANG_Go;
 	builds->all_c &= is_c(unit->language);
 	builds->has_inline_flags &= unit_is_from_gcc(index, row);
+	builds->describes_all &= unit_is_from_gcc(index, row) &&
+	                         !(unit->flags & (UNIT_LINES_ONLY | UNIT_INCOMPLETE));
 	builds->has_pseudo_probes &= (unit->flags & UNIT_PSEUDO_PROBES) != 0;
 }
 
@@ -75,7 +77,8 @@ void builds_init(struct builds *builds, const struct index *index)
 		                   .crosses_units = has_lto,
 		                   .all_c = true,
 		                   .has_inline_flags = !has_lto,
-		                   .has_pseudo_probes = true };
+		                   .has_pseudo_probes = true,
+		                   .describes_all = true };
 	SCOPED(bitmap_free) struct bitmap unoptimised = units_unoptimised(index);
 	SCOPED(bitmap_free) struct bitmap included = bitmap_new(index_source_count(index));
 	for (uint32_t row = 0; row < index_include_count(index); row++)
@@ -124,8 +127,14 @@ static bool find_may_inline(const struct builds *builds, const struct outline_ma
 	bool may_be_constexpr = definition != NONE
 	                                ? map->definitions[definition].flags & DEFINITION_CONSTEXPR
 	                                : function->flags & FUNCTION_DECLARED_INLINE;
-	return !builds->has_inline_flags || function->copies.count || !function->file ||
-	       may_be_constexpr ||
+	// Of two identical functions, gcc inlines one for both.
+	bool is_folded = function->bodies.count &&
+	                 (index_body(builds->index,
+	                             *index_function_body(builds->index, function->bodies.first))
+	                          ->flags &
+	                  BODY_FOLDED);
+	return !builds->has_inline_flags || function->copies.count || is_folded ||
+	       !function->file || may_be_constexpr ||
 	       (function->flags & (FUNCTION_INLINED | FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL));
 }
 
@@ -134,6 +143,21 @@ bool builds_may_inline(const struct builds *builds, const struct outline_map *ma
 	if (!builds->inlinable[row])
 		builds->inlinable[row] = 1 + find_may_inline(builds, map, row);
 	return builds->inlinable[row] - 1;
+}
+
+bool builds_record_all_of(const struct builds *builds, const struct outline_map *map, uint32_t row)
+{
+	const struct definition *definition = &map->definitions[row];
+	// A front end may evaluate or drop a call, and a macro may give the function another name.
+	if (definition->kind != DEFINITION_FUNCTION ||
+	    (definition->flags & (DEFINITION_CONSTEXPR | DEFINITION_GENERATED)) ||
+	    (!(definition->flags & DEFINITION_IMPLICIT) &&
+	     name_has_flag(map, definition->name, DEFINITION_PURE)) ||
+	    name_is_kind(map, definition->name, DEFINITION_MACRO) ||
+	    (index_source(builds->index, definition->source)->flags & SOURCE_TOOLCHAIN))
+		return false;
+	return builds->describes_all ||
+	       (builds->has_pseudo_probes && (definition->flags & DEFINITION_RECORDED));
 }
 
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee)

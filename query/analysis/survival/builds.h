@@ -13,6 +13,7 @@ struct builds {
 	bool all_c;
 	// Every optimised unit leaves a record of each function that it inlines.
 	bool has_inline_flags, has_pseudo_probes;
+	bool describes_all; // and of each that its code refers to, before it is optimised
 };
 
 // The units that are known to have been compiled without optimisation.
@@ -24,6 +25,10 @@ void builds_free(struct builds *builds);
 // False if the compiler would have said so, had it inlined a call of it.
 bool builds_may_inline(const struct builds *builds, const struct outline_map *map,
                        uint32_t function);
+
+// Whether each instance of the definition that was compiled has a function in the index.
+bool builds_record_all_of(const struct builds *builds, const struct outline_map *map,
+                          uint32_t definition);
 
 // Whether code of one source can have had a function of the other inlined in it.
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee);

@@ -235,9 +235,12 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 {
 	const struct definition *own = &doubts->map->definitions[caller.definition];
 	struct vanishing why = { GROUND_CALL, own->source, step->line };
-	if (!(step->flags & MENTION_CALL) && (!step->name || (state & STEP_DISPATCHED)))
+	if (!(step->flags & MENTION_CALL) &&
+	    (!step->name || (state & STEP_DISPATCHED) ||
+	     (step->name == own->name && own->kind == DEFINITION_VARIABLE)))
 		return;
-	doubts_use_name(doubts, step->name, why);
+	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
+		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
@@ -251,8 +254,10 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
 	    !doubts->sees_through_pointers && calls_pointer(doubts->map, step))
 		see_through_pointers(doubts);
-	if (step->flags & MENTION_CLOSURE) {
-		why.ground = GROUND_POINTER;
+	if (step->flags & MENTION_BOUND)
+		return;
+	if (name_is_kind(doubts->map, step->name, DEFINITION_CLOSURE)) {
+		why.ground = step->flags & MENTION_CALL ? GROUND_CALL : GROUND_POINTER;
 		ROWS_EACH (link, &doubts->map->named, step->name)
 			add_closure(doubts, caller, link->row, why);
 		return;

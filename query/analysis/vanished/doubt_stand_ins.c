@@ -89,11 +89,11 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 {
 	const struct outline_map *map = doubts->map;
 	const struct definition *own = &map->definitions[caller.definition];
-	ROWS_EACH (named, &map->named, step->name)
-		if (step_may_name(&doubts->overloads, own, step, &map->definitions[named->row]))
-			ROWS_EACH (link, &map->functions, named->row)
-				if (!function_is_only_called(doubts->index, link->row))
-					add_twin(doubts, link->row,
-					         (struct vanishing){ GROUND_CALL, own->source,
-					                             step->line });
+	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	for (uint32_t at = named.first; at < named.first + named.count; at++)
+		ROWS_EACH (link, &map->functions, doubts->overloads.callees.items[at])
+			if (!function_is_only_called(doubts->index, link->row))
+				add_twin(
+				        doubts, link->row,
+				        (struct vanishing){ GROUND_CALL, own->source, step->line });
 }

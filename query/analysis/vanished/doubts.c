@@ -127,6 +127,8 @@ static bool may_lack_record(struct doubts *doubts, uint32_t row)
 	if (doubts->only_forced)
 		return definition->flags & DEFINITION_FORCED ||
 		       definition->kind != DEFINITION_FUNCTION;
+	if (builds_record_all_of(doubts->builds, doubts->map, row))
+		return false;
 	// gcc keeps a record of all that it inlines, so it can only have deleted or evaluated the
 	// calls.
 	if (!doubts->builds->has_inline_flags || (definition->flags & DEFINITION_CONSTEXPR))

@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/statement_rows.h"
 
 // The only copy that the step can have become, or NONE.
 static uint32_t copy_of_step(const struct silence *silence, struct children children,
@@ -44,22 +45,6 @@ static bool made_own_call(const struct silence *silence, struct children childre
 	return false;
 }
 
-// The line of the instance's own source that the code at `offset` stands for, or 0.
-static uint32_t line_in_instance(const struct index *index, struct instance instance,
-                                 struct children children, uint32_t offset)
-{
-	if (instance.copy != NONE && !copy_holds(index, instance.copy, offset))
-		return 0;
-	for (const struct child *child = children.items; child < children.items + children.count;
-	     child++)
-		if (child->copy != NONE && copy_holds(index, child->copy, offset))
-			return child->line;
-	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
-	return line && line->file == index_function(index, instance_function(index, instance))->file
-	               ? line->line
-	               : 0;
-}
-
 // Whether ways meet at the offset, and lead straight to a call that never returns. gcc likes to
 // share such an end, so any branch may have come to it.
 static bool is_shared_dead_end(const struct index *index, uint32_t offset)
@@ -72,39 +57,6 @@ static bool is_shared_dead_end(const struct index *index, uint32_t offset)
 	       row + 1 < index_block_count(index))
 		row++;
 	return !(index_block(index, row)->flags & GOES_ON);
-}
-
-// Whether the copy's code ran where ways meet that parted in the step's own block of the source,
-// and none of which can leave that block. They then meet in the source too.
-static bool follows_own_branch(const struct silence *silence, struct instance instance,
-                               struct steps steps, uint32_t at, uint32_t copy)
-{
-	const struct index *index = silence->observed->index;
-	struct span ranges = index_copy_ranges(index, copy);
-	uint32_t start = ranges.count ? index_range(index, ranges.first)->offset : NONE;
-	uint32_t block =
-	        ranges.count && silence->observed->has_run &&
-	                        silence->observed->has_run(silence->observed->context, start)
-	                ? body_block_before(index, instance.host, start)
-	                : NONE;
-	if (block == NONE || !(index_block(index, block)->flags & BLOCK_JOINS) ||
-	    index_block(index, block)->dominator == NONE)
-		return false;
-	const struct block *fork = index_block(index, index_block(index, block)->dominator);
-	uint32_t line = line_in_instance(index, instance,
-	                                 instance_children(silence->survival->instances, instance),
-	                                 fork->offset + fork->size - 1);
-	const struct step *step = &steps.items[at];
-	if (!line || line >= step->macro_line)
-		return false;
-	for (uint32_t end = at + 1; end && steps.items[end - 1].line >= line; end--) {
-		const struct step *earlier = &steps.items[end - 1];
-		if (earlier->kept < step->depth ||
-		    (earlier->flags & (MENTION_JUMP | MENTION_LABEL)) ||
-		    ((earlier->flags & MENTION_CASE) && earlier->depth == step->depth))
-			return false;
-	}
-	return true;
 }
 
 // A hit on a shared dead end behind the call does not show that it returned.
@@ -169,6 +121,40 @@ static bool mark_stuck_calls(struct silence *silence, struct instance instance, 
 	return reaches_steps;
 }
 
+static void add_entered(const struct observed *observed, uint32_t copy, struct bitmap *entered)
+{
+	const struct index *index = observed->index;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	copy_calls(index, copy, &calls);
+	bool made_shared = false, made_own = false;
+	VEC_EACH (call, &calls) {
+		uint32_t offset = index_call(index, *call)->offset;
+		if (observed->has_run && observed->has_run(observed->context, offset))
+			*(is_shared_dead_end(index, offset) ? &made_shared : &made_own) = true;
+	}
+	uint32_t entry = copy_entry_offset(index, copy);
+	if ((entry == NONE || !is_shared_dead_end(index, entry)) && (made_own || !made_shared))
+		bitmap_add(entered, copy);
+}
+
+void prove_inner_entry(const struct observed *observed, uint32_t copy, struct bitmap *entered)
+{
+	const struct index *index = observed->index;
+	uint32_t entry =
+	        marks_are_moved(observed->copies[copy]) ? copy_entry_offset(index, copy) : NONE;
+	uint32_t outer = entry == NONE ? NONE : index_copy_parent(index, copy);
+	if (outer == NONE ||
+	    !((observed->copies[outer] & MARK_RAN) || bitmap_has(entered, outer)) ||
+	    !observed->has_run(observed->context, entry) || copy_is_borrowed_part(index, copy) ||
+	    copy_may_be_operand(index, copy) || copy_opens_branch(index, copy))
+		return;
+	uint32_t block = item_lower_bound(&index->item, INDEX_BLOCKS, entry + 1ULL) - 1;
+	uint32_t outer_entry = copy_entry_offset(index, outer);
+	if (block != NONE && outer_entry <= entry &&
+	    outer_entry >= index_block(index, block)->offset)
+		add_entered(observed, copy, entered);
+}
+
 void prove_entries(struct silence *silence, struct instance instance, struct steps steps,
                    step_state *states, struct bitmap *entered)
 {
@@ -182,12 +168,16 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 	                          silence->survival->map->definition_of[instance_function(
 	                                  silence->observed->index, instance)]) != NONE)
 		return;
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child->copy != NONE && marks_are_moved(observed->copies[child->copy]) &&
+		    copy_follows_own_join(&silence->joins, observed, instance, children, steps,
+		                          child))
+			add_entered(observed, child->copy, entered);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		uint32_t copy = copy_of_step(silence, children, &steps.items[at]);
-		states[at] |= (copy != NONE &&
-		               ((observed->copies[copy] & MARK_RAN) ||
-		                (marks_are_moved(observed->copies[copy]) &&
-		                 follows_own_branch(silence, instance, steps, at, copy)))) ||
+		states[at] |= (copy != NONE && ((observed->copies[copy] & MARK_RAN) ||
+		                                bitmap_has(entered, copy))) ||
 		                              made_own_call(silence, children, &steps.items[at])
 		                      ? STEP_PROVED
 		                      : 0;
@@ -205,27 +195,20 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 		uint32_t copy = states[at] & STEP_PROVED
 		                        ? copy_of_step(silence, children, &steps.items[at])
 		                        : NONE;
-		if (copy == NONE || !marks_are_moved(observed->copies[copy]))
-			continue;
-		uint32_t entry = copy_entry_offset(observed->index, copy);
-		if (entry == NONE || !is_shared_dead_end(observed->index, entry))
-			bitmap_add(entered, copy);
+		if (copy != NONE && marks_are_moved(observed->copies[copy]))
+			add_entered(observed, copy, entered);
 	}
 }
 
 bool copy_made_call(const struct observed *observed, uint32_t copy)
 {
-	const struct index *index = observed->index;
-	struct span span = index_copy_ranges(index, copy);
-	const struct code_range *ranges = index_range_span(index, span);
-	for (const struct code_range *range = ranges;
-	     observed->has_run && range < ranges + span.count; range++)
-		for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, range->offset);
-		     row < index_call_count(index) &&
-		     index_call(index, row)->offset - range->offset < range->size;
-		     row++)
-			if (observed->has_run(observed->context, index_call(index, row)->offset))
-				return true;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	copy_calls(observed->index, copy, &calls);
+	VEC_EACH (call, &calls)
+		if (observed->has_run &&
+		    observed->has_run(observed->context,
+		                      index_call(observed->index, *call)->offset))
+			return true;
 	return false;
 }
 

@@ -8,6 +8,9 @@
 void prove_entries(struct silence *silence, struct instance instance, struct steps steps,
                    step_state *states, struct bitmap *entered);
 
+// The same for a copy that begins in the block in which its entered caller does.
+void prove_inner_entry(const struct observed *observed, uint32_t copy, struct bitmap *entered);
+
 // The same for a host in which each call of the source has code, so that none was merged away.
 void prove_unmerged_entries(const struct observed *observed, uint32_t host, struct bitmap *entered);
 

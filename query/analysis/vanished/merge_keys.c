@@ -21,7 +21,9 @@ static name_filter keys_of_step(struct merge_keys *keys, struct children childre
 	     child++)
 		if (child_matches(map, child, step)) {
 			is_placed = true;
-			filter |= child->copy != NONE ? keys_of_function(keys, child->function) : 0;
+			filter |= child_may_dissolve(map->index, child)
+			                  ? keys_of_function(keys, child->function)
+			                  : 0;
 		}
 	uint32_t only = is_placed ? NONE : only_definition_of(map, step->name);
 	return filter | (only == NONE ? 0 : keys_of_definition(keys, only));

@@ -11,6 +11,15 @@ static inline name_filter filter_of_name(uint32_t name)
 	return 2ULL << name % 63;
 }
 
+// Whether a call like it could leave only the calls that it makes. A function that never returns is
+// cut down to its last call, wherever the arguments decide which that is.
+static inline bool child_may_dissolve(const struct index *index, const struct child *child)
+{
+	uint32_t callee = child->call == NONE ? NONE : index_call(index, child->call)->callee;
+	return child->copy != NONE ||
+	       (callee != NONE && (index_body_code(index, callee)->flags & CODE_NEVER_RETURNS));
+}
+
 struct merge_keys {
 	struct survival *survival;
 	name_filter *known; // for each function and then each definition; 0 until it is

@@ -60,21 +60,15 @@ static bool call_may_be_merged(const struct index *index, uint32_t row)
 	       (lacks_place(index, call->offset) || (call->flags & CALL_CONDITIONAL));
 }
 
-static bool is_merged_stop_that_ran(const struct observed *observed, uint32_t row)
+static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
 {
-	const struct index *index = observed->index;
-	const struct call *call = index_call(index, row);
-	if (!observed->has_run || (call->flags & CALL_TAIL) ||
-	    !observed->has_run(observed->context, call->offset) ||
-	    index_body(index, call->caller)->unit == NONE)
-		return false;
-	uint32_t last = body_block_before(index, call->caller, call->offset);
-	const struct block *block = last == NONE ? NULL : index_block(index, last);
-	return block && block->offset + block->size == call->offset + call->length &&
-	       !(block->flags & BLOCK_FALLS) && call_may_be_merged(index, row);
+	const struct call *call = index_call(observed->index, row);
+	return observed->has_run && observed->has_run(observed->context, call->offset) &&
+	       index_body(observed->index, call->caller)->unit != NONE &&
+	       call_never_returns(observed->index, row);
 }
 
-static name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
+name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
 {
 	if (child->function == NONE)
 		return filter_of_name(child->import);
@@ -90,7 +84,7 @@ name_filter merged_stops_that_ran(const struct observed *observed, struct surviv
 {
 	name_filter filter = 0;
 	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
-		if (is_merged_stop_that_ran(observed, row)) {
+		if (is_stop_that_ran(observed, row) && call_may_be_merged(observed->index, row)) {
 			struct child child = child_of_call(survival->instances, row);
 			filter |= filter_of_callee(survival->map, &child);
 		}
@@ -146,9 +140,10 @@ static void list_names(struct merges *merges)
 		if (child_is_silent(observed, merges->host, &child))
 			continue;
 		bool is_merged = call_may_be_merged(index, *row);
-		merges->merged_stops |= is_merged && is_merged_stop_that_ran(observed, *row)
-		                                ? filter_of_callee(merges->survival->map, &child)
-		                                : 0;
+		bool is_stop = is_stop_that_ran(observed, *row);
+		merges->ran_stop |= is_stop;
+		merges->merged_stops |=
+		        is_merged && is_stop ? filter_of_callee(merges->survival->map, &child) : 0;
 		if (child.function != NONE)
 			add_function(merges, child.function, is_merged);
 		else if (child.import)
@@ -174,6 +169,12 @@ bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name)
 {
 	turn_to(merges, host);
 	return map_get(&merges->names, name) != NONE;
+}
+
+bool host_ran_stop(struct merges *merges, uint32_t host)
+{
+	turn_to(merges, host);
+	return merges->ran_stop;
 }
 
 bool host_ran_merged_code(struct merges *merges, uint32_t host)
@@ -247,7 +248,7 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 		if (!child_matches(map, child, step))
 			continue;
 		if (map_get(&merges->names, step->name) == true ||
-		    (child->copy != NONE &&
+		    (child_may_dissolve(map->index, child) &&
 		     function_may_be_merged(merges, merges->host, child->function)))
 			return true;
 		is_placed = true;
@@ -310,7 +311,6 @@ static bool only_stores(struct survival *survival, uint32_t function, struct ste
 
 bool function_is_only_called(const struct index *index, uint32_t function)
 {
-	enum { MOST_CALLS_OF_WRAPPER = 4 };
 	const struct function *row = index_function(index, function);
 	return !row->copies.count && row->bodies.count &&
 	       ((function_is_kept(index, function) && !(row->flags & FUNCTION_INLINED)) ||

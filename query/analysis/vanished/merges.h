@@ -5,6 +5,8 @@
 #include "query/analysis/vanished/merge_keys.h"
 #include "query/analysis/vanished/observed.h"
 
+enum { MOST_CALLS_OF_WRAPPER = 4 };
+
 // It remembers one host at a time, so ask about each in turn.
 struct merges {
 	const struct observed *observed;
@@ -16,13 +18,16 @@ struct merges {
 	vec_u32 merged_names;     // of the merged calls that may have run
 	name_filter merged_calls; // the same
 	name_filter merged_stops; // those that ran, and never return
-	bool has_merged_stores;   // that may have run; only looked for under pseudo-probes
+	bool ran_stop;
+	bool has_merged_stores; // that may have run; only looked for under pseudo-probes
 };
 
 void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival);
 void merges_free(struct merges *merges);
 
 bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child);
+
+name_filter filter_of_callee(const struct outline_map *map, const struct child *child);
 
 // Whether several paths lead to the call, which may then stand for several of the source.
 bool call_may_be_shared(const struct index *index, uint32_t call);
@@ -31,6 +36,9 @@ bool call_may_be_shared(const struct index *index, uint32_t call);
 bool name_ran_in_host(struct merges *merges, uint32_t host, uint32_t name);
 
 bool host_ran_merged_code(struct merges *merges, uint32_t host);
+
+// Whether a call ran there that never returns.
+bool host_ran_stop(struct merges *merges, uint32_t host);
 
 // The merged calls that never return, in any host. Constant arguments can cut even a large function
 // down to such a call.

@@ -47,10 +47,11 @@ static void mark_emptied(struct steps steps, step_state *states)
 {
 	bool may_have_left = false;
 	for (uint32_t first = 0, end; first < steps.count; first = end) {
-		step_state all = states[first];
-		for (end = first + 1; end < steps.count && !step_starts_run(&steps.items[end]);
+		step_state all = 0;
+		for (end = first;
+		     end < steps.count && (end == first || !step_starts_run(&steps.items[end]));
 		     end++)
-			all |= states[end];
+			all |= steps.items[end].flags & MENTION_CALL ? states[end] : 0;
 		bool is_branch = may_have_left || steps.items[first].depth;
 		for (uint32_t at = first; is_branch && !(all & (STEP_SHOWN | STEP_RAN)) && at < end;
 		     at++)

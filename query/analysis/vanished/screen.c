@@ -25,7 +25,7 @@ static struct screen *screen_new(const struct index *index)
 	struct screen *screen = xcalloc(1, sizeof *screen);
 	outline_map_init(&screen->map, index);
 	step_cache_init(&screen->steps, &screen->map);
-	instances_init(&screen->instances, index);
+	instances_init(&screen->instances, &screen->steps);
 	survival_init(&screen->survival, &screen->steps, &screen->instances);
 	builds_init(&screen->builds, index);
 	doubts_init(&screen->doubts, &screen->survival, &screen->builds);

@@ -5,6 +5,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/units.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -55,12 +56,41 @@ struct trial {
 	struct steps steps;
 };
 
+// gcc can lose a copy, and leave its calls in the caller with their own lines.
+static bool ran_stray_call(const struct trial *trial, const struct step *step)
+{
+	const struct outline_map *map = trial->silence->survival->map;
+	const struct index *index = map->index;
+	const struct definition *own =
+	        &map->definitions[map->definition_of[instance_function(index, trial->instance)]];
+	for (const struct child *child = trial->children.items;
+	     child < trial->children.items + trial->children.count; child++) {
+		if (child->call == NONE ||
+		    (child->line >= own->first_line && child->line <= own->last_line))
+			continue;
+		const struct line *line = index_line_at(index, call_address(index, child->call));
+		if (!line || child_is_silent(trial->silence->observed, trial->instance.host, child))
+			continue;
+		ROWS_EACH (link, &map->named, step->name) {
+			const struct definition *callee = &map->definitions[link->row];
+			if (callee->kind == DEFINITION_FUNCTION && callee->source == line->file &&
+			    line->line >= callee->first_line && line->line <= callee->last_line)
+				return true;
+		}
+	}
+	return false;
+}
+
 // Where a call that cannot vanish is missing, the optimiser found that it is never reached.
 static step_state judge_absent_call(const struct trial *trial, const struct step *step)
 {
 	struct survival *survival = trial->silence->survival;
 	if (!step->name)
 		return 0;
+	if (unit_is_from_gcc(survival->index,
+	                     index_body(survival->index, trial->instance.host)->unit) &&
+	    ran_stray_call(trial, step))
+		return STEP_RAN | STEP_TWINNED;
 	if (name_ran_in_host(&trial->silence->merges, trial->instance.host, step->name))
 		return STEP_STOPS;
 	uint32_t function = instance_function(survival->index, trial->instance);
@@ -130,7 +160,8 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 		return STEP_RAN | STEP_TWINNED;
 	if (!places && !indirect)
 		return judge_absent_call(trial, step);
-	bool is_dispatched = indirect && dispatches && shows_each_dispatch(trial, step, indirect);
+	bool all_indirect = indirect && shows_each_dispatch(trial, step, indirect);
+	bool is_dispatched = dispatches && all_indirect;
 	bool is_shown = (places >= step->repeats && !is_dispatched) ||
 	                (indirect && (step->flags & MENTION_POINTER));
 	bool is_witness = all_witness && step_is_sure_call(step) &&
@@ -138,7 +169,7 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 	                   step_leaves_trace(silence->survival, children, step, FOLDING_FREE));
 	return (is_shown && !all_moved ? STEP_SHOWN : 0) | (ran ? STEP_RAN : 0) |
 	       (is_witness ? STEP_WITNESS : 0) | (indirect ? STEP_INDIRECT : 0) |
-	       (is_dispatched ? STEP_DISPATCHED : 0);
+	       (is_dispatched ? STEP_DISPATCHED : 0) | (all_indirect ? STEP_ALL_INDIRECT : 0);
 }
 
 static step_state judge_write(const struct trial *trial, struct children stores,
@@ -365,7 +396,7 @@ void silence_init(struct silence *silence, const struct observed *observed,
 	        (struct silence){ observed, survival, xcalloc(index_copy_count(observed->index), 1),
 		                  .stuck_host = NONE };
 	merges_init(&silence->merges, observed, survival);
-	twins_init(&silence->twins, observed, survival);
+	twins_init(&silence->twins, &silence->merges);
 }
 
 void silence_free(struct silence *silence)
@@ -374,4 +405,5 @@ void silence_free(struct silence *silence)
 	vec_free(&silence->stuck_calls);
 	merges_free(&silence->merges);
 	twins_free(&silence->twins);
+	joins_free(&silence->joins);
 }

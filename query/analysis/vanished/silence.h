@@ -2,6 +2,7 @@
 // trace to judge them by.
 #pragma once
 
+#include "query/analysis/vanished/joins.h"
 #include "query/analysis/vanished/twins.h"
 
 struct silence {
@@ -10,6 +11,7 @@ struct silence {
 	uint8_t *unentered; // for each copy: an answer, once it is known
 	struct merges merges;
 	struct twins twins;
+	struct joins joins;
 	uint32_t stuck_host;
 	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
 };

@@ -2,9 +2,11 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
+#include "query/analysis/vanished/joins.h"
 
 // Arms that do more than one call with its arguments are not taken to be alike.
-enum { MOST_STEPS_APART = 8 };
+enum { MOST_STEPS_APART = 8, MOST_STEPS_TO_STOP = 256 };
 
 // Whether control may take either step without the other, by a test before the first.
 static bool are_rivals(struct steps steps, uint32_t first, uint32_t second)
@@ -46,7 +48,7 @@ static bool only_calls(struct step_cache *cache, uint32_t definition, uint32_t n
 	return call && call->name == name && !next_call(steps, &at);
 }
 
-static bool may_be_alike(struct survival *survival, const struct step *step, uint32_t function)
+static bool has_like_source(struct survival *survival, const struct step *step, uint32_t function)
 {
 	const struct outline_map *map = survival->map;
 	uint32_t kept = map->definition_of[function];
@@ -58,6 +60,47 @@ static bool may_be_alike(struct survival *survival, const struct step *step, uin
 		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
 			return true;
 	return false;
+}
+
+static name_filter keys_of_name(struct merges *merges, uint32_t name)
+{
+	const struct outline_map *map = merges->survival->map;
+	name_filter filter = filter_of_name(name);
+	ROWS_EACH (link, &map->named, name)
+		ROWS_EACH (instance, &map->functions, link->row)
+			if (!function_is_only_called(map->index, instance->row))
+				filter |= keys_of_function(&merges->keys, instance->row);
+	return filter;
+}
+
+// Whether the child makes calls, and the step could lead to each of them.
+static bool may_make_its_calls(struct merges *merges, const struct step *step,
+                               const struct child *kept)
+{
+	const struct index *index = merges->observed->index;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	if (kept->copy != NONE)
+		copy_calls(index, kept->copy, &calls);
+	else if (index_call(index, kept->call)->callee != NONE)
+		host_calls(index, body_host(index, index_call(index, kept->call)->callee), &calls);
+	if (!calls.count || calls.count > MOST_CALLS_OF_WRAPPER)
+		return false;
+	name_filter keys = keys_of_name(merges, step->name);
+	VEC_EACH (call, &calls) {
+		struct child child = child_of_call(merges->survival->instances, *call);
+		if (!(keys & filter_of_callee(merges->survival->map, &child)))
+			return false;
+	}
+	return true;
+}
+
+// All the ways to a call that never returns can become one, however far apart they are.
+static bool only_stops(const struct index *index, const struct child *child)
+{
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	if (child->copy != NONE)
+		copy_calls(index, child->copy, &calls);
+	return calls.count == 1 && call_never_returns(index, calls.items[0]);
 }
 
 static const struct child *child_of_step(const struct outline_map *map, struct children children,
@@ -72,37 +115,59 @@ static const struct child *child_of_step(const struct outline_map *map, struct c
 	return NULL;
 }
 
-// The row after that of the block in which the copy's code starts; 0 if it has none.
 static uint32_t first_block(const struct index *index, uint32_t copy)
 {
-	struct span ranges = index_copy_ranges(index, copy);
-	return ranges.count ? item_lower_bound(&index->item, INDEX_BLOCKS,
-	                                       index_range(index, ranges.first)->offset + 1ULL)
-	                    : 0;
+	uint32_t start = copy_start(index, copy);
+	return start == NONE ? NONE : item_lower_bound(&index->item, INDEX_BLOCKS, start + 1ULL);
 }
 
-const struct child *twin_in_other_arm(const struct observed *observed, struct survival *survival,
-                                      struct instance instance, struct steps steps, uint32_t at)
+static bool may_have_run_for_two(const struct observed *observed, uint32_t host,
+                                 const struct child *child)
 {
+	if (child->copy != NONE)
+		return observed->copies[child->copy] & MARK_RAN;
+	return child->function != NONE && !child_is_silent(observed, host, child) &&
+	       call_may_be_shared(observed->index, child->call);
+}
+
+const struct child *twin_in_other_arm(struct merges *merges, struct instance instance,
+                                      struct steps steps, uint32_t at)
+{
+	const struct observed *observed = merges->observed;
 	const struct index *index = observed->index;
+	struct survival *survival = merges->survival;
 	const struct step *step = &steps.items[at];
-	struct children children = instance_children(survival->instances, instance);
-	const struct child *own = NULL;
-	if (!index_copy_entry_count(index) ||
-	    !name_is_kind(survival->map, step->name, DEFINITION_FUNCTION) ||
-	    ((own = child_of_step(survival->map, children, step)) && own->copy == NONE))
+	if (!step->name || !unit_is_from_gcc(index, index_body(index, instance.host)->unit))
 		return NULL;
-	uint32_t own_block = own ? first_block(index, own->copy) : 0;
-	for (uint32_t other = at - LESSER(at, (uint32_t)MOST_STEPS_APART);
-	     other < LESSER(at + MOST_STEPS_APART, steps.count); other++) {
+	struct children children = instance_children(survival->instances, instance);
+	const struct child *own = child_of_step(survival->map, children, step);
+	if (own && own->copy == NONE)
+		return NULL;
+	// A copy that ran and has no entry began in the other's code.
+	bool has_start = own && (copy_entry_offset(index, own->copy) != NONE ||
+	                         child_is_silent(observed, instance.host, own));
+	uint32_t own_block = has_start ? first_block(index, own->copy) : NONE;
+	uint32_t reach = !own && host_ran_stop(merges, instance.host) ? MOST_STEPS_TO_STOP
+	                                                              : MOST_STEPS_APART;
+	for (uint32_t other = at - LESSER(at, reach); other < LESSER(at + reach, steps.count);
+	     other++) {
 		const struct child *kept =
-		        other != at && (step->depth || steps.items[other].depth) &&
-		                        are_rivals(steps, LESSER(at, other), GREATER(at, other))
+		        other != at && (step->depth || steps.items[other].depth)
 		                ? child_of_step(survival->map, children, &steps.items[other])
 		                : NULL;
-		if (kept && kept->copy != NONE && (observed->copies[kept->copy] & MARK_RAN) &&
-		    (!own_block || own_block == first_block(index, kept->copy)) &&
-		    may_be_alike(survival, step, kept->function))
+		if (!kept || steps.items[other].name == step->name ||
+		    !may_have_run_for_two(observed, instance.host, kept) ||
+		    (own_block != NONE &&
+		     (kept->copy == NONE || own_block != first_block(index, kept->copy))))
+			continue;
+		bool is_rival = GREATER(at, other) - LESSER(at, other) <= MOST_STEPS_APART &&
+		                are_rivals(steps, LESSER(at, other), GREATER(at, other));
+		if (is_rival && kept->copy != NONE &&
+		    has_like_source(survival, step, kept->function))
+			return kept;
+		if ((is_rival || (!own && (at < other || steps.items[other].depth) &&
+		                  only_stops(index, kept))) &&
+		    may_make_its_calls(merges, step, kept))
 			return kept;
 	}
 	return NULL;

@@ -4,5 +4,5 @@
 #include "query/analysis/vanished/merges.h"
 
 // The child of another arm that may have run in the place of what the step names, or NULL.
-const struct child *twin_in_other_arm(const struct observed *observed, struct survival *survival,
-                                      struct instance instance, struct steps steps, uint32_t at);
+const struct child *twin_in_other_arm(struct merges *merges, struct instance instance,
+                                      struct steps steps, uint32_t at);

@@ -175,22 +175,35 @@ static void note_named_calls(struct twins *twins, struct instance instance, cons
 			bitmap_add(&twins->called_by_name, child->function);
 }
 
+// What is inlined in a copy is shared with it.
+static void note_shared_arm(struct twins *twins, const struct child *kept)
+{
+	const struct index *index = twins->map->index;
+	bitmap_add(&twins->called_as_other, kept->function);
+	for (uint32_t copy = kept->copy;
+	     copy < index_copy_count(index) &&
+	     (copy == kept->copy ||
+	      index_copy(index, copy)->depth > index_copy(index, kept->copy)->depth);
+	     copy++) {
+		bitmap_add(&twins->called_as_other, index_copy(index, copy)->function);
+		bitmap_add(&twins->shared_arms, copy);
+	}
+}
+
 void twins_note(struct twins *twins, struct instance instance, struct steps steps,
                 step_state *states)
 {
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct child *kept =
 		        steps.items[at].flags & MENTION_CALL
-		                ? twin_in_other_arm(twins->observed, twins->survival, instance,
-		                                    steps, at)
+		                ? twin_in_other_arm(twins->merges, instance, steps, at)
 		                : NULL;
 		if (states[at] & STEP_TWINNED)
 			bitmap_add(&twins->called_as_other,
 			           twin_of_step(twins, instance, steps, &steps.items[at]));
 		if (kept) {
 			states[at] = STEP_RAN | STEP_TWINNED;
-			bitmap_add(&twins->called_as_other, kept->function);
-			bitmap_add(&twins->shared_arms, kept->copy);
+			note_shared_arm(twins, kept);
 		}
 	}
 	for (uint32_t at = 0; at < steps.count; at++)
@@ -203,13 +216,16 @@ bool twins_doubt(const struct twins *twins, uint32_t function)
 	       !bitmap_has(&twins->called_by_name, function);
 }
 
-void twins_init(struct twins *twins, const struct observed *observed, struct survival *survival)
+void twins_init(struct twins *twins, struct merges *merges)
 {
+	const struct observed *observed = merges->observed;
+	struct survival *survival = merges->survival;
 	uint32_t count = index_function_count(observed->index);
 	*twins = (struct twins){ observed,
 		                 survival->map,
 		                 survival->instances,
 		                 survival,
+		                 merges,
 		                 bitmap_new(count),
 		                 bitmap_new(count),
 		                 bitmap_new(index_copy_count(observed->index)) };

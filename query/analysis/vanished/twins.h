@@ -10,11 +10,12 @@ struct twins {
 	const struct outline_map *map;
 	struct instances *instances;
 	struct survival *survival;
+	struct merges *merges;
 	struct bitmap called_by_name, called_as_other; // functions, by calls that may have run
 	struct bitmap shared_arms; // copies that may have run for another arm of a test
 };
 
-void twins_init(struct twins *twins, const struct observed *observed, struct survival *survival);
+void twins_init(struct twins *twins, struct merges *merges);
 void twins_free(struct twins *twins);
 
 // The function that may have run in the place of what the step names, or NONE. The instance does

@@ -65,14 +65,34 @@ static void rule_out_copies(struct search *search, struct children children, str
 		}
 }
 
+// Whether the calls through pointers that follow the step on its line are all still indirect.
+static bool calls_stay_indirect(const struct search *search, struct steps steps, uint32_t first)
+{
+	bool found = false;
+	for (uint32_t at = first + 1;
+	     at < steps.count && steps.items[at].line == steps.items[first].line; at++) {
+		const struct step *step = &steps.items[at];
+		if (!(step->flags & MENTION_CALL) ||
+		    !(step->flags & (MENTION_MEMBER | MENTION_POINTER)))
+			continue;
+		if (!(search->states.items[at] & STEP_ALL_INDIRECT))
+			return false;
+		found = true;
+	}
+	return found;
+}
+
 // Where the code still reads a table, the optimiser did not know which entry is meant.
 static void show_indexed_tables(struct search *search, struct instance instance, struct steps steps)
 {
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		if ((step->flags & MENTION_INDEXED) && search->builds.all_c &&
+		if ((step->flags & (MENTION_INDEXED | MENTION_CALLS_ENTRY)) &&
+		    search->builds.all_c &&
 		    name_is_kind(&search->map, step->name, DEFINITION_VARIABLE) &&
-		    instance_refers_to(&search->instances, instance, step))
+		    (((step->flags & MENTION_CALLS_ENTRY) &&
+		      calls_stay_indirect(search, steps, at)) ||
+		     instance_refers_to(&search->instances, instance, step)))
 			search->states.items[at] |= STEP_DISPATCHED;
 	}
 }
@@ -83,13 +103,14 @@ static void follow_steps(struct search *search, uint32_t host, struct caller cal
 {
 	step_state *states = search->states.items;
 	search->doubts.cut |= steps.cut;
-	for (uint32_t at = 0; at < steps.count && !search->doubts.only_forced; at++)
+	for (uint32_t at = 0; at < steps.count && !search->doubts.only_forced; at++) {
 		if (states[at] & STEP_TWINNED)
 			doubts_add_twinned(&search->doubts, caller, &steps.items[at]);
-		else if ((steps.items[at].flags & MENTION_CALL) &&
-		         !(states[at] & (STEP_SHOWN | STEP_DEAD | STEP_DISPATCHED)))
+		if ((steps.items[at].flags & MENTION_CALL) &&
+		    !(states[at] & (STEP_SHOWN | STEP_DEAD | STEP_DISPATCHED)))
 			doubts_add_merged(&search->doubts, &search->silence.merges, host, caller,
 			                  &steps.items[at]);
+	}
 	probed_calls_show(&search->probed, host, caller.function, steps, states);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		search->doubts.keeps_probes =
@@ -205,6 +226,7 @@ static void follow_host(struct search *search, uint32_t host)
 			doubts_mark(&search->doubts, copies[i].function,
 			            doubt_of_silent_copy(search, row));
 		}
+		prove_inner_entry(observed, row, &search->entered);
 		follow_instance(search, (struct instance){ host, row }, copies[i].function);
 	}
 	if (!search->lost_call)
@@ -287,7 +309,7 @@ struct vanishing *vanished_find(const struct observed *observed)
 	struct search search = { observed, index };
 	outline_map_init(&search.map, index);
 	step_cache_init(&search.steps, &search.map);
-	instances_init(&search.instances, index);
+	instances_init(&search.instances, &search.steps);
 	survival_init(&search.survival, &search.steps, &search.instances);
 	silence_init(&search.silence, observed, &search.survival);
 	builds_init(&search.builds, index);

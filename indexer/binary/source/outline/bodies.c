@@ -78,6 +78,7 @@ static uint32_t find_body(const struct outliner *outliner, uint32_t at, uint32_t
 	const struct token *list = outliner->list;
 	if (outliner->language == LANGUAGE_C) {
 		at += at < end && list[at].keyword == KEY_OTHER; // if constexpr
+		at += at < end && (list[at].flags & TOKEN_UPPER_CASE) && list[at + 1].kind == '(';
 		return at < end && list[at].kind == '(' ? list[at].partner + 1 : at;
 	}
 	for (; (at = find_token(outliner, at, end, '{')) < end; at = list[at].partner + 1) {
@@ -95,7 +96,9 @@ static uint32_t find_body(const struct outliner *outliner, uint32_t at, uint32_t
 
 static void read_head(struct outliner *outliner, uint32_t at, uint32_t body, enum keyword keyword)
 {
-	if (outliner->language == LANGUAGE_C && body > at && outliner->list[body - 1].kind == ')')
+	// A macro may supply the parentheses, as in `if UNLIKELY(test)`.
+	if (outliner->language == LANGUAGE_C && body > at && outliner->list[body - 1].kind == ')' &&
+	    outliner->list[at].kind != TOKEN_NAME)
 		at = outliner->list[--body].partner + 1;
 	for (unsigned clause = 0; at < body; clause++) {
 		bool is_conditional = keyword == KEY_CATCH || (keyword == KEY_FOR && clause == 2);

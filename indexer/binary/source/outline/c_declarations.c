@@ -125,6 +125,55 @@ static bool head_spells(const struct outliner *outliner, uint32_t at, uint32_t e
 	return false;
 }
 
+// Macros on the lines above a head were read as declarations of their own, and may be part of it.
+static uint32_t begin_with_macros(const struct token *list, uint32_t at)
+{
+	enum { MOST_MACROS = 8 };
+	for (unsigned count = 0; count < MOST_MACROS; count++) {
+		uint32_t name = (list[at - 1].kind == ')' ? list[at - 1].partner : at) - 1;
+		if (!(list[name].flags & TOKEN_UPPER_CASE))
+			break;
+		at = name;
+	}
+	return at;
+}
+
+static bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t at = begin; at < end; at++)
+		if (list[at].keyword == KEY_ATTRIBUTE ||
+		    (list[at].kind == '[' && list[at + 1].kind == '['))
+			if (head_spells(outliner, at, token_skip(list, at + 1), "const", NULL))
+				return true;
+	return head_spells(outliner, begin, end, "pure", "PURE") ||
+	       head_spells(outliner, begin, end, "__pure__", NULL) ||
+	       head_spells(outliner, begin, end, "__const__", "CONST");
+}
+
+static uint16_t flags_of_keywords(const struct outliner *outliner, const struct head *head,
+                                  bool is_in_class)
+{
+	uint32_t begin = begin_with_macros(outliner->list, head->begin), name = head->function_name;
+	uint32_t end = head->colon > name ? head->colon : head->stop;
+	uint16_t flags = may_be_pure(outliner, begin, end) ? DEFINITION_PURE : 0;
+	if (head_spells(outliner, begin, name, "constexpr", "CONSTEXPR"))
+		flags |= DEFINITION_CONSTEXPR;
+	if (!is_in_class)
+		return flags;
+	if (head_spells(outliner, begin, name, "static", "STATIC"))
+		flags |= DEFINITION_STATIC;
+	if (head_spells(outliner, begin, name, "virtual", "VIRTUAL") ||
+	    head_spells(outliner, name, end, "override", "OVERRIDE") ||
+	    head_spells(outliner, name, end, "final", "FINAL"))
+		flags |= DEFINITION_VIRTUAL;
+	uint32_t parameters = find_token(outliner, name, end, '(');
+	if (head_spells(outliner, LESSER(token_skip(outliner->list, parameters), end), end, "final",
+	                NULL))
+		flags |= DEFINITION_FINAL;
+	return flags;
+}
+
 static struct definition describe_function(struct outliner *outliner, const struct head *head,
                                            uint32_t scope)
 {
@@ -142,13 +191,7 @@ static struct definition describe_function(struct outliner *outliner, const stru
 		function.flags |= DEFINITION_IMPLICIT;
 	if (head_spells(outliner, head->begin, head->function_name, "friend", NULL))
 		function.scope = 0;
-	if (head_spells(outliner, head->begin, head->function_name, "constexpr", "CONSTEXPR"))
-		function.flags |= DEFINITION_CONSTEXPR;
-	if (scope &&
-	    (head_spells(outliner, head->begin, head->function_name, "virtual", "VIRTUAL") ||
-	     head_spells(outliner, head->function_name, head->stop, "override", "OVERRIDE") ||
-	     head_spells(outliner, head->function_name, head->stop, "final", "FINAL")))
-		function.flags |= DEFINITION_VIRTUAL;
+	function.flags |= flags_of_keywords(outliner, head, scope);
 	if (function.name && name[1].kind == '(')
 		outliner->parameters = head->function_name + 1;
 	return function;
@@ -161,6 +204,9 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 	uint32_t after = list[head->stop].partner + 1;
 	while (after < end && list[after].keyword == KEY_CATCH)
 		after = LESSER(token_skip(list, find_token(outliner, after, end, '{')), end);
+	for (uint32_t at = head->colon; at && at < head->stop; at = token_skip(list, at))
+		if ((list[at].kind == ':' || list[at].kind == ',') && list[at + 2].kind == '(')
+			map_put(&outliner->initialisers, at + 1, 0);
 	definition_read(outliner, describe_function(outliner, head, scope), head->begin,
 	                head->colon ? head->colon + 1 : head->stop, after);
 	return after;
@@ -223,7 +269,10 @@ static uint32_t read_class(struct outliner *outliner, const struct head *head, u
 	uint32_t close = list[head->stop].partner;
 	uint32_t name = head->class_name ? list[head->class_name].hash
 	                                 : name_of_place(outliner, head->class_key);
-	definition_read(outliner, (struct definition){ .name = name, .kind = DEFINITION_CLASS },
+	definition_read(outliner,
+	                (struct definition){ .name = name,
+	                                     .kind = DEFINITION_CLASS,
+	                                     .flags = head->colon ? DEFINITION_DERIVED : 0 },
 	                head->begin, head->stop, head->stop);
 	if (list[head->class_key].keyword != KEY_ENUM)
 		read_declarations(outliner, head->stop + 1, close, name);

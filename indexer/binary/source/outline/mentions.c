@@ -132,6 +132,22 @@ static uint32_t find_arguments(const struct outliner *outliner, uint32_t at, uin
 	return next && next < end && list[next].kind == '(' ? next : 0;
 }
 
+// `sign` is the last `::` of the name.
+static bool may_be_addressed(const struct token *sign)
+{
+	const struct token *token = sign;
+	for (unsigned depth = 0; token->kind && sign - token < LONGEST_ANGLES; token--) {
+		if (!depth && token->kind != '>' && token->kind != TOKEN_SCOPE &&
+		    token[1].kind != TOKEN_SCOPE && token[1].kind != '<' &&
+		    token->keyword != KEY_TEMPLATE)
+			return token->kind == '&';
+		if (!depth && (token->kind == '&' || token->kind == ')'))
+			return true;
+		depth += (unsigned)(token->kind == '>') - (depth && token->kind == '<');
+	}
+	return true;
+}
+
 static struct mention describe_name(const struct outliner *outliner, const struct token *name)
 {
 	struct mention mention = { .name = name->hash, .line = name->line };
@@ -166,19 +182,34 @@ static void add_uncalled(struct outliner *outliner, struct mention mention)
 	mentions_add(outliner, mention);
 }
 
+static bool calls_entry(const struct token *list, uint32_t bracket)
+{
+	const struct token *after = &list[list[bracket].partner + 1];
+	return after->kind == '(' ||
+	       (after->kind == '.' && after[1].kind == TOKEN_NAME && after[2].kind == '(');
+}
+
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list, *name = &list[at];
 	struct mention mention = describe_name(outliner, name);
 	bool is_parameter = is_macro_parameter(outliner, name);
+	// A prototype, as in the arguments of a macro that adds attributes to it
+	if (outliner->language == LANGUAGE_C && name[1].kind == '(' && name[-1].keyword &&
+	    !(name->flags & TOKEN_UPPER_CASE) && token_is(outliner->tokens, name - 1, "void"))
+		return at + 1;
 	uint32_t open = find_arguments(outliner, at, end);
 	if (!open) {
+		if ((name[1].kind == ')' && name[2].kind == '(') ||
+		    ((mention.flags & MENTION_QUALIFIED) && may_be_addressed(name - 1)))
+			mention.flags |= MENTION_ADDRESSED;
 		bool is_indexed = name[1].kind == '[' &&
 		                  (name[2].kind != TOKEN_LITERAL || name[3].kind != ']');
 		mention.flags |=
 		        is_indexed && !mention.flags && !is_in_scope(outliner, mention.name)
 		                ? MENTION_INDEXED
 		                : 0;
+		mention.flags |= is_indexed && calls_entry(list, at + 1) ? MENTION_CALLS_ENTRY : 0;
 		if (!is_parameter)
 			add_uncalled(outliner, mention);
 		return at + 1;
@@ -200,10 +231,18 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	                 token_is(outliner->tokens, name, "todo")))
 		mention.flags |= MENTION_THROW;
 	describe_arguments(outliner, open, &mention);
+	// It initialises a field or a base, and so can only mean `Name::Name`.
+	if (map_get(&outliner->initialisers, at) != NONE && !is_macro) {
+		mention.scope = mention.name;
+		mention.flags |= MENTION_QUALIFIED;
+	}
+	uint32_t closure = map_get(&outliner->closure_calls, at);
 	if (is_parameter)
 		mention.name = 0;
-	if (is_parameter || (!(mention.flags & (MENTION_MEMBER | MENTION_QUALIFIED)) &&
-	                     is_in_scope(outliner, mention.name)))
+	if (closure != NONE)
+		mention.name = closure;
+	else if (is_parameter || (!(mention.flags & (MENTION_MEMBER | MENTION_QUALIFIED)) &&
+	                          is_in_scope(outliner, mention.name)))
 		mention.flags |= MENTION_POINTER;
 	mentions_add(outliner, mention);
 	return list[open].partner + 1;

@@ -9,9 +9,12 @@ uint32_t name_of_place(const struct outliner *outliner, uint32_t at)
 static uint32_t defer_closure(struct outliner *outliner, uint32_t at, uint32_t body, uint32_t end)
 {
 	VEC_PUSH(&outliner->waiting, (struct nested_range){ at, end, body });
-	mentions_add(outliner, (struct mention){ .name = name_of_place(outliner, at),
-	                                         .line = outliner->list[at].line,
-	                                         .flags = MENTION_CLOSURE });
+	mentions_add(
+	        outliner,
+	        (struct mention){ .name = name_of_place(outliner, at),
+	                          .line = outliner->list[at].line,
+	                          .flags = MENTION_CLOSURE |
+	                                   (closure_bind(outliner, at, end) ? MENTION_BOUND : 0) });
 	return end;
 }
 

@@ -55,7 +55,10 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		definition.flags |= DEFINITION_NOINLINE;
 	if (outliner->parameters)
 		count_parameters(outliner, outliner->parameters, &definition);
+	outliner->is_in_body = definition.kind <= DEFINITION_CLOSURE &&
+	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
 	read_statements(outliner, body, end);
+	outliner->is_in_body = false;
 	definition_add(outliner, definition, begin, end, first);
 	VEC_LAST(&outliner->outline->extents).body = body;
 	outliner->parameters = 0;
@@ -82,15 +85,17 @@ void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uin
 	outliner->recursion--;
 }
 
-// A parameter that is only made a string is never evaluated. Without parameters, the text may end
-// in a name that takes the arguments.
+// A parameter that is only made a string or measured is never evaluated. Without parameters, the
+// text may end in a name that takes the arguments.
 static bool evaluates_arguments(const struct outliner *outliner, uint32_t body, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	for (uint32_t at = body; outliner->macro_parameters && at < end; at++)
-		if (list[at].kind == TOKEN_NAME && list[at - 1].kind != '#' &&
-		    (is_macro_parameter(outliner, &list[at]) ||
-		     token_is(outliner->tokens, &list[at], "__VA_ARGS__")))
+		if (list[at].keyword == KEY_UNEVALUATED && list[at + 1].kind == '(')
+			at = list[at + 1].partner;
+		else if (list[at].kind == TOKEN_NAME && list[at - 1].kind != '#' &&
+		         (is_macro_parameter(outliner, &list[at]) ||
+		          token_is(outliner->tokens, &list[at], "__VA_ARGS__")))
 			return true;
 	return !outliner->macro_parameters;
 }
@@ -154,6 +159,9 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 	}
 	vec_free(&outliner.waiting);
 	map_free(&outliner.deferred);
+	map_free(&outliner.closure_calls);
+	map_free(&outliner.macro_words);
+	map_free(&outliner.initialisers);
 	map_free(&outliner.named);
 }
 

@@ -20,6 +20,11 @@ struct outliner {
 	struct map deferred;       // the first tokens of the declarations that were among those
 	uint32_t macro_parameters; // the bracket that opens those of the #define at hand, or 0
 	uint32_t parameters;       // the same of the function at hand
+	struct map closure_calls;  // by the place of a bound closure's variable: its name
+	struct map initialisers;   // the places of the names in constructors' lists
+	struct map macro_words;    // the names in the directives, once they are needed
+	size_t binding_work;
+	bool is_in_body; // of a function or a closure
 	unsigned recursion;
 	uint8_t depth, kept;                       // as the next mention will have them
 	uint32_t blocks[LIMIT_SOURCE_NESTING + 1]; // a number for each open block
@@ -77,6 +82,11 @@ uint32_t defer_nested(struct outliner *outliner, uint32_t at, uint32_t end);
 
 // A name for what the source leaves without one.
 uint32_t name_of_place(const struct outliner *outliner, uint32_t at);
+
+// bound_closures.c
+
+// Whether the closure from `at` to `end` is only called. Its calls are then in `closure_calls`.
+bool closure_bind(struct outliner *outliner, uint32_t at, uint32_t end);
 
 // outline.c
 

@@ -21,8 +21,11 @@ const struct local *local_find(const struct term_reader *reader, uint32_t at)
 		const struct local *local = &reader->locals.items[row];
 		if (steps == MOST_STEPS)
 			return &unknown;
+		// Another branch of an #if may give it another type.
 		if (local->visible.begin <= at && at < local->visible.end)
-			return local;
+			return reader->list[local->place].conditions > reader->list[at].conditions
+			               ? &unknown
+			               : local;
 		row = local->earlier;
 	}
 	return NULL;

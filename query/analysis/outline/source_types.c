@@ -1,4 +1,4 @@
-#include "query/analysis/calls/source_types.h"
+#include "query/analysis/outline/source_types.h"
 
 #include "db/io/path.h"
 #include "db/names/symbol_name.h"
@@ -207,6 +207,7 @@ static uint32_t find_declared(struct source_types *types, struct source_type own
 		uint32_t count;
 		struct term_place place = terms_of_definition(types->map->index, link->row, &count);
 		place.owner = owner.spelling;
+		place.owner_name = owner.name;
 		for (; count--; place.term++)
 			if (place.term->kind == TERM_DECLARES && place.term->name == name &&
 			    (owner.name ? is_member(types, place.term->scope, link->row, owner)
@@ -230,7 +231,7 @@ static uint32_t owner_name(const struct source_types *types, struct term_place p
 	const struct term *signature = signature_of(types->map->index, place.definition).term;
 	if (signature && signature->scope)
 		return signature->scope;
-	return place.owner ? name_short_hash(place.owner) : 0;
+	return place.owner ? name_short_hash(place.owner) : place.owner_name;
 }
 
 // In C++ the name may be an alias in the class at hand.

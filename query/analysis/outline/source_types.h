@@ -28,7 +28,8 @@ struct term_place {
 	const struct term *first; // of its definition
 	uint32_t definition;
 	const char *function; // the name of that instance of the definition, or NULL
-	const char *owner; // the spelling of the type that the definition is a member of, or NULL
+	const char *owner;   // the spelling of the type that the definition is a member of, or NULL
+	uint32_t owner_name; // of that type, if it is known without a spelling; else 0
 };
 
 struct source_types {

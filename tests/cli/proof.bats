@@ -202,7 +202,7 @@ has_no_wrong_verdict() {
 @test "a namespace that a macro opens is no part of the code around it" {
 	{
 		yes '#undef A' | head -200000
-		echo '#define OPEN namespace inner {'
+		echo '#define OPEN namespace inner { int x; }'
 		echo 'int main() {}'
 	} >macros.cc
 	g++ -g macros.cc -o app

@@ -11,6 +11,17 @@ uint32_t body_host(const struct index *index, uint32_t body)
 	               : owner;
 }
 
+uint32_t function_first_host(const struct index *index, uint32_t row)
+{
+	const struct function *function = index_function(index, row);
+	if (function->bodies.count)
+		return *index_function_body(index, function->bodies.first);
+	return function->copies.count
+	               ? index_copy(index, *index_function_copy(index, function->copies.first))
+	                         ->body
+	               : NONE;
+}
+
 void host_parts(const struct index *index, uint32_t host, vec_u32 *parts)
 {
 	parts->count = 0;

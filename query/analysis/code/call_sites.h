@@ -7,6 +7,9 @@
 // The host that `body` belongs to.
 uint32_t body_host(const struct index *index, uint32_t body);
 
+// Its main body, or else the host of its first copy; NONE if it has no code.
+uint32_t function_first_host(const struct index *index, uint32_t function);
+
 // Replaces `parts` with `host` and its cold parts.
 void host_parts(const struct index *index, uint32_t host, vec_u32 *parts);
 

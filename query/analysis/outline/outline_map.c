@@ -47,8 +47,8 @@ static void place_definitions(const struct outline_map *map, placed_list *list)
 
 static bool is_closure(const struct outline_map *map, uint32_t function)
 {
-	if (function_has_name(map, function, name_short_hash("operator()")) ||
-	    function_has_name(map, function, name_short_hash("{closure}")))
+	if (function_has_name(map, function, map->closure_names[0]) ||
+	    function_has_name(map, function, map->closure_names[1]))
 		return true;
 	const struct function *row = index_function(map->index, function);
 	return index_source(map->index, row->file)->language == LANGUAGE_GO &&
@@ -161,8 +161,9 @@ static void group_names(struct outline_map *map, uint32_t count)
 void outline_map_init(struct outline_map *map, const struct index *index)
 {
 	uint32_t count = index_definition_count(index), functions = index_function_count(index);
-	*map = (struct outline_map){ index,
-		                     index_definition_span(index, (struct span){ 0, count }) };
+	*map = (struct outline_map){ index, index_definition_span(index, (struct span){ 0, count }),
+		                     .closure_names = { name_short_hash("operator()"),
+		                                        name_short_hash("{closure}") } };
 	map->definition_of = xmalloc_array(functions, sizeof *map->definition_of);
 	for (uint32_t row = count; row--;) {
 		const struct definition *definition = &map->definitions[row];

@@ -20,6 +20,7 @@ struct outline_map {
 	// Of a definition that shares its lines with another closure, so that either could be the
 	// function's: the next such, in a ring.
 	struct map rivals;
+	uint32_t closure_names[2]; // of their functions, in C++ and in Rust
 };
 
 void outline_map_init(struct outline_map *map, const struct index *index);

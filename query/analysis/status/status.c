@@ -193,7 +193,8 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 
 void verdicts_prepare(struct verdicts *verdicts, uint32_t function)
 {
-	if (needs_source(verdicts->sightings.index, function, judge_code(verdicts, function)))
+	if (!verdicts->vanished &&
+	    needs_source(verdicts->sightings.index, function, judge_code(verdicts, function)))
 		verdicts_find_vanished(verdicts);
 }
 

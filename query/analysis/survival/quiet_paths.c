@@ -9,6 +9,7 @@ enum node_state { UNVISITED, LOUD, QUIET, ON_PATH };
 // The nodes are the blocks, and then one that stands for every switch.
 struct path_search {
 	VEC(struct block) blocks; // by offset
+	VEC(struct span) calls;   // for each block
 	uint8_t *states;
 	struct row_lists predecessors; // among the quiet nodes
 	vec_u32 waiting, exits;
@@ -31,7 +32,8 @@ static void visit(struct path_search *search, uint32_t from, uint32_t node)
 	}
 	if (search->states[node] == UNVISITED) {
 		bool is_loud = node < search->blocks.count &&
-		               search->leaves_trace(search->context, &search->blocks.items[node]);
+		               search->leaves_trace(search->context, &search->blocks.items[node],
+		                                    search->calls.items[node]);
 		search->states[node] = is_loud ? LOUD : QUIET;
 		if (!is_loud)
 			VEC_PUSH(&search->waiting, node);
@@ -69,6 +71,20 @@ static void list_blocks(const struct index *index, uint32_t host, struct path_se
 	VEC_EACH (part, &parts) {
 		struct span span = index_body_code(index, *part)->blocks;
 		VEC_APPEND(&search->blocks, index_block_span(index, span), span.count);
+		struct span calls = index_body_code(index, *part)->calls;
+		const struct call *rows = index_call_span(index, calls);
+		uint32_t next = 0;
+		for (size_t at = search->calls.count; at < search->blocks.count; at++) {
+			const struct block *block = &search->blocks.items[at];
+			while (next < calls.count && rows[next].offset < block->offset)
+				next++;
+			uint32_t first = next;
+			while (next < calls.count &&
+			       rows[next].offset - block->offset < block->size)
+				next++;
+			VEC_PUSH(&search->calls,
+			         (struct span){ calls.first + first, next - first });
+		}
 	}
 }
 
@@ -96,6 +112,7 @@ void quiet_paths_find(const struct index *index, uint32_t host, block_test *leav
 		if (search.states[block - search.blocks.items] == ON_PATH)
 			VEC_PUSH(&paths->code, (struct code_range){ block->offset, block->size });
 	vec_free(&search.blocks);
+	vec_free(&search.calls);
 	vec_free(&search.waiting);
 	vec_free(&search.exits);
 	row_lists_free(&search.predecessors);

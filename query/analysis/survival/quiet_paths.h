@@ -10,7 +10,8 @@ struct quiet_paths {
 	code; // the blocks on such paths from the entry to an exit, ascending
 };
 
-typedef bool block_test(void *context, const struct block *block);
+// `calls` are the block's.
+typedef bool block_test(void *context, const struct block *block, struct span calls);
 
 // The flow of `host` must be known.
 void quiet_paths_find(const struct index *index, uint32_t host, block_test *leaves_trace,

@@ -277,32 +277,27 @@ bool function_stores_to_global(struct survival *survival, uint32_t function)
 	return false;
 }
 
-static bool block_makes_call(void *context, const struct block *block)
+static bool block_makes_call(void *context, const struct block *block, struct span calls)
 {
+	(void)block;
 	struct survival *survival = context;
 	const struct index *index = survival->index;
-	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, block->offset);
-	     row < index_call_count(index) &&
-	     index_call(index, row)->offset - block->offset < block->size;
-	     row++)
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
 		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
 		    call_leaves_trace(survival, row, FOLDING_TO_EXIT))
 			return true;
 	return false;
 }
 
-static bool block_does_work(void *context, const struct block *block)
+static bool block_does_work(void *context, const struct block *block, struct span calls)
 {
 	const struct index *index = ((struct survival *)context)->index;
-	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, block->offset);
-	     row < index_call_count(index) &&
-	     index_call(index, row)->offset - block->offset < block->size;
-	     row++)
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
 		if ((index_call(index, row)->flags & (CALL_INDIRECT | CALL_CONDITIONAL)) ==
 		    CALL_INDIRECT)
 			return true;
 	return range_has_store(index, (struct code_range){ block->offset, block->size }) ||
-	       block_makes_call(context, block);
+	       block_makes_call(context, block, calls);
 }
 
 bool instance_find_quiet_paths(struct survival *survival, struct instance instance,

@@ -14,12 +14,7 @@ bool function_may_have_twins(const struct index *index, uint32_t row)
 		return false;
 	if (index_source(index, function->file)->language == LANGUAGE_RUST)
 		return true;
-	uint32_t body =
-	        function->bodies.count ? *index_function_body(index, function->bodies.first)
-	        : function->copies.count
-	                ? index_copy(index, *index_function_copy(index, function->copies.first))
-	                          ->body
-	                : NONE;
+	uint32_t body = function_first_host(index, row);
 	uint32_t unit = body == NONE ? NONE : index_body(index, body)->unit;
 	return unit_is_optimised_by_gcc(index, unit);
 }
@@ -133,7 +128,9 @@ static void note_thunks(struct twins *twins)
 {
 	const struct index *index = twins->map->index;
 	for (uint32_t body = 0; body < index_body_code_count(index); body++) {
-		uint32_t target = thunk_target(twins, body);
+		uint32_t target = unit_is_optimised_by_gcc(index, index_body(index, body)->unit)
+		                          ? thunk_target(twins, body)
+		                          : NONE;
 		if (target == NONE ||
 		    !function_may_have_twins(index, index_body(index, target)->function) ||
 		    index_source(index,

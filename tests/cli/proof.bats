@@ -186,6 +186,18 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "C++: a guessed target, a replaced destructor and a macro's initialiser are not never-ran" {
+	local build
+	for build in g++ "$CLANGXX" "$CLANGXX -fpseudo-probe-for-profiling"; do
+		rm -rf .sledmap
+		# shellcheck disable=SC2086 # a compiler and its flag
+		compile app $build -O2 -g proof/unseen_calls.cc
+		sledmap record -- ./app
+		lacks "$(statuses '*ran_*') $(statuses 'RanLeaf::*')" never-ran
+		equal "$(statuses idle_case)" never-ran
+	done
+}
+
 @test "C++: a call is found on any line of its statement" {
 	compile app g++ -O2 -g proof/long.cc
 	sledmap record -- ./app

@@ -165,25 +165,3 @@ bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t ca
 	return builds->crosses_units || caller == callee ||
 	       !bitmap_has(&builds->main_files, caller) || !bitmap_has(&builds->main_files, callee);
 }
-
-struct bitmap functions_addressed_by_code(const struct index *index)
-{
-	struct bitmap functions = bitmap_new(index_function_count(index));
-	SCOPED(vec_free) vec_u32 imported = { 0 };
-	uint32_t bodies = index_body_count(index);
-	for (uint32_t row = 0;
-	     row < index_xref_count(index) && index_xref(index, row)->holder < bodies; row++) {
-		const struct xref *xref = index_xref(index, row);
-		struct span folded = xref->target < bodies
-		                             ? index_folded_bodies(index, xref->target)
-		                             : (struct span){ 0 };
-		for (uint32_t body = folded.first; body < folded.first + folded.count; body++)
-			bitmap_add(&functions, index_body(index, body)->function);
-		if (xref->import)
-			index_functions_with_symbol(index, index_string(index, xref->import),
-			                            &imported);
-	}
-	VEC_EACH (function, &imported)
-		bitmap_add(&functions, *function);
-	return functions;
-}

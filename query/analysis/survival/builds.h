@@ -32,6 +32,3 @@ bool builds_record_all_of(const struct builds *builds, const struct outline_map 
 
 // Whether code of one source can have had a function of the other inlined in it.
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee);
-
-// The functions whose address some instruction forms or loads.
-struct bitmap functions_addressed_by_code(const struct index *index);

@@ -425,4 +425,5 @@ void survival_free(struct survival *survival)
 	free(survival->traces[FOLDING_FREE]);
 	free(survival->traces[FOLDING_TO_EXIT]);
 	map_free(&survival->imports);
+	bitmap_free(&survival->addressed);
 }

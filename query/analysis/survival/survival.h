@@ -4,6 +4,7 @@
 // and the path that it takes is folded away.
 #pragma once
 
+#include "db/base/bitmap.h"
 #include "query/analysis/outline/instances.h"
 #include "query/analysis/outline/overloads.h"
 #include "query/analysis/outline/step_flow.h"
@@ -22,6 +23,7 @@ struct survival {
 	uint8_t *effects, *stores,
 	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
 	struct map imports;             // by string: whether calls of it can be folded
+	struct bitmap addressed;        // functions; made when it is needed
 	unsigned recursion;
 	bool met_open_question; // so the answers may depend on the order of the questions
 };
@@ -69,6 +71,17 @@ bool call_stays(struct survival *survival, uint32_t call);
 
 // Whether the compiler left a call of it.
 bool function_is_kept(const struct index *index, uint32_t function);
+
+// Whether a virtual call of that name may have been made by comparing the pointer with a guess, and
+// folding what was guessed. The indirect call that is left is then only for other targets.
+bool name_may_be_guessed(struct survival *survival, uint32_t name);
+
+// Whether some instruction forms its address, as a guess needs.
+bool function_is_addressed(struct survival *survival, uint32_t function);
+
+// clang puts a base's destructor in the place of one that adds nothing to it, in vtables too. Only
+// the variant that frees the object is then left.
+bool destructor_is_replaced(const struct index *index, uint32_t function);
 
 // Whether a macro wrote it that spells no test, so that every call runs all of it.
 bool function_is_straight(struct survival *survival, uint32_t function);

@@ -141,11 +141,9 @@ static void add_guessed(struct doubts *doubts, const struct step *step, struct v
 	uint32_t fresh = (uint32_t)doubts->guessed_names.count;
 	if (map_intern(&doubts->guessed_names, step->name, fresh) != fresh)
 		return;
-	if (!doubts->compared.words)
-		doubts->compared = functions_addressed_by_code(doubts->index);
 	ROWS_EACH (named, &doubts->map->named, step->name)
 		ROWS_EACH (link, &doubts->map->functions, named->row)
-			if (bitmap_has(&doubts->compared, link->row))
+			if (function_is_addressed(doubts->survival, link->row))
 				doubts_add_function(doubts, link->row, why);
 }
 

@@ -39,7 +39,8 @@ static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 {
 	if (doubts->only_forced && !function_is_forced_inline(doubts->map, function))
 		return false;
-	if (may_be_deleted(doubts, function, is_direct))
+	if (may_be_deleted(doubts, function, is_direct) ||
+	    destructor_is_replaced(doubts->index, function))
 		return true;
 	if (doubts->keeps_probes || !builds_may_inline(doubts->builds, doubts->map, function))
 		return false;
@@ -188,7 +189,6 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
 	map_free(&doubts->guessed_names);
-	bitmap_free(&doubts->compared);
 	overloads_free(&doubts->overloads);
 	map_free(&doubts->pasted);
 	vec_free(&doubts->uses);

@@ -33,7 +33,6 @@ struct doubts {
 	struct map unrecorded;    // by definition and types: those that were followed
 	struct map merged;        // questions and twins: those that were followed
 	struct map guessed_names; // of the virtual calls that were met
-	struct bitmap compared;   // functions whose address code forms; made when it is needed
 	struct map closures;      // by caller and definition: whether a function matched
 	struct map pasted;        // the fragments that were met
 	VEC(struct fragment {

@@ -164,7 +164,9 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 	bool is_dispatched = dispatches && all_indirect;
 	bool is_shown = (places >= step->repeats && !is_dispatched) ||
 	                (indirect && (step->flags & MENTION_POINTER));
-	bool is_witness = all_witness && step_is_sure_call(step) &&
+	bool lacks_guess = dispatches && places < step->repeats &&
+	                   name_may_be_guessed(silence->survival, step->name);
+	bool is_witness = all_witness && step_is_sure_call(step) && !lacks_guess &&
 	                  (is_shown || is_dispatched ||
 	                   step_leaves_trace(silence->survival, children, step, FOLDING_FREE));
 	return (is_shown && !all_moved ? STEP_SHOWN : 0) | (ran ? STEP_RAN : 0) |

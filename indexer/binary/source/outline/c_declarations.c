@@ -197,6 +197,14 @@ static struct definition describe_function(struct outliner *outliner, const stru
 	return function;
 }
 
+static void read_macro_use(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	definition_read(
+	        outliner,
+	        (struct definition){ .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY },
+	        at, at, end);
+}
+
 static uint32_t read_function(struct outliner *outliner, const struct head *head, uint32_t scope,
                               uint32_t end)
 {
@@ -207,8 +215,14 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 	for (uint32_t at = head->colon; at && at < head->stop; at = token_skip(list, at))
 		if ((list[at].kind == ':' || list[at].kind == ',') && list[at + 2].kind == '(')
 			map_put(&outliner->initialisers, at + 1, 0);
-	definition_read(outliner, describe_function(outliner, head, scope), head->begin,
-	                head->colon ? head->colon + 1 : head->stop, after);
+	struct definition function = describe_function(outliner, head, scope);
+	// A macro such as TEST(...) also writes what registers the function.
+	if (function.name && (function.flags & DEFINITION_GENERATED) &&
+	    function.name != function.scope && list[head->function_name + 1].kind == '(')
+		read_macro_use(outliner, head->function_name,
+		               token_skip(list, head->function_name + 1));
+	definition_read(outliner, function, head->begin, head->colon ? head->colon + 1 : head->stop,
+	                after);
 	return after;
 }
 
@@ -296,10 +310,7 @@ static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t
 	        next->line > next[-1].line && (next->kind == TOKEN_NAME || next->keyword);
 	if (after < end && next->kind != ';' && !starts_another)
 		return 0;
-	definition_read(
-	        outliner,
-	        (struct definition){ .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY },
-	        at, at, after);
+	read_macro_use(outliner, at, after);
 	return after;
 }
 

@@ -132,6 +132,9 @@ enum mention_flag {
 	MENTION_ADDRESSED = 1 << 22,   // as in `&Class::name`, or `(name)(...)`
 	MENTION_BOUND = 1 << 23,       // a closure that is only called, by mentions of its own name
 	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`
+	// In the text of a macro:
+	MENTION_JOINS = 1 << 25,  // without a name; parameters are pasted into one word
+	MENTION_PASSES = 1 << 26, // a call that has a parameter for an argument
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

@@ -21,8 +21,14 @@ static bool is_own_code(const struct index_builder *builder, const struct functi
 	       !builder->tables->files.items[draft->file].flags;
 }
 
+// A line can hold several functions.
+static uint64_t key_of_place(uint32_t file, uint32_t line, uint32_t name)
+{
+	return hash_combine(map_key(file, line), name);
+}
+
 static void survey_records(const struct index_builder *builder, struct file_record *files,
-                           bool *is_recorded)
+                           bool *is_recorded, struct map *places)
 {
 	SCOPED(definition_finder_free) struct definition_finder finder = { builder->tables };
 	for (size_t file = 0; file < builder->tables->files.count; file++)
@@ -33,13 +39,18 @@ static void survey_records(const struct index_builder *builder, struct file_reco
 		if (!is_own_code(builder, draft))
 			continue;
 		files[draft->file].is_unclear |= !draft->line;
+		map_put(places,
+		        key_of_place(draft->file, draft->line, name_short_hash(draft->name)), 0);
 		const struct definition *definition = definition_finder_at(
 		        &finder, draft->file, draft->line, DEFINITION_FUNCTION);
 		if (!definition || (definition->name != name_short_hash(draft->name) &&
 		                    definition->first_line != draft->line))
 			continue;
 		is_recorded[definition - builder->tables->definitions.items] = true;
-		files[draft->file].witness = (uint32_t)(draft - builder->functions.drafts.items);
+		// The symbol of a #[no_mangle] function does not name its crate.
+		if (files[draft->file].witness == NONE || symbol_is_rust(draft->key.text))
+			files[draft->file].witness =
+			        (uint32_t)(draft - builder->functions.drafts.items);
 	}
 }
 
@@ -83,12 +94,15 @@ void builder_add_unrecorded(struct index_builder *builder)
 	struct file_record *files = xcalloc(tables->files.count, sizeof *files);
 	SCOPED(free_pointer)
 	bool *is_recorded = xcalloc(tables->definitions.count, sizeof *is_recorded);
-	survey_records(builder, files, is_recorded);
+	SCOPED(map_free) struct map places = { 0 };
+	survey_records(builder, files, is_recorded, &places);
 	SCOPED(text_free) struct text name = { 0 };
 	for (size_t row = 0; row < tables->definitions.count; row++) {
 		const struct definition *definition = &tables->definitions.items[row];
 		if (!definition->spelling || is_recorded[row] ||
-		    definition->source >= tables->files.count)
+		    definition->source >= tables->files.count ||
+		    map_get(&places, key_of_place(definition->source, definition->first_line,
+		                                  definition->name)) != NONE)
 			continue;
 		const struct file_record *file = &files[definition->source];
 		if (file->witness == NONE || file->is_unclear)

@@ -14,6 +14,7 @@ struct resolver {
 	struct map searched; // names that were looked for in `directories`
 	struct string_pool directories, far_directories;
 	struct text path, candidates;
+	enum source_language language; // of the file whose includes are being looked for
 };
 
 static const char *path_of(const struct index_tables *tables, uint32_t source)
@@ -110,7 +111,7 @@ static uint32_t find_in(struct resolver *resolver, const char *directory, const 
 	VEC_PUSH(&tables->sources,
 	         (struct source_facts){ .path = string_pool_add(&tables->strings, path),
 	                                .built_ns = tables->sources.items[0].built_ns,
-	                                .language = LANGUAGE_C });
+	                                .language = resolver->language });
 	learn_source(resolver, source);
 	return source;
 }
@@ -146,10 +147,33 @@ static uint32_t find_in_own_tree(struct resolver *resolver, uint32_t includer, c
 	return source;
 }
 
+// The modules of a.rs lie in a/, unless it is the root of its crate or a mod.rs.
+static uint32_t find_module(struct resolver *resolver, uint32_t includer, const char *name)
+{
+	SCOPED(free_string) char *directory = xstrdup(path_of(resolver->tables, includer));
+	SCOPED(free_string) char *file = xformat("%s.rs", name);
+	SCOPED(free_string) char *nested = xformat("%s/mod.rs", name);
+	char *own_name = directory + (path_name(directory) - directory);
+	char *ends[] = { own_name + strcspn(own_name, "."), own_name };
+	uint32_t source = NONE;
+	for (size_t i = 0; i < COUNT_OF(ends) && source == NONE; i++) {
+		*ends[i] = 0;
+		const char *base = *directory ? directory : NULL;
+		source = find_in(resolver, base, strchr(name, '.') ? name : file);
+		source = source == NONE ? find_in(resolver, base, nested) : source;
+	}
+	return source;
+}
+
 static void resolve(struct resolver *resolver, uint32_t includer, struct include *include)
 {
 	const struct index_tables *tables = resolver->tables;
 	SCOPED(free_string) char *name = xstrdup(string_pool_get(&tables->strings, include->name));
+	resolver->language = tables->sources.items[includer].language;
+	if (resolver->language == LANGUAGE_RUST) {
+		include->source = find_module(resolver, includer, name);
+		return;
+	}
 	if (include->flags & INCLUDE_QUOTED) {
 		SCOPED(free_string) char *directory = xstrdup(path_of(tables, includer));
 		directory[path_name(directory) - directory] = 0;

@@ -1,6 +1,7 @@
 #include "indexer/binary/source/source_scan.h"
 
 #include "indexer/binary/source/lexer/namespace_macros.h"
+#include "indexer/binary/source/rust_modules.h"
 #include "indexer/binary/source/test_code.h"
 
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
@@ -28,6 +29,8 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	if (language == LANGUAGE_C)
 		namespace_macros_mark(&tokens);
 	find_includes(&tokens, scan);
+	if (language == LANGUAGE_RUST)
+		rust_modules_find(&tokens, scan);
 	outline_read(&tokens, &scan->outline);
 	terms_read(&tokens, &scan->outline, &scan->terms);
 	spellings_find(&tokens, &scan->arena, &scan->spellings);

@@ -26,11 +26,12 @@ static uint64_t end_of(const struct outline_map *map, const struct placed_defini
 	               map->definitions[placed->row].last_line);
 }
 
-static void place_definitions(const struct outline_map *map, placed_list *list)
+// Lists the definitions whose kinds have a bit in `kinds`.
+static void place_definitions(const struct outline_map *map, unsigned kinds, placed_list *list)
 {
 	for (uint32_t row = 0; row < index_definition_count(map->index); row++) {
 		const struct definition *definition = &map->definitions[row];
-		if (definition->kind <= DEFINITION_CLOSURE)
+		if (kinds >> definition->kind % NAME_FLAG_SHIFT & 1)
 			VEC_PUSH(list, (struct placed_definition){
 			                       map_key(definition->source, definition->first_line),
 			                       row });
@@ -65,7 +66,7 @@ static int suitability(const struct outline_map *map, uint32_t function,
 	if (definition->name && function_has_name(map, function, definition->name))
 		return 3;
 	// Go's names hold their package and receiver, and a macro can change a name.
-	bool is_nameless = !definition->name || (definition->flags & DEFINITION_GENERATED);
+	bool is_nameless = !definition->name || definition_is_generated(map, definition);
 	bool is_at_head = definition->first_line == row->line && !is_closure(map, function) &&
 	                  index_source(map->index, row->file)->language == LANGUAGE_GO;
 	return is_at_head || (is_nameless && !(row->flags & FUNCTION_ARTIFICIAL));
@@ -86,21 +87,36 @@ static void make_rivals(struct outline_map *map, uint32_t one, uint32_t other)
 	map_put(&map->rivals, one, other);
 }
 
-static uint32_t find_definition(struct outline_map *map, const placed_list *list, uint32_t function)
+static uint64_t place_of_function(const struct outline_map *map, uint32_t function)
 {
 	const struct function *row = index_function(map->index, function);
-	uint64_t place = map_key(row->file, row->line);
+	return map_key(row->file, row->line);
+}
+
+// The last that starts at the place or before it, or NONE.
+static uint32_t last_before(const placed_list *list, uint64_t place)
+{
+	return keys_below(list->items, (uint32_t)list->count, sizeof *list->items, 8, place + 1) -
+	       1;
+}
+
+// The nearest from `at` backwards that reaches the place, or NONE.
+static uint32_t holder_from(const struct outline_map *map, const placed_list *list, uint32_t at,
+                            uint64_t place)
+{
+	while (at != NONE && end_of(map, &list->items[at]) < place)
+		at = list->items[at].around;
+	return at;
+}
+
+static uint32_t find_definition(struct outline_map *map, const placed_list *list, uint32_t function)
+{
+	uint64_t place = place_of_function(map, function);
 	uint32_t best = NONE;
 	int best_suitability = 0;
-	uint32_t at =
-	        keys_below(list->items, (uint32_t)list->count, sizeof *list->items, 8, place + 1) -
-	        1;
-	while (at != NONE) {
+	for (uint32_t at = last_before(list, place);
+	     (at = holder_from(map, list, at, place)) != NONE; at--) {
 		const struct placed_definition *placed = &list->items[at];
-		if (end_of(map, placed) < place) {
-			at = placed->around;
-			continue;
-		}
 		int suits = suitability(map, function, &map->definitions[placed->row]);
 		if (suits > best_suitability) {
 			best = placed->row;
@@ -108,7 +124,6 @@ static uint32_t find_definition(struct outline_map *map, const placed_list *list
 		} else if (suits && suits == best_suitability) {
 			make_rivals(map, best, placed->row);
 		}
-		at--;
 	}
 	return best;
 }
@@ -138,6 +153,37 @@ static void find_generated(struct outline_map *map)
 		map_put(&map->generators, row, use);
 		for (uint32_t at = map->first_name[row]; at < map->first_name[row + 1]; at++)
 			row_lists_add(&map->generated, map->names[at], row);
+	}
+}
+
+// A local class is left out, since a macro that writes one is expanded where it is used.
+static bool may_be_misread(const struct outline_map *map, uint32_t row)
+{
+	const struct function *function = index_function(map->index, row);
+	return map->definition_of[row] == NONE && function->line &&
+	       !(function->flags & (FUNCTION_ARTIFICIAL | FUNCTION_TOOLCHAIN)) &&
+	       function->file < index_source_count(map->index) &&
+	       index_source(map->index, function->file)->language == LANGUAGE_C &&
+	       !starts_with(index_string(map->index, function->symbol), "_ZZ");
+}
+
+static void find_misread(struct outline_map *map)
+{
+	SCOPED(vec_free) placed_list list = { 0 };
+	for (uint32_t row = 0;
+	     index_definition_count(map->index) && row < index_function_count(map->index); row++) {
+		if (!may_be_misread(map, row))
+			continue;
+		if (!list.count)
+			place_definitions(
+			        map, ~(1U << DEFINITION_CLASS | 1U << DEFINITION_NAMESPACE), &list);
+		uint64_t place = place_of_function(map, row);
+		uint32_t at = holder_from(map, &list, last_before(&list, place), place);
+		while (at != NONE &&
+		       (map->definitions[list.items[at].row].flags & DEFINITION_RUNS_ANYWAY))
+			at = holder_from(map, &list, at - 1, place);
+		if (at != NONE)
+			map_put(&map->misread, row, list.items[at].row);
 	}
 }
 
@@ -180,7 +226,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 	group_names(map, count ? index_name_count(index) : 0);
 
 	SCOPED(vec_free) placed_list list = { 0 };
-	place_definitions(map, &list);
+	place_definitions(map, 1U << DEFINITION_FUNCTION | 1U << DEFINITION_CLOSURE, &list);
 	for (uint32_t function = functions; function--;) {
 		uint32_t definition = count ? find_definition(map, &list, function) : NONE;
 		map->definition_of[function] = definition;
@@ -188,6 +234,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 			row_lists_add(&map->functions, definition, function);
 	}
 	find_generated(map);
+	find_misread(map);
 }
 
 void outline_map_free(struct outline_map *map)
@@ -199,6 +246,7 @@ void outline_map_free(struct outline_map *map)
 	free(map->first_name);
 	row_lists_free(&map->generated);
 	map_free(&map->generators);
+	map_free(&map->misread);
 	map_free(&map->rivals);
 	map_free(&map->traits);
 	free(map->definition_of);

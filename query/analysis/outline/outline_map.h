@@ -20,6 +20,9 @@ struct outline_map {
 	// Of a definition that shares its lines with another closure, so that either could be the
 	// function's: the next such, in a ring.
 	struct map rivals;
+	// For a function of C or C++ that suits no definition: the one that holds its line, and so
+	// was misread.
+	struct map misread;
 	uint32_t closure_names[2]; // of their functions, in C++ and in Rust
 };
 
@@ -64,6 +67,16 @@ static inline bool name_is_kind(const struct outline_map *map, uint32_t name,
 static inline bool name_has_flag(const struct outline_map *map, uint32_t name, unsigned flags)
 {
 	return name_traits(map, name) & flags << NAME_FLAG_SHIFT;
+}
+
+// Whether a macro writes its head or changes its name, which is then not known.
+static inline bool definition_is_generated(const struct outline_map *map,
+                                           const struct definition *definition)
+{
+	return (definition->flags & DEFINITION_GENERATED) ||
+	       (definition->kind == DEFINITION_FUNCTION &&
+	        name_is_kind(map, definition->name, DEFINITION_MACRO) &&
+	        index_source(map->index, definition->source)->language == LANGUAGE_C);
 }
 
 // Goes round the rivals of `first`, and gives NONE after the last.

@@ -82,7 +82,7 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	if (!is_bare || !callee->scope || (callee->flags & DEFINITION_IMPLICIT))
 		return true;
 	bool may_be_in_class = caller->kind != DEFINITION_FUNCTION ||
-	                       (is_call ? caller->scope || (caller->flags & DEFINITION_GENERATED)
+	                       (is_call ? caller->scope || definition_is_generated(map, caller)
 	                                : caller->scope == callee->scope);
 	return language == LANGUAGE_C && may_be_in_class;
 }
@@ -94,8 +94,8 @@ bool step_may_dispatch(const struct outline_map *map, const struct step *step)
 }
 
 // All that step_may_name() asks of them.
-static uint64_t key_of_naming(const struct definition *caller, const struct step *step,
-                              uint32_t receiver)
+static uint64_t key_of_naming(const struct outline_map *map, const struct definition *caller,
+                              const struct step *step, uint32_t receiver)
 {
 	enum {
 		HEEDED = MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_OF_SELF |
@@ -104,7 +104,7 @@ static uint64_t key_of_naming(const struct definition *caller, const struct step
 	uint32_t facts[] = { step->name,   step->scope,
 		             receiver,     step->flags & HEEDED,
 		             step->arity,  caller->scope,
-		             caller->kind, caller->flags & DEFINITION_GENERATED };
+		             caller->kind, definition_is_generated(map, caller) };
 	return hash_bytes(facts, sizeof facts);
 }
 
@@ -115,8 +115,8 @@ struct span overloads_named_by(struct overloads *overloads, const struct definit
 	uint32_t receiver = receiver_of_step(&overloads->receivers,
 	                                     (uint32_t)(caller - map->definitions), step);
 	uint32_t fresh = (uint32_t)overloads->callee_spans.count;
-	uint32_t at =
-	        map_intern(&overloads->known_steps, key_of_naming(caller, step, receiver), fresh);
+	uint32_t at = map_intern(&overloads->known_steps,
+	                         key_of_naming(overloads->map, caller, step, receiver), fresh);
 	if (at == fresh) {
 		uint32_t first = (uint32_t)overloads->callees.count;
 		enum source_language language = index_source(map->index, caller->source)->language;

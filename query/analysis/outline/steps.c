@@ -2,6 +2,8 @@
 
 #include "db/base/limits.h"
 
+enum { MOST_RENAMINGS = 4 }; // of a prefix, through macros
+
 // Where the text being expanded goes.
 struct expansion {
 	uint32_t line, macro_line; // 0 outside any macro
@@ -34,7 +36,7 @@ static bool is_worth_a_step(const struct outline_map *map, const struct mention 
 {
 	return (mention->flags &
 	        ~(unsigned)(MENTION_TYPE | MENTION_QUALIFIED | MENTION_OF_SELF | MENTION_INDEXED |
-	                    MENTION_ADDRESSED | MENTION_CALLS_ENTRY)) ||
+	                    MENTION_ADDRESSED | MENTION_CALLS_ENTRY | MENTION_JOINS)) ||
 	       row_lists_has(&map->named, mention->name) ||
 	       row_lists_has(&map->generated, mention->name);
 }
@@ -64,16 +66,22 @@ static void mark_arguments(struct step_cache *cache, size_t first, uint32_t macr
 	}
 }
 
-static void expand_mention(struct expander *expander, const struct mention *mention,
-                           size_t first_argument, struct expansion place)
+static struct step placed_step(const struct mention *mention, struct expansion place)
 {
-	struct step_cache *cache = expander->cache;
 	struct step step = { mention->name, mention->scope,
 		             place.line ? place.line : mention->line };
 	step.macro_line = place.line ? place.macro_line : step.line;
 	step.flags = mention->flags | (place.line ? STEP_IN_MACRO | STEP_EXPANDED : 0);
 	step.arity = place.line ? 0 : mention->arity;
 	step.depth = (uint16_t)LESSER(place.depth + mention->depth, UINT16_MAX);
+	return step;
+}
+
+static void expand_mention(struct expander *expander, const struct mention *mention,
+                           size_t first_argument, struct expansion place)
+{
+	struct step_cache *cache = expander->cache;
+	struct step step = placed_step(mention, place);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
@@ -104,6 +112,49 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		add_step(expander, step);
 }
 
+// Whether a macro of that name may paste its arguments to one another, itself or through others.
+static bool macro_joins(struct step_cache *cache, uint32_t name, unsigned nesting)
+{
+	const struct outline_map *map = cache->map;
+	if (!name_is_kind(map, name, DEFINITION_MACRO) || nesting > LIMIT_SOURCE_NESTING)
+		return false;
+	if (map_get(&cache->joining, name) != NONE)
+		return map_get(&cache->joining, name);
+	map_put(&cache->joining, name, false);
+	bool joins = false;
+	ROWS_EACH (link, &map->named, name) {
+		struct span span = map->definitions[link->row].mentions;
+		const struct mention *mentions = index_mention_span(map->index, span);
+		for (uint32_t i = 0; i < span.count && !joins; i++)
+			joins = (mentions[i].flags & MENTION_JOINS) ||
+			        ((mentions[i].flags & MENTION_PASSES) &&
+			         macro_joins(cache, mentions[i].name, nesting + 1));
+	}
+	map_put(&cache->joining, name, joins);
+	return joins;
+}
+
+// Each name in the arguments of such a macro may start a longer one.
+static void add_prefixes(struct expander *expander, const struct mention *mentions, uint32_t count,
+                         struct step step, unsigned nesting)
+{
+	const struct outline_map *map = expander->cache->map;
+	expander->work += count;
+	for (uint32_t i = 0; i < count && expander->work <= LIMIT_MACRO_STEPS; i++) {
+		step.name = mentions[i].name;
+		if (!step.name || (mentions[i].flags & MENTION_CALL))
+			continue;
+		add_step(expander, step);
+		ROWS_EACH (link, &map->named, step.name) {
+			const struct definition *macro = &map->definitions[link->row];
+			if (macro->kind == DEFINITION_MACRO && nesting < MOST_RENAMINGS)
+				add_prefixes(expander,
+				             index_mention_span(map->index, macro->mentions),
+				             macro->mentions.count, step, nesting + 1);
+		}
+	}
+}
+
 static void expand_definition(struct expander *expander, uint32_t row, struct expansion place)
 {
 	struct step_cache *cache = expander->cache;
@@ -124,6 +175,12 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		starts[i] = cache->scratch.count;
 		expand_mention(expander, &mentions[i], starts[i - LESSER(mentions[i].arguments, i)],
 		               place);
+		uint32_t arguments = LESSER(mentions[i].arguments, i);
+		if (!arguments || !macro_joins(cache, mentions[i].name, 0))
+			continue;
+		struct step prefix = placed_step(&mentions[i], place);
+		prefix.flags = MENTION_PREFIX | STEP_IN_MACRO | STEP_EXPANDED;
+		add_prefixes(expander, &mentions[i - arguments], arguments, prefix, 0);
 	}
 	expander->kept = LESSER(expander->kept, place.depth);
 	cache->expanding[row] = false;
@@ -196,6 +253,7 @@ void step_cache_free(struct step_cache *cache)
 {
 	free(cache->of_definition);
 	free(cache->expanding);
+	map_free(&cache->joining);
 	vec_free(&cache->scratch);
 	arena_free(&cache->arena);
 }

@@ -49,7 +49,8 @@ struct steps {
 struct step_cache {
 	const struct outline_map *map;
 	struct steps *of_definition;
-	bool *expanding; // for each definition
+	bool *expanding;    // for each definition
+	struct map joining; // by name: whether a macro pastes its arguments together
 	VEC(struct step) scratch;
 	struct arena arena;
 };

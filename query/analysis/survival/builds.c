@@ -149,11 +149,10 @@ bool builds_record_all_of(const struct builds *builds, const struct outline_map 
 {
 	const struct definition *definition = &map->definitions[row];
 	// A front end may evaluate or drop a call, and a macro may give the function another name.
-	if (definition->kind != DEFINITION_FUNCTION ||
-	    (definition->flags & (DEFINITION_CONSTEXPR | DEFINITION_GENERATED)) ||
+	if (definition->kind != DEFINITION_FUNCTION || (definition->flags & DEFINITION_CONSTEXPR) ||
+	    definition_is_generated(map, definition) ||
 	    (!(definition->flags & DEFINITION_IMPLICIT) &&
 	     name_has_flag(map, definition->name, DEFINITION_PURE)) ||
-	    name_is_kind(map, definition->name, DEFINITION_MACRO) ||
 	    (index_source(builds->index, definition->source)->flags & SOURCE_TOOLCHAIN))
 		return false;
 	return builds->describes_all ||

@@ -70,6 +70,10 @@ static const char *const families[] = {
 	"mcount",
 	// operator new and delete, and what only reads or frees an object of the C++ library
 	"_Zn", "_Zd", "_ZNKSt", "_ZNKSs", "_ZNSa", "_ZSt18_Rb_tree_", "_ZNSt9exceptionD",
+	// what that library declares const or pure
+	"_ZNSt3_V215system_category", "_ZNSt3_V216generic_category", "_ZSt15future_category",
+	"_ZSt17iostream_category", "_ZSt18uncaught_exception", "_ZSt19uncaught_exceptions",
+	"_ZNSt3__115system_category", "_ZNSt3__116generic_category",
 	"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEED",
 	"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_dispose",
 	// Go's allocator, and its checks of the stack and of writes

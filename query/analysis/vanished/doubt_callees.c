@@ -167,6 +167,16 @@ static bool calls_pointer(const struct outline_map *map, const struct step *step
 	       name_is_kind(map, step->name, DEFINITION_VARIABLE);
 }
 
+// The C library's functions and macros through which a compiler sees the call of an argument.
+static bool calls_back(uint32_t name)
+{
+	static const char *const names[] = { "bsearch", "atexit", "pthread_cleanup_push" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
+			return true;
+	return false;
+}
+
 // A macro pastes this name to another, so it stands for all that start or end with it.
 static void add_pasted(struct doubts *doubts, const struct step *step, bool defines,
                        struct vanishing why)
@@ -240,6 +250,8 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
+	if (!doubts->sees_through_pointers && calls_back(step->name))
+		see_through_pointers(doubts);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
 	if (state & STEP_DISPATCHED) {

@@ -111,11 +111,34 @@ static void follow_like(struct doubts *doubts, struct caller caller, uint32_t fu
 	quiet_paths_free(&call.paths);
 }
 
+void doubts_add_misread(struct doubts *doubts, uint32_t function)
+{
+	uint32_t row = map_get(&doubts->map->misread, function);
+	if (row == NONE || map_get(&doubts->misread, row) != NONE)
+		return;
+	map_put(&doubts->misread, row, 0);
+	doubts_use_type(doubts, row);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	doubts->cut |= steps.cut;
+	// What was taken for its name may be a call.
+	struct step own = { doubts->map->definitions[row].name,
+		            .line = doubts->map->definitions[row].first_line,
+		            .flags = MENTION_TYPE };
+	for (uint32_t at = 0; at <= steps.count; at++) {
+		struct step step = at < steps.count ? steps.items[at] : own;
+		if (step.flags & MENTION_TYPE)
+			step.flags = STEP_IN_MACRO;
+		doubts_add_step(doubts, (struct caller){ row, NONE, NONE }, &step, 0);
+	}
+}
+
 static void follow_function(struct doubts *doubts, uint32_t function, enum folding folding)
 {
 	uint32_t row = doubts->map->definition_of[function];
-	if (row == NONE)
+	if (row == NONE) {
+		doubts_add_misread(doubts, function);
 		return;
+	}
 	doubts_use_type(doubts, row);
 	follow_like(doubts, (struct caller){ row, function, function }, function, folding);
 }

@@ -188,6 +188,7 @@ void doubts_free(struct doubts *doubts)
 	vec_free(&doubts->open_functions);
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
+	map_free(&doubts->misread);
 	map_free(&doubts->guessed_names);
 	overloads_free(&doubts->overloads);
 	map_free(&doubts->pasted);

@@ -32,6 +32,7 @@ struct doubts {
 	vec_u32 open_functions;
 	struct map unrecorded;    // by definition and types: those that were followed
 	struct map merged;        // questions and twins: those that were followed
+	struct map misread;       // definitions that were followed for such a function
 	struct map guessed_names; // of the virtual calls that were met
 	struct map closures;      // by caller and definition: whether a function matched
 	struct map pasted;        // the fragments that were met
@@ -78,6 +79,9 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);
 void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why);
 
+// A function without a definition may have run. All that is named where it stands may be called.
+void doubts_add_misread(struct doubts *doubts, uint32_t function);
+
 // The definition may have run, so its type is in use.
 void doubts_use_type(struct doubts *doubts, uint32_t row);
 
@@ -89,6 +93,9 @@ void doubts_spread(struct doubts *doubts);
 
 // Whether doubts_add_function() could ever mark it.
 bool doubts_may_fold(struct doubts *doubts, uint32_t function);
+
+// Adds the members that the C++ library may call, in source that is not read.
+void doubts_add_library_calls(struct doubts *doubts);
 
 // For the doubt_*.c files.
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);

@@ -3,6 +3,7 @@
 #include "query/analysis/vanished/entries.h"
 #include "query/analysis/vanished/missing_source.h"
 #include "query/analysis/vanished/probed_calls.h"
+#include "query/analysis/vanished/unnamed.h"
 
 struct search {
 	const struct observed *observed;
@@ -39,7 +40,8 @@ static bool has_later_lines(struct search *search, uint32_t function)
 
 static bool owns_definition(struct search *search, uint32_t function, uint32_t definition)
 {
-	if (!(search->map.definitions[definition].flags & DEFINITION_GENERATED) ||
+	if (!definition_is_generated(&search->map, &search->map.definitions[definition]) ||
+	    function_has_name(&search->map, function, search->map.definitions[definition].name) ||
 	    has_later_lines(search, function))
 		return true;
 	ROWS_EACH (link, &search->map.functions, definition)
@@ -178,6 +180,7 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	search->last_host[function] = instance.host + 1;
 	uint32_t first = map->definition_of[function];
 	if (first == NONE) {
+		doubts_add_misread(&search->doubts, function);
 		search->lost_call = search->lost_call || instance.copy == NONE ||
 		                    !copy_made_call(search->observed, instance.copy);
 		return;
@@ -254,55 +257,6 @@ static bool follow_hosts(struct search *search, const struct bitmap *units)
 	return ran;
 }
 
-// Whether something may call it that no name leads from.
-static bool runs_unnamed(const struct search *search, uint32_t row)
-{
-	const struct definition *definition = &search->map.definitions[row];
-	// Outside C, a global's constructor or initialiser runs at start-up.
-	bool is_global = definition->kind == DEFINITION_VARIABLE && !search->builds.all_c &&
-	                 index_source(search->index, definition->source)->language == LANGUAGE_C;
-	bool is_free_operator = (definition->flags & DEFINITION_IMPLICIT) &&
-	                        !name_is_kind(&search->map, definition->scope, DEFINITION_CLASS);
-	bool is_nameless = (definition->flags & DEFINITION_GENERATED) &&
-	                   !row_lists_has(&search->map.functions, row);
-	// The harness calls a test from code that the compiler writes.
-	bool is_test = (definition->flags & DEFINITION_TEST) &&
-	               definition->kind == DEFINITION_FUNCTION && !definition->scope &&
-	               definition->arity == 1 && row_lists_has(&search->map.functions, row);
-	return is_global || is_test || is_free_operator || is_nameless ||
-	       (definition->flags & DEFINITION_RUNS_ANYWAY);
-}
-
-static void add_unnamed(struct search *search)
-{
-	const struct index *index = search->index;
-	for (uint32_t row = 0; row < index_definition_count(index); row++) {
-		const struct definition *definition = &search->map.definitions[row];
-		struct vanishing why = { GROUND_UNNAMED, definition->source,
-			                 definition->first_line };
-		if (runs_unnamed(search, row))
-			doubts_add_definition(&search->doubts, row, why);
-	}
-	doubts_spread(&search->doubts);
-	// C spells every call, even of a function whose name a macro makes.
-	if (search->builds.all_c && !search->doubts.met_vanished_call)
-		return;
-	for (uint32_t row = 0; row < index_function_count(index); row++) {
-		const struct function *function = index_function(index, row);
-		uint32_t definition = search->map.definition_of[row];
-		bool is_generated =
-		        definition == NONE ||
-		        ((search->map.definitions[definition].flags & DEFINITION_GENERATED) &&
-		         !function_has_name(&search->map, row,
-		                            search->map.definitions[definition].name));
-		if (is_generated && map_get(&search->map.generators, row) == NONE &&
-		    function->file && !source_is_missing(index, function->file))
-			doubts_add_function(&search->doubts, row,
-			                    (struct vanishing){ GROUND_UNNAMED, function->file,
-			                                        function->line });
-	}
-}
-
 struct vanishing *vanished_find(const struct observed *observed)
 {
 	const struct index *index = observed->index;
@@ -323,7 +277,7 @@ struct vanishing *vanished_find(const struct observed *observed)
 	search.last_host = xcalloc(index_function_count(index), sizeof *search.last_host);
 	probed_calls_init(&search.probed, &search.map);
 	if (follow_hosts(&search, &search.builds.optimised))
-		add_unnamed(&search);
+		doubts_add_unnamed(&search.doubts);
 	doubts_spread(&search.doubts);
 	missing_source_cast_doubt(&search.missing, &search.doubts);
 	search.doubts.only_forced = true;

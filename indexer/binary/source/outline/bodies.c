@@ -194,6 +194,13 @@ static uint32_t read_term(struct outliner *outliner, uint32_t at, uint32_t end, 
 		*governs |= may_govern_rest(list, at, next);
 		return next;
 	}
+	if (token->kind == TOKEN_LITERAL && token[-1].kind == TOKEN_PASTE)
+		mentions_add(outliner,
+		             (struct mention){ .name = (uint32_t)hash_bytes(outliner->tokens->text +
+		                                                                    token->offset,
+		                                                            token->length),
+		                               .line = token->line,
+		                               .flags = MENTION_SUFFIX });
 	if (token->kind == '{')
 		return read_branch(outliner, at, end);
 	if (token_opens(token))
@@ -294,6 +301,8 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 		mentions_unevaluate(outliner, first,
 		                    list[begin].keyword == KEY_TYPEDEF ||
 		                            find_token(outliner, begin, at, '=') < at);
+	if (list[begin].keyword == KEY_TYPEDEF)
+		read_hidden_calls(outliner, begin, at);
 	return at < end ? at + 1 : end;
 }
 

@@ -8,7 +8,8 @@ struct head {
 	uint32_t function_name, class_key, class_name;
 	uint32_t colon; // before base classes or member initialisers
 	bool has_parameters, has_value, is_namespace, is_alias;
-	bool names_ended; // by a trailing return type or a colon
+	bool names_ended;      // by a trailing return type or a colon
+	bool has_earlier_name; // with parentheses, and not in capitals
 };
 
 // The language and its library call these without spelling the name in the program's source.
@@ -20,12 +21,24 @@ static bool is_protocol_name(const struct outliner *outliner, const struct token
 		"max_size", "lock", "unlock", "lock_shared", "unlock_shared", "make_error_code",
 		"await_ready", "await_suspend", "await_resume", "await_transform", "initial_suspend",
 		"final_suspend", "get_return_object", "return_value", "return_void", "yield_value",
+		"unhandled_exception", "make_error_condition", "rbegin", "rend", "iter_move",
+		"iter_swap", "try_lock", "try_lock_for", "try_lock_until", "try_lock_shared",
+		"try_lock_shared_for", "try_lock_shared_until", "allocate_at_least", "pointer_to",
+		"select_on_container_copy_construction",
 	};
 	// clang-format on
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (token_is(outliner->tokens, name, names[i]))
 			return true;
 	return false;
+}
+
+// As in `class Name FINAL`
+static bool is_macro_after_class(const struct token *list, const struct head *head, uint32_t at)
+{
+	return head->class_name == at - 1 && (list[at].flags & TOKEN_UPPER_CASE) &&
+	       !(list[at - 1].flags & TOKEN_UPPER_CASE) && list[at].length > strlen("IO") &&
+	       (list[at + 1].kind == '{' || list[at + 1].kind == ':');
 }
 
 // Of several names with parentheses, those in capitals are attributes spelled as macros.
@@ -36,9 +49,13 @@ static void note_name(const struct outliner *outliner, struct head *head, uint32
 	if (head->names_ended || head->has_value)
 		return;
 	if (list[next].kind == '(' && list[next + 1].kind != '*') {
-		if (!head->function_name || !(list[at].flags & TOKEN_UPPER_CASE))
-			head->function_name = at;
-	} else if (head->class_key && !token_is(outliner->tokens, &list[at], "final")) {
+		if (head->function_name && (list[at].flags & TOKEN_UPPER_CASE))
+			return;
+		head->has_earlier_name |= head->function_name &&
+		                          !(list[head->function_name].flags & TOKEN_UPPER_CASE);
+		head->function_name = at;
+	} else if (head->class_key && !token_is(outliner->tokens, &list[at], "final") &&
+	           !is_macro_after_class(list, head, at)) {
 		head->class_name = at;
 	}
 }
@@ -57,7 +74,11 @@ static uint32_t read_head_token(const struct outliner *outliner, struct head *he
 	if (token->keyword == KEY_OPERATOR && !head->has_value) {
 		head->function_name = at;
 		head->names_ended = true;
-		return find_token(outliner, token_skip(list, LESSER(next, end - 1)), end, '(');
+		at = token_skip(list, LESSER(next, end - 1));
+		// No parameters follow in `using base::operator<<;`.
+		while (at < end && list[at].kind != '(' && list[at].kind != ';')
+			at = token_skip(list, at);
+		return LESSER(at, end);
 	}
 	if (token->kind == TOKEN_NAME)
 		note_name(outliner, head, at, next);
@@ -159,6 +180,8 @@ static uint16_t flags_of_keywords(const struct outliner *outliner, const struct 
 	uint16_t flags = may_be_pure(outliner, begin, end) ? DEFINITION_PURE : 0;
 	if (head_spells(outliner, begin, name, "constexpr", "CONSTEXPR"))
 		flags |= DEFINITION_CONSTEXPR;
+	if (asks_to_run_anyway(outliner, begin, end))
+		flags |= DEFINITION_RUNS_ANYWAY;
 	if (!is_in_class)
 		return flags;
 	if (head_spells(outliner, begin, name, "static", "STATIC"))
@@ -172,6 +195,14 @@ static uint16_t flags_of_keywords(const struct outliner *outliner, const struct 
 	                NULL))
 		flags |= DEFINITION_FINAL;
 	return flags;
+}
+
+// The branches of an #if may give one body different parameters.
+static bool has_several_heads(const struct token *list, const struct head *head)
+{
+	const struct token *stop = &list[head->stop];
+	return list[head->function_name].conditions >
+	       (stop->kind == '{' ? &list[stop->partner] : stop)->conditions;
 }
 
 static struct definition describe_function(struct outliner *outliner, const struct head *head,
@@ -192,17 +223,9 @@ static struct definition describe_function(struct outliner *outliner, const stru
 	if (head_spells(outliner, head->begin, head->function_name, "friend", NULL))
 		function.scope = 0;
 	function.flags |= flags_of_keywords(outliner, head, scope);
-	if (function.name && name[1].kind == '(')
+	if (function.name && name[1].kind == '(' && !has_several_heads(outliner->list, head))
 		outliner->parameters = head->function_name + 1;
 	return function;
-}
-
-static void read_macro_use(struct outliner *outliner, uint32_t at, uint32_t end)
-{
-	definition_read(
-	        outliner,
-	        (struct definition){ .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY },
-	        at, at, end);
 }
 
 static uint32_t read_function(struct outliner *outliner, const struct head *head, uint32_t scope,
@@ -219,8 +242,8 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 	// A macro such as TEST(...) also writes what registers the function.
 	if (function.name && (function.flags & DEFINITION_GENERATED) &&
 	    function.name != function.scope && list[head->function_name + 1].kind == '(')
-		read_macro_use(outliner, head->function_name,
-		               token_skip(list, head->function_name + 1));
+		read_unknown(outliner, head->function_name,
+		             token_skip(list, head->function_name + 1));
 	definition_read(outliner, function, head->begin, head->colon ? head->colon + 1 : head->stop,
 	                after);
 	return after;
@@ -310,7 +333,7 @@ static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t
 	        next->line > next[-1].line && (next->kind == TOKEN_NAME || next->keyword);
 	if (after < end && next->kind != ';' && !starts_another)
 		return 0;
-	read_macro_use(outliner, at, after);
+	read_unknown(outliner, at, after);
 	return after;
 }
 
@@ -342,6 +365,17 @@ static bool is_prototype(const struct outliner *outliner, const struct head *hea
 	       (head->function_name > head->begin || name->hash == scope || name->keyword);
 }
 
+// A file that is included in a body holds statements, and one in an initialiser holds values.
+static bool is_fragment(const struct outliner *outliner, const struct head *head)
+{
+	const struct token *first = &outliner->list[head->begin];
+	return outliner->list[head->stop].kind == TOKEN_END || first->kind == '(' ||
+	       first->kind == '*' || (first->keyword >= KEY_IF && first->keyword <= KEY_AWAIT) ||
+	       (first->kind == TOKEN_NAME &&
+	        ((first[1].kind & UINT8_MAX) == '=' || first[1].kind == '.' ||
+	         first[1].kind == TOKEN_ARROW));
+}
+
 uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
 {
 	const struct token *list = outliner->list;
@@ -354,13 +388,22 @@ uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end
 	struct head head = read_head(outliner, at, end);
 	if (head.function_name && list[head.stop].kind == ';')
 		find_old_style_body(outliner, &head, end);
+	// A macro may have ended another declaration there, without a semicolon.
+	if (head.has_earlier_name)
+		read_unknown(outliner, at, head.function_name);
 	if (head.stop == end || list[head.stop].kind == ';') {
-		if (is_prototype(outliner, &head, scope)) {
+		if (!scope && is_fragment(outliner, &head)) {
+			read_unknown(outliner, at, head.stop);
+		} else if (is_prototype(outliner, &head, scope)) {
 			struct definition prototype = describe_function(outliner, &head, scope);
 			// With `= default` the compiler writes the body.
 			if (list[head.stop - 1].keyword != KEY_CASE)
 				prototype.kind = DEFINITION_PROTOTYPE;
 			definition_read(outliner, prototype, at, head.stop, head.stop);
+			if (!scope && may_define_object(outliner, head.function_name))
+				definition_read(outliner,
+				                (struct definition){ .kind = DEFINITION_VARIABLE },
+				                at, head.function_name + 1, head.stop);
 		} else if ((list[head.stop - 1].kind != TOKEN_NAME ||
 		            head.class_key != head.stop - 2) &&
 		           !head_spells(outliner, at, head.stop, "friend", NULL)) {

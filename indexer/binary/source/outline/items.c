@@ -145,6 +145,13 @@ uint32_t read_rust_item(struct outliner *outliner, uint32_t at, uint32_t end, ui
 	}
 	if (token->kind == '{') // of a module, a trait or an `extern`
 		read_declarations(outliner, at + 1, token->partner, 0);
+	// A file that `include!` names may be one expression.
+	if (at == 1 && !token->keyword && token->kind != '#' &&
+	    find_token(outliner, at, end, '!') == end &&
+	    find_token(outliner, at, end, ';') == end) {
+		read_unknown(outliner, at, end);
+		return end;
+	}
 	if (token->kind == TOKEN_NAME && token[1].kind == '!')
 		return read_item_macro(outliner, at, end);
 	if (token->kind != TOKEN_NAME || token[1].kind != ':' || token[-1].keyword != KEY_OTHER)
@@ -167,9 +174,6 @@ uint32_t read_go_declaration(struct outliner *outliner, uint32_t at, uint32_t en
 	}
 	uint32_t stop = find_token(outliner, at, end, ';');
 	if (token_is(outliner->tokens, &list[at], "var"))
-		definition_read(outliner,
-		                (struct definition){ .kind = DEFINITION_VARIABLE,
-		                                     .flags = DEFINITION_RUNS_ANYWAY },
-		                at, at, stop);
+		read_unknown(outliner, at, stop);
 	return stop + 1;
 }

@@ -53,15 +53,28 @@ static bool is_in_scope(const struct outliner *outliner, uint32_t name)
 	return block != NONE && depth <= outliner->depth && present_block(outliner, depth) == block;
 }
 
+static bool is_spaced(const struct token *sign)
+{
+	return sign->offset > sign[-1].offset + sign[-1].length &&
+	       sign[1].offset > sign->offset + 1 && sign[1].line == sign->line;
+}
+
+// Of a `<` inside the angle brackets of `opener`.
+static bool is_comparison(const struct token *sign, const struct token *opener)
+{
+	return sign[-1].kind == ')' || sign[-1].kind == TOKEN_LITERAL ||
+	       (is_spaced(sign) && !is_spaced(opener) && sign[-1].kind == TOKEN_NAME);
+}
+
 uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
-	const struct token *list = outliner->list;
+	const struct token *list = outliner->list, *opener = &list[at];
 	bool is_header = list[at - 1].keyword == KEY_TEMPLATE;
 	for (size_t depth = 0, steps = 0; at < end && steps < LONGEST_ANGLES; steps++) {
 		uint16_t kind = list[at].kind;
 		if (kind == ';' || (!is_header && (kind == '{' || kind == '?')))
 			return 0;
-		depth += kind == '<';
+		depth += kind == '<' && (!depth || !is_comparison(&list[at], opener));
 		if (kind == '>' && !--depth)
 			return at + 1;
 		at = token_skip(list, at);
@@ -106,8 +119,10 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 	enum keyword before = list[at - 1].keyword;
 	size_t first = outliner->outline->mentions.count;
 	read_arguments(outliner, at, before == KEY_UNEVALUATED || before == KEY_ATTRIBUTE);
-	if (before == KEY_UNEVALUATED)
+	if (before == KEY_UNEVALUATED) {
 		mentions_unevaluate(outliner, first, false);
+		read_hidden_calls(outliner, at, list[at].partner);
+	}
 	bool follows_parameters =
 	        outliner->macro_parameters && list[outliner->macro_parameters].partner == at - 1;
 	if (!follows_parameters && calls_pointer(list, at))
@@ -189,11 +204,42 @@ static bool calls_entry(const struct token *list, uint32_t bracket)
 	       (after->kind == '.' && after[1].kind == TOKEN_NAME && after[2].kind == '(');
 }
 
+static bool is_whole_parameter(const struct outliner *outliner, const struct token *token)
+{
+	return token->kind == TOKEN_NAME && outliner->macro_parameters &&
+	       (is_macro_parameter(outliner, token) ||
+	        token_is(outliner->tokens, token, "__VA_ARGS__"));
+}
+
+// As in `a##b` or `a##_##b`, where neither end of the word is spelled.
+static bool joins_parameters(const struct outliner *outliner, const struct token *first)
+{
+	if (first[1].kind != TOKEN_PASTE || first[-1].kind == TOKEN_PASTE)
+		return false;
+	const struct token *last = first;
+	while (last[1].kind == TOKEN_PASTE && last[2].kind != TOKEN_END)
+		last += 2;
+	return is_whole_parameter(outliner, first) && is_whole_parameter(outliner, last);
+}
+
+static bool passes_parameter(const struct outliner *outliner, uint32_t open)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t at = open + 1; outliner->macro_parameters && at < list[open].partner;
+	     at = token_skip(list, at))
+		if (is_whole_parameter(outliner, &list[at]))
+			return true;
+	return false;
+}
+
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list, *name = &list[at];
 	struct mention mention = describe_name(outliner, name);
 	bool is_parameter = is_macro_parameter(outliner, name);
+	if (joins_parameters(outliner, name))
+		mentions_add(outliner,
+		             (struct mention){ .line = name->line, .flags = MENTION_JOINS });
 	// A prototype, as in the arguments of a macro that adds attributes to it
 	if (outliner->language == LANGUAGE_C && name[1].kind == '(' && name[-1].keyword &&
 	    !(name->flags & TOKEN_UPPER_CASE) && token_is(outliner->tokens, name - 1, "void"))
@@ -230,6 +276,7 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	                 token_is(outliner->tokens, name, "unimplemented") ||
 	                 token_is(outliner->tokens, name, "todo")))
 		mention.flags |= MENTION_THROW;
+	mention.flags |= passes_parameter(outliner, open) ? MENTION_PASSES : 0;
 	describe_arguments(outliner, open, &mention);
 	// It initialises a field or a base, and so can only mean `Name::Name`.
 	if (map_get(&outliner->initialisers, at) != NONE && !is_macro) {

@@ -35,6 +35,8 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 		definition.flags |= DEFINITION_STRAIGHT;
 	if (definition.kind == DEFINITION_MACRO && spells_noinline(outliner, begin, end))
 		definition.flags |= DEFINITION_NOINLINE;
+	if (definition.kind == DEFINITION_MACRO && asks_to_run_anyway(outliner, begin, end))
+		definition.flags |= DEFINITION_RUNS_ANYWAY;
 	definition.first_line = outliner->list[begin].line;
 	definition.last_line = outliner->list[GREATER(end, begin + 1) - 1].line;
 	definition.mentions =
@@ -51,6 +53,8 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	        definition.kind == DEFINITION_CLOSURE && outliner->list[begin].kind == '[';
 	read_signature(outliner, definition.name,
 	               has_captures ? mentions_of_group(outliner, begin) : begin, body);
+	if (definition.kind != DEFINITION_CLOSURE)
+		read_hidden_calls(outliner, begin, body);
 	if (spells_noinline(outliner, begin, body))
 		definition.flags |= DEFINITION_NOINLINE;
 	if (outliner->parameters)
@@ -64,12 +68,18 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	outliner->parameters = 0;
 }
 
+void read_unknown(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	definition_read(
+	        outliner,
+	        (struct definition){ .kind = DEFINITION_VARIABLE, .flags = DEFINITION_RUNS_ANYWAY },
+	        at, at, end);
+}
+
 void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope)
 {
 	if (outliner->recursion >= LIMIT_SOURCE_NESTING / 2) {
-		struct definition rest = { .kind = DEFINITION_VARIABLE,
-			                   .flags = DEFINITION_RUNS_ANYWAY };
-		definition_read(outliner, rest, at, at, end);
+		read_unknown(outliner, at, end);
 		return;
 	}
 	outliner->recursion++;
@@ -157,6 +167,8 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 		else
 			read_declarations(&outliner, range.begin, range.end, 0);
 	}
+	if (outliner.language == LANGUAGE_RUST)
+		read_rust_attributes(&outliner);
 	vec_free(&outliner.waiting);
 	map_free(&outliner.deferred);
 	map_free(&outliner.closure_calls);

@@ -67,6 +67,25 @@ void count_parameters(const struct outliner *outliner, uint32_t open, struct def
 // Fills in the arity and MENTION_FORWARDS, from the bracket that opens the arguments.
 void describe_arguments(const struct outliner *outliner, uint32_t open, struct mention *call);
 
+// hidden_calls.c
+
+// Whether an attribute there makes a function a constructor or a destructor of the program.
+bool asks_to_run_anyway(const struct outliner *outliner, uint32_t at, uint32_t end);
+
+// A call that may be made or not, with any arguments.
+void add_possible_call(struct outliner *outliner, struct mention call);
+
+// Adds what a type or a head may call: the target of an alias, and what gives an array its length.
+void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end);
+
+// Whether what looks like the prototype of `name` may be `Type object(arguments);`.
+bool may_define_object(const struct outliner *outliner, uint32_t name);
+
+// rust_attributes.c
+
+// Adds a definition for each attribute that may be a procedural macro's.
+void read_rust_attributes(struct outliner *outliner);
+
 // bodies.c
 
 void read_statements(struct outliner *outliner, uint32_t at, uint32_t end);
@@ -100,6 +119,9 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 
 // The first `kind` outside brackets, or `end`.
 uint32_t find_token(const struct outliner *outliner, uint32_t at, uint32_t end, uint16_t kind);
+
+// Adds a definition for what may define or run anything, such as the use of a macro.
+void read_unknown(struct outliner *outliner, uint32_t at, uint32_t end);
 
 // The declarations of a file, a namespace or a type; `scope` is the name of that type, or 0.
 void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);

@@ -1,0 +1,97 @@
+// Calls that a declaration makes, though it has no statement.
+#include "indexer/binary/source/outline/outliner.h"
+
+// Attributes may also be spelled between double underscores.
+static bool is_attribute(const struct outliner *outliner, const struct token *token,
+                         const char *name)
+{
+	const char *text = outliner->tokens->text + token->offset;
+	size_t length = strlen(name);
+	return token_is(outliner->tokens, token, name) ||
+	       (token->length == length + strlen("____") && text[0] == '_' &&
+	        !memcmp(text + 2, name, length));
+}
+
+bool asks_to_run_anyway(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t close = 0; at < end; at++)
+		if (list[at].kind == '(' && list[at - 1].keyword == KEY_ATTRIBUTE)
+			close = GREATER(close, list[at].partner);
+		else if (list[at].kind == '[' && list[at - 1].kind == '[')
+			close = GREATER(close, list[at].partner);
+		else if (at < close && (is_attribute(outliner, &list[at], "constructor") ||
+		                        is_attribute(outliner, &list[at], "destructor")))
+			return true;
+	return false;
+}
+
+void add_possible_call(struct outliner *outliner, struct mention call)
+{
+	uint8_t depth = block_enter(outliner);
+	call.flags |= MENTION_CALL;
+	mentions_add(outliner, call);
+	block_leave(outliner, depth);
+}
+
+// As in `alias("name")` and `asm("name")`.
+static bool names_target(const struct outliner *outliner, const struct token *string)
+{
+	return string->kind == TOKEN_LITERAL && string->length > strlen("\"\"") &&
+	       string[-1].kind == '(' &&
+	       (string[-2].keyword == KEY_ATTRIBUTE ||
+	        is_attribute(outliner, string - 2, "alias") ||
+	        is_attribute(outliner, string - 2, "weakref"));
+}
+
+static uint32_t hash_of_string(const struct outliner *outliner, const struct token *string)
+{
+	return (uint32_t)hash_bytes(outliner->tokens->text + string->offset + 1,
+	                            string->length - strlen("\"\""));
+}
+
+void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t close = 0; outliner->language == LANGUAGE_C && at < end; at++) {
+		const struct token *token = &list[at];
+		if (token->kind == '[' && token[1].kind != '[' && token[-1].kind != '[')
+			close = GREATER(close, token->partner);
+		else if (at < close && token->kind == TOKEN_NAME && token[1].kind == '(')
+			add_possible_call(outliner,
+			                  (struct mention){ token->hash, .line = token->line });
+		else if (names_target(outliner, token))
+			add_possible_call(outliner,
+			                  (struct mention){ hash_of_string(outliner, token),
+			                                    .line = token->line });
+	}
+}
+
+static bool declares_parameter(const struct tokens *tokens, const struct token *token)
+{
+	if (token_is(tokens, token, "true") || token_is(tokens, token, "false") ||
+	    token_is(tokens, token, "nullptr"))
+		return false;
+	bool follows_type = token[-1].kind == TOKEN_NAME || token[-1].kind == '>';
+	return token->keyword == KEY_OTHER || token->keyword == KEY_CLASS ||
+	       token->keyword == KEY_ENUM || (follows_type && token->kind == TOKEN_NAME) ||
+	       (follows_type && (token->kind == '*' || token->kind == '&'));
+}
+
+bool may_define_object(const struct outliner *outliner, uint32_t name)
+{
+	const struct token *list = outliner->list;
+	if (list[name].keyword || list[name + 1].kind != '(' || list[name + 2].kind == ')' ||
+	    token_is(outliner->tokens, &list[name - 1], "void"))
+		return false;
+	bool declares = false;
+	for (uint32_t at = name + 2; at < list[name + 1].partner; at++) {
+		if (list[at].kind == '=')
+			return false;
+		if (list[at].kind == TOKEN_NAME && list[at + 1].kind == '(' &&
+		    list[at + 2].kind != '*' && !(list[at].flags & TOKEN_UPPER_CASE))
+			return true;
+		declares |= declares_parameter(outliner->tokens, &list[at]);
+	}
+	return !declares;
+}

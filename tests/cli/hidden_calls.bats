@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# A function that ran is not never-ran, however the source hides its call or its head.
+
+load ../helpers
+
+# Records ./app, and expects these functions to be never-ran, and no others.
+never_ran_is() {
+	rm -rf .sledmap
+	sledmap record -- ./app
+	equal "$(query 'map(.name | sub("[(].*"; "")) | sort | join(" ")' never-ran)" "$1"
+}
+
+# in_each_c_build FILE FUNCTIONS
+in_each_c_build() {
+	local build
+	for build in "gcc -O2" "$CLANG -O2" "$CLANG -O2 -fpseudo-probe-for-profiling"; do
+		$build -g "$FIXTURES/proof/hidden/$1" -o app
+		never_ran_is "$2"
+	done
+}
+
+@test "C: a body is followed though a macro or an #if changes its head" {
+	in_each_c_build heads.c idle_unnamed
+}
+
+@test "C: constructors, aliases, pasted names and included statements" {
+	in_each_c_build calls.c idle_unnamed
+}
+
+@test "C: callbacks of the C library that the compiler folds" {
+	in_each_c_build callbacks.c idle_unnamed
+}
+
+@test "C++: what the standard library calls, and declarations that look like others" {
+	local build
+	for build in g++ "$CLANGXX" "$CLANGXX -fpseudo-probe-for-profiling"; do
+		$build -O2 -g -std=c++20 "$FIXTURES/proof/hidden/library.cc" -o app
+		never_ran_is idle_unnamed
+	done
+}
+
+@test "Rust: procedural macros, and files that left no code" {
+	need_rust
+	rustc --edition 2021 --crate-type proc-macro "$FIXTURES/proof/hidden/crate/macros.rs"
+	rustc --edition 2021 -O -g --extern macros=libmacros.so --crate-name shop \
+		"$FIXTURES/proof/hidden/crate/main.rs" -o app
+	never_ran_is shop::idle_unnamed
+}

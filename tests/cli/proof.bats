@@ -293,6 +293,7 @@ has_no_wrong_verdict() {
 	GOCACHE=$FIXTURE_CACHE/go go build -o app folded.go
 	sledmap record -- ./app
 	[[ $(statuses main.ranLoggingNothing) =~ ^(maybe-)?ran$ ]]
+	[[ $(statuses main.empty.ranInWrapper) =~ ^(maybe-)?ran$ ]]
 	equal "$(statuses main.idleReport)" never-ran
 }
 

@@ -167,6 +167,19 @@ static bool may_be_misread(const struct outline_map *map, uint32_t row)
 	       !starts_with(index_string(map->index, function->symbol), "_ZZ");
 }
 
+// After `#line`, a function's line is not that of its text.
+static uint32_t find_unclaimed_namesake(const struct outline_map *map, uint32_t function)
+{
+	for (uint32_t at = map->first_name[function]; at < map->first_name[function + 1]; at++)
+		ROWS_EACH (link, &map->named, map->names[at])
+			if (map->definitions[link->row].kind == DEFINITION_FUNCTION &&
+			    map->definitions[link->row].source ==
+			            index_function(map->index, function)->file &&
+			    !row_lists_has(&map->functions, link->row))
+				return link->row;
+	return NONE;
+}
+
 static void find_misread(struct outline_map *map)
 {
 	SCOPED(vec_free) placed_list list = { 0 };
@@ -174,6 +187,11 @@ static void find_misread(struct outline_map *map)
 	     index_definition_count(map->index) && row < index_function_count(map->index); row++) {
 		if (!may_be_misread(map, row))
 			continue;
+		uint32_t namesake = find_unclaimed_namesake(map, row);
+		if (namesake != NONE) {
+			map_put(&map->misread, row, namesake);
+			continue;
+		}
 		if (!list.count)
 			place_definitions(
 			        map, ~(1U << DEFINITION_CLASS | 1U << DEFINITION_NAMESPACE), &list);

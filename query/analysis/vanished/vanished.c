@@ -181,6 +181,8 @@ static void follow_instance(struct search *search, struct instance instance, uin
 	uint32_t first = map->definition_of[function];
 	if (first == NONE) {
 		doubts_add_misread(&search->doubts, function);
+		if (instance.copy == NONE)
+			doubts_add_wrapped(&search->doubts, instance.host);
 		search->lost_call = search->lost_call || instance.copy == NONE ||
 		                    !copy_made_call(search->observed, instance.copy);
 		return;

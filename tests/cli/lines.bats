@@ -35,6 +35,12 @@ holds_to_comments() {
 	done
 }
 
+@test "a silent call proves nothing if it may have been folded along with its caller" {
+	compile app "$CLANG" -O2 -g lines/flow/folded_twice.c
+	quietly sledmap record -- ./app
+	equal "$(status_of folded_twice.c 18) $(status_of folded_twice.c 13)" "maybe-ran never-ran"
+}
+
 @test "lines of C++ join across template instances, and follow exceptions and lambdas" {
 	for compiler in "$CLANGXX" g++; do
 		compile app "$compiler" -O2 -g lines/flow/statements.cc

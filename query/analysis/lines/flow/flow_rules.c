@@ -13,6 +13,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	struct row_evidence *evidence = &flow->evidence.items[row];
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
+	evidence->keeps_call |= spot->keeps_call;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
 	        (spot->facts & SPOT_ANY_CALL) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
@@ -103,8 +104,10 @@ static void find_silence(struct source_flow *flow)
 		if (!is_quiet(flow, row))
 			continue;
 		bool bars = must_call(evidence) || !flow->is_optimised;
-		flow->facts.items[row] |= ROW_QUIET | (bars ? ROW_BARRIER | ROW_SILENT : 0) |
-		                          (is_everywhere(evidence) ? ROW_SILENT : 0);
+		flow->facts.items[row] |=
+		        ROW_QUIET | (bars ? ROW_SILENT : 0) |
+		        (bars && (evidence->keeps_call || !flow->is_optimised) ? ROW_BARRIER : 0) |
+		        (is_everywhere(evidence) ? ROW_SILENT : 0);
 	}
 }
 

@@ -66,14 +66,30 @@ static bool is_in_own_function(const struct host_walk *walk, struct level level)
 	                              function->line);
 }
 
+static bool call_may_vanish(const struct host_walk *walk, uint32_t function)
+{
+	return walk->vanished && function != NONE && walk->vanished[function].ground == GROUND_CALL;
+}
+
 // What holds of the code whether it ran or not.
 static void add_facts(struct host_walk *walk, const struct piece *piece, struct verdict verdict)
 {
 	const struct instance *innermost = &walk->instances.items[piece->instance];
+	const struct index *index = walk->sightings->index;
+	uint32_t body =
+	        piece->flags & PIECE_CALLS ? index_call(index, piece->last_call)->callee : NONE;
+	bool callee_may_vanish =
+	        body != NONE && call_may_vanish(walk, index_body(index, body)->function);
 	EACH_LEVEL (level, walk, piece) {
 		struct spot *spot = level.spot;
+		bool may_vanish = (piece->flags & PIECE_CALLS) &&
+		                  call_may_vanish(walk, level.instance->function);
+		bool is_folded = may_vanish && callee_may_vanish;
+		callee_may_vanish = may_vanish;
 		if (!spot)
 			continue;
+		spot->keeps_call |= (piece->flags & PIECE_CALLS) &&
+		                    (!is_folded || spot->unseen.status == STATUS_NEVER_RAN);
 		spot_add_verdict(spot, verdict, HIT_MOVABLE, &spot->code_hit);
 		add_holder(walk, level);
 		if ((piece->flags & PIECE_CALLS) && is_in_own_function(walk, level))

@@ -37,10 +37,11 @@ struct host_walk {
 	const struct sightings *sightings;
 	struct spots *spots;
 	const uint32_t *files; // for each file of the index: its number in the spots, or NONE
-	uint32_t host;         // never a cold part
-	uint32_t entry;        // its offset
-	bool is_optimised;     // it may be
-	VEC(struct instance) instances; // the host, then its copies
+	const struct vanishing *vanished; // for each function, if any needed it
+	uint32_t host;                    // never a cold part
+	uint32_t entry;                   // its offset
+	bool is_optimised;                // it may be
+	VEC(struct instance) instances;   // the host, then its copies
 	struct pieces pieces;
 	vec_u32 piece_spots;
 	struct map held; // pairs of a holder and a spot

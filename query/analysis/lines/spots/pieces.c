@@ -60,6 +60,7 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 		offset++;
 	piece.size = offset - piece.offset;
 	piece.flags = take_calls(cutter, offset);
+	piece.last_call = cutter->call - 1;
 	return piece;
 }
 

@@ -15,6 +15,7 @@ struct piece {
 	uint32_t offset, size;
 	uint32_t instance;   // 0 for the host's own code, else 1 more than the copy's place in it
 	uint32_t file, line; // line 0: the compiler gave it none
+	uint32_t last_call;  // with PIECE_CALLS
 	uint16_t column;
 	uint16_t flags;
 };

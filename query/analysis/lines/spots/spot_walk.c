@@ -233,7 +233,8 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 	SCOPED(bitmap_free) struct bitmap unoptimised = units_unoptimised(index);
 
 	struct walk walk = { scope, index, &wanted, verdicts, &unoptimised, .spots = *spots };
-	walk.host = (struct host_walk){ &scope->verdicts->sightings, &walk.spots, scope->files };
+	walk.host = (struct host_walk){ &scope->verdicts->sightings, &walk.spots, scope->files,
+		                        scope->verdicts->vanished };
 	walk.last_lines = last_lines;
 	walk.holders = xcalloc(count, sizeof *walk.holders);
 	VEC_EACH (view, &scope->verdicts->sightings.views)

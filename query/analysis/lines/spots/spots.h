@@ -41,6 +41,7 @@ struct spot {
 	bool has_twin;      // its function may have run as one that it was merged with, under other
 	                    // lines
 	bool may_be_folded; // its function ran, and another call of it may have left no code
+	bool keeps_call;    // it has a call that could not have been folded along with its function
 	bool is_optimised;  // some of its code may be
 	bool inlines_abort; // which spots_merge() counts as a call, unless a call of it vanished
 	uint8_t code_hit, marker_hit; // enum hit

@@ -39,6 +39,15 @@ in_each_c_build() {
 	done
 }
 
+@test "a header's function that is silent in a library may be folded in the program" {
+	local hidden=$FIXTURES/proof/hidden
+	"$CLANG" -O2 -g -shared -fPIC "$hidden/shared.c" -o libshared.so
+	"$CLANG" -O2 -g "$hidden/shared_user.c" -L. -lshared -Wl,-rpath,"$PWD" -o app
+	never_ran_is "idle_in_header idle_in_library"
+	contains "$(sledmap why folded_in_program)" "Another selected binary may have folded a call"
+	equal "$(query '.[] | select(.line == 6) | .status' lines --file shared.h)" maybe-ran
+}
+
 @test "Rust: procedural macros, and files that left no code" {
 	need_rust
 	rustc --edition 2021 --crate-type proc-macro "$FIXTURES/proof/hidden/crate/macros.rs"

@@ -4,6 +4,7 @@
 #include "db/system/workers.h"
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/lists/foreign_folds.h"
 #include "query/analysis/lists/joining.h"
 
 enum { ROWS_PER_TASK = 1024 };
@@ -285,6 +286,10 @@ static struct error *build_list(const struct selection *selection, const struct 
 				VEC_PUSH(&list->members, (struct member){ i, function });
 	}
 	function_list_join(list);
+	SCOPED(foreign_folds_free) struct foreign_folds folds = { selection, list->verdicts };
+	VEC_EACH (row, &list->functions)
+		foreign_folds_heed(&folds, list->members.items + row->members.first,
+		                   row->members.count);
 	sift_rows(list, belongs);
 	order_rows(list);
 	return NULL;

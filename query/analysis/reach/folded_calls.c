@@ -29,6 +29,7 @@ struct vanishing *folded_calls_find(const struct index *index, const uint8_t *bo
 		if (span.count && index_copy_span(index, span)) // checks the rows
 			memset(copies + span.first, bodies[row], span.count);
 	}
-	return vanished_find(&(struct observed){ index, bodies, copies, MARK_WATCHED_FULLY,
-	                                         never_silent, NULL });
+	return vanished_find(
+	        &(struct observed){ index, bodies, copies, MARK_WATCHED_FULLY, never_silent, NULL },
+	        NULL);
 }

@@ -165,7 +165,7 @@ void verdicts_find_vanished(struct verdicts *verdicts)
 {
 	struct observed observed = observe(&verdicts->sightings);
 	if (!verdicts->vanished)
-		verdicts->vanished = vanished_find(&observed);
+		verdicts->vanished = vanished_find(&observed, &verdicts->unrecorded);
 }
 
 static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t function,
@@ -211,6 +211,18 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
 		map_put(&verdicts->cleared, function, 0);
 	else
 		verdicts_find_vanished(verdicts);
+}
+
+void verdicts_doubt_by_other_binary(struct verdicts *verdicts, uint32_t function)
+{
+	const struct function *row = index_function(verdicts->sightings.index, function);
+	verdicts_find_vanished(verdicts);
+	map_free(&verdicts->cleared);
+	verdicts->vanished[function] =
+	        (struct vanishing){ GROUND_OTHER_BINARY, row->file, row->line };
+	if (verdicts->functions)
+		verdicts->functions[function] =
+		        heed_vanishing(verdicts, function, judge_code(verdicts, function));
 }
 
 struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function)
@@ -267,6 +279,7 @@ void verdicts_free(struct verdicts *verdicts)
 	free(verdicts->vanished);
 	screen_free(verdicts->screen);
 	map_free(&verdicts->cleared);
+	map_free(&verdicts->unrecorded);
 	free(verdicts->functions);
 	*verdicts = (struct verdicts){ 0 };
 }

@@ -39,6 +39,7 @@ struct __attribute__((aligned(4))) verdict {
 struct verdicts {
 	struct sightings sightings;
 	struct vanishing *vanished; // for each function; NULL until one needs it
+	struct map unrecorded;      // filled with `vanished`, as vanished_find() says
 	struct screen *screen;      // NULL until one needs it
 	struct map cleared;         // the functions that the screen spared the search
 	struct verdict *functions;  // for each function of the index; NULL after verdicts_open()
@@ -63,6 +64,9 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function);
 
 // Does that search in any case, to fill `vanished` for functions that ran.
 void verdicts_find_vanished(struct verdicts *verdicts);
+
+// For a silent function of which another binary may have folded a call.
+void verdicts_doubt_by_other_binary(struct verdicts *verdicts, uint32_t function);
 
 struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function);
 

@@ -143,14 +143,31 @@ static void follow_function(struct doubts *doubts, uint32_t function, enum foldi
 	follow_like(doubts, (struct caller){ row, function, function }, function, folding);
 }
 
+static void note_unrecorded(struct doubts *doubts, uint32_t row)
+{
+	enum { MOST_LINES_BEFORE_NAME = 12 };
+	const struct definition *definition = &doubts->map->definitions[row];
+	const struct source_facts *source = index_source(doubts->index, definition->source);
+	if (!doubts->unrecorded_heads || definition->kind > DEFINITION_CLOSURE)
+		return;
+	for (uint32_t line = definition->first_line;
+	     line <= definition->last_line &&
+	     line - definition->first_line <= MOST_LINES_BEFORE_NAME;
+	     line++)
+		map_put(doubts->unrecorded_heads, key_of_source_line(source, line), 0);
+}
+
 // Such an instance is taken to be as foldable as some one that has a record.
 static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
 {
 	struct caller caller = { row, NONE, types };
-	if (!row_lists_has(&doubts->map->functions, row))
+	if (!row_lists_has(&doubts->map->functions, row)) {
+		note_unrecorded(doubts, row);
 		follow_steps(doubts, &(struct vanished_call){ caller, FOLDING_FREE });
+	}
 	ROWS_EACH (link, &doubts->map->functions, row)
 		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE)) {
+			note_unrecorded(doubts, row);
 			follow_like(doubts, caller, link->row,
 			            function_is_kept(doubts->index, link->row) ? FOLDING_TO_EXIT
 			                                                       : FOLDING_FREE);

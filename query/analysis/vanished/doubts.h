@@ -30,12 +30,13 @@ struct doubts {
 	struct map open_rows;        // of `open_spans`, by `keeps_probes` and definition
 	VEC(struct span) open_spans; // in `open_functions`
 	vec_u32 open_functions;
-	struct map unrecorded;    // by definition and types: those that were followed
-	struct map merged;        // questions and twins: those that were followed
-	struct map misread;       // definitions that were followed for such a function
-	struct map guessed_names; // of the virtual calls that were met
-	struct map closures;      // by caller and definition: whether a function matched
-	struct map pasted;        // the fragments that were met
+	struct map unrecorded;        // by definition and types: those that were followed
+	struct map *unrecorded_heads; // the caller's, or NULL: the first lines of those
+	struct map merged;            // questions and twins: those that were followed
+	struct map misread;           // definitions that were followed for such a function
+	struct map guessed_names;     // of the virtual calls that were met
+	struct map closures;          // by caller and definition: whether a function matched
+	struct map pasted;            // the fragments that were met
 	VEC(struct fragment {
 		uint32_t name;
 		bool is_prefix;

@@ -35,7 +35,7 @@ static struct screen *screen_new(const struct index *index)
 
 bool screen_clears(struct screen **screen, const struct index *index, uint32_t function)
 {
-	if (!*screen && has_rust(index))
+	if (has_rust(index))
 		return false;
 	if (!*screen)
 		*screen = screen_new(index);
@@ -53,6 +53,14 @@ bool screen_sees_no_stop(struct screen *screen, const struct observed *observed,
 	SCOPED(merge_keys_free) struct merge_keys keys;
 	merge_keys_init(&keys, &screen->survival);
 	return !(stops & keys_of_function(&keys, function));
+}
+
+bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function)
+{
+	if (!*screen)
+		*screen = screen_new(index);
+	return function_has_effects(&(*screen)->survival, function) &&
+	       function_leaves_trace(&(*screen)->survival, function, FOLDING_FREE);
 }
 
 void screen_free(struct screen *screen)

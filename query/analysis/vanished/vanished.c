@@ -259,7 +259,7 @@ static bool follow_hosts(struct search *search, const struct bitmap *units)
 	return ran;
 }
 
-struct vanishing *vanished_find(const struct observed *observed)
+struct vanishing *vanished_find(const struct observed *observed, struct map *unrecorded)
 {
 	const struct index *index = observed->index;
 	struct search search = { observed, index };
@@ -270,6 +270,7 @@ struct vanishing *vanished_find(const struct observed *observed)
 	silence_init(&search.silence, observed, &search.survival);
 	builds_init(&search.builds, index);
 	doubts_init(&search.doubts, &search.survival, &search.builds);
+	search.doubts.unrecorded_heads = unrecorded;
 	missing_source_init(&search.missing, index);
 	search.unreached = xcalloc(index_copy_count(index), sizeof *search.unreached);
 
@@ -328,6 +329,8 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 		                     ", and such a call may have been folded away." },
 		[GROUND_NO_SOURCE] = { "A call of it could have been folded away, and the source of ",
 		                       " that would tell is missing, edited or incomplete." },
+		[GROUND_OTHER_BINARY] = { "Another selected binary may have folded a call of the definition at ",
+		                          ", and has no record of it." },
 		[GROUND_MERGED] = { "The calls that reached its code from ",
 		                    " name another function." },
 	};
@@ -341,7 +344,7 @@ const char *vanishing_ground_name(enum vanishing_ground ground)
 		[GROUND_CALL] = "call",       [GROUND_SILENT_COPY] = "silent-copy",
 		[GROUND_POINTER] = "pointer", [GROUND_IMPLICIT] = "implicit",
 		[GROUND_UNNAMED] = "unnamed", [GROUND_NO_SOURCE] = "no-source",
-		[GROUND_MERGED] = "merged",
+		[GROUND_MERGED] = "merged",   [GROUND_OTHER_BINARY] = "other-binary",
 	};
 	return names[ground];
 }

@@ -3,6 +3,7 @@
 // docs/internals/proof.md has the rules, and why they hold.
 #pragma once
 
+#include "db/base/map.h"
 #include "db/base/text.h"
 #include "query/analysis/vanished/observed.h"
 
@@ -15,6 +16,7 @@ enum vanishing_ground {
 	GROUND_IMPLICIT,    // it is called without being named, and such code uses its type
 	GROUND_UNNAMED,     // no source that can be read says what calls it
 	GROUND_NO_SOURCE,   // code ran that could have folded it, and whose source is missing
+	GROUND_OTHER_BINARY, // one that has no record of it may have folded a call
 	// Another kind: its body ran, but only for calls that name other functions.
 	GROUND_MERGED,
 };
@@ -26,8 +28,15 @@ struct vanishing {
 	bool is_forced;        // it is inlined even without optimisation
 };
 
-// For each function of the index, whether it ran or not. The caller frees it.
-ALLOCATES struct vanishing *vanished_find(const struct observed *observed);
+// The same in every binary that was built from that text.
+static inline uint64_t key_of_source_line(const struct source_facts *source, uint32_t line)
+{
+	return hash_combine(source->content_hash, line);
+}
+
+// For each function of the index, whether it ran or not. The caller frees it. `unrecorded`, unless
+// it is NULL, gets the lines that name what may have run and has no row.
+ALLOCATES struct vanishing *vanished_find(const struct observed *observed, struct map *unrecorded);
 
 // Whether a hit on it needs the search, which may give it GROUND_MERGED.
 bool function_may_have_twins(const struct index *index, uint32_t function);

@@ -1,4 +1,5 @@
 #include "db/tables/index_search.h"
+#include "query/analysis/lists/foreign_folds.h"
 #include "query/analysis/lists/joining.h"
 #include "query/analysis/profile/profile_totals.h"
 #include "query/analysis/selection/function_match.h"
@@ -16,6 +17,7 @@ struct why_query {
 	struct bitmap whole;          // the subjects whose verdicts hold for all their code
 	struct explainer *explainers; // for each subject that has a match
 	struct reach_map reach;       // once a function that did not run needs it
+	struct foreign_folds folds;   // likewise
 	struct error *unselected;     // why no binary is selected, or NULL
 	struct answers answers;
 };
@@ -195,6 +197,31 @@ static struct error *add_reach(struct why_query *query, const struct member *mat
 	return NULL;
 }
 
+static struct verdict judge_matches(struct why_query *query, const struct member *matches,
+                                    size_t count)
+{
+	struct verdict verdict = { STATUS_NEVER_RAN };
+	for (size_t i = 0; i < count; i++) {
+		struct verdicts *verdicts = &query->verdicts[matches[i].subject];
+		verdicts_prepare_one(verdicts, matches[i].function);
+		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].function));
+	}
+	return verdict;
+}
+
+static struct error *heed_other_binaries(struct why_query *query, const struct member *matches,
+                                         size_t count)
+{
+	for (uint32_t row = 0; !query->folds.verdicts && row < query->selection.subjects.count;
+	     row++)
+		TRY(open_whole_verdicts(query, row));
+	query->folds.selection = &query->selection;
+	query->folds.verdicts = query->verdicts;
+	judge_matches(query, matches, count); // they may have been opened anew
+	foreign_folds_heed(&query->folds, matches, count);
+	return NULL;
+}
+
 // Answers for one function, which `count` matches stand for.
 static struct error *answer_function(struct why_query *query, const struct member *matches,
                                      size_t count)
@@ -216,10 +243,10 @@ static struct error *answer_function(struct why_query *query, const struct membe
 		                 .reasons = &reasons };
 	if (!filter_passes(filter, answer.name, answer.symbol, answer.path))
 		return NULL;
-	for (size_t i = 0; i < count; i++) {
-		struct verdicts *verdicts = &query->verdicts[matches[i].subject];
-		verdicts_prepare_one(verdicts, matches[i].function);
-		verdict = verdict_join(verdict, verdict_of(verdicts, matches[i].function));
+	verdict = judge_matches(query, matches, count);
+	if (verdict.status >= STATUS_NOT_SEEN && query->selection.subjects.count > 1) {
+		TRY(heed_other_binaries(query, matches, count));
+		verdict = judge_matches(query, matches, count);
 	}
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
@@ -303,6 +330,7 @@ static void why_query_free(struct why_query *query)
 	}
 	error_free(query->unselected);
 	reach_map_free(&query->reach);
+	foreign_folds_free(&query->folds);
 	free(query->explainers);
 	free(query->verdicts);
 	bitmap_free(&query->whole);

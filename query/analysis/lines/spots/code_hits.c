@@ -68,7 +68,9 @@ static bool is_in_own_function(const struct host_walk *walk, struct level level)
 
 static bool call_may_vanish(const struct host_walk *walk, uint32_t function)
 {
-	return walk->vanished && function != NONE && walk->vanished[function].ground == GROUND_CALL;
+	return walk->vanished && function != NONE &&
+	       (walk->vanished[function].ground == GROUND_CALL ||
+	        walk->vanished[function].ground == GROUND_OTHER_BINARY);
 }
 
 // What holds of the code whether it ran or not.

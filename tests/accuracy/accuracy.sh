@@ -24,9 +24,9 @@ describe() {
 	arguments=() modes=(probe) llvm=19 continuous=%c
 	case $1 in
 	images | scripts) least_agreement=84 ;;
-	documents) least_agreement=60 arguments=(cbor flat) ;;
+	documents) least_agreement=65 arguments=(cbor flat) ;;
 	actions) least_agreement=85 ;;
-	settings) least_agreement=45 ;;
+	settings) least_agreement=65 ;;
 	patterns | versions | values)
 		llvm=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') continuous=''
 		least_agreement=70
@@ -63,7 +63,6 @@ ask_llvm_cov() {
 compare_lines() {
 	local least=88
 	[[ ! -e $programs/source/${1%.*}.c ]] || least=93
-	[[ $1 != settings.* ]] || least=87 # it misses the aim, and must not fall further
 	sledmap lines --all --run tag:probe --format jsonl "$programs/$1" 2>/dev/null |
 		jq -r '[.file, .line, .status, .doubt] | @tsv' >lines.tsv
 	: >"$reports/$1.lines.tsv"

@@ -39,6 +39,12 @@ in_each_c_build() {
 	done
 }
 
+@test "C++: a template may be folded for one type, though it prints for another" {
+	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/policy.cc" -o app
+	never_ran_is "announce idle_printing int with_policy<char>"
+	equal "$(query '.[].status' functions --name 'announce(int)')" maybe-ran
+}
+
 @test "a header's function that is silent in a library may be folded in the program" {
 	local hidden=$FIXTURES/proof/hidden
 	"$CLANG" -O2 -g -shared -fPIC "$hidden/shared.c" -o libshared.so

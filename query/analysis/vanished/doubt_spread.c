@@ -157,7 +157,44 @@ static void note_unrecorded(struct doubts *doubts, uint32_t row)
 		map_put(doubts->unrecorded_heads, key_of_source_line(source, line), 0);
 }
 
-// Such an instance is taken to be as foldable as some one that has a record.
+static bool may_name_what_vanishes(struct doubts *doubts, uint32_t caller, const struct step *step)
+{
+	struct span named =
+	        overloads_named_by(&doubts->overloads, &doubts->map->definitions[caller], step);
+	for (uint32_t at = named.first; at < named.first + named.count; at++) {
+		uint32_t row = doubts->overloads.callees.items[at];
+		ROWS_EACH (link, &doubts->map->functions, row)
+			if (row != caller && doubts_may_vanish(doubts, link->row, FOLDING_FREE))
+				return true;
+		if (!row_lists_has(&doubts->map->functions, row))
+			return true;
+	}
+	return false;
+}
+
+// Whether all the calls that an instance has left could, with other types, go to what vanishes.
+static bool may_resolve_to_silence(struct doubts *doubts, uint32_t row)
+{
+	const struct row_link *first =
+	        row_link_at(&doubts->map->functions, map_get(&doubts->map->functions.heads, row));
+	if (!first)
+		return false;
+	struct children children = function_children(doubts->survival->instances, first->row);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	bool may_differ = false;
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		if (!step_is_sure_call(step) ||
+		    !step_leaves_trace(doubts->survival, children, step, FOLDING_FREE))
+			continue;
+		if (!may_name_what_vanishes(doubts, row, step))
+			return false;
+		may_differ = true;
+	}
+	return may_differ;
+}
+
+// Such an instance is taken to be as foldable as some one that has a record, or as its callees.
 static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
 {
 	struct caller caller = { row, NONE, types };
@@ -173,6 +210,10 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 			                                                       : FOLDING_FREE);
 			return;
 		}
+	if (may_resolve_to_silence(doubts, row)) {
+		note_unrecorded(doubts, row);
+		follow_steps(doubts, &(struct vanished_call){ caller, FOLDING_FREE });
+	}
 }
 
 static void follow_definition(struct doubts *doubts, uint32_t row)

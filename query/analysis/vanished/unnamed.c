@@ -64,6 +64,19 @@ static struct map find_constructors(const struct outline_map *map)
 	return functions;
 }
 
+static bool is_still_registered(const struct outline_map *map, uint32_t definition)
+{
+	ROWS_EACH (link, &map->functions, definition) {
+		struct span bodies = index_function(map->index, link->row)->bodies;
+		if (!bodies.count ||
+		    !(index_body(map->index, *index_function_body(map->index, bodies.first))
+		              ->flags &
+		      (BODY_CONSTRUCTOR | BODY_DESTRUCTOR)))
+			return false;
+	}
+	return row_lists_has(&map->functions, definition);
+}
+
 // In C, that can only be a local variable in a file that some body includes.
 static bool is_initialised_by_code(const struct doubts *doubts, const struct definition *variable)
 {
@@ -86,10 +99,12 @@ static void add_start_up(struct doubts *doubts)
 	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
 		const struct definition *definition = &doubts->map->definitions[row];
 		bool is_constructor = definition->kind == DEFINITION_FUNCTION &&
-		                      map_get(&constructors, definition->name) != NONE;
-		if (is_initialised_by_code(doubts, definition) || is_constructor ||
-		    (definition->kind != DEFINITION_MACRO &&
-		     (definition->flags & DEFINITION_RUNS_ANYWAY)))
+		                      map_get(&constructors, definition->name) != NONE &&
+		                      !is_still_registered(doubts->map, row);
+		bool is_unknown = (definition->flags & DEFINITION_RUNS_ANYWAY) &&
+		                  definition->kind != DEFINITION_MACRO &&
+		                  map_get(&constructors, definition->name) == NONE;
+		if (is_initialised_by_code(doubts, definition) || is_constructor || is_unknown)
 			add_root(doubts, row);
 	}
 	doubts->keeps_probes = doubts->builds->has_pseudo_probes;
@@ -136,7 +151,8 @@ void doubts_add_unnamed(struct doubts *doubts)
 			                    (struct vanishing){ GROUND_UNNAMED, function->file,
 			                                        function->line });
 		// Such a macro may write more than the function.
-		if (is_generated && definition != NONE)
+		if (is_generated && definition != NONE &&
+		    !(doubts->map->definitions[definition].flags & DEFINITION_GENERATED))
 			add_macro(doubts, doubts->map->definitions[definition].name);
 		// The compiler reaches a thread-local variable through this wrapper.
 		if (starts_with(index_string(index, function->symbol), "_ZTW"))

@@ -241,7 +241,8 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 	struct definition function = describe_function(outliner, head, scope);
 	// A macro such as TEST(...) also writes what registers the function.
 	if (function.name && (function.flags & DEFINITION_GENERATED) &&
-	    function.name != function.scope && list[head->function_name + 1].kind == '(')
+	    function.name != function.scope && head->function_name == head->begin &&
+	    list[head->function_name + 1].kind == '(')
 		read_unknown(outliner, head->function_name,
 		             token_skip(list, head->function_name + 1));
 	definition_read(outliner, function, head->begin, head->colon ? head->colon + 1 : head->stop,
@@ -329,8 +330,8 @@ static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t
 	uint32_t after =
 	        at + 1 < end && list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
 	const struct token *next = &list[after];
-	bool starts_another =
-	        next->line > next[-1].line && (next->kind == TOKEN_NAME || next->keyword);
+	bool starts_another = next->line > next[-1].line &&
+	                      (next->kind == TOKEN_NAME || next->keyword || next->kind == '[');
 	if (after < end && next->kind != ';' && !starts_another)
 		return 0;
 	read_unknown(outliner, at, after);

@@ -178,7 +178,8 @@ static struct mention describe_name(const struct outliner *outliner, const struc
 		mention.flags = MENTION_PREFIX;
 	if (before->kind == TOKEN_SCOPE && before[-1].kind == TOKEN_NAME)
 		mention.scope = before[-1].hash;
-	if (outliner->language == LANGUAGE_RUST && mention.flags &&
+	if (outliner->language == LANGUAGE_RUST &&
+	    (mention.flags & (MENTION_MEMBER | MENTION_QUALIFIED)) &&
 	    token_is(outliner->tokens, before - 1, before->kind == '.' ? "self" : "Self"))
 		mention.flags |= MENTION_OF_SELF;
 	return mention;

@@ -12,12 +12,15 @@ static inline name_filter filter_of_name(uint32_t name)
 }
 
 // Whether a call like it could leave only the calls that it makes. A function that never returns is
-// cut down to its last call, wherever the arguments decide which that is.
+// cut down to its last call, wherever the arguments decide which that is. One that is called here
+// and inlined elsewhere may be cut down too.
 static inline bool child_may_dissolve(const struct index *index, const struct child *child)
 {
 	uint32_t callee = child->call == NONE ? NONE : index_call(index, child->call)->callee;
 	return child->copy != NONE ||
-	       (callee != NONE && (index_body_code(index, callee)->flags & CODE_NEVER_RETURNS));
+	       (callee != NONE &&
+	        ((index_body_code(index, callee)->flags & CODE_NEVER_RETURNS) ||
+	         index_function(index, index_body(index, callee)->function)->copies.count));
 }
 
 struct merge_keys {

@@ -14,7 +14,7 @@ struct resolver {
 	struct map searched; // names that were looked for in `directories`
 	struct string_pool directories, far_directories;
 	struct text path, candidates;
-	enum source_language language; // of the file whose includes are being looked for
+	uint8_t language; // of the file whose includes are being looked for
 };
 
 static const char *path_of(const struct index_tables *tables, uint32_t source)

@@ -8,7 +8,7 @@
 uint32_t body_host(const struct index *index, uint32_t body);
 
 // Its main body, or else the host of its first copy; NONE if it has no code.
-uint32_t function_first_host(const struct index *index, uint32_t function);
+uint32_t function_first_host(const struct index *index, uint32_t row);
 
 // Replaces `parts` with `host` and its cold parts.
 void host_parts(const struct index *index, uint32_t host, vec_u32 *parts);

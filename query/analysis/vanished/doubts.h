@@ -74,7 +74,7 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
                        struct caller caller, const struct step *step);
 
 // If the body is a wrapper that Go's compiler wrote, it may hold the method that it wraps.
-void doubts_add_wrapped(struct doubts *doubts, uint32_t body);
+void doubts_add_wrapped(struct doubts *doubts, uint32_t row);
 
 // The same for a call that an identical function may have run in the place of.
 void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step);

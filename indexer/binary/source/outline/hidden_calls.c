@@ -16,9 +16,8 @@ bool asks_to_run_anyway(const struct outliner *outliner, uint32_t at, uint32_t e
 {
 	const struct token *list = outliner->list;
 	for (uint32_t close = 0; at < end; at++)
-		if (list[at].kind == '(' && list[at - 1].keyword == KEY_ATTRIBUTE)
-			close = GREATER(close, list[at].partner);
-		else if (list[at].kind == '[' && list[at - 1].kind == '[')
+		if ((list[at].kind == '(' && list[at - 1].keyword == KEY_ATTRIBUTE) ||
+		    (list[at].kind == '[' && list[at - 1].kind == '['))
 			close = GREATER(close, list[at].partner);
 		else if (at < close && (is_attribute(outliner, &list[at], "constructor") ||
 		                        is_attribute(outliner, &list[at], "destructor")))

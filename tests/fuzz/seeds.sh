@@ -152,8 +152,9 @@ seeds_image_manifest() {
 # The first byte of an input chooses its language.
 seeds_source() {
 	local file
-	for file in "$FIXTURES"/proof/*.c*; do cat <(printf 0) "$file" >"seeds/${file##*/}"; done
-	for file in "$FIXTURES"/proof/*.rs; do cat <(printf 1) "$file" >"seeds/${file##*/}"; done
+	for file in "$FIXTURES"/proof/{,hidden/}*.c*; do cat <(printf 0) "$file" >"seeds/${file##*/}"; done
+	for file in "$FIXTURES"/proof/{,hidden/crate/}*.rs; do cat <(printf 1) "$file" >"seeds/${file##*/}"; done
+	printf '1first ## token' >seeds/expression
 	cat <(printf 2) "$FIXTURES/proof/folded.go" >seeds/go
 }
 

@@ -105,7 +105,7 @@ enum source_read source_file_read(const char *path, struct text *content, uint64
 	if (!is_named_as_source(path))
 		return READ_NOT_CODE;
 	if (!S_ISREG(status.st_mode))
-		return READ_NOT_TEXT;
+		return READ_NOT_REGULAR;
 	if (status.st_size > LIMIT_SOURCE_BYTES)
 		return READ_TOO_LARGE;
 	*modified_ns =
@@ -113,5 +113,5 @@ enum source_read source_file_read(const char *path, struct text *content, uint64
 	SCOPED(close_descriptor) int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (descriptor < 0 || !read_text(descriptor, (size_t)status.st_size, content))
 		return READ_REFUSED;
-	return strlen(content->data) == content->length ? READ_DONE : READ_NOT_TEXT;
+	return READ_DONE;
 }

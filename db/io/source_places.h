@@ -37,10 +37,10 @@ enum source_read {
 	READ_MISSING,
 	READ_REFUSED,
 	READ_NOT_CODE,
-	READ_NOT_TEXT,
+	READ_NOT_REGULAR,
 	READ_TOO_LARGE
 };
 
 // Replaces `content`, and gives the time of the last change. The path comes from a binary, so only
-// a regular text file that is named as source code is read: never a device, a key or /etc/passwd.
+// a regular file that is named as source code is read: never a device, a key or /etc/passwd.
 enum source_read source_file_read(const char *path, struct text *content, uint64_t *modified_ns);

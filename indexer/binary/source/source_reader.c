@@ -80,6 +80,13 @@ static enum source_status find_file(const struct source_round *round, size_t row
 	return best;
 }
 
+// Compilers take a NUL, at least in a comment or a string.
+static void blank_nuls(struct text *content)
+{
+	for (size_t at = 0; (at += strlen(content->data + at)) < content->length;)
+		content->data[at] = ' ';
+}
+
 // C compilers end a line at a carriage return that stands alone.
 static void mend_line_ends(struct text *content)
 {
@@ -98,6 +105,7 @@ static void read_source(void *context, size_t task, unsigned worker)
 	if (!source_was_read(source))
 		return;
 	source->content_hash = hash_bytes(content.data, content.length);
+	blank_nuls(&content);
 	if (source->language == LANGUAGE_C)
 		mend_line_ends(&content);
 	if (source->language)

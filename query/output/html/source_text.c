@@ -24,13 +24,15 @@ static enum shown_source try_path(const struct source_origin *origin, const char
 {
 	static const enum shown_source failures[] = {
 		[READ_MISSING] = SHOWN_MISSING,     [READ_REFUSED] = SHOWN_UNREADABLE,
-		[READ_NOT_CODE] = SHOWN_NOT_CODE,   [READ_NOT_TEXT] = SHOWN_NOT_TEXT,
+		[READ_NOT_CODE] = SHOWN_NOT_CODE,   [READ_NOT_REGULAR] = SHOWN_NOT_TEXT,
 		[READ_TOO_LARGE] = SHOWN_TOO_LARGE,
 	};
 	uint64_t modified_ns;
 	enum source_read outcome = source_file_read(path, content, &modified_ns);
 	if (outcome != READ_DONE)
 		return failures[outcome];
+	if (strlen(content->data) != content->length)
+		return SHOWN_NOT_TEXT;
 	if (content->length > LIMIT_REPORT_SOURCE_BYTES)
 		return SHOWN_TOO_LARGE;
 	enum shown_source state = SHOWN_AS_COMPILED;

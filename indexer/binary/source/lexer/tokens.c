@@ -204,12 +204,36 @@ static bool is_double_sign(const char *at, enum source_language language)
 	}
 }
 
+// The sign that C spells with these two bytes too, or 0. In C++, `<::` mostly opens a template.
+static char digraph_at(const char *at)
+{
+	switch (SIGN((uint8_t)at[0], (uint8_t)at[1])) {
+	case SIGN('<', '%'):
+		return '{';
+	case SIGN('%', '>'):
+		return '}';
+	case SIGN('<', ':'):
+		return at[2] == ':' ? 0 : '[';
+	case SIGN(':', '>'):
+		return ']';
+	case SIGN('%', ':'):
+		return '#';
+	default:
+		return 0;
+	}
+}
+
 static void read_sign(struct lexer *lexer)
 {
 	const char *at = lexer->at;
-	if (*at == '#' && !lexer->line_has_token && lexer->tokens->language == LANGUAGE_C) {
+	bool is_c = lexer->tokens->language == LANGUAGE_C;
+	char digraph = is_c ? digraph_at(at) : 0;
+	if (is_c && (*at == '#' || digraph == '#') && !lexer->line_has_token) {
 		lexer->directive = (uint32_t)lexer->tokens->directives.count;
-		add_token(lexer, (struct token){ .kind = TOKEN_DIRECTIVE }, at + 1);
+		add_token(lexer, (struct token){ .kind = TOKEN_DIRECTIVE },
+		          at + 1 + (digraph != 0));
+	} else if (digraph) {
+		add_token(lexer, (struct token){ .kind = (uint8_t)digraph }, at + 2);
 	} else if (is_double_sign(at, lexer->tokens->language)) {
 		add_token(lexer, (struct token){ .kind = (uint16_t)SIGN(at[0], at[1]) }, at + 2);
 	} else {

@@ -59,7 +59,7 @@ enum definition_kind {
 	DEFINITION_CLOSURE,   // named by a hash of its place
 	DEFINITION_MACRO,     // also a second name that Rust's `use` gives
 	DEFINITION_VARIABLE,  // outside any function
-	DEFINITION_CLASS,     // the head of a class, struct, union or enum
+	DEFINITION_CLASS,     // the head of a class, struct, union or enum; nameless in a macro
 	DEFINITION_TYPE,      // an alias; or a field, under the name of its class
 	DEFINITION_PROTOTYPE, // a function without its body
 	DEFINITION_NAMESPACE, // only its name

@@ -19,6 +19,14 @@ in_each_c_build() {
 	done
 }
 
+in_each_cxx_build() {
+	local build
+	for build in g++ "$CLANGXX" "$CLANGXX -fpseudo-probe-for-profiling"; do
+		$build -O2 -g -std=c++20 "$FIXTURES/proof/hidden/$1" -o app
+		never_ran_is "$2"
+	done
+}
+
 @test "C: a body is followed though a macro or an #if changes its head" {
 	in_each_c_build heads.c idle_unnamed
 }
@@ -31,12 +39,23 @@ in_each_c_build() {
 	in_each_c_build callbacks.c idle_unnamed
 }
 
+@test "C: digraphs, and a NUL in a comment" {
+	in_each_c_build digraphs.c idle_unnamed
+	{ printf '/* \0 */ '; cat "$FIXTURES/proof/hidden/digraphs.c"; } >nul.c
+	"$CLANG" -O2 -g nul.c -o app
+	never_ran_is idle_unnamed
+}
+
 @test "C++: what the standard library calls, and declarations that look like others" {
-	local build
-	for build in g++ "$CLANGXX" "$CLANGXX -fpseudo-probe-for-profiling"; do
-		$build -O2 -g -std=c++20 "$FIXTURES/proof/hidden/library.cc" -o app
-		never_ran_is idle_unnamed
-	done
+	in_each_cxx_build library.cc idle_unnamed
+}
+
+@test "C++: members of a class that a macro opens" {
+	in_each_cxx_build opened.cc idle_unnamed
+}
+
+@test "C++: initialisers that the compiler ran, with the calls that it kept" {
+	in_each_cxx_build evaluated.cc idle_setter
 }
 
 @test "C++: a template may be folded for one type, though it prints for another" {

@@ -238,6 +238,9 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 			                1U << definition->kind % NAME_FLAG_SHIFT |
 			                (uint32_t)definition->flags << NAME_FLAG_SHIFT);
 		}
+		map->macros_open_classes |=
+		        definition->kind == DEFINITION_CLASS && !definition->name &&
+		        index_source(index, definition->source)->language == LANGUAGE_C;
 		if (definition->scope)
 			row_lists_add(&map->members, definition->scope, row);
 	}

@@ -24,6 +24,7 @@ struct outline_map {
 	// was misread.
 	struct map misread;
 	uint32_t closure_names[2]; // of their functions, in C++ and in Rust
+	bool macros_open_classes;  // so a definition without a scope may be a member
 };
 
 void outline_map_init(struct outline_map *map, const struct index *index);

@@ -53,7 +53,7 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	if (callee->kind != DEFINITION_FUNCTION || !takes_arguments(map, step, callee))
 		return false;
 	if (language == LANGUAGE_C &&
-	    (step->flags & MENTION_MEMBER ? !callee->scope
+	    (step->flags & MENTION_MEMBER ? !callee->scope && !map->macros_open_classes
 	                                  : needs_other_spelling(map, step, callee)))
 		return false;
 	if ((name_traits(map, step->scope) & ((1 << NAME_FLAG_SHIFT) - 1)) ==

@@ -124,6 +124,12 @@ static bool call_leaves_trace(struct survival *survival, uint32_t row, enum fold
 	       function_leaves_trace(survival, callee->function, folding);
 }
 
+// For a call that the compiler kept, in a function that is folded so.
+static enum folding folding_of_kept_call(enum folding folding)
+{
+	return folding == FOLDING_EVALUATED ? folding : FOLDING_TO_EXIT;
+}
+
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
                        enum folding folding)
 {
@@ -134,7 +140,8 @@ bool step_leaves_trace(struct survival *survival, struct children children, cons
 		if (!child_matches(survival->map, child, step))
 			continue;
 		if (child->call != NONE
-		            ? !call_leaves_trace(survival, child->call, FOLDING_TO_EXIT)
+		            ? !call_leaves_trace(survival, child->call,
+		                                 folding_of_kept_call(folding))
 		            : !function_leaves_trace(survival, child->function, folding))
 			return false;
 		found = true;
@@ -277,27 +284,32 @@ bool function_stores_to_global(struct survival *survival, uint32_t function)
 	return false;
 }
 
-static bool block_makes_call(void *context, const struct block *block, struct span calls)
+static bool block_does_work(const struct index *index, const struct block *block, struct span calls)
 {
-	(void)block;
-	struct survival *survival = context;
-	const struct index *index = survival->index;
-	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
-		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
-		    call_leaves_trace(survival, row, FOLDING_TO_EXIT))
-			return true;
-	return false;
-}
-
-static bool block_does_work(void *context, const struct block *block, struct span calls)
-{
-	const struct index *index = ((struct survival *)context)->index;
 	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
 		if ((index_call(index, row)->flags & (CALL_INDIRECT | CALL_CONDITIONAL)) ==
 		    CALL_INDIRECT)
 			return true;
-	return range_has_store(index, (struct code_range){ block->offset, block->size }) ||
-	       block_makes_call(context, block, calls);
+	return range_has_store(index, (struct code_range){ block->offset, block->size });
+}
+
+struct trace_question {
+	struct survival *survival;
+	enum folding folding;
+};
+
+static bool block_leaves_trace(void *context, const struct block *block, struct span calls)
+{
+	const struct trace_question *question = context;
+	const struct index *index = question->survival->index;
+	if (question->folding == FOLDING_TO_EXIT && block_does_work(index, block, calls))
+		return true;
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
+		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
+		    call_leaves_trace(question->survival, row,
+		                      folding_of_kept_call(question->folding)))
+			return true;
+	return false;
 }
 
 bool instance_find_quiet_paths(struct survival *survival, struct instance instance,
@@ -309,9 +321,8 @@ bool instance_find_quiet_paths(struct survival *survival, struct instance instan
 	    !(index_body_code(index, instance.host)->flags & CODE_FLOW_KNOWN) ||
 	    !index_has_table(index, INDEX_SOURCES))
 		return false;
-	quiet_paths_find(index, body_host(index, instance.host),
-	                 folding == FOLDING_FREE ? block_makes_call : block_does_work, survival,
-	                 paths);
+	quiet_paths_find(index, body_host(index, instance.host), block_leaves_trace,
+	                 &(struct trace_question){ survival, folding }, paths);
 	return true;
 }
 
@@ -364,12 +375,14 @@ bool function_is_straight(struct survival *survival, uint32_t function)
 	return use != NONE && steps_expand(survival->steps, use).is_straight;
 }
 
-static bool any_call_leaves_trace(struct survival *survival, struct instance sample)
+static bool any_call_leaves_trace(struct survival *survival, struct instance sample,
+                                  enum folding folding)
 {
 	struct children children = instance_children(survival->instances, sample);
 	for (uint32_t i = 0; i < children.count; i++)
 		if (children.items[i].call != NONE &&
-		    call_leaves_trace(survival, children.items[i].call, FOLDING_TO_EXIT))
+		    call_leaves_trace(survival, children.items[i].call,
+		                      folding_of_kept_call(folding)))
 			return true;
 	return false;
 }
@@ -382,7 +395,8 @@ static bool find_trace(struct survival *survival, uint32_t function, enum foldin
 	struct instance sample = instance_sample(survival->instances, function);
 	if (sample.host == NONE)
 		return false;
-	if (function_is_straight(survival, function) && any_call_leaves_trace(survival, sample))
+	if (function_is_straight(survival, function) &&
+	    any_call_leaves_trace(survival, sample, folding))
 		return true;
 	SCOPED(quiet_paths_free) struct quiet_paths paths = { 0 };
 	return (instance_find_quiet_paths(survival, sample, folding, &paths) &&
@@ -400,30 +414,38 @@ static bool find_trace_of_exit(struct survival *survival, uint32_t function)
 	return find_trace(survival, function, FOLDING_TO_EXIT);
 }
 
+static bool find_trace_of_evaluation(struct survival *survival, uint32_t function)
+{
+	return find_trace(survival, function, FOLDING_EVALUATED);
+}
+
 bool function_leaves_trace(struct survival *survival, uint32_t function, enum folding folding)
 {
-	return ask_once(survival, survival->traces[folding], function,
-	                folding == FOLDING_FREE ? find_trace_of_any_fold : find_trace_of_exit);
+	static function_test *const tests[] = { [FOLDING_FREE] = find_trace_of_any_fold,
+		                                [FOLDING_TO_EXIT] = find_trace_of_exit,
+		                                [FOLDING_EVALUATED] = find_trace_of_evaluation };
+	return ask_once(survival, survival->traces[folding], function, tests[folding]);
 }
 
 void survival_init(struct survival *survival, struct step_cache *steps, struct instances *instances)
 {
 	uint32_t count = index_function_count(instances->index);
-	*survival = (struct survival){ instances->index,
-		                       steps->map,
-		                       steps,
-		                       instances,
-		                       xcalloc(count, 1),
-		                       xcalloc(count, 1),
-		                       { xcalloc(count, 1), xcalloc(count, 1) } };
+	*survival =
+	        (struct survival){ instances->index,
+		                   steps->map,
+		                   steps,
+		                   instances,
+		                   xcalloc(count, 1),
+		                   xcalloc(count, 1),
+		                   { xcalloc(count, 1), xcalloc(count, 1), xcalloc(count, 1) } };
 }
 
 void survival_free(struct survival *survival)
 {
 	free(survival->effects);
 	free(survival->stores);
-	free(survival->traces[FOLDING_FREE]);
-	free(survival->traces[FOLDING_TO_EXIT]);
+	for (size_t i = 0; i < FOLDING_COUNT; i++)
+		free(survival->traces[i]);
 	map_free(&survival->imports);
 	bitmap_free(&survival->addressed);
 }

@@ -12,8 +12,9 @@
 
 // What counts as a trace. A function that is cheap to inline can lose its stores too, when they go
 // to the caller's locals. One that the compiler kept as a call is inlined elsewhere only because
-// constant arguments cut it down to an early exit.
-enum folding { FOLDING_FREE, FOLDING_TO_EXIT, FOLDING_COUNT };
+// constant arguments cut it down to an early exit. Start-up code that LLVM runs while it compiles
+// loses its calls too, as long as it has the callee.
+enum folding { FOLDING_FREE, FOLDING_TO_EXIT, FOLDING_EVALUATED, FOLDING_COUNT };
 
 struct survival {
 	const struct index *index;

@@ -102,6 +102,14 @@ void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing
 	doubts_add_task(doubts, TASK_DEFINITION, row);
 }
 
+void doubts_add_root(struct doubts *doubts, uint32_t row)
+{
+	const struct definition *definition = &doubts->map->definitions[row];
+	doubts_add_definition(
+	        doubts, row,
+	        (struct vanishing){ GROUND_UNNAMED, definition->source, definition->first_line });
+}
+
 void doubts_use_name(struct doubts *doubts, uint32_t name, struct vanishing where)
 {
 	uint32_t fresh = (uint32_t)doubts->uses.count;

@@ -25,7 +25,7 @@ struct doubts {
 	uint8_t *queued;             // for each definition: 1 if only with `keeps_probes`, else 2
 	struct map used_names;       // rows of `uses`
 	VEC(struct vanishing) uses;
-	struct bitmap followed[FOLDING_COUNT]; // functions
+	struct bitmap followed[FOLDING_TO_EXIT + 1]; // functions
 	struct overloads overloads;
 	struct map open_rows;        // of `open_spans`, by `keeps_probes` and definition
 	VEC(struct span) open_spans; // in `open_functions`
@@ -83,6 +83,9 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);
 void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why);
 
+// The same, for a definition that no name leads to.
+void doubts_add_root(struct doubts *doubts, uint32_t row);
+
 // A function without a definition may have run. All that is named where it stands may be called.
 void doubts_add_misread(struct doubts *doubts, uint32_t function);
 
@@ -100,6 +103,9 @@ bool doubts_may_fold(struct doubts *doubts, uint32_t function);
 
 // Adds the members that the C++ library may call, in source that is not read.
 void doubts_add_library_calls(struct doubts *doubts);
+
+// Adds the initialisers of variables, and the functions that run before and after main().
+void doubts_add_start_up(struct doubts *doubts);
 
 // For the doubt_*.c files.
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);

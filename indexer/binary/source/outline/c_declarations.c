@@ -182,6 +182,9 @@ static uint16_t flags_of_keywords(const struct outliner *outliner, const struct 
 		flags |= DEFINITION_CONSTEXPR;
 	if (asks_to_run_anyway(outliner, begin, end))
 		flags |= DEFINITION_RUNS_ANYWAY;
+	// It may be in a class that a macro opened.
+	if (head_spells(outliner, begin, name, "virtual", NULL))
+		flags |= DEFINITION_VIRTUAL;
 	if (!is_in_class)
 		return flags;
 	if (head_spells(outliner, begin, name, "static", "STATIC"))

@@ -123,6 +123,20 @@ static void read_namespace_names(struct outliner *outliner, const token_list *to
 			               at, at + 2, mentions_begin(outliner));
 }
 
+// Whether the text of a macro starts the body of a class, and leaves it open.
+static bool opens_class(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	bool has_key = false;
+	for (; at < end; at = token_skip(outliner->list, at)) {
+		const struct token *token = &outliner->list[at];
+		has_key = token->keyword == KEY_CLASS || (has_key && token->kind != ';');
+		if (has_key && token->kind == TOKEN_LITERAL &&
+		    token_is(outliner->tokens, token, "{"))
+			return true;
+	}
+	return false;
+}
+
 static void read_defines(struct outliner *outliner)
 {
 	const struct token *list = outliner->list = outliner->tokens->directives.items;
@@ -142,6 +156,9 @@ static void read_defines(struct outliner *outliner)
 		struct definition macro = { .name = name->hash, .kind = DEFINITION_MACRO };
 		macro.flags = evaluates_arguments(outliner, body, end) ? DEFINITION_EVALUATES : 0;
 		definition_add(outliner, macro, at, end, first);
+		if (opens_class(outliner, body, end))
+			definition_add(outliner, (struct definition){ .kind = DEFINITION_CLASS },
+			               at, end, mentions_begin(outliner));
 		at = end;
 	}
 	outliner->macro_parameters = 0;

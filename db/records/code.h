@@ -85,6 +85,13 @@ static inline int32_t block_jump(uint32_t flags)
 	return (int32_t)flags >> BLOCK_JUMP_SHIFT;
 }
 
+// Whether it chooses between successors.
+static inline bool block_branches(uint32_t flags)
+{
+	return (flags & BLOCK_DISPATCHES) ||
+	       ((flags & BLOCK_FALLS) && (flags & (BLOCK_JUMPS | BLOCK_JUMPS_FAR | BLOCK_EXITS)));
+}
+
 // A basic block, sorted by offset. A call ends one only if it never returns. Padding is in none.
 struct block {
 	uint32_t offset, size;

@@ -246,3 +246,13 @@ set_bytes() {
 	done
 	refuses 3 "only the head" ingest - <folder/data
 }
+
+@test "a sample on code that was hoisted out of a call does not show that the call was made" {
+	compile hoisted gcc -O2 -g perf/hoisted.c
+	perf_record perf.data -c 100000 ./hoisted
+	sledmap ingest perf.data
+	contains "$(query '.[].name' top --restore)" spread
+	equal "$(status_of spread)" maybe-ran
+	equal "$(query '.[] | select(.line == 7) | .status' lines)" maybe-ran
+	equal "$(status_of mix)" ran
+}

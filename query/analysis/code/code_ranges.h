@@ -3,6 +3,12 @@
 
 #include "db/tables/index.h"
 
+// The last block that starts at or before `offset`, or NONE.
+static inline uint32_t block_before(const struct index *index, uint32_t offset)
+{
+	return item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
+}
+
 static inline bool range_has_call(const struct index *index, struct code_range range)
 {
 	uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, range.offset);

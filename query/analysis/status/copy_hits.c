@@ -5,6 +5,7 @@
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/status/sample_hits.h"
 
 static bool is_at_join(const struct index *index, uint32_t offset)
 {
@@ -143,7 +144,7 @@ static bool made_own_call(const struct index *index, const struct view *view, ui
 // Whether a branch leads straight to the offset, so that what starts there is under some test.
 static bool follows_branch(const struct index *index, uint32_t offset)
 {
-	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
+	uint32_t row = block_before(index, offset);
 	const struct block *block = row == NONE ? NULL : index_block(index, row);
 	return block && block->dominator != NONE && !(block->flags & BLOCK_JOINS) &&
 	       !range_has_call(index, (struct code_range){ block->offset, offset - block->offset });
@@ -158,9 +159,8 @@ static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t st
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
                      bool is_in_doubt)
 {
-	// A sample says nothing of the code around it.
 	if (view->watch != WATCH_ADDRESSES)
-		return true;
+		return samples_prove_copy(index, view, copy, is_in_doubt);
 	// gcc merges equal code and keeps the place of one side, so there it takes the entry too.
 	uint32_t entry = copy_entry_offset(index, copy);
 	if (entry != NONE && !bitmap_has(&view->hits, entry))

@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
 
 // The only copy that the step can have become, or NONE.
@@ -49,7 +50,7 @@ static bool made_own_call(const struct silence *silence, struct children childre
 // share such an end, so any branch may have come to it.
 static bool is_shared_dead_end(const struct index *index, uint32_t offset)
 {
-	uint32_t row = item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
+	uint32_t row = block_before(index, offset);
 	if (row == NONE || !(index_block(index, row)->flags & BLOCK_JOINS))
 		return false;
 	enum { GOES_ON = BLOCK_FALLS | BLOCK_JUMPS | BLOCK_EXITS | BLOCK_DISPATCHES };
@@ -148,7 +149,7 @@ void prove_inner_entry(const struct observed *observed, uint32_t copy, struct bi
 	    !observed->has_run(observed->context, entry) || copy_is_borrowed_part(index, copy) ||
 	    copy_may_be_operand(index, copy) || copy_opens_branch(index, copy))
 		return;
-	uint32_t block = item_lower_bound(&index->item, INDEX_BLOCKS, entry + 1ULL) - 1;
+	uint32_t block = block_before(index, entry);
 	uint32_t outer_entry = copy_entry_offset(index, outer);
 	if (block != NONE && outer_entry <= entry &&
 	    outer_entry >= index_block(index, block)->offset)

@@ -45,10 +45,3 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 // Sets PIECE_STORES, which takes a table that little else needs.
 void pieces_find_stores(struct pieces *pieces, const struct index *index);
 void pieces_free(struct pieces *pieces);
-
-// Whether it chooses between successors.
-static inline bool block_branches(uint32_t flags)
-{
-	return (flags & BLOCK_DISPATCHES) ||
-	       ((flags & BLOCK_FALLS) && (flags & (BLOCK_JUMPS | BLOCK_JUMPS_FAR | BLOCK_EXITS)));
-}

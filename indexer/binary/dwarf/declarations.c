@@ -129,6 +129,14 @@ static void place_lambda(struct unit_reader *reader, Dwarf_Die *last,
 	}
 }
 
+// gcc then gives a linkage name to the code of an internal function, but still none to its copies.
+static bool is_made_public_by_lto(const struct declaration *declaration)
+{
+	return declaration->name && !(declaration->flags & DECLARED_EXTERNAL) &&
+	       starts_with(declaration->key.text, "_Z") &&
+	       strstr(declaration->key.text, ".lto_priv.");
+}
+
 static uint32_t add_declaration(struct unit_reader *reader, const struct die *first)
 {
 	struct declaration declaration = { .function = NONE };
@@ -152,7 +160,7 @@ static uint32_t add_declaration(struct unit_reader *reader, const struct die *fi
 		if (!declaration.file && unit_is_gcc(reader->scan))
 			place_lambda(reader, &die.handle, &declaration);
 	}
-	if (declaration.key.text)
+	if (declaration.key.text && !is_made_public_by_lto(&declaration))
 		declaration.key = linkage_of(declaration.key.text);
 	else if (declaration.name)
 		key_by_name(reader, &die.handle, &declaration);

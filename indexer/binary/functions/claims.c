@@ -302,6 +302,7 @@ void builder_claim_code(struct index_builder *builder)
 	VEC_EACH (symbol, &builder->symbols.code)
 		if (symbol->function == NONE && !(symbol->flags & SYMBOL_RESOLVER))
 			claim_as_orphan(&claimer, symbol);
+	function_set_expect_thunks(&builder->functions, &builder->symbols);
 	for (enum turn turn = 0; turn < TURN_COUNT; turn++)
 		VEC_EACH (symbol, &builder->symbols.code)
 			if (symbol->function == NONE && turn_of(builder, symbol) == turn)

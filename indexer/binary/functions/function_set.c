@@ -287,13 +287,31 @@ static struct linkage name_of_code(struct function_set *set, const struct symbol
 	                               symbol->name.text));
 }
 
-uint32_t function_of_symbol(struct function_set *set, const struct symbols *symbols,
-                            const struct symbol *symbol)
+static uint32_t object_of(const struct symbols *symbols, const struct symbol *symbol)
 {
 	// Linkers make hidden symbols local: lld leaves them hidden, ld lists them under no file.
 	bool external = !(symbol->flags & SYMBOL_LOCAL) || (symbol->flags & SYMBOL_HIDDEN) ||
 	                (symbol->source != NONE && !*symbol_source(symbols, symbol));
-	uint32_t scope = external ? SCOPE_EXTERNAL : SCOPE_OBJECT(symbol->source & (NONE >> 2));
+	return external ? SCOPE_EXTERNAL : SCOPE_OBJECT(symbol->source & (NONE >> 2));
+}
+
+void function_set_expect_thunks(struct function_set *set, const struct symbols *symbols)
+{
+	SCOPED(map_free) struct map targets = { 0 };
+	VEC_EACH (symbol, &symbols->code)
+		if (symbol->function == NONE && !symbol->name.is_plain &&
+		    starts_with(symbol->name.text, "_ZT"))
+			map_put(&targets, whole_of(set, symbol->name).hash, 0);
+	VEC_EACH (symbol, &symbols->code)
+		if (symbol->function != NONE && map_get(&targets, symbol->name.hash) != NONE)
+			intern(set, &(struct function_key){ symbol->name, 0, symbol->function },
+			       object_of(symbols, symbol));
+}
+
+uint32_t function_of_symbol(struct function_set *set, const struct symbols *symbols,
+                            const struct symbol *symbol)
+{
+	uint32_t scope = object_of(symbols, symbol);
 	struct function_key key = { name_of_code(set, symbol), 0, NONE };
 	uint32_t function = intern(set, &key, scope);
 	// The clones and parts of an external function are local.
@@ -302,7 +320,7 @@ uint32_t function_of_symbol(struct function_set *set, const struct symbols *symb
 		function = intern(set, &key, SCOPE_EXTERNAL);
 	if (function != NONE)
 		return function;
-	key.function = add_draft(set, key.name, external ? 0 : FUNCTION_INTERNAL);
+	key.function = add_draft(set, key.name, scope == SCOPE_EXTERNAL ? 0 : FUNCTION_INTERNAL);
 	return intern(set, &key, scope);
 }
 

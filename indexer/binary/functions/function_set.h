@@ -45,6 +45,10 @@ uint32_t function_of_declaration(struct function_set *set, const struct unit_sca
 uint32_t function_of_named_code(struct function_set *set, const struct unit_scan *scan,
                                 struct declaration *declaration, const struct symbol *symbol);
 
+// gcc describes no thunk, and may copy the whole function into one. This lets the thunks that are
+// still unclaimed find a function that only its own unit knows.
+void function_set_expect_thunks(struct function_set *set, const struct symbols *symbols);
+
 // For a symbol that no DIE describes.
 uint32_t function_of_symbol(struct function_set *set, const struct symbols *symbols,
                             const struct symbol *symbol);

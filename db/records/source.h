@@ -74,8 +74,9 @@ enum definition_flag {
 	DEFINITION_STRAIGHT = 1 << 4, // a macro, or the use of one, that spells no test or jump
 	DEFINITION_NOINLINE = 1 << 5, // a function whose head says so, or a macro that spells it
 	DEFINITION_VIRTUAL = 1 << 6,
-	DEFINITION_BORROWED = 1 << 7,  // a `using` that brings a base's members into a class
-	DEFINITION_EVALUATES = 1 << 8, // a macro that may put some argument into code
+	DEFINITION_BORROWED = 1 << 7, // a `using` that brings a base's members into a class
+	// A macro that may put some argument into code, or a variable that code may initialise.
+	DEFINITION_EVALUATES = 1 << 8,
 	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
 	DEFINITION_PURE = 1 << 10,     // a function whose head may say that it has no effects
 	DEFINITION_STATIC = 1 << 11,   // a member that needs no object
@@ -126,11 +127,12 @@ enum mention_flag {
 	MENTION_MARKS = MENTION_ARM | MENTION_OTHERWISE | MENTION_COMPILED | MENTION_BREAKABLE,
 	// A call that passes on the caller's parameters, and has no template arguments.
 	MENTION_FORWARDS = 1 << 18,
-	MENTION_QUALIFIED = 1 << 19,   // after `::`
-	MENTION_OF_SELF = 1 << 20,     // after Rust's `Self::` or `self.`
-	MENTION_INDEXED = 1 << 21,     // before `[`, which holds more than a literal
-	MENTION_ADDRESSED = 1 << 22,   // as in `&Class::name`, or `(name)(...)`
-	MENTION_BOUND = 1 << 23,       // a closure that is only called, by mentions of its own name
+	MENTION_QUALIFIED = 1 << 19, // after `::`
+	MENTION_OF_SELF = 1 << 20,   // after Rust's `Self::` or `self.`
+	MENTION_INDEXED = 1 << 21,   // before `[`, which holds more than a literal
+	MENTION_ADDRESSED = 1 << 22, // as in `&Class::name`, or `(name)(...)`
+	MENTION_BOUND =
+	        1 << 23, // a closure that is only called by its name, or the call of a local
 	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`
 	// In the text of a macro:
 	MENTION_JOINS = 1 << 25,  // without a name; parameters are pasted into one word

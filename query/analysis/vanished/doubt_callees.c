@@ -158,7 +158,7 @@ static void see_through_pointers(struct doubts *doubts)
 // In C, a call of a variable or a field, rather than of a function or a macro.
 static bool calls_pointer(const struct outline_map *map, const struct step *step)
 {
-	if (step->flags & MENTION_MEMBER)
+	if (step->flags & (MENTION_MEMBER | MENTION_BOUND))
 		return true;
 	if (name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
 	    name_is_kind(map, step->name, DEFINITION_TYPE))

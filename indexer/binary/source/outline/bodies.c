@@ -295,6 +295,8 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 		return read_control(outliner, at, end);
 	size_t first = outliner->outline->mentions.count;
 	uint32_t begin = at;
+	if (outliner->is_in_body)
+		local_note(outliner, at, end);
 	at = read_expression(outliner, at, end, ';');
 	if (outliner->language == LANGUAGE_C &&
 	    (list[begin].keyword == KEY_USING || list[begin].keyword == KEY_TYPEDEF))

@@ -266,6 +266,18 @@ static uint32_t declarator_at(const struct token *list, uint32_t at)
 	return is_declared ? list[at].hash : 0;
 }
 
+// Whether it declares variables whose initialiser may be code that runs before main(). Those
+// of templates are nearly always constants.
+static bool is_set_at_start_up(const struct outliner *outliner, const struct head *head,
+                               uint32_t scope)
+{
+	uint32_t value = find_token(outliner, head->begin, head->stop, '=');
+	return !head->is_alias && outliner->list[head->begin].keyword != KEY_TEMPLATE &&
+	       !head_spells(outliner, head->begin, value, "constexpr", "CONSTEXPR") &&
+	       (!scope ||
+	        (head->has_value && head_spells(outliner, head->begin, value, "inline", NULL)));
+}
+
 // Variables, fields and aliases. `type` is the class whose body came just before, or 0.
 static void read_variables(struct outliner *outliner, const struct head *head, uint32_t scope,
                            uint32_t type)
@@ -288,12 +300,18 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 		variable = (struct definition){ .name = scope, .kind = DEFINITION_TYPE };
 		definition_add(outliner, variable, head->begin, head->stop, first);
 	}
+	if (is_set_at_start_up(outliner, head, scope))
+		variable = (struct definition){ .kind = DEFINITION_VARIABLE,
+			                        .flags = DEFINITION_EVALUATES };
 	for (uint32_t at = head->begin; at < head->stop; at = token_skip(list, at)) {
 		variable.name = declarator_at(list, at);
 		if (variable.name && (!scope || head->is_alias || head->has_value))
 			definition_add(outliner, variable, head->begin, head->stop, first);
-		if (list[at].kind == '=')
-			at = find_token(outliner, at, head->stop, ',');
+		uint32_t past = list[at].kind == '<' ? skip_angles(outliner, at, head->stop) : 0;
+		if (past)
+			at = past - 1;
+		else if (list[at].kind == '=')
+			at = parameter_end(outliner, at, head->stop);
 	}
 	// Of what is left, only a macro knows what it declares.
 	if (outliner->outline->definitions.count == before && !head->is_alias)
@@ -363,10 +381,14 @@ static void find_old_style_body(const struct outliner *outliner, struct head *he
 static bool is_prototype(const struct outliner *outliner, const struct head *head, uint32_t scope)
 {
 	const struct token *name = &outliner->list[head->function_name];
+	// Its type may be a macro on the line above.
+	bool has_type = head->function_name > head->begin ||
+	                (begin_with_macros(outliner->list, head->begin) < head->begin &&
+	                 name[2].kind != ')' && !may_define_object(outliner, head->function_name));
 	// `Type object("text");` is none, and nor is `macro(name);`.
 	return head->function_name && !head->is_alias && !(name->flags & TOKEN_UPPER_CASE) &&
 	       name[1].kind && name[2].kind != TOKEN_LITERAL && name[2].kind != '&' &&
-	       (head->function_name > head->begin || name->hash == scope || name->keyword);
+	       (has_type || name->hash == scope || name->keyword);
 }
 
 // A file that is included in a body holds statements, and one in an initialiser holds values.
@@ -404,10 +426,13 @@ uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end
 			if (list[head.stop - 1].keyword != KEY_CASE)
 				prototype.kind = DEFINITION_PROTOTYPE;
 			definition_read(outliner, prototype, at, head.stop, head.stop);
-			if (!scope && may_define_object(outliner, head.function_name))
-				definition_read(outliner,
-				                (struct definition){ .kind = DEFINITION_VARIABLE },
-				                at, head.function_name + 1, head.stop);
+			if (!scope && list[at].keyword != KEY_TEMPLATE &&
+			    may_define_object(outliner, head.function_name))
+				definition_read(
+				        outliner,
+				        (struct definition){ .kind = DEFINITION_VARIABLE,
+				                             .flags = DEFINITION_EVALUATES },
+				        at, head.function_name + 1, head.stop);
 		} else if ((list[head.stop - 1].kind != TOKEN_NAME ||
 		            head.class_key != head.stop - 2) &&
 		           !head_spells(outliner, at, head.stop, "friend", NULL)) {

@@ -81,6 +81,7 @@ bool may_define_object(const struct outliner *outliner, uint32_t name)
 {
 	const struct token *list = outliner->list;
 	if (list[name].keyword || list[name + 1].kind != '(' || list[name + 2].kind == ')' ||
+	    list[list[name + 1].partner + 1].kind == TOKEN_ARROW ||
 	    token_is(outliner->tokens, &list[name - 1], "void"))
 		return false;
 	bool declares = false;

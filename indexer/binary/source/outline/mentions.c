@@ -59,27 +59,37 @@ static bool is_spaced(const struct token *sign)
 	       sign[1].offset > sign->offset + 1 && sign[1].line == sign->line;
 }
 
-// Of a `<` inside the angle brackets of `opener`.
-static bool is_comparison(const struct token *sign, const struct token *opener)
+// Of a `<` inside angle brackets. `is_spacious`: the author puts spaces around brackets too.
+static bool is_comparison(const struct token *sign, bool is_spacious)
 {
 	return sign[-1].kind == ')' || sign[-1].kind == TOKEN_LITERAL ||
-	       (is_spaced(sign) && !is_spaced(opener) && sign[-1].kind == TOKEN_NAME);
+	       (is_spaced(sign) && !is_spacious && sign[-1].kind == TOKEN_NAME);
 }
 
-uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
+static uint32_t match_angles(const struct token *list, uint32_t at, uint32_t end, bool is_spacious)
 {
-	const struct token *list = outliner->list, *opener = &list[at];
 	bool is_header = list[at - 1].keyword == KEY_TEMPLATE;
 	for (size_t depth = 0, steps = 0; at < end && steps < LONGEST_ANGLES; steps++) {
 		uint16_t kind = list[at].kind;
 		if (kind == ';' || (!is_header && (kind == '{' || kind == '?')))
 			return 0;
-		depth += kind == '<' && (!depth || !is_comparison(&list[at], opener));
+		depth += kind == '<' && (!depth || !is_comparison(&list[at], is_spacious));
 		if (kind == '>' && !--depth)
 			return at + 1;
 		at = token_skip(list, at);
 	}
 	return 0;
+}
+
+uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t past = match_angles(list, at, end, is_spaced(&list[at]));
+	// A declaration follows the parameters of a template.
+	bool is_early =
+	        past && list[at - 1].keyword == KEY_TEMPLATE &&
+	        (list[past].kind == '=' || list[past].kind == ',' || list[past].kind == '>');
+	return is_early ? match_angles(list, at, end, true) : past;
 }
 
 bool is_macro_parameter(const struct outliner *outliner, const struct token *name)
@@ -238,6 +248,8 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	const struct token *list = outliner->list, *name = &list[at];
 	struct mention mention = describe_name(outliner, name);
 	bool is_parameter = is_macro_parameter(outliner, name);
+	bool is_local =
+	        !mention.flags && name[1].kind != TOKEN_SCOPE && name_is_local(outliner, at);
 	if (joins_parameters(outliner, name))
 		mentions_add(outliner,
 		             (struct mention){ .line = name->line, .flags = MENTION_JOINS });
@@ -257,7 +269,7 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		                ? MENTION_INDEXED
 		                : 0;
 		mention.flags |= is_indexed && calls_entry(list, at + 1) ? MENTION_CALLS_ENTRY : 0;
-		if (!is_parameter)
+		if (!is_parameter && !is_local)
 			add_uncalled(outliner, mention);
 		return at + 1;
 	}
@@ -289,6 +301,8 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		mention.name = 0;
 	if (closure != NONE)
 		mention.name = closure;
+	else if (is_local && !(mention.flags & MENTION_QUALIFIED))
+		mention.flags |= MENTION_POINTER | MENTION_BOUND;
 	else if (is_parameter || (!(mention.flags & (MENTION_MEMBER | MENTION_QUALIFIED)) &&
 	                          is_in_scope(outliner, mention.name)))
 		mention.flags |= MENTION_POINTER;

@@ -57,8 +57,10 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		read_hidden_calls(outliner, begin, body);
 	if (spells_noinline(outliner, begin, body))
 		definition.flags |= DEFINITION_NOINLINE;
-	if (outliner->parameters)
+	if (outliner->parameters) {
 		count_parameters(outliner, outliner->parameters, &definition);
+		note_parameters(outliner, end);
+	}
 	outliner->is_in_body = definition.kind <= DEFINITION_CLOSURE &&
 	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
 	read_statements(outliner, body, end);
@@ -192,6 +194,8 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 	map_free(&outliner.macro_words);
 	map_free(&outliner.initialisers);
 	map_free(&outliner.named);
+	map_free(&outliner.last_locals);
+	vec_free(&outliner.locals);
 }
 
 void outline_free(struct outline *outline)

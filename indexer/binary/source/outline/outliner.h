@@ -23,6 +23,12 @@ struct outliner {
 	struct map closure_calls;  // by the place of a bound closure's variable: its name
 	struct map initialisers;   // the places of the names in constructors' lists
 	struct map macro_words;    // the names in the directives, once they are needed
+	struct map last_locals;    // by name: a row of `locals`
+	VEC(struct local_name {
+		uint32_t begin; // the first place at which it is known
+		uint32_t end;
+		uint32_t outer; // an earlier one of its name, or NONE
+	}) locals;
 	size_t binding_work;
 	bool is_in_body; // of a function or a closure
 	unsigned recursion;
@@ -54,12 +60,18 @@ uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end)
 
 // signatures.c
 
+// The comma that ends the parameter at `at`, or else `close`.
+uint32_t parameter_end(const struct outliner *outliner, uint32_t at, uint32_t close);
+
 // Adds the mentions of a head. `name` is that of what it defines.
 void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, uint32_t end);
 
 // The mentions from row `first` on only name things, but for the functions that a type's arguments
 // may hold.
 void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_addresses);
+
+// Notes the parameters of the function at hand as variables, which are known up to `end`.
+void note_parameters(struct outliner *outliner, uint32_t end);
 
 // Fills in the arity and the defaults, from the bracket that opens the parameters.
 void count_parameters(const struct outliner *outliner, uint32_t open, struct definition *function);
@@ -106,6 +118,12 @@ uint32_t name_of_place(const struct outliner *outliner, uint32_t at);
 
 // Whether the closure from `at` to `end` is only called. Its calls are then in `closure_calls`.
 bool closure_bind(struct outliner *outliner, uint32_t at, uint32_t end);
+
+// local_names.c
+
+// If a declaration of C or C++ starts at `at`, its first variable is known up to `scope_end`.
+void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end);
+bool name_is_local(const struct outliner *outliner, uint32_t at);
 
 // outline.c
 

@@ -14,8 +14,7 @@ void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_ad
 	}
 }
 
-// The comma or the bracket that ends the parameter at `at`.
-static uint32_t parameter_end(const struct outliner *outliner, uint32_t at, uint32_t close)
+uint32_t parameter_end(const struct outliner *outliner, uint32_t at, uint32_t close)
 {
 	const struct token *list = outliner->list;
 	while (at < close && list[at].kind != ',') {
@@ -67,6 +66,14 @@ static bool list_hides_count(const struct outliner *outliner, uint32_t open)
 		if (hides_count(outliner, &list[at]))
 			return true;
 	return false;
+}
+
+void note_parameters(struct outliner *outliner, uint32_t end)
+{
+	uint32_t close = outliner->list[outliner->parameters].partner;
+	for (uint32_t at = outliner->parameters + 1; at < close;
+	     at = parameter_end(outliner, at, close) + 1)
+		local_note(outliner, at, end);
 }
 
 void count_parameters(const struct outliner *outliner, uint32_t open, struct definition *function)

@@ -56,6 +56,35 @@ in_each_cxx_build() {
 
 @test "C++: initialisers that the compiler ran, with the calls that it kept" {
 	in_each_cxx_build evaluated.cc idle_setter
+	contains "$(sledmap why set_level)" maybe-ran
+}
+
+@test "C++: a variable hides a function, and a prototype calls none" {
+	in_each_cxx_build locals.cc "idle_declared idle_hidden"
+}
+
+@test "C++: a function that ran only in its thunk" {
+	local build
+	for build in g++ "g++ -flto -flto-partition=max" "$CLANGXX"; do
+		$build -O2 -g "$FIXTURES/proof/hidden/thunks.cc" -o app
+		never_ran_is ""
+		sledmap functions --name '*Box::size*' --format jsonl >rows
+		equal "$(jq -r .status rows)" ran
+	done
+}
+
+@test "gcc's LTO: initialisers that it merged cast doubt only on what they call" {
+	g++ -O2 -g -flto "$FIXTURES"/proof/hidden/start_up*.cc -o app
+	contains "$(nm app)" _sub_I_65535
+	lacks "$(sledmap index app 2>&1)" "with -g"
+	never_ran_is idle_report
+	contains "$(sledmap why load_plugins)" maybe-ran
+}
+
+@test "gcc's LTO: a function and the part that it split off are one row" {
+	g++ -O2 -g -flto -flto-partition=max "$FIXTURES/proof/hidden/split.cc" -o app
+	contains "$(nm app)" .part.0.lto_priv
+	never_ran_is fail
 }
 
 @test "C++: a template may be folded for one type, though it prints for another" {

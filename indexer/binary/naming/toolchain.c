@@ -52,7 +52,7 @@ static const char *const symbols[] = {
 	"at_quick_exit", "pthread_atfork", "stat", "stat64", "[fl]stat", "[fl]stat64",
 	// compiler-rt: XRay, the sanitizers and the profiler
 	"_Z*6__xray*", "_Z*__xray_*", "_Z*11__sanitizer*", "_Z*6__[almt]san*", "_Z*7__ubsan*",
-	"_Z*__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "_sub_[ID]_00099_*", "lprof*",
+	"_Z*__sancov*", "_Z*14__interception*", "*san.module_[cd]tor", "_sub_[ID]_[0-9]*", "lprof*",
 	"_Z*InterceptorCommon*", "real_clock_gettime", "real_pthread_attr_getstack",
 	"setjmp", "_setjmp", "sigsetjmp", "vfork",
 	// operator new and delete
@@ -86,7 +86,7 @@ static const char *const glue[] = {
 	"_ZT[hvcWH]*", "__x86.get_pc_thunk.*", "__llvm_retpoline_*", "*.resolver", "*.ifunc",
 	// The linkers' long branches
 	"__*Thunk_*", "*_veneer", "*.plt_call.*", "*.long_branch.*",
-	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor", "_sub_[ID]_00099_*",
+	"__clang_call_terminate", "OUTLINED_FUNCTION_*", "*.module_[cd]tor", "_sub_[ID]_[0-9]*",
 	// Rust's allocator shims
 	"_R*7___rustc*", "__rust_*",
 };

@@ -234,5 +234,7 @@ bool copy_is_borrowed_part(const struct index *index, uint32_t copy)
 	const struct call_site *site = index_call_site(index, copy);
 	if (site->line != function->line || site->file != function->file)
 		return false;
-	return index_function(index, index_copy_caller(index, copy))->line != function->line;
+	// A macro may write both a function and an initialiser that calls it.
+	const struct function *caller = index_function(index, index_copy_caller(index, copy));
+	return caller->line != function->line && !(caller->flags & FUNCTION_ARTIFICIAL);
 }

@@ -97,6 +97,9 @@ static bool follows_merge(const struct index *index, uint32_t body, uint32_t row
 static bool ran_only_in_merge(const struct index *index, const struct view *view, uint32_t copy,
                               uint32_t entry)
 {
+	// What the compiler writes itself, such as the initialiser of globals, has no branches.
+	if (index_function(index, index_copy_caller(index, copy))->flags & FUNCTION_ARTIFICIAL)
+		return false;
 	uint32_t body =
 	        index_body_at(index, index_facts(index)->code_base + entry); // perhaps a cold part
 	uint32_t first = body == NONE ? NONE : body_block_before(index, body, entry);

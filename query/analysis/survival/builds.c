@@ -59,11 +59,28 @@ static void add_unit(struct builds *builds, uint32_t row)
 	if (index_file(index, unit->file)->flags & FILE_TOOLCHAIN)
 		return;
 	builds->crosses_units |= unit->language == DW_LANG_Rust || unit->language == DW_LANG_Go;
+	if (!unit_is_from_gcc(index, row) && unit->language != DW_LANG_Rust &&
+	    unit->language != DW_LANG_Go)
+		builds->start_up = START_UP_EVALUATED;
 	builds->all_c &= is_c(unit->language);
 	builds->has_inline_flags &= unit_is_from_gcc(index, row);
 	builds->describes_all &= unit_is_from_gcc(index, row) &&
 	                         !(unit->flags & (UNIT_LINES_ONLY | UNIT_INCOMPLETE));
 	builds->has_pseudo_probes &= (unit->flags & UNIT_PSEUDO_PROBES) != 0;
+}
+
+// Those of priority 99 are a sanitizer's.
+static bool has_merged_start_up(const struct index *index)
+{
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		const struct body *body = index_body(index, row);
+		if (!(body->flags & (BODY_CONSTRUCTOR | BODY_DESTRUCTOR)))
+			continue;
+		const char *symbol = index_string(index, body->symbol);
+		if (starts_with(symbol, "_sub_") && !strstr(symbol, "_00099_"))
+			return true;
+	}
+	return false;
 }
 
 void builds_init(struct builds *builds, const struct index *index)
@@ -93,6 +110,8 @@ void builds_init(struct builds *builds, const struct index *index)
 			bitmap_add(&builds->unoptimised_rust, row);
 		builds->crosses_units |= bitmap_has(&builds->unoptimised_rust, row);
 	}
+	if (has_lto && has_merged_start_up(index))
+		builds->start_up = START_UP_UNDESCRIBED;
 }
 
 void builds_free(struct builds *builds)

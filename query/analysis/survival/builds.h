@@ -4,6 +4,14 @@
 #include "db/base/bitmap.h"
 #include "query/analysis/outline/outline_map.h"
 
+// What may have become of the code that runs before and after main().
+enum start_up {
+	START_UP_PLAIN,
+	START_UP_EVALUATED,   // LLVM runs what it can of it while it compiles
+	START_UP_UNDESCRIBED, // gcc's LTO makes one function of it, and writes no debug info for
+	                      // that
+};
+
 struct builds {
 	const struct index *index;
 	struct bitmap optimised, unoptimised_rust; // units
@@ -14,6 +22,7 @@ struct builds {
 	// Every optimised unit leaves a record of each function that it inlines.
 	bool has_inline_flags, has_pseudo_probes;
 	bool describes_all; // and of each that its code refers to, before it is optimised
+	enum start_up start_up;
 };
 
 // The units that are known to have been compiled without optimisation.

@@ -166,7 +166,8 @@ bool step_is_resolved(struct survival *survival, uint32_t function, const struct
 	                          step);
 }
 
-bool step_always_leaves_trace(struct survival *survival, uint32_t function, const struct step *step)
+bool step_always_leaves_trace(struct survival *survival, uint32_t function, const struct step *step,
+                              enum folding folding)
 {
 	if (!step_is_resolved(survival, function, step))
 		return false;
@@ -175,8 +176,8 @@ bool step_always_leaves_trace(struct survival *survival, uint32_t function, cons
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child_matches(survival->map, child, step) &&
 		    !(child->call != NONE
-		              ? call_leaves_trace(survival, child->call, FOLDING_FREE)
-		              : function_leaves_trace(survival, child->function, FOLDING_FREE)))
+		              ? call_leaves_trace(survival, child->call, folding)
+		              : function_leaves_trace(survival, child->function, folding)))
 			return false;
 	return true;
 }

@@ -50,8 +50,8 @@ bool step_leaves_trace(struct survival *survival, struct children children, cons
 bool step_is_resolved(struct survival *survival, uint32_t function, const struct step *step);
 
 // Whether it is resolved, to calls that leave a trace whatever their arguments.
-bool step_always_leaves_trace(struct survival *survival, uint32_t function,
-                              const struct step *step);
+bool step_always_leaves_trace(struct survival *survival, uint32_t function, const struct step *step,
+                              enum folding folding);
 
 // Makes witnesses of the arms of `if constexpr` that the function was compiled without.
 void mark_discarded_arms(struct survival *survival, uint32_t function, struct steps steps,

@@ -33,8 +33,10 @@ static bool is_on_quiet_path(const struct index *index, const struct vanished_ca
 static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_call *call,
                                    const struct step *step)
 {
+	// What was inlined without a word leaves its traces where nobody can find them.
+	step_state witness = doubts->start_up == START_UP_UNDESCRIBED ? 0 : STEP_WITNESS;
 	if (step->flags & MENTION_THROW)
-		return STEP_WITNESS;
+		return witness;
 	struct children near = children_near(call->children, step);
 	unsigned shown = 0, quiet = 0;
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
@@ -48,16 +50,16 @@ static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_
 		return 0;
 	if (!shown)
 		return call->caller.function != NONE && step_is_sure_call(step) &&
-		                       step_always_leaves_trace(doubts->survival,
-		                                                call->caller.function, step)
-		               ? STEP_WITNESS
+		                       step_always_leaves_trace(
+		                               doubts->survival, call->caller.function, step,
+		                               doubts_folding(doubts, FOLDING_FREE))
+		               ? witness
 		               : 0;
 	bool is_loud =
 	        !quiet || step_leaves_trace(doubts->survival, call->children, step, call->folding);
 	bool is_shown = shown >= step->repeats && call->caller.function != NONE &&
 	                !step_may_dispatch(doubts->map, step);
-	return (is_shown ? STEP_SHOWN : 0) |
-	       (is_loud && step_is_sure_call(step) ? STEP_WITNESS : 0);
+	return (is_shown ? STEP_SHOWN : 0) | (is_loud && step_is_sure_call(step) ? witness : 0);
 }
 
 // Follows the steps that a call could take without leaving a trace.
@@ -84,8 +86,10 @@ static void follow_steps(struct doubts *doubts, const struct vanished_call *call
 			if (call->caller.function != NONE && child->function != NONE &&
 			    child_matches(map, child, step))
 				doubts_add_folded(doubts, child->function, why,
-				                  child->call != NONE ? FOLDING_TO_EXIT
-				                                      : call->folding);
+				                  child->call != NONE ||
+				                                  call->folding == FOLDING_TO_EXIT
+				                          ? FOLDING_TO_EXIT
+				                          : FOLDING_FREE);
 		doubts_add_step(doubts, call->caller, step, states[at]);
 	}
 }
@@ -95,11 +99,12 @@ static void follow_like(struct doubts *doubts, struct caller caller, uint32_t fu
                         enum folding folding)
 {
 	struct instance sample = instance_sample(doubts->survival->instances, function);
-	struct vanished_call call = { caller, folding };
+	struct vanished_call call = { caller, doubts_folding(doubts, folding) };
 	if (sample.host != NONE) {
 		call.children = instance_children(doubts->survival->instances, sample);
-		call.has_paths =
-		        instance_find_quiet_paths(doubts->survival, sample, folding, &call.paths);
+		call.has_paths = doubts->start_up != START_UP_UNDESCRIBED &&
+		                 instance_find_quiet_paths(doubts->survival, sample, call.folding,
+		                                           &call.paths);
 	}
 	// A call without effects is deleted, whichever path it takes.
 	call.has_paths &= function_has_effects(doubts->survival, function) ||
@@ -200,7 +205,8 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 	struct caller caller = { row, NONE, types };
 	if (!row_lists_has(&doubts->map->functions, row)) {
 		note_unrecorded(doubts, row);
-		follow_steps(doubts, &(struct vanished_call){ caller, FOLDING_FREE });
+		follow_steps(doubts, &(struct vanished_call){
+		                             caller, doubts_folding(doubts, FOLDING_FREE) });
 	}
 	ROWS_EACH (link, &doubts->map->functions, row)
 		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE)) {
@@ -212,7 +218,8 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 		}
 	if (may_resolve_to_silence(doubts, row)) {
 		note_unrecorded(doubts, row);
-		follow_steps(doubts, &(struct vanished_call){ caller, FOLDING_FREE });
+		follow_steps(doubts, &(struct vanished_call){
+		                             caller, doubts_folding(doubts, FOLDING_FREE) });
 	}
 }
 
@@ -303,5 +310,5 @@ void doubts_spread(struct doubts *doubts)
 			                                           : FOLDING_TO_EXIT);
 	}
 	doubts->tasks.count = 0;
-	doubts->keeps_probes = doubts->builds->has_pseudo_probes;
+	doubts->keeps_probes = doubts->builds->has_pseudo_probes && !doubts->start_up;
 }

@@ -1,6 +1,7 @@
 // Casts doubt on what a program calls before and after main().
 #include "db/base/limits.h"
 #include "query/analysis/vanished/doubts.h"
+#include "query/analysis/vanished/missing_source.h"
 
 static bool head_mentions(const struct outline_map *map, const struct definition *definition,
                           const struct map *names)
@@ -75,60 +76,36 @@ static bool is_initialised_by_code(const struct doubts *doubts, const struct def
 	return !doubts->builds->all_c;
 }
 
-struct evaluation {
-	struct doubts *doubts;
-	struct bitmap met; // definitions
-	vec_u32 waiting;
-};
-
-static void evaluate(struct evaluation *evaluation, uint32_t row, struct vanishing why)
+// The sources of the units that still have code for their initialisers.
+static struct bitmap find_initialised_at_run_time(const struct index *index)
 {
-	struct doubts *doubts = evaluation->doubts;
-	if (bitmap_has(&evaluation->met, row))
-		return;
-	bitmap_add(&evaluation->met, row);
-	bool may_finish = !row_lists_has(&doubts->map->functions, row);
-	ROWS_EACH (link, &doubts->map->functions, row)
-		if (!function_leaves_trace(doubts->survival, link->row, FOLDING_EVALUATED)) {
-			doubts_mark(doubts, link->row, why);
-			may_finish = true;
-		}
-	if (may_finish)
-		VEC_PUSH(&evaluation->waiting, row);
-}
-
-// It goes into calls that it would never inline, so their size and their stores are no bar.
-static void evaluate_callees(struct evaluation *evaluation, uint32_t row)
-{
-	struct doubts *doubts = evaluation->doubts;
-	const struct definition *caller = &doubts->map->definitions[row];
-	struct steps steps = steps_expand(doubts->survival->steps, row);
-	for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
-		struct vanishing why = { GROUND_CALL, caller->source, step->line };
-		if (!step->name || (step->flags & MENTION_TYPE))
-			continue;
-		ROWS_EACH (link, &doubts->map->members, step->name)
-			if (doubts->map->definitions[link->row].name == step->name &&
-			    doubts->map->definitions[link->row].kind == DEFINITION_FUNCTION)
-				evaluate(evaluation, link->row, why);
-		if (!(step->flags & MENTION_CALL))
-			continue;
-		struct span named = overloads_named_by(&doubts->overloads, caller, step);
-		for (uint32_t at = named.first; at < named.first + named.count; at++) {
-			uint32_t callee = doubts->overloads.callees.items[at];
-			if (builds_share_unit(doubts->builds, caller->source,
-			                      doubts->map->definitions[callee].source))
-				evaluate(evaluation, callee, why);
-		}
+	struct bitmap sources = bitmap_new(index_file_count(index));
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		const struct body *body = index_body(index, row);
+		if ((body->flags & BODY_CONSTRUCTOR) && body->unit != NONE &&
+		    starts_with(index_string(index, body->symbol), "_GLOBAL__sub_I_"))
+			bitmap_add(&sources, index_unit(index, body->unit)->file);
 	}
+	return sources;
 }
 
-// LLVM runs what it can of a program's start-up while it compiles, and that leaves no pseudo-probe.
+// LLVM runs all the initialisers of a unit, or none. C has none, and macros in headers seldom write
+// any.
+static bool may_be_evaluated(const struct doubts *doubts, const struct bitmap *at_run_time,
+                             const struct definition *variable)
+{
+	return !doubts->builds->all_c && !bitmap_has(at_run_time, variable->source) &&
+	       (variable->flags & DEFINITION_RUNS_ANYWAY
+	                ? bitmap_has(&doubts->builds->main_files, variable->source)
+	                : (variable->flags & DEFINITION_EVALUATES) != 0);
+}
+
+// None of it leaves a pseudo-probe, if LLVM runs it while it compiles.
 void doubts_add_start_up(struct doubts *doubts)
 {
 	SCOPED(map_free) struct map constructors = find_constructors(doubts->map);
-	struct evaluation evaluation = { doubts,
-		                         bitmap_new(index_definition_count(doubts->index)) };
+	SCOPED(bitmap_free) struct bitmap at_run_time = find_initialised_at_run_time(doubts->index);
+	bool kept_probes = doubts->keeps_probes;
 	doubts->keeps_probes = false;
 	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
 		const struct definition *definition = &doubts->map->definitions[row];
@@ -138,16 +115,42 @@ void doubts_add_start_up(struct doubts *doubts)
 		bool is_unknown = (definition->flags & DEFINITION_RUNS_ANYWAY) &&
 		                  definition->kind != DEFINITION_MACRO &&
 		                  map_get(&constructors, definition->name) == NONE;
-		if (!is_initialised_by_code(doubts, definition) && !is_constructor && !is_unknown)
-			continue;
-		doubts_add_root(doubts, row);
-		if (!doubts->builds->describes_all &&
-		    index_source(doubts->index, definition->source)->language == LANGUAGE_C)
-			VEC_PUSH(&evaluation.waiting, row);
+		bool is_variable = is_initialised_by_code(doubts, definition) || is_unknown;
+		if (is_constructor ||
+		    (is_variable && (doubts->start_up != START_UP_EVALUATED ||
+		                     may_be_evaluated(doubts, &at_run_time, definition))))
+			doubts_add_root(doubts, row);
 	}
-	while (evaluation.waiting.count)
-		evaluate_callees(&evaluation, evaluation.waiting.items[--evaluation.waiting.count]);
-	bitmap_free(&evaluation.met);
-	vec_free(&evaluation.waiting);
-	doubts->keeps_probes = doubts->builds->has_pseudo_probes;
+	doubts->keeps_probes = kept_probes;
+}
+
+// Any unit may have had a part in code that says nothing of its source.
+static void doubt_without_source(struct doubts *doubts)
+{
+	const struct index *index = doubts->index;
+	struct missing_source missing;
+	missing_source_init(&missing, index);
+	for (uint32_t unit = 0; unit < index_unit_count(index); unit++)
+		missing_source_note(&missing, index, unit, index_unit(index, unit)->file);
+	missing_source_cast_doubt(&missing, doubts);
+	missing_source_free(&missing);
+}
+
+void doubts_follow_start_up(struct doubts *doubts)
+{
+	if (!doubts->builds->start_up)
+		return;
+	struct doubts own;
+	doubts_init(&own, doubts->survival, doubts->builds);
+	own.start_up = doubts->builds->start_up;
+	own.keeps_probes = false;
+	doubts_add_start_up(&own);
+	doubts_spread(&own);
+	if (own.start_up == START_UP_UNDESCRIBED)
+		doubt_without_source(&own);
+	for (uint32_t row = 0; row < index_function_count(doubts->index); row++)
+		if (own.functions[row].ground)
+			doubts_mark(doubts, row, own.functions[row]);
+	free(own.functions);
+	doubts_free(&own);
 }

@@ -34,6 +34,15 @@ static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_dir
 	         !function_stores_to_global(doubts->survival, function)));
 }
 
+// Code that runs once is optimised for size, so it inlines nothing that is a call everywhere else.
+static bool may_be_inlined_whole(struct doubts *doubts, uint32_t function, bool is_direct)
+{
+	const struct function *row = index_function(doubts->index, function);
+	return row->copies.count || !row->bodies.count ||
+	       (is_direct && !function_is_kept(doubts->index, function) &&
+	        !is_noinline(doubts, function));
+}
+
 static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding folding,
                        bool is_direct)
 {
@@ -42,11 +51,14 @@ static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 	if (may_be_deleted(doubts, function, is_direct) ||
 	    destructor_is_replaced(doubts->index, function))
 		return true;
+	if (doubts->start_up == START_UP_UNDESCRIBED &&
+	    may_be_inlined_whole(doubts, function, is_direct))
+		return true;
 	if (doubts->keeps_probes || !builds_may_inline(doubts->builds, doubts->map, function))
 		return false;
 	// A clone for constant arguments may still come to nothing but an early exit.
-	return !function_leaves_trace(doubts->survival, function,
-	                              is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding);
+	folding = is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding;
+	return !function_leaves_trace(doubts->survival, function, doubts_folding(doubts, folding));
 }
 
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding)
@@ -56,8 +68,12 @@ bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 
 bool doubts_may_fold(struct doubts *doubts, uint32_t function)
 {
-	return doubts_may_vanish(doubts, function, FOLDING_FREE) ||
-	       doubts_may_vanish(doubts, function, FOLDING_TO_EXIT);
+	bool may_fold = doubts_may_vanish(doubts, function, FOLDING_FREE) ||
+	                doubts_may_vanish(doubts, function, FOLDING_TO_EXIT);
+	doubts->start_up = doubts->builds->start_up;
+	may_fold = may_fold || doubts_may_vanish(doubts, function, FOLDING_FREE);
+	doubts->start_up = START_UP_PLAIN;
+	return may_fold;
 }
 
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,

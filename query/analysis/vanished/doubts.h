@@ -53,6 +53,7 @@ struct doubts {
 	// effect.
 	bool keeps_probes;
 	bool only_forced; // the caller is unoptimised Rust, which inlines only what it is told to
+	enum start_up start_up; // START_UP_PLAIN, unless all that is followed is such code
 	bool met_vanished_call;
 	bool sees_through_pointers; // a call through one may have vanished
 	VEC(struct taken_address {
@@ -107,7 +108,15 @@ void doubts_add_library_calls(struct doubts *doubts);
 // Adds the initialisers of variables, and the functions that run before and after main().
 void doubts_add_start_up(struct doubts *doubts);
 
+// Follows those once more, where they may have lost more than other code.
+void doubts_follow_start_up(struct doubts *doubts);
+
 // For the doubt_*.c files.
+static inline enum folding doubts_folding(const struct doubts *doubts, enum folding usual)
+{
+	return doubts->start_up == START_UP_EVALUATED ? FOLDING_EVALUATED : usual;
+}
+
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,

@@ -94,7 +94,8 @@ static step_state judge_absent_call(const struct trial *trial, const struct step
 	if (name_ran_in_host(&trial->silence->merges, trial->instance.host, step->name))
 		return STEP_STOPS;
 	uint32_t function = instance_function(survival->index, trial->instance);
-	if (!step_is_sure_call(step) || !step_always_leaves_trace(survival, function, step) ||
+	if (!step_is_sure_call(step) ||
+	    !step_always_leaves_trace(survival, function, step, FOLDING_FREE) ||
 	    !is_whole(survival->index, trial->instance, trial->children))
 		return host_ran_merged_code(&trial->silence->merges, trial->instance.host)
 		               ? STEP_STOPS

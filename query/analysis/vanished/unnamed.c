@@ -28,6 +28,7 @@ void doubts_add_unnamed(struct doubts *doubts)
 {
 	const struct index *index = doubts->index;
 	doubts_add_start_up(doubts);
+	doubts_follow_start_up(doubts);
 	for (uint32_t row = 0; row < index_definition_count(index); row++)
 		if (runs_unnamed(doubts, row))
 			doubts_add_root(doubts, row);

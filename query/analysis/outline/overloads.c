@@ -173,6 +173,24 @@ bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee
 	return other->text[other->name_at] && !strncmp(one->text, other->text, other->name_at);
 }
 
+struct membership membership_of(struct overloads *overloads, uint32_t function)
+{
+	const struct outline_map *map = overloads->map;
+	const struct nested_name *nested = nested_name(overloads, function);
+	uint32_t row = map->definition_of[function];
+	// Each unit has its own instances for its internal types, under the same symbols.
+	if (!nested || row == NONE || strstr(nested->text, "_GLOBAL__N") ||
+	    strstr(nested->text, "ZL") || strchr(nested->text, '$'))
+		return (struct membership){ 0 };
+	size_t at = find_word(nested->text, map->definitions[row].name);
+	char *word;
+	size_t length = strtoul(nested->text + at, &word, 10);
+	const char *rest = word + length;
+	if (!length || rest[find_word(rest, map->definitions[row].name)])
+		return (struct membership){ 0 };
+	return (struct membership){ hash_bytes(nested->text, at) | 1, *rest != 'E' };
+}
+
 // A member hides all that bases and namespaces offer under its name, unless `using` says otherwise.
 bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const struct step *step)
 {
@@ -194,6 +212,14 @@ bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const str
 				return true;
 	}
 	return false;
+}
+
+bool step_calls_own_class(struct overloads *overloads, uint32_t definition, const struct step *step)
+{
+	uint32_t scope = overloads->map->definitions[definition].scope;
+	return scope && !(step->flags & MENTION_MEMBER) &&
+	       !name_has_flag(overloads->map, step->name, DEFINITION_VIRTUAL) &&
+	       receiver_of_step(&overloads->receivers, definition, step) == scope;
 }
 
 static bool holds_type(const struct overloads *overloads, struct span types, uint32_t type)

@@ -38,7 +38,18 @@ bool step_may_dispatch(const struct outline_map *map, const struct step *step);
 // Whether the step, in `caller`, must call a member of the very class that `caller` is a member of.
 // Then only those for which in_same_class() holds can be meant.
 bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const struct step *step);
+// The same for a caller without a record.
+bool step_calls_own_class(struct overloads *overloads, uint32_t definition,
+                          const struct step *step);
 bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee, uint32_t name);
+
+// What the symbol of a member of C++ shows beyond doubt.
+struct membership {
+	uint64_t class;   // a hash of the instance of its class, or 0
+	bool is_template; // it has template arguments of its own
+};
+
+struct membership membership_of(struct overloads *overloads, uint32_t function);
 
 // Whether `callee` could be the instance for a call that passes on parameters of `caller`.
 bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee);

@@ -59,10 +59,9 @@ static struct span *open_instances(struct doubts *doubts, uint32_t row)
 	return &doubts->open_spans.items[at];
 }
 
-static void add_instances(struct doubts *doubts, struct caller caller, const struct step *step,
-                          uint32_t row, bool stays_in_class, struct vanishing why)
+static void add_instances(struct doubts *doubts, const struct narrowing *narrowing, uint32_t row,
+                          struct vanishing why)
 {
-	bool forwards = (step->flags & MENTION_FORWARDS) && caller.types != NONE;
 	struct span *open = open_instances(doubts, row);
 	uint32_t *functions = doubts->open_functions.items + open->first, kept = 0;
 	for (uint32_t i = 0; i < open->count; i++) {
@@ -70,13 +69,12 @@ static void add_instances(struct doubts *doubts, struct caller caller, const str
 		if (has_followed(doubts, function))
 			continue;
 		functions[kept++] = function;
-		if ((!stays_in_class ||
-		     in_same_class(&doubts->overloads, caller.function, function, step->name)) &&
-		    (!forwards || may_take_parameters(&doubts->overloads, caller.types, function)))
+		if (narrowing_allows(narrowing, function))
 			doubts_add_function(doubts, function, why);
 	}
 	open->count = kept;
-	doubts_add_unrecorded(doubts, row, forwards ? caller.types : NONE);
+	if (narrowing_allows_unrecorded(narrowing, row))
+		doubts_add_unrecorded(doubts, row, narrowing->types);
 }
 
 static void add_callees(struct doubts *doubts, struct caller caller, const struct step *step,
@@ -84,23 +82,23 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 {
 	const struct outline_map *map = doubts->map;
 	const struct definition *own = &map->definitions[caller.definition];
-	bool stays_in_class = caller.function != NONE &&
-	                      step_stays_in_class(&doubts->overloads, caller.function, step);
-	bool is_narrow =
-	        stays_in_class || ((step->flags & MENTION_FORWARDS) && caller.types != NONE);
 	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	if (!named.count)
+		return;
+	SCOPED(narrowing_free)
+	struct narrowing narrowing = narrowing_of(&doubts->overloads, caller, step);
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
 		const struct definition *callee = &map->definitions[row];
 		if (doubts_have_queued(doubts, row) ||
-		    (stays_in_class && callee->scope != own->scope) ||
+		    (narrowing.stays_in_class && callee->scope != own->scope) ||
 		    !could_fold(doubts, own, row, why))
 			continue;
 		if (why.ground == GROUND_POINTER && !doubts->sees_through_pointers)
 			VEC_PUSH(&doubts->addresses, (struct taken_address){ row, why });
-		else if (is_narrow && !doubts_wait_for_type(doubts, callee) &&
+		else if (narrowing_narrows(&narrowing) && !doubts_wait_for_type(doubts, callee) &&
 		         map_get(&map->rivals, row) == NONE)
-			add_instances(doubts, caller, step, row, stays_in_class, why);
+			add_instances(doubts, &narrowing, row, why);
 		else
 			doubts_add_definition(doubts, row, why);
 	}
@@ -227,15 +225,38 @@ static bool add_own_lambdas(struct doubts *doubts, uint32_t caller, uint32_t row
 	return is_matched;
 }
 
+// The symbols of some lambdas may not show whose they are.
+static void add_unclaimed_lambdas(struct doubts *doubts, uint32_t owner, uint32_t row,
+                                  struct vanishing why)
+{
+	if (map_get(&doubts->closures, map_key(NONE, row)) != NONE)
+		return;
+	map_put(&doubts->closures, map_key(NONE, row), true);
+	ROWS_EACH (lambda, &doubts->map->functions, row) {
+		bool is_claimed = false;
+		ROWS_EACH (link, &doubts->map->functions, owner) {
+			const char *symbol = symbol_of(doubts->index, link->row);
+			is_claimed = starts_with(symbol, "_Z") &&
+			             may_enclose(symbol, symbol_of(doubts->index, lambda->row));
+			if (is_claimed)
+				break;
+		}
+		if (!is_claimed)
+			doubts_add_function(doubts, lambda->row, why);
+	}
+	doubts_add_unrecorded(doubts, row, NONE);
+}
+
 static void add_closure(struct doubts *doubts, struct caller caller, uint32_t row,
                         struct vanishing why)
 {
 	// The lambdas of an instance without a record have none either.
 	if (caller.function == NONE && row_lists_has(&doubts->map->functions, caller.definition))
 		doubts_add_unrecorded(doubts, row, NONE);
-	else if (caller.function == NONE || map_get(&doubts->map->rivals, row) != NONE ||
-	         !add_own_lambdas(doubts, caller.function, row, why))
+	else if (caller.function == NONE || map_get(&doubts->map->rivals, row) != NONE)
 		doubts_add_definition(doubts, row, why);
+	else if (!add_own_lambdas(doubts, caller.function, row, why))
+		add_unclaimed_lambdas(doubts, caller.definition, row, why);
 }
 
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,

@@ -43,6 +43,24 @@ static void follow_if_merged(struct doubts *doubts, struct merges *merges, uint3
 	doubts->survival->recursion--;
 }
 
+static void add_merged_instances(struct doubts *doubts, struct merges *merges, struct caller caller,
+                                 const struct step *step, uint32_t row)
+{
+	uint32_t host = merges->host, fresh = (uint32_t)doubts->merged.count;
+	uint32_t types = step->flags & MENTION_FORWARDS ? caller.types : NONE;
+	uint64_t question = merge_question_of_definition(merges, row);
+	if (map_get(&doubts->merged, question) != NONE ||
+	    map_intern(&doubts->merged, types == NONE ? question : hash_combine(question, types),
+	               fresh) != fresh)
+		return;
+	struct vanishing why = { GROUND_CALL, doubts->map->definitions[caller.definition].source,
+		                 step->line };
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (types == NONE || may_take_parameters(&doubts->overloads, types, link->row))
+			add_if_merged(doubts, merges, host, link->row, why);
+	follow_if_merged(doubts, merges, host, row);
+}
+
 void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
                        struct caller caller, const struct step *step)
 {
@@ -64,15 +82,9 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	struct span named = overloads_named_by(&doubts->overloads, own, step);
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
-		uint32_t fresh = (uint32_t)doubts->merged.count;
-		if (!definition_may_be_merged(merges, host, row) ||
-		    !builds_share_unit(doubts->builds, own->source, map->definitions[row].source) ||
-		    map_intern(&doubts->merged, merge_question_of_definition(merges, row), fresh) !=
-		            fresh)
-			continue;
-		ROWS_EACH (link, &map->functions, row)
-			add_if_merged(doubts, merges, host, link->row, why);
-		follow_if_merged(doubts, merges, host, row);
+		if (definition_may_be_merged(merges, host, row) &&
+		    builds_share_unit(doubts->builds, own->source, map->definitions[row].source))
+			add_merged_instances(doubts, merges, caller, step, row);
 	}
 }
 
@@ -93,9 +105,12 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 	const struct outline_map *map = doubts->map;
 	const struct definition *own = &map->definitions[caller.definition];
 	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	SCOPED(narrowing_free)
+	struct narrowing narrowing = narrowing_of(&doubts->overloads, caller, step);
 	for (uint32_t at = named.first; at < named.first + named.count; at++)
 		ROWS_EACH (link, &map->functions, doubts->overloads.callees.items[at])
-			if (!function_is_only_called(doubts->index, link->row))
+			if (!function_is_only_called(doubts->index, link->row) &&
+			    narrowing_allows(&narrowing, link->row))
 				add_twin(
 				        doubts, link->row,
 				        (struct vanishing){ GROUND_CALL, own->source, step->line });

@@ -1,18 +1,12 @@
 // Spreads doubt from the calls that may have vanished to all that those would have called.
 #pragma once
 
+#include "query/analysis/outline/narrowing.h"
 #include "query/analysis/survival/builds.h"
 #include "query/analysis/vanished/silence.h"
 #include "query/analysis/vanished/vanished.h"
 
 enum task_kind { TASK_NAME, TASK_DEFINITION, TASK_UNRECORDED, TASK_FUNCTION, TASK_EARLY_EXITS };
-
-// Whose steps are being followed.
-struct caller {
-	uint32_t definition;
-	uint32_t function; // or NONE, for an instance of which there is no record
-	uint32_t types;    // a function that has the types of all its parameters, or NONE
-};
 
 struct doubts {
 	const struct index *index;

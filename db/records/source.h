@@ -79,7 +79,7 @@ enum definition_flag {
 	DEFINITION_EVALUATES = 1 << 8,
 	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
 	DEFINITION_PURE = 1 << 10,     // a function whose head may say that it has no effects
-	DEFINITION_STATIC = 1 << 11,   // a member that needs no object
+	DEFINITION_STATIC = 1 << 11,   // a member that needs no object, or an inline variable
 	DEFINITION_FINAL = 1 << 12,    // a member that nothing can override
 	DEFINITION_DERIVED = 1 << 13,  // a class that has bases
 	DEFINITION_RECORDED = 1 << 14, // pseudo-probes show that no instance of it lacks a row

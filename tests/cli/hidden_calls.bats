@@ -87,6 +87,12 @@ in_each_cxx_build() {
 	never_ran_is fail
 }
 
+@test "C++: each instance of a template has its own lambdas" {
+	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/instances.cc" -o app
+	sledmap record -- ./app
+	equal "$(query '.[].status' functions --name 'with_cleanup<char>*operator*')" never-ran
+}
+
 @test "C++: a template may be folded for one type, though it prints for another" {
 	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/policy.cc" -o app
 	never_ran_is "announce idle_printing int with_policy<char>"

@@ -168,27 +168,36 @@ bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee
 	if (!one || !other)
 		return true;
 	if (other->name != name)
-		*other = (struct nested_name){ other->text, name,
-			                       (uint32_t)find_word(other->text, name) };
+		other->name_at = (uint32_t)find_word(other->text, name);
+	other->name = name;
 	return other->text[other->name_at] && !strncmp(one->text, other->text, other->name_at);
+}
+
+static struct membership read_membership(const char *text, uint32_t name)
+{
+	// Each unit has its own instances for its internal types, under the same symbols.
+	if (strstr(text, "_GLOBAL__N") || strstr(text, "ZL") || strchr(text, '$'))
+		return (struct membership){ 0 };
+	size_t at = find_word(text, name);
+	char *word;
+	size_t length = strtoul(text + at, &word, 10);
+	const char *rest = word + length;
+	if (!length || rest[find_word(rest, name)])
+		return (struct membership){ 0 };
+	return (struct membership){ hash_bytes(text, at) | 1, *rest != 'E' };
 }
 
 struct membership membership_of(struct overloads *overloads, uint32_t function)
 {
-	const struct outline_map *map = overloads->map;
-	const struct nested_name *nested = nested_name(overloads, function);
-	uint32_t row = map->definition_of[function];
-	// Each unit has its own instances for its internal types, under the same symbols.
-	if (!nested || row == NONE || strstr(nested->text, "_GLOBAL__N") ||
-	    strstr(nested->text, "ZL") || strchr(nested->text, '$'))
+	struct nested_name *nested = nested_name(overloads, function);
+	uint32_t row = overloads->map->definition_of[function];
+	if (!nested || row == NONE)
 		return (struct membership){ 0 };
-	size_t at = find_word(nested->text, map->definitions[row].name);
-	char *word;
-	size_t length = strtoul(nested->text + at, &word, 10);
-	const char *rest = word + length;
-	if (!length || rest[find_word(rest, map->definitions[row].name)])
-		return (struct membership){ 0 };
-	return (struct membership){ hash_bytes(nested->text, at) | 1, *rest != 'E' };
+	if (!nested->knows_membership)
+		nested->membership =
+		        read_membership(nested->text, overloads->map->definitions[row].name);
+	nested->knows_membership = true;
+	return nested->membership;
 }
 
 // A member hides all that bases and namespaces offer under its name, unless `using` says otherwise.

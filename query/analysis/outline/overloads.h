@@ -3,6 +3,12 @@
 
 #include "query/analysis/outline/receivers.h"
 
+// What the symbol of a member of C++ shows beyond doubt.
+struct membership {
+	uint64_t class;   // a hash of the instance of its class, or 0
+	bool is_template; // it has template arguments of its own
+};
+
 struct overloads {
 	const struct outline_map *map;
 	uint32_t standard_scope; // the name `std`
@@ -22,6 +28,8 @@ struct overloads {
 		const char *
 		        text; // what follows "_ZN" and the qualifiers in a member's symbol; else ""
 		uint32_t name, name_at; // the word that was last looked for, and where it is
+		bool knows_membership;
+		struct membership membership;
 	} *nested_names;
 };
 
@@ -42,12 +50,6 @@ bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const str
 bool step_calls_own_class(struct overloads *overloads, uint32_t definition,
                           const struct step *step);
 bool in_same_class(struct overloads *overloads, uint32_t caller, uint32_t callee, uint32_t name);
-
-// What the symbol of a member of C++ shows beyond doubt.
-struct membership {
-	uint64_t class;   // a hash of the instance of its class, or 0
-	bool is_template; // it has template arguments of its own
-};
 
 struct membership membership_of(struct overloads *overloads, uint32_t function);
 

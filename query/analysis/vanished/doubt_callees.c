@@ -175,18 +175,6 @@ static bool calls_back(uint32_t name)
 	return false;
 }
 
-// A macro pastes this name to another, so it stands for all that start or end with it.
-static void add_pasted(struct doubts *doubts, const struct step *step, bool defines,
-                       struct vanishing why)
-{
-	bool is_prefix = step->flags & MENTION_PREFIX;
-	uint32_t fresh = (uint32_t)doubts->pasted.count;
-	if (map_intern(&doubts->pasted, map_key(is_prefix + 2U * defines, step->name), fresh) ==
-	    fresh)
-		VEC_PUSH(&doubts->fragments,
-		         (struct fragment){ step->name, is_prefix, defines, why });
-}
-
 // Each instance of a C++ template has lambdas of its own, whose symbols start with its symbol.
 static bool may_enclose(const char *function, const char *lambda)
 {
@@ -281,7 +269,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	}
 	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
-		add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
+		doubts_add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
 	    !doubts->sees_through_pointers && calls_pointer(doubts->map, step))
 		see_through_pointers(doubts);

@@ -1,5 +1,4 @@
 // Follows the functions in doubt to what they would have called.
-#include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/vanished/doubts.h"
 
@@ -233,6 +232,13 @@ static void follow_definition(struct doubts *doubts, uint32_t row)
 	doubts_add_unrecorded(doubts, row, NONE);
 }
 
+// Only a constructor is worth evaluating for its own sake.
+static bool is_called_unnamed(const struct doubts *doubts, const struct definition *member)
+{
+	return (member->flags & DEFINITION_IMPLICIT) &&
+	       (doubts->start_up != START_UP_EVALUATED || member->name == member->scope);
+}
+
 static void follow_name(struct doubts *doubts, uint32_t name)
 {
 	const struct outline_map *map = doubts->map;
@@ -246,54 +252,16 @@ static void follow_name(struct doubts *doubts, uint32_t name)
 		}
 	ROWS_EACH (link, &map->members, name)
 		if (doubts->wanted[link->row].ground ||
-		    (map->definitions[link->row].flags & DEFINITION_IMPLICIT))
+		    is_called_unnamed(doubts, &map->definitions[link->row]))
 			doubts_add_definition(doubts, link->row, where);
-}
-
-static bool has_fragment(const char *name, size_t length, const struct fragment *fragment)
-{
-	for (size_t part = 1; part < length; part++)
-		if ((uint32_t)hash_bytes(fragment->is_prefix ? name : name + length - part, part) ==
-		    fragment->name)
-			return true;
-	return false;
-}
-
-// Gives each function that the source defines to the pasted names that could spell it.
-static void follow_fragments(struct doubts *doubts)
-{
-	SCOPED(text_free) struct text name = { 0 };
-	SCOPED(text_free) struct text brief = { 0 };
-	for (uint32_t function = 0; function < index_function_count(doubts->index); function++) {
-		uint32_t row = doubts->map->definition_of[function];
-		bool is_settled = row == NONE ? map_get(&doubts->map->generators, function) == NONE
-		                              : doubts->queued[row];
-		if (is_settled || !doubts_may_vanish(doubts, function, FOLDING_FREE))
-			continue;
-		text_truncate(&name, 0);
-		text_truncate(&brief, 0);
-		index_add_function_name(doubts->index, function, &name);
-		name_add_brief(&brief, text_string(&name));
-		const char *last = strrchr(text_string(&brief), ':');
-		last = last ? last + 1 : text_string(&brief);
-		VEC_EACH (fragment, &doubts->fragments) {
-			if (!has_fragment(last, strlen(last), fragment))
-				continue;
-			// The macro that pastes a function's name to define it does not call it.
-			if (row != NONE)
-				doubts_add_definition(doubts, row, fragment->why);
-			else if (!fragment->defines)
-				doubts_add_function(doubts, function, fragment->why);
-		}
-	}
-	doubts->fragments.count = 0;
 }
 
 void doubts_spread(struct doubts *doubts)
 {
-	for (size_t next = 0; next < doubts->tasks.count || doubts->fragments.count;) {
+	for (size_t next = 0;
+	     next < doubts->tasks.count || doubts->fragments_followed < doubts->fragments.count;) {
 		if (next == doubts->tasks.count) {
-			follow_fragments(doubts);
+			doubts_follow_fragments(doubts);
 			continue;
 		}
 		struct doubt_task task = doubts->tasks.items[next++];

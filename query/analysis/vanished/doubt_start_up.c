@@ -76,35 +76,60 @@ static bool is_initialised_by_code(const struct doubts *doubts, const struct def
 	return !doubts->builds->all_c;
 }
 
-// The sources of the units that still have code for their initialisers.
-static struct bitmap find_initialised_at_run_time(const struct index *index)
+static void add_with_includes(const struct index *index, uint32_t first, struct bitmap *sources)
 {
-	struct bitmap sources = bitmap_new(index_file_count(index));
+	SCOPED(vec_free) vec_u32 waiting = { 0 };
+	VEC_PUSH(&waiting, first);
+	while (waiting.count) {
+		uint32_t row = waiting.items[--waiting.count];
+		if (row >= sources->size || bitmap_has(sources, row))
+			continue;
+		bitmap_add(sources, row);
+		struct span includes = index_source(index, row)->includes;
+		for (uint32_t at = includes.first; at < includes.first + includes.count; at++)
+			VEC_PUSH(&waiting, index_include(index, at)->source);
+	}
+}
+
+// LLVM runs all the initialisers of a unit, or none. These are the sources of the units that have
+// no code left for theirs.
+static struct bitmap find_evaluated_sources(const struct doubts *doubts)
+{
+	const struct index *index = doubts->index;
+	SCOPED(bitmap_free) struct bitmap with_code = bitmap_new(index_unit_count(index));
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		const struct body *body = index_body(index, row);
-		if ((body->flags & BODY_CONSTRUCTOR) && body->unit != NONE &&
+		if ((body->flags & BODY_CONSTRUCTOR) &&
 		    starts_with(index_string(index, body->symbol), "_GLOBAL__sub_I_"))
-			bitmap_add(&sources, index_unit(index, body->unit)->file);
+			bitmap_add(&with_code, body->unit);
 	}
+	struct bitmap sources = bitmap_new(index_source_count(index));
+	for (uint32_t unit = 0; unit < with_code.size; unit++)
+		if (bitmap_has(&doubts->builds->optimised, unit) && !bitmap_has(&with_code, unit))
+			add_with_includes(index, index_unit(index, unit)->file, &sources);
 	return sources;
 }
 
-// LLVM runs all the initialisers of a unit, or none. C has none, and macros in headers seldom write
-// any.
-static bool may_be_evaluated(const struct doubts *doubts, const struct bitmap *at_run_time,
+// C has no initialisers, and macros in headers seldom write any.
+static bool may_be_evaluated(const struct doubts *doubts, const struct bitmap *sources,
                              const struct definition *variable)
 {
-	return !doubts->builds->all_c && !bitmap_has(at_run_time, variable->source) &&
-	       (variable->flags & DEFINITION_RUNS_ANYWAY
-	                ? bitmap_has(&doubts->builds->main_files, variable->source)
-	                : (variable->flags & DEFINITION_EVALUATES) != 0);
+	if (doubts->builds->all_c ||
+	    (!(variable->flags & DEFINITION_STATIC) && !bitmap_has(sources, variable->source)))
+		return false;
+	return variable->flags & DEFINITION_RUNS_ANYWAY
+	               ? bitmap_has(&doubts->builds->main_files, variable->source)
+	               : (variable->flags & DEFINITION_EVALUATES) != 0;
 }
 
 // None of it leaves a pseudo-probe, if LLVM runs it while it compiles.
 void doubts_add_start_up(struct doubts *doubts)
 {
 	SCOPED(map_free) struct map constructors = find_constructors(doubts->map);
-	SCOPED(bitmap_free) struct bitmap at_run_time = find_initialised_at_run_time(doubts->index);
+	SCOPED(bitmap_free)
+	struct bitmap evaluated =
+	        doubts->start_up == START_UP_EVALUATED ? find_evaluated_sources(doubts)
+	                                               : (struct bitmap){ 0 };
 	bool kept_probes = doubts->keeps_probes;
 	doubts->keeps_probes = false;
 	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
@@ -118,7 +143,7 @@ void doubts_add_start_up(struct doubts *doubts)
 		bool is_variable = is_initialised_by_code(doubts, definition) || is_unknown;
 		if (is_constructor ||
 		    (is_variable && (doubts->start_up != START_UP_EVALUATED ||
-		                     may_be_evaluated(doubts, &at_run_time, definition))))
+		                     may_be_evaluated(doubts, &evaluated, definition))))
 			doubts_add_root(doubts, row);
 	}
 	doubts->keeps_probes = kept_probes;

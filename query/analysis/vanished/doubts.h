@@ -30,13 +30,9 @@ struct doubts {
 	struct map misread;           // definitions that were followed for such a function
 	struct map guessed_names;     // of the virtual calls that were met
 	struct map closures;          // by caller and definition: whether a function matched
-	struct map pasted;            // the fragments that were met
-	VEC(struct fragment {
-		uint32_t name;
-		bool is_prefix;
-		bool defines; // it is pasted outside any function
-		struct vanishing why;
-	}) fragments; // that wait to be followed
+	struct map pasted;            // rows of `fragments`
+	VEC(struct vanishing) fragments;
+	size_t fragments_followed;
 	VEC(struct doubt_task {
 		enum task_kind kind;
 		uint32_t subject;
@@ -111,6 +107,10 @@ static inline enum folding doubts_folding(const struct doubts *doubts, enum fold
 	return doubts->start_up == START_UP_EVALUATED ? FOLDING_EVALUATED : usual;
 }
 
+// `defines`: the name is pasted outside any function.
+void doubts_add_pasted(struct doubts *doubts, const struct step *step, bool defines,
+                       struct vanishing why);
+void doubts_follow_fragments(struct doubts *doubts);
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,

@@ -266,16 +266,18 @@ static uint32_t declarator_at(const struct token *list, uint32_t at)
 	return is_declared ? list[at].hash : 0;
 }
 
-// Whether it declares variables whose initialiser may be code that runs before main(). Those
-// of templates are nearly always constants.
-static bool is_set_at_start_up(const struct outliner *outliner, const struct head *head,
-                               uint32_t scope)
+// 0 unless it declares variables whose initialiser may be code that runs before main(). Those of
+// templates are nearly always constants.
+static uint16_t flags_of_start_up(const struct outliner *outliner, const struct head *head,
+                                  uint32_t scope)
 {
 	uint32_t value = find_token(outliner, head->begin, head->stop, '=');
-	return !head->is_alias && outliner->list[head->begin].keyword != KEY_TEMPLATE &&
-	       !head_spells(outliner, head->begin, value, "constexpr", "CONSTEXPR") &&
-	       (!scope ||
-	        (head->has_value && head_spells(outliner, head->begin, value, "inline", NULL)));
+	if (head->is_alias || outliner->list[head->begin].keyword == KEY_TEMPLATE ||
+	    head_spells(outliner, head->begin, value, "constexpr", "CONSTEXPR"))
+		return 0;
+	if (head->has_value && head_spells(outliner, head->begin, value, "inline", NULL))
+		return DEFINITION_EVALUATES | DEFINITION_STATIC;
+	return scope ? 0 : DEFINITION_EVALUATES;
 }
 
 // Variables, fields and aliases. `type` is the class whose body came just before, or 0.
@@ -300,9 +302,9 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 		variable = (struct definition){ .name = scope, .kind = DEFINITION_TYPE };
 		definition_add(outliner, variable, head->begin, head->stop, first);
 	}
-	if (is_set_at_start_up(outliner, head, scope))
-		variable = (struct definition){ .kind = DEFINITION_VARIABLE,
-			                        .flags = DEFINITION_EVALUATES };
+	uint16_t flags = flags_of_start_up(outliner, head, scope);
+	if (flags)
+		variable = (struct definition){ .kind = DEFINITION_VARIABLE, .flags = flags };
 	for (uint32_t at = head->begin; at < head->stop; at = token_skip(list, at)) {
 		variable.name = declarator_at(list, at);
 		if (variable.name && (!scope || head->is_alias || head->has_value))

@@ -16,6 +16,8 @@ struct item_source {
 	struct packed_item packed;
 	pthread_mutex_t allocating;
 	atomic_uchar *states; // of all tables
+	uint32_t *whole_ends; // for each ready chunk of strings: those that start before this end
+	                      // in it
 };
 
 static void set_up_tables(struct item *item)
@@ -32,6 +34,7 @@ static void set_up_tables(struct item *item)
 			                        packed->chunk_shift, packed->omitted };
 		states += packed->chunks.count;
 	}
+	source->whole_ends = xcalloc(source->packed.tables.items[0].chunks.count, sizeof(uint32_t));
 }
 
 struct error *item_open(struct transaction *transaction, const struct key *key, uint64_t checksum,
@@ -58,6 +61,7 @@ void item_close(struct item *item)
 		free(item->tables[table].rows);
 	packed_item_free(&source->packed);
 	free(source->states);
+	free(source->whole_ends);
 	free(source);
 	free(item->tables);
 	*item = (struct item){ 0 };
@@ -89,6 +93,14 @@ static struct error *unpack(const struct item *item, unsigned table, size_t chun
 	if (!packed_chunk_unpack(packed, chunk,
 	                         source->transaction ? copied : packed->bytes.items + start, rows))
 		return packed_chunk_damaged(source->environment, &source->key, packed, chunk);
+	if (table == 0) {
+		size_t first = chunk << packed->chunk_shift;
+		const uint8_t *last = memrchr(
+		        rows, 0,
+		        LESSER(packed->row_count - first, (size_t)1 << packed->chunk_shift));
+		source->whole_ends[chunk] =
+		        last ? (uint32_t)(first + (size_t)(last - rows) + 1) : 0;
+	}
 	return NULL;
 }
 
@@ -199,9 +211,9 @@ const char *item_string(const struct item *item, uint32_t offset)
 		return "";
 	const struct item_table *pool = &item->tables[0];
 	const char *string = item_row(item, 0, offset, 1);
-	for (uint64_t at = offset, end;; at = end) {
-		end = LESSER(((at >> pool->chunk_shift) + 1) << pool->chunk_shift, pool->count);
-		if (memchr(item_row(item, 0, (uint32_t)at, 1), 0, end - at))
-			return string;
+	for (uint64_t at = offset; at >= item->source->whole_ends[at >> pool->chunk_shift];) {
+		at = LESSER(((at >> pool->chunk_shift) + 1) << pool->chunk_shift, pool->count);
+		(void)item_row(item, 0, (uint32_t)at, 1);
 	}
+	return string;
 }

@@ -87,6 +87,11 @@ static struct children children_in(const struct kept_children *kept)
 	return (struct children){ kept->items, kept->count };
 }
 
+static const struct kept_children *known_at(const struct instances *instances, size_t slot)
+{
+	return atomic_load_explicit(&instances->known[slot], memory_order_acquire);
+}
+
 static struct children keep_children(struct instances *instances, child_list *list, size_t slot)
 {
 	static const struct kept_children none;
@@ -100,7 +105,7 @@ static struct children keep_children(struct instances *instances, child_list *li
 		memcpy(fresh->items, list->items, size);
 		kept = fresh;
 	}
-	instances->known[slot] = kept;
+	atomic_store_explicit(&instances->known[slot], kept, memory_order_release);
 	return children_in(kept);
 }
 
@@ -152,7 +157,7 @@ struct children instance_children(struct instances *instances, struct instance i
 	(void)instance_function(index, instance); // checks the row
 	size_t slot = instance.copy == NONE ? instance.host
 	                                    : (size_t)index_body_count(index) + instance.copy;
-	const struct kept_children *kept = instances->known[slot];
+	const struct kept_children *kept = known_at(instances, slot);
 	if (kept)
 		return children_in(kept);
 	find_children(instances, instance);
@@ -182,7 +187,7 @@ struct children function_children(struct instances *instances, uint32_t row)
 	const struct index *index = instances->index;
 	const struct function *function = index_function(index, row);
 	size_t slot = first_function_slot(index) + row;
-	const struct kept_children *kept = instances->known[slot];
+	const struct kept_children *kept = known_at(instances, slot);
 	if (kept)
 		return children_in(kept);
 	child_list *list = &instances->merged;
@@ -309,12 +314,13 @@ struct instance instance_sample(struct instances *instances, uint32_t function)
 {
 	const struct index *index = instances->index;
 	(void)index_function(index, function); // checks the row
-	if (!instances->samples)
-		instances->samples = xcalloc(index_function_count(index), sizeof(struct instance));
-	struct instance *sample = &instances->samples[function];
-	if (!sample->host && !sample->copy)
-		*sample = choose_sample(index, function);
-	return *sample;
+	uint64_t known = atomic_load_explicit(&instances->samples[function], memory_order_relaxed);
+	if (known)
+		return (struct instance){ (uint32_t)(known >> 32) - 1, (uint32_t)known };
+	struct instance sample = choose_sample(index, function);
+	atomic_store_explicit(&instances->samples[function], map_key(sample.host + 1, sample.copy),
+	                      memory_order_relaxed);
+	return sample;
 }
 
 struct children children_near(struct children children, const struct step *step)
@@ -359,16 +365,28 @@ bool children_show_step(const struct outline_map *map, struct children children,
 void instances_init(struct instances *instances, struct step_cache *steps)
 {
 	const struct index *index = steps->map->index;
-	*instances = (struct instances){ index, xcalloc(first_function_slot(index) +
-		                                                index_function_count(index),
-		                                        sizeof *instances->known) };
+	*instances = (struct instances){
+		index,
+		xcalloc(first_function_slot(index) + index_function_count(index),
+		        sizeof *instances->known),
+		xcalloc(index_function_count(index), sizeof *instances->samples)
+	};
 	long_statements_init(&instances->statements, steps);
+}
+
+void instances_init_helper(struct instances *helper, struct step_cache *steps,
+                           const struct instances *owner)
+{
+	*helper = (struct instances){ owner->index, owner->known, owner->samples, true };
+	long_statements_init(&helper->statements, steps);
 }
 
 void instances_free(struct instances *instances)
 {
-	free((void *)instances->known);
-	free(instances->samples);
+	if (!instances->is_helper) {
+		free((void *)instances->known);
+		free((void *)instances->samples);
+	}
 	map_free(&instances->import_names);
 	vec_free(&instances->stores);
 	vec_free(&instances->found);

@@ -29,9 +29,10 @@ typedef VEC(struct child) child_list;
 struct instances {
 	const struct index *index;
 	// The children of each body, then of each copy, then of each function; NULL until known.
-	const struct kept_children **known;
-	struct instance *samples; // for each function; zeroed until it is known
-	struct map import_names;  // by string
+	_Atomic(const struct kept_children *) *known;
+	_Atomic uint64_t *samples; // for each function: its host plus 1 and its copy, once known
+	bool is_helper;            // those two are another's
+	struct map import_names;   // by string
 	child_list stores, found, merged;
 	vec_u32 calls, inner_calls;
 	struct long_statements statements;
@@ -39,6 +40,9 @@ struct instances {
 };
 
 void instances_init(struct instances *instances, struct step_cache *steps);
+// One for a second thread, with `steps` of its own. What either finds, both know; so free it last.
+void instances_init_helper(struct instances *helper, struct step_cache *steps,
+                           const struct instances *owner);
 void instances_free(struct instances *instances);
 
 uint32_t instance_function(const struct index *index, struct instance instance);

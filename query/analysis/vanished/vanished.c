@@ -1,6 +1,7 @@
 #include "query/analysis/vanished/vanished.h"
 
 #include "query/analysis/vanished/entries.h"
+#include "query/analysis/vanished/forerunner.h"
 #include "query/analysis/vanished/missing_source.h"
 #include "query/analysis/vanished/probed_calls.h"
 #include "query/analysis/vanished/unnamed.h"
@@ -259,6 +260,17 @@ static bool follow_hosts(struct search *search, const struct bitmap *units)
 	return ran;
 }
 
+static void follow_all(void *context)
+{
+	struct search *search = context;
+	if (follow_hosts(search, &search->builds.optimised))
+		doubts_add_unnamed(&search->doubts);
+	doubts_spread(&search->doubts);
+	missing_source_cast_doubt(&search->missing, &search->doubts);
+	search->doubts.only_forced = true;
+	follow_hosts(search, &search->builds.unoptimised_rust);
+}
+
 struct vanishing *vanished_find(const struct observed *observed, struct map *unrecorded)
 {
 	const struct index *index = observed->index;
@@ -279,12 +291,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	search.guests = bitmap_new(index_function_count(index));
 	search.last_host = xcalloc(index_function_count(index), sizeof *search.last_host);
 	probed_calls_init(&search.probed, &search.map);
-	if (follow_hosts(&search, &search.builds.optimised))
-		doubts_add_unnamed(&search.doubts);
-	doubts_spread(&search.doubts);
-	missing_source_cast_doubt(&search.missing, &search.doubts);
-	search.doubts.only_forced = true;
-	follow_hosts(&search, &search.builds.unoptimised_rust);
+	forerunner_accompany(&search.instances, observed, follow_all, &search);
 	for (uint32_t row = 0; row < index_function_count(index); row++) {
 		if (twins_doubt(&search.silence.twins, row))
 			search.doubts.functions[row] = (struct vanishing){ GROUND_MERGED };

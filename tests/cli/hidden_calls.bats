@@ -93,6 +93,12 @@ in_each_cxx_build() {
 	equal "$(query '.[].status' functions --name 'with_cleanup<char>*operator*')" never-ran
 }
 
+@test "C++: gcc merged a member into its namesake in another class" {
+	g++ -O2 -g -ffunction-sections -Wl,--gc-sections "$FIXTURES/proof/hidden/namesakes.cc" -o app
+	never_ran_is Reader::report
+	equal "$(query 'map(.status) | join(" ")' functions --name '*er::count*')" "maybe-ran maybe-ran"
+}
+
 @test "C++: a template may be folded for one type, though it prints for another" {
 	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/policy.cc" -o app
 	never_ran_is "announce idle_printing int with_policy<char>"

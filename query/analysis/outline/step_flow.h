@@ -18,6 +18,9 @@ enum step_fact {
 	        1 << 10, // a call at it or behind it ran, and is not known ever to have returned
 	STEP_ALL_INDIRECT =
 	        1 << 11, // its line has a call instruction for each call through a pointer
+	// What its code calls may stand in for an identical namesake, or only for another instance.
+	STEP_FOR_NAMESAKE = 1 << 12,
+	STEP_FOR_INSTANCE = 1 << 13,
 };
 
 typedef uint16_t step_state; // enum step_fact

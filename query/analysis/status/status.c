@@ -232,6 +232,13 @@ struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function)
 	               : heed_vanishing(verdicts, function, judge_code(verdicts, function));
 }
 
+struct verdict verdict_of_text(const struct verdicts *verdicts, uint32_t function)
+{
+	return verdicts->vanished && verdicts->vanished[function].ran_own_lines
+	               ? judge_code(verdicts, function)
+	               : verdict_of(verdicts, function);
+}
+
 struct error *verdicts_open(const struct selection *selection, const struct subject *subject,
                             struct verdicts *verdicts)
 {

@@ -70,6 +70,9 @@ void verdicts_doubt_by_other_binary(struct verdicts *verdicts, uint32_t function
 
 struct verdict verdict_of(const struct verdicts *verdicts, uint32_t function);
 
+// The same, but a function ran even if it only stood in for another instance of its template.
+struct verdict verdict_of_text(const struct verdicts *verdicts, uint32_t function);
+
 // The verdict on one body or one inlined copy alone.
 struct verdict verdict_of_body(const struct verdicts *verdicts, uint32_t body);
 struct verdict verdict_of_copy(const struct verdicts *verdicts, uint32_t copy);

@@ -88,7 +88,7 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	}
 }
 
-static void add_twin(struct doubts *doubts, uint32_t function, struct vanishing why)
+void doubts_add_twin(struct doubts *doubts, uint32_t function, struct vanishing why)
 {
 	uint32_t row = doubts->map->definition_of[function], fresh = (uint32_t)doubts->merged.count;
 	if (map_intern(&doubts->merged, map_key(NONE, function), fresh) != fresh)
@@ -111,7 +111,7 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 		ROWS_EACH (link, &map->functions, doubts->overloads.callees.items[at])
 			if (!function_is_only_called(doubts->index, link->row) &&
 			    narrowing_allows(&narrowing, link->row))
-				add_twin(
+				doubts_add_twin(
 				        doubts, link->row,
 				        (struct vanishing){ GROUND_CALL, own->source, step->line });
 }

@@ -213,6 +213,7 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->unrecorded);
 	map_free(&doubts->merged);
 	map_free(&doubts->misread);
+	row_lists_free(&doubts->merged_away);
 	map_free(&doubts->guessed_names);
 	overloads_free(&doubts->overloads);
 	map_free(&doubts->pasted);

@@ -27,6 +27,7 @@ struct doubts {
 	struct map unrecorded;        // by definition and types: those that were followed
 	struct map *unrecorded_heads; // the caller's, or NULL: the first lines of those
 	struct map merged;            // questions and twins: those that were followed
+	struct row_lists merged_away; // functions, by name
 	struct map misread;           // definitions that were followed for such a function
 	struct map guessed_names;     // of the virtual calls that were met
 	struct map closures;          // by caller and definition: whether a function matched
@@ -70,6 +71,12 @@ void doubts_add_wrapped(struct doubts *doubts, uint32_t row);
 // The same for a call that an identical function may have run in the place of.
 void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step);
 
+// The step's code called `kept`, and may have meant one of `merged_away`. Says what kind of one, if
+// any. doubts_find_namesakes() fills that list.
+step_state doubts_add_namesakes(struct doubts *doubts, struct caller caller,
+                                const struct step *step, uint32_t kept);
+void doubts_find_namesakes(struct doubts *doubts);
+
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);
 void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why);
@@ -111,6 +118,7 @@ static inline enum folding doubts_folding(const struct doubts *doubts, enum fold
 void doubts_add_pasted(struct doubts *doubts, const struct step *step, bool defines,
                        struct vanishing why);
 void doubts_follow_fragments(struct doubts *doubts);
+void doubts_add_twin(struct doubts *doubts, uint32_t function, struct vanishing why);
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,

@@ -160,16 +160,16 @@ static bool ran_as_itself(const struct twins *twins, uint32_t host, const struct
 	         call_may_be_shared(observed->index, child->call));
 }
 
-static void note_named_calls(struct twins *twins, struct instance instance, const struct step *step)
+static void note_named_calls(struct twins *twins, struct instance instance, const struct step *step,
+                             struct bitmap *called)
 {
 	struct children near = children_near(instance_children(twins->instances, instance), step);
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
-		if (child->function != NONE &&
-		    !bitmap_has(&twins->called_by_name, child->function) &&
+		if (child->function != NONE && !bitmap_has(called, child->function) &&
 		    child_matches(twins->map, child, step) &&
 		    ran_as_itself(twins, instance.host, child) &&
 		    count_places(near, child->function) <= GREATER(step->repeats, 1))
-			bitmap_add(&twins->called_by_name, child->function);
+			bitmap_add(called, child->function);
 }
 
 // What is inlined in a copy is shared with it.
@@ -204,12 +204,16 @@ void twins_note(struct twins *twins, struct instance instance, struct steps step
 		}
 	}
 	for (uint32_t at = 0; at < steps.count; at++)
-		note_named_calls(twins, instance, &steps.items[at]);
+		note_named_calls(twins, instance, &steps.items[at],
+		                 states[at] & STEP_FOR_NAMESAKE   ? &twins->called_as_other
+		                 : states[at] & STEP_FOR_INSTANCE ? &twins->called_as_instance
+		                                                  : &twins->called_by_name);
 }
 
 bool twins_doubt(const struct twins *twins, uint32_t function)
 {
-	return bitmap_has(&twins->called_as_other, function) &&
+	return (bitmap_has(&twins->called_as_other, function) ||
+	        bitmap_has(&twins->called_as_instance, function)) &&
 	       !bitmap_has(&twins->called_by_name, function);
 }
 
@@ -225,6 +229,7 @@ void twins_init(struct twins *twins, struct merges *merges)
 		                 merges,
 		                 bitmap_new(count),
 		                 bitmap_new(count),
+		                 bitmap_new(count),
 		                 bitmap_new(index_copy_count(observed->index)) };
 	note_thunks(twins);
 }
@@ -234,4 +239,5 @@ void twins_free(struct twins *twins)
 	bitmap_free(&twins->shared_arms);
 	bitmap_free(&twins->called_by_name);
 	bitmap_free(&twins->called_as_other);
+	bitmap_free(&twins->called_as_instance);
 }

@@ -11,7 +11,8 @@ struct twins {
 	struct instances *instances;
 	struct survival *survival;
 	struct merges *merges;
-	struct bitmap called_by_name, called_as_other; // functions, by calls that may have run
+	// Functions, by calls that may have run. The last: for some instance of the same template.
+	struct bitmap called_by_name, called_as_other, called_as_instance;
 	struct bitmap shared_arms; // copies that may have run for another arm of a test
 };
 

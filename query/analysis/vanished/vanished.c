@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/vanished.h"
 
+#include "query/analysis/code/units.h"
 #include "query/analysis/vanished/entries.h"
 #include "query/analysis/vanished/forerunner.h"
 #include "query/analysis/vanished/missing_source.h"
@@ -133,6 +134,27 @@ static step_state *clear_states(struct search *search, struct steps steps)
 	return memset(search->states.items, 0, steps.count * sizeof(step_state));
 }
 
+static void find_ambiguous_calls(struct search *search, struct instance instance,
+                                 struct caller caller, struct steps steps)
+{
+	if (!unit_is_optimised_by_gcc(search->index,
+	                              index_body(search->index, instance.host)->unit))
+		return;
+	struct children children = instance_children(&search->instances, instance);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		if (!(search->states.items[at] & STEP_RAN) ||
+		    !row_lists_has(&search->doubts.merged_away, step->name))
+			continue;
+		struct children near = children_near(children, step);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child->function != NONE && child_matches(&search->map, child, step))
+				search->states.items[at] |= doubts_add_namesakes(
+				        &search->doubts, caller, step, child->function);
+	}
+}
+
 static void follow_definition(struct search *search, struct instance instance, uint32_t definition)
 {
 	uint32_t function = instance_function(search->index, instance);
@@ -141,12 +163,14 @@ static void follow_definition(struct search *search, struct instance instance, u
 	step_state *states = clear_states(search, steps);
 	if (judge_steps(&search->silence, instance, steps, states))
 		withdraw_witnesses(&search->silence, instance, steps, states);
-	if (!search->doubts.only_forced && function_may_have_twins(search->index, function))
+	struct caller caller = { definition, function, function };
+	if (!search->doubts.only_forced && function_may_have_twins(search->index, function)) {
+		find_ambiguous_calls(search, instance, caller, steps);
 		twins_note(&search->silence.twins, instance, steps, states);
+	}
 	show_indexed_tables(search, instance, steps);
 	rule_out_copies(search, children, steps);
-	follow_steps(search, instance.host, (struct caller){ definition, function, function },
-	             steps);
+	follow_steps(search, instance.host, caller, steps);
 	prove_entries(&search->silence, instance, steps, states, &search->entered);
 }
 
@@ -283,6 +307,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	builds_init(&search.builds, index);
 	doubts_init(&search.doubts, &search.survival, &search.builds);
 	search.doubts.unrecorded_heads = unrecorded;
+	doubts_find_namesakes(&search.doubts);
 	missing_source_init(&search.missing, index);
 	search.unreached = xcalloc(index_copy_count(index), sizeof *search.unreached);
 
@@ -294,7 +319,11 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	forerunner_accompany(&search.instances, observed, follow_all, &search);
 	for (uint32_t row = 0; row < index_function_count(index); row++) {
 		if (twins_doubt(&search.silence.twins, row))
-			search.doubts.functions[row] = (struct vanishing){ GROUND_MERGED };
+			search.doubts.functions[row] = (struct vanishing){
+				GROUND_MERGED,
+				.ran_own_lines =
+				        bitmap_has(&search.silence.twins.called_as_instance, row)
+			};
 		search.doubts.functions[row].is_forced =
 		        function_is_forced_inline(&search.map, row);
 	}

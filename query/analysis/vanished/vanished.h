@@ -25,6 +25,7 @@ struct vanishing {
 	uint32_t ground;       // enum vanishing_ground
 	uint32_t source, line; // where; or 0. For GROUND_NO_SOURCE, the file that is missing.
 	bool was_entered;      // code of a copy ran, and the source shows that it did not stray
+	bool ran_own_lines;    // with GROUND_MERGED: if only for another instance of its template
 	bool is_forced;        // it is inlined even without optimisation
 };
 

@@ -222,7 +222,7 @@ void spots_add(struct spots *spots, const struct spot_scope *scope, uint32_t *la
 	VEC_EACH (function, scope->functions) {
 		bitmap_add(&wanted, *function);
 		verdicts_prepare(scope->verdicts, *function);
-		verdicts[*function] = verdict_of(scope->verdicts, *function);
+		verdicts[*function] = verdict_of_text(scope->verdicts, *function);
 		add_hosts(index, *function, &hosts);
 	}
 	SCOPED(vec_free) vec_u64 bodies = { 0 };

@@ -39,6 +39,10 @@ in_each_cxx_build() {
 	in_each_c_build callbacks.c idle_unnamed
 }
 
+@test "C: what only declares or defines a function does not call it" {
+	in_each_c_build declared.c "idle_decimal idle_declared idle_namesake"
+}
+
 @test "C: digraphs, and a NUL in a comment" {
 	in_each_c_build digraphs.c idle_unnamed
 	{ printf '/* \0 */ '; cat "$FIXTURES/proof/hidden/digraphs.c"; } >nul.c

@@ -60,6 +60,15 @@ static void note_name(const struct outliner *outliner, struct head *head, uint32
 	}
 }
 
+// As in `int (name) (int size)`, which keeps a macro of that name out. A macro that makes a name
+// has no space before its bracket.
+static bool encloses_function_name(const struct token *open)
+{
+	return open->kind == '(' && open[1].kind == TOKEN_NAME && open[2].kind == ')' &&
+	       open[3].kind == '(' && !(open[-1].flags & TOKEN_UPPER_CASE) &&
+	       (open[-1].kind != TOKEN_NAME || open[-1].offset + open[-1].length < open->offset);
+}
+
 // Gives the place after the token at `at`, and after what belongs to it.
 static uint32_t read_head_token(const struct outliner *outliner, struct head *head, uint32_t at,
                                 uint32_t end)
@@ -82,6 +91,9 @@ static uint32_t read_head_token(const struct outliner *outliner, struct head *he
 	}
 	if (token->kind == TOKEN_NAME)
 		note_name(outliner, head, at, next);
+	if (at > head->begin && encloses_function_name(token) && !head->names_ended &&
+	    !head->has_value)
+		head->function_name = at + 1;
 	if ((token->keyword == KEY_CLASS || token->keyword == KEY_ENUM) && !head->class_key)
 		head->class_key = at;
 	if (token->kind == ':' && !head->colon)

@@ -243,9 +243,26 @@ static bool passes_parameter(const struct outliner *outliner, uint32_t open)
 	return false;
 }
 
+// As in `void prefix_##name(int size) {`.
+static bool pastes_function_head(const struct token *list, uint32_t at)
+{
+	uint32_t first = at, last = at;
+	while (list[first - 1].kind == TOKEN_PASTE && first > 2)
+		first -= 2;
+	while (list[last + 1].kind == TOKEN_PASTE && list[last + 2].kind != TOKEN_END)
+		last += 2;
+	const struct token *type = &list[first - 1];
+	return first < last && list[last + 1].kind == '(' &&
+	       list[list[last + 1].partner + 1].kind == '{' &&
+	       (type->keyword == KEY_OTHER || type->kind == '*' ||
+	        (type->kind == TOKEN_NAME && !(type->flags & TOKEN_UPPER_CASE)));
+}
+
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list, *name = &list[at];
+	if (pastes_function_head(list, at))
+		return at + 1;
 	struct mention mention = describe_name(outliner, name);
 	bool is_parameter = is_macro_parameter(outliner, name);
 	bool is_local =

@@ -81,8 +81,8 @@ ask_sledmap() {
 }
 
 (($#)) || set -- images.{clang,gcc,probes} scripts.{clang,gcc-lto,probes} \
-	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.rustc versions.rustc-lto \
-	settings.gcc values.rustc-plain {images,documents}.clang-O0 values.rustc-O0
+	documents.{clang,clang-lto,gcc,probes} actions.clang patterns.{rustc,rustc-O1} \
+	versions.rustc-lto settings.gcc values.rustc-plain {images,documents}.clang-O0 values.rustc-O0
 printf '%-19s %-6s %9s %7s %9s %9s %9s %5s %9s\n' \
 	program mode functions covered agreement undecided never-ran wrong 'false ran'
 missed=0

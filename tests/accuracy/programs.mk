@@ -25,6 +25,7 @@ C++ = $(if $(filter gcc%,$*),g++,$(CLANGXX)) $(FLAGS.$*) -w -Isource
 RUST_FLAGS.rustc := -g -O -Z instrument-xray=always -C linker=$(CLANG) -C link-arg=-fxray-instrument
 RUST_FLAGS.rustc-lto := -g -O -C lto -C codegen-units=1
 RUST_FLAGS.rustc-plain := -g -O
+RUST_FLAGS.rustc-O1 := -g -C opt-level=1
 RUST_FLAGS.rustc-O0 := -g
 RUST_FLAGS.covered := -C instrument-coverage -Z share-generics=no
 RUST = MAKEFLAGS= RUSTC_BOOTSTRAP=1 rustc --edition 2018 --cap-lints allow \

@@ -278,6 +278,17 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "Rust: the call that resumes unwinding proves nothing of the copy that it lies in" {
+	need_rust
+	local crate
+	crate=$(compgen -G '/usr/share/cargo/registry/smallvec-1*') || skip "missing package: librust-smallvec-dev"
+	cp -r "$crate" smallvec
+	rustc --edition 2018 --cap-lints allow -g -C opt-level=s -C lto=thin -C symbol-mangling-version=v0 \
+		--test smallvec/src/lib.rs -o app
+	sledmap record -- ./app insert_many_panic
+	[[ $(statuses '*PanicOnDoubleDrop*push') =~ ^(maybe-ran|never-ran)$ ]]
+}
+
 @test "Rust: a merged twin is not ran, and a vectorised closure is not never-ran" {
 	need_rust
 	compile app rustc -O -g proof/folded.rs

@@ -148,7 +148,7 @@ static bool is_trivial(const struct listing *listing)
 		    ++moves > MOST_MOVES)
 			return false;
 	}
-	return listing->whole && returns;
+	return listing->whole && returns && moves;
 }
 
 static bool jumps_idly(const struct listing *listing)

@@ -22,6 +22,10 @@ void copy_calls(const struct index *index, uint32_t copy, vec_u32 *calls);
 // Whether its block ends with it, and leads nowhere. A tail jump is no such call.
 bool call_never_returns(const struct index *index, uint32_t call);
 
+// LLVM ends all the cleanups of a function in one such call, under the place of whatever precedes
+// it.
+bool call_resumes_unwinding(const struct index *index, uint32_t call);
+
 // Appends the calls and tail jumps from `host` to `callee`.
 void host_calls_to(const struct index *index, uint32_t host, uint32_t callee, vec_u32 *calls);
 

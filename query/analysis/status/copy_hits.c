@@ -37,6 +37,14 @@ static bool ran_whole(const struct view *view, const struct code_range *ranges, 
 	return true;
 }
 
+static bool has_own_call(const struct index *index, struct code_range code)
+{
+	uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, code.offset);
+	return row < index_call_count(index) &&
+	       index_call(index, row)->offset - code.offset < code.size &&
+	       !call_resumes_unwinding(index, row);
+}
+
 // Calls, stores and branches are never made early on a guess.
 static bool ran_firm_instruction(const struct index *index, const struct view *view,
                                  struct code_range range, bool trusts_tests)
@@ -45,7 +53,7 @@ static bool ran_firm_instruction(const struct index *index, const struct view *v
 		end = stretch_end(&view->hits, at, range.offset + range.size);
 		struct code_range code = { at, end - at };
 		if (bitmap_has(&view->hits, at) &&
-		    (range_has_call(index, code) || range_has_store(index, code) ||
+		    (has_own_call(index, code) || range_has_store(index, code) ||
 		     (trusts_tests && range_count_branches(index, code))))
 			return true;
 	}

@@ -27,16 +27,33 @@ static bool shows_no_optimisation(const struct index *index, uint32_t row)
 	       (index_function(index, body->function)->flags & FUNCTION_TOOLCHAIN);
 }
 
-// The units of a crate all have its root as their file.
+static bool has_tail_call(const struct index *index, uint32_t body)
+{
+	struct span calls = index_body_code(index, body)->calls;
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
+		if (index_call(index, row)->flags & CALL_TAIL)
+			return true;
+	return false;
+}
+
+// The units of a crate all have its root as their file. At opt-level 1, even a trivial function may
+// stay a call from one unit to another, but only an optimiser makes tail calls.
 static struct bitmap find_unoptimised_crates(const struct index *index)
 {
 	struct bitmap crates = bitmap_new(index_file_count(index));
+	SCOPED(bitmap_free) struct bitmap optimised = bitmap_new(crates.size);
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		uint32_t unit = index_body(index, row)->unit;
-		if (unit != NONE && index_unit(index, unit)->language == DW_LANG_Rust &&
-		    shows_no_optimisation(index, row))
+		if (unit == NONE || index_unit(index, unit)->language != DW_LANG_Rust ||
+		    bitmap_has(&optimised, index_unit(index, unit)->file))
+			continue;
+		if (has_tail_call(index, row))
+			bitmap_add(&optimised, index_unit(index, unit)->file);
+		else if (shows_no_optimisation(index, row))
 			bitmap_add(&crates, index_unit(index, unit)->file);
 	}
+	for (uint64_t word = 0; word <= crates.size / 64; word++)
+		crates.words[word] &= ~optimised.words[word];
 	return crates;
 }
 

@@ -1,6 +1,7 @@
 #include "query/analysis/lines/spots/pieces.h"
 
 #include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 
 // Each cursor is the first row of its table that the cutting has not passed.
 struct cutter {
@@ -90,6 +91,9 @@ static void cut_block(struct cutter *cutter, struct block block)
 	if ((last->flags & PIECE_CALLS) && !(block.flags & BLOCK_FALLS) &&
 	    ends_in_call(cutter, end))
 		last->flags |= PIECE_ENDS_IN_CALL;
+	if ((last->flags & PIECE_ENDS_IN_CALL) && (block.flags & BLOCK_JOINS) &&
+	    call_resumes_unwinding(cutter->index, last->last_call))
+		last->line = last->instance = 0;
 	last->flags |= block_branches(block.flags) ? PIECE_BRANCHES : 0;
 	cut.pieces.count = (uint32_t)pieces->list.count - cut.pieces.first;
 	VEC_PUSH(&pieces->blocks, cut);

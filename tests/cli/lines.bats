@@ -35,6 +35,14 @@ holds_to_comments() {
 	done
 }
 
+@test "tests that became a switch are not never-ran for their silent calls" {
+	for compiler in "$CLANG" gcc; do
+		compile app "$compiler" -O2 -g lines/flow/chained.c
+		quietly sledmap record -- ./app </dev/null
+		holds_to_comments chained.c
+	done
+}
+
 @test "a silent call proves nothing if it may have been folded along with its caller" {
 	compile app "$CLANG" -O2 -g lines/flow/folded_twice.c
 	quietly sledmap record -- ./app

@@ -286,7 +286,7 @@ has_no_wrong_verdict() {
 	rustc --edition 2018 --cap-lints allow -g -C opt-level=s -C lto=thin -C symbol-mangling-version=v0 \
 		--test smallvec/src/lib.rs -o app
 	sledmap record -- ./app insert_many_panic
-	[[ $(statuses '*PanicOnDoubleDrop*push') =~ ^(maybe-ran|never-ran)$ ]]
+	[[ $(statuses '*PanicOnDoubleDrop*push' --tests) =~ ^(maybe-ran|never-ran)$ ]]
 }
 
 @test "Rust: a merged twin is not ran, and a vectorised closure is not never-ran" {

@@ -14,6 +14,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
 	evidence->keeps_call |= spot->keeps_call;
+	evidence->has_test |= spot->has_test;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
 	        (spot->facts & SPOT_ANY_CALL) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
@@ -81,9 +82,11 @@ static bool is_quiet(const struct source_flow *flow, uint32_t row)
 	if (!(evidence->facts & (SPOT_HAS_CODE | SPOT_MARKED)) || row_hit(flow, row) ||
 	    evidence->code_hit > HIT_MOVABLE || row_has(flow, row, ROW_UNWATCHED))
 		return false;
-	// The test of an assertion may be merged with the one before it, which leaves only the
-	// failure.
-	bool lost_test = row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM);
+	// A test may be merged with the one before it, or into a switch. That leaves only the
+	// failure of an assertion, or the call that a condition makes on one side.
+	bool lost_test = (row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM)) ||
+	                 (statement_branches(&flow->rows[row]) && (evidence->facts & SPOT_CALLS) &&
+	                  !evidence->has_test);
 	return !flow->is_optimised ||
 	       !(lost_test || (evidence->facts & (SPOT_CALL_RAN | SPOT_ABORT_RAN | SPOT_MERGED)));
 }

@@ -31,7 +31,7 @@ enum row_fact {
 struct row_evidence {
 	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
-	bool from_gcc, has_twin, may_be_folded, keeps_call;
+	bool from_gcc, has_twin, may_be_folded, keeps_call, has_test;
 	uint32_t holders, instances;
 };
 

@@ -100,6 +100,7 @@ static void add_facts(struct host_walk *walk, const struct piece *piece, struct 
 			spot->facts |=
 			        piece->flags & PIECE_ENDS_IN_CALL ? SPOT_ABORT_RAN : SPOT_CALL_RAN;
 		spot->facts |= piece->flags & (PIECE_BRANCHES | PIECE_STORES) ? SPOT_FIRM : 0;
+		spot->has_test |= (piece->flags & PIECE_BRANCHES) != 0;
 		if (piece->flags & PIECE_BRANCHES)
 			spot->facts |= level.instance == innermost ? SPOT_BRANCHES : 0;
 		if (level.instance->holder && spot->statement != NONE &&

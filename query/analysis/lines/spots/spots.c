@@ -33,6 +33,7 @@ static void merge_spot(struct spot *spot, const struct spot *later)
 	spot->facts |= later->facts;
 	spot->has_twin |= later->has_twin;
 	spot->keeps_call |= later->keeps_call;
+	spot->has_test |= later->has_test;
 	spot->may_be_folded |= later->may_be_folded;
 	spot->is_optimised |= later->is_optimised;
 	spot->code_hit = GREATER(spot->code_hit, later->code_hit);

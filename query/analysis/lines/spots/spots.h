@@ -42,6 +42,7 @@ struct spot {
 	                    // lines
 	bool may_be_folded; // its function ran, and another call of it may have left no code
 	bool keeps_call;    // it has a call that could not have been folded along with its function
+	bool has_test;      // a branch is in its code, or in what that inlines
 	bool is_optimised;  // some of its code may be
 	bool inlines_abort; // which spots_merge() counts as a call, unless a call of it vanished
 	uint8_t code_hit, marker_hit; // enum hit

@@ -43,6 +43,10 @@ in_each_cxx_build() {
 	in_each_c_build declared.c "idle_decimal idle_declared idle_namesake"
 }
 
+@test "C: a function that returned went past all its calls, even a silent one" {
+	in_each_c_build threaded.c idle_unnamed
+}
+
 @test "C: digraphs, and a NUL in a comment" {
 	in_each_c_build digraphs.c idle_unnamed
 	{ printf '/* \0 */ '; cat "$FIXTURES/proof/hidden/digraphs.c"; } >nul.c

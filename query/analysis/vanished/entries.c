@@ -101,23 +101,42 @@ static bool mark_stuck_call(struct silence *silence, struct instance instance, s
 	return before != NONE;
 }
 
+static void find_stuck_calls(struct silence *silence, uint32_t host)
+{
+	const struct index *index = silence->observed->index;
+	if (silence->stuck_host == host)
+		return;
+	silence->stuck_host = host;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	host_calls(index, body_host(index, host), &calls);
+	silence->stuck_calls.count = 0;
+	VEC_EACH (call, &calls)
+		if (silence->observed->has_run && call_is_stuck(silence->observed, *call))
+			VEC_PUSH(&silence->stuck_calls, *call);
+}
+
+static bool instance_holds(const struct index *index, struct instance instance, uint32_t call)
+{
+	return instance.copy == NONE ||
+	       copy_holds(index, instance.copy, index_call(index, call)->offset);
+}
+
+bool instance_is_stuck(struct silence *silence, struct instance instance)
+{
+	find_stuck_calls(silence, instance.host);
+	VEC_EACH (call, &silence->stuck_calls)
+		if (instance_holds(silence->observed->index, instance, *call))
+			return true;
+	return false;
+}
+
 static bool mark_stuck_calls(struct silence *silence, struct instance instance, struct steps steps,
                              step_state *states)
 {
-	const struct index *index = silence->observed->index;
-	if (silence->stuck_host != instance.host) {
-		silence->stuck_host = instance.host;
-		SCOPED(vec_free) vec_u32 calls = { 0 };
-		host_calls(index, body_host(index, instance.host), &calls);
-		silence->stuck_calls.count = 0;
-		VEC_EACH (call, &calls)
-			if (silence->observed->has_run && call_is_stuck(silence->observed, *call))
-				VEC_PUSH(&silence->stuck_calls, *call);
-	}
+	find_stuck_calls(silence, instance.host);
 	bool reaches_steps = true;
 	VEC_EACH (call, &silence->stuck_calls)
-		if (instance.copy == NONE ||
-		    copy_holds(index, instance.copy, index_call(index, *call)->offset))
+		if (instance_holds(silence->observed->index, instance, *call))
 			reaches_steps &= mark_stuck_call(silence, instance, steps, *call, states);
 	return reaches_steps;
 }

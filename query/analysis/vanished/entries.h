@@ -15,3 +15,6 @@ void prove_inner_entry(const struct observed *observed, uint32_t copy, struct bi
 void prove_unmerged_entries(const struct observed *observed, uint32_t host, struct bitmap *entered);
 
 bool copy_made_call(const struct observed *observed, uint32_t copy);
+
+// Whether a call in it ran, and is not known ever to have returned.
+bool instance_is_stuck(struct silence *silence, struct instance instance);

@@ -6,6 +6,7 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/vanished/entries.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -264,6 +265,20 @@ bool judge_steps(struct silence *silence, struct instance instance, struct steps
 		return false;
 	mark_stops(&trial, states);
 	return spread_witnesses(steps, states);
+}
+
+bool witnesses_bar_every_way(struct silence *silence, struct instance instance, struct steps steps,
+                             const step_state *states)
+{
+	bool has_certain = false;
+	for (uint32_t at = 0; at < steps.count; at++)
+		has_certain |= (states[at] & STEP_WITNESS) && !steps.items[at].depth;
+	if (!has_certain)
+		return false;
+	SCOPED(free_pointer) step_state *bare = xmalloc_array(steps.count, sizeof *bare);
+	for (uint32_t at = 0; at < steps.count; at++)
+		bare[at] = states[at] & STEP_WITNESS;
+	return spread_witnesses(steps, bare) && !instance_is_stuck(silence, instance);
 }
 
 void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,

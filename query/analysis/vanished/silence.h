@@ -28,7 +28,12 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy);
 bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
                  step_state *states);
 
-// For an instance that judge_steps() found unentered. If it ran all the same, its witnesses are
+// Whether no call of the instance can have come to its end, though none of its calls was seen not
+// to return. `states` are those of judge_steps().
+bool witnesses_bar_every_way(struct silence *silence, struct instance instance, struct steps steps,
+                             const step_state *states);
+
+// For an instance of which one of those two holds. If it ran all the same, its witnesses are
 // false: the optimiser may have given a path a way round a test whose outcome it knew there.
 void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,
                         step_state *states);

@@ -161,7 +161,8 @@ static void follow_definition(struct search *search, struct instance instance, u
 	struct steps steps = steps_expand(&search->steps, definition);
 	struct children children = instance_children(&search->instances, instance);
 	step_state *states = clear_states(search, steps);
-	if (judge_steps(&search->silence, instance, steps, states))
+	if (judge_steps(&search->silence, instance, steps, states) ||
+	    witnesses_bar_every_way(&search->silence, instance, steps, states))
 		withdraw_witnesses(&search->silence, instance, steps, states);
 	struct caller caller = { definition, function, function };
 	if (!search->doubts.only_forced && function_may_have_twins(search->index, function)) {

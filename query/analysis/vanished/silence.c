@@ -6,7 +6,6 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/units.h"
-#include "query/analysis/vanished/entries.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -31,8 +30,8 @@ static step_state judge_throw(struct silence *silence, struct instance instance,
 	return has_call ? STEP_WITNESS : 0;
 }
 
-// A function that was split has some of its calls in each part.
-static bool is_whole(const struct index *index, struct instance instance, struct children children)
+bool instance_is_whole(const struct index *index, struct instance instance,
+                       struct children children)
 {
 	uint32_t row = instance_function(index, instance);
 	const struct function *function = index_function(index, row);
@@ -97,7 +96,7 @@ static step_state judge_absent_call(const struct trial *trial, const struct step
 	uint32_t function = instance_function(survival->index, trial->instance);
 	if (!step_is_sure_call(step) ||
 	    !step_always_leaves_trace(survival, function, step, FOLDING_FREE) ||
-	    !is_whole(survival->index, trial->instance, trial->children))
+	    !instance_is_whole(survival->index, trial->instance, trial->children))
 		return host_ran_merged_code(&trial->silence->merges, trial->instance.host)
 		               ? STEP_STOPS
 		               : 0;
@@ -267,48 +266,6 @@ bool judge_steps(struct silence *silence, struct instance instance, struct steps
 	return spread_witnesses(steps, states);
 }
 
-bool witnesses_bar_every_way(struct silence *silence, struct instance instance, struct steps steps,
-                             const step_state *states)
-{
-	bool has_certain = false;
-	for (uint32_t at = 0; at < steps.count; at++)
-		has_certain |= (states[at] & STEP_WITNESS) && !steps.items[at].depth;
-	if (!has_certain)
-		return false;
-	SCOPED(free_pointer) step_state *bare = xmalloc_array(steps.count, sizeof *bare);
-	for (uint32_t at = 0; at < steps.count; at++)
-		bare[at] = states[at] & STEP_WITNESS;
-	return spread_witnesses(steps, bare) && !instance_is_stuck(silence, instance);
-}
-
-void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,
-                        step_state *states)
-{
-	const struct observed *observed = silence->observed;
-	uint8_t marks = instance.copy == NONE ? observed->bodies[instance.host]
-	                                      : observed->copies[instance.copy];
-	struct children children = instance_children(silence->survival->instances, instance);
-	if (!(marks & MARK_RAN) || !is_whole(observed->index, instance, children))
-		return;
-	for (uint32_t at = 0; at < steps.count; at++) {
-		struct children near = states[at] & STEP_WITNESS
-		                               ? children_near(children, &steps.items[at])
-		                               : (struct children){ 0 };
-		for (const struct child *child = near.items; child < near.items + near.count;
-		     child++)
-			if (child->copy != NONE &&
-			    !function_leaves_trace(silence->survival, child->function,
-			                           FOLDING_FREE)) {
-				silence->unentered[child->copy] = NO;
-				states[at] &= (step_state)~STEP_WITNESS;
-			}
-		states[at] &= (step_state)~STEP_DEAD;
-	}
-	mark_discarded_arms(silence->survival, instance_function(observed->index, instance), steps,
-	                    states);
-	spread_witnesses(steps, states);
-}
-
 // Every path through the function's source meets a witness in the copy.
 static bool has_entry_witness(struct silence *silence, struct instance instance, uint32_t function)
 {
@@ -405,6 +362,11 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy)
 		silence->unentered[copy] = unentered ? YES : NO;
 	}
 	return silence->unentered[copy] == YES;
+}
+
+void silence_forget_copy(struct silence *silence, uint32_t copy)
+{
+	silence->unentered[copy] = NO;
 }
 
 void silence_init(struct silence *silence, const struct observed *observed,

@@ -28,12 +28,9 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy);
 bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
                  step_state *states);
 
-// Whether no call of the instance can have come to its end, though none of its calls was seen not
-// to return. `states` are those of judge_steps().
-bool witnesses_bar_every_way(struct silence *silence, struct instance instance, struct steps steps,
-                             const step_state *states);
+// From here on, copy_is_unentered() is false for it.
+void silence_forget_copy(struct silence *silence, uint32_t copy);
 
-// For an instance of which one of those two holds. If it ran all the same, its witnesses are
-// false: the optimiser may have given a path a way round a test whose outcome it knew there.
-void withdraw_witnesses(struct silence *silence, struct instance instance, struct steps steps,
-                        step_state *states);
+// False for a function that was split, and has some of its calls in each part.
+bool instance_is_whole(const struct index *index, struct instance instance,
+                       struct children children);

@@ -1,6 +1,7 @@
 #include "query/analysis/vanished/vanished.h"
 
 #include "query/analysis/code/units.h"
+#include "query/analysis/vanished/bypasses.h"
 #include "query/analysis/vanished/entries.h"
 #include "query/analysis/vanished/forerunner.h"
 #include "query/analysis/vanished/missing_source.h"
@@ -161,9 +162,8 @@ static void follow_definition(struct search *search, struct instance instance, u
 	struct steps steps = steps_expand(&search->steps, definition);
 	struct children children = instance_children(&search->instances, instance);
 	step_state *states = clear_states(search, steps);
-	if (judge_steps(&search->silence, instance, steps, states) ||
-	    witnesses_bar_every_way(&search->silence, instance, steps, states))
-		withdraw_witnesses(&search->silence, instance, steps, states);
+	bool seems_unentered = judge_steps(&search->silence, instance, steps, states);
+	withdraw_bypassed(&search->silence, instance, steps, states, seems_unentered);
 	struct caller caller = { definition, function, function };
 	if (!search->doubts.only_forced && function_may_have_twins(search->index, function)) {
 		find_ambiguous_calls(search, instance, caller, steps);

@@ -58,6 +58,10 @@ in_each_cxx_build() {
 	in_each_cxx_build library.cc idle_unnamed
 }
 
+@test "C++: a silent copy or pseudo-probe does not speak for a path that was left empty" {
+	in_each_cxx_build emptied.cc idle_find
+}
+
 @test "C++: members of a class that a macro opens" {
 	in_each_cxx_build opened.cc idle_unnamed
 }

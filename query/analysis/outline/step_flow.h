@@ -13,14 +13,13 @@ enum step_fact {
 	STEP_PROVED = 1 << 6,     // it is proved to have been reached
 	STEP_DISPATCHED = 1 << 7, // it is shown as a virtual call, or as the reading of a table
 	STEP_TWINNED = 1 << 8,    // an identical function may have run in its place
-	STEP_EMPTIED = 1 << 9, // its branch may have been left empty, and so lost its pseudo-probes
 	STEP_STUCK =
-	        1 << 10, // a call at it or behind it ran, and is not known ever to have returned
+	        1 << 9, // a call at it or behind it ran, and is not known ever to have returned
 	STEP_ALL_INDIRECT =
-	        1 << 11, // its line has a call instruction for each call through a pointer
+	        1 << 10, // its line has a call instruction for each call through a pointer
 	// What its code calls may stand in for an identical namesake, or only for another instance.
-	STEP_FOR_NAMESAKE = 1 << 12,
-	STEP_FOR_INSTANCE = 1 << 13,
+	STEP_FOR_NAMESAKE = 1 << 11,
+	STEP_FOR_INSTANCE = 1 << 12,
 };
 
 typedef uint16_t step_state; // enum step_fact

@@ -82,6 +82,25 @@ static void review_what_precedes(struct review *review)
 	}
 }
 
+static void review_forks(struct review *review)
+{
+	struct silence *silence = review->silence;
+	for (uint32_t at = 0; at < review->steps.count; at++) {
+		if (!(review->states[at] & STEP_WITNESS))
+			continue;
+		struct children near = children_near(review->children, &review->steps.items[at]);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child->copy != NONE &&
+			    !function_leaves_trace(silence->survival, child->function,
+			                           FOLDING_FREE) &&
+			    copy_lies_in_earlier_arm(&silence->joins, silence->observed,
+			                             review->instance, review->children,
+			                             review->steps, child))
+				withdraw(review, at);
+	}
+}
+
 void withdraw_bypassed(struct silence *silence, struct instance instance, struct steps steps,
                        step_state *states, bool seems_unentered)
 {
@@ -99,6 +118,7 @@ void withdraw_bypassed(struct silence *silence, struct instance instance, struct
 		withdraw(&review, at);
 	review_what_follows(&review);
 	review_what_precedes(&review);
+	review_forks(&review);
 	if (!review.has_withdrawn && !seems_unentered)
 		return;
 	for (uint32_t at = 0; at < steps.count; at++)

@@ -1,6 +1,5 @@
 // An optimiser that knows the outcome of a test on some path gives that path a way round it. If the
-// test is all that a copy does there, the copy stays silent, though its neighbours show that
-// control went past it.
+// test is all that a copy does there, the copy stays silent, though control went past it.
 #pragma once
 
 #include "query/analysis/vanished/silence.h"

@@ -47,7 +47,7 @@ static bool could_fold(struct doubts *doubts, const struct definition *caller, u
 static struct span *open_instances(struct doubts *doubts, uint32_t row)
 {
 	uint32_t fresh = (uint32_t)doubts->open_spans.count;
-	uint32_t at = map_intern(&doubts->open_rows, map_key(doubts->keeps_probes, row), fresh);
+	uint32_t at = map_intern(&doubts->open_rows, row, fresh);
 	if (at == fresh) {
 		uint32_t first = (uint32_t)doubts->open_functions.count;
 		ROWS_EACH (link, &doubts->map->functions, row)
@@ -90,7 +90,7 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
 		const struct definition *callee = &map->definitions[row];
-		if (doubts_have_queued(doubts, row) ||
+		if (doubts->queued[row] ||
 		    (narrowing.stays_in_class && callee->scope != own->scope) ||
 		    !could_fold(doubts, own, row, why))
 			continue;

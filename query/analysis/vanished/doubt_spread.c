@@ -265,7 +265,6 @@ void doubts_spread(struct doubts *doubts)
 			continue;
 		}
 		struct doubt_task task = doubts->tasks.items[next++];
-		doubts->keeps_probes = task.keeps_probes;
 		if (task.kind == TASK_NAME)
 			follow_name(doubts, task.subject);
 		else if (task.kind == TASK_DEFINITION)
@@ -278,5 +277,4 @@ void doubts_spread(struct doubts *doubts)
 			                                           : FOLDING_TO_EXIT);
 	}
 	doubts->tasks.count = 0;
-	doubts->keeps_probes = doubts->builds->has_pseudo_probes && !doubts->start_up;
 }

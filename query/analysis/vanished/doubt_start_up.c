@@ -122,16 +122,13 @@ static bool may_be_evaluated(const struct doubts *doubts, const struct bitmap *s
 	               : (variable->flags & DEFINITION_EVALUATES) != 0;
 }
 
-// None of it leaves a pseudo-probe, if LLVM runs it while it compiles.
 void doubts_add_start_up(struct doubts *doubts)
 {
 	SCOPED(map_free) struct map constructors = find_constructors(doubts->map);
 	SCOPED(bitmap_free)
-	struct bitmap evaluated =
-	        doubts->start_up == START_UP_EVALUATED ? find_evaluated_sources(doubts)
-	                                               : (struct bitmap){ 0 };
-	bool kept_probes = doubts->keeps_probes;
-	doubts->keeps_probes = false;
+	struct bitmap evaluated = doubts->start_up == START_UP_EVALUATED
+	                                  ? find_evaluated_sources(doubts)
+	                                  : (struct bitmap){ 0 };
 	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
 		const struct definition *definition = &doubts->map->definitions[row];
 		bool is_constructor = definition->kind == DEFINITION_FUNCTION &&
@@ -146,7 +143,6 @@ void doubts_add_start_up(struct doubts *doubts)
 		                     may_be_evaluated(doubts, &evaluated, definition))))
 			doubts_add_root(doubts, row);
 	}
-	doubts->keeps_probes = kept_probes;
 }
 
 // Any unit may have had a part in code that says nothing of its source.
@@ -168,7 +164,6 @@ void doubts_follow_start_up(struct doubts *doubts)
 	struct doubts own;
 	doubts_init(&own, doubts->survival, doubts->builds);
 	own.start_up = doubts->builds->start_up;
-	own.keeps_probes = false;
 	doubts_add_start_up(&own);
 	doubts_spread(&own);
 	if (own.start_up == START_UP_UNDESCRIBED)

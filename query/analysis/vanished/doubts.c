@@ -4,7 +4,7 @@
 
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject)
 {
-	VEC_PUSH(&doubts->tasks, (struct doubt_task){ kind, subject, NONE, doubts->keeps_probes });
+	VEC_PUSH(&doubts->tasks, (struct doubt_task){ kind, subject, NONE });
 }
 
 void doubts_mark(struct doubts *doubts, uint32_t function, struct vanishing why)
@@ -54,7 +54,7 @@ static bool may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 	if (doubts->start_up == START_UP_UNDESCRIBED &&
 	    may_be_inlined_whole(doubts, function, is_direct))
 		return true;
-	if (doubts->keeps_probes || !builds_may_inline(doubts->builds, doubts->map, function))
+	if (!builds_may_inline(doubts->builds, doubts->map, function))
 		return false;
 	// A clone for constant arguments may still come to nothing but an early exit.
 	folding = is_noinline(doubts, function) ? FOLDING_TO_EXIT : folding;
@@ -102,19 +102,13 @@ bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *
 	       name_is_kind(doubts->map, definition->scope, DEFINITION_CLASS);
 }
 
-bool doubts_have_queued(const struct doubts *doubts, uint32_t row)
-{
-	return doubts->queued[row] > !doubts->keeps_probes;
-}
-
 void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why)
 {
 	if (!doubts->wanted[row].ground)
 		doubts->wanted[row] = why;
-	if (doubts_have_queued(doubts, row) ||
-	    doubts_wait_for_type(doubts, &doubts->map->definitions[row]))
+	if (doubts->queued[row] || doubts_wait_for_type(doubts, &doubts->map->definitions[row]))
 		return;
-	doubts->queued[row] = 1 + !doubts->keeps_probes;
+	doubts->queued[row] = true;
 	doubts_add_task(doubts, TASK_DEFINITION, row);
 }
 
@@ -172,8 +166,7 @@ void doubts_add_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
 	if (map_get(&doubts->unrecorded, map_key(row, NONE)) == NONE &&
 	    may_lack_record(doubts, row) && definition_is_template(&doubts->overloads, row) &&
 	    map_intern(&doubts->unrecorded, map_key(row, types), fresh) == fresh)
-		VEC_PUSH(&doubts->tasks,
-		         (struct doubt_task){ TASK_UNRECORDED, row, types, doubts->keeps_probes });
+		VEC_PUSH(&doubts->tasks, (struct doubt_task){ TASK_UNRECORDED, row, types });
 }
 
 void doubts_init(struct doubts *doubts, struct survival *survival, const struct builds *builds)
@@ -189,11 +182,10 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		              bitmap_new(index_function_count(index)) },
 		.tested = sources_built_with_tests(survival->map),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
-		.queued = xcalloc(index_definition_count(index), 1),
+		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
 		// The other languages' libraries call what they are given, in source that is not
 		// read.
 		.sees_through_pointers = !builds->all_c,
-		.keeps_probes = builds->has_pseudo_probes,
 	};
 	overloads_init(&doubts->overloads, survival->map);
 }

@@ -16,12 +16,12 @@ struct doubts {
 	struct bitmap tested;        // sources whose tests may have been compiled
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
-	uint8_t *queued;             // for each definition: 1 if only with `keeps_probes`, else 2
+	bool *queued;                // for each definition
 	struct map used_names;       // rows of `uses`
 	VEC(struct vanishing) uses;
 	struct bitmap followed[FOLDING_TO_EXIT + 1]; // functions
 	struct overloads overloads;
-	struct map open_rows;        // of `open_spans`, by `keeps_probes` and definition
+	struct map open_rows;        // of `open_spans`, by definition
 	VEC(struct span) open_spans; // in `open_functions`
 	vec_u32 open_functions;
 	struct map unrecorded;        // by definition and types: those that were followed
@@ -38,11 +38,7 @@ struct doubts {
 		enum task_kind kind;
 		uint32_t subject;
 		uint32_t types; // as in struct caller
-		bool keeps_probes;
 	}) tasks;
-	// The call at hand would have left pseudo-probes, unless it was deleted for having no
-	// effect.
-	bool keeps_probes;
 	bool only_forced; // the caller is unoptimised Rust, which inlines only what it is told to
 	enum start_up start_up; // START_UP_PLAIN, unless all that is followed is such code
 	bool met_vanished_call;
@@ -124,6 +120,5 @@ bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding fo
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,
                        enum folding folding);
 bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *definition);
-bool doubts_have_queued(const struct doubts *doubts, uint32_t row);
 void doubts_use_name(struct doubts *doubts, uint32_t name, struct vanishing where);
 void doubts_add_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types);

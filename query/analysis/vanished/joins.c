@@ -42,14 +42,22 @@ static const int32_t *successors_of(struct joins *joins, const struct index *ind
 	return index_successor_span(index, (struct span){ firsts[row] - 1, rows[row].successors });
 }
 
+// The statement that holds the start of the line.
+static uint32_t first_row_on(const struct index *index, const struct source_facts *source,
+                             uint32_t line)
+{
+	const struct statement *rows = index_statement_span(index, source->statements);
+	uint32_t row = rows_below(rows, source->statements.count, sizeof *rows, line);
+	return row -
+	       (row == source->statements.count || rows[row].line != line || rows[row].column);
+}
+
 // Whether every way on from the statements of `line` comes to row `last`.
 static bool must_come_to(struct joins *joins, const struct index *index,
                          const struct source_facts *source, uint32_t line, uint32_t last)
 {
 	const struct statement *rows = index_statement_span(index, source->statements);
-	uint32_t first = rows_below(rows, source->statements.count, sizeof *rows, line);
-	first -=
-	        first == source->statements.count || rows[first].line != line || rows[first].column;
+	uint32_t first = first_row_on(index, source, line);
 	if (first > last || last - first > MOST_STATEMENTS_BETWEEN)
 		return false;
 	for (uint32_t row = first; row < last; row++) {
@@ -76,11 +84,16 @@ static bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line)
 	return false;
 }
 
+static uint32_t block_holding(const struct index *index, uint32_t offset)
+{
+	uint32_t body = index_body_at(index, index_facts(index)->code_base + offset);
+	return body == NONE ? NONE : body_block_before(index, body, offset);
+}
+
 // The last instruction of the block from which all the ways to the join at `offset` part, or NONE.
 static uint32_t fork_before(const struct index *index, uint32_t offset)
 {
-	uint32_t body = index_body_at(index, index_facts(index)->code_base + offset);
-	uint32_t row = body == NONE ? NONE : body_block_before(index, body, offset);
+	uint32_t row = block_holding(index, offset);
 	if (row == NONE || !(index_block(index, row)->flags & BLOCK_JOINS) ||
 	    index_block(index, row)->dominator == NONE)
 		return NONE;
@@ -109,6 +122,59 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
 	         (STATEMENT_COMPOUND | STATEMENT_LOOP | STATEMENT_NO_PROOF | STATEMENT_ECHO |
 	          STATEMENT_PUNCTUATION)) &&
 	       must_come_to(joins, index, source, line, row);
+}
+
+// The last instruction of the branch that ran and kept control from the silent code at `offset`, or
+// NONE.
+static uint32_t last_fork_before(const struct observed *observed, uint32_t host, uint32_t offset)
+{
+	const struct index *index = observed->index;
+	uint32_t row = block_holding(index, offset);
+	while (row != NONE &&
+	       observed->is_silent(observed->context, host, index_block(index, row)->offset))
+		row = index_block(index, row)->dominator;
+	const struct block *fork = row == NONE ? NULL : index_block(index, row);
+	return fork && block_branches(fork->flags) ? fork->offset + fork->size - 1 : NONE;
+}
+
+// Whether each way on from the statements of `line` can come to row `last`, without looping back.
+static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
+                                 const struct source_facts *source, uint32_t line, uint32_t last)
+{
+	const struct statement *rows = index_statement_span(index, source->statements);
+	uint32_t first = first_row_on(index, source, line);
+	if (first >= last || last - first > MOST_STATEMENTS_BETWEEN)
+		return false;
+	bool leads[MOST_STATEMENTS_BETWEEN + 1] = { 0 };
+	leads[last - first] = true;
+	for (uint32_t row = last; row-- > first;) {
+		const int32_t *successors = successors_of(joins, index, source, row);
+		uint32_t leading = 0;
+		for (uint32_t i = 0; i < rows[row].successors; i++)
+			leading += successors[i] > 0 && (uint32_t)successors[i] <= last - row &&
+			           leads[row - first + (uint32_t)successors[i]];
+		leads[row - first] = leading;
+		if (rows[row].line <= line &&
+		    (leading < rows[row].successors || (rows[row].flags & STATEMENT_EXITS)))
+			return false;
+	}
+	return leads[0];
+}
+
+bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
+                              struct instance instance, struct children children,
+                              struct steps steps, const struct child *child)
+{
+	const struct index *index = observed->index;
+	uint32_t start = copy_start(index, child->copy);
+	uint32_t fork = start == NONE ? NONE : last_fork_before(observed, instance.host, start);
+	uint32_t line = fork == NONE ? 0 : line_in_instance(index, instance, children, fork);
+	if (!line || line >= child->line || macro_may_skip(steps, line, line))
+		return false;
+	const struct source_facts *source = index_source(
+	        index, index_function(index, instance_function(index, instance))->file);
+	uint32_t row = statement_holding(index, source, child->line, child->column);
+	return row != NONE && all_ways_can_come_to(joins, index, source, line, row);
 }
 
 void joins_free(struct joins *joins)

@@ -1,5 +1,5 @@
-// Ways meet in the code wherever they do in the source, and also where gcc has two branches share
-// their end. Only the second casts doubt on a copy that starts there.
+// Compares where ways part and meet in the code with where they do in the source. They also meet
+// where gcc has two branches share their end, and stay apart where the optimiser threads a jump.
 #pragma once
 
 #include "query/analysis/outline/instances.h"
@@ -17,6 +17,13 @@ void joins_free(struct joins *joins);
 bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
                            struct instance instance, struct children children, struct steps steps,
                            const struct child *child);
+
+// Whether the branch that kept control from a silent copy is one that, in the source, does not
+// guard its call. The copy is then the version for one outcome, and the other's may have been
+// folded.
+bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
+                              struct instance instance, struct children children,
+                              struct steps steps, const struct child *child);
 
 // The line of the instance's own source that the code at `offset` stands for, or 0.
 uint32_t line_in_instance(const struct index *index, struct instance instance,

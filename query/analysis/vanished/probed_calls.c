@@ -28,8 +28,11 @@ void probed_calls_init(struct probed_calls *calls, const struct outline_map *map
 		    map_intern(&counted, key_of(host, probe->caller, probe->site), row) != row)
 			continue;
 		const uint32_t *first = &map->first_name[probe->function];
-		for (uint32_t at = first[0]; at < first[1]; at++)
-			count_one(&calls->sites, key_of(host, probe->caller, map->names[at]));
+		for (uint32_t at = first[0]; at < first[1]; at++) {
+			uint64_t key = key_of(host, probe->caller, map->names[at]);
+			count_one(&calls->sites, key);
+			row_lists_add(&calls->entries, (uint32_t)key, row);
+		}
 	}
 }
 
@@ -41,24 +44,6 @@ bool probed_calls_hold(const struct probed_calls *calls, const struct outline_ma
 	return calls->sites.count && first[0] < first[1] &&
 	       map_get(&calls->sites, key_of(row->body, index_copy_caller(map->index, copy),
 	                                     map->names[*first])) != NONE;
-}
-
-static void mark_emptied(struct steps steps, step_state *states)
-{
-	bool may_have_left = false;
-	for (uint32_t first = 0, end; first < steps.count; first = end) {
-		step_state all = 0;
-		for (end = first;
-		     end < steps.count && (end == first || !step_starts_run(&steps.items[end]));
-		     end++)
-			all |= steps.items[end].flags & MENTION_CALL ? states[end] : 0;
-		bool is_branch = may_have_left || steps.items[first].depth;
-		for (uint32_t at = first; is_branch && !(all & (STEP_SHOWN | STEP_RAN)) && at < end;
-		     at++)
-			states[at] |= steps.items[at].flags & MENTION_CALL ? STEP_EMPTIED : 0;
-		may_have_left |= (steps.items[end - 1].flags & (MENTION_JUMP | MENTION_THROW)) ==
-		                 MENTION_JUMP;
-	}
 }
 
 void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t caller,
@@ -77,11 +62,18 @@ void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t
 		    sites >= map_get(&wanted, step->name))
 			states[at] |= STEP_SHOWN;
 	}
-	mark_emptied(steps, states);
+}
+
+const struct row_link *probed_calls_entries(const struct probed_calls *calls, uint32_t host,
+                                            uint32_t caller, uint32_t name)
+{
+	return row_link_at(&calls->entries,
+	                   map_get(&calls->entries.heads, (uint32_t)key_of(host, caller, name)));
 }
 
 void probed_calls_free(struct probed_calls *calls)
 {
+	row_lists_free(&calls->entries);
 	map_free(&calls->sites);
 	row_lists_free(&calls->of_host);
 }

@@ -6,6 +6,7 @@
 // A zeroed one is empty.
 struct probed_calls {
 	struct map sites;         // by host, caller and the callee's name: how many have probes
+	struct row_lists entries; // the probes of those calls, by the low half of that key
 	struct row_lists of_host; // rows of the probes
 };
 
@@ -16,8 +17,10 @@ void probed_calls_free(struct probed_calls *calls);
 bool probed_calls_hold(const struct probed_calls *calls, const struct outline_map *map,
                        uint32_t copy);
 
-// Gives STEP_SHOWN to the calls of a name, if each of them has probes in the host. Probes go with
-// a block that is left empty, and they do not say on which line they stand. So it also gives
-// STEP_EMPTIED.
+// Gives STEP_SHOWN to the calls of a name, if each of them has probes in the host.
 void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t caller,
                        struct steps steps, step_state *states);
+
+// The first of the probes that mark such calls.
+const struct row_link *probed_calls_entries(const struct probed_calls *calls, uint32_t host,
+                                            uint32_t caller, uint32_t name);

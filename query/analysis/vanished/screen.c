@@ -29,7 +29,6 @@ static struct screen *screen_new(const struct index *index)
 	survival_init(&screen->survival, &screen->steps, &screen->instances);
 	builds_init(&screen->builds, index);
 	doubts_init(&screen->doubts, &screen->survival, &screen->builds);
-	screen->doubts.keeps_probes = false;
 	return screen;
 }
 

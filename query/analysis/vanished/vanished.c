@@ -102,6 +102,23 @@ static void show_indexed_tables(struct search *search, struct instance instance,
 	}
 }
 
+// A path that is threaded round a test is often left empty, and loses its probes. So the silence of
+// those on the other paths proves no more than that of a copy.
+static void doubt_silent_probes(struct search *search, uint32_t host, struct caller caller,
+                                const struct step *step)
+{
+	const struct observed *observed = search->observed;
+	struct vanishing why = { GROUND_CALL, search->map.definitions[caller.definition].source,
+		                 step->line };
+	for (const struct row_link *link =
+	             probed_calls_entries(&search->probed, host, caller.function, step->name);
+	     link; link = row_link_at(&search->probed.entries, link->next)) {
+		const struct pseudo_probe *probe = index_pseudo_probe(search->index, link->row);
+		if (observed->is_silent(observed->context, host, probe->offset))
+			doubts_add_function(&search->doubts, probe->function, why);
+	}
+}
+
 // Casts doubt from the steps that may have been reached, given what the code shows of each.
 static void follow_steps(struct search *search, uint32_t host, struct caller caller,
                          struct steps steps)
@@ -116,16 +133,17 @@ static void follow_steps(struct search *search, uint32_t host, struct caller cal
 			doubts_add_merged(&search->doubts, &search->silence.merges, host, caller,
 			                  &steps.items[at]);
 	}
+	for (uint32_t at = 0; at < steps.count && search->probed.sites.count; at++)
+		if ((steps.items[at].flags & MENTION_CALL) &&
+		    !(states[at] & (STEP_SHOWN | STEP_DEAD)))
+			doubt_silent_probes(search, host, caller, &steps.items[at]);
 	probed_calls_show(&search->probed, host, caller.function, steps, states);
 	for (uint32_t at = 0; at < steps.count; at++) {
-		search->doubts.keeps_probes =
-		        search->builds.has_pseudo_probes && !(states[at] & STEP_EMPTIED);
 		search->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
 		                     !(states[at] & (STEP_SHOWN | STEP_DISPATCHED));
 		if (!(states[at] & STEP_DEAD))
 			doubts_add_step(&search->doubts, caller, &steps.items[at], states[at]);
 	}
-	search->doubts.keeps_probes = search->builds.has_pseudo_probes;
 }
 
 static step_state *clear_states(struct search *search, struct steps steps)
@@ -246,9 +264,14 @@ static void follow_host(struct search *search, uint32_t host)
 			continue;
 		skipped_depth = NONE;
 		if (marks_are_silent(observed, observed->copies[row])) {
-			bool has_probe = probed_calls_hold(&search->probed, &search->map, row) &&
-			                 !function_may_be_merged(&search->silence.merges, host,
-			                                         copies[i].function);
+			// A path that is threaded round an early exit is left empty, and loses its
+			// probes.
+			bool has_probe =
+			        probed_calls_hold(&search->probed, &search->map, row) &&
+			        function_leaves_trace(&search->survival, copies[i].function,
+			                              FOLDING_TO_EXIT) &&
+			        !function_may_be_merged(&search->silence.merges, host,
+			                                copies[i].function);
 			if (search->unreached[row] || has_probe ||
 			    copy_is_unentered(&search->silence, row)) {
 				skipped_depth = copies[i].depth;

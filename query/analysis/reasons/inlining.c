@@ -42,7 +42,7 @@ static const char *fate_of_copy(enum status status, enum status host_status)
 	if (status == STATUS_MAYBE_RAN)
 		return " (this call may have run)";
 	if (status == STATUS_NEVER_RAN && host_status == STATUS_RAN)
-		return " (this call was never made)";
+		return " (its code there never ran)";
 	return "";
 }
 

@@ -137,7 +137,7 @@ static void say_what_settles_vanishing(struct draft *draft)
 		say(draft, " A build with -O0 would settle it.");
 	else
 		say(draft,
-		    " A build with clang's -fpseudo-probe-for-profiling, or with -O0, would settle it.");
+		    " A build with -O0 would settle it, and clang's -fpseudo-probe-for-profiling may.");
 }
 
 static void explain_vanishing(struct draft *draft)

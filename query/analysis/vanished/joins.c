@@ -124,17 +124,22 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
 	       must_come_to(joins, index, source, line, row);
 }
 
-// The last instruction of the branch that ran and kept control from the silent code at `offset`, or
-// NONE.
+// The last instruction of the one branch that ran and kept control from the silent code at
+// `offset`, or NONE.
 static uint32_t last_fork_before(const struct observed *observed, uint32_t host, uint32_t offset)
 {
 	const struct index *index = observed->index;
-	uint32_t row = block_holding(index, offset);
-	while (row != NONE &&
-	       observed->is_silent(observed->context, host, index_block(index, row)->offset))
-		row = index_block(index, row)->dominator;
-	const struct block *fork = row == NONE ? NULL : index_block(index, row);
-	return fork && block_branches(fork->flags) ? fork->offset + fork->size - 1 : NONE;
+	const struct block *silent = NULL;
+	for (uint32_t row = block_holding(index, offset); row != NONE; row = silent->dominator) {
+		const struct block *block = index_block(index, row);
+		if (!observed->is_silent(observed->context, host, block->offset))
+			return silent && !(silent->flags & BLOCK_JOINS) &&
+			                       block_branches(block->flags)
+			               ? block->offset + block->size - 1
+			               : NONE;
+		silent = block;
+	}
+	return NONE;
 }
 
 // Whether each way on from the statements of `line` can come to row `last`, without looping back.

@@ -313,14 +313,19 @@ static bool block_leaves_trace(void *context, const struct block *block, struct 
 	return false;
 }
 
+static bool shows_all_paths(const struct index *index, struct instance instance)
+{
+	// A clone may hold only some of them.
+	return instance.copy == NONE && !(index_body(index, instance.host)->flags & BODY_CLONE) &&
+	       (index_body_code(index, instance.host)->flags & CODE_FLOW_KNOWN) &&
+	       index_has_table(index, INDEX_SOURCES);
+}
+
 bool instance_find_quiet_paths(struct survival *survival, struct instance instance,
                                enum folding folding, struct quiet_paths *paths)
 {
 	const struct index *index = survival->index;
-	// A clone may hold only some of the paths.
-	if (instance.copy != NONE || (index_body(index, instance.host)->flags & BODY_CLONE) ||
-	    !(index_body_code(index, instance.host)->flags & CODE_FLOW_KNOWN) ||
-	    !index_has_table(index, INDEX_SOURCES))
+	if (!shows_all_paths(index, instance))
 		return false;
 	quiet_paths_find(index, body_host(index, instance.host), block_leaves_trace,
 	                 &(struct trace_question){ survival, folding }, paths);
@@ -415,8 +420,31 @@ static bool find_trace_of_exit(struct survival *survival, uint32_t function)
 	return find_trace(survival, function, FOLDING_TO_EXIT);
 }
 
+static bool block_calls_library(void *survival, const struct block *block, struct span calls)
+{
+	(void)block;
+	for (uint32_t row = calls.first; row < calls.first + calls.count; row++) {
+		const struct call *call = index_call(((struct survival *)survival)->index, row);
+		if (call->callee == NONE && call->import && !(call->flags & CALL_CONDITIONAL) &&
+		    call_has_effects(survival, row))
+			return true;
+	}
+	return false;
+}
+
+// Evaluation goes through every callee, and so soon meets recursion, which leaves questions open.
+// Most functions are settled by their own calls.
 static bool find_trace_of_evaluation(struct survival *survival, uint32_t function)
 {
+	const struct index *index = survival->index;
+	struct instance sample = instance_sample(survival->instances, function);
+	if (sample.host != NONE && shows_all_paths(index, sample)) {
+		SCOPED(quiet_paths_free) struct quiet_paths paths = { 0 };
+		quiet_paths_find(index, body_host(index, sample.host), block_calls_library,
+		                 survival, &paths);
+		if (!paths.code.count)
+			return true;
+	}
 	return find_trace(survival, function, FOLDING_EVALUATED);
 }
 

@@ -30,6 +30,7 @@ flagged() {
 		done | LC_ALL=C sort | xargs
 }
 
+# shapes_hold [TRIVIAL]
 shapes_hold() {
 	decode shapes
 	equal "$(edges calls)" leaf
@@ -41,7 +42,7 @@ shapes_hold() {
 	equal "$(flagged address-taken)" \
 		'main named_in_code named_in_data on_signal on_signal_from_data work'
 	equal "$(flagged never-returns)" gives_up
-	equal "$(flagged trivial)" 'getter work'
+	equal "$(flagged trivial)" "${1:-getter work}"
 	contains "$(flagged signal-handler)" 'on_signal on_signal_from_data'
 	lacks "$(flagged signal-handler)" work
 }
@@ -77,9 +78,10 @@ need_x86_64() {
 @test "AArch64 code gives the same graph, with branch protection too" {
 	need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
 	compile shapes aarch64-linux-gnu-gcc -O2 -g -mbranch-protection=standard code/shapes.c -pthread
-	shapes_hold
+	# Here `work` is a bare return, which moves nothing.
+	shapes_hold getter
 	compile shapes "$CLANG" --target=aarch64-linux-gnu -fuse-ld=lld -O2 -g code/shapes.c -pthread
-	shapes_hold
+	shapes_hold getter
 }
 
 @test "every label that clang gives to a case or a jump starts a block" {

@@ -155,6 +155,7 @@ seeds_source() {
 	for file in "$FIXTURES"/proof/{,hidden/}*.c*; do cat <(printf 0) "$file" >"seeds/${file##*/}"; done
 	for file in "$FIXTURES"/proof/{,hidden/crate/}*.rs; do cat <(printf 1) "$file" >"seeds/${file##*/}"; done
 	printf '1first ## token' >seeds/expression
+	printf '0#define BEGIN_CLASS(name) class name { public:\n' >seeds/only-directives
 	cat <(printf 2) "$FIXTURES/proof/folded.go" >seeds/go
 }
 

@@ -158,9 +158,12 @@ static void read_defines(struct outliner *outliner)
 		struct definition macro = { .name = name->hash, .kind = DEFINITION_MACRO };
 		macro.flags = evaluates_arguments(outliner, body, end) ? DEFINITION_EVALUATES : 0;
 		definition_add(outliner, macro, at, end, first);
-		if (opens_class(outliner, body, end))
+		if (opens_class(outliner, body, end)) {
 			definition_add(outliner, (struct definition){ .kind = DEFINITION_CLASS },
 			               at, end, mentions_begin(outliner));
+			// The extent of a class is read as rows of the code, not of the directives.
+			VEC_LAST(&outliner->outline->extents) = (struct extent){ 0 };
+		}
 		at = end;
 	}
 	outliner->macro_parameters = 0;

@@ -9,11 +9,18 @@ static inline uint32_t block_before(const struct index *index, uint32_t offset)
 	return item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
 }
 
-static inline bool range_has_call(const struct index *index, struct code_range range)
+// Or NONE.
+static inline uint32_t range_first_call(const struct index *index, struct code_range range)
 {
 	uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, range.offset);
-	return row < index_call_count(index) &&
-	       index_call(index, row)->offset - range.offset < range.size;
+	bool is_inside = row < index_call_count(index) &&
+	                 index_call(index, row)->offset - range.offset < range.size;
+	return is_inside ? row : NONE;
+}
+
+static inline bool range_has_call(const struct index *index, struct code_range range)
+{
+	return range_first_call(index, range) != NONE;
 }
 
 static inline bool range_has_store(const struct index *index, struct code_range range)

@@ -39,10 +39,8 @@ static bool ran_whole(const struct view *view, const struct code_range *ranges, 
 
 static bool has_own_call(const struct index *index, struct code_range code)
 {
-	uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, code.offset);
-	return row < index_call_count(index) &&
-	       index_call(index, row)->offset - code.offset < code.size &&
-	       !call_resumes_unwinding(index, row);
+	uint32_t row = range_first_call(index, code);
+	return row != NONE && !call_resumes_unwinding(index, row);
 }
 
 // Calls, stores and branches are never made early on a guess.

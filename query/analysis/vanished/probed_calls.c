@@ -64,11 +64,9 @@ void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t
 	}
 }
 
-const struct row_link *probed_calls_entries(const struct probed_calls *calls, uint32_t host,
-                                            uint32_t caller, uint32_t name)
+uint32_t probed_calls_key(uint32_t host, uint32_t caller, uint32_t name)
 {
-	return row_link_at(&calls->entries,
-	                   map_get(&calls->entries.heads, (uint32_t)key_of(host, caller, name)));
+	return (uint32_t)key_of(host, caller, name);
 }
 
 void probed_calls_free(struct probed_calls *calls)

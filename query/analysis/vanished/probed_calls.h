@@ -21,6 +21,5 @@ bool probed_calls_hold(const struct probed_calls *calls, const struct outline_ma
 void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t caller,
                        struct steps steps, step_state *states);
 
-// The first of the probes that mark such calls.
-const struct row_link *probed_calls_entries(const struct probed_calls *calls, uint32_t host,
-                                            uint32_t caller, uint32_t name);
+// The key in `entries` of the probes that mark such calls.
+uint32_t probed_calls_key(uint32_t host, uint32_t caller, uint32_t name);

@@ -110,9 +110,8 @@ static void doubt_silent_probes(struct search *search, uint32_t host, struct cal
 	const struct observed *observed = search->observed;
 	struct vanishing why = { GROUND_CALL, search->map.definitions[caller.definition].source,
 		                 step->line };
-	for (const struct row_link *link =
-	             probed_calls_entries(&search->probed, host, caller.function, step->name);
-	     link; link = row_link_at(&search->probed.entries, link->next)) {
+	ROWS_EACH (link, &search->probed.entries,
+	           probed_calls_key(host, caller.function, step->name)) {
 		const struct pseudo_probe *probe = index_pseudo_probe(search->index, link->row);
 		if (observed->is_silent(observed->context, host, probe->offset))
 			doubts_add_function(&search->doubts, probe->function, why);

@@ -43,6 +43,15 @@ holds_to_comments() {
 	done
 }
 
+@test "a line inside an operand that was skipped did not run with its statement" {
+	for compiler in "$CLANG -O0" "$CLANG -O2" "gcc -O2"; do
+		$compiler -g "$FIXTURES/lines/flow/operands.c" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments operands.c
+	done
+}
+
 @test "a silent call proves nothing if it may have been folded along with its caller" {
 	compile app "$CLANG" -O2 -g lines/flow/folded_twice.c
 	quietly sledmap record -- ./app
@@ -67,7 +76,7 @@ holds_to_comments() {
 @test "at -O0 each line has the status that llvm-cov gives it" {
 	local cov=llvm-cov${CLANG#clang} profdata=llvm-profdata${CLANG#clang}
 	need "$cov" llvm-19
-	for source in statements.c excluded.c; do
+	for source in statements.c excluded.c operands.c; do
 		compile app "$CLANG" -O0 -g "lines/flow/$source"
 		compile covered "$CLANG" -fprofile-instr-generate -fcoverage-mapping "lines/flow/$source"
 		quietly sledmap record -- ./app

@@ -1,5 +1,6 @@
 // The statements of C and C++. Each function takes the first token of something and the end of the
 // block around it, and returns the token after it.
+#include "db/base/limits.h"
 #include "db/base/map.h"
 #include "indexer/binary/source/statement_graph.h"
 
@@ -94,10 +95,56 @@ static uint32_t read_lambda(struct parser *parser, uint32_t brace, uint32_t end)
 	return last;
 }
 
-// llvm-cov counts the lines of a statement together, but for an arm of `?:` that starts a line.
-static bool starts_arm_on_next_line(const struct token *token)
+// Whether the token ends the operand that follows `sign`, where no `?` of that operand is open.
+static bool ends_operand(uint16_t sign, const struct token *token)
 {
-	return token->kind == '?' && token[1].line != token->line;
+	if (token->kind == ';' || token->kind == ',' || token->kind == ':' || token_closes(token))
+		return true;
+	return (sign == TOKEN_AND || sign == TOKEN_OR) &&
+	       (token->kind == sign || token->kind == TOKEN_OR || token->kind == '?' ||
+	        token->kind == '=');
+}
+
+// The token after the operand that the sign at `at` may skip, which is the next if there is none.
+static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint32_t end)
+{
+	uint16_t sign = list[at].kind;
+	if (sign != TOKEN_AND && sign != TOKEN_OR && sign != '?' && sign != ':')
+		return at + 1;
+	if (list[++at].kind == '>' || list[at].kind == SIGN('.', '.')) // of a reference's type
+		return at;
+	for (uint32_t open = 0; at < end; at = token_skip(list, at)) {
+		if (open && list[at].kind == ':')
+			open--;
+		else if (ends_operand(sign, &list[at]))
+			break;
+		open += list[at].kind == '?';
+	}
+	return LESSER(at, end);
+}
+
+static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end);
+
+// llvm-cov counts the lines of a statement together, but for those that start inside an operand
+// that may be skipped. So such an operand gets a row.
+static void read_operand(struct parser *parser, uint32_t sign, uint32_t after, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *first = &parser->list[sign + 1];
+	struct jumps skips = jumps_copy_open(graph);
+	uint32_t row = statement_begin(graph, sign + 1, STATEMENT_COMPOUND);
+	// The start of its own line is outside it, unless it is the first arm of `?:`.
+	if (first[-1].kind != '?')
+		statement_at(graph, row)->column = first->column;
+	graph->depth++;
+	read_expression(parser, sign + 1, after);
+	graph->depth--;
+	jumps_reopen(graph, skips);
+	const struct token *rest = &parser->list[after];
+	if (after < end && rest->kind != ';')
+		statement_begin(graph, after,
+		                STATEMENT_COMPOUND | STATEMENT_NO_PROOF |
+		                        (rest->line == rest[-1].line ? STATEMENT_TRAILS : 0));
 }
 
 // Reads on to a semicolon, which it leaves, or to `end`.
@@ -105,8 +152,8 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 {
 	struct statement_graph *graph = parser->graph;
 	const struct token *list = parser->list;
-	struct jumps skips = { 0 };
-	for (uint32_t depth = 0; at < end && (depth || list[at].kind != ';'); at++) {
+	bool has_choice = false;
+	for (uint32_t depth = 0, plain_end = 0; at < end && (depth || list[at].kind != ';'); at++) {
 		const struct token *token = &list[at];
 		if (token->kind == '{' && holds_statements(list, at)) {
 			at = read_lambda(parser, at, end);
@@ -120,16 +167,21 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 			statement_flag(graph, STATEMENT_MAY_STOP);
 		if (token->kind == TOKEN_AND || token->kind == TOKEN_OR || token->kind == '?')
 			statement_flag(graph, STATEMENT_COMPOUND);
-		if (starts_arm_on_next_line(token) && at + 1 < end) {
-			jumps_add(graph, &skips, jumps_copy_open(graph));
-			statement_begin(graph, at + 1, 0);
-		} else if (token->kind == ':' && skips.first && at + 1 < end) {
-			jumps_reopen(graph, skips);
-			skips = (struct jumps){ 0 };
-			statement_begin(graph, at + 1, STATEMENT_NO_PROOF);
+		has_choice |= token->kind == '?';
+		uint32_t after = at < plain_end || (token->kind == ':' && !has_choice)
+		                         ? at + 1
+		                         : skipped_operand_end(list, at, end);
+		if (after == at + 1)
+			continue;
+		const struct token *from = token->kind == '?' ? token : token + 1;
+		if (from->line == list[after - 1].line ||
+		    graph->depth >= LIMIT_SOURCE_NESTING / 2) {
+			plain_end = after;
+			continue;
 		}
+		read_operand(parser, at, after, end);
+		at = after - 1;
 	}
-	jumps_reopen(graph, skips);
 	return at;
 }
 

@@ -168,6 +168,12 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "why says that the code which ran may have been hoisted, and what would settle it" {
+	compile app gcc -O2 -g perf/hoisted.c
+	sledmap record -- ./app
+	sledmap why spread | grep -q 'moved .*above the call.*-O0 would settle it'
+}
+
 @test "C++: a call in a silent arm, or under sizeof, casts no doubt" {
 	compile app g++ -O2 -g proof/narrowed.cc
 	sledmap record -- ./app

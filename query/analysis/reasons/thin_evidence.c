@@ -1,5 +1,5 @@
 // The reasons that lie in the evidence: untraced-object, filtered, not-sampled, outside-log,
-// vanished and no-debug-info.
+// vanished, moved, merged and no-debug-info.
 #include "db/io/path.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/reasons/remedies.h"
@@ -166,6 +166,21 @@ static void explain_vanishing(struct draft *draft)
 	reason_close(draft, vanishing.ground == GROUND_NO_SOURCE ? "no-source" : "vanished");
 }
 
+static void explain_stray_hits(struct draft *draft)
+{
+	const struct vanishing *vanished = draft->explainer->verdicts->vanished;
+	bool is_moved = draft->verdict.doubt == DOUBT_MOVED;
+	if (!is_moved && !(vanished && vanished[draft->row].ground == GROUND_MERGED))
+		return;
+	reason_open(draft);
+	say(draft,
+	    is_moved
+	            ? "Some of its code ran, but the optimiser may have moved that above the call, or merged it with other code."
+	            : "Its code ran, but perhaps only in the place of another function that compiles to the same.");
+	say_what_settles_vanishing(draft);
+	reason_close(draft, is_moved ? "moved" : "merged");
+}
+
 void explain_blind_runs(struct draft *draft)
 {
 	// A function that only probes or samples saw is still missing from a filtered log.
@@ -183,6 +198,8 @@ void explain_blind_runs(struct draft *draft)
 		explain_outside_log(draft);
 	if (draft->verdict.doubt == DOUBT_VANISHED || draft->verdict.doubt == DOUBT_NO_SOURCE)
 		explain_vanishing(draft);
+	if (draft->verdict.doubt == DOUBT_MOVED || draft->verdict.doubt == DOUBT_FOLDED)
+		explain_stray_hits(draft);
 }
 
 void explain_thin_debug_info(struct draft *draft)

@@ -42,6 +42,8 @@ ALLOCATES struct vanishing *vanished_find(const struct observed *observed, struc
 // Whether a hit on it needs the search, which may give it GROUND_MERGED.
 bool function_may_have_twins(const struct index *index, uint32_t function);
 
+// These two are not for GROUND_MERGED.
+
 // Appends the ground as a plain sentence. `place` is its file and line, or NULL.
 void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);
 

@@ -130,7 +130,7 @@ enum mention_flag {
 	MENTION_QUALIFIED = 1 << 19, // after `::`
 	MENTION_OF_SELF = 1 << 20,   // after Rust's `Self::` or `self.`
 	MENTION_INDEXED = 1 << 21,   // before `[`, which holds more than a literal
-	MENTION_ADDRESSED = 1 << 22, // as in `&Class::name`, or `(name)(...)`
+	MENTION_ADDRESSED = 1 << 22, // as in `&Class::name`, `(name)(...)` or `(type)name`
 	MENTION_BOUND =
 	        1 << 23, // a closure that is only called by its name, or the call of a local
 	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`

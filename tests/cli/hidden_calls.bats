@@ -39,6 +39,17 @@ in_each_cxx_build() {
 	in_each_c_build callbacks.c idle_unnamed
 }
 
+@test "C: a folded call through a pointer reaches only functions that take its arguments" {
+	in_each_c_build pointers.c idle_fill
+}
+
+@test "C: a macro that is defined anew casts no doubt from the uses above it" {
+	for compiler in gcc "$CLANG"; do
+		"$compiler" -O2 -g "$FIXTURES/proof/hidden/redefined.c" -o app
+		never_ran_is "idle_second idle_user"
+	done
+}
+
 @test "C: what only declares or defines a function does not call it" {
 	in_each_c_build declared.c "idle_decimal idle_declared idle_namesake"
 }
@@ -109,6 +120,7 @@ in_each_cxx_build() {
 	g++ -O2 -g -ffunction-sections -Wl,--gc-sections "$FIXTURES/proof/hidden/namesakes.cc" -o app
 	never_ran_is Reader::report
 	equal "$(query 'map(.status) | join(" ")' functions --name '*er::count*')" "maybe-ran maybe-ran"
+	sledmap why '*er::count*' | grep -q 'merged .*in the place of another function'
 }
 
 @test "C++: a template may be folded for one type, though it prints for another" {

@@ -9,10 +9,12 @@ struct expansion {
 	uint32_t line, macro_line; // 0 outside any macro
 	uint16_t depth;
 	unsigned nesting;
+	bool hides_count; // a parameter may stand for several arguments, or for none
 };
 
 struct expander {
 	struct step_cache *cache;
+	uint32_t source;      // of the text, if that is C and no macro itself; else NONE
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
@@ -43,17 +45,24 @@ static bool is_worth_a_step(const struct outline_map *map, const struct mention 
 
 static void expand_definition(struct expander *expander, uint32_t row, struct expansion place);
 
-// False if the name is no macro's.
-static bool expand_macros(struct expander *expander, uint32_t name, struct expansion place)
+// A file that defines a macro before it uses it may define it anew further down, for other uses.
+static void expand_macros(struct expander *expander, uint32_t name, struct expansion place)
 {
 	const struct outline_map *map = expander->cache->map;
-	bool is_macro = false;
-	ROWS_EACH (link, &map->named, name)
-		if (map->definitions[link->row].kind == DEFINITION_MACRO) {
-			is_macro = true;
+	bool is_defined_above = false;
+	ROWS_EACH (link, &map->named, name) {
+		const struct definition *macro = &map->definitions[link->row];
+		is_defined_above |= macro->kind == DEFINITION_MACRO &&
+		                    macro->source == expander->source &&
+		                    macro->first_line < place.line;
+	}
+	ROWS_EACH (link, &map->named, name) {
+		const struct definition *macro = &map->definitions[link->row];
+		if (macro->kind == DEFINITION_MACRO &&
+		    !(is_defined_above && macro->source == expander->source &&
+		      macro->first_line > place.line))
 			expand_definition(expander, link->row, place);
-		}
-	return is_macro;
+	}
 }
 
 // Marks the steps from `first` on, which come from the arguments of a macro.
@@ -72,7 +81,9 @@ static struct step placed_step(const struct mention *mention, struct expansion p
 		             place.line ? place.line : mention->line };
 	step.macro_line = place.line ? place.macro_line : step.line;
 	step.flags = mention->flags | (place.line ? STEP_IN_MACRO | STEP_EXPANDED : 0);
-	step.arity = place.line ? 0 : mention->arity;
+	step.arity = place.line && (place.hides_count || !(mention->flags & MENTION_CALL))
+	                     ? 0
+	                     : mention->arity;
 	step.depth = (uint16_t)LESSER(place.depth + mention->depth, UINT16_MAX);
 	return step;
 }
@@ -100,7 +111,7 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	if (is_macro)
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line, step.depth,
-		                                  place.nesting + 1 });
+		                                  place.nesting + 1, is_call && step.arity <= 1 });
 	if (is_call && name_is_kind(cache->map, mention->name, DEFINITION_CLOSURE))
 		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
@@ -225,7 +236,10 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	struct steps *steps = &cache->of_definition[definition];
 	if (steps->items)
 		return *steps;
-	struct expander expander = { cache };
+	const struct definition *own = &cache->map->definitions[definition];
+	bool is_c = index_source(cache->map->index, own->source)->language == LANGUAGE_C;
+	struct expander expander = { cache,
+		                     is_c && own->kind != DEFINITION_MACRO ? own->source : NONE };
 	cache->scratch.count = 0;
 	expand_definition(&expander, definition, (struct expansion){ 0 });
 	size_t count = cache->scratch.count;

@@ -77,6 +77,12 @@ static void add_instances(struct doubts *doubts, const struct narrowing *narrowi
 		doubts_add_unrecorded(doubts, row, narrowing->types);
 }
 
+// All of them if it is not known.
+static uint32_t arity_bits(uint16_t arity)
+{
+	return arity ? 1U << arity % 32 : UINT32_MAX;
+}
+
 static void add_callees(struct doubts *doubts, struct caller caller, const struct step *step,
                         struct vanishing why)
 {
@@ -90,12 +96,14 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
 		const struct definition *callee = &map->definitions[row];
-		if (doubts->queued[row] ||
+		if (doubts_know(doubts, row, why) ||
 		    (narrowing.stays_in_class && callee->scope != own->scope) ||
 		    !could_fold(doubts, own, row, why))
 			continue;
-		if (why.ground == GROUND_POINTER && !doubts->sees_through_pointers)
-			VEC_PUSH(&doubts->addresses, (struct taken_address){ row, why });
+		// A cast can make a function pass for one of any type.
+		uint32_t arities = arity_bits(step->flags & MENTION_ADDRESSED ? 0 : callee->arity);
+		if (why.ground == GROUND_POINTER && !(doubts->pointer_arities & arities))
+			VEC_PUSH(&doubts->addresses, (struct taken_address){ row, arities, why });
 		else if (narrowing_narrows(&narrowing) && !doubts_wait_for_type(doubts, callee) &&
 		         map_get(&map->rivals, row) == NONE)
 			add_instances(doubts, &narrowing, row, why);
@@ -145,17 +153,25 @@ static void add_guessed(struct doubts *doubts, const struct step *step, struct v
 				doubts_add_function(doubts, link->row, why);
 }
 
-static void see_through_pointers(struct doubts *doubts)
+static void see_through_pointers(struct doubts *doubts, uint16_t arity)
 {
-	doubts->sees_through_pointers = true;
+	if (!(arity_bits(arity) & ~doubts->pointer_arities))
+		return;
+	doubts->pointer_arities |= arity_bits(arity);
 	VEC_EACH (address, &doubts->addresses)
-		doubts_add_definition(doubts, address->definition, address->why);
-	doubts->addresses.count = 0;
+		if (address->arities & doubts->pointer_arities)
+			doubts_add_definition(doubts, address->definition, address->why);
 }
 
 // In C, a call of a variable or a field, rather than of a function or a macro.
-static bool calls_pointer(const struct outline_map *map, const struct step *step)
+static bool calls_pointer(const struct outline_map *map, const struct definition *caller,
+                          const struct step *step)
 {
+	// The declaration of such a pointer looks like a call.
+	if (caller->kind > DEFINITION_VARIABLE ||
+	    (caller->kind == DEFINITION_VARIABLE &&
+	     (index_source(map->index, caller->source)->flags & SOURCE_TOOLCHAIN)))
+		return false;
 	if (step->flags & (MENTION_MEMBER | MENTION_BOUND))
 		return true;
 	if (name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
@@ -259,8 +275,8 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
-	if (!doubts->sees_through_pointers && calls_back(step->name))
-		see_through_pointers(doubts);
+	if (doubts->builds->all_c && calls_back(step->name))
+		see_through_pointers(doubts, 0);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
 	if (state & STEP_DISPATCHED) {
@@ -270,9 +286,9 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
 		doubts_add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
-	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
-	    !doubts->sees_through_pointers && calls_pointer(doubts->map, step))
-		see_through_pointers(doubts);
+	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) && doubts->builds->all_c &&
+	    calls_pointer(doubts->map, own, step))
+		see_through_pointers(doubts, step->arity);
 	if (step->flags & MENTION_BOUND)
 		return;
 	if (name_is_kind(doubts->map, step->name, DEFINITION_CLOSURE)) {

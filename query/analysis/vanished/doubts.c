@@ -104,9 +104,11 @@ bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *
 
 void doubts_add_definition(struct doubts *doubts, uint32_t row, struct vanishing why)
 {
-	if (!doubts->wanted[row].ground)
+	if (doubts_know(doubts, row, why))
+		return;
+	if (!doubts->wanted[row].ground || why.ground < doubts->wanted[row].ground)
 		doubts->wanted[row] = why;
-	if (doubts->queued[row] || doubts_wait_for_type(doubts, &doubts->map->definitions[row]))
+	if (doubts_wait_for_type(doubts, &doubts->map->definitions[row]))
 		return;
 	doubts->queued[row] = true;
 	doubts_add_task(doubts, TASK_DEFINITION, row);
@@ -185,7 +187,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
 		// The other languages' libraries call what they are given, in source that is not
 		// read.
-		.sees_through_pointers = !builds->all_c,
+		.pointer_arities = builds->all_c ? 0 : UINT32_MAX,
 	};
 	overloads_init(&doubts->overloads, survival->map);
 }

@@ -42,11 +42,13 @@ struct doubts {
 	bool only_forced; // the caller is unoptimised Rust, which inlines only what it is told to
 	enum start_up start_up; // START_UP_PLAIN, unless all that is followed is such code
 	bool met_vanished_call;
-	bool sees_through_pointers; // a call through one may have vanished
+	uint32_t pointer_arities; // a bit for that of each call through a pointer that may have
+	                          // vanished
 	VEC(struct taken_address {
 		uint32_t definition;
+		uint32_t arities; // of the calls that could reach it
 		struct vanishing why;
-	}) addresses; // that wait for that
+	}) addresses; // that wait for such a call
 	bool cut;     // some macro was too large to follow
 };
 
@@ -105,6 +107,13 @@ void doubts_add_start_up(struct doubts *doubts);
 void doubts_follow_start_up(struct doubts *doubts);
 
 // For the doubt_*.c files.
+
+// Whether the definition is followed already, and on a ground that allows as much.
+static inline bool doubts_know(const struct doubts *doubts, uint32_t row, struct vanishing why)
+{
+	return doubts->queued[row] && doubts->wanted[row].ground <= why.ground;
+}
+
 static inline enum folding doubts_folding(const struct doubts *doubts, enum folding usual)
 {
 	return doubts->start_up == START_UP_EVALUATED ? FOLDING_EVALUATED : usual;

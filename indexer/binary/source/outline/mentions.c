@@ -135,9 +135,12 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 	}
 	bool follows_parameters =
 	        outliner->macro_parameters && list[outliner->macro_parameters].partner == at - 1;
-	if (!follows_parameters && calls_pointer(list, at))
-		mentions_add(outliner, (struct mention){ .line = list[at].line,
-		                                         .flags = MENTION_CALL | MENTION_POINTER });
+	if (!follows_parameters && calls_pointer(list, at)) {
+		struct mention call = { .line = list[at].line,
+			                .flags = MENTION_CALL | MENTION_POINTER };
+		describe_arguments(outliner, at, &call);
+		mentions_add(outliner, call);
+	}
 	return list[at].partner + 1;
 }
 
@@ -171,6 +174,12 @@ static bool may_be_addressed(const struct token *sign)
 		depth += (unsigned)(token->kind == '>') - (depth && token->kind == '<');
 	}
 	return true;
+}
+
+static bool follows_cast(const struct token *name)
+{
+	return name[-1].kind == ')' ||
+	       ((name[-1].kind == '&' || name[-1].kind == '(') && name[-2].kind == ')');
 }
 
 static struct mention describe_name(const struct outliner *outliner, const struct token *name)
@@ -276,7 +285,7 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		return at + 1;
 	uint32_t open = find_arguments(outliner, at, end);
 	if (!open) {
-		if ((name[1].kind == ')' && name[2].kind == '(') ||
+		if ((name[1].kind == ')' && name[2].kind == '(') || follows_cast(name) ||
 		    ((mention.flags & MENTION_QUALIFIED) && may_be_addressed(name - 1)))
 			mention.flags |= MENTION_ADDRESSED;
 		bool is_indexed = name[1].kind == '[' &&

@@ -131,9 +131,10 @@ void describe_arguments(const struct outliner *outliner, uint32_t open, struct m
 	uint32_t close = list[open].partner, count = 0;
 	bool forwards = outliner->language == LANGUAGE_C && outliner->parameters &&
 	                list[open - 1].kind == TOKEN_NAME;
-	// A macro's parameter may be a list itself.
-	bool is_counted =
-	        outliner->list == outliner->tokens->code.items && !list_hides_count(outliner, open);
+	// The last parameter of a macro may be a list itself.
+	bool is_counted = !list_hides_count(outliner, open) &&
+	                  !(outliner->macro_parameters &&
+	                    list_hides_count(outliner, outliner->macro_parameters));
 	for (uint32_t at = open + 1, end; at < close; at = end + 1) {
 		end = parameter_end(outliner, at, close);
 		count++;

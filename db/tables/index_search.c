@@ -53,14 +53,6 @@ uint32_t index_body_shown_by(const struct index *index, const struct site *site)
 	return only_labels ? NONE : index_body_of_site(index, site);
 }
 
-struct span index_copy_ranges(const struct index *index, uint32_t copy)
-{
-	uint32_t first = index_copy(index, copy)->first_range;
-	uint32_t end = copy + 1 < index_copy_count(index) ? index_copy(index, copy + 1)->first_range
-	                                                  : index_range_count(index);
-	return (struct span){ first, end - first };
-}
-
 uint32_t index_copy_parent(const struct index *index, uint32_t copy)
 {
 	uint16_t depth = index_copy(index, copy)->depth;
@@ -77,7 +69,7 @@ uint32_t index_copy_caller(const struct index *index, uint32_t copy)
 	                      : index_body(index, index_copy(index, copy)->body)->function;
 }
 
-static bool copy_holds(const struct index *index, uint32_t copy, uint64_t offset)
+bool index_copy_holds(const struct index *index, uint32_t copy, uint64_t offset)
 {
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
@@ -96,7 +88,7 @@ void index_copies_at(const struct index *index, uint32_t body, uint64_t address,
 	// Only children of the chain's last link can extend it, and they end at its next sibling.
 	for (uint32_t i = 0; i < span.count && copies[i].depth > chain->count; i++)
 		if (copies[i].depth == chain->count + 1 &&
-		    copy_holds(index, span.first + i, offset))
+		    index_copy_holds(index, span.first + i, offset))
 			VEC_PUSH(chain, span.first + i);
 }
 

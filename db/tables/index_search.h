@@ -21,7 +21,15 @@ uint32_t index_body_of_site(const struct index *index, const struct site *site);
 uint32_t index_body_shown_by(const struct index *index, const struct site *site);
 
 // The rows of `ranges` that belong to `copy`.
-struct span index_copy_ranges(const struct index *index, uint32_t copy);
+static inline struct span index_copy_ranges(const struct index *index, uint32_t copy)
+{
+	uint32_t first = index_copy(index, copy)->first_range;
+	uint32_t end = copy + 1 < index_copy_count(index) ? index_copy(index, copy + 1)->first_range
+	                                                  : index_range_count(index);
+	return (struct span){ first, end - first };
+}
+
+bool index_copy_holds(const struct index *index, uint32_t copy, uint64_t offset);
 
 // The copy that `copy` is inlined in, or NONE when that is its body's own function.
 uint32_t index_copy_parent(const struct index *index, uint32_t copy);

@@ -253,16 +253,6 @@ struct children instance_stores(struct instances *instances, struct instance ins
 	return (struct children){ instances->stores.items, (uint32_t)instances->stores.count };
 }
 
-bool copy_holds(const struct index *index, uint32_t copy, uint32_t offset)
-{
-	struct span ranges = index_copy_ranges(index, copy);
-	for (uint32_t i = 0; i < ranges.count; i++)
-		if (offset - index_range(index, ranges.first + i)->offset <
-		    index_range(index, ranges.first + i)->size)
-			return true;
-	return false;
-}
-
 bool instance_refers_to(struct instances *instances, struct instance instance,
                         const struct step *step)
 {
@@ -273,7 +263,8 @@ bool instance_refers_to(struct instances *instances, struct instance instance,
 	     row++) {
 		const struct xref *xref = index_xref(index, row);
 		if (xref->target == NONE || xref->target < bodies ||
-		    (instance.copy != NONE && !copy_holds(index, instance.copy, xref->offset)))
+		    (instance.copy != NONE &&
+		     !index_copy_holds(index, instance.copy, xref->offset)))
 			continue;
 		const char *symbol = index_string(
 		        index, index_data_object(index, xref->target - bodies)->symbol);

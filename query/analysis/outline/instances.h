@@ -47,8 +47,6 @@ void instances_free(struct instances *instances);
 
 uint32_t instance_function(const struct index *index, struct instance instance);
 
-bool copy_holds(const struct index *index, uint32_t copy, uint32_t offset);
-
 // It has no line.
 struct child child_of_call(struct instances *instances, uint32_t row);
 

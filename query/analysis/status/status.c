@@ -2,6 +2,7 @@
 
 #include "db/system/workers.h"
 #include "query/analysis/status/blind_code.h"
+#include "query/analysis/vanished/hosts/twins.h"
 
 #include <assert.h>
 

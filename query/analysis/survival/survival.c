@@ -476,5 +476,6 @@ void survival_free(struct survival *survival)
 	for (size_t i = 0; i < FOLDING_COUNT; i++)
 		free(survival->traces[i]);
 	map_free(&survival->imports);
+	map_free(&survival->guesses);
 	bitmap_free(&survival->addressed);
 }

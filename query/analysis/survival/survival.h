@@ -24,6 +24,7 @@ struct survival {
 	uint8_t *effects, *stores,
 	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
 	struct map imports;             // by string: whether calls of it can be folded
+	struct map guesses;             // by name: what name_may_be_guessed() said
 	struct bitmap addressed;        // functions; made when it is needed
 	unsigned recursion;
 	bool met_open_question; // so the answers may depend on the order of the questions

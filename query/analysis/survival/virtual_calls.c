@@ -31,7 +31,7 @@ bool function_is_addressed(struct survival *survival, uint32_t function)
 	return bitmap_has(&survival->addressed, function);
 }
 
-bool name_may_be_guessed(struct survival *survival, uint32_t name)
+static bool find_guess(struct survival *survival, uint32_t name)
 {
 	ROWS_EACH (named, &survival->map->named, name)
 		ROWS_EACH (link, &survival->map->functions, named->row)
@@ -39,6 +39,13 @@ bool name_may_be_guessed(struct survival *survival, uint32_t name)
 			    !function_leaves_trace(survival, link->row, FOLDING_FREE))
 				return true;
 	return false;
+}
+
+bool name_may_be_guessed(struct survival *survival, uint32_t name)
+{
+	if (map_get(&survival->guesses, name) == NONE)
+		map_put(&survival->guesses, name, find_guess(survival, name));
+	return map_get(&survival->guesses, name);
 }
 
 bool destructor_is_replaced(const struct index *index, uint32_t function)

@@ -1,6 +1,6 @@
 #include "query/analysis/vanished/screen.h"
 
-#include "query/analysis/vanished/doubts.h"
+#include "query/analysis/vanished/doubts/doubts.h"
 
 struct screen {
 	struct outline_map map;

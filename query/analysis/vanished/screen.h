@@ -1,7 +1,7 @@
 // Clears a few functions without the search of vanished.h: no call of theirs can vanish at all.
 #pragma once
 
-#include "query/analysis/vanished/observed.h"
+#include "query/analysis/vanished/evidence/observed.h"
 
 struct screen;
 

@@ -4,48 +4,9 @@
 #pragma once
 
 #include "db/base/map.h"
-#include "db/base/text.h"
-#include "query/analysis/vanished/observed.h"
-
-// In order of precedence.
-enum vanishing_ground {
-	GROUND_NONE,
-	GROUND_CALL,        // code that may have run calls it, and has no instruction for that call
-	GROUND_SILENT_COPY, // a copy stayed silent, but nothing shows that it was not entered
-	GROUND_POINTER,     // such code takes its address, or makes it as a closure
-	GROUND_IMPLICIT,    // it is called without being named, and such code uses its type
-	GROUND_UNNAMED,     // no source that can be read says what calls it
-	GROUND_NO_SOURCE,   // code ran that could have folded it, and whose source is missing
-	GROUND_OTHER_BINARY, // one that has no record of it may have folded a call
-	// Another kind: its body ran, but only for calls that name other functions.
-	GROUND_MERGED,
-};
-
-struct vanishing {
-	uint32_t ground;       // enum vanishing_ground
-	uint32_t source, line; // where; or 0. For GROUND_NO_SOURCE, the file that is missing.
-	bool was_entered;      // code of a copy ran, and the source shows that it did not stray
-	bool ran_own_lines;    // with GROUND_MERGED: if only for another instance of its template
-	bool is_forced;        // it is inlined even without optimisation
-};
-
-// The same in every binary that was built from that text.
-static inline uint64_t key_of_source_line(const struct source_facts *source, uint32_t line)
-{
-	return hash_combine(source->content_hash, line);
-}
+#include "query/analysis/vanished/evidence/observed.h"
+#include "query/analysis/vanished/evidence/vanishing.h"
 
 // For each function of the index, whether it ran or not. The caller frees it. `unrecorded`, unless
 // it is NULL, gets the lines that name what may have run and has no row.
 ALLOCATES struct vanishing *vanished_find(const struct observed *observed, struct map *unrecorded);
-
-// Whether a hit on it needs the search, which may give it GROUND_MERGED.
-bool function_may_have_twins(const struct index *index, uint32_t function);
-
-// These two are not for GROUND_MERGED.
-
-// Appends the ground as a plain sentence. `place` is its file and line, or NULL.
-void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);
-
-// Such as "call" or "silent-copy".
-const char *vanishing_ground_name(enum vanishing_ground ground);

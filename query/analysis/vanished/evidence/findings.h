@@ -1,0 +1,43 @@
+// What the code of the hosts shows, as far as it can put a function in doubt. One thread finds
+// that, and another may follow it meanwhile.
+#pragma once
+
+#include "query/analysis/outline/step_flow.h"
+#include "query/analysis/vanished/evidence/vanishing.h"
+
+#include <pthread.h>
+
+enum finding_kind {
+	FINDING_FILE,        // code of the file `why.source` may have run
+	FINDING_STEPS,       // the function may have run, and these are the states of its steps
+	FINDING_UNREAD,      // the same for one that has no definition
+	FINDING_WRAPPER,     // and the host is a body of such a one
+	FINDING_SILENT_COPY, // nothing shows that a silent copy of it was not entered
+	FINDING_FOLDED,      // a call of it may have vanished whole
+	FINDING_TWIN,        // an identical function may have run in its place
+};
+
+struct finding {
+	enum finding_kind kind;
+	uint32_t host, function;
+	struct vanishing why;
+	uint32_t definition; // of FINDING_STEPS, as are the states
+	const step_state *states;
+};
+
+typedef VEC(struct finding) finding_list;
+
+struct finding_queue {
+	pthread_mutex_t lock;
+	pthread_cond_t has_grown;
+	finding_list waiting;
+	bool is_closed;
+};
+
+#define FINDING_QUEUE_EMPTY { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
+
+// Moves the findings to the queue.
+void finding_queue_add(struct finding_queue *queue, finding_list *findings, bool is_last);
+
+// Waits for findings, and replaces those of the list with them. False after the last.
+bool finding_queue_take(struct finding_queue *queue, finding_list *findings);

@@ -1,0 +1,362 @@
+#include "query/analysis/vanished/evidence/merges.h"
+
+#include "db/base/limits.h"
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
+
+#include <dwarf.h>
+
+bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child)
+{
+	if (child->copy != NONE)
+		return marks_are_silent(observed, observed->copies[child->copy]);
+	const struct call *call = index_call(observed->index, child->call);
+	if (call->callee != NONE && marks_are_silent(observed, observed->bodies[call->callee]))
+		return true;
+	return observed->is_silent(observed->context, host, call->offset);
+}
+
+static void add_name(struct merges *merges, uint32_t name)
+{
+	uint32_t fresh = (uint32_t)merges->merged_names.count;
+	if (map_intern(&merges->merged_rows, name, fresh) == fresh)
+		VEC_PUSH(&merges->merged_names, name);
+	merges->merged_calls |= filter_of_name(name);
+}
+
+static void add_function(struct merges *merges, uint32_t function)
+{
+	const struct outline_map *map = merges->survival->map;
+	(void)index_function(map->index, function); // checks the row
+	for (uint32_t at = map->first_name[function]; at < map->first_name[function + 1]; at++)
+		add_name(merges, map->names[at]);
+}
+
+// LLVM gives merged code what the two places have in common.
+static bool lacks_place(const struct index *index, uint32_t offset)
+{
+	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
+	return !line || !line->line || !line->column;
+}
+
+// gcc makes one side jump into the other.
+bool call_may_be_shared(const struct index *index, uint32_t row)
+{
+	const struct call *call = index_call(index, row);
+	uint32_t block = body_block_before(index, call->caller, call->offset);
+	return block == NONE || (index_block(index, block)->flags & BLOCK_JOINS);
+}
+
+// A branch to a tail call becomes one instruction, with the place of the branch.
+static bool call_may_be_merged(const struct index *index, uint32_t row)
+{
+	const struct call *call = index_call(index, row);
+	uint32_t unit = index_body(index, call->caller)->unit;
+	if (unit_is_from_gcc(index, unit))
+		return call_may_be_shared(index, row);
+	return (unit == NONE || index_unit(index, unit)->language != DW_LANG_Go) &&
+	       (lacks_place(index, call->offset) || (call->flags & CALL_CONDITIONAL));
+}
+
+static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
+{
+	const struct call *call = index_call(observed->index, row);
+	return observed->has_run && observed->has_run(observed->context, call->offset) &&
+	       index_body(observed->index, call->caller)->unit != NONE &&
+	       call_never_returns(observed->index, row);
+}
+
+name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
+{
+	if (child->function == NONE)
+		return filter_of_name(child->import);
+	name_filter filter = 0;
+	(void)index_function(map->index, child->function); // checks the row
+	for (uint32_t at = map->first_name[child->function];
+	     at < map->first_name[child->function + 1]; at++)
+		filter |= filter_of_name(map->names[at]);
+	return filter;
+}
+
+name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival)
+{
+	name_filter filter = 0;
+	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
+		if (is_stop_that_ran(observed, row) && call_may_be_merged(observed->index, row)) {
+			struct child child = child_of_call(survival->instances, row);
+			filter |= filter_of_callee(survival->map, &child);
+		}
+	return filter;
+}
+
+static bool may_stop(struct merges *merges, uint32_t function)
+{
+	return merges->merged_stops &&
+	       (merges->merged_stops & keys_of_function(&merges->keys, function));
+}
+
+static void find_merged_stores(struct merges *merges)
+{
+	const struct observed *observed = merges->observed;
+	const struct index *index = observed->index;
+	const struct body *body = index_body(index, merges->host);
+	uint32_t start = (uint32_t)(body->address - index_facts(index)->code_base);
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_STORES, start);
+	     row < index_store_count(index) && *index_store(index, row) - start < body->size; row++)
+		merges->has_merged_stores |= !observed->is_silent(observed->context, merges->host,
+		                                                  *index_store(index, row)) &&
+		                             lacks_place(index, *index_store(index, row));
+}
+
+// Such as the initialiser of a global, whose call never had a place.
+static bool is_compilers_own(const struct index *index, uint32_t copy)
+{
+	return index_function(index, index_copy(index, copy)->function)->flags &
+	       FUNCTION_ARTIFICIAL;
+}
+
+static void list_merged(struct merges *merges)
+{
+	const struct observed *observed = merges->observed;
+	const struct index *index = observed->index;
+	const struct body *body = index_body(index, merges->host);
+	const struct unit *unit =
+	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
+	bool is_llvm = !unit_is_from_gcc(index, body->unit) && unit->language != DW_LANG_Go;
+	const struct call_site *sites = index_call_site_span(index, body->copies);
+	for (uint32_t i = 0; is_llvm && i < body->copies.count; i++) {
+		uint32_t copy = body->copies.first + i;
+		if ((!sites[i].line || !sites[i].column) &&
+		    !marks_are_silent(observed, observed->copies[copy]) &&
+		    !is_compilers_own(index, copy))
+			add_function(merges, index_copy(index, copy)->function);
+	}
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	host_calls(index, body_host(index, merges->host), &calls);
+	VEC_EACH (row, &calls) {
+		if (child_is_silent(observed, merges->host,
+		                    &(struct child){ .copy = NONE, .call = *row }))
+			continue;
+		bool is_stop = is_stop_that_ran(observed, *row);
+		merges->ran_stop |= is_stop;
+		if (!call_may_be_merged(index, *row))
+			continue;
+		struct child child = child_of_call(merges->survival->instances, *row);
+		merges->merged_stops |=
+		        is_stop ? filter_of_callee(merges->survival->map, &child) : 0;
+		if (child.function != NONE)
+			add_function(merges, child.function);
+		else if (child.import)
+			add_name(merges, child.import);
+	}
+	if (unit->flags & UNIT_PSEUDO_PROBES)
+		find_merged_stores(merges);
+}
+
+static void turn_to(struct merges *merges, uint32_t host)
+{
+	if (merges->host == host)
+		return;
+	map_free(&merges->merged_rows);
+	vec_free(&merges->merged_names);
+	*merges = (struct merges){ merges->observed, merges->survival, merges->keys,
+		                   merges->answers, host };
+	if (!marks_are_silent(merges->observed, merges->observed->bodies[host]))
+		list_merged(merges);
+}
+
+bool host_ran_stop(struct merges *merges, uint32_t host)
+{
+	turn_to(merges, host);
+	return merges->ran_stop;
+}
+
+bool host_ran_merged_code(struct merges *merges, uint32_t host)
+{
+	turn_to(merges, host);
+	return merges->merged_calls || merges->has_merged_stores;
+}
+
+static uint64_t question_for(const struct merges *merges, name_filter keys, uint64_t subject)
+{
+	uint64_t names = 0;
+	VEC_EACH (name, &merges->merged_names)
+		names += keys & filter_of_name(*name) ? hash_u64(*name + 1ULL) : 0;
+	return hash_combine(
+	        hash_combine(names, (merges->merged_stops & keys) | merges->has_merged_stores),
+	        subject);
+}
+
+uint64_t merge_question_of_function(struct merges *merges, uint32_t function)
+{
+	return question_for(merges, keys_of_function(&merges->keys, function), function);
+}
+
+uint64_t merge_question_of_definition(struct merges *merges, uint32_t definition)
+{
+	return question_for(merges, keys_of_definition(&merges->keys, definition),
+	                    map_key(1, definition));
+}
+
+bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
+{
+	return host_ran_merged_code(merges, host) &&
+	       (merges->has_merged_stores ||
+	        (merges->merged_calls & keys_of_definition(&merges->keys, definition)));
+}
+
+static bool step_may_be_merged(struct merges *merges, struct children children,
+                               const struct step *step);
+
+bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
+{
+	struct survival *survival = merges->survival;
+	if (survival->map->definitions[definition].kind != DEFINITION_FUNCTION ||
+	    row_lists_has(&survival->map->functions, definition) ||
+	    !host_ran_merged_code(merges, host))
+		return false;
+	uint64_t key = merge_question_of_definition(merges, definition);
+	if (map_get(&merges->answers, key) == NONE && survival->recursion < LIMIT_SOURCE_NESTING) {
+		map_put(&merges->answers, key, false);
+		struct steps steps = steps_expand(survival->steps, definition);
+		bool found = false;
+		survival->recursion++;
+		for (uint32_t at = 0; at < steps.count && !found; at++)
+			found = (steps.items[at].flags & MENTION_CALL) &&
+			        step_may_be_merged(merges, (struct children){ 0 },
+			                           &steps.items[at]);
+		survival->recursion--;
+		map_put(&merges->answers, key, found);
+	}
+	return map_get(&merges->answers, key);
+}
+
+static bool step_may_be_merged(struct merges *merges, struct children children,
+                               const struct step *step)
+{
+	const struct outline_map *map = merges->survival->map;
+	bool is_placed = false;
+	children = children_near(children, step);
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++) {
+		if (!child_matches(map, child, step))
+			continue;
+		if (map_get(&merges->merged_rows, step->name) != NONE ||
+		    (child_may_dissolve(map->index, child) &&
+		     function_may_be_merged(merges, merges->host, child->function)))
+			return true;
+		is_placed = true;
+	}
+	if (is_placed)
+		return false;
+	// Every instance of this call may have lost its place.
+	uint32_t only = only_definition_of(map, step->name);
+	if (only != NONE && definition_may_be_merged(merges, merges->host, only)) {
+		ROWS_EACH (link, &map->functions, only)
+			if (function_may_be_merged(merges, merges->host, link->row))
+				return true;
+		if (unrecorded_may_be_merged(merges, merges->host, only))
+			return true;
+	}
+	return map_get(&merges->merged_rows, step->name) != NONE;
+}
+
+// Whatever else it does would have stayed behind.
+static bool step_does_work(struct survival *survival, struct children children,
+                           const struct step *step)
+{
+	children = step_is_sure_call(step) ? children_near(children, step) : (struct children){ 0 };
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child_matches(survival->map, child, step) &&
+		    (child->call != NONE ? call_stays(survival, child->call)
+		                         : function_has_effects(survival, child->function)))
+			return true;
+	return false;
+}
+
+bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
+                        step_state *states)
+{
+	turn_to(merges, host);
+	struct children children = function_children(merges->survival->instances, function);
+	bool found = false;
+	memset(states, 0, steps.count * sizeof *states);
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		if (!(step->flags & MENTION_CALL))
+			continue;
+		if (step_may_be_merged(merges, children, step))
+			states[at] = STEP_RAN;
+		else if (!step->depth && step_does_work(merges->survival, children, step))
+			return found && may_stop(merges, function);
+		found |= states[at];
+	}
+	return found;
+}
+
+static bool only_stores(struct survival *survival, uint32_t function, struct steps steps)
+{
+	for (uint32_t at = 0; at < steps.count; at++)
+		if (steps.items[at].flags & STEP_GUARDED)
+			return false;
+	return steps.has_writes && !function_has_effects(survival, function);
+}
+
+bool function_is_only_called(const struct index *index, uint32_t function)
+{
+	const struct function *row = index_function(index, function);
+	return !row->copies.count && row->bodies.count &&
+	       ((function_is_kept(index, function) && !(row->flags & FUNCTION_INLINED)) ||
+	        index_body_code(index, *index_function_body(index, row->bodies.first))
+	                        ->calls.count > MOST_CALLS_OF_WRAPPER);
+}
+
+static bool find_merge(struct merges *merges, uint32_t function)
+{
+	struct survival *survival = merges->survival;
+	uint32_t definition = survival->map->definition_of[function];
+	if (definition == NONE ||
+	    (function_is_only_called(survival->index, function) && !may_stop(merges, function)))
+		return false;
+	struct steps steps = steps_expand(survival->steps, definition);
+	if (merges->has_merged_stores && only_stores(survival, function, steps))
+		return true;
+	if (!merges->merged_calls)
+		return false;
+	SCOPED(free_pointer) step_state *states = xmalloc_array(steps.count + 1, sizeof *states);
+	return judge_merged_steps(merges, merges->host, function, steps, states);
+}
+
+bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function)
+{
+	if (!host_ran_merged_code(merges, host) ||
+	    !(merges->has_merged_stores ||
+	      (merges->merged_calls & keys_of_function(&merges->keys, function))))
+		return false;
+	uint64_t key = merge_question_of_function(merges, function);
+	if (map_get(&merges->answers, key) == NONE &&
+	    merges->survival->recursion < LIMIT_SOURCE_NESTING) {
+		map_put(&merges->answers, key,
+		        false); // a recursive call is not inlined for ever
+		merges->survival->recursion++;
+		map_put(&merges->answers, key, find_merge(merges, function));
+		merges->survival->recursion--;
+	}
+	return map_get(&merges->answers, key);
+}
+
+void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival)
+{
+	*merges = (struct merges){ observed, survival, .host = NONE };
+	merge_keys_init(&merges->keys, survival);
+}
+
+void merges_free(struct merges *merges)
+{
+	merge_keys_free(&merges->keys);
+	vec_free(&merges->merged_names);
+	map_free(&merges->merged_rows);
+	map_free(&merges->answers);
+}

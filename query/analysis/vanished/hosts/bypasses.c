@@ -1,0 +1,129 @@
+#include "query/analysis/vanished/hosts/bypasses.h"
+
+#include "query/analysis/vanished/hosts/entries.h"
+
+struct review {
+	struct silence *silence;
+	struct instance instance;
+	struct children children;
+	struct steps steps;
+	step_state *states;
+	bool has_withdrawn;
+};
+
+static bool step_surely_ran(const struct review *review, uint32_t at)
+{
+	const struct observed *observed = review->silence->observed;
+	const struct step *step = &review->steps.items[at];
+	if (!(review->states[at] & STEP_RAN) || !step_is_sure_call(step) || step->repeats > 1)
+		return false;
+	struct children near = children_near(review->children, step);
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child_matches(review->silence->survival->map, child, step) &&
+		    (child->copy != NONE
+		             ? observed->copies[child->copy] & MARK_RAN
+		             : observed->has_run &&
+		                       observed->has_run(
+		                               observed->context,
+		                               index_call(observed->index, child->call)->offset)))
+			return true;
+	return false;
+}
+
+static void withdraw(struct review *review, uint32_t at)
+{
+	if (!(review->states[at] & STEP_WITNESS))
+		return;
+	struct children near = children_near(review->children, &review->steps.items[at]);
+	for (const struct child *child = near.items; child < near.items + near.count; child++)
+		if (child->copy != NONE && !function_leaves_trace(review->silence->survival,
+		                                                  child->function, FOLDING_FREE)) {
+			silence_forget_copy(review->silence, child->copy);
+			review->states[at] &= (step_state)~STEP_WITNESS;
+			review->has_withdrawn = true;
+		}
+}
+
+// Control went on from each step that ran, as far as a jump.
+static void review_what_follows(struct review *review)
+{
+	bool is_passed = true;
+	for (uint32_t at = 0, depth = 0; at < review->steps.count; at++) {
+		const struct step *step = &review->steps.items[at];
+		depth = LESSER(depth, step->kept);
+		if (is_passed && step->depth <= depth && (review->states[at] & STEP_WITNESS) &&
+		    !instance_is_stuck(review->silence, review->instance))
+			withdraw(review, at);
+		if ((step->flags & MENTION_JUMP) && !(review->states[at] & STEP_DEAD))
+			is_passed = false;
+		if ((!is_passed || step->depth > depth) && step_surely_ran(review, at)) {
+			is_passed = true;
+			depth = step->depth;
+		}
+	}
+}
+
+// And it came to each such step, from as far back as a label.
+static void review_what_precedes(struct review *review)
+{
+	bool is_passed = false;
+	for (uint32_t at = review->steps.count, depth = 0; at--;) {
+		const struct step *step = &review->steps.items[at];
+		if (is_passed && step->depth <= depth)
+			withdraw(review, at);
+		if ((!is_passed || step->depth > depth) && step_surely_ran(review, at)) {
+			is_passed = true;
+			depth = step->depth;
+		}
+		if ((step->flags & MENTION_LABEL) ||
+		    ((step->flags & MENTION_CASE) && step->depth <= depth))
+			is_passed = false;
+		depth = LESSER(depth, step->kept);
+	}
+}
+
+static void review_forks(struct review *review)
+{
+	struct silence *silence = review->silence;
+	for (uint32_t at = 0; at < review->steps.count; at++) {
+		if (!(review->states[at] & STEP_WITNESS))
+			continue;
+		struct children near = children_near(review->children, &review->steps.items[at]);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child->copy != NONE &&
+			    !function_leaves_trace(silence->survival, child->function,
+			                           FOLDING_FREE) &&
+			    copy_lies_in_earlier_arm(&silence->joins, silence->observed,
+			                             review->instance, review->children,
+			                             review->steps, child))
+				withdraw(review, at);
+	}
+}
+
+void withdraw_bypassed(struct silence *silence, struct instance instance, struct steps steps,
+                       step_state *states, bool seems_unentered)
+{
+	const struct observed *observed = silence->observed;
+	uint8_t marks = instance.copy == NONE ? observed->bodies[instance.host]
+	                                      : observed->copies[instance.copy];
+	if (!(marks & MARK_RAN) || !states_have(steps, states, STEP_WITNESS))
+		return;
+	struct review review = { silence, instance,
+		                 instance_children(silence->survival->instances, instance), steps,
+		                 states };
+	if (!instance_is_whole(observed->index, instance, review.children))
+		return;
+	for (uint32_t at = 0; seems_unentered && at < steps.count; at++)
+		withdraw(&review, at);
+	review_what_follows(&review);
+	review_what_precedes(&review);
+	review_forks(&review);
+	if (!review.has_withdrawn && !seems_unentered)
+		return;
+	for (uint32_t at = 0; at < steps.count; at++)
+		states[at] &= (step_state)~STEP_DEAD;
+	mark_discarded_arms(silence->survival, instance_function(observed->index, instance), steps,
+	                    states);
+	spread_witnesses(steps, states);
+}

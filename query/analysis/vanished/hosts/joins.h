@@ -1,0 +1,36 @@
+// Compares where ways part and meet in the code with where they do in the source. They also meet
+// where gcc has two branches share their end, and stay apart where the optimiser threads a jump.
+#pragma once
+
+#include "query/analysis/outline/instances.h"
+#include "query/analysis/vanished/evidence/observed.h"
+
+// A zeroed one is empty.
+struct joins {
+	uint32_t
+	        *first_successors; // for each statement: its row of `successors` plus 1, once known
+	// The last fork that was looked up, which often leads to many silent copies.
+	struct instance instance;
+	uint32_t fork, fork_line;
+};
+
+void joins_free(struct joins *joins);
+
+// Whether the child's code ran where ways meet that also meet in the source, before its call.
+bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
+                           struct instance instance, struct children children, struct steps steps,
+                           const struct child *child);
+
+// Whether the branch that kept control from a silent copy is one that, in the source, does not
+// guard its call. The copy is then the version for one outcome, and the other's may have been
+// folded.
+bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
+                              struct instance instance, struct children children,
+                              struct steps steps, const struct child *child);
+
+// The line of the instance's own source that the code at `offset` stands for, or 0.
+uint32_t line_in_instance(const struct index *index, struct instance instance,
+                          struct children children, uint32_t offset);
+
+// Where gcc says that it begins, or else its first instruction; NONE if it has neither.
+uint32_t copy_start(const struct index *index, uint32_t copy);

@@ -1,0 +1,23 @@
+// Of two identical functions, gcc may keep one and leave no code of the other. Where both have the
+// same name, the source seems to name what the code calls, and so shows nothing amiss.
+#pragma once
+
+#include "query/analysis/outline/instances.h"
+#include "query/analysis/outline/narrowing.h"
+#include "query/analysis/survival/builds.h"
+#include "query/analysis/vanished/evidence/findings.h"
+
+struct named_twins {
+	const struct builds *builds;
+	struct overloads overloads;
+	bool is_listed;
+	struct row_lists merged_away; // functions, by name
+};
+
+void named_twins_init(struct named_twins *twins, const struct outline_map *map,
+                      const struct builds *builds);
+void named_twins_free(struct named_twins *twins);
+
+// Finds what the calls that ran may have meant instead of their children, and marks their states.
+void named_twins_find(struct named_twins *twins, struct caller caller, struct children children,
+                      struct steps steps, step_state *states, finding_list *findings);

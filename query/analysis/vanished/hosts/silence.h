@@ -1,0 +1,38 @@
+// Which calls in the source of an instance are proved not to have been made, and which left no
+// trace to judge them by.
+#pragma once
+
+#include "query/analysis/vanished/hosts/joins.h"
+#include "query/analysis/vanished/hosts/twins.h"
+
+struct silence {
+	const struct observed *observed;
+	struct survival *survival;
+	uint8_t *unentered; // for each copy: an answer, once it is known
+	struct merges merges;
+	struct twins twins;
+	struct joins joins;
+	uint32_t stuck_host;
+	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
+	uint32_t named_host;
+	struct map names; // of all that may have been called in that host
+};
+
+void silence_init(struct silence *silence, const struct observed *observed,
+                  struct survival *survival);
+void silence_free(struct silence *silence);
+
+// Whether a silent copy is proved never to have been entered. Silence alone does not show that: the
+// path that ran may have been folded, or merged into the caller's code.
+bool copy_is_unentered(struct silence *silence, uint32_t copy);
+
+// Fills `states`, one for each step. True if the instance is proved not to have been entered.
+bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
+                 step_state *states);
+
+// From here on, copy_is_unentered() is false for it.
+void silence_forget_copy(struct silence *silence, uint32_t copy);
+
+// False for a function that was split, and has some of its calls in each part.
+bool instance_is_whole(const struct index *index, struct instance instance,
+                       struct children children);

@@ -1,0 +1,174 @@
+#include "query/analysis/vanished/hosts/twin_arms.h"
+
+#include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
+#include "query/analysis/vanished/hosts/joins.h"
+
+// Arms that do more than one call with its arguments are not taken to be alike.
+enum { MOST_STEPS_APART = 8, MOST_STEPS_TO_STOP = 256 };
+
+// Whether control may take either step without the other, by a test before the first.
+static bool are_rivals(struct steps steps, uint32_t first, uint32_t second)
+{
+	uint16_t kept = steps.items[first].depth;
+	bool jumps = false;
+	for (uint32_t at = first + 1; at <= second; at++) {
+		kept = LESSER(kept, steps.items[at].kept);
+		jumps |= kept == steps.items[first].depth && (steps.items[at].flags & MENTION_JUMP);
+	}
+	return kept < steps.items[first].depth && (jumps || kept < steps.items[second].depth);
+}
+
+static const struct step *next_call(struct steps steps, uint32_t *at)
+{
+	while (*at < steps.count)
+		if (steps.items[(*at)++].flags & MENTION_CALL)
+			return &steps.items[*at - 1];
+	return NULL;
+}
+
+static bool make_same_calls(struct step_cache *cache, uint32_t one, uint32_t other)
+{
+	struct steps left = steps_expand(cache, one), right = steps_expand(cache, other);
+	for (uint32_t i = 0, j = 0;;) {
+		const struct step *own = next_call(left, &i), *theirs = next_call(right, &j);
+		if (!own || !theirs)
+			return own == theirs && left.has_writes == right.has_writes;
+		if (own->name != theirs->name)
+			return false;
+	}
+}
+
+static bool only_calls(struct step_cache *cache, uint32_t definition, uint32_t name)
+{
+	struct steps steps = steps_expand(cache, definition);
+	uint32_t at = 0;
+	const struct step *call = next_call(steps, &at);
+	return call && call->name == name && !next_call(steps, &at);
+}
+
+static bool has_like_source(struct survival *survival, const struct step *step, uint32_t function)
+{
+	const struct outline_map *map = survival->map;
+	uint32_t kept = map->definition_of[function];
+	ROWS_EACH (link, &map->named, step->name)
+		if (kept != NONE && link->row != kept &&
+		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
+		    (make_same_calls(survival->steps, kept, link->row) ||
+		     only_calls(survival->steps, kept, step->name) ||
+		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
+			return true;
+	return false;
+}
+
+static name_filter keys_of_name(struct merges *merges, uint32_t name)
+{
+	const struct outline_map *map = merges->survival->map;
+	name_filter filter = filter_of_name(name);
+	ROWS_EACH (link, &map->named, name)
+		ROWS_EACH (instance, &map->functions, link->row)
+			if (!function_is_only_called(map->index, instance->row))
+				filter |= keys_of_function(&merges->keys, instance->row);
+	return filter;
+}
+
+// Whether the child makes calls, and the step could lead to each of them.
+static bool may_make_its_calls(struct merges *merges, const struct step *step,
+                               const struct child *kept)
+{
+	const struct index *index = merges->observed->index;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	if (kept->copy != NONE)
+		copy_calls(index, kept->copy, &calls);
+	else if (index_call(index, kept->call)->callee != NONE)
+		host_calls(index, body_host(index, index_call(index, kept->call)->callee), &calls);
+	if (!calls.count || calls.count > MOST_CALLS_OF_WRAPPER)
+		return false;
+	name_filter keys = keys_of_name(merges, step->name);
+	VEC_EACH (call, &calls) {
+		struct child child = child_of_call(merges->survival->instances, *call);
+		if (!(keys & filter_of_callee(merges->survival->map, &child)))
+			return false;
+	}
+	return true;
+}
+
+// All the ways to a call that never returns can become one, however far apart they are.
+static bool only_stops(const struct index *index, const struct child *child)
+{
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	if (child->copy != NONE)
+		copy_calls(index, child->copy, &calls);
+	return calls.count == 1 && call_never_returns(index, calls.items[0]);
+}
+
+static const struct child *child_of_step(const struct outline_map *map, struct children children,
+                                         const struct step *step)
+{
+	children =
+	        step->flags & MENTION_CALL ? children_near(children, step) : (struct children){ 0 };
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (child_matches(map, child, step))
+			return child;
+	return NULL;
+}
+
+static uint32_t first_block(const struct index *index, uint32_t copy)
+{
+	uint32_t start = copy_start(index, copy);
+	return start == NONE ? NONE : item_lower_bound(&index->item, INDEX_BLOCKS, start + 1ULL);
+}
+
+static bool may_have_run_for_two(const struct observed *observed, uint32_t host,
+                                 const struct child *child)
+{
+	if (child->copy != NONE)
+		return observed->copies[child->copy] & MARK_RAN;
+	return child->function != NONE && !child_is_silent(observed, host, child) &&
+	       call_may_be_shared(observed->index, child->call);
+}
+
+const struct child *twin_in_other_arm(struct merges *merges, struct instance instance,
+                                      struct steps steps, uint32_t at)
+{
+	const struct observed *observed = merges->observed;
+	const struct index *index = observed->index;
+	struct survival *survival = merges->survival;
+	const struct step *step = &steps.items[at];
+	if (!step->name || !unit_is_from_gcc(index, index_body(index, instance.host)->unit))
+		return NULL;
+	struct children children = instance_children(survival->instances, instance);
+	const struct child *own = child_of_step(survival->map, children, step);
+	if (own && own->copy == NONE)
+		return NULL;
+	// A copy that ran and has no entry began in the other's code.
+	bool has_start = own && (copy_entry_offset(index, own->copy) != NONE ||
+	                         child_is_silent(observed, instance.host, own));
+	uint32_t own_block = has_start ? first_block(index, own->copy) : NONE;
+	uint32_t reach = !own && host_ran_stop(merges, instance.host) ? MOST_STEPS_TO_STOP
+	                                                              : MOST_STEPS_APART;
+	for (uint32_t other = at - LESSER(at, reach); other < LESSER(at + reach, steps.count);
+	     other++) {
+		const struct child *kept =
+		        other != at && (step->depth || steps.items[other].depth)
+		                ? child_of_step(survival->map, children, &steps.items[other])
+		                : NULL;
+		if (!kept || steps.items[other].name == step->name ||
+		    !may_have_run_for_two(observed, instance.host, kept) ||
+		    (own_block != NONE &&
+		     (kept->copy == NONE || own_block != first_block(index, kept->copy))))
+			continue;
+		bool is_rival = GREATER(at, other) - LESSER(at, other) <= MOST_STEPS_APART &&
+		                are_rivals(steps, LESSER(at, other), GREATER(at, other));
+		if (is_rival && kept->copy != NONE &&
+		    has_like_source(survival, step, kept->function))
+			return kept;
+		if ((is_rival || (!own && (at < other || steps.items[other].depth) &&
+		                  only_stops(index, kept))) &&
+		    may_make_its_calls(merges, step, kept))
+			return kept;
+	}
+	return NULL;
+}

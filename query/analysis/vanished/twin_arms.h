@@ -1,8 +1,0 @@
-// Where both arms of a test come to the same code, gcc keeps one arm and drops the test.
-#pragma once
-
-#include "query/analysis/vanished/merges.h"
-
-// The child of another arm that may have run in the place of what the step names, or NULL.
-const struct child *twin_in_other_arm(struct merges *merges, struct instance instance,
-                                      struct steps steps, uint32_t at);

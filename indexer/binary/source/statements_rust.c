@@ -344,12 +344,17 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 	if (!statement_graph_descend(graph))
 		return end;
 	const struct token *list = parser->list, *first = &list[at];
-	struct jumps skips = { 0 }; // past the right side of && and ||
+	struct jumps if_true = { 0 }, if_false = { 0 }; // past the right side of || and of &&
 	while (at < end && !ends_expression(&list[at], context)) {
 		bool is_lazy = (list[at].kind == TOKEN_AND || list[at].kind == TOKEN_OR) &&
 		               &list[at] != first && follows_operand(&list[at]);
 		if (is_lazy)
-			jumps_add(graph, &skips, jumps_copy_open(graph));
+			jumps_add(graph, list[at].kind == TOKEN_OR ? &if_true : &if_false,
+			          jumps_copy_open(graph));
+		if (is_lazy && list[at].kind == TOKEN_OR) {
+			jumps_reopen(graph, if_false);
+			if_false = (struct jumps){ 0 };
+		}
 		if (is_lazy || parser->flow_split)
 			begin_row(parser, at,
 			          !is_lazy && &list[at] != first ? STATEMENT_TRAILS : 0);
@@ -358,8 +363,9 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 		if (context == IN_STATEMENT && at < end && ends_at_brace(first, &list[at]))
 			break;
 	}
-	parser->flow_split |= skips.first != 0;
-	jumps_reopen(graph, skips);
+	parser->flow_split |= if_true.first || if_false.first;
+	jumps_reopen(graph, if_true);
+	jumps_reopen(graph, if_false);
 	graph->depth--;
 	return LESSER(at, end);
 }

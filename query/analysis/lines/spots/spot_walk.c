@@ -121,8 +121,9 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 static void add_bounds(struct walk *walk, uint32_t row)
 {
 	const struct function *function = index_function(walk->index, row);
-	walk->host.is_optimised =
-	        !function->bodies.count && !function->copies.count; // or its code has said
+	// Its code has said so otherwise.
+	walk->host.is_optimised = !function->bodies.count && !function->copies.count &&
+	                          walk->verdicts[row].status != STATUS_NEVER_RAN;
 	uint32_t head = add_code(walk, row, function->file, function->line, 0);
 	if (head == NONE)
 		return;

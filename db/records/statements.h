@@ -19,12 +19,17 @@ enum statement_flag {
 	// a jump, or the pattern of a match arm, whose code runs whichever arm is taken.
 	STATEMENT_ECHO = 1 << 6,
 	STATEMENT_PUNCTUATION = 1 << 7, // its code is that of other statements: it makes no line
-	STATEMENT_COMPOUND = 1 << 8,    // it has &&, || or ?:, so several jumps may lead on from it
+	// It has &&, || or ?:, so several jumps may lead on from it. Or it is a pattern with a
+	// guard.
+	STATEMENT_COMPOUND = 1 << 8,
 	// It ends what earlier lines began, so that it ran does not make its line run: the rest of
 	// a statement after a lambda, or a brace in Rust.
 	STATEMENT_TRAILS = 1 << 9,
 	STATEMENT_IDLE = 1 << 10,    // it only passes control on, as a label or a `break` does
 	STATEMENT_ASSERTS = 1 << 11, // by its name, it tests something and stops only if that fails
+	// What follows an operand that may be skipped. Its code is that of its dominator's
+	// statement.
+	STATEMENT_RESUMES = 1 << 12,
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

@@ -71,6 +71,13 @@ holds_to_comments() {
 	compile app rustc --edition 2021 -g -O lines/flow/statements.rs
 	quietly sledmap record -- ./app
 	EXACT=1 holds_to_comments statements.rs
+	local guard
+	guard=$(grep -n '// tried$' "$FIXTURES/lines/flow/statements.rs" | cut -d: -f1)
+	equal "$(status_of statements.rs "$guard")" maybe-ran
+	rm -r .sledmap
+	compile app rustc --edition 2021 -g lines/flow/statements.rs
+	quietly sledmap record -- ./app
+	equal "$(status_of statements.rs "$guard")" ran
 }
 
 @test "at -O0 each line has the status that llvm-cov gives it" {

@@ -87,6 +87,14 @@ uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned
 	return statement_begin_apart(graph, token, flags);
 }
 
+void statement_resume(struct statement_graph *graph, uint32_t token)
+{
+	bool trails = graph->list[token].line == graph->list[token - 1].line;
+	statement_begin(graph, token,
+	                STATEMENT_RESUMES | STATEMENT_COMPOUND | STATEMENT_NO_PROOF |
+	                        (trails ? STATEMENT_TRAILS : 0));
+}
+
 void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
 {
 	uint32_t echo = add_row(graph, token, STATEMENT_ECHO);

@@ -47,6 +47,9 @@ uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned
 // The same for a row that only later edges lead to.
 uint32_t statement_begin_apart(struct statement_graph *graph, uint32_t token, unsigned flags);
 
+// Goes on with the statement that an operand with a row of its own has interrupted.
+void statement_resume(struct statement_graph *graph, uint32_t token);
+
 // Starts a row that takes no part in the flow.
 void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row);
 

@@ -2,6 +2,7 @@
 // block around it, and returns the token after it.
 #include "db/base/limits.h"
 #include "db/base/map.h"
+#include "indexer/binary/source/lexer/operands.h"
 #include "indexer/binary/source/statement_graph.h"
 
 struct parser {
@@ -15,6 +16,7 @@ struct parser {
 };
 
 static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end);
+static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end);
 
 static uint32_t read_block(struct parser *parser, uint32_t brace)
 {
@@ -32,11 +34,20 @@ static uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, u
 	return at;
 }
 
+// The colon before a constructor's initialisers, or else its brace.
+static uint32_t find_initialisers(const struct token *list, uint32_t head, uint32_t brace)
+{
+	uint32_t colon = find_sign(list, head, brace, ':');
+	while (colon < brace && list[colon - 1].keyword == KEY_ACCESS)
+		colon = find_sign(list, colon + 1, brace, ':');
+	return colon;
+}
+
 // Initialisers call things, and a macro such as TEST() defines more functions than the one.
 static bool head_may_stop(const struct token *list, uint32_t head, uint32_t brace)
 {
 	return (list[head].flags & TOKEN_UPPER_CASE && list[head + 1].kind == '(') ||
-	       find_sign(list, head, brace, ':') < brace;
+	       find_initialisers(list, head, brace) < brace;
 }
 
 static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
@@ -44,6 +55,7 @@ static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
 	struct function_state outer = function_begin(parser->graph, head);
 	if (head_may_stop(parser->list, head, brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
+	read_expression(parser, find_initialisers(parser->list, head, brace), brace);
 	read_block(parser, brace);
 	function_end(parser->graph, outer);
 }
@@ -95,43 +107,10 @@ static uint32_t read_lambda(struct parser *parser, uint32_t brace, uint32_t end)
 	return last;
 }
 
-// Whether the token ends the operand that follows `sign`, where no `?` of that operand is open.
-static bool ends_operand(uint16_t sign, const struct token *token)
-{
-	if (token->kind == ';' || token->kind == ',' || token->kind == ':' || token_closes(token))
-		return true;
-	return (sign == TOKEN_AND || sign == TOKEN_OR) &&
-	       (token->kind == sign || token->kind == TOKEN_OR || token->kind == '?' ||
-	        token->kind == '=');
-}
-
-// The token after the operand that the sign at `at` may skip, which is the next if there is none.
-static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint32_t end)
-{
-	uint16_t sign = list[at].kind;
-	if (sign != TOKEN_AND && sign != TOKEN_OR && sign != '?' && sign != ':')
-		return at + 1;
-	if (list[++at].kind == '>' || list[at].kind == SIGN('.', '.')) // of a reference's type
-		return at;
-	for (uint32_t open = 0; at < end; at = token_skip(list, at)) {
-		if (open && list[at].kind == ':')
-			open--;
-		else if (ends_operand(sign, &list[at]))
-			break;
-		open += list[at].kind == '?';
-	}
-	return LESSER(at, end);
-}
-
-static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end);
-
-// llvm-cov counts the lines of a statement together, but for those that start inside an operand
-// that may be skipped. So such an operand gets a row.
-static void read_operand(struct parser *parser, uint32_t sign, uint32_t after, uint32_t end)
+static void read_operand_row(struct parser *parser, uint32_t sign, uint32_t after)
 {
 	struct statement_graph *graph = parser->graph;
 	const struct token *first = &parser->list[sign + 1];
-	struct jumps skips = jumps_copy_open(graph);
 	uint32_t row = statement_begin(graph, sign + 1, STATEMENT_COMPOUND);
 	// The start of its own line is outside it, unless it is the first arm of `?:`.
 	if (first[-1].kind != '?')
@@ -139,12 +118,40 @@ static void read_operand(struct parser *parser, uint32_t sign, uint32_t after, u
 	graph->depth++;
 	read_expression(parser, sign + 1, after);
 	graph->depth--;
-	jumps_reopen(graph, skips);
-	const struct token *rest = &parser->list[after];
-	if (after < end && rest->kind != ';')
-		statement_begin(graph, after,
-		                STATEMENT_COMPOUND | STATEMENT_NO_PROOF |
-		                        (rest->line == rest[-1].line ? STATEMENT_TRAILS : 0));
+}
+
+// llvm-cov counts the lines of a statement together, but for those that start inside an operand
+// that may be skipped. So such an operand gets a row. Returns the token after what it read.
+static uint32_t read_operand(struct parser *parser, uint32_t sign, uint32_t after, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list;
+	struct jumps others = jumps_copy_open(graph);
+	read_operand_row(parser, sign, after);
+	// A second arm that starts on the last line of the first decides about that line too.
+	if (list[sign].kind == '?' && after + 1 < end && list[after].kind == ':' &&
+	    list[after + 1].line == list[after - 1].line) {
+		struct jumps done = jumps_take_open(graph);
+		jumps_reopen(graph, others);
+		others = done;
+		sign = after;
+		after = skipped_operand_end(list, sign, end);
+		read_operand_row(parser, sign, after);
+	}
+	jumps_reopen(graph, others);
+	if (after < end && list[after].kind != ';')
+		statement_resume(graph, after);
+	return after;
+}
+
+// Whether the operand after `sign` decides about a line: one that starts in it, or in the last.
+static bool needs_row(struct statement_graph *graph, const struct token *sign,
+                      const struct token *last)
+{
+	const struct statement *row = statement_at(graph, graph->function.current);
+	return (sign->kind == '?' ? sign : sign + 1)->line != last->line ||
+	       ((row->flags & STATEMENT_RESUMES) && (row->flags & STATEMENT_TRAILS) &&
+	        row->line == last->line);
 }
 
 // Reads on to a semicolon, which it leaves, or to `end`.
@@ -173,14 +180,12 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 		                         : skipped_operand_end(list, at, end);
 		if (after == at + 1)
 			continue;
-		const struct token *from = token->kind == '?' ? token : token + 1;
-		if (from->line == list[after - 1].line ||
+		if (!needs_row(graph, token, &list[after - 1]) ||
 		    graph->depth >= LIMIT_SOURCE_NESTING / 2) {
 			plain_end = after;
 			continue;
 		}
-		read_operand(parser, at, after, end);
-		at = after - 1;
+		at = read_operand(parser, at, after, end) - 1;
 	}
 	return at;
 }

@@ -22,16 +22,48 @@ static uint32_t begin_row(struct parser *parser, uint32_t at, unsigned flags)
 	return statement_begin(parser->graph, at, flags);
 }
 
+// How many of the arguments in the brackets are always evaluated. A macro may skip any but the
+// first.
+static uint32_t count_sure_arguments(const struct parser *parser, uint32_t opener)
+{
+	static const struct {
+		const char *name;
+		uint32_t count;
+	} macros[] = { { "assert_eq", 2 },      { "assert_ne", 2 }, { "eprint", NONE },
+		       { "eprintln", NONE },    { "format", NONE }, { "format_args", NONE },
+		       { "panic", NONE },       { "print", NONE },  { "println", NONE },
+		       { "unreachable", NONE }, { "vec", NONE },    { "write", NONE },
+		       { "writeln", NONE } };
+	const struct token *bracket = &parser->list[opener];
+	if (bracket->kind == '{' || bracket[-1].kind != '!' || bracket[-2].kind != TOKEN_NAME)
+		return NONE;
+	for (size_t i = 0; i < COUNT_OF(macros); i++)
+		if (token_is(parser->graph->tokens, bracket - 2, macros[i].name))
+			return macros[i].count;
+	return 1;
+}
+
 static uint32_t read_list(struct parser *parser, uint32_t opener)
 {
-	uint32_t end = parser->list[opener].partner;
-	bool is_block = parser->list[opener].kind == '{';
+	const struct token *list = parser->list;
+	uint32_t end = list[opener].partner, sure = count_sure_arguments(parser, opener),
+	         commas = 0;
+	bool is_block = list[opener].kind == '{';
+	struct jumps skips = { 0 };
 	for (uint32_t at = opener + 1; at < end;) {
-		parser->flow_split |= is_block && parser->list[at - 1].kind != ',';
+		commas += list[at - 1].kind == ',';
+		if (commas >= sure && list[at - 1].kind == ',' &&
+		    list[at - 1].line != list[at].line) {
+			jumps_add(parser->graph, &skips, jumps_copy_open(parser->graph));
+			parser->flow_split = true;
+		}
+		parser->flow_split |= is_block && list[at - 1].kind != ',';
 		uint32_t after =
 		        read_expression(parser, at, end, is_block ? IN_STATEMENT : IN_GROUP);
 		at = GREATER(after, at + 1);
 	}
+	parser->flow_split |= skips.first != 0;
+	jumps_reopen(parser->graph, skips);
 	return end + 1;
 }
 
@@ -124,6 +156,8 @@ static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end, struc
 	if (joins)
 		jumps_reopen(graph, jumps_copy_open(graph));
 	// A guard that calls nothing is one more test of the pattern.
+	if (guard < at && !calls)
+		statement_flag(graph, STATEMENT_COMPOUND);
 	if (calls) {
 		begin_row(parser, guard, 0);
 		at = read_expression(parser, guard + 1, end, IN_GROUP);

@@ -8,6 +8,8 @@ static bool is_undecided(struct verdict verdict)
 void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *spot)
 {
 	flow->is_optimised |= spot->is_optimised;
+	while (row_is(flow, row, STATEMENT_RESUMES) && dominator_of(flow, row) < row)
+		row = dominator_of(flow, row);
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
 	struct row_evidence *evidence = &flow->evidence.items[row];

@@ -29,12 +29,15 @@ static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
                                    const struct spot *spot)
 {
 	bool is_echo = row_is(flow, row, STATEMENT_ECHO);
+	bool is_tried_guard = is_echo && row_is(flow, row, STATEMENT_COMPOUND) && spot->seen;
 	if (is_echo)
 		row = dominator_of(flow, row);
 	bool is_passed = row_is(flow, row, STATEMENT_NO_PROOF) &&
 	                 !row_is(flow, row, STATEMENT_LOOP) && spot->code_hit > HIT_MOVABLE;
 	if (row_has(flow, row, ROW_RAN) || (is_passed && follows_what_ran(flow, row)))
 		return ran(spot);
+	if (is_tried_guard) // an optimiser has the arms share their like guards
+		return flow->is_optimised ? doubted(spot) : ran(spot);
 	if (!flow->is_optimised)
 		return spot->seen && !is_echo && !row_has(flow, row, ROW_STRAY) ? ran(spot)
 		                                                                : spot->verdict;
@@ -42,6 +45,12 @@ static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
 	        row_may_have_run(flow, row) || row_hit(flow, row) > HIT_MOVABLE ||
 	        (row_has(flow, row, ROW_REACHED) && evidence_of(flow, row)->code_hit > HIT_MOVABLE);
 	return may_have_run ? doubted(spot) : spot->verdict;
+}
+
+static bool trails_on(const struct source_flow *flow, uint32_t row, uint32_t line)
+{
+	return row_is(flow, row, STATEMENT_TRAILS) &&
+	       (flow->rows[row].line == line || !row_is(flow, row, STATEMENT_RESUMES));
 }
 
 // As llvm-cov has it, a line ran if anything on it did, even the brace of `} else if`.
@@ -55,6 +64,10 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 		if (row_is(flow, row, STATEMENT_TRAILS))
 			spot->line_verdict = (struct verdict){ STATUS_NEVER_RAN };
 	}
+	// Compilers put a test or a join on the sign that ends a skipped operand.
+	if (row_is(flow, row, STATEMENT_RESUMES) && trails_on(flow, row, spot->line) &&
+	    !(spot->facts & SPOT_CALL_RAN))
+		spot->line_verdict = (struct verdict){ STATUS_NEVER_RAN };
 	if (!is_first_on_line)
 		return;
 	struct spot codeless = { .verdict = { STATUS_NEVER_RAN }, .function = spot->function };
@@ -63,8 +76,7 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 	for (uint32_t first = row;
 	     row < flow->count && (row == first || flow->rows[row].line == spot->line); row++) {
 		struct verdict other = judge_in_row(flow, row, &codeless);
-		if (other.status < spot->line_verdict.status &&
-		    !row_is(flow, row, STATEMENT_TRAILS))
+		if (other.status < spot->line_verdict.status && !trails_on(flow, row, spot->line))
 			spot->line_verdict = other;
 	}
 }

@@ -37,14 +37,32 @@ static inline bool copy_may_be_operand(const struct index *index, uint32_t copy)
 	return row != NONE && (index_statement(index, row)->flags & STATEMENT_COMPOUND);
 }
 
-// Whether that statement is the first under a test, or the first of a loop.
-static inline bool copy_opens_branch(const struct index *index, uint32_t copy)
+// The test under which that statement is the first, or the loop in which it is; else NONE.
+static inline uint32_t guard_of_copy(const struct index *index, uint32_t copy)
 {
 	uint32_t row = statement_of_copy(index, copy);
 	const struct statement *statement = row == NONE ? NULL : index_statement(index, row);
 	if (!statement || statement->dominator >= 0)
+		return NONE;
+	const struct statement *above =
+	        index_statement(index, row + (uint32_t)statement->dominator);
+	bool follows_label = statement->dominator == -1 && (above->flags & STATEMENT_IDLE) &&
+	                     above->dominator < 0;
+	row += (uint32_t)(statement->dominator + (follows_label ? above->dominator : 0));
+	const struct statement *test = index_statement(index, row);
+	bool chooses = test->successors + ((test->flags & STATEMENT_EXITS) != 0) > 1;
+	return chooses && statement->dominator >= (test->flags & STATEMENT_LOOP ? -2 : -1) ? row
+	                                                                                   : NONE;
+}
+
+// Whether only a closing brace lies between that statement and a place where ways meet.
+static inline bool copy_ends_arm(const struct index *index, uint32_t copy)
+{
+	uint32_t row = statement_of_copy(index, copy);
+	if (row == NONE || row + 2 >= index_statement_count(index))
 		return false;
-	const struct statement *test = index_statement(index, row + (uint32_t)statement->dominator);
-	return test->successors + ((test->flags & STATEMENT_EXITS) != 0) > 1 &&
-	       statement->dominator >= (test->flags & STATEMENT_LOOP ? -2 : -1);
+	const struct statement *next = index_statement(index, row + 1);
+	if (next->dominator == -1 && (next->flags & (STATEMENT_NO_PROOF | STATEMENT_IDLE)))
+		next = index_statement(index, row + 2);
+	return next->dominator != -1 && !(next->flags & STATEMENT_OUTSIDE);
 }

@@ -165,6 +165,26 @@ static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t st
 	return copy_may_be_operand(index, copy) && !follows_branch(index, start);
 }
 
+// gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
+static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
+{
+	if (copy_may_be_operand(index, copy) && !follows_branch(index, entry))
+		return true;
+	uint32_t guard = guard_of_copy(index, copy);
+	if (guard == NONE)
+		return false;
+	if (!follows_branch(index, entry))
+		return true;
+	// The code of an earlier statement may also lead there.
+	const struct block *fork =
+	        index_block(index, index_block(index, block_before(index, entry))->dominator);
+	const struct line *line =
+	        index_line_at(index, index_facts(index)->code_base + fork->offset + fork->size - 1);
+	const struct function *caller = index_function(index, index_copy_caller(index, copy));
+	return line && line->file == caller->file && line->line >= caller->line &&
+	       line->line < index_statement(index, guard)->line;
+}
+
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
                      bool is_in_doubt)
 {
@@ -183,10 +203,8 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
 	// Where paths join at its entry, its tests may be those of another path.
-	// gcc also combines its first test with one that guards the call.
-	bool trusts_tests = entry == NONE ||
-	                    (!is_at_join(index, entry) &&
-	                     (follows_branch(index, entry) || !copy_opens_branch(index, copy)));
+	bool trusts_tests =
+	        entry == NONE || (!is_at_join(index, entry) && !may_hold_guard(index, copy, entry));
 	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
 	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
 	    !may_be_guessed(index, copy, ranges->offset))
@@ -197,13 +215,21 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	return false;
 }
 
+// The like ends of two arms become one block, which keeps the marks of one.
+static bool ends_shared_arm(const struct index *index, uint32_t copy, uint32_t entry)
+{
+	uint32_t body = index_body_at(index, index_facts(index)->code_base + entry);
+	uint32_t block = body == NONE ? NONE : body_block_before(index, body, entry);
+	return block != NONE && follows_merge(index, body, block) && copy_ends_arm(index, copy);
+}
+
 bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy)
 {
 	// A mark at the end of one block has the address of the next, which others may lead to.
 	uint32_t entry = view->watch == WATCH_ADDRESSES ? copy_entry_offset(index, copy) : NONE;
 	return entry != NONE && !index_copy_ranges(index, copy).count &&
 	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry) &&
-	       !may_be_guessed(index, copy, entry);
+	       !may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry);
 }
 
 bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,

@@ -10,13 +10,13 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	flow->is_optimised |= spot->is_optimised;
 	while (row_is(flow, row, STATEMENT_RESUMES) && dominator_of(flow, row) < row)
 		row = dominator_of(flow, row);
+	struct row_evidence *evidence = &flow->evidence.items[row];
+	evidence->has_test |= spot->has_test;
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
-	struct row_evidence *evidence = &flow->evidence.items[row];
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
 	evidence->keeps_call |= spot->keeps_call;
-	evidence->has_test |= spot->has_test;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
 	        (spot->facts & SPOT_ANY_CALL) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;

@@ -25,11 +25,22 @@ static bool follows_what_ran(const struct source_flow *flow, uint32_t row)
 	return false;
 }
 
+// A pattern ran if its arm did, but a guard runs before that. One that has lost its test may have
+// been merged with that of the pattern.
+static bool guard_may_have_run(const struct source_flow *flow, uint32_t pattern,
+                               const struct spot *spot)
+{
+	uint32_t head = dominator_of(flow, dominator_of(flow, pattern));
+	return row_is(flow, pattern, STATEMENT_COMPOUND) &&
+	       (spot->seen || (flow->is_optimised && !evidence_of(flow, pattern)->has_test &&
+	                       row_has(flow, head, ROW_RAN)));
+}
+
 static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
                                    const struct spot *spot)
 {
 	bool is_echo = row_is(flow, row, STATEMENT_ECHO);
-	bool is_tried_guard = is_echo && row_is(flow, row, STATEMENT_COMPOUND) && spot->seen;
+	bool is_tried_guard = is_echo && guard_may_have_run(flow, row, spot);
 	if (is_echo)
 		row = dominator_of(flow, row);
 	bool is_passed = row_is(flow, row, STATEMENT_NO_PROOF) &&

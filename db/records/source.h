@@ -99,7 +99,7 @@ struct definition {
 	// scopes in the file. Else "".
 	uint32_t spelling;
 	// Of a function, if they can be counted: its parameters plus 1, Rust's `self` included, and
-	// how many of them have a default.
+	// how many of them have a default. A macro of C has an `arity` of 1 if it has parameters.
 	uint16_t arity, defaults;
 };
 

@@ -43,6 +43,25 @@ in_each_cxx_build() {
 	in_each_c_build pointers.c idle_fill
 }
 
+# Each is a program of its own, since one call through a pointer would cast the doubt for all.
+@test "C: a folded call is found however its callee and its arguments are spelled" {
+	local text
+	while IFS= read -r text; do
+		printf 'static int up(int a, int b) { return a + b; }\n%b\n' "$text" >spelled.c
+		gcc -O2 -g -w spelled.c -o app
+		never_ran_is "" || { cat spelled.c && false; }
+	done <<-'END'
+		int main(void) { return (up)(1, -1); }
+		int main(void) { return (sizeof(int) ? up : 0)(1, -1); }
+		int main(void) { int (*p)() = up; return p(1, -1); }
+		int main(void) { void *p = up; return ((int (*)(int, int, int))p)(1, -1, 0); }
+		static const struct { int (*add)(int, int); } api = { up };\n#define add api.add\nint main(void) { return add(1, -1); }
+		#define PAIR 1, -1\n#define CALL(x) up(x)\nint main(void) { return CALL(PAIR); }
+		#define PAIR 1, -1\nint main(void) { return up(PAIR); }
+		#define LIST X(0)\nint main(void) { int sum = 0;\n#define X(a) sum += a;\nLIST\n#undef X\n#define X(a) sum += up(a, a);\nLIST\nreturn sum; }
+	END
+}
+
 @test "C: a macro that is defined anew casts no doubt from the uses above it" {
 	for compiler in gcc "$CLANG"; do
 		"$compiler" -O2 -g "$FIXTURES/proof/hidden/redefined.c" -o app

@@ -15,6 +15,7 @@ struct expansion {
 struct expander {
 	struct step_cache *cache;
 	uint32_t source;      // of the text, if that is C and no macro itself; else NONE
+	uint32_t last_line;   // of the same
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
@@ -45,7 +46,7 @@ static bool is_worth_a_step(const struct outline_map *map, const struct mention 
 
 static void expand_definition(struct expander *expander, uint32_t row, struct expansion place);
 
-// A file that defines a macro before it uses it may define it anew further down, for other uses.
+// A file that defines a macro before it uses it may define it anew below the user, for others.
 static void expand_macros(struct expander *expander, uint32_t name, struct expansion place)
 {
 	const struct outline_map *map = expander->cache->map;
@@ -60,7 +61,7 @@ static void expand_macros(struct expander *expander, uint32_t name, struct expan
 		const struct definition *macro = &map->definitions[link->row];
 		if (macro->kind == DEFINITION_MACRO &&
 		    !(is_defined_above && macro->source == expander->source &&
-		      macro->first_line > place.line))
+		      macro->first_line > expander->last_line))
 			expand_definition(expander, link->row, place);
 	}
 }
@@ -88,6 +89,25 @@ static struct step placed_step(const struct mention *mention, struct expansion p
 	return step;
 }
 
+// As with `#define add table.add`, where the arguments go to whatever the macro stands for.
+static bool may_stand_for_pointer(const struct outline_map *map, uint32_t name)
+{
+	ROWS_EACH (link, &map->named, name) {
+		const struct definition *macro = &map->definitions[link->row];
+		if (macro->kind != DEFINITION_MACRO || macro->arity ||
+		    index_source(map->index, macro->source)->language != LANGUAGE_C ||
+		    !macro->mentions.count)
+			continue;
+		uint32_t last =
+		        index_mention(map->index, macro->mentions.first + macro->mentions.count - 1)
+		                ->name;
+		if (!name_is_kind(map, last, DEFINITION_FUNCTION) &&
+		    !name_is_kind(map, last, DEFINITION_MACRO))
+			return true;
+	}
+	return false;
+}
+
 static void expand_mention(struct expander *expander, const struct mention *mention,
                            size_t first_argument, struct expansion place)
 {
@@ -112,6 +132,12 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line, step.depth,
 		                                  place.nesting + 1, is_call && step.arity <= 1 });
+	if (is_macro && is_call && may_stand_for_pointer(cache->map, mention->name)) {
+		struct step call = step;
+		call.name = 0;
+		call.flags = MENTION_CALL | MENTION_POINTER | STEP_UNSURE | STEP_IN_MACRO;
+		add_step(expander, call);
+	}
 	if (is_call && name_is_kind(cache->map, mention->name, DEFINITION_CLOSURE))
 		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
@@ -239,7 +265,8 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	const struct definition *own = &cache->map->definitions[definition];
 	bool is_c = index_source(cache->map->index, own->source)->language == LANGUAGE_C;
 	struct expander expander = { cache,
-		                     is_c && own->kind != DEFINITION_MACRO ? own->source : NONE };
+		                     is_c && own->kind != DEFINITION_MACRO ? own->source : NONE,
+		                     own->last_line };
 	cache->scratch.count = 0;
 	expand_definition(&expander, definition, (struct expansion){ 0 });
 	size_t count = cache->scratch.count;

@@ -112,15 +112,16 @@ static void read_arguments(struct outliner *outliner, uint32_t open, bool of_mac
 	}
 }
 
-// `(*pointer)(...)`, `(object->field)(...)` and `table[i](...)`, but no cast.
-static bool calls_pointer(const struct token *list, uint32_t open)
+// `(*pointer)(...)`, `(object->field)(...)`, `(c ? f : g)(...)` and `table[i](...)`, but no cast.
+static bool calls_pointer(const struct outliner *outliner, uint32_t open)
 {
-	const struct token *before = &list[open - 1];
+	const struct token *list = outliner->list, *before = &list[open - 1];
 	if (list[open].kind != '(' || before->kind != ')')
 		return list[open].kind == '(' && before->kind == ']';
 	return list[before->partner + 1].kind == '*' || before[-2].kind == '.' ||
 	       before[-2].kind == TOKEN_ARROW || before[-1].kind == ']' ||
-	       list[before->partner - 1].kind == TOKEN_NAME;
+	       list[before->partner - 1].kind == TOKEN_NAME ||
+	       find_token(outliner, before->partner + 1, open - 1, '?') < open - 1;
 }
 
 uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
@@ -135,7 +136,7 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 	}
 	bool follows_parameters =
 	        outliner->macro_parameters && list[outliner->macro_parameters].partner == at - 1;
-	if (!follows_parameters && calls_pointer(list, at)) {
+	if (!follows_parameters && calls_pointer(outliner, at)) {
 		struct mention call = { .line = list[at].line,
 			                .flags = MENTION_CALL | MENTION_POINTER };
 		describe_arguments(outliner, at, &call);
@@ -285,7 +286,8 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		return at + 1;
 	uint32_t open = find_arguments(outliner, at, end);
 	if (!open) {
-		if ((name[1].kind == ')' && name[2].kind == '(') || follows_cast(name) ||
+		if ((name[-1].kind != '*' && name[1].kind == ')' && name[2].kind == '(') ||
+		    follows_cast(name) ||
 		    ((mention.flags & MENTION_QUALIFIED) && may_be_addressed(name - 1)))
 			mention.flags |= MENTION_ADDRESSED;
 		bool is_indexed = name[1].kind == '[' &&

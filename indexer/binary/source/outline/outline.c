@@ -155,7 +155,9 @@ static void read_defines(struct outliner *outliner)
 		uint32_t end = find_token(outliner, body, NONE, TOKEN_END);
 		uint32_t first = mentions_begin(outliner);
 		read_statements(outliner, body, end);
-		struct definition macro = { .name = name->hash, .kind = DEFINITION_MACRO };
+		struct definition macro = { .name = name->hash,
+			                    .kind = DEFINITION_MACRO,
+			                    .arity = has_parameters };
 		macro.flags = evaluates_arguments(outliner, body, end) ? DEFINITION_EVALUATES : 0;
 		definition_add(outliner, macro, at, end, first);
 		if (opens_class(outliner, body, end)) {

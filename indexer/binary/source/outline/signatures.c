@@ -68,6 +68,20 @@ static bool list_hides_count(const struct outliner *outliner, uint32_t open)
 	return false;
 }
 
+// In a call, any name in capitals may be such a macro; no type stands there.
+static bool arguments_hide_count(const struct outliner *outliner, uint32_t open)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t at = open + 1; outliner->language == LANGUAGE_C && at < list[open].partner;
+	     at = token_skip(list, at))
+		if (list[at].kind == TOKEN_NAME &&
+		    (list[at + 1].kind == TOKEN_NAME ||
+		     ((list[at].flags & TOKEN_UPPER_CASE) && list[at].length > 1 &&
+		      !token_is(outliner->tokens, &list[at], "NULL"))))
+			return true;
+	return list_hides_count(outliner, open);
+}
+
 void note_parameters(struct outliner *outliner, uint32_t end)
 {
 	uint32_t close = outliner->list[outliner->parameters].partner;
@@ -132,7 +146,7 @@ void describe_arguments(const struct outliner *outliner, uint32_t open, struct m
 	bool forwards = outliner->language == LANGUAGE_C && outliner->parameters &&
 	                list[open - 1].kind == TOKEN_NAME;
 	// The last parameter of a macro may be a list itself.
-	bool is_counted = !list_hides_count(outliner, open) &&
+	bool is_counted = !arguments_hide_count(outliner, open) &&
 	                  !(outliner->macro_parameters &&
 	                    list_hides_count(outliner, outliner->macro_parameters));
 	for (uint32_t at = open + 1, end; at < close; at = end + 1) {

@@ -80,7 +80,7 @@ static void add_instances(struct doubts *doubts, const struct narrowing *narrowi
 // All of them if it is not known.
 static uint32_t arity_bits(uint16_t arity)
 {
-	return arity ? 1U << arity % 32 : UINT32_MAX;
+	return arity ? 1U << LESSER(arity, 31) : UINT32_MAX;
 }
 
 static void add_callees(struct doubts *doubts, struct caller caller, const struct step *step,
@@ -100,9 +100,10 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 		    (narrowing.stays_in_class && callee->scope != own->scope) ||
 		    !could_fold(doubts, own, row, why))
 			continue;
-		// A cast can make a function pass for one of any type.
-		uint32_t arities = arity_bits(step->flags & MENTION_ADDRESSED ? 0 : callee->arity);
-		if (why.ground == GROUND_POINTER && !(doubts->pointer_arities & arities))
+		// Behind a cast it passes for any type, and in brackets it may be called at once.
+		uint32_t arities = arity_bits(callee->arity);
+		if (why.ground == GROUND_POINTER && !(step->flags & MENTION_ADDRESSED) &&
+		    !(doubts->pointer_arities & arities))
 			VEC_PUSH(&doubts->addresses, (struct taken_address){ row, arities, why });
 		else if (narrowing_narrows(&narrowing) && !doubts_wait_for_type(doubts, callee) &&
 		         map_get(&map->rivals, row) == NONE)
@@ -153,11 +154,18 @@ static void add_guessed(struct doubts *doubts, const struct step *step, struct v
 				doubts_add_function(doubts, link->row, why);
 }
 
-static void see_through_pointers(struct doubts *doubts, uint16_t arity)
+// A field has one type. Other pointers are often cast, to take arguments that the callee ignores.
+static uint32_t arities_reached_by(const struct step *call)
 {
-	if (!(arity_bits(arity) & ~doubts->pointer_arities))
+	uint32_t own = arity_bits(call->arity);
+	return call->flags & MENTION_MEMBER ? own : own | (own - 1);
+}
+
+static void see_through_pointers(struct doubts *doubts, uint32_t arities)
+{
+	if (!(arities & ~doubts->pointer_arities))
 		return;
-	doubts->pointer_arities |= arity_bits(arity);
+	doubts->pointer_arities |= arities;
 	VEC_EACH (address, &doubts->addresses)
 		if (address->arities & doubts->pointer_arities)
 			doubts_add_definition(doubts, address->definition, address->why);
@@ -276,7 +284,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
 	if (doubts->builds->all_c && calls_back(step->name))
-		see_through_pointers(doubts, 0);
+		see_through_pointers(doubts, UINT32_MAX);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
 	if (state & STEP_DISPATCHED) {
@@ -288,7 +296,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 		doubts_add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) && doubts->builds->all_c &&
 	    calls_pointer(doubts->map, own, step))
-		see_through_pointers(doubts, step->arity);
+		see_through_pointers(doubts, arities_reached_by(step));
 	if (step->flags & MENTION_BOUND)
 		return;
 	if (name_is_kind(doubts->map, step->name, DEFINITION_CLOSURE)) {

@@ -37,22 +37,38 @@ static inline bool copy_may_be_operand(const struct index *index, uint32_t copy)
 	return row != NONE && (index_statement(index, row)->flags & STATEMENT_COMPOUND);
 }
 
-// The test under which that statement is the first, or the loop in which it is; else NONE.
-static inline uint32_t guard_of_copy(const struct index *index, uint32_t copy)
+static inline bool statement_chooses(const struct statement *statement)
+{
+	return statement->successors + ((statement->flags & STATEMENT_EXITS) != 0) > 1;
+}
+
+// The last test that every way to that statement passes, or NONE.
+static inline uint32_t test_before_copy(const struct index *index, uint32_t copy)
+{
+	uint32_t row = statement_of_copy(index, copy);
+	while (row != NONE && index_statement(index, row)->dominator < 0) {
+		row += (uint32_t)index_statement(index, row)->dominator;
+		if (statement_chooses(index_statement(index, row)))
+			return row;
+	}
+	return NONE;
+}
+
+// Whether that statement is the first under a test, or the first of a loop.
+static inline bool copy_opens_branch(const struct index *index, uint32_t copy)
 {
 	uint32_t row = statement_of_copy(index, copy);
 	const struct statement *statement = row == NONE ? NULL : index_statement(index, row);
 	if (!statement || statement->dominator >= 0)
-		return NONE;
+		return false;
 	const struct statement *above =
 	        index_statement(index, row + (uint32_t)statement->dominator);
 	bool follows_label = statement->dominator == -1 && (above->flags & STATEMENT_IDLE) &&
 	                     above->dominator < 0;
 	row += (uint32_t)(statement->dominator + (follows_label ? above->dominator : 0));
 	const struct statement *test = index_statement(index, row);
-	bool chooses = test->successors + ((test->flags & STATEMENT_EXITS) != 0) > 1;
-	return chooses && statement->dominator >= (test->flags & STATEMENT_LOOP ? -2 : -1) ? row
-	                                                                                   : NONE;
+	return statement_chooses(test) &&
+	       statement->dominator >= (test->flags & STATEMENT_LOOP ? -2 : -1);
 }
 
 // Whether only a closing brace lies between that statement and a place where ways meet.

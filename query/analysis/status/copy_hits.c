@@ -165,24 +165,33 @@ static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t st
 	return copy_may_be_operand(index, copy) && !follows_branch(index, start);
 }
 
-// gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
-static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
+// Whether no branch of the test that the source puts before the call leads to the copy's entry. gcc
+// has then folded that test, or moved the copy's start above it.
+static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
-	if (copy_may_be_operand(index, copy) && !follows_branch(index, entry))
-		return true;
-	uint32_t guard = guard_of_copy(index, copy);
-	if (guard == NONE)
+	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
+	                                                  : test_before_copy(index, copy);
+	uint32_t row = guard == NONE ? NONE : block_before(index, entry);
+	if (row == NONE)
 		return false;
-	if (!follows_branch(index, entry))
+	if (index_block(index, row)->dominator == NONE)
 		return true;
-	// The code of an earlier statement may also lead there.
-	const struct block *fork =
-	        index_block(index, index_block(index, block_before(index, entry))->dominator);
-	const struct line *line =
-	        index_line_at(index, index_facts(index)->code_base + fork->offset + fork->size - 1);
+	const struct block *fork = index_block(index, index_block(index, row)->dominator);
+	uint32_t branch = fork->offset + fork->size - 1, parent = index_copy_parent(index, copy);
+	if (parent != NONE && !index_copy_holds(index, parent, branch))
+		return true;
+	const struct line *line = index_line_at(index, index_facts(index)->code_base + branch);
 	const struct function *caller = index_function(index, index_copy_caller(index, copy));
 	return line && line->file == caller->file && line->line >= caller->line &&
 	       line->line < index_statement(index, guard)->line;
+}
+
+// gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
+static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
+{
+	return lacks_guard(index, copy, entry) ||
+	       ((copy_may_be_operand(index, copy) || copy_opens_branch(index, copy)) &&
+	        !follows_branch(index, entry));
 }
 
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
@@ -207,7 +216,8 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	        entry == NONE || (!is_at_join(index, entry) && !may_hold_guard(index, copy, entry));
 	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
 	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
-	    !may_be_guessed(index, copy, ranges->offset))
+	    !may_be_guessed(index, copy, ranges->offset) &&
+	    (entry == NONE || !lacks_guard(index, copy, entry)))
 		return true;
 	for (uint32_t i = 0; i < span.count; i++)
 		if (ran_firm_instruction(index, view, ranges[i], trusts_tests))
@@ -223,13 +233,19 @@ static bool ends_shared_arm(const struct index *index, uint32_t copy, uint32_t e
 	return block != NONE && follows_merge(index, body, block) && copy_ends_arm(index, copy);
 }
 
-bool entry_proves_copy(const struct index *index, const struct view *view, uint32_t copy)
+bool empty_copy_has_hit(const struct index *index, const struct view *view, uint32_t copy)
 {
 	// A mark at the end of one block has the address of the next, which others may lead to.
 	uint32_t entry = view->watch == WATCH_ADDRESSES ? copy_entry_offset(index, copy) : NONE;
 	return entry != NONE && !index_copy_ranges(index, copy).count &&
-	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry) &&
-	       !may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry);
+	       bitmap_has(&view->hits, entry) && !is_at_join(index, entry);
+}
+
+bool entry_proves_copy(const struct index *index, uint32_t copy)
+{
+	uint32_t entry = copy_entry_offset(index, copy);
+	return !may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry) &&
+	       !lacks_guard(index, copy, entry);
 }
 
 bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,

@@ -99,8 +99,8 @@ static uint8_t copy_marks(const struct index *index, const struct view *view, ui
 			                                                         : MARKS_MOVED;
 		probed &= is_probed(view, ranges[i].offset, ranges[i].size);
 	}
-	if (!shared && !is_in_doubt && entry_proves_copy(index, view, copy))
-		return view->evidence;
+	if (!shared && !is_in_doubt && empty_copy_has_hit(index, view, copy))
+		return entry_proves_copy(index, copy) ? view->evidence : MARKS_MOVED;
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
 

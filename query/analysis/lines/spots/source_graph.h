@@ -1,7 +1,7 @@
 // The statements of one source file, as an index holds them.
 #pragma once
 
-#include "db/tables/index.h"
+#include "query/analysis/code/statement_rows.h"
 
 // The side of a branch that a statement is on.
 struct arm {
@@ -32,11 +32,6 @@ void source_graph_release(struct source_graph *graph);
 // The row that holds a place, or NONE outside functions. Column 0 is unknown: it gives the head of
 // a function that starts on the line, and else a row only if the line has no other.
 uint32_t source_graph_row_at(const struct source_graph *graph, uint32_t line, uint32_t column);
-
-static inline bool statement_chooses(const struct statement *statement)
-{
-	return statement->successors + ((statement->flags & STATEMENT_EXITS) != 0) > 1;
-}
 
 // Whether it chooses between paths, other than as the head of a loop.
 static inline bool statement_branches(const struct statement *statement)

@@ -9,6 +9,23 @@ static inline uint32_t block_before(const struct index *index, uint32_t offset)
 	return item_lower_bound(&index->item, INDEX_BLOCKS, offset + 1ULL) - 1;
 }
 
+// Whether the block tests something that its dominator may as well have tested, since both branch
+// to one place. gcc regroups such tests, whatever their lines.
+static inline bool block_continues_test(const struct index *index, uint32_t row)
+{
+	enum { BRANCHES = BLOCK_FALLS | BLOCK_JUMPS };
+	const struct block *own = index_block(index, row);
+	if (own->dominator == NONE || (own->flags & (BRANCHES | BLOCK_JOINS)) != BRANCHES ||
+	    (index_block(index, own->dominator)->flags & BRANCHES) != BRANCHES)
+		return false;
+	const struct block *fork = index_block(index, own->dominator);
+	uint32_t next = fork->offset + fork->size;
+	uint32_t other =
+	        next == own->offset ? fork->offset + (uint32_t)block_jump(fork->flags) : next;
+	return other == own->offset + own->size ||
+	       other == own->offset + (uint32_t)block_jump(own->flags);
+}
+
 // Or NONE.
 static inline uint32_t range_first_call(const struct index *index, struct code_range range)
 {

@@ -189,7 +189,10 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
+	uint32_t block = block_before(index, entry);
 	return lacks_guard(index, copy, entry) ||
+	       (block != NONE && block_continues_test(index, block) &&
+	        follows_branch(index, entry)) ||
 	       ((copy_may_be_operand(index, copy) || copy_opens_branch(index, copy)) &&
 	        !follows_branch(index, entry));
 }
@@ -212,8 +215,8 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
 	// Where paths join at its entry, its tests may be those of another path.
-	bool trusts_tests =
-	        entry == NONE || (!is_at_join(index, entry) && !may_hold_guard(index, copy, entry));
+	bool trusts_tests = entry == NONE || (!is_in_doubt && !is_at_join(index, entry) &&
+	                                      !may_hold_guard(index, copy, entry));
 	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
 	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
 	    !may_be_guessed(index, copy, ranges->offset) &&

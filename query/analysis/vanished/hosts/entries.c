@@ -166,7 +166,7 @@ void prove_inner_entry(const struct observed *observed, uint32_t copy, struct bi
 	if (outer == NONE ||
 	    !((observed->copies[outer] & MARK_RAN) || bitmap_has(entered, outer)) ||
 	    !observed->has_run(observed->context, entry) || copy_is_borrowed_part(index, copy) ||
-	    copy_may_be_operand(index, copy) || copy_opens_branch(index, copy))
+	    copy_may_be_operand(index, copy) || test_before_copy(index, copy) != NONE)
 		return;
 	uint32_t block = block_before(index, entry);
 	uint32_t outer_entry = copy_entry_offset(index, outer);

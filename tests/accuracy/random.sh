@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: random.sh SEED...
-# Looks for wrong verdicts in the programs of random_program.py. An unoptimised build that prints
-# each function it enters gives the truth. Prints a line for each wrong verdict, then the totals.
+# Looks for wrong verdicts in the programs of random_program.py, or of random_returns.py for a seed
+# such as r7. An unoptimised build that prints each function it enters gives the truth. Prints a
+# line for each wrong verdict, then the totals.
 set -euo pipefail
 export LC_ALL=C
 
@@ -16,13 +17,15 @@ cd "$scratch"
 export SLEDMAP_DB=$scratch/store
 
 list_entered() {
-	sed '/^.*unsigned f[0-9]*(.*)$/ { n; s/$/ fprintf(stderr, "%s\\n", __func__);/ }' program.c >telling.c
+	sed '/^[a-z_].* f[0-9]*([a-z]* a, .*)$/ { n; s/$/ fprintf(stderr, "%s\\n", __func__);/ }' program.c >telling.c
 	gcc -w telling.c -o telling
 	./telling 2>&1 >/dev/null | sort -u
 }
 
 for seed; do
-	python3 "$ROOT/tests/accuracy/random_program.py" "$seed" >program.c
+	generator=random_program.py
+	[[ $seed != r* ]] || generator=random_returns.py
+	python3 "$ROOT/tests/accuracy/$generator" "${seed#r}" >program.c
 	list_entered >entered
 	for build in "${BUILDS[@]}"; do
 		rm -rf store

@@ -1,7 +1,7 @@
 # `make accuracy` compares `record` with llvm-cov; `make accuracy PROGRAMS=images.gcc` on one program.
 # `make random SEEDS='1 2'` looks for wrong verdicts in random programs.
 
-SEEDS ?= $(shell seq 1 100)
+SEEDS ?= $(shell seq 1 100) $(shell seq -f r%g 1 100)
 
 .PHONY: accuracy random
 accuracy:

@@ -40,6 +40,15 @@ static inline bool range_has_call(const struct index *index, struct code_range r
 	return range_first_call(index, range) != NONE;
 }
 
+// Whether a branch leads straight to the offset, so that what starts there is under some test.
+static inline bool follows_branch(const struct index *index, uint32_t offset)
+{
+	uint32_t row = block_before(index, offset);
+	const struct block *block = row == NONE ? NULL : index_block(index, row);
+	return block && block->dominator != NONE && !(block->flags & BLOCK_JOINS) &&
+	       !range_has_call(index, (struct code_range){ block->offset, offset - block->offset });
+}
+
 static inline bool range_has_store(const struct index *index, struct code_range range)
 {
 	uint32_t row = item_lower_bound(&index->item, INDEX_STORES, range.offset);

@@ -150,15 +150,6 @@ static bool made_own_call(const struct index *index, const struct view *view, ui
 	return false;
 }
 
-// Whether a branch leads straight to the offset, so that what starts there is under some test.
-static bool follows_branch(const struct index *index, uint32_t offset)
-{
-	uint32_t row = block_before(index, offset);
-	const struct block *block = row == NONE ? NULL : index_block(index, row);
-	return block && block->dominator != NONE && !(block->flags & BLOCK_JOINS) &&
-	       !range_has_call(index, (struct code_range){ block->offset, offset - block->offset });
-}
-
 // The operands of `&&`, `||` and `?:` are often computed whether they are needed or not.
 static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
 {

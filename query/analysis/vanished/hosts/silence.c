@@ -323,8 +323,9 @@ static bool has_entry_witness(struct silence *silence, struct instance instance,
 }
 
 // The last line of the statements that every call of the function runs, or 0 if that is not known.
-// They end at its first branch.
-static uint32_t last_certain_line(const struct index *index, const struct function *function)
+// They end at its first branch. `tests_much`: that is a switch, or has several conditions.
+static uint32_t last_certain_line(const struct index *index, const struct function *function,
+                                  bool *tests_much)
 {
 	if (function->file >= index_source_count(index))
 		return 0;
@@ -342,10 +343,23 @@ static uint32_t last_certain_line(const struct index *index, const struct functi
 		at++;
 	if (at + 1 == span.count)
 		return 0;
+	*tests_much = rows[at].successors > 2 || (rows[at].flags & STATEMENT_COMPOUND);
 	// A line counts only if nothing on it is conditional. A test's branch, though, comes first.
 	const struct statement *next = &rows[at + 1];
 	bool is_whole = next->line > rows[at].line || (next->flags & STATEMENT_OUTSIDE);
 	return rows[at].line - !is_whole;
+}
+
+// Whether the copy's first test may be only what is left of it. gcc can make a part of it one with
+// the caller's test. And where the caller makes several, the way from one may go round it.
+static bool may_have_lost_test(const struct index *index, uint32_t copy, bool tests_much)
+{
+	uint32_t start = index_copy_entry_count(index) ? copy_start(index, copy) : NONE;
+	if (start == NONE || !follows_branch(index, start))
+		return false;
+	uint32_t block = block_before(index, start);
+	return tests_much || (block_continues_test(index, block) &&
+	                      block_continues_test(index, index_block(index, block)->dominator));
 }
 
 // A store or a branch is not moved under a later test, as a computation may be. So a silent one on
@@ -356,7 +370,8 @@ static bool holds_first_statement(struct survival *survival, uint32_t copy)
 	uint32_t row = index_copy(index, copy)->function,
 	         definition = survival->map->definition_of[row];
 	const struct function *function = index_function(index, row);
-	uint32_t last = definition == NONE ? 0 : last_certain_line(index, function);
+	bool tests_much = false;
+	uint32_t last = definition == NONE ? 0 : last_certain_line(index, function, &tests_much);
 	if (function_is_straight(survival, row))
 		last = function->line;
 	if (!last || last < function->line)
@@ -382,7 +397,9 @@ static bool holds_first_statement(struct survival *survival, uint32_t copy)
 				                   LESSER(line_end, end) - line->offset };
 			if (line->file == function->file && line->line >= function->line &&
 			    line->line <= last &&
-			    (range_has_store(index, code) || range_count_branches(index, code)))
+			    (range_has_store(index, code) ||
+			     (range_count_branches(index, code) &&
+			      !may_have_lost_test(index, copy, tests_much))))
 				return true;
 		}
 	}

@@ -101,6 +101,10 @@ static uint8_t copy_marks(const struct index *index, const struct view *view, ui
 	}
 	if (!shared && !is_in_doubt && empty_copy_has_hit(index, view, copy))
 		return entry_proves_copy(index, copy) ? view->evidence : MARKS_MOVED;
+	// gcc may put the entry on a path that it gave none of the copy's code.
+	uint32_t entry = probed ? copy_entry_offset(index, copy) : NONE;
+	if (entry != NONE && bitmap_has(&view->hits, entry))
+		return MARKS_MOVED;
 	return probed ? watched_marks(view) : MARK_MAYBE;
 }
 

@@ -1,24 +1,10 @@
 // The statements of C and C++. Each function takes the first token of something and the end of the
 // block around it, and returns the token after it.
-#include "db/base/limits.h"
-#include "db/base/map.h"
-#include "indexer/binary/source/lexer/operands.h"
-#include "indexer/binary/source/statement_graph.h"
+#include "indexer/binary/source/c_parser.h"
 
-struct parser {
-	struct statement_graph *graph;
-	const struct token *list;
-	struct map labels; // of the outermost function, by its entry and their name
-	VEC(struct pending_goto {
-		uint64_t label;
-		struct jumps jumps;
-	}) gotos;
-};
+static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t end);
 
-static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end);
-static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end);
-
-static uint32_t read_block(struct parser *parser, uint32_t brace)
+uint32_t c_read_block(struct c_parser *parser, uint32_t brace)
 {
 	uint32_t first = statement_count(parser->graph), end = parser->list[brace].partner;
 	for (uint32_t at = brace + 1; at < end;)
@@ -50,148 +36,18 @@ static bool head_may_stop(const struct token *list, uint32_t head, uint32_t brac
 	       find_initialisers(list, head, brace) < brace;
 }
 
-static void read_function(struct parser *parser, uint32_t head, uint32_t brace)
+static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
 	if (head_may_stop(parser->list, head, brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
-	read_expression(parser, find_initialisers(parser->list, head, brace), brace);
-	read_block(parser, brace);
+	c_read_expression(parser, find_initialisers(parser->list, head, brace), brace);
+	c_read_block(parser, brace);
 	function_end(parser->graph, outer);
 }
 
-// A lambda's body, a statement expression or a local class, as opposed to a list of values.
-static bool holds_statements(const struct token *list, uint32_t brace)
-{
-	for (uint32_t at = brace + 1; at < list[brace].partner; at = token_skip(list, at))
-		if (list[at].kind == ';' ||
-		    (list[at].keyword >= KEY_IF && list[at].keyword <= KEY_SWITCH))
-			return true;
-	return list[brace - 1].kind == ')';
-}
-
-// The bracket that ends a lambda's captures; its brace if it is something else.
-static uint32_t find_captures(const struct token *list, uint32_t brace)
-{
-	for (uint32_t at = brace - 1; at && !token_opens(&list[at]); at--) {
-		if (list[at].kind == ']')
-			return at;
-		if (list[at].kind == ';' || list[at].kind == '}' || list[at].kind == '=')
-			break;
-		at = list[at].kind == ')' ? list[at].partner : at;
-	}
-	return brace;
-}
-
-// Compilers declare a lambda on the line of its captures. Returns its last token.
-static uint32_t read_lambda(struct parser *parser, uint32_t brace, uint32_t end)
-{
-	const struct token *list = parser->list;
-	struct statement_graph *graph = parser->graph;
-	uint32_t head = find_captures(list, brace), last = list[brace].partner;
-	if (list[head].line == list[brace].line ||
-	    list[head].line < statement_at(graph, statement_count(graph) - 1)->line)
-		head = brace;
-	struct function_state outer = function_begin(graph, head);
-	if (list[head].line != list[brace].line && list[brace + 1].line != list[brace].line)
-		statement_begin(graph, brace, STATEMENT_PUNCTUATION);
-	read_block(parser, brace);
-	function_end(graph, outer);
-	if (last + 1 < end)
-		statement_begin(graph, last + 1,
-		                STATEMENT_MAY_STOP | STATEMENT_TRAILS |
-		                        (only_closes_line(&list[last]) &&
-		                                         list[last - 1].line != list[last].line
-		                                 ? STATEMENT_PUNCTUATION
-		                                 : 0));
-	return last;
-}
-
-static void read_operand_row(struct parser *parser, uint32_t sign, uint32_t after)
-{
-	struct statement_graph *graph = parser->graph;
-	const struct token *first = &parser->list[sign + 1];
-	uint32_t row = statement_begin(graph, sign + 1, STATEMENT_COMPOUND);
-	// The start of its own line is outside it, unless it is the first arm of `?:`.
-	if (first[-1].kind != '?')
-		statement_at(graph, row)->column = first->column;
-	graph->depth++;
-	read_expression(parser, sign + 1, after);
-	graph->depth--;
-}
-
-// llvm-cov counts the lines of a statement together, but for those that start inside an operand
-// that may be skipped. So such an operand gets a row. Returns the token after what it read.
-static uint32_t read_operand(struct parser *parser, uint32_t sign, uint32_t after, uint32_t end)
-{
-	struct statement_graph *graph = parser->graph;
-	const struct token *list = parser->list;
-	struct jumps others = jumps_copy_open(graph);
-	read_operand_row(parser, sign, after);
-	// A second arm that starts on the last line of the first decides about that line too.
-	if (list[sign].kind == '?' && after + 1 < end && list[after].kind == ':' &&
-	    list[after + 1].line == list[after - 1].line) {
-		struct jumps done = jumps_take_open(graph);
-		jumps_reopen(graph, others);
-		others = done;
-		sign = after;
-		after = skipped_operand_end(list, sign, end);
-		read_operand_row(parser, sign, after);
-	}
-	jumps_reopen(graph, others);
-	if (after < end && list[after].kind != ';')
-		statement_resume(graph, after);
-	return after;
-}
-
-// Whether the operand after `sign` decides about a line: one that starts in it, or in the last.
-static bool needs_row(struct statement_graph *graph, const struct token *sign,
-                      const struct token *last)
-{
-	const struct statement *row = statement_at(graph, graph->function.current);
-	return (sign->kind == '?' ? sign : sign + 1)->line != last->line ||
-	       ((row->flags & STATEMENT_RESUMES) && (row->flags & STATEMENT_TRAILS) &&
-	        row->line == last->line);
-}
-
-// Reads on to a semicolon, which it leaves, or to `end`.
-static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end)
-{
-	struct statement_graph *graph = parser->graph;
-	const struct token *list = parser->list;
-	bool has_choice = false;
-	for (uint32_t depth = 0, plain_end = 0; at < end && (depth || list[at].kind != ';'); at++) {
-		const struct token *token = &list[at];
-		if (token->kind == '{' && holds_statements(list, at)) {
-			at = read_lambda(parser, at, end);
-			continue;
-		}
-		if (token->kind == TOKEN_NAME && token[1].kind == '(')
-			statement_note_name(graph, token);
-		depth += (uint32_t)token_opens(token) - (depth && token_closes(token));
-		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
-		                                  token[1].kind == ';' || token[1].kind == '{'))
-			statement_flag(graph, STATEMENT_MAY_STOP);
-		if (token->kind == TOKEN_AND || token->kind == TOKEN_OR || token->kind == '?')
-			statement_flag(graph, STATEMENT_COMPOUND);
-		has_choice |= token->kind == '?';
-		uint32_t after = at < plain_end || (token->kind == ':' && !has_choice)
-		                         ? at + 1
-		                         : skipped_operand_end(list, at, end);
-		if (after == at + 1)
-			continue;
-		if (!needs_row(graph, token, &list[after - 1]) ||
-		    graph->depth >= LIMIT_SOURCE_NESTING / 2) {
-			plain_end = after;
-			continue;
-		}
-		at = read_operand(parser, at, after, end) - 1;
-	}
-	return at;
-}
-
 // The parentheses after a keyword, which may be missing where a macro supplies them.
-static uint32_t read_condition(struct parser *parser, uint32_t keyword, uint32_t end,
+static uint32_t read_condition(struct c_parser *parser, uint32_t keyword, uint32_t end,
                                unsigned flags)
 {
 	const struct token *list = parser->list;
@@ -202,12 +58,12 @@ static uint32_t read_condition(struct parser *parser, uint32_t keyword, uint32_t
 	if (at >= end || list[at].kind != '(')
 		return at;
 	for (uint32_t part = at + 1; part < list[at].partner; part++)
-		part = read_expression(parser, part, list[at].partner);
+		part = c_read_expression(parser, part, list[at].partner);
 	return list[at].partner + 1;
 }
 
 // A chain of `else if` can be long, so it is no recursion.
-static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	struct jumps done = { 0 };
@@ -231,7 +87,7 @@ static uint32_t read_if(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static bool is_endless(const struct parser *parser, uint32_t keyword)
+static bool is_endless(const struct c_parser *parser, uint32_t keyword)
 {
 	const struct token *condition = &parser->list[keyword + 1];
 	const struct tokens *tokens = parser->graph->tokens;
@@ -239,8 +95,8 @@ static bool is_endless(const struct parser *parser, uint32_t keyword)
 	       (token_is(tokens, condition + 1, "1") || token_is(tokens, condition + 1, "true"));
 }
 
-static uint32_t read_loop_body(struct parser *parser, uint32_t at, uint32_t end, struct jumps exits,
-                               uint32_t again)
+static uint32_t read_loop_body(struct c_parser *parser, uint32_t at, uint32_t end,
+                               struct jumps exits, uint32_t again)
 {
 	struct breakable loop = { .is_loop = true, .breaks = exits };
 	breakable_enter(parser->graph, &loop);
@@ -249,7 +105,7 @@ static uint32_t read_loop_body(struct parser *parser, uint32_t at, uint32_t end,
 	return at;
 }
 
-static uint32_t read_while(struct parser *parser, uint32_t keyword, uint32_t end)
+static uint32_t read_while(struct c_parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	uint32_t head = statement_count(graph);
@@ -259,7 +115,7 @@ static uint32_t read_while(struct parser *parser, uint32_t keyword, uint32_t end
 	return read_loop_body(parser, at, end, exits, head);
 }
 
-static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
+static uint32_t read_for(struct c_parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	const struct token *list = parser->list;
@@ -269,22 +125,22 @@ static uint32_t read_for(struct parser *parser, uint32_t keyword, uint32_t end)
 	if (step > close) // over a range
 		return read_while(parser, keyword, end);
 	statement_begin(graph, keyword, STATEMENT_LOOP);
-	read_expression(parser, keyword + 2, close);
+	c_read_expression(parser, keyword + 2, close);
 	uint32_t again = statement_begin(graph, test, STATEMENT_LOOP);
-	read_expression(parser, test, close);
+	c_read_expression(parser, test, close);
 	struct jumps exits = test + 1 == step ? (struct jumps){ 0 } : jumps_copy_open(graph);
 	struct jumps body = jumps_take_open(graph);
 	// llvm-cov counts the line that a step starts with the loop's head.
 	bool starts_line = step < close && list[step].line != list[step - 1].line;
 	uint32_t step_row = statement_begin_apart(graph, step + starts_line,
 	                                          STATEMENT_LOOP | STATEMENT_NO_PROOF);
-	read_expression(parser, step, close);
+	c_read_expression(parser, step, close);
 	jumps_land(graph, jumps_take_open(graph), again);
 	jumps_reopen(graph, body);
 	return read_loop_body(parser, close + 1, end, exits, step_row);
 }
 
-static uint32_t read_do(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_do(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	uint32_t head = statement_begin(graph, at, 0);
@@ -302,7 +158,7 @@ static uint32_t read_do(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static uint32_t read_try(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	uint32_t head = statement_begin(graph, at, 0);
@@ -319,7 +175,7 @@ static uint32_t read_try(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static uint32_t read_switch(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	at = read_condition(parser, at, end, 0);
@@ -336,12 +192,12 @@ static uint32_t read_switch(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static uint64_t label_key(const struct parser *parser, uint32_t name)
+static uint64_t label_key(const struct c_parser *parser, uint32_t name)
 {
 	return map_key(parser->graph->function.entry, parser->list[name].hash);
 }
 
-static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_label(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	struct breakable *choice = graph->function.breakable;
@@ -363,14 +219,14 @@ static uint32_t read_label(struct parser *parser, uint32_t at, uint32_t end)
 	return at + (at < end);
 }
 
-static uint32_t read_jump(struct parser *parser, uint32_t keyword, uint32_t end)
+static uint32_t read_jump(struct c_parser *parser, uint32_t keyword, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	enum keyword kind = parser->list[keyword].keyword;
 	bool is_idle = kind == KEY_GOTO || parser->list[keyword + 1].kind == ';';
 	graph->function.last_jump =
 	        statement_begin(graph, keyword, is_idle && kind != KEY_THROW ? STATEMENT_IDLE : 0);
-	uint32_t after = read_expression(parser, keyword + 1, end);
+	uint32_t after = c_read_expression(parser, keyword + 1, end);
 	after += after < end;
 	// In one branch of an #if, it may not be there at all.
 	bool is_optional = parser->list[after].flags & TOKEN_AFTER_DIRECTIVE;
@@ -404,7 +260,7 @@ static bool is_control_macro(const struct token *list, uint32_t at)
 	       (next->kind == '{' || next->line != list[at].line) && next->kind != '=';
 }
 
-static uint32_t read_control_macro(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_control_macro(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	const struct token *list = parser->list;
 	struct statement_graph *graph = parser->graph;
@@ -425,7 +281,7 @@ static bool is_label(const struct token *list, uint32_t at)
 	return list[list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1].kind == ':';
 }
 
-static uint32_t read_unlabelled(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	const struct token *token = &parser->list[at];
 	switch (token->keyword) {
@@ -455,16 +311,16 @@ static uint32_t read_unlabelled(struct parser *parser, uint32_t at, uint32_t end
 		break;
 	}
 	if (token->kind == '{')
-		return read_block(parser, at);
+		return c_read_block(parser, at);
 	if (token->kind == '[' && token[1].kind == '[') // an attribute
 		return read_statement(parser, token->partner + 1, end);
 	if (is_control_macro(parser->list, at))
 		return read_control_macro(parser, at, end);
 	statement_begin(parser->graph, at, 0);
-	return read_expression(parser, at, end) + 1;
+	return c_read_expression(parser, at, end) + 1;
 }
 
-static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end)
+static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	if (!statement_graph_descend(parser->graph))
 		return end;
@@ -476,7 +332,7 @@ static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end)
 	return LESSER(at, end);
 }
 
-static void read_outermost(struct parser *parser, uint32_t head, uint32_t brace)
+static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	read_function(parser, head, brace);
 	VEC_EACH (jump, &parser->gotos) {
@@ -515,7 +371,7 @@ static bool ends_macro_line(const struct token *close)
 void statements_read_c(struct statement_graph *graph)
 {
 	const struct token *list = graph->list;
-	struct parser parser = { graph, list };
+	struct c_parser parser = { graph, list };
 	struct head head = { 1 };
 	for (uint32_t at = 1; list[at].kind != TOKEN_END; at++) {
 		const struct token *token = &list[at];

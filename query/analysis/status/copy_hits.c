@@ -180,12 +180,11 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
-	uint32_t block = block_before(index, entry);
-	return lacks_guard(index, copy, entry) ||
-	       (block != NONE && block_continues_test(index, block) &&
-	        follows_branch(index, entry)) ||
-	       ((copy_may_be_operand(index, copy) || copy_opens_branch(index, copy)) &&
-	        !follows_branch(index, entry));
+	if (lacks_guard(index, copy, entry))
+		return true;
+	return follows_branch(index, entry)
+	               ? block_continues_test(index, block_before(index, entry))
+	               : copy_may_be_operand(index, copy) || copy_opens_branch(index, copy);
 }
 
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,

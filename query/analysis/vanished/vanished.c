@@ -112,7 +112,7 @@ static void cast_doubts(struct search *search)
 	while (finding_queue_take(&search->queue, &findings))
 		VEC_EACH (finding, &findings) {
 			follow_finding(search, finding);
-			doubts_follow_tasks(&search->doubts);
+			doubts_follow_tasks(doubts);
 		}
 	doubts_spread(doubts);
 	// C spells every call, even of a function whose name a macro makes.

@@ -85,16 +85,15 @@ static void show_indexed_tables(struct hosts *hosts, struct instance instance, s
 
 // A path that is threaded round a test is often left empty, and loses its probes. So the silence of
 // those on the other paths proves no more than that of a copy.
-static void doubt_silent_probes(struct hosts *hosts, uint32_t host, struct caller caller,
-                                const struct step *step)
+static void doubt_silent_probes(struct hosts *hosts, struct caller caller, const struct step *step)
 {
 	const struct observed *observed = hosts->observed;
 	struct vanishing why = { GROUND_CALL, hosts->map->definitions[caller.definition].source,
 		                 step->line };
 	ROWS_EACH (link, &hosts->probed.entries,
-	           probed_calls_key(host, caller.function, step->name)) {
+	           probed_calls_key(hosts->host, caller.function, step->name)) {
 		const struct pseudo_probe *probe = index_pseudo_probe(hosts->index, link->row);
-		if (observed->is_silent(observed->context, host, probe->offset))
+		if (observed->is_silent(observed->context, hosts->host, probe->offset))
 			add_finding(hosts, FINDING_FOLDED, probe->function, why);
 	}
 }
@@ -117,8 +116,7 @@ static void add_new_steps(struct hosts *hosts, struct caller caller, struct step
 	                           .states = memcpy(kept, states, steps.count * sizeof *kept) });
 }
 
-static void follow_steps(struct hosts *hosts, uint32_t host, struct caller caller,
-                         struct steps steps)
+static void follow_steps(struct hosts *hosts, struct caller caller, struct steps steps)
 {
 	step_state *states = hosts->states.items;
 	for (uint32_t at = 0; at < steps.count; at++) {
@@ -127,12 +125,12 @@ static void follow_steps(struct hosts *hosts, uint32_t host, struct caller calle
 			continue;
 		if (!hosts->only_forced && !(states[at] & STEP_DISPATCHED) &&
 		    name_is_kind(hosts->map, step->name, DEFINITION_FUNCTION) &&
-		    host_ran_merged_code(&hosts->silence.merges, host))
+		    host_ran_merged_code(&hosts->silence.merges, hosts->host))
 			states[at] |= STEP_UNPLACED;
 		if (hosts->probed.sites.count)
-			doubt_silent_probes(hosts, host, caller, step);
+			doubt_silent_probes(hosts, caller, step);
 	}
-	probed_calls_show(&hosts->probed, host, caller.function, steps, states);
+	probed_calls_show(&hosts->probed, hosts->host, caller.function, steps, states);
 	for (uint32_t at = 0; at < steps.count; at++)
 		hosts->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
 		                    !(states[at] & (STEP_SHOWN | STEP_DISPATCHED));
@@ -164,7 +162,7 @@ static void follow_definition(struct hosts *hosts, struct instance instance, uin
 	}
 	show_indexed_tables(hosts, instance, steps);
 	rule_out_copies(hosts, children, steps);
-	follow_steps(hosts, instance.host, caller, steps);
+	follow_steps(hosts, caller, steps);
 	prove_entries(&hosts->silence, instance, steps, states, &hosts->entered);
 }
 
@@ -183,7 +181,7 @@ static void follow_probed(struct hosts *hosts, uint32_t host)
 		mark_discarded_arms(hosts->survival, probe->function, steps,
 		                    clear_states(hosts, steps));
 		spread_witnesses(steps, hosts->states.items);
-		follow_steps(hosts, host, (struct caller){ row, probe->function, probe->function },
+		follow_steps(hosts, (struct caller){ row, probe->function, probe->function },
 		             steps);
 	}
 }
@@ -231,7 +229,7 @@ static struct vanishing doubt_of_silent_copy(const struct hosts *hosts, uint32_t
 	return (struct vanishing){ GROUND_SILENT_COPY, site->file, site->line };
 }
 
-static void follow_host(struct hosts *hosts, uint32_t host)
+static void follow_code(struct hosts *hosts, uint32_t host)
 {
 	const struct observed *observed = hosts->observed;
 	const struct body *body = index_body(hosts->index, host);
@@ -270,8 +268,8 @@ static void follow_host(struct hosts *hosts, uint32_t host)
 void hosts_follow(struct hosts *hosts, uint32_t host)
 {
 	hosts->host = host;
-	add_finding(hosts, FINDING_FILE, NONE, (struct vanishing){ 0 });
-	follow_host(hosts, host);
+	add_finding(hosts, FINDING_FILE, NONE, (struct vanishing){ 0 }); // its unit ran
+	follow_code(hosts, host);
 	follow_probed(hosts, host);
 }
 

@@ -1,0 +1,21 @@
+// What statements_c.c and expressions_c.c share.
+#pragma once
+
+#include "db/base/map.h"
+#include "indexer/binary/source/statement_graph.h"
+
+struct c_parser {
+	struct statement_graph *graph;
+	const struct token *list;
+	struct map labels; // of the outermost function, by its entry and their name
+	VEC(struct pending_goto {
+		uint64_t label;
+		struct jumps jumps;
+	}) gotos;
+};
+
+// Returns the token after its closing brace.
+uint32_t c_read_block(struct c_parser *parser, uint32_t brace);
+
+// Reads on to a semicolon, which it leaves, or to `end`.
+uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end);

@@ -87,7 +87,7 @@ $(BUILD)/sledmap.1: $(BUILD)/sledmap
 $(BUILD)/completion.%: $(BUILD)/sledmap
 	$< help --completions $* >$@
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb deb-file
 install: all $(addprefix $(BUILD)/,sledmap.1 completion.bash completion.zsh completion.fish)
 	install -D -m 755 $(BUILD)/sledmap '$(INSTALLED)/bin/sledmap'
 	install -D -m 644 $(BUILD)/sledmap.1 '$(INSTALLED)/$(MAN_PAGE)'
@@ -119,10 +119,14 @@ DEB_MAINTAINER ?= The sledmap project
 CAPSTONE_MAJOR = $(firstword $(subst ., ,$(shell $(PKG_CONFIG) --modversion capstone)))
 DEB_WORK = $(abspath $(BUILD))/deb
 
-# dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it. It
-# cannot see libarchive and Capstone, which are loaded when needed.
+# make expands a whole recipe before it runs a line, so what asks the new packages has its own.
 deb:
 	@tests/packages.sh build package
+	@$(MAKE) --no-print-directory deb-file
+
+# dpkg-shlibdeps works out Depends from the program, and insists on a debian/control to do it. It
+# cannot see libarchive and Capstone, which are loaded when needed.
+deb-file:
 	rm -rf '$(DEB_WORK)'
 	mkdir -p -m 755 '$(DEB_WORK)/debian' '$(DEB_WORK)/root' '$(DEB_WORK)/root/DEBIAN'
 	$(MAKE) $(QUIETLY) install DESTDIR='$(DEB_WORK)/root' PREFIX=/usr \

@@ -69,10 +69,10 @@ static bool opens_template_arguments(const struct token *token)
 // The token after the operand that the sign at `at` may skip, which is the next if there is none.
 static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint32_t end)
 {
-	uint16_t sign = list[at].kind;
+	uint16_t sign = list[at++].kind;
 	if (sign != TOKEN_AND && sign != TOKEN_OR && sign != '?' && sign != ':')
-		return at + 1;
-	if (list[++at].kind == '>' || list[at].kind == SIGN('.', '.')) // of a reference's type
+		return at;
+	if (list[at].kind == '>' || list[at].kind == SIGN('.', '.')) // of a reference's type
 		return at;
 	for (uint32_t choices = 0, angles = 0; at < end; at = token_skip(list, at)) {
 		const struct token *token = &list[at];

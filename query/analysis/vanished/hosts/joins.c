@@ -160,7 +160,7 @@ static uint32_t last_fork_before(const struct observed *observed, uint32_t host,
 	return NONE;
 }
 
-// Whether each way on from the statements of `line` can come to row `last`, without looping back.
+// Whether each way on from the statements of `line` can come to row `last`.
 static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
                                  const struct source_facts *source, uint32_t line, uint32_t last)
 {
@@ -172,13 +172,20 @@ static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
 	leads[last - first] = true;
 	for (uint32_t row = last; row-- > first;) {
 		const int32_t *successors = successors_of(joins, index, source, row);
-		uint32_t leading = 0;
-		for (uint32_t i = 0; i < rows[row].successors; i++)
+		uint32_t leading = 0, farthest = 0;
+		for (uint32_t i = 0; i < rows[row].successors; i++) {
 			leading += successors[i] > 0 && (uint32_t)successors[i] <= last - row &&
 			           leads[row - first + (uint32_t)successors[i]];
+			farthest = GREATER(farthest, (uint32_t)GREATER(successors[i], 0));
+		}
 		leads[row - first] = leading;
-		if (rows[row].line <= line &&
-		    (leading < rows[row].successors || (rows[row].flags & STATEMENT_EXITS)))
+		// A loop's body comes back to its head, and so to what follows the loop.
+		bool all_lead =
+		        rows[row].flags & STATEMENT_LOOP
+		                ? rows[row].successors < 2 ||
+		                          (farthest <= last - row && leads[row - first + farthest])
+		                : leading == rows[row].successors;
+		if (rows[row].line <= line && (!all_lead || (rows[row].flags & STATEMENT_EXITS)))
 			return false;
 	}
 	return leads[0];

@@ -156,6 +156,20 @@ static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t st
 	return copy_may_be_operand(index, copy) && !follows_branch(index, start);
 }
 
+// The nearest block that branches on every way to the row, or NULL.
+static const struct block *fork_above(const struct index *index, uint32_t row)
+{
+	enum { MOST_BLOCKS_BETWEEN = 8 };
+	for (unsigned count = 0; count < MOST_BLOCKS_BETWEEN; count++) {
+		row = index_block(index, row)->dominator;
+		if (row == NONE)
+			break;
+		if (block_branches(index_block(index, row)->flags))
+			return index_block(index, row);
+	}
+	return NULL;
+}
+
 // Whether no branch of the test that the source puts before the call leads to the copy's entry. gcc
 // has then folded that test, or moved the copy's start above it.
 static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
@@ -163,11 +177,12 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
 	                                                  : test_before_copy(index, copy);
 	uint32_t row = guard == NONE ? NONE : block_before(index, entry);
-	if (row == NONE)
+	// A loop that is known to run once needs no test before its body.
+	if (row == NONE || (index_statement(index, guard)->flags & STATEMENT_LOOP))
 		return false;
-	if (index_block(index, row)->dominator == NONE)
+	const struct block *fork = fork_above(index, row);
+	if (!fork)
 		return true;
-	const struct block *fork = index_block(index, index_block(index, row)->dominator);
 	uint32_t branch = fork->offset + fork->size - 1, parent = index_copy_parent(index, copy);
 	if (parent != NONE && !index_copy_holds(index, parent, branch))
 		return true;

@@ -236,28 +236,6 @@ has_no_wrong_verdict() {
 		2035 2096 3010 3016 3020 3071 4001 9002 9150 9177 r60 r87 r98 r113 r121 r127 r147 r149 r156 r1081 r2022 r2065
 }
 
-@test "a binary that is searched on two threads gets the answer that it gets on one" {
-	awk 'BEGIN {
-		print "#include <stdio.h>\nvolatile int zero;"
-		for (i = 0; i < 2500; i++) {
-			printf "static void ran_%d(char *p) { if (p) puts(p); }\n", i
-			printf "static void idle_%d(void) { puts(\"%d\"); }\n", i, i
-			printf "__attribute__((noinline)) void ran_host_%d(char *p)\n", i
-			printf "{\nran_%d(p);\nif (zero)\nidle_%d();\n}\n", i, i
-		}
-		print "int main(int count, char **words) {"
-		for (i = 0; i < 2500; i++)
-			printf "ran_host_%d(words[count]);\n", i
-		print "}"
-	}' >many.c
-	"$CLANG" -O1 -g many.c -o app
-	sledmap record -- ./app
-	equal "$(query 'map(.name[:5]) | [length, unique[]] | join(" ")' never-ran)" "2500 idle_"
-	local first
-	first=$(taskset -cp $$ | grep -o '[0-9]*' | sed -n 2p)
-	diff <(sledmap why '*' --format jsonl) <(taskset -c "$first" sledmap why '*' --format jsonl)
-}
-
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {
 	need_rust
 	compile app rustc -O -g --test proof/harness.rs

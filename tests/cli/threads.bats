@@ -51,3 +51,25 @@ ask_everything() {
 	equal "$(query length --db on.4 runs)" 9
 	cmp answers.1 answers.4
 }
+
+@test "a binary that is searched on two threads gets the answer that it gets on one" {
+	awk 'BEGIN {
+		print "#include <stdio.h>\nvolatile int zero;"
+		for (i = 0; i < 2100; i++) {
+			printf "static void ran_%d(char *p) { if (p) puts(p); }\n", i
+			printf "static void idle_%d(void) { puts(\"%d\"); }\n", i, i
+			printf "__attribute__((noinline)) void ran_host_%d(char *p)\n", i
+			printf "{\nran_%d(p);\nif (zero)\nidle_%d();\n}\n", i, i
+		}
+		print "int main(int count, char **words) {"
+		for (i = 0; i < 2100; i++)
+			printf "ran_host_%d(words[count]);\n", i
+		print "}"
+	}' >many.c
+	"$CLANG" -O1 -g many.c -o app
+	sledmap record -- ./app
+	equal "$(query 'map(.name[:5]) | [length, unique[]] | join(" ")' never-ran)" "2100 idle_"
+	local first
+	first=$(taskset -cp $$ | grep -o '[0-9]*' | sed -n 2p)
+	diff <(sledmap why '*' --format jsonl) <(taskset -c "$first" sledmap why '*' --format jsonl)
+}

@@ -30,18 +30,18 @@ static uint32_t find_initialisers(const struct token *list, uint32_t head, uint3
 }
 
 // Initialisers call things, and a macro such as TEST() defines more functions than the one.
-static bool head_may_stop(const struct token *list, uint32_t head, uint32_t brace)
+static bool head_may_stop(const struct token *head, bool has_initialisers)
 {
-	return (list[head].flags & TOKEN_UPPER_CASE && list[head + 1].kind == '(') ||
-	       find_initialisers(list, head, brace) < brace;
+	return (head->flags & TOKEN_UPPER_CASE && head[1].kind == '(') || has_initialisers;
 }
 
 static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
-	if (head_may_stop(parser->list, head, brace))
+	uint32_t colon = find_initialisers(parser->list, head, brace);
+	if (head_may_stop(&parser->list[head], colon < brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
-	c_read_expression(parser, find_initialisers(parser->list, head, brace), brace);
+	c_read_expression(parser, colon, brace);
 	c_read_block(parser, brace);
 	function_end(parser->graph, outer);
 }

@@ -170,7 +170,9 @@ static void explain_stray_hits(struct draft *draft)
 {
 	const struct vanishing *vanished = draft->explainer->verdicts->vanished;
 	bool is_moved = draft->verdict.doubt == DOUBT_MOVED;
-	if (!is_moved && !(vanished && vanished[draft->row].ground == GROUND_MERGED))
+	bool is_merged = draft->verdict.doubt == DOUBT_FOLDED && vanished &&
+	                 vanished[draft->row].ground == GROUND_MERGED;
+	if (!is_moved && !is_merged)
 		return;
 	reason_open(draft);
 	say(draft,
@@ -198,8 +200,7 @@ void explain_blind_runs(struct draft *draft)
 		explain_outside_log(draft);
 	if (draft->verdict.doubt == DOUBT_VANISHED || draft->verdict.doubt == DOUBT_NO_SOURCE)
 		explain_vanishing(draft);
-	if (draft->verdict.doubt == DOUBT_MOVED || draft->verdict.doubt == DOUBT_FOLDED)
-		explain_stray_hits(draft);
+	explain_stray_hits(draft);
 }
 
 void explain_thin_debug_info(struct draft *draft)

@@ -98,6 +98,14 @@ static bool follows_merge(const struct index *index, uint32_t body, uint32_t row
 	return ways_in != 1 || !ways_round;
 }
 
+// The block that holds the offset, if ways meet there; else NONE. Its body may be a cold part.
+static uint32_t merge_at(const struct index *index, uint32_t offset, uint32_t *body)
+{
+	*body = index_body_at(index, index_facts(index)->code_base + offset);
+	uint32_t row = *body == NONE ? NONE : body_block_before(index, *body, offset);
+	return row != NONE && follows_merge(index, *body, row) ? row : NONE;
+}
+
 // gcc has two branches that end alike share that end, and keeps the place of one. So a copy that
 // did its work only in a block where ways meet may have done it for the other.
 static bool ran_only_in_merge(const struct index *index, const struct view *view, uint32_t copy,
@@ -106,10 +114,8 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	// What the compiler writes itself, such as the initialiser of globals, has no branches.
 	if (index_function(index, index_copy_caller(index, copy))->flags & FUNCTION_ARTIFICIAL)
 		return false;
-	uint32_t body =
-	        index_body_at(index, index_facts(index)->code_base + entry); // perhaps a cold part
-	uint32_t first = body == NONE ? NONE : body_block_before(index, body, entry);
-	if (first == NONE || !follows_merge(index, body, first))
+	uint32_t body, first = merge_at(index, entry, &body);
+	if (first == NONE)
 		return false;
 	// A third branch may join the shared end later.
 	uint32_t last = first;
@@ -195,8 +201,6 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
-	if (lacks_guard(index, copy, entry))
-		return true;
 	return follows_branch(index, entry)
 	               ? block_continues_test(index, block_before(index, entry))
 	               : copy_may_be_operand(index, copy) || copy_opens_branch(index, copy);
@@ -219,13 +223,13 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	if (entry != NONE &&
 	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
+	bool is_in_place = !is_in_doubt && (entry == NONE || !lacks_guard(index, copy, entry));
 	// Where paths join at its entry, its tests may be those of another path.
-	bool trusts_tests = entry == NONE || (!is_in_doubt && !is_at_join(index, entry) &&
+	bool trusts_tests = entry == NONE || (is_in_place && !is_at_join(index, entry) &&
 	                                      !may_hold_guard(index, copy, entry));
-	if (!is_in_doubt && ran_whole(view, ranges, span.count) &&
+	if (is_in_place && ran_whole(view, ranges, span.count) &&
 	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
-	    !may_be_guessed(index, copy, ranges->offset) &&
-	    (entry == NONE || !lacks_guard(index, copy, entry)))
+	    !may_be_guessed(index, copy, ranges->offset))
 		return true;
 	for (uint32_t i = 0; i < span.count; i++)
 		if (ran_firm_instruction(index, view, ranges[i], trusts_tests))
@@ -236,9 +240,8 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 // The like ends of two arms become one block, which keeps the marks of one.
 static bool ends_shared_arm(const struct index *index, uint32_t copy, uint32_t entry)
 {
-	uint32_t body = index_body_at(index, index_facts(index)->code_base + entry);
-	uint32_t block = body == NONE ? NONE : body_block_before(index, body, entry);
-	return block != NONE && follows_merge(index, body, block) && copy_ends_arm(index, copy);
+	uint32_t body;
+	return merge_at(index, entry, &body) != NONE && copy_ends_arm(index, copy);
 }
 
 bool empty_copy_has_hit(const struct index *index, const struct view *view, uint32_t copy)

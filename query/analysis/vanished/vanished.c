@@ -116,9 +116,10 @@ static void cast_doubts(struct search *search)
 		}
 	doubts_spread(doubts);
 	// C spells every call, even of a function whose name a macro makes.
-	if (search->builds.all_c && doubts->met_vanished_call && !doubts->only_forced)
+	if (search->builds.all_c && doubts->met_vanished_call && !doubts->only_forced) {
 		doubts_add_generated(doubts);
-	doubts_spread(doubts);
+		doubts_spread(doubts);
+	}
 }
 
 static void run_task(void *search, size_t task, unsigned worker)

@@ -121,7 +121,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 static void add_bounds(struct walk *walk, uint32_t row)
 {
 	const struct function *function = index_function(walk->index, row);
-	// Its code has said so otherwise.
+	// One without code may have been folded away, unless it never ran. Any other's code says.
 	walk->host.is_optimised = !function->bodies.count && !function->copies.count &&
 	                          walk->verdicts[row].status != STATUS_NEVER_RAN;
 	uint32_t head = add_code(walk, row, function->file, function->line, 0);

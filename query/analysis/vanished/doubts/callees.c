@@ -161,6 +161,11 @@ static uint32_t arities_reached_by(const struct step *call)
 	return call->flags & MENTION_MEMBER ? own : own | (own - 1);
 }
 
+static bool sees_through_all_pointers(const struct doubts *doubts)
+{
+	return doubts->pointer_arities == UINT32_MAX;
+}
+
 static void see_through_pointers(struct doubts *doubts, uint32_t arities)
 {
 	if (!(arities & ~doubts->pointer_arities))
@@ -283,7 +288,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
-	if (doubts->builds->all_c && calls_back(step->name))
+	if (!sees_through_all_pointers(doubts) && calls_back(step->name))
 		see_through_pointers(doubts, UINT32_MAX);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;
@@ -294,8 +299,8 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
 		doubts_add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
-	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) && doubts->builds->all_c &&
-	    calls_pointer(doubts->map, own, step))
+	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
+	    !sees_through_all_pointers(doubts) && calls_pointer(doubts->map, own, step))
 		see_through_pointers(doubts, arities_reached_by(step));
 	if (step->flags & MENTION_BOUND)
 		return;

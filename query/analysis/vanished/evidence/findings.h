@@ -1,5 +1,6 @@
 // What the code of the hosts shows, as far as it can put a function in doubt. One thread finds
-// that, and another may follow it meanwhile.
+// that, and another may follow it meanwhile. Its work comes in bursts, so the first must be free to
+// run far ahead, which pipeline_run() does not allow.
 #pragma once
 
 #include "query/analysis/outline/step_flow.h"

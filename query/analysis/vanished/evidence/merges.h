@@ -15,9 +15,9 @@ struct merges {
 	struct map answers;       // by question
 	uint32_t host;            // NONE at first
 	vec_u32 merged_names;     // of the merged calls that may have run
-	struct map merged_rows;   // of those, by name
 	name_filter merged_calls; // the same
 	name_filter merged_stops; // those that ran, and never return
+	struct map merged_rows;   // of `merged_names`, by name
 	bool ran_stop;
 	bool has_merged_stores; // that may have run; only looked for under pseudo-probes
 };

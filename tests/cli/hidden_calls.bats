@@ -62,6 +62,13 @@ in_each_cxx_build() {
 	END
 }
 
+@test "C: why and the report explain a silent copy in an arm that gcc merged" {
+	gcc -O2 -g "$FIXTURES/proof/hidden/shared_arm.c" -o app
+	sledmap record -- ./app
+	equal "$(query '.[].reasons[] | select(.code == "vanished") | .ground' why complain)" merged
+	sledmap coverage --format html -o report.html
+}
+
 @test "C: a macro that is defined anew casts no doubt from the uses above it" {
 	for compiler in gcc "$CLANG"; do
 		"$compiler" -O2 -g "$FIXTURES/proof/hidden/redefined.c" -o app

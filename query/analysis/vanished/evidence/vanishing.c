@@ -28,6 +28,8 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 		                       " that would tell is missing, edited or incomplete." },
 		[GROUND_OTHER_BINARY] = { "Another selected binary may have folded a call of the definition at ",
 		                          ", and has no record of it." },
+		[GROUND_MERGED] = { "The calls that reached its code from ",
+		                    " name another function." },
 	};
 	text_format(out, "%s%s%s", sentences[ground][0], place ? place : "an unknown place",
 	            sentences[ground][1]);
@@ -43,6 +45,7 @@ const char *vanishing_ground_name(enum vanishing_ground ground)
 		[GROUND_UNNAMED] = "unnamed",
 		[GROUND_NO_SOURCE] = "no-source",
 		[GROUND_OTHER_BINARY] = "other-binary",
+		[GROUND_MERGED] = "merged",
 	};
 	return names[ground];
 }

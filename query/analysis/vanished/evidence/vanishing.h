@@ -15,7 +15,8 @@ enum vanishing_ground {
 	GROUND_UNNAMED,     // no source that can be read says what calls it
 	GROUND_NO_SOURCE,   // code ran that could have folded it, and whose source is missing
 	GROUND_OTHER_BINARY, // one that has no record of it may have folded a call
-	// Another kind: its body ran, but only for calls that name other functions.
+	// Another kind: its body ran, or the copy that holds it, but only for calls that name other
+	// functions.
 	GROUND_MERGED,
 };
 
@@ -35,8 +36,6 @@ static inline uint64_t key_of_source_line(const struct source_facts *source, uin
 
 // Whether the file should have been read, and was not.
 bool source_is_missing(const struct index *index, uint32_t file);
-
-// These two are not for GROUND_MERGED.
 
 // Appends the ground as a plain sentence. `place` is its file and line, or NULL.
 void vanishing_describe(enum vanishing_ground ground, const char *place, struct text *out);

@@ -71,8 +71,8 @@ static bool merge_stretches(const struct sorting *sorting, size_t most_breaks)
 
 void sort_items(void *items, size_t count, size_t size, item_order *compare)
 {
-	if (!merge_stretches(&(struct sorting){ items, count, size, compare },
-	                     count / LONG_STRETCH))
+	if (count > 1 && !merge_stretches(&(struct sorting){ items, count, size, compare },
+	                                  count / LONG_STRETCH))
 		qsort(items, count, size, compare);
 }
 
@@ -81,20 +81,15 @@ void sort_stably(void *items, size_t count, size_t size, item_order *compare)
 	merge_stretches(&(struct sorting){ items, count, size, compare }, count);
 }
 
-// A radix sort, which passes over the bytes that all values share.
-void sort_u64(uint64_t *values, size_t count)
+// It is stable, and passes over the bytes that all values share.
+static void radix_sort(uint64_t *values, size_t count, unsigned lowest_bit)
 {
-	enum { MANY = 1024 };
-	if (count < MANY) {
-		sort_items(values, count, sizeof *values, compare_u64);
-		return;
-	}
 	uint64_t differing = 0;
 	for (size_t i = 0; i < count; i++)
 		differing |= values[i] ^ values[0];
 	SCOPED(free_pointer) uint64_t *spare = xmalloc_array(count, sizeof *spare);
 	uint64_t *from = values;
-	for (unsigned shift = 0; shift < 64; shift += 8) {
+	for (unsigned shift = lowest_bit; shift < 64; shift += 8) {
 		if (!(differing >> shift & 0xff))
 			continue;
 		uint64_t *to = from == values ? spare : values;
@@ -109,4 +104,18 @@ void sort_u64(uint64_t *values, size_t count)
 	}
 	if (from != values)
 		memcpy(values, from, count * sizeof *values);
+}
+
+void sort_u64(uint64_t *values, size_t count)
+{
+	enum { MANY = 1024 };
+	if (count < MANY)
+		sort_items(values, count, sizeof *values, compare_u64);
+	else
+		radix_sort(values, count, 0);
+}
+
+void sort_by_high_half(uint64_t *values, size_t count)
+{
+	radix_sort(values, count, 32);
 }

@@ -14,3 +14,6 @@ void sort_stably(void *items, size_t count, size_t size, item_order *compare);
 
 // Ascending, and several times as quick as sort_items() on many.
 void sort_u64(uint64_t *values, size_t count);
+
+// The same by their upper 32 bits alone. Values that are equal there keep their order.
+void sort_by_high_half(uint64_t *values, size_t count);

@@ -17,7 +17,7 @@ static void expect_sorted(size_t count, size_t stretch, uint64_t key_mask)
 	SCOPED(vec_free) vec_u64 values = { 0 };
 	for (size_t i = 0; i < count; i++)
 		VEC_PUSH(&values, ((hash_u64(i / stretch + 1) + i / 2) & key_mask) << 32 | i);
-	uint64_t *copies[4];
+	uint64_t *copies[5];
 	for (size_t i = 0; i < COUNT_OF(copies); i++) {
 		copies[i] = xcalloc(count, sizeof(uint64_t));
 		if (count)
@@ -27,6 +27,7 @@ static void expect_sorted(size_t count, size_t stretch, uint64_t key_mask)
 	sort_items(copies[1], count, sizeof(uint64_t), compare_u64);
 	sort_stably(copies[2], count, sizeof(uint64_t), compare_high_halves);
 	sort_u64(copies[3], count);
+	sort_by_high_half(copies[4], count);
 	for (size_t i = COUNT_OF(copies); i--;) {
 		assert_memory_equal(copies[i], copies[0], count * sizeof(uint64_t));
 		free(copies[i]);

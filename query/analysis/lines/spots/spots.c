@@ -55,19 +55,28 @@ void spots_merge(struct spots *spots, const struct spots *later)
 	}
 }
 
-static int compare_spots(const void *left, const void *right)
-{
-	const struct spot *one = left, *other = right;
-	uint64_t one_line = map_key(one->file, one->line),
-	         other_line = map_key(other->file, other->line);
-	return one_line != other_line ? COMPARE(one_line, other_line)
-	                              : COMPARE(one->column, other->column);
-}
-
+// Spots are large, so their rows are sorted: by column, then line, then file, each time stably.
 void spots_sort(struct spots *spots)
 {
 	map_free(&spots->rows);
-	VEC_SORT(&spots->list, compare_spots);
+	size_t count = spots->list.count;
+	const struct spot *items = spots->list.items;
+	SCOPED(free_pointer) uint64_t *keys = xmalloc_array(count, sizeof *keys);
+	for (uint32_t row = 0; row < count; row++)
+		keys[row] = map_key(items[row].column, row);
+	sort_by_high_half(keys, count);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = map_key(items[(uint32_t)keys[i]].line, (uint32_t)keys[i]);
+	sort_by_high_half(keys, count);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = map_key(items[(uint32_t)keys[i]].file, (uint32_t)keys[i]);
+	sort_by_high_half(keys, count);
+	struct spot *sorted = xmalloc_array(count, sizeof *sorted);
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = items[(uint32_t)keys[i]];
+	free(spots->list.items);
+	spots->list.items = sorted;
+	spots->list.capacity = count;
 }
 
 void spots_free(struct spots *spots)

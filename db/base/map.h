@@ -15,11 +15,17 @@ struct map {
 void map_reserve(struct map *map, size_t count);
 void map_free(struct map *map);
 
+// The high bits of a product depend on all those of the key. The map has slots.
+static inline size_t map_first_slot(const struct map *map, uint64_t key)
+{
+	return (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> (__builtin_clzll(map->capacity) + 1);
+}
+
 // The slot that holds `key`, or the free one where it belongs. The map has slots.
 static inline struct map_slot *map_find_slot(const struct map *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1;
-	size_t at = hash_u64(key) & mask;
+	size_t at = map_first_slot(map, key);
 	while (map->slots[at].value != NONE && map->slots[at].key != key)
 		at = (at + 1) & mask;
 	return &map->slots[at];
@@ -29,7 +35,7 @@ static inline struct map_slot *map_find_slot(const struct map *map, uint64_t key
 static inline void map_prefetch(const struct map *map, uint64_t key)
 {
 	if (map->capacity)
-		__builtin_prefetch(&map->slots[hash_u64(key) & (map->capacity - 1)]);
+		__builtin_prefetch(&map->slots[map_first_slot(map, key)]);
 }
 
 // The value of `key`, or NONE.

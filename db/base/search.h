@@ -9,18 +9,22 @@
 static inline uint32_t keys_below(const void *keys, uint32_t count, size_t stride, size_t key_size,
                                   uint64_t key)
 {
-	uint32_t below = 0;
-	while (count) {
-		uint32_t half = count / 2;
-		uint64_t middle = 0;
+	enum { NEAR_BYTES = 256 };
+	const char *first = keys;
+	uint64_t middle = 0;
+	for (size_t half; (half = count / 2); count -= (uint32_t)half) {
 		// Without a branch to guess, nothing else asks early for the next step's key.
-		__builtin_prefetch((const char *)keys + (below + half / 2) * stride);
-		__builtin_prefetch((const char *)keys + (below + half + half / 2) * stride);
-		memcpy(&middle, (const char *)keys + (below + half) * stride, key_size);
-		below += (count - half) & -(uint32_t)(middle < key);
-		count = half;
+		if (half * stride > NEAR_BYTES) {
+			__builtin_prefetch(first + half / 2 * stride);
+			__builtin_prefetch(first + half / 2 * stride + half * stride);
+		}
+		memcpy(&middle, first + half * stride, key_size);
+		first += half * stride & -(size_t)(middle < key);
 	}
-	return below;
+	if (!count)
+		return 0;
+	memcpy(&middle, first, key_size);
+	return (uint32_t)((size_t)(first - (const char *)keys) / stride) + (middle < key);
 }
 
 // The same for rows that are sorted by a 32-bit first field.

@@ -38,15 +38,23 @@ void item_close(struct item *item); // a zeroed one is fine
 // Rows [first, first + count), adjacent in memory. May be NULL when `count` is 0.
 const void *item_rows(const struct item *item, unsigned table, uint32_t first, uint32_t count);
 
+// The same, without a call if they lie in one chunk that is ready.
+static inline const void *item_span(const struct item *item, unsigned table, struct span span,
+                                    size_t record_size)
+{
+	const struct item_table *held = &item->tables[table];
+	uint64_t last = (uint64_t)span.first + span.count - 1;
+	if (LIKELY(last < held->count && !((span.first ^ last) >> held->chunk_shift) &&
+	           atomic_load_explicit(&held->states[last >> held->chunk_shift],
+	                                memory_order_acquire) == CHUNK_READY))
+		return held->rows + span.first * record_size;
+	return item_rows(item, table, span.first, span.count);
+}
+
 static inline const void *item_row(const struct item *item, unsigned table, uint32_t row,
                                    size_t record_size)
 {
-	const struct item_table *held = &item->tables[table];
-	if (LIKELY(row < held->count &&
-	           atomic_load_explicit(&held->states[row >> held->chunk_shift],
-	                                memory_order_acquire) == CHUNK_READY))
-		return held->rows + row * record_size;
-	return item_rows(item, table, row, 1);
+	return item_span(item, table, (struct span){ row, 1 }, record_size);
 }
 
 // Unpacks a whole table on all cores, ahead of a scan.
@@ -70,7 +78,7 @@ const char *item_string(const struct item *item, uint32_t offset);
 	static inline const type *kind##_##singular##_span(const struct kind *kind,                \
 	                                                   struct span span)                       \
 	{                                                                                          \
-		return item_rows(&kind->item, id, span.first, span.count);                         \
+		return item_span(&kind->item, id, span, sizeof(type));                             \
 	}                                                                                          \
 	static inline uint32_t kind##_##singular##_count(const struct kind *kind)                  \
 	{                                                                                          \

@@ -56,9 +56,8 @@ static void add_call(struct instances *instances, uint32_t row, uint32_t file, c
 	VEC_PUSH(list, child);
 }
 
-// Also gives the calls inside those copies.
 static void add_copies(const struct index *index, struct instance instance, uint32_t file,
-                       child_list *list, vec_u32 *calls)
+                       child_list *list)
 {
 	struct span span = index_body(index, instance.host)->copies;
 	uint32_t first = instance.copy == NONE ? span.first : instance.copy + 1;
@@ -72,7 +71,6 @@ static void add_copies(const struct index *index, struct instance instance, uint
 		const struct call_site *site = index_call_site(index, row);
 		VEC_PUSH(list, (struct child){ copy->function, 0, row, NONE,
 		                               site->file == file ? site->line : 0, site->column });
-		copy_calls(index, row, calls);
 	}
 }
 
@@ -133,11 +131,13 @@ static void find_children(struct instances *instances, struct instance instance)
 	uint32_t file = index_function(index, instance_function(index, instance))->file;
 	vec_u32 *calls = &instances->calls, *inner = &instances->inner_calls;
 	instances->found.count = calls->count = inner->count = 0;
-	add_copies(index, instance, file, &instances->found, inner);
+	add_copies(index, instance, file, &instances->found);
 	if (instance.copy == NONE)
 		host_calls(index, body_host(index, instance.host), calls);
 	else
 		copy_calls(index, instance.copy, calls);
+	for (size_t i = 0; calls->count && i < instances->found.count; i++)
+		copy_calls(index, instances->found.items[i].copy, inner);
 	vec_u32_sort_unique(calls);
 	vec_u32_sort_unique(inner);
 	size_t next = 0;
@@ -316,13 +316,22 @@ struct instance instance_sample(struct instances *instances, uint32_t function)
 
 struct children children_near(struct children children, const struct step *step)
 {
+	enum { MOST_TO_SCAN = 8 };
 	if (!children.count)
 		return children;
-	const void *lines = &children.items->line;
-	uint32_t first = rows_below(lines, children.count, sizeof(struct child),
-	                            GREATER(LESSER(step->line, step->macro_line), 1U));
-	uint32_t end = rows_below(lines, children.count, sizeof(struct child), step->line + 1ULL);
-	return (struct children){ children.items + first, end > first ? end - first : 0 };
+	uint32_t line = GREATER(LESSER(step->line, step->macro_line), 1U);
+	const struct child *first = children.items, *end = first + children.count;
+	if (children.count > MOST_TO_SCAN)
+		first += rows_below(&first->line, children.count, sizeof *first, line);
+	while (first < end && first->line < line)
+		first++;
+	const struct child *last = first;
+	while (last < end && last - first < MOST_TO_SCAN && last->line <= step->line)
+		last++;
+	if (last - first == MOST_TO_SCAN && last < end)
+		last += rows_below(&last->line, (uint32_t)(end - last), sizeof *last,
+		                   step->line + 1ULL);
+	return (struct children){ first, (uint32_t)(last - first) };
 }
 
 bool child_matches(const struct outline_map *map, const struct child *child,

@@ -35,12 +35,13 @@ static void add_step(struct expander *expander, struct step step)
 }
 
 // Most names are those of variables, and lead nowhere.
-static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention)
+static bool is_worth_a_step(const struct outline_map *map, const struct mention *mention,
+                            uint32_t traits)
 {
-	return (mention->flags &
+	return traits ||
+	       (mention->flags &
 	        ~(unsigned)(MENTION_TYPE | MENTION_QUALIFIED | MENTION_OF_SELF | MENTION_INDEXED |
 	                    MENTION_ADDRESSED | MENTION_CALLS_ENTRY | MENTION_JOINS)) ||
-	       row_lists_has(&map->named, mention->name) ||
 	       row_lists_has(&map->generated, mention->name);
 }
 
@@ -116,11 +117,11 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
-	bool is_macro = !(mention->flags & MENTION_MEMBER) &&
-	                name_is_kind(cache->map, mention->name, DEFINITION_MACRO);
-	bool drops_arguments = is_macro && is_call &&
-	                       !name_has_flag(cache->map, mention->name, DEFINITION_EVALUATES) &&
-	                       !name_is_kind(cache->map, mention->name, DEFINITION_FUNCTION);
+	uint32_t traits = name_traits(cache->map, mention->name);
+	bool is_macro = !(mention->flags & MENTION_MEMBER) && (traits >> DEFINITION_MACRO & 1);
+	bool is_function = traits >> DEFINITION_FUNCTION & 1;
+	bool drops_arguments = is_macro && is_call && !is_function &&
+	                       !(traits >> NAME_FLAG_SHIFT & DEFINITION_EVALUATES);
 	for (size_t at = first_argument; drops_arguments && at < cache->scratch.count; at++)
 		cache->scratch.items[at].flags = MENTION_TYPE;
 	if (is_call && (is_macro || is_spelled))
@@ -138,14 +139,13 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		call.flags = MENTION_CALL | MENTION_POINTER | STEP_UNSURE | STEP_IN_MACRO;
 		add_step(expander, call);
 	}
-	if (is_call && name_is_kind(cache->map, mention->name, DEFINITION_CLOSURE))
+	if (is_call && (traits >> DEFINITION_CLOSURE & 1))
 		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
 	if (is_spelled && !is_macro)
 		step.flags |= MENTION_JUMP;
 	// In another branch of an #if, the same name may be a function's.
-	if (is_macro ? name_is_kind(cache->map, mention->name, DEFINITION_FUNCTION)
-	             : is_worth_a_step(cache->map, mention))
+	if (is_macro ? is_function : is_worth_a_step(cache->map, mention, traits))
 		add_step(expander, step);
 }
 

@@ -3,12 +3,16 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 
-// Each cursor is the first row of its table that the cutting has not passed.
+#include <wchar.h>
+
 struct cutter {
 	const struct index *index;
 	struct pieces *pieces;
 	uint32_t start, end; // of the body
-	uint32_t line, call;
+	// Its rows of the line table that the cutting has not passed, and the last that it has.
+	const struct line *next_line, *end_line, *line;
+	uint32_t call;      // the first that it has not passed
+	uint32_t next_call; // the offset of that, or NONE
 };
 
 // Copies come in preorder, so an inner one paints over those that hold it.
@@ -22,36 +26,33 @@ static void paint_copies(const struct cutter *cutter, struct span copies)
 		struct span span = index_copy_ranges(cutter->index, copy);
 		const struct code_range *ranges = index_range_span(cutter->index, span);
 		for (uint32_t i = 0; i < span.count; i++) {
+			uint32_t start = GREATER(ranges[i].offset, cutter->start);
 			uint32_t end = LESSER(ranges[i].offset + ranges[i].size, cutter->end);
-			for (uint32_t at = GREATER(ranges[i].offset, cutter->start); at < end; at++)
-				instance_at->items[at - cutter->start] = copy - copies.first + 1;
+			if (start < end)
+				wmemset((wchar_t *)instance_at->items + (start - cutter->start),
+				        (wchar_t)(copy - copies.first + 1), end - start);
 		}
 	}
 }
 
-static uint16_t take_calls(struct cutter *cutter, uint32_t end)
+static void go_to_call(struct cutter *cutter, uint32_t row)
 {
-	const struct index *index = cutter->index;
-	uint16_t flags = 0;
-	for (; cutter->call < index_call_count(index) &&
-	       index_call(index, cutter->call)->offset < end;
-	     cutter->call++)
-		flags |= PIECE_CALLS;
-	return flags;
+	cutter->call = row;
+	cutter->next_call = row < index_call_count(cutter->index)
+	                            ? index_call(cutter->index, row)->offset
+	                            : NONE;
 }
 
 // The piece that starts at `offset`, and ends at `end` or before.
 static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t end)
 {
-	const struct index *index = cutter->index;
 	const uint32_t *instance_at = cutter->pieces->instance_at.items;
 	struct piece piece = { .offset = offset, .instance = instance_at[offset - cutter->start] };
-	uint32_t rows = index_line_count(index);
-	while (cutter->line < rows && index_line(index, cutter->line)->offset <= offset)
-		cutter->line++;
-	if (cutter->line < rows)
-		end = LESSER(end, index_line(index, cutter->line)->offset);
-	const struct line *row = cutter->line ? index_line(index, cutter->line - 1) : NULL;
+	while (cutter->next_line != cutter->end_line && cutter->next_line->offset <= offset)
+		cutter->line = cutter->next_line++;
+	if (cutter->next_line != cutter->end_line)
+		end = LESSER(end, cutter->next_line->offset);
+	const struct line *row = cutter->line;
 	if (row && !(row->flags & LINE_END)) {
 		piece.file = row->file;
 		piece.line = row->line;
@@ -60,7 +61,8 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 	while (offset < end && instance_at[offset - cutter->start] == piece.instance)
 		offset++;
 	piece.size = offset - piece.offset;
-	piece.flags = take_calls(cutter, offset);
+	for (; cutter->next_call < offset; go_to_call(cutter, cutter->call + 1))
+		piece.flags = PIECE_CALLS;
 	piece.last_call = cutter->call - 1;
 	return piece;
 }
@@ -84,8 +86,7 @@ static void cut_block(struct cutter *cutter, struct block block)
 	for (uint32_t at = start; at < end; at += VEC_LAST(&pieces->list).size) {
 		VEC_PUSH(&pieces->list, take_piece(cutter, at, end));
 		if (at == start && cutter->line)
-			cut.inherits_line =
-			        index_line(cutter->index, cutter->line - 1)->offset < start;
+			cut.inherits_line = cutter->line->offset < start;
 	}
 	struct piece *last = &VEC_LAST(&pieces->list);
 	if ((last->flags & PIECE_CALLS) && !(block.flags & BLOCK_FALLS) &&
@@ -105,14 +106,15 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 	uint32_t start = (uint32_t)(own->address - index_facts(index)->code_base);
 	if (start + own->size <= start)
 		return;
-	struct cutter cutter = {
-		.index = index,
-		.pieces = pieces,
-		.start = start,
-		.end = start + own->size,
-		.line = item_lower_bound(&index->item, INDEX_LINES, start),
-		.call = item_lower_bound(&index->item, INDEX_CALLS, start),
-	};
+	struct cutter cutter = { index, pieces, start, start + own->size };
+	uint32_t first = item_lower_bound(&index->item, INDEX_LINES, start);
+	uint32_t end = item_lower_bound(&index->item, INDEX_LINES, cutter.end);
+	cutter.line = first ? index_line(index, first - 1) : NULL;
+	if (first < end) {
+		cutter.next_line = index_line_span(index, (struct span){ first, end - first });
+		cutter.end_line = cutter.next_line + (end - first);
+	}
+	go_to_call(&cutter, item_lower_bound(&index->item, INDEX_CALLS, start));
 	paint_copies(&cutter, index_body(index, own->owner)->copies);
 	struct span span = body < index_body_code_count(index)
 	                           ? index_body_code(index, body)->blocks

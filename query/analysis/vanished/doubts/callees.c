@@ -12,10 +12,13 @@ static bool has_followed(const struct doubts *doubts, uint32_t function)
 
 static bool has_no_effects(struct doubts *doubts, uint32_t definition)
 {
+	if (bitmap_has(&doubts->effectful, definition))
+		return false;
 	ROWS_EACH (link, &doubts->map->functions, definition)
 		if (!function_has_effects(doubts->survival, link->row) &&
 		    !function_stores(doubts->survival, link->row))
 			return true;
+	bitmap_add(&doubts->effectful, definition);
 	return false;
 }
 

@@ -183,6 +183,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		.followed = { bitmap_new(index_function_count(index)),
 		              bitmap_new(index_function_count(index)) },
 		.tested = sources_built_with_tests(survival->map),
+		.effectful = bitmap_new(index_definition_count(index)),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
 		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
 		// The other languages' libraries call what they are given, in source that is not
@@ -195,6 +196,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 void doubts_free(struct doubts *doubts)
 {
 	bitmap_free(&doubts->tested);
+	bitmap_free(&doubts->effectful);
 	free(doubts->wanted);
 	free(doubts->queued);
 	bitmap_free(&doubts->followed[FOLDING_FREE]);

@@ -63,8 +63,6 @@ ask_llvm_cov() {
 compare_lines() {
 	local least=88
 	[[ ! -e $programs/source/${1%.*}.c ]] || least=93
-	# It misses that aim, as docs/accuracy.md says, and must not fall further.
-	[[ $1 != images.probes ]] || least=92
 	sledmap lines --all --run tag:probe --format jsonl "$programs/$1" 2>/dev/null |
 		jq -r '[.file, .line, .status, .doubt] | @tsv' >lines.tsv
 	: >"$reports/$1.lines.tsv"

@@ -341,6 +341,24 @@ static bool calls_go_runtime(const struct survival *survival, const struct step 
 	       !name_is_kind(survival->map, step->name, DEFINITION_FUNCTION);
 }
 
+// Makes witnesses of the assignments that are stores in its largest copy.
+static void mark_stores(struct survival *survival, uint32_t function, struct steps steps,
+                        step_state *states)
+{
+	struct children stores = instance_stores(survival->instances,
+	                                         instance_sample(survival->instances, function));
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		if ((step->flags & (MENTION_WRITE | STEP_UNSURE)) != MENTION_WRITE)
+			continue;
+		struct children near = children_near(stores, step);
+		for (uint32_t i = 0; i < near.count; i++)
+			states[at] |= !step->column || near.items[i].column == step->column
+			                      ? STEP_WITNESS
+			                      : 0;
+	}
+}
+
 // Whether each path through its source makes a call that leaves a trace.
 static bool source_leaves_trace(struct survival *survival, uint32_t function, enum folding folding)
 {
@@ -363,6 +381,8 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function, en
 		if (is_trace && !step->depth)
 			break;
 	}
+	if (folding == FOLDING_TO_EXIT && steps.has_writes)
+		mark_stores(survival, function, steps, states);
 	mark_discarded_arms(survival, function, steps, states);
 	return spread_witnesses(steps, states);
 }

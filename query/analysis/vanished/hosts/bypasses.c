@@ -11,6 +11,11 @@ struct review {
 	bool has_withdrawn;
 };
 
+static bool is_silent_step(step_state state)
+{
+	return (state & STEP_WITNESS) || (state & (STEP_SHOWN | STEP_RAN)) == STEP_SHOWN;
+}
+
 static bool step_surely_ran(const struct review *review, uint32_t at)
 {
 	const struct observed *observed = review->silence->observed;
@@ -30,17 +35,31 @@ static bool step_surely_ran(const struct review *review, uint32_t at)
 	return false;
 }
 
+// The way round a copy is also one round the copies in it, but it folds only tests.
+static void forget_copy(struct silence *silence, uint32_t copy)
+{
+	const struct index *index = silence->observed->index;
+	silence_forget_copy(silence, copy);
+	for (uint32_t inner = copy + 1;
+	     inner < index_copy_count(index) &&
+	     index_copy(index, inner)->depth > index_copy(index, copy)->depth;
+	     inner++)
+		if (!function_leaves_trace(silence->survival, index_copy(index, inner)->function,
+		                           FOLDING_TO_EXIT))
+			silence_forget_copy(silence, inner);
+}
+
 static void withdraw(struct review *review, uint32_t at)
 {
-	if (!(review->states[at] & STEP_WITNESS))
+	if (!is_silent_step(review->states[at]))
 		return;
 	struct children near = children_near(review->children, &review->steps.items[at]);
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child->copy != NONE && !function_leaves_trace(review->silence->survival,
 		                                                  child->function, FOLDING_FREE)) {
-			silence_forget_copy(review->silence, child->copy);
+			forget_copy(review->silence, child->copy);
+			review->has_withdrawn |= review->states[at] & STEP_WITNESS;
 			review->states[at] &= (step_state)~STEP_WITNESS;
-			review->has_withdrawn = true;
 		}
 }
 
@@ -51,7 +70,7 @@ static void review_what_follows(struct review *review)
 	for (uint32_t at = 0, depth = 0; at < review->steps.count; at++) {
 		const struct step *step = &review->steps.items[at];
 		depth = LESSER(depth, step->kept);
-		if (is_passed && step->depth <= depth && (review->states[at] & STEP_WITNESS) &&
+		if (is_passed && step->depth <= depth && is_silent_step(review->states[at]) &&
 		    !instance_is_stuck(review->silence, review->instance))
 			withdraw(review, at);
 		if ((step->flags & MENTION_JUMP) && !(review->states[at] & STEP_DEAD))
@@ -86,14 +105,14 @@ static void review_forks(struct review *review)
 {
 	struct silence *silence = review->silence;
 	for (uint32_t at = 0; at < review->steps.count; at++) {
-		if (!(review->states[at] & STEP_WITNESS))
+		if (!is_silent_step(review->states[at]))
 			continue;
 		struct children near = children_near(review->children, &review->steps.items[at]);
 		for (const struct child *child = near.items; child < near.items + near.count;
 		     child++)
 			if (child->copy != NONE &&
 			    !function_leaves_trace(silence->survival, child->function,
-			                           FOLDING_FREE) &&
+			                           FOLDING_TO_EXIT) &&
 			    copy_lies_in_earlier_arm(&silence->joins, silence->observed,
 			                             review->instance, review->children,
 			                             review->steps, child))
@@ -107,7 +126,7 @@ void withdraw_bypassed(struct silence *silence, struct instance instance, struct
 	const struct observed *observed = silence->observed;
 	uint8_t marks = instance.copy == NONE ? observed->bodies[instance.host]
 	                                      : observed->copies[instance.copy];
-	if (!(marks & MARK_RAN) || !states_have(steps, states, STEP_WITNESS))
+	if (!(marks & MARK_RAN) || !states_have(steps, states, STEP_WITNESS | STEP_SHOWN))
 		return;
 	struct review review = { silence, instance,
 		                 instance_children(silence->survival->instances, instance), steps,

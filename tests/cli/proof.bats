@@ -233,7 +233,7 @@ has_no_wrong_verdict() {
 	[[ -z ${SANITIZED:-} ]] || skip "too slow under the sanitizers"
 	SLEDMAP_BUILD=$(dirname "$(command -v sledmap)") "$ROOT/tests/accuracy/random.sh" \
 		1 8 14 15 29 38 201 210 213 243 256 325 333 342 382 399 414 429 513 606 637 1128 1134 2006 \
-		2035 2096 3010 3016 3020 3071 4001 9002 9150 9177 r60 r87 r98 r113 r121 r127 r147 r149 r156 r1081 r2022 r2065 r3088
+		2035 2096 3010 3016 3020 3071 4001 9002 9150 9177 r60 r87 r98 r113 r121 r127 r147 r149 r156 r1081 r143 r1035 r1200 r2022 r2065 r3088
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

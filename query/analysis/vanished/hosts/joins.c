@@ -4,6 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/statement_rows.h"
+#include "query/analysis/vanished/hosts/inlined_tests.h"
 
 enum { MOST_STATEMENTS_BETWEEN = 256 };
 
@@ -199,12 +200,15 @@ bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observ
 	uint32_t start = copy_start(index, child->copy);
 	uint32_t fork = start == NONE ? NONE : last_fork_before(observed, instance.host, start);
 	uint32_t line = line_of_fork(joins, index, instance, children, fork);
-	if (!line || line >= child->line || macro_may_skip(steps, line, line))
+	if (!line || line >= child->line)
 		return false;
+	if (lines_inline_tests(joins->map, children, steps, line, line))
+		return true;
 	const struct source_facts *source = index_source(
 	        index, index_function(index, instance_function(index, instance))->file);
 	uint32_t row = statement_holding(index, source, child->line, child->column);
-	return row != NONE && all_ways_can_come_to(joins, index, source, line, row);
+	return row != NONE && !macro_may_skip(steps, line, line) &&
+	       all_ways_can_come_to(joins, index, source, line, row);
 }
 
 void joins_free(struct joins *joins)

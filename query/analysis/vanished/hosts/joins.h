@@ -5,8 +5,9 @@
 #include "query/analysis/outline/instances.h"
 #include "query/analysis/vanished/evidence/observed.h"
 
-// A zeroed one is empty.
+// One that has only a `map` is empty.
 struct joins {
+	const struct outline_map *map;
 	uint32_t
 	        *first_successors; // for each statement: its row of `successors` plus 1, once known
 	// The last fork that was looked up, which often leads to many silent copies.
@@ -22,8 +23,8 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
                            const struct child *child);
 
 // Whether the branch that kept control from a silent copy is one that, in the source, does not
-// guard its call. The copy is then the version for one outcome, and the other's may have been
-// folded.
+// guard its call, or may be a part of an inlined call in the guard. The copy is then the version
+// for one outcome, and the other's may have been folded.
 bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
                               struct instance instance, struct children children,
                               struct steps steps, const struct child *child);

@@ -6,6 +6,7 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/vanished/hosts/inlined_tests.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -384,6 +385,11 @@ static bool holds_first_statement(struct survival *survival, uint32_t copy)
 		if ((step->flags & (STEP_IN_MACRO | MENTION_MACRO)) &&
 		    (step->depth || (step->flags & MENTION_JUMP)))
 			last = step->macro_line - 1;
+	struct instance instance = { index_copy(index, copy)->body, copy };
+	bool trusts_branch =
+	        !steps.count ||
+	        !lines_inline_tests(survival->map, instance_children(survival->instances, instance),
+	                            steps, 0, last);
 	struct span ranges = index_copy_ranges(index, copy);
 	for (uint32_t i = 0; i < ranges.count; i++) {
 		struct code_range range = *index_range(index, ranges.first + i);
@@ -398,7 +404,7 @@ static bool holds_first_statement(struct survival *survival, uint32_t copy)
 			if (line->file == function->file && line->line >= function->line &&
 			    line->line <= last &&
 			    (range_has_store(index, code) ||
-			     (range_count_branches(index, code) &&
+			     (trusts_branch && range_count_branches(index, code) &&
 			      !may_have_lost_test(index, copy, tests_much))))
 				return true;
 		}
@@ -433,9 +439,12 @@ void silence_forget_copy(struct silence *silence, uint32_t copy)
 void silence_init(struct silence *silence, const struct observed *observed,
                   struct survival *survival)
 {
-	*silence =
-	        (struct silence){ observed, survival, xcalloc(index_copy_count(observed->index), 1),
-		                  .stuck_host = NONE, .named_host = NONE };
+	*silence = (struct silence){ observed,
+		                     survival,
+		                     xcalloc(index_copy_count(observed->index), 1),
+		                     .joins = { survival->map },
+		                     .stuck_host = NONE,
+		                     .named_host = NONE };
 	merges_init(&silence->merges, observed, survival);
 	twins_init(&silence->twins, &silence->merges);
 }

@@ -25,6 +25,16 @@ static bool takes_arguments(const struct outline_map *map, const struct step *st
 	return missing <= defaults;
 }
 
+// Only its declaration in the class says so.
+static bool may_be_static(const struct outline_map *map, const struct definition *member)
+{
+	ROWS_EACH (link, &map->named, member->name)
+		if (map->definitions[link->row].scope == member->scope &&
+		    (map->definitions[link->row].flags & DEFINITION_STATIC))
+			return true;
+	return false;
+}
+
 // Outside macros, C++ names a member that needs an object only to call it, or behind `&`.
 static bool needs_other_spelling(const struct outline_map *map, const struct step *step,
                                  const struct definition *callee)
@@ -32,7 +42,7 @@ static bool needs_other_spelling(const struct outline_map *map, const struct ste
 	return !(step->flags & (MENTION_CALL | MENTION_ADDRESSED | STEP_IN_MACRO)) &&
 	       name_is_kind(map, callee->scope, DEFINITION_CLASS) &&
 	       !name_is_kind(map, callee->scope, DEFINITION_NAMESPACE) &&
-	       !name_has_flag(map, step->name, DEFINITION_STATIC);
+	       !may_be_static(map, callee);
 }
 
 // A trait of Rust's can give methods to any type.

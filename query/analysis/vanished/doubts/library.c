@@ -10,7 +10,7 @@ static const struct facility {
 	{ "stack queue priority_queue", "front back emplace_back pop_back pop_front" },
 	{ "front_inserter front_insert_iterator", "push_front" },
 	{ "inserter insert_iterator", "insert" },
-	{ "ranges", "reserve capacity insert emplace emplace_back cbegin cend" },
+	{ "to", "reserve capacity insert emplace emplace_back" }, // of std::ranges
 	{ "allocate allocator allocator_traits", "construct destroy" },
 	{ "tuple_size", "get" },
 	{ "formatter", "parse format" },
@@ -55,7 +55,7 @@ static void add_members(struct doubts *doubts, uint32_t name)
 static uint32_t find_facilities(const struct outline_map *map)
 {
 	SCOPED(map_free) struct map wanted = { 0 };
-	uint32_t found = 0;
+	uint32_t found = 0, to = (uint32_t)hash_bytes("to", strlen("to"));
 	for (uint32_t i = 0; i < COUNT_OF(facilities); i++)
 		for (const char *words = facilities[i].names; *words;) {
 			uint32_t name = next_name(&words);
@@ -64,7 +64,10 @@ static uint32_t find_facilities(const struct outline_map *map)
 		}
 	for (uint32_t row = 0; row < index_mention_count(map->index); row++) {
 		const struct mention *mention = index_mention(map->index, row);
-		uint32_t facility = map_get(&wanted, mention->name);
+		// The name `to` is common among variables.
+		bool is_variable = mention->name == to &&
+		                   !(mention->flags & (MENTION_CALL | MENTION_QUALIFIED));
+		uint32_t facility = is_variable ? NONE : map_get(&wanted, mention->name);
 		found |= facility == NONE ? 0 : 1U << facility;
 	}
 	return found;

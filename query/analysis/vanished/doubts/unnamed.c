@@ -17,10 +17,11 @@ static bool runs_unnamed(const struct doubts *doubts, uint32_t row)
 	                        !name_is_kind(doubts->map, definition->scope, DEFINITION_CLASS);
 	bool is_nameless = (definition->flags & DEFINITION_GENERATED) &&
 	                   !row_lists_has(&doubts->map->functions, row);
-	// The harness calls a test from code that the compiler writes.
+	// The harness calls a test from code that the compiler writes. One that passes whatever
+	// happens at run time leaves no record.
 	bool is_test = (definition->flags & DEFINITION_TEST) &&
 	               definition->kind == DEFINITION_FUNCTION && !definition->scope &&
-	               definition->arity == 1 && row_lists_has(&doubts->map->functions, row);
+	               definition->arity == 1;
 	return is_test || is_free_operator || is_nameless;
 }
 

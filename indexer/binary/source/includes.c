@@ -4,9 +4,11 @@
 #include "db/io/path.h"
 #include "db/io/source_places.h"
 
+#include <dirent.h>
 #include <unistd.h>
 
 enum { BUILD_LEVELS = 4 }; // CMake runs the compiler as deep in its tree as the source lies
+enum { MOST_SUBDIRECTORIES = 256 };
 
 struct resolver {
 	struct index_tables *tables;
@@ -132,6 +134,34 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 	return source;
 }
 
+// A Makefile that runs at the root may write headers to a directory such as build/. If several have
+// the name, nothing says which was meant.
+static uint32_t search_below_root(struct resolver *resolver, const char *name)
+{
+	const struct index_tables *tables = resolver->tables;
+	SCOPED(free_string)
+	char *root = xstrdup(string_pool_get(&tables->strings, tables->facts.items[0].build_root));
+	SCOPED(free_string) char *found = NULL;
+	DIR *listing = opendir(root);
+	unsigned seen = 0, matches = 0;
+	for (struct dirent *entry;
+	     listing && seen < MOST_SUBDIRECTORIES && (entry = readdir(listing));) {
+		if (entry->d_name[0] == '.' || entry->d_type == DT_REG)
+			continue;
+		seen++;
+		for (int is_nested = 0; is_nested < 2; is_nested++) {
+			SCOPED(free_string)
+			char *path = xformat("%s/%s/%s%s", root, entry->d_name,
+			                     is_nested ? "include/" : "", name);
+			if (exists(resolver, path) && !matches++)
+				found = xstrdup(path);
+		}
+	}
+	if (listing)
+		closedir(listing);
+	return matches == 1 && seen < MOST_SUBDIRECTORIES ? find_in(resolver, NULL, found) : NONE;
+}
+
 // A library that includes <lib/part.h> from its own directory `lib` means itself, even where the
 // system has a copy of it.
 static uint32_t find_in_own_tree(struct resolver *resolver, uint32_t includer, const char *name)
@@ -193,6 +223,8 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 			include->source = search(resolver, &resolver->directories, name);
 		if (!is_system && include->source == NONE)
 			include->source = search(resolver, &resolver->far_directories, name);
+		if (!is_system && include_is_missing(include))
+			include->source = search_below_root(resolver, name);
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;

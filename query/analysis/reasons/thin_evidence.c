@@ -140,6 +140,18 @@ static void say_what_settles_vanishing(struct draft *draft)
 		    " A build with -O0 would settle it, and clang's -fpseudo-probe-for-profiling may.");
 }
 
+// A header that the source includes and that was not found, or NULL.
+static const char *missing_header(const struct index *index, uint32_t source)
+{
+	struct span includes = source < index_source_count(index)
+	                               ? index_source(index, source)->includes
+	                               : (struct span){ 0 };
+	for (uint32_t row = includes.first; row < includes.first + includes.count; row++)
+		if (include_is_missing(index_include(index, row)))
+			return index_string(index, index_include(index, row)->name);
+	return NULL;
+}
+
 static void explain_vanishing(struct draft *draft)
 {
 	struct vanishing vanishing = draft->explainer->verdicts->vanished[draft->row];
@@ -153,6 +165,11 @@ static void explain_vanishing(struct draft *draft)
 	reason_open(draft);
 	say(draft, "Its known code stayed silent, which is no proof. ");
 	vanishing_describe(vanishing.ground, place.data, &draft->sentence);
+	const char *header = vanishing.ground == GROUND_NO_SOURCE
+	                             ? missing_header(draft->index, vanishing.source)
+	                             : NULL;
+	if (header)
+		say(draft, " It includes %s, which was not found.", header);
 	if (vanishing.ground != GROUND_NO_SOURCE)
 		say_what_settles_vanishing(draft);
 	else if (index_has_table(draft->index, INDEX_SOURCES))

@@ -52,6 +52,16 @@ holds_to_comments() {
 	done
 }
 
+@test "a line did not run merely because an #if, an #include or a macro hides the way round it" {
+	for compiler in "$CLANG -O2" "gcc -O2" "gcc -O0"; do
+		$compiler -g -DSTRICT -c "$FIXTURES/lines/flow/directives.c" -o strict.o
+		$compiler -g "$FIXTURES/lines/flow/directives.c" strict.o -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments directives.c
+	done
+}
+
 @test "a silent call proves nothing if it may have been folded along with its caller" {
 	compile app "$CLANG" -O2 -g lines/flow/folded_twice.c
 	quietly sledmap record -- ./app

@@ -8,6 +8,7 @@ static uint32_t add_row(struct statement_graph *graph, uint32_t token, unsigned 
 {
 	const struct token *at = &graph->list[token];
 	uint16_t column = at[-1].line == at->line ? at->column : 0;
+	flags |= at->conditions > graph->function.conditions ? STATEMENT_OPTIONAL : 0;
 	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, (uint16_t)flags });
 	return graph->function.current = statement_count(graph) - 1;
 }
@@ -81,6 +82,7 @@ uint32_t statement_begin(struct statement_graph *graph, uint32_t token, unsigned
 {
 	// What seems out of reach has a label that a macro hides, or follows a jump that an #if
 	// drops.
+	graph->orphans += !graph->function.open.first;
 	struct jumps open = graph->function.open.first ? graph->function.open
 	                                               : jumps_from(graph, graph->function.entry);
 	jumps_land(graph, open, statement_count(graph));
@@ -159,7 +161,8 @@ void loop_leave(struct statement_graph *graph, uint32_t again)
 struct function_state function_begin(struct statement_graph *graph, uint32_t token)
 {
 	struct function_state outer = graph->function;
-	graph->function = (struct function_state){ .entry = statement_count(graph) };
+	graph->function = (struct function_state){ .entry = statement_count(graph),
+		                                   .conditions = graph->list[token].conditions };
 	statement_begin_apart(graph, token, STATEMENT_ENTRY);
 	return outer;
 }

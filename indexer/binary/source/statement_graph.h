@@ -27,6 +27,7 @@ struct function_state {
 	struct jumps open; // lead to the next statement
 	struct breakable *breakable;
 	uint32_t last_jump; // the row of the last return, break or the like; 0 if there was none
+	uint8_t conditions; // the #ifs around its head
 };
 
 struct statement_graph {
@@ -37,6 +38,7 @@ struct statement_graph {
 	struct function_state function;
 	struct graph graph;
 	VEC(struct edge) hidden; // edges that a macro may add: they only weaken the dominators
+	size_t orphans;          // the statements so far that nothing seemed to lead to
 	unsigned depth;          // of the parser's recursion
 	bool too_deep;
 };

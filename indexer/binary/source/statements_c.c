@@ -38,6 +38,10 @@ static bool head_may_stop(const struct token *head, bool has_initialisers)
 static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
+	// Each branch of an #if may have a head for the one body.
+	parser->graph->function.conditions =
+	        LESSER(parser->list[head].conditions,
+	               parser->list[parser->list[brace].partner].conditions);
 	uint32_t colon = find_initialisers(parser->list, head, brace);
 	if (head_may_stop(&parser->list[head], colon < brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
@@ -175,17 +179,29 @@ static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
+static bool holds_directive(const struct token *list, uint32_t brace)
+{
+	for (uint32_t at = brace + 1; list[brace].kind == '{' && at <= list[brace].partner;
+	     at = token_skip(list, at))
+		if (list[at].flags & TOKEN_AFTER_DIRECTIVE)
+			return true;
+	return false;
+}
+
 static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	at = read_condition(parser, at, end, 0);
 	struct breakable choice = { .head = graph->function.current };
 	struct jumps unmatched = jumps_take_open(graph);
+	size_t orphans = graph->orphans;
+	// An #include or a macro can hold more cases.
+	bool may_hide_cases = holds_directive(parser->list, at);
 	breakable_enter(graph, &choice);
 	at = read_statement(parser, at, end);
 	graph->function.breakable = choice.outer;
 	jumps_reopen(graph, choice.breaks);
-	if (choice.has_default)
+	if (choice.has_default && !may_hide_cases && orphans == graph->orphans)
 		jumps_land(graph, unmatched, NONE);
 	else
 		jumps_reopen(graph, unmatched);

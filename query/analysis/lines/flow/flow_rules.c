@@ -166,9 +166,15 @@ static void doubt_value_arms(struct source_flow *flow, uint32_t choice)
 
 static void mark_ran(struct source_flow *flow, uint32_t row)
 {
-	for (; !row_has(flow, row, ROW_RAN); row = dominator_of(flow, row))
-		flow->facts.items[row] = (flow->facts.items[row] | ROW_RAN) &
-		                         ~(uint32_t)(ROW_QUIET | ROW_SILENT | ROW_BARRIER);
+	for (uint32_t left = flow->count; left-- && !row_has(flow, row, ROW_RAN);
+	     row = dominator_of(flow, row)) {
+		// Its silent code may be that of another build, where control never came.
+		bool may_be_absent =
+		        row_is(flow, row, STATEMENT_OPTIONAL) && row_has(flow, row, ROW_QUIET);
+		flow->facts.items[row] &=
+		        ~(uint32_t)(ROW_SILENT | ROW_BARRIER | (may_be_absent ? 0 : ROW_QUIET));
+		flow->facts.items[row] |= may_be_absent ? ROW_DISPUTED : ROW_RAN;
+	}
 }
 
 // Whether the source itself has paths meet between the row and the last branch before it.
@@ -320,6 +326,15 @@ static void doubt_early_returns(struct source_flow *flow)
 		    row_exits(flow, row) && row_has(flow, dominator_of(flow, row), ROW_RAN))
 			flow->facts.items[row] |= ROW_DISPUTED;
 	}
+}
+
+// A call that left no trace still came to the first statement, though others keep a call there.
+static void doubt_first_statements(struct source_flow *flow)
+{
+	for (uint32_t row = 0; row + 1 < flow->count; row++)
+		if (row_has(flow, row, ROW_CALLED_UNSEEN) &&
+		    evidence_of(flow, row)->may_be_folded && dominator_of(flow, row + 1) == row)
+			flow->facts.items[row + 1] |= ROW_DISPUTED;
 }
 
 // If it is open whether a function ran, then so it is for what the function does first.
@@ -478,6 +493,7 @@ void flow_conclude(struct source_flow *flow)
 	find_doubts(flow);
 	follow_sequels(flow);
 	doubt_early_returns(flow);
+	doubt_first_statements(flow);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (row_is(flow, row, STATEMENT_ENTRY) && flow->evidence.items[row].has_twin)
 			source_flow_spread(flow, row, FORWARD, ROW_TWINNED, 0);

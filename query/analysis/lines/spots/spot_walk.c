@@ -42,8 +42,10 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	struct verdict verdict = walk->verdicts[row];
 	spot->function = verdict_join(spot->function, verdict);
 	const struct vanishing *vanished = walk->scope->verdicts->vanished;
-	spot->may_be_folded |=
-	        verdict.status == STATUS_RAN && vanished && vanished[row].ground == GROUND_CALL;
+	enum vanishing_ground ground = vanished ? vanished[row].ground : GROUND_NONE;
+	spot->may_be_folded |= verdict.status == STATUS_RAN ? ground == GROUND_CALL
+	                                                    : verdict.doubt == DOUBT_VANISHED &&
+	                                                              ground != GROUND_SILENT_COPY;
 	spot->has_twin |= verdict.doubt == DOUBT_FOLDED;
 	if (verdict.doubt == DOUBT_VANISHED)
 		spot->unseen = verdict_join(spot->unseen, verdict);

@@ -100,7 +100,11 @@ struct definition {
 	uint32_t spelling;
 	// Of a function, if they can be counted: its parameters plus 1, Rust's `self` included, and
 	// how many of them have a default. A macro of C has an `arity` of 1 if it has parameters.
-	uint16_t arity, defaults;
+	uint16_t arity;
+	union {
+		uint16_t defaults;
+		uint16_t strings; // in Rust: a hash of the string literals in its body
+	};
 };
 
 enum mention_flag {

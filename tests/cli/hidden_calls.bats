@@ -99,6 +99,12 @@ in_each_cxx_build() {
 	in_each_cxx_build emptied.cc idle_find
 }
 
+@test "C++: a coroutine that was called is not never-ran, though its body did not start" {
+	"$CLANGXX" -O2 -g -std=c++20 "$FIXTURES/proof/hidden/unresumed.cc" -o app
+	sledmap record -- ./app
+	equal "$(query '.[].status' functions --name called)" maybe-ran
+}
+
 @test "C++: members of a class that a macro opens" {
 	in_each_cxx_build opened.cc idle_unnamed
 }

@@ -103,6 +103,20 @@ build() {
 	rm project/src/macros.h
 	sledmap record -- ./app
 	equal "$(statuses ran_through_a_macro)" not-seen
+	contains "$(sledmap why ran_through_a_macro)" "It includes macros.h, which was not found."
+}
+
+@test "a header is found in the one directory below the root that has it" {
+	mkdir -p project/{src,out/include}
+	cp "$FIXTURES/proof/folded.c" project/src
+	cp "$FIXTURES/proof/macros.h" project/out/include
+	(cd project && gcc -O2 -g -Iout/include src/folded.c -o ../app)
+	sledmap record -- ./app
+	equal "$(statuses 'idle_*')" never-ran
+	cp -a project/out project/other
+	rm -r .sledmap
+	sledmap record -- ./app
+	equal "$(statuses ran_through_a_macro)" not-seen
 }
 
 @test "source with CRLF and a byte order mark gives the same verdicts" {
@@ -302,6 +316,34 @@ has_no_wrong_verdict() {
 	[[ $(statuses idle_twin) =~ ^(maybe-ran|never-ran|)$ ]]
 	lacks "$(statuses 'ran_twin') $(statuses 'folded::ran_total::*')" never-ran
 	equal "$(statuses idle_report)" never-ran
+}
+
+@test "Rust: what a test calls is not never-ran, though the whole test was folded" {
+	need_rust
+	compile app rustc -O -g --test proof/folded_test.rs
+	sledmap record -- ./app
+	equal "$(statuses '*ran_add') $(statuses '*idle_subtract')" "maybe-ran never-ran"
+}
+
+# only_twin_ran SIDE OTHER_SIDE OTHER_LINE
+only_twin_ran() {
+	rm -rf .sledmap
+	sledmap record -- ./app "$1"
+	lacks "$(statuses "*$1_*") $(statuses "*${1^}*")" never-ran
+	[[ " $(statuses "*$2*") " != *" ran "* ]]
+	[[ $(query ".[] | select(.line == $3) | .status" lines --file twins.rs) != ran ]]
+	equal "$(statuses '*idle_unlike')" never-ran
+}
+
+@test "Rust: twins of one name, and those behind a pointer, get no wrong verdict" {
+	need_rust
+	local flags
+	for flags in -O "-Copt-level=s -Clto -Ccodegen-units=1"; do
+		# shellcheck disable=SC2086 # several flags
+		compile app rustc $flags -g proof/twins.rs
+		only_twin_ran left '[rR]ight' 11
+		only_twin_ran right '[lL]eft' 8
+	done
 }
 
 @test "Go: a folded call is not never-ran" {

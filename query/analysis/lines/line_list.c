@@ -132,9 +132,11 @@ static const struct spot *add_line(struct gathering *gathering, const struct spo
 {
 	struct listed_line line = { first->line, { STATUS_NEVER_RAN } };
 	const struct spot *spot = first;
-	bool has_code = false;
+	bool has_code = false, has_own_code = false;
 	for (; spot < end && spot->line == first->line && spot->file == first->file; spot++) {
 		has_code |= (spot->facts & SPOT_HAS_CODE) != 0;
+		has_own_code |= (spot->facts & SPOT_HAS_CODE) &&
+		                (!spot->has_twin || spot->function.status == STATUS_RAN);
 		if (spot->statement != NONE || (spot->facts & (SPOT_HAS_CODE | SPOT_MARKED)))
 			line.verdict = verdict_join(line.verdict, spot->line_verdict);
 		line.measured |= (spot->facts & SPOT_MEASURED) != 0;
@@ -144,6 +146,9 @@ static const struct spot *add_line(struct gathering *gathering, const struct spo
 		line.blocks_ran += (spot->facts & SPOT_LEADS) && spot->seen &&
 		                   spot->verdict.status == STATUS_RAN;
 	}
+	// The code of a function that was merged may have run only for the other one.
+	if (line.verdict.status == STATUS_RAN && !has_own_code)
+		line.verdict = (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_FOLDED };
 	if (line.verdict.status != STATUS_RAN)
 		line.blocks_ran = 0;
 	else if (!line.blocks_ran) { // the part that ran has no block of its own

@@ -4,6 +4,7 @@
 
 #include "db/system/workers.h"
 #include "query/analysis/vanished/doubts/missing_source.h"
+#include "query/analysis/vanished/doubts/survivors.h"
 #include "query/analysis/vanished/doubts/unnamed.h"
 #include "query/analysis/vanished/hosts/hosts.h"
 
@@ -96,7 +97,7 @@ static void follow_finding(struct search *search, const struct finding *finding)
 		doubts_add_function(doubts, finding->function, finding->why);
 		break;
 	case FINDING_TWIN:
-		doubts_add_twin(doubts, finding->function, finding->why);
+		doubts_add_twin(doubts, finding->definition, finding->function, finding->why);
 		break;
 	}
 }
@@ -209,6 +210,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	missing_source_cast_doubt(&search.missing, &search.doubts);
 	search.hosts.only_forced = search.doubts.only_forced = true;
 	follow_hosts(&search, &search.builds.unoptimised_rust);
+	survivors_doubt(&search.doubts, &search.hosts.silence.twins);
 	add_what_hits_mean(&search, search.doubts.functions);
 	return search.doubts.functions;
 }

@@ -45,6 +45,31 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	VEC_PUSH(&outline->extents, (struct extent){ begin, end, end });
 }
 
+static uint16_t hash_strings(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	uint64_t hash = 0;
+	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
+		if (token->kind == TOKEN_LITERAL && outliner->tokens->text[token->offset] == '"')
+			hash += hash_bytes(outliner->tokens->text + token->offset, token->length);
+	return (uint16_t)hash;
+}
+
+// A call of a coroutine may return before its first statement.
+static void add_first_suspension(struct outliner *outliner, uint32_t body, uint32_t end)
+{
+	uint32_t at = body;
+	while (at < end && outliner->list[at].keyword != KEY_AWAIT &&
+	       !(outliner->list[at].keyword == KEY_RETURN &&
+	         token_is(outliner->tokens, &outliner->list[at], "co_return")))
+		at++;
+	if (at >= end)
+		return;
+	uint8_t depth = block_enter(outliner);
+	mentions_add(outliner,
+	             (struct mention){ .line = outliner->list[body].line, .flags = MENTION_JUMP });
+	block_leave(outliner, depth);
+}
+
 void definition_read(struct outliner *outliner, struct definition definition, uint32_t begin,
                      uint32_t body, uint32_t end)
 {
@@ -61,6 +86,10 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		count_parameters(outliner, outliner->parameters, &definition);
 		note_parameters(outliner, end);
 	}
+	if (outliner->language == LANGUAGE_RUST)
+		definition.strings = hash_strings(outliner, body, end);
+	else if (outliner->language == LANGUAGE_C)
+		add_first_suspension(outliner, body, end);
 	outliner->is_in_body = definition.kind <= DEFINITION_CLOSURE &&
 	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
 	read_statements(outliner, body, end);

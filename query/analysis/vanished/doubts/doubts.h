@@ -69,8 +69,8 @@ void doubts_add_wrapped(struct doubts *doubts, uint32_t row);
 // The same for a call that an identical function may have run in the place of.
 void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step);
 
-// An identical function may have run in its place.
-void doubts_add_twin(struct doubts *doubts, uint32_t function, struct vanishing why);
+// An identical function may have run in the place of that instance, or with NONE of any.
+void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why);
 
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);

@@ -88,12 +88,14 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	}
 }
 
-void doubts_add_twin(struct doubts *doubts, uint32_t function, struct vanishing why)
+void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why)
 {
-	uint32_t row = doubts->map->definition_of[function], fresh = (uint32_t)doubts->merged.count;
-	if (map_intern(&doubts->merged, map_key(NONE, function), fresh) != fresh)
+	uint32_t fresh = (uint32_t)doubts->merged.count;
+	if (map_intern(&doubts->merged, map_key(row, function), fresh) != fresh)
 		return;
-	doubts_mark(doubts, function, why);
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (function == NONE || link->row == function)
+			doubts_mark(doubts, link->row, why);
 	struct steps steps = steps_expand(doubts->survival->steps, row);
 	for (uint32_t at = 0; at < steps.count; at++)
 		doubts_add_step(doubts, (struct caller){ row, function, function },
@@ -112,7 +114,7 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 			if (!function_is_only_called(doubts->index, link->row) &&
 			    narrowing_allows(&narrowing, link->row))
 				doubts_add_twin(
-				        doubts, link->row,
+				        doubts, doubts->overloads.callees.items[at], link->row,
 				        (struct vanishing){ GROUND_CALL, own->source, step->line });
 }
 

@@ -15,14 +15,15 @@ enum finding_kind {
 	FINDING_WRAPPER,     // and the host is a body of such a one
 	FINDING_SILENT_COPY, // nothing shows that a silent copy of it was not entered
 	FINDING_FOLDED,      // a call of it may have vanished whole
-	FINDING_TWIN,        // an identical function may have run in its place
+	FINDING_TWIN,        // an identical function may have run in its place; with NONE, in any
+	                     // instance's
 };
 
 struct finding {
 	enum finding_kind kind;
 	uint32_t host, function;
 	struct vanishing why;
-	uint32_t definition; // of FINDING_STEPS, as are the states
+	uint32_t definition; // of FINDING_STEPS, as are the states; and of FINDING_TWIN
 	const step_state *states;
 };
 

@@ -1,6 +1,5 @@
 #include "query/analysis/vanished/hosts/hosts.h"
 
-#include "query/analysis/code/units.h"
 #include "query/analysis/vanished/hosts/bypasses.h"
 #include "query/analysis/vanished/hosts/entries.h"
 
@@ -154,10 +153,8 @@ static void follow_definition(struct hosts *hosts, struct instance instance, uin
 	withdraw_bypassed(&hosts->silence, instance, steps, states, seems_unentered);
 	struct caller caller = { definition, function, function };
 	if (!hosts->only_forced && function_may_have_twins(hosts->index, function)) {
-		if (unit_is_optimised_by_gcc(hosts->index,
-		                             index_body(hosts->index, instance.host)->unit))
-			named_twins_find(&hosts->named_twins, caller, children, steps, states,
-			                 &hosts->findings);
+		named_twins_find(&hosts->named_twins, caller, children, steps, states,
+		                 &hosts->findings);
 		twins_note(&hosts->silence.twins, instance, steps, states);
 	}
 	show_indexed_tables(hosts, instance, steps);

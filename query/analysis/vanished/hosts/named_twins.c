@@ -1,5 +1,26 @@
 #include "query/analysis/vanished/hosts/named_twins.h"
 
+bool definition_is_of_rust(const struct outline_map *map, uint32_t row)
+{
+	return map->definitions[row].kind == DEFINITION_FUNCTION &&
+	       index_source(map->index, map->definitions[row].source)->language == LANGUAGE_RUST;
+}
+
+uint32_t definition_look(const struct outline_map *map, uint32_t row)
+{
+	const struct definition *definition = &map->definitions[row];
+	const struct mention *mentions = index_mention_span(map->index, definition->mentions);
+	uint64_t look = map_key(definition->arity, definition->strings);
+	for (uint32_t i = 0; i < definition->mentions.count; i++)
+		if (mentions[i].flags & (MENTION_CALL | MENTION_MARKS))
+			look = hash_combine(
+			        look, map_key(mentions[i].depth, name_is_kind(map, mentions[i].name,
+			                                                      DEFINITION_FUNCTION)
+			                                                 ? 0
+			                                                 : mentions[i].name));
+	return (uint32_t)look;
+}
+
 // It was neither inlined nor compiled, so it is unused or was merged.
 static bool may_be_merged_away(const struct function *function)
 {
@@ -49,13 +70,12 @@ static step_state find_meant(struct named_twins *twins, struct caller caller,
 	struct vanishing why = { GROUND_CALL, map->definitions[caller.definition].source,
 		                 step->line };
 	step_state found = 0;
-	if (map->definition_of[kept] == NONE)
-		return 0;
 	ROWS_EACH (link, &twins->merged_away, step->name)
 		if (map->definitions[map->definition_of[link->row]].arity ==
 		            map->definitions[map->definition_of[kept]].arity &&
 		    step_may_mean(twins, caller, step, link->row)) {
-			VEC_PUSH(findings, (struct finding){ FINDING_TWIN, NONE, link->row, why });
+			VEC_PUSH(findings, (struct finding){ FINDING_TWIN, NONE, link->row, why,
+			                                     map->definition_of[link->row] });
 			found |= map->definition_of[link->row] == map->definition_of[kept]
 			                 ? STEP_FOR_INSTANCE
 			                 : STEP_FOR_NAMESAKE;
@@ -63,22 +83,69 @@ static step_state find_meant(struct named_twins *twins, struct caller caller,
 	return found;
 }
 
+bool definition_has_code(const struct outline_map *map, uint32_t definition)
+{
+	ROWS_EACH (link, &map->functions, definition)
+		if (index_function(map->index, link->row)->bodies.count ||
+		    index_function(map->index, link->row)->copies.count)
+			return true;
+	return false;
+}
+
+// The same for rustc, which merges what is left after inlining, and keeps no record of the other.
+static step_state find_meant_in_rust(struct named_twins *twins, struct caller caller,
+                                     const struct step *step, uint32_t kept, finding_list *findings)
+{
+	const struct outline_map *map = twins->overloads.map;
+	const struct definition *own = &map->definitions[caller.definition];
+	uint32_t survivor = map->definition_of[kept];
+	struct span named = overloads_named_by(&twins->overloads, own, step);
+	step_state found = 0;
+	for (uint32_t at = named.first; at < named.first + named.count; at++) {
+		uint32_t row = twins->overloads.callees.items[at];
+		if (row == survivor || definition_has_code(map, row) ||
+		    map->definitions[row].arity != map->definitions[survivor].arity ||
+		    map->definitions[row].strings != map->definitions[survivor].strings)
+			continue;
+		struct finding finding = {
+			FINDING_TWIN, NONE, NONE, { GROUND_CALL, own->source, step->line }, row
+		};
+		VEC_PUSH(findings, finding);
+		found |= definition_look(map, row) == definition_look(map, survivor)
+		                 ? STEP_FOR_NAMESAKE
+		                 : 0;
+	}
+	return found;
+}
+
 void named_twins_find(struct named_twins *twins, struct caller caller, struct children children,
                       struct steps steps, step_state *states, finding_list *findings)
 {
-	if (!twins->is_listed)
+	const struct outline_map *map = twins->overloads.map;
+	bool is_rust =
+	        index_source(map->index, map->definitions[caller.definition].source)->language ==
+	        LANGUAGE_RUST;
+	if (!twins->is_listed && !is_rust)
 		list_merged_away(twins);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		if (!(states[at] & STEP_RAN) || !row_lists_has(&twins->merged_away, step->name))
+		if (!(states[at] & STEP_RAN) ||
+		    !(is_rust || row_lists_has(&twins->merged_away, step->name)))
 			continue;
 		struct children near = children_near(children, step);
 		for (const struct child *child = near.items; child < near.items + near.count;
-		     child++)
-			if (child->function != NONE &&
-			    child_matches(twins->overloads.map, child, step))
+		     child++) {
+			if (child->function == NONE ||
+			    map->definition_of[child->function] == NONE ||
+			    !child_matches(map, child, step))
+				continue;
+			if (!is_rust)
 				states[at] |=
 				        find_meant(twins, caller, step, child->function, findings);
+			else if (child->call != NONE)
+				states[at] |= find_meant_in_rust(twins, caller, step,
+				                                 child->function, findings);
+		}
 	}
 }
 

@@ -1,0 +1,153 @@
+#include "query/analysis/vanished/doubts/survivors.h"
+
+#include "query/analysis/vanished/hosts/named_twins.h"
+
+struct suspects {
+	struct doubts *doubts;
+	const struct twins *twins;
+	struct row_lists lost; // definitions that may have run and have no code, by their look
+	struct bitmap judged;  // functions
+	struct bitmap hosts;   // bodies
+};
+
+static bool is_lost(const struct doubts *doubts, uint32_t row)
+{
+	if (!definition_is_of_rust(doubts->map, row) || definition_has_code(doubts->map, row))
+		return false;
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (doubts->functions[link->row].ground)
+			return true;
+	return doubts->queued[row];
+}
+
+enum likeness { LIKE_NAMESAKE, LIKE_ANY };
+
+static bool resembles_lost(const struct suspects *suspects, uint32_t row, enum likeness likeness)
+{
+	const struct outline_map *map = suspects->doubts->map;
+	if (row == NONE || !definition_is_of_rust(map, row))
+		return false;
+	ROWS_EACH (link, &suspects->lost, definition_look(map, row))
+		if (likeness == LIKE_ANY ||
+		    map->definitions[link->row].name == map->definitions[row].name)
+			return true;
+	return false;
+}
+
+static bool resembles_lost_method(const struct suspects *suspects, uint32_t function)
+{
+	const struct outline_map *map = suspects->doubts->map;
+	uint32_t row = map->definition_of[function];
+	return row != NONE && (map->definitions[row].flags & DEFINITION_IMPLICIT) &&
+	       resembles_lost(suspects, row, LIKE_NAMESAKE);
+}
+
+// Such as the library's function that drops a type.
+static bool inlines_suspect(const struct suspects *suspects, struct span copies)
+{
+	const struct observed *observed = suspects->twins->observed;
+	for (uint32_t copy = copies.first; copy < copies.first + copies.count; copy++)
+		if (resembles_lost_method(suspects, index_copy(observed->index, copy)->function) &&
+		    (observed->copies[copy] & MARK_RAN))
+			return true;
+	return false;
+}
+
+static bool may_stand_in(const struct suspects *suspects, uint32_t host)
+{
+	const struct outline_map *map = suspects->doubts->map;
+	const struct body *body = index_body(map->index, host);
+	uint32_t row = map->definition_of[body->function];
+	if (row == NONE)
+		return inlines_suspect(suspects, body->copies);
+	if (!definition_is_of_rust(map, row) ||
+	    bitmap_has(&suspects->twins->called_by_name, body->function))
+		return false;
+	bool is_pointed_to =
+	        !(map->definitions[row].flags & (DEFINITION_IMPLICIT | DEFINITION_TEST)) &&
+	        (index_body_code(map->index, host)->flags & CODE_ADDRESS_TAKEN);
+	return twins_doubt(suspects->twins, body->function) ||
+	       resembles_lost_method(suspects, body->function) ||
+	       (is_pointed_to && resembles_lost(suspects, row, LIKE_ANY));
+}
+
+static bool ran_elsewhere(const struct suspects *suspects, const struct function *function)
+{
+	const struct observed *observed = suspects->twins->observed;
+	const struct index *index = observed->index;
+	for (uint32_t i = 0; i < function->bodies.count; i++) {
+		uint32_t body = *index_function_body(index, function->bodies.first + i);
+		if (!bitmap_has(&suspects->hosts, index_body(index, body)->owner) &&
+		    (observed->bodies[body] & MARK_RAN))
+			return true;
+	}
+	for (uint32_t i = 0; i < function->copies.count; i++) {
+		uint32_t copy = *index_function_copy(index, function->copies.first + i);
+		if (!bitmap_has(&suspects->hosts, index_copy(index, copy)->body) &&
+		    (observed->copies[copy] & MARK_RAN))
+			return true;
+	}
+	return false;
+}
+
+static void doubt_function(struct suspects *suspects, uint32_t function)
+{
+	if (!bitmap_has(&suspects->judged, function) &&
+	    !ran_elsewhere(suspects, index_function(suspects->doubts->index, function)))
+		suspects->doubts->functions[function] = (struct vanishing){ GROUND_MERGED };
+	bitmap_add(&suspects->judged, function);
+}
+
+static bool lies_in(const struct outline_map *map, uint32_t inner, uint32_t outer)
+{
+	const struct definition *own = &map->definitions[inner];
+	return outer != NONE && own->source == map->definitions[outer].source &&
+	       own->first_line >= map->definitions[outer].first_line &&
+	       own->last_line <= map->definitions[outer].last_line;
+}
+
+// What has no look-alike was inlined in the other function too.
+static void doubt_host(struct suspects *suspects, const struct body *host)
+{
+	const struct outline_map *map = suspects->doubts->map;
+	if (map->definition_of[host->function] != NONE)
+		doubt_function(suspects, host->function);
+	for (uint32_t copy = host->copies.first; copy < host->copies.first + host->copies.count;
+	     copy++) {
+		const struct inline_copy *inlined = index_copy(map->index, copy);
+		uint32_t row = map->definition_of[inlined->function];
+		if (row == NONE || marks_are_silent(suspects->twins->observed,
+		                                    suspects->twins->observed->copies[copy]))
+			continue;
+		bool is_own_closure = map->definitions[row].kind == DEFINITION_CLOSURE &&
+		                      lies_in(map, row, map->definition_of[host->function]);
+		if (is_own_closure || resembles_lost(suspects, row, LIKE_ANY))
+			doubt_function(suspects, inlined->function);
+	}
+}
+
+void survivors_doubt(struct doubts *doubts, const struct twins *twins)
+{
+	const struct index *index = doubts->index;
+	const struct observed *observed = twins->observed;
+	struct suspects suspects = { doubts, twins,
+		                     .judged = bitmap_new(index_function_count(index)),
+		                     .hosts = bitmap_new(index_body_count(index)) };
+	for (uint32_t row = 0; row < index_definition_count(index); row++)
+		if (is_lost(doubts, row))
+			row_lists_add(&suspects.lost, definition_look(doubts->map, row), row);
+	SCOPED(vec_free) vec_u32 hosts = { 0 };
+	for (uint32_t host = 0; suspects.lost.links.count && host < index_body_code_count(index);
+	     host++)
+		if ((observed->bodies[host] & MARK_RAN) &&
+		    bitmap_has(&doubts->builds->optimised, index_body(index, host)->unit) &&
+		    may_stand_in(&suspects, host)) {
+			bitmap_add(&suspects.hosts, host);
+			VEC_PUSH(&hosts, host);
+		}
+	VEC_EACH (host, &hosts)
+		doubt_host(&suspects, index_body(index, *host));
+	bitmap_free(&suspects.judged);
+	row_lists_free(&suspects.lost);
+	bitmap_free(&suspects.hosts);
+}

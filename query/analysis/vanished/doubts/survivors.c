@@ -27,10 +27,15 @@ static bool resembles_lost(const struct suspects *suspects, uint32_t row, enum l
 	const struct outline_map *map = suspects->doubts->map;
 	if (row == NONE || !definition_is_of_rust(map, row))
 		return false;
-	ROWS_EACH (link, &suspects->lost, definition_look(map, row))
-		if (likeness == LIKE_ANY ||
-		    map->definitions[link->row].name == map->definitions[row].name)
+	const struct definition *own = &map->definitions[row];
+	ROWS_EACH (link, &suspects->lost, definition_look(map, row)) {
+		const struct definition *lost = &map->definitions[link->row];
+		// A #[cfg] often chooses one of two versions of a method.
+		bool is_other_version =
+		        lost->name == own->name && lost->scope == own->scope && !lost->spelling;
+		if (!is_other_version && (likeness == LIKE_ANY || lost->name == own->name))
 			return true;
+	}
 	return false;
 }
 
@@ -42,14 +47,21 @@ static bool resembles_lost_method(const struct suspects *suspects, uint32_t func
 	       resembles_lost(suspects, row, LIKE_NAMESAKE);
 }
 
-// Such as the library's function that drops a type.
-static bool inlines_suspect(const struct suspects *suspects, struct span copies)
+// The library's function that drops a type, for one, is made of the type's own method.
+static bool inlines_suspect(const struct suspects *suspects, struct span span)
 {
 	const struct observed *observed = suspects->twins->observed;
-	for (uint32_t copy = copies.first; copy < copies.first + copies.count; copy++)
-		if (resembles_lost_method(suspects, index_copy(observed->index, copy)->function) &&
-		    (observed->copies[copy] & MARK_RAN))
+	const struct inline_copy *copies = index_copy_span(observed->index, span);
+	for (uint32_t i = 0, own_depth = NONE; i < span.count; i++) {
+		if (copies[i].depth > own_depth)
+			continue;
+		(void)index_function(observed->index, copies[i].function); // checks the row
+		bool is_own = suspects->doubts->map->definition_of[copies[i].function] != NONE;
+		own_depth = is_own ? copies[i].depth : NONE;
+		if ((observed->copies[span.first + i] & MARK_RAN) &&
+		    resembles_lost_method(suspects, copies[i].function))
 			return true;
+	}
 	return false;
 }
 

@@ -12,12 +12,17 @@ enum { MOST_STEPS_APART = 8, MOST_STEPS_TO_STOP = 256 };
 static bool are_rivals(struct steps steps, uint32_t first, uint32_t second)
 {
 	uint16_t kept = steps.items[first].depth;
-	bool jumps = false;
+	bool jumps = false, has_else = false;
 	for (uint32_t at = first + 1; at <= second; at++) {
 		kept = LESSER(kept, steps.items[at].kept);
 		jumps |= kept == steps.items[first].depth && (steps.items[at].flags & MENTION_JUMP);
+		has_else |= (steps.items[at].flags & (MENTION_OTHERWISE | MENTION_CASE)) != 0;
 	}
-	return kept < steps.items[first].depth && (jumps || kept < steps.items[second].depth);
+	// The block of a macro such as an assertion says little: it may not even be compiled.
+	bool is_plain = !((steps.items[first].flags | steps.items[second].flags) & STEP_IN_MACRO) ||
+	                steps.items[first].macro_line == steps.items[second].macro_line;
+	return kept < steps.items[first].depth &&
+	       (jumps || (kept < steps.items[second].depth && (is_plain || has_else)));
 }
 
 static const struct step *next_call(struct steps steps, uint32_t *at)

@@ -102,6 +102,16 @@ static struct span store_extents(struct tree_reader *tree)
 	return (struct span){ first, (uint32_t)scan->ranges.count - first };
 }
 
+// Under LTO, gcc also repeats the prototype of each function that a call leaves the binary for.
+static bool is_declaration(struct die *die)
+{
+	Dwarf_Die origin;
+	return die_number(die, FIELD_DECLARATION) ||
+	       (die_has(die, FIELD_ORIGIN) && !die_has(die, FIELD_INLINE) &&
+	        dwarf_hasattr(&die->handle, DW_AT_abstract_origin) && die_origin(die, &origin) &&
+	        dwarf_hasattr(&origin, DW_AT_declaration));
+}
+
 static void open_subprogram(struct tree_reader *tree, struct die *die)
 {
 	struct unit_scan *scan = tree->unit->scan;
@@ -109,7 +119,7 @@ static void open_subprogram(struct tree_reader *tree, struct die *die)
 	scan->lists_calls |= die_has(die, FIELD_ALL_CALLS);
 	bool had_code = die_has(die, FIELD_LOW_PC) || die_has(die, FIELD_RANGES);
 	// A definition without code is all that gcc leaves of a function it merged with another.
-	if (had_code || (unit_is_gcc(scan) && !die_number(die, FIELD_DECLARATION))) {
+	if (had_code || (unit_is_gcc(scan) && !is_declaration(die))) {
 		read_extents(tree, die);
 		struct subprogram subprogram = { declaration_of(tree->unit, die),
 			                         store_extents(tree) };

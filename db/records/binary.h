@@ -112,7 +112,9 @@ enum body_flag {
 	BODY_COLD = 1 << 0, // split off `owner`, and entered only from it
 	BODY_CLONE =
 	        1 << 1, // .part, .constprop, .isra, a thunk or the like: has an entry of its own
-	BODY_FOLDED = 1 << 2, // a neighbouring row has the same address and another function
+	// A neighbouring row has the same address and another function; or, if it is alone, the
+	// debug info gives two functions one name.
+	BODY_FOLDED = 1 << 2,
 	BODY_ENTRY_SLED = 1 << 3,
 	BODY_EXIT_SLED = 1 << 4,     // an exit or tail sled
 	BODY_SIZE_GUESSED = 1 << 5,  // its symbol has no size: it reaches to the next one

@@ -109,13 +109,25 @@ static bool repeats(const struct index_builder *builder, const struct claim *cla
 	                         &declaration_in(builder, first)->key);
 }
 
+// gcc can describe two instances of a template by one name, as for two lambdas of a function.
+static bool claims_differ(const struct index_builder *builder, const struct claim *one,
+                          const struct claim *other)
+{
+	if (one->function != other->function)
+		return true;
+	return one->subprogram != NONE && other->subprogram != NONE && one->unit == other->unit &&
+	       one->subprogram != other->subprogram &&
+	       (declaration_in(builder, one)->flags & DECLARED_BY_NAME) &&
+	       declaration_in(builder, one) != declaration_in(builder, other);
+}
+
 static void add_bodies(struct body_maker *maker, const struct claim *claims, size_t count,
                        uint64_t next)
 {
 	struct index_builder *builder = maker->builder;
 	struct body shape = measure(builder, claims, count, next);
 	for (size_t i = 1; i < count; i++)
-		if (claims[i].function != claims->function)
+		if (claims_differ(builder, &claims[i], claims))
 			shape.flags |= BODY_FOLDED;
 	size_t first_body = builder->tables->bodies.count;
 	for (const struct claim *claim = claims; claim < claims + count; claim++) {

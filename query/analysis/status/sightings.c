@@ -15,6 +15,8 @@ enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048, MOST_PARTS_GLANCED = 256 };
 static bool is_shared(const struct index *index, uint32_t body)
 {
 	struct span folded = index_folded_bodies(index, body);
+	if (folded.count == 1)
+		return index_body(index, body)->flags & BODY_FOLDED;
 	for (uint32_t i = 0; i < folded.count; i++)
 		if (index_body(index, folded.first + i)->function !=
 		    index_body(index, body)->function)

@@ -195,13 +195,40 @@ static uint32_t find_module(struct resolver *resolver, uint32_t includer, const 
 	return source;
 }
 
+// Cargo's layout: a package of that name beside one of the includer's directories, or else the
+// library of the includer's own package, whose name is not known.
+static uint32_t find_crate(struct resolver *resolver, uint32_t includer, const char *name)
+{
+	SCOPED(free_string) char *directory = xstrdup(path_of(resolver->tables, includer));
+	if (source_relative_path(resolver->tables, directory) == directory)
+		return NONE;
+	SCOPED(free_string) char *library = xformat("%s/src/lib.rs", name);
+	SCOPED(free_string) char *dashed = xstrdup(library);
+	for (char *at = dashed; (at = strchr(at, '_'));)
+		*at = '-';
+	SCOPED(free_string) char *nested = xformat("crates/%s", dashed);
+	const char *const named[] = { library, dashed, nested };
+	uint32_t own = NONE;
+	for (int level = 0; level < BUILD_LEVELS && path_name(directory) > directory + 1; level++) {
+		directory[path_name(directory) - directory - 1] = 0;
+		for (size_t i = 0; i < COUNT_OF(named); i++) {
+			uint32_t source = find_in(resolver, directory, named[i]);
+			if (source != NONE)
+				return source;
+		}
+		own = own == NONE ? find_in(resolver, directory, "src/lib.rs") : own;
+	}
+	return own;
+}
+
 static void resolve(struct resolver *resolver, uint32_t includer, struct include *include)
 {
 	const struct index_tables *tables = resolver->tables;
 	SCOPED(free_string) char *name = xstrdup(string_pool_get(&tables->strings, include->name));
 	resolver->language = tables->sources.items[includer].language;
 	if (resolver->language == LANGUAGE_RUST) {
-		include->source = find_module(resolver, includer, name);
+		include->source = (include->flags & INCLUDE_CRATE ? find_crate : find_module)(
+		        resolver, includer, name);
 		return;
 	}
 	if (include->flags & INCLUDE_QUOTED) {

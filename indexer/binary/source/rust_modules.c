@@ -1,7 +1,10 @@
 #include "indexer/binary/source/rust_modules.h"
 
 #include "db/base/limits.h"
+#include "db/base/map.h"
 #include "db/base/text.h"
+
+#include <ctype.h>
 
 struct module_finder {
 	const struct tokens *tokens;
@@ -62,9 +65,31 @@ static void read_items(struct module_finder *finder, uint32_t at, uint32_t end, 
 	}
 }
 
+// A binary may have no code left of a crate that it calls, as when a test was folded whole.
+static void add_crates(const struct tokens *tokens, struct source_scan *scan)
+{
+	SCOPED(map_free) struct map seen = { 0 };
+	for (const struct token *token = tokens->code.items + 1; token->kind != TOKEN_END;
+	     token++) {
+		uint32_t fresh = (uint32_t)seen.count;
+		if (token->kind == TOKEN_NAME && token[1].kind == TOKEN_SCOPE &&
+		    token[-1].kind != '.' &&
+		    (token[-1].kind != TOKEN_SCOPE || token[-2].kind != TOKEN_NAME) &&
+		    islower((unsigned char)tokens->text[token->offset]) &&
+		    !token_is(tokens, token, "std") && !token_is(tokens, token, "core") &&
+		    map_intern(&seen, token->hash, fresh) == fresh)
+			VEC_PUSH(&scan->includes,
+			         (struct scanned_include){
+			                 arena_substring(&scan->arena, tokens->text + token->offset,
+			                                 token->length),
+			                 INCLUDE_CRATE });
+	}
+}
+
 void rust_modules_find(const struct tokens *tokens, struct source_scan *scan)
 {
 	struct module_finder finder = { tokens, scan };
 	read_items(&finder, 1, (uint32_t)tokens->code.count - 1, INCLUDE_QUOTED, 0);
 	text_free(&finder.directory);
+	add_crates(tokens, scan);
 }

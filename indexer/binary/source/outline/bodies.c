@@ -54,12 +54,16 @@ static void read_match_arms(struct outliner *outliner, uint32_t at, uint32_t end
 	for (uint32_t mark = MENTION_ARM; at < end; mark |= MENTION_OTHERWISE) {
 		uint8_t depth = block_enter(outliner);
 		add_mark(outliner, at, mark);
-		uint32_t pattern = at;
-		at = read_expression(outliner, at, end, TOKEN_FAT_ARROW) + 1;
+		uint32_t arrow = find_token(outliner, at, end, TOKEN_FAT_ARROW), guard = at;
+		while (guard < arrow && list[guard].keyword != KEY_IF)
+			guard = token_skip(list, guard);
+		read_expression(outliner, at, LESSER(guard, arrow), 0);
 		// A guard that fails leads on to the next arm.
-		for (; pattern < at && pattern < end; pattern = token_skip(list, pattern))
-			if (list[pattern].keyword == KEY_IF)
-				block_enter(outliner);
+		if (guard < arrow) {
+			read_expression(outliner, guard + 1, arrow, 0);
+			block_enter(outliner);
+		}
+		at = arrow + 1;
 		// An arm that starts with a block or a control statement needs no comma.
 		enum keyword first = at < end ? list[at].keyword : KEY_NONE;
 		if (at < end && (list[at].kind == '{' || first == KEY_IF || first == KEY_MATCH))
@@ -242,6 +246,31 @@ static bool is_write(const struct token *sign)
 	       strchr("+-*/%&|^", sign->kind >> 8);
 }
 
+static bool declares(const struct token *last)
+{
+	return last->kind == TOKEN_NAME && last[-1].kind != '.' && last[-1].kind != TOKEN_ARROW;
+}
+
+// The `=` that ends a target with a call in it, or 0. C++ and Rust evaluate that target last.
+static uint32_t find_late_target(const struct token *list, uint32_t at, uint32_t end, uint16_t stop)
+{
+	enum { LONGEST_TARGET = 256 };
+	bool has_call = false;
+	for (uint32_t last = LESSER(end, at + LONGEST_TARGET), next = at; at < last; at++) {
+		has_call |= list[at].kind == TOKEN_NAME && list[at + 1].kind == '(' &&
+		            list[at + 2].kind != '*';
+		if (at < next)
+			continue;
+		if (list[at].kind == stop || list[at].kind == '{' || list[at].kind == ';')
+			return 0;
+		if (list[at].kind == '=' ||
+		    (is_write(&list[at]) && (list[at].kind & UINT8_MAX) == '='))
+			return has_call && !declares(&list[at - 1]) ? at : 0;
+		next = token_skip(list, at);
+	}
+	return 0;
+}
+
 uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, uint16_t stop)
 {
 	const struct token *list = outliner->list;
@@ -250,8 +279,13 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 	outliner->recursion++;
 	uint8_t depth = outliner->depth;
 	uint32_t first = at, jump = 0, jump_place = at, write = 0;
+	uint32_t late_end = find_late_target(list, at, end, stop);
+	if (late_end)
+		block_enter(outliner);
 	while (at < end && list[at].kind != stop) {
 		bool governs = false;
+		if (at == late_end)
+			block_leave(outliner, depth);
 		if (is_jump(&list[at])) {
 			jump = jump ? MENTION_JUMP
 			            : jump_flags(&list[at], outliner->depth == depth);
@@ -264,6 +298,7 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 			write = outliner->language == LANGUAGE_RUST ? first : at;
 		at = read_term(outliner, at, end, &governs);
 		if (governs) {
+			late_end = 0;
 			block_leave(outliner, depth);
 			block_enter(outliner);
 		}

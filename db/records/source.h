@@ -39,6 +39,7 @@ enum include_flag {
 	INCLUDE_QUOTED = 1 << 0,
 	INCLUDE_CONDITIONAL = 1 << 1, // under an #if other than the include guard
 	INCLUDE_SYSTEM = 1 << 2,      // it names one of the system's headers
+	INCLUDE_CRATE = 1 << 3,       // the start of a path of Rust's, which may be a crate
 };
 
 // An #include directive.
@@ -62,7 +63,7 @@ enum definition_kind {
 	DEFINITION_CLASS,     // the head of a class, struct, union or enum; nameless in a macro
 	DEFINITION_TYPE,      // an alias; or a field, under the name of its class
 	DEFINITION_PROTOTYPE, // a function without its body
-	DEFINITION_NAMESPACE, // only its name
+	DEFINITION_NAMESPACE, // only its name; see also DEFINITION_BORROWED
 };
 
 enum definition_flag {
@@ -74,7 +75,10 @@ enum definition_flag {
 	DEFINITION_STRAIGHT = 1 << 4, // a macro, or the use of one, that spells no test or jump
 	DEFINITION_NOINLINE = 1 << 5, // a function whose head says so, or a macro that spells it
 	DEFINITION_VIRTUAL = 1 << 6,
-	DEFINITION_BORROWED = 1 << 7, // a `using` that brings a base's members into a class
+	// A `using` that brings a base's members into a class. Or the name of an alias or of a
+	// template's
+	// parameter, which may hide a class; with DEFINITION_STATIC, outside any class or function.
+	DEFINITION_BORROWED = 1 << 7,
 	// A macro that may put some argument into code, or a variable that code may initialise.
 	DEFINITION_EVALUATES = 1 << 8,
 	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]

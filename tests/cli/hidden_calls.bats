@@ -105,6 +105,43 @@ in_each_cxx_build() {
 	equal "$(query '.[].status' functions --name called)" maybe-ran
 }
 
+@test "C++: aliases, addresses of members, arguments of templates, and the order of an assignment" {
+	g++ -O2 -g -std=c++20 "$FIXTURES/proof/hidden/aliases.cc" -o app
+	never_ran_is idle_offset
+}
+
+@test "C++: gold folds two instances that gcc describes by one name" {
+	g++ -O1 -g -ffunction-sections -fuse-ld=gold -Wl,--icf=all "$FIXTURES/proof/hidden/lambdas.cc" -o app
+	sledmap record -- ./app
+	equal "$(query 'map(.status) | unique | .[]' functions --name 'print_*')" maybe-ran
+}
+
+@test "gcc's LTO: the prototype of a function in a library is no function" {
+	printf 'int puts(const char *);\nint main(void) { return puts("x") < 0; }\n' >declared.c
+	gcc -O2 -g -flto declared.c -o app
+	never_ran_is ""
+}
+
+@test "Rust: a guard, or the target of an assignment, does not rule out what is beside it" {
+	need_rust
+	compile app rustc --edition 2021 -O -g proof/hidden/order.rs
+	never_ran_is "order::idle_guard order::idle_offset"
+}
+
+@test "Rust: a test that was folded whole called the library of its package" {
+	need_rust
+	mkdir -p shop/{src,tests}
+	printf 'pub fn double(x: u32) -> u32 { x * 2 }\npub fn idle(x: u32) -> u32 { x * 3 }\n' >shop/src/lib.rs
+	printf '#[test]\nfn doubles() { assert_eq!(shop::double(2), 4); }\n' >shop/tests/it.rs
+	printf '#[test]\nfn unit() {}\n' >>shop/src/lib.rs
+	cd shop
+	rustc -O -g --crate-type lib --crate-name shop src/lib.rs
+	rustc -O -g --test src/lib.rs -o unit
+	rustc --edition 2021 -O -g --test tests/it.rs --extern shop=libshop.rlib
+	sledmap record -- sh -c './unit && ./it'
+	equal "$(query 'map(.name | sub(".*::"; "")) | join(" ")' never-ran)" idle
+}
+
 @test "C++: members of a class that a macro opens" {
 	in_each_cxx_build opened.cc idle_unnamed
 }

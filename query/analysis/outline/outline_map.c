@@ -231,7 +231,10 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 	map->definition_of = xmalloc_array(functions, sizeof *map->definition_of);
 	for (uint32_t row = count; row--;) {
 		const struct definition *definition = &map->definitions[row];
-		if (definition->name) {
+		if (definition->kind == DEFINITION_NAMESPACE &&
+		    (definition->flags & DEFINITION_BORROWED)) {
+			row_lists_add(&map->aliases, definition->name, row);
+		} else if (definition->name) {
 			row_lists_add(&map->named, definition->name, row);
 			map_put(&map->traits, definition->name,
 			        name_traits(map, definition->name) |
@@ -258,6 +261,28 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 	find_misread(map);
 }
 
+// Else its class is in another file, and may have aliases there.
+static bool is_defined_with_class(const struct outline_map *map, const struct definition *member)
+{
+	ROWS_EACH (link, &map->named, member->scope)
+		if (map->definitions[link->row].kind == DEFINITION_CLASS &&
+		    map->definitions[link->row].source == member->source)
+			return true;
+	return false;
+}
+
+bool name_may_be_alias(const struct outline_map *map, const struct definition *user, uint32_t name)
+{
+	ROWS_EACH (link, &map->aliases, name) {
+		const struct definition *alias = &map->definitions[link->row];
+		if (alias->source == user->source || (alias->flags & DEFINITION_STATIC) ||
+		    (user->scope && (name_has_flag(map, user->scope, DEFINITION_DERIVED) ||
+		                     !is_defined_with_class(map, user))))
+			return true;
+	}
+	return false;
+}
+
 void outline_map_free(struct outline_map *map)
 {
 	row_lists_free(&map->named);
@@ -270,5 +295,6 @@ void outline_map_free(struct outline_map *map)
 	map_free(&map->misread);
 	map_free(&map->rivals);
 	map_free(&map->traits);
+	row_lists_free(&map->aliases);
 	free(map->definition_of);
 }

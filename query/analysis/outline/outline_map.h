@@ -10,6 +10,7 @@ struct outline_map {
 	struct row_lists named, members;      // definitions, by their name and by their scope
 	struct row_lists functions;           // by their definition
 	struct map traits;                    // by name
+	struct row_lists aliases;             // and parameters of templates, in C++; by name
 	// The hashes that each function is found by, and where those of each start.
 	uint32_t *names, *first_name;
 	// Free functions that a macro wrote: by name, and the use of that macro for each.
@@ -69,6 +70,9 @@ static inline bool name_has_flag(const struct outline_map *map, uint32_t name, u
 {
 	return name_traits(map, name) & flags << NAME_FLAG_SHIFT;
 }
+
+// Whether, in that definition, the name may be that of some other type than the class that has it.
+bool name_may_be_alias(const struct outline_map *map, const struct definition *user, uint32_t name);
 
 // Whether a macro writes its head or changes its name, which is then not known.
 static inline bool definition_is_generated(const struct outline_map *map,

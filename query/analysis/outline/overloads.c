@@ -74,11 +74,15 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	if (language == LANGUAGE_C && step->scope == step->name &&
 	    !name_is_kind(map, step->scope, DEFINITION_NAMESPACE))
 		return callee->scope == step->name;
+	if (name_may_be_alias(map, caller, step->scope))
+		return true;
 	uint32_t scope = step->flags & MENTION_OF_SELF ? caller->scope : step->scope;
 	if (scope && class_has_member(map, scope, step->name) && !step_may_dispatch(map, step))
 		return callee->scope == scope;
 	// An enumerator or a constant of some other type
-	if (step->scope && !is_call && name_is_kind(map, step->scope, DEFINITION_CLASS))
+	if (step->scope && !is_call && name_is_kind(map, step->scope, DEFINITION_CLASS) &&
+	    !class_has_member(map, step->scope, step->name) &&
+	    !(language == LANGUAGE_C && name_has_flag(map, step->scope, DEFINITION_DERIVED)))
 		return false;
 	// The name of a type. Its constructors are in doubt as soon as it is in use.
 	if (!is_call && callee->scope && name_is_kind(map, step->name, DEFINITION_CLASS))
@@ -111,10 +115,15 @@ static uint64_t key_of_naming(const struct outline_map *map, const struct defini
 		HEEDED = MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_OF_SELF |
 		         MENTION_ADDRESSED | STEP_IN_MACRO
 	};
-	uint32_t facts[] = { step->name,   step->scope,
-		             receiver,     step->flags & HEEDED,
-		             step->arity,  caller->scope,
-		             caller->kind, definition_is_generated(map, caller) };
+	uint32_t facts[] = { step->name,
+		             step->scope,
+		             receiver,
+		             step->flags & HEEDED,
+		             step->arity,
+		             caller->scope,
+		             caller->kind,
+		             definition_is_generated(map, caller),
+		             name_may_be_alias(map, caller, step->scope) };
 	return hash_bytes(facts, sizeof facts);
 }
 

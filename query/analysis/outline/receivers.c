@@ -32,19 +32,6 @@ static bool may_be_overridden(const struct outline_map *map, uint32_t scope, uin
 	       name_has_flag(map, scope, DEFINITION_DERIVED);
 }
 
-// The terms do not look for an alias in a base, nor in a class or a function around the caller.
-static bool may_be_alias(const struct source_types *types, uint32_t definition, uint32_t name)
-{
-	const struct outline_map *map = types->map;
-	const struct definition *caller = &map->definitions[definition];
-	ROWS_EACH (link, &types->declarations, name)
-		if (map->definitions[link->row].name == name &&
-		    (map->definitions[link->row].source == caller->source || !caller->scope ||
-		     name_has_flag(map, caller->scope, DEFINITION_DERIVED)))
-			return true;
-	return false;
-}
-
 // A member hides all that bases and namespaces offer under its name, unless `using` says otherwise.
 static bool hides_namesakes(const struct outline_map *map, uint32_t scope, uint32_t name)
 {
@@ -59,7 +46,8 @@ static uint32_t scope_of_call(struct receivers *receivers, struct term_place cal
 	if (type.kind == TYPE_HOLDER || type.kind == TYPE_LIBRARY)
 		return SCOPE_LIBRARY;
 	bool is_sure = type.kind == TYPE_CLASS && !type.is_boxed &&
-	               !may_be_alias(&receivers->types, call.definition, type.name);
+	               !name_may_be_alias(receivers->map,
+	                                  &receivers->map->definitions[call.definition], type.name);
 	return is_sure && hides_namesakes(receivers->map, type.name, call.term->name) ? type.name
 	                                                                              : 0;
 }

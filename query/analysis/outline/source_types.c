@@ -246,6 +246,11 @@ static struct source_type type_of_name(struct source_types *types, struct term_p
 	if (!is_rust && self.kind == TYPE_CLASS && !term->scope &&
 	    find_declared(types, self, term->name, &type))
 		return type;
+	// Another class may have an alias of that name.
+	if (!is_rust && term->scope &&
+	    !name_is_kind(types->map, term->scope, DEFINITION_NAMESPACE) &&
+	    row_lists_has(&types->map->aliases, term->name))
+		return UNKNOWN;
 	if (name_is_kind(types->map, term->name, DEFINITION_CLASS)) {
 		type = find_class(types, term->name, term->scope, source);
 		type.outer = is_rust || term->scope ? NULL : self.spelling;

@@ -340,14 +340,16 @@ static uint32_t read_class(struct outliner *outliner, const struct head *head, u
 {
 	const struct token *list = outliner->list;
 	uint32_t close = list[head->stop].partner;
+	bool is_enum = list[head->class_key].keyword == KEY_ENUM;
 	uint32_t name = head->class_name ? list[head->class_name].hash
 	                                 : name_of_place(outliner, head->class_key);
-	definition_read(outliner,
-	                (struct definition){ .name = name,
-	                                     .kind = DEFINITION_CLASS,
-	                                     .flags = head->colon ? DEFINITION_DERIVED : 0 },
-	                head->begin, head->stop, head->stop);
-	if (list[head->class_key].keyword != KEY_ENUM)
+	definition_read(
+	        outliner,
+	        (struct definition){ .name = name,
+	                             .kind = DEFINITION_CLASS,
+	                             .flags = head->colon && !is_enum ? DEFINITION_DERIVED : 0 },
+	        head->begin, head->stop, head->stop);
+	if (!is_enum)
 		read_declarations(outliner, head->stop + 1, close, name);
 	struct head rest = { close + 1, find_token(outliner, close + 1, end, ';'),
 		             .is_alias = head->is_alias };

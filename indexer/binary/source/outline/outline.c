@@ -141,19 +141,6 @@ static bool evaluates_arguments(const struct outliner *outliner, uint32_t body, 
 	return !outliner->macro_parameters;
 }
 
-// Macros open namespaces too.
-static void read_namespace_names(struct outliner *outliner, const token_list *tokens)
-{
-	outliner->list = tokens->items;
-	for (uint32_t at = 1; outliner->language == LANGUAGE_C && at + 1 < tokens->count; at++)
-		if (tokens->items[at].keyword == KEY_NAMESPACE &&
-		    tokens->items[at + 1].kind == TOKEN_NAME && tokens->items[at + 2].kind == '{')
-			definition_add(outliner,
-			               (struct definition){ tokens->items[at + 1].hash,
-			                                    .kind = DEFINITION_NAMESPACE },
-			               at, at + 2, mentions_begin(outliner));
-}
-
 // Whether the text of a macro starts the body of a class, and leaves it open.
 static bool opens_class(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
@@ -206,7 +193,7 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 	read_defines(&outliner);
 	read_namespace_names(&outliner, &tokens->directives);
 	read_namespace_names(&outliner, &tokens->code);
-	outliner.list = tokens->code.items;
+	read_borrowed_names(&outliner, &tokens->code);
 	// If braces do not pair up, nothing is known of where a name is mentioned.
 	outliner.recursion = tokens->unbalanced ? LIMIT_SOURCE_NESTING : 0;
 	read_declarations(&outliner, 1, (uint32_t)tokens->code.count - 1, 0);

@@ -93,6 +93,12 @@ void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end);
 // Whether what looks like the prototype of `name` may be `Type object(arguments);`.
 bool may_define_object(const struct outliner *outliner, uint32_t name);
 
+// qualifiers.c
+
+// Each adds definitions that have only a name, and sets `list`.
+void read_namespace_names(struct outliner *outliner, const token_list *tokens);
+void read_borrowed_names(struct outliner *outliner, const token_list *tokens);
+
 // rust_attributes.c
 
 // Adds a definition for each attribute that may be a procedural macro's.

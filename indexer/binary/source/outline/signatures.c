@@ -28,7 +28,10 @@ uint32_t parameter_end(const struct outliner *outliner, uint32_t at, uint32_t cl
 void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, uint32_t end)
 {
 	const struct token *list = outliner->list;
-	for (uint32_t at = begin, close = 0; at < end; at++) {
+	for (uint32_t at = begin, close = 0, angles = 0; at < end; at++) {
+		angles += list[at].kind == '<' && list[at - 1].kind == TOKEN_NAME &&
+		          outliner->language == LANGUAGE_C;
+		angles -= list[at].kind == '>' && angles;
 		size_t first = outliner->outline->mentions.count;
 		if (list[at].kind == '(' && at > close)
 			close = LESSER(list[at].partner, end);
@@ -40,8 +43,11 @@ void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, ui
 			block_leave(outliner, depth);
 		} else if (list[at].kind == TOKEN_NAME && list[at].hash != name) {
 			mentions_of_name(outliner, at, at + 1);
-			// A template's default argument may be the address of a function.
-			if (first < outliner->outline->mentions.count && list[at - 1].kind != '=' &&
+			// A template's argument, or its default, may be the address of a function.
+			bool is_argument =
+			        angles && (list[at + 1].kind == ',' || list[at + 1].kind == '>');
+			if (first < outliner->outline->mentions.count && !is_argument &&
+			    list[at - 1].kind != '=' &&
 			    (list[at - 1].kind != '&' || list[at - 2].kind != '='))
 				VEC_LAST(&outliner->outline->mentions).flags |= MENTION_TYPE;
 		}

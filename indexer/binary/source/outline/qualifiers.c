@@ -1,0 +1,71 @@
+// Lists the names that can qualify another and are no classes.
+#include "indexer/binary/source/outline/outliner.h"
+
+// Macros open namespaces too.
+void read_namespace_names(struct outliner *outliner, const token_list *tokens)
+{
+	outliner->list = tokens->items;
+	for (uint32_t at = 1; outliner->language == LANGUAGE_C && at + 1 < tokens->count; at++)
+		if (tokens->items[at].keyword == KEY_NAMESPACE &&
+		    tokens->items[at + 1].kind == TOKEN_NAME && tokens->items[at + 2].kind == '{')
+			definition_add(outliner,
+			               (struct definition){ tokens->items[at + 1].hash,
+			                                    .kind = DEFINITION_NAMESPACE },
+			               at, at + 2, mentions_begin(outliner));
+}
+
+// As in `using node = detail::node`, or `typedef struct node node`.
+static bool repeats_name(const struct token *list, uint32_t name, uint32_t at, uint32_t end)
+{
+	for (; at < end; at = token_skip(list, at))
+		if (at != name && list[at].kind == TOKEN_NAME && list[at].hash == list[name].hash)
+			return true;
+	return false;
+}
+
+// The name that the token at `at` gives to some other type, or 0.
+static uint32_t borrowed_name(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *token = &outliner->list[at];
+	if (token->keyword == KEY_TYPEDEF ||
+	    (token->keyword == KEY_USING && token[2].kind == '=')) {
+		end = find_token(outliner, at, LESSER(end, at + LIMIT_SOURCE_NESTING), ';');
+		uint32_t name = token->keyword == KEY_USING ? at + 1 : end - 1;
+		return repeats_name(outliner->list, name, at, end) ? 0 : name;
+	}
+	bool is_parameter =
+	        (token[-1].kind == '<' || token[-1].kind == ',') &&
+	        (token[2].kind == ',' || token[2].kind == '>' || token[2].kind == '=') &&
+	        (token->keyword == KEY_CLASS || token_is(outliner->tokens, token, "typename"));
+	return is_parameter ? at + 1 : 0;
+}
+
+static bool opens_namespace(const struct token *brace)
+{
+	const struct token *before = brace - 1;
+	while (before->kind == TOKEN_NAME || before->kind == TOKEN_SCOPE)
+		before--;
+	return before->keyword == KEY_NAMESPACE || before->kind == TOKEN_LITERAL; // extern "C"
+}
+
+void read_borrowed_names(struct outliner *outliner, const token_list *tokens)
+{
+	SCOPED(map_free) struct map seen = { 0 };
+	const struct token *list = outliner->list = tokens->items;
+	uint32_t end = (uint32_t)tokens->count - 2, inner_end = 0;
+	for (uint32_t at = 1; outliner->language == LANGUAGE_C && at < end; at++) {
+		if (list[at].kind == '{' && at > inner_end && !opens_namespace(&list[at]))
+			inner_end = list[at].partner;
+		uint32_t name = list[at].keyword ? borrowed_name(outliner, at, end) : 0;
+		bool is_global = at > inner_end &&
+		                 (list[at].keyword == KEY_USING || list[at].keyword == KEY_TYPEDEF);
+		if (name && list[name].kind == TOKEN_NAME &&
+		    map_intern(&seen, map_key(is_global, list[name].hash), at) == at)
+			definition_add(
+			        outliner,
+			        (struct definition){ list[name].hash, .kind = DEFINITION_NAMESPACE,
+			                             .flags = DEFINITION_BORROWED |
+			                                      (is_global ? DEFINITION_STATIC : 0) },
+			        name, name + 1, mentions_begin(outliner));
+	}
+}

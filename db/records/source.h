@@ -107,7 +107,11 @@ struct definition {
 	uint16_t arity;
 	union {
 		uint16_t defaults;
-		uint16_t strings; // in Rust: a hash of the string literals in its body
+		// In Rust, hashes of the body that are equal for most functions that compile alike.
+		struct {
+			uint8_t strings; // of its string literals
+			uint8_t shape;   // of its numbers, operators and keywords, in any order
+		};
 	};
 };
 

@@ -45,13 +45,19 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	VEC_PUSH(&outline->extents, (struct extent){ begin, end, end });
 }
 
-static uint16_t hash_strings(const struct outliner *outliner, uint32_t at, uint32_t end)
+static void hash_body(const struct outliner *outliner, uint32_t at, uint32_t end,
+                      struct definition *definition)
 {
-	uint64_t hash = 0;
-	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
-		if (token->kind == TOKEN_LITERAL && outliner->tokens->text[token->offset] == '"')
-			hash += hash_bytes(outliner->tokens->text + token->offset, token->length);
-	return (uint16_t)hash;
+	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end];
+	     token++) {
+		const char *text = outliner->tokens->text + token->offset;
+		bool is_literal = token->kind == TOKEN_LITERAL && token[-1].kind != '.';
+		if (is_literal && *text == '"')
+			definition->strings += (uint8_t)hash_bytes(text, token->length);
+		else if (is_literal || (token->keyword >= KEY_IF && token->keyword <= KEY_MATCH) ||
+		         (token->kind != TOKEN_NAME && strchr("+-/%<>=!?^|[", *text)))
+			definition->shape += (uint8_t)hash_bytes(text, token->length);
+	}
 }
 
 // A call of a coroutine may return before its first statement.
@@ -87,7 +93,7 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		note_parameters(outliner, end);
 	}
 	if (outliner->language == LANGUAGE_RUST)
-		definition.strings = hash_strings(outliner, body, end);
+		hash_body(outliner, body, end, &definition);
 	else if (outliner->language == LANGUAGE_C)
 		add_first_suspension(outliner, body, end);
 	outliner->is_in_body = definition.kind <= DEFINITION_CLOSURE &&

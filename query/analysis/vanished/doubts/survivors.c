@@ -10,14 +10,30 @@ struct suspects {
 	struct bitmap hosts;   // bodies
 };
 
+static bool is_of_rust(const struct outline_map *map, uint32_t row)
+{
+	return row != NONE && map->definitions[row].kind <= DEFINITION_CLOSURE &&
+	       index_source(map->index, map->definitions[row].source)->language == LANGUAGE_RUST;
+}
+
+// One that was inlined would have a body too, if its address is needed.
 static bool is_lost(const struct doubts *doubts, uint32_t row)
 {
-	if (!definition_is_of_rust(doubts->map, row) || definition_has_code(doubts->map, row))
+	if (!is_of_rust(doubts->map, row))
 		return false;
-	ROWS_EACH (link, &doubts->map->functions, row)
-		if (doubts->functions[link->row].ground)
-			return true;
-	return doubts->queued[row];
+	bool may_have_run =
+	        doubts->queued[row] || map_get(&doubts->unrecorded, map_key(row, NONE)) != NONE;
+	bool has_copies = false;
+	ROWS_EACH (link, &doubts->map->functions, row) {
+		const struct function *function = index_function(doubts->index, link->row);
+		if (function->bodies.count)
+			return false;
+		has_copies |= function->copies.count != 0;
+		may_have_run |= doubts->functions[link->row].ground != GROUND_NONE;
+	}
+	return has_copies ? doubts->wanted[row].ground == GROUND_POINTER &&
+	                            doubts->map->definitions[row].kind == DEFINITION_FUNCTION
+	                  : may_have_run;
 }
 
 enum likeness { LIKE_NAMESAKE, LIKE_ANY };
@@ -25,7 +41,7 @@ enum likeness { LIKE_NAMESAKE, LIKE_ANY };
 static bool resembles_lost(const struct suspects *suspects, uint32_t row, enum likeness likeness)
 {
 	const struct outline_map *map = suspects->doubts->map;
-	if (row == NONE || !definition_is_of_rust(map, row))
+	if (!is_of_rust(map, row))
 		return false;
 	const struct definition *own = &map->definitions[row];
 	ROWS_EACH (link, &suspects->lost, definition_look(map, row)) {
@@ -33,25 +49,33 @@ static bool resembles_lost(const struct suspects *suspects, uint32_t row, enum l
 		// A #[cfg] often chooses one of two versions of a method.
 		bool is_other_version =
 		        lost->name == own->name && lost->scope == own->scope && !lost->spelling;
-		if (!is_other_version && (likeness == LIKE_ANY || lost->name == own->name))
+		if (!is_other_version && lost->kind == own->kind &&
+		    (likeness == LIKE_ANY || lost->name == own->name))
 			return true;
 	}
 	return false;
 }
 
-static bool resembles_lost_method(const struct suspects *suspects, uint32_t function)
+// A method can only be taken for its namesake of another type, and a test is never passed on.
+static bool is_suspect(const struct suspects *suspects, uint32_t function, bool is_entered)
 {
 	const struct outline_map *map = suspects->doubts->map;
 	uint32_t row = map->definition_of[function];
-	return row != NONE && (map->definitions[row].flags & DEFINITION_IMPLICIT) &&
-	       resembles_lost(suspects, row, LIKE_NAMESAKE);
+	if (row == NONE || (is_entered && bitmap_has(&suspects->twins->called_by_name, function)))
+		return false;
+	if (map->definitions[row].flags & DEFINITION_IMPLICIT)
+		return resembles_lost(suspects, row, LIKE_NAMESAKE);
+	return is_entered && !(map->definitions[row].flags & DEFINITION_TEST) &&
+	       resembles_lost(suspects, row, LIKE_ANY);
 }
 
-// The library's function that drops a type, for one, is made of the type's own method.
-static bool inlines_suspect(const struct suspects *suspects, struct span span)
+// The library writes a function for each type that it drops, and each closure that it boxes.
+static bool wraps_suspect(const struct suspects *suspects, uint32_t host)
 {
 	const struct observed *observed = suspects->twins->observed;
+	struct span span = index_body(observed->index, host)->copies;
 	const struct inline_copy *copies = index_copy_span(observed->index, span);
+	bool is_pointed_to = index_body_code(observed->index, host)->flags & CODE_ADDRESS_TAKEN;
 	for (uint32_t i = 0, own_depth = NONE; i < span.count; i++) {
 		if (copies[i].depth > own_depth)
 			continue;
@@ -59,7 +83,7 @@ static bool inlines_suspect(const struct suspects *suspects, struct span span)
 		bool is_own = suspects->doubts->map->definition_of[copies[i].function] != NONE;
 		own_depth = is_own ? copies[i].depth : NONE;
 		if ((observed->copies[span.first + i] & MARK_RAN) &&
-		    resembles_lost_method(suspects, copies[i].function))
+		    is_suspect(suspects, copies[i].function, is_pointed_to))
 			return true;
 	}
 	return false;
@@ -68,19 +92,11 @@ static bool inlines_suspect(const struct suspects *suspects, struct span span)
 static bool may_stand_in(const struct suspects *suspects, uint32_t host)
 {
 	const struct outline_map *map = suspects->doubts->map;
-	const struct body *body = index_body(map->index, host);
-	uint32_t row = map->definition_of[body->function];
-	if (row == NONE)
-		return inlines_suspect(suspects, body->copies);
-	if (!definition_is_of_rust(map, row) ||
-	    bitmap_has(&suspects->twins->called_by_name, body->function))
-		return false;
-	bool is_pointed_to =
-	        !(map->definitions[row].flags & (DEFINITION_IMPLICIT | DEFINITION_TEST)) &&
-	        (index_body_code(map->index, host)->flags & CODE_ADDRESS_TAKEN);
-	return twins_doubt(suspects->twins, body->function) ||
-	       resembles_lost_method(suspects, body->function) ||
-	       (is_pointed_to && resembles_lost(suspects, row, LIKE_ANY));
+	uint32_t function = index_body(map->index, host)->function;
+	if (map->definition_of[function] == NONE)
+		return wraps_suspect(suspects, host);
+	return is_of_rust(map, map->definition_of[function]) &&
+	       (twins_doubt(suspects->twins, function) || is_suspect(suspects, function, true));
 }
 
 static bool ran_elsewhere(const struct suspects *suspects, const struct function *function)

@@ -1,16 +1,11 @@
 #include "query/analysis/vanished/hosts/named_twins.h"
 
-bool definition_is_of_rust(const struct outline_map *map, uint32_t row)
-{
-	return map->definitions[row].kind == DEFINITION_FUNCTION &&
-	       index_source(map->index, map->definitions[row].source)->language == LANGUAGE_RUST;
-}
-
 uint32_t definition_look(const struct outline_map *map, uint32_t row)
 {
 	const struct definition *definition = &map->definitions[row];
 	const struct mention *mentions = index_mention_span(map->index, definition->mentions);
-	uint64_t look = map_key(definition->arity, definition->strings);
+	uint64_t look =
+	        map_key(definition->arity, (uint32_t)definition->strings << 8 | definition->shape);
 	for (uint32_t i = 0; i < definition->mentions.count; i++)
 		if (mentions[i].flags & (MENTION_CALL | MENTION_MARKS))
 			look = hash_combine(
@@ -83,7 +78,7 @@ static step_state find_meant(struct named_twins *twins, struct caller caller,
 	return found;
 }
 
-bool definition_has_code(const struct outline_map *map, uint32_t definition)
+static bool definition_has_code(const struct outline_map *map, uint32_t definition)
 {
 	ROWS_EACH (link, &map->functions, definition)
 		if (index_function(map->index, link->row)->bodies.count ||

@@ -22,8 +22,6 @@ void named_twins_free(struct named_twins *twins);
 void named_twins_find(struct named_twins *twins, struct caller caller, struct children children,
                       struct steps steps, step_state *states, finding_list *findings);
 
-bool definition_is_of_rust(const struct outline_map *map, uint32_t definition); // and a function
-bool definition_has_code(const struct outline_map *map, uint32_t definition);
-
-// Equal for functions of Rust's that have the same strings, and make calls in the same pattern.
+// Equal for functions of Rust's that have the same strings and shape, and make calls in the same
+// pattern.
 uint32_t definition_look(const struct outline_map *map, uint32_t definition);

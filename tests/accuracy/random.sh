@@ -2,7 +2,7 @@
 # usage: random.sh SEED...
 # Looks for wrong verdicts in the programs of random_program.py, or of random_returns.py for a seed
 # such as r7. An unoptimised build that prints each function it enters gives the truth. Prints a
-# line for each wrong verdict, then the totals.
+# line for each wrong verdict, then the totals. ONLY=gcc or ONLY=clang leaves out the other compiler.
 set -euo pipefail
 export LC_ALL=C
 
@@ -28,6 +28,7 @@ for seed; do
 	python3 "$ROOT/tests/accuracy/$generator" "${seed#r}" >program.c
 	list_entered >entered
 	for build in "${BUILDS[@]}"; do
+		[[ $build == *"${ONLY:-}"* ]] || continue
 		rm -rf store
 		$build -g -w program.c -o program
 		sledmap record -- ./program >said 2>&1 || { tail said >&2 && exit 2; }

@@ -24,4 +24,4 @@ void named_twins_find(struct named_twins *twins, struct caller caller, struct ch
 
 // Equal for functions of Rust's that have the same strings and shape, and make calls in the same
 // pattern.
-uint32_t definition_look(const struct outline_map *map, uint32_t definition);
+uint32_t definition_look(const struct outline_map *map, uint32_t row);

@@ -214,3 +214,24 @@ in_each_cxx_build() {
 		"$FIXTURES/proof/hidden/crate/main.rs" -o app
 	never_ran_is shop::idle_unnamed
 }
+
+@test "C: a silent call proves nothing of code that a macro or a loop reaches without it" {
+	local build
+	for build in gcc "$CLANG"; do
+		$build -O2 -g -w "$FIXTURES/proof/hidden/control.c" -o app
+		never_ran_is idle_print
+	done
+}
+
+@test "C++: a folded call is found through namespaces, friends, using and macros" {
+	in_each_cxx_build lookup.cc idle_print
+}
+
+@test "Rust: a folded call is found behind blocks in heads, aliases, traits and Deref" {
+	need_rust
+	rustc --edition 2021 -O -g -A warnings "$FIXTURES/proof/hidden/lookup.rs" -o app
+	sledmap record -- ./app
+	# The namesakes that return 0 do not run, and may be listed or not.
+	equal "$(query 'map(.name | select(test("idle_|Cell<u8>|old::|Outer::behind") | not))' never-ran)" "[]"
+	equal "$(query '.[].status' functions --name '*idle_print')" never-ran
+}

@@ -40,9 +40,7 @@ static bool needs_other_spelling(const struct outline_map *map, const struct ste
                                  const struct definition *callee)
 {
 	return !(step->flags & (MENTION_CALL | MENTION_ADDRESSED | STEP_IN_MACRO)) &&
-	       name_is_kind(map, callee->scope, DEFINITION_CLASS) &&
-	       !name_is_kind(map, callee->scope, DEFINITION_NAMESPACE) &&
-	       !may_be_static(map, callee);
+	       !scope_may_be_namespace(map, callee->scope) && !may_be_static(map, callee);
 }
 
 // A trait of Rust's can give methods to any type.
@@ -52,6 +50,19 @@ static bool fits_receiver(enum source_language language, uint32_t receiver,
 	return !receiver || callee->scope == receiver ||
 	       (language == LANGUAGE_RUST &&
 	        (!callee->scope || (callee->flags & DEFINITION_IMPLICIT)));
+}
+
+// A friend, a nested class and a derived one name a static member as its own class does.
+static bool may_name_barely(const struct outline_map *map, const struct definition *caller,
+                            const struct step *step, const struct definition *callee)
+{
+	if (caller->kind != DEFINITION_FUNCTION || caller->scope == callee->scope ||
+	    scope_may_be_namespace(map, callee->scope))
+		return true;
+	if (step->flags & (MENTION_CALL | MENTION_ADDRESSED))
+		return caller->scope || definition_is_generated(map, caller) ||
+		       may_be_static(map, callee);
+	return caller->scope && may_be_static(map, callee);
 }
 
 static bool step_may_name(const struct overloads *overloads, const struct definition *caller,
@@ -69,7 +80,7 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	if ((name_traits(map, step->scope) & ((1 << NAME_FLAG_SHIFT) - 1)) ==
 	            1 << DEFINITION_NAMESPACE &&
 	    step->scope != overloads->standard_scope)
-		return !callee->scope || !name_is_kind(map, callee->scope, DEFINITION_CLASS) ||
+		return !callee->scope || scope_may_be_namespace(map, callee->scope) ||
 		       callee->scope == callee->name;
 	if (language == LANGUAGE_C && step->scope == step->name &&
 	    !name_is_kind(map, step->scope, DEFINITION_NAMESPACE))
@@ -77,12 +88,14 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	if (name_may_be_alias(map, caller, step->scope))
 		return true;
 	uint32_t scope = step->flags & MENTION_OF_SELF ? caller->scope : step->scope;
-	if (scope && class_has_member(map, scope, step->name) && !step_may_dispatch(map, step))
-		return callee->scope == scope;
+	if (scope && class_has_member(map, scope, step->name) && !step_may_dispatch(map, step) &&
+	    !member_may_be_elsewhere(map, scope, step->name))
+		return callee->scope == scope || (language == LANGUAGE_RUST && !callee->scope);
 	// An enumerator or a constant of some other type
-	if (step->scope && !is_call && name_is_kind(map, step->scope, DEFINITION_CLASS) &&
+	if (step->scope && !is_call && language == LANGUAGE_C &&
+	    !scope_may_be_namespace(map, step->scope) &&
 	    !class_has_member(map, step->scope, step->name) &&
-	    !(language == LANGUAGE_C && name_has_flag(map, step->scope, DEFINITION_DERIVED)))
+	    !name_has_flag(map, step->scope, DEFINITION_DERIVED))
 		return false;
 	// The name of a type. Its constructors are in doubt as soon as it is in use.
 	if (!is_call && callee->scope && name_is_kind(map, step->name, DEFINITION_CLASS))
@@ -95,10 +108,7 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 		return !callee->scope && !(callee->flags & DEFINITION_IMPLICIT);
 	if (!is_bare || !callee->scope || (callee->flags & DEFINITION_IMPLICIT))
 		return true;
-	bool may_be_in_class = caller->kind != DEFINITION_FUNCTION ||
-	                       (is_call ? caller->scope || definition_is_generated(map, caller)
-	                                : caller->scope == callee->scope);
-	return language == LANGUAGE_C && may_be_in_class;
+	return language == LANGUAGE_C && may_name_barely(map, caller, step, callee);
 }
 
 bool step_may_dispatch(const struct outline_map *map, const struct step *step)
@@ -225,6 +235,7 @@ bool step_stays_in_class(struct overloads *overloads, uint32_t caller, const str
 	const struct outline_map *map = overloads->map;
 	uint32_t own = map->definition_of[caller];
 	if (own == NONE || !map->definitions[own].scope ||
+	    scope_may_be_namespace(map, map->definitions[own].scope) ||
 	    step->name == map->definitions[own].scope ||
 	    (step->flags & (MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_POINTER |
 	                    STEP_IN_MACRO)) != MENTION_CALL ||

@@ -1,5 +1,7 @@
 #include "query/analysis/outline/receivers.h"
 
+#include "db/names/symbol_name.h"
+
 bool class_has_member(const struct outline_map *map, uint32_t scope, uint32_t name)
 {
 	ROWS_EACH (link, &map->named, name)
@@ -15,6 +17,20 @@ static bool is_only_class(const struct outline_map *map, uint32_t name)
 	ROWS_EACH (link, &map->named, name)
 		count += map->definitions[link->row].kind == DEFINITION_CLASS;
 	return count == 1;
+}
+
+bool scope_may_be_namespace(const struct outline_map *map, uint32_t scope)
+{
+	return name_is_kind(map, scope, DEFINITION_NAMESPACE) ||
+	       !name_is_kind(map, scope, DEFINITION_CLASS);
+}
+
+bool member_may_be_elsewhere(const struct outline_map *map, uint32_t scope, uint32_t name)
+{
+	return name_is_kind(map, scope, DEFINITION_NAMESPACE) ||
+	       class_has_member(map, scope, name_short_hash("deref")) ||
+	       (name_has_flag(map, scope, DEFINITION_DERIVED) &&
+	        (name_has_flag(map, name, DEFINITION_BORROWED) || !is_only_class(map, scope)));
 }
 
 // A member can override without saying so.
@@ -37,7 +53,7 @@ static bool hides_namesakes(const struct outline_map *map, uint32_t scope, uint3
 {
 	return scope != name && is_only_class(map, scope) && class_has_member(map, scope, name) &&
 	       !name_has_flag(map, name, DEFINITION_BORROWED) &&
-	       !may_be_overridden(map, scope, name);
+	       !member_may_be_elsewhere(map, scope, name) && !may_be_overridden(map, scope, name);
 }
 
 static uint32_t scope_of_call(struct receivers *receivers, struct term_place call)

@@ -20,3 +20,10 @@ uint32_t receiver_of_step(struct receivers *receivers, uint32_t definition,
                           const struct step *step);
 
 bool class_has_member(const struct outline_map *map, uint32_t scope, uint32_t name);
+
+// `int a::f() {}` gives `f` the scope `a`, whatever that is.
+bool scope_may_be_namespace(const struct outline_map *map, uint32_t scope);
+
+// Whether a class of that name may find it in a base, or in Rust behind `Deref`, though one has
+// such a member.
+bool member_may_be_elsewhere(const struct outline_map *map, uint32_t scope, uint32_t name);

@@ -294,7 +294,14 @@ static struct source_type result_of(struct source_types *types, struct term_plac
 {
 	const struct outline_map *map = types->map;
 	struct source_type owner = { 0 }, type = UNKNOWN;
-	if (call.term->flags & (TERM_LIBRARY | TERM_INDIRECT))
+	if ((call.term->flags & (TERM_LIBRARY | TERM_INDIRECT)) ||
+	    name_has_flag(map, call.term->name, DEFINITION_BORROWED))
+		return UNKNOWN;
+	// It may call a field or a variable.
+	if (call.term->kind == TERM_CALL &&
+	    index_source(map->index, source_of(types, call.definition))->language == LANGUAGE_C &&
+	    (row_lists_has(&types->declarations, call.term->name) ||
+	     name_is_kind(map, call.term->name, DEFINITION_VARIABLE)))
 		return UNKNOWN;
 	if (call.term->kind != TERM_CALL) {
 		owner = type_of_operand(types, call);

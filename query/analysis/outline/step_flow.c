@@ -57,13 +57,34 @@ static bool is_escape(const struct step *step, step_state state)
 	        (step->flags & (MENTION_JUMP | MENTION_BREAK)) == MENTION_JUMP);
 }
 
+// A `case` in a loop or an `if` inside its `switch`.
+static bool is_inner_case(const struct step *step, const struct step_block *block)
+{
+	return (step->flags & MENTION_CASE) && block->marks &&
+	       (~block->marks & (MENTION_ARM | MENTION_BREAKABLE));
+}
+
+// Operands and initialisers need not be evaluated in the order of the text, so a call that was made
+// past a witness may have had its arguments evaluated first.
+static void revive_operands(struct flow *flow, uint32_t call)
+{
+	for (uint32_t at = call; at-- &&
+	                         flow->steps.items[at].depth >= flow->steps.items[call].depth &&
+	                         (flow->states[at] & (STEP_DEAD | STEP_WITNESS)) == STEP_DEAD;)
+		flow->states[at] &= (step_state)~STEP_DEAD;
+}
+
 static void pass_forward(struct flow *flow, uint32_t at, uint32_t number)
 {
 	const struct step *step = &flow->steps.items[at];
 	struct step_block *block = block_at(flow, number);
 	if (step->flags & MENTION_CASE)
 		block->is_live |= block_at(flow, block->parent)->is_live;
-	if ((step->flags & MENTION_LABEL) || (flow->states[at] & STEP_RAN))
+	if (!block->is_live && (flow->states[at] & (STEP_RAN | STEP_MISPLACED)) &&
+	    (step->flags & MENTION_CALL))
+		revive_operands(flow, at);
+	if ((step->flags & MENTION_LABEL) || (flow->states[at] & STEP_RAN) ||
+	    is_inner_case(step, block))
 		for (uint32_t outer = number, left = step->depth + 1U; left--;
 		     outer = block_at(flow, outer)->parent)
 			block_at(flow, outer)->is_live = true;
@@ -146,6 +167,9 @@ static void pass_backward(struct flow *flow, uint32_t at, uint32_t number)
 	block->escapes &= !(*state & STEP_DEAD);
 	*state |= block->escapes ? 0 : STEP_DEAD;
 	block->escapes_within |= block->escapes && (step->flags & MENTION_CASE);
+	if (block->escapes && is_inner_case(step, block))
+		for (uint32_t outer = number; outer; outer = block_at(flow, outer)->parent)
+			block_at(flow, outer)->escapes_within = true;
 	block->escapes |= at && (state[-1] & STEP_STOPS);
 }
 

@@ -16,6 +16,7 @@ struct expander {
 	struct step_cache *cache;
 	uint32_t source;      // of the text, if that is C and no macro itself; else NONE
 	uint32_t last_line;   // of the same
+	uint32_t tested_line; // it holds a bare macro that may be the head of an `if`
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
@@ -31,6 +32,7 @@ static void add_step(struct expander *expander, struct step step)
 	if (!expander->guard_depth && (step.flags & MENTION_MARKS))
 		expander->guard_depth = step.depth;
 	step.flags |= expander->guard_depth ? STEP_GUARDED : 0;
+	step.flags |= step.line == expander->tested_line ? STEP_UNSURE : 0;
 	VEC_PUSH(&expander->cache->scratch, step);
 }
 
@@ -99,11 +101,11 @@ static bool may_stand_for_pointer(const struct outline_map *map, uint32_t name)
 		    index_source(map->index, macro->source)->language != LANGUAGE_C ||
 		    !macro->mentions.count)
 			continue;
-		uint32_t last =
-		        index_mention(map->index, macro->mentions.first + macro->mentions.count - 1)
-		                ->name;
-		if (!name_is_kind(map, last, DEFINITION_FUNCTION) &&
-		    !name_is_kind(map, last, DEFINITION_MACRO))
+		const struct mention *last = index_mention(
+		        map->index, macro->mentions.first + macro->mentions.count - 1);
+		if ((last->flags & MENTION_MEMBER) ||
+		    (!name_is_kind(map, last->name, DEFINITION_FUNCTION) &&
+		     !name_is_kind(map, last->name, DEFINITION_MACRO)))
 			return true;
 	}
 	return false;
@@ -133,6 +135,15 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line, step.depth,
 		                                  place.nesting + 1, is_call && step.arity <= 1 });
+	// A macro may rename a method.
+	else if (is_call && (traits >> DEFINITION_MACRO & 1) && expander->source != NONE)
+		expand_macros(expander, mention->name,
+		              (struct expansion){ step.line, step.macro_line,
+		                                  (uint16_t)LESSER(step.depth + 1, UINT16_MAX),
+		                                  place.nesting + 1, true });
+	if (is_macro && !is_call && !place.line && expander->source != NONE &&
+	    !(traits >> NAME_FLAG_SHIFT & DEFINITION_STRAIGHT))
+		expander->tested_line = step.line;
 	if (is_macro && is_call && may_stand_for_pointer(cache->map, mention->name)) {
 		struct step call = step;
 		call.name = 0;
@@ -208,11 +219,16 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 	expander->has_tests |= !(cache->map->definitions[row].flags & DEFINITION_STRAIGHT);
 	const struct mention *mentions = index_mention_span(cache->map->index, span);
 	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
-	for (uint32_t i = 0; i < span.count; i++) {
+	for (uint32_t i = 0, past_macro = 0; i < span.count; i++) {
 		starts[i] = cache->scratch.count;
-		expand_mention(expander, &mentions[i], starts[i - LESSER(mentions[i].arguments, i)],
-		               place);
 		uint32_t arguments = LESSER(mentions[i].arguments, i);
+		// A macro of C's may stand for several arguments.
+		struct mention mention = mentions[i];
+		if (past_macro > i - arguments && expander->source != NONE)
+			mention.arity = 0;
+		if (name_is_kind(cache->map, mention.name, DEFINITION_MACRO))
+			past_macro = i + 1;
+		expand_mention(expander, &mention, starts[i - arguments], place);
 		if (!arguments || !macro_joins(cache, mentions[i].name, 0))
 			continue;
 		struct step prefix = placed_step(&mentions[i], place);

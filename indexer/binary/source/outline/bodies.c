@@ -66,17 +66,34 @@ static void read_match_arms(struct outliner *outliner, uint32_t at, uint32_t end
 		at = arrow + 1;
 		// An arm that starts with a block or a control statement needs no comma.
 		enum keyword first = at < end ? list[at].keyword : KEY_NONE;
-		if (at < end && (list[at].kind == '{' || first == KEY_IF || first == KEY_MATCH))
+		bool is_block =
+		        at < end && (list[at].kind == '{' || first == KEY_IF || first == KEY_MATCH);
+		if (is_block)
 			at = read_statement(outliner, at, end);
-		else
+		if (!is_block || list[at].kind == '.' || list[at].kind == '?')
 			at = read_expression(outliner, at, end, ',');
 		at += at < end && list[at].kind == ',';
 		block_leave(outliner, depth);
 	}
 }
 
-// Where the body of a control statement begins. In Rust and Go, braces in its head belong to a
-// pattern or a literal.
+// Whether the braces at `at`, in the head of a control statement, are a pattern, a literal or an
+// operand.
+static bool is_part_of_head(const struct outliner *outliner, uint32_t at, uint32_t head)
+{
+	const struct token *before = &outliner->list[at - 1];
+	const struct token *after = &outliner->list[before[1].partner + 1];
+	if (after->kind == '=' || after->kind == '|' || token_is(outliner->tokens, after, "in"))
+		return true;
+	if (outliner->language == LANGUAGE_GO)
+		return after->kind == '{' || (after->kind == ';' && after->length);
+	return at == head || before->keyword == KEY_UNSAFE || before->keyword == KEY_ELSE ||
+	       before->keyword == KEY_DO || before->kind == TOKEN_AND || before->kind == TOKEN_OR ||
+	       (before->kind & UINT8_MAX) == '=' || before->kind == '!' ||
+	       token_is(outliner->tokens, before, "in");
+}
+
+// Where the body of a control statement begins.
 static uint32_t find_body(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
@@ -85,17 +102,12 @@ static uint32_t find_body(const struct outliner *outliner, uint32_t at, uint32_t
 		at += at < end && (list[at].flags & TOKEN_UPPER_CASE) && list[at + 1].kind == '(';
 		return at < end && list[at].kind == '(' ? list[at].partner + 1 : at;
 	}
-	for (; (at = find_token(outliner, at, end, '{')) < end; at = list[at].partner + 1) {
-		const struct token *after = &list[list[at].partner + 1];
-		bool in_head = after->kind == '=' || after->kind == '|' ||
-		               token_is(outliner->tokens, after, "in") ||
-		               list[at - 1].keyword == KEY_UNSAFE ||
-		               (outliner->language == LANGUAGE_GO &&
-		                (after->kind == '{' || (after->kind == ';' && after->length)));
-		if (!in_head)
+	for (uint32_t head = at, inner_heads = 0; at < end; at = token_skip(list, at)) {
+		inner_heads += list[at].keyword == KEY_IF || list[at].keyword == KEY_MATCH;
+		if (list[at].kind == '{' && !is_part_of_head(outliner, at, head) && !inner_heads--)
 			break;
 	}
-	return at;
+	return LESSER(at, end);
 }
 
 static void read_head(struct outliner *outliner, uint32_t at, uint32_t body, enum keyword keyword)
@@ -105,7 +117,8 @@ static void read_head(struct outliner *outliner, uint32_t at, uint32_t body, enu
 	    outliner->list[at].kind != TOKEN_NAME)
 		at = outliner->list[--body].partner + 1;
 	for (unsigned clause = 0; at < body; clause++) {
-		bool is_conditional = keyword == KEY_CATCH || (keyword == KEY_FOR && clause == 2);
+		bool is_conditional = keyword == KEY_CATCH || keyword == KEY_DO ||
+		                      (keyword == KEY_FOR && clause == 2);
 		uint8_t depth = is_conditional ? block_enter(outliner) : outliner->depth;
 		at = read_expression(outliner, at, body, ';') + 1;
 		block_leave(outliner, depth);
@@ -117,8 +130,8 @@ static bool runs_once(const struct outliner *outliner, uint32_t body, uint32_t e
 {
 	const struct token *list = outliner->list;
 	uint32_t after = token_skip(list, body);
-	if (after + 2 >= end || list[after].keyword != KEY_WHILE ||
-	    !token_is(outliner->tokens, &list[after + 2], "0"))
+	if (list == outliner->tokens->code.items || after + 2 >= end ||
+	    list[after].keyword != KEY_WHILE || !token_is(outliner->tokens, &list[after + 2], "0"))
 		return false;
 	for (uint32_t at = body; at < after; at++)
 		if (list[at].keyword == KEY_BREAK || list[at].keyword == KEY_CONTINUE)
@@ -126,16 +139,28 @@ static bool runs_once(const struct outliner *outliner, uint32_t body, uint32_t e
 	return true;
 }
 
+// The test of C's `do` is part of its statement, and a `break` skips it.
+static uint32_t read_do(struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	at = runs_once(outliner, at + 1, end)
+	             ? read_statement(outliner, at + 1, end)
+	             : read_marked_branch(outliner, at, MENTION_BREAKABLE, at + 1, end);
+	if (outliner->language != LANGUAGE_C || at + 1 >= end || list[at].keyword != KEY_WHILE)
+		return at;
+	uint32_t after = LESSER(find_body(outliner, at + 1, end), end);
+	read_head(outliner, at + 1, after, KEY_DO);
+	return after + (after < end && list[after].kind == ';');
+}
+
 static uint32_t read_control(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	enum keyword keyword = list[at].keyword;
-	if (keyword == KEY_DO && runs_once(outliner, at + 1, end))
-		return read_statement(outliner, at + 1, end);
 	if (keyword == KEY_ELSE || token_is(outliner->tokens, &list[at], "try"))
 		return read_branch(outliner, at + 1, end);
 	if (keyword == KEY_DO)
-		return read_marked_branch(outliner, at, MENTION_BREAKABLE, at + 1, end);
+		return read_do(outliner, at, end);
 	uint32_t body = find_body(outliner, at + 1, end);
 	read_head(outliner, at + 1, body, keyword);
 	if (body >= end)
@@ -169,6 +194,8 @@ static bool starts_condition(const struct outliner *outliner, const struct token
 {
 	if (token->kind == '?' || token->kind == ':')
 		return outliner->language == LANGUAGE_C;
+	if (token->kind == ';') // between the arguments of a macro
+		return outliner->language == LANGUAGE_RUST;
 	if (token->kind == TOKEN_NAME)
 		return token_is(outliner->tokens, token, "and") ||
 		       token_is(outliner->tokens, token, "or");
@@ -180,9 +207,15 @@ static bool starts_condition(const struct outliner *outliner, const struct token
 // use(item)`.
 static bool may_govern_rest(const struct token *list, uint32_t name, uint32_t next)
 {
-	if (list[name].flags & TOKEN_UPPER_CASE)
-		return next > name + 1 || list[next].kind == TOKEN_NAME;
-	return next > name + 1 && (list[next].kind == TOKEN_NAME || list[next].keyword);
+	uint16_t before = list[name - 1].kind, after = list[next].kind;
+	bool is_first = before == ';' || before == '{' || before == '}' || before == ')' ||
+	                before == ':' || list[name - 1].keyword == KEY_ELSE;
+	bool starts_another =
+	        after == TOKEN_NAME || list[next].keyword ||
+	        (is_first && (after == SIGN('+', '+') || after == SIGN('-', '-') || after == '*' ||
+	                      after == '(' || after == SIGN('<', '<')));
+	return list[name].flags & TOKEN_UPPER_CASE ? next > name + 1 || starts_another
+	                                           : next > name + 1 && starts_another;
 }
 
 // Reads the operand or sign at `at`. `*governs` is set if the rest is then conditional.
@@ -205,6 +238,9 @@ static uint32_t read_term(struct outliner *outliner, uint32_t at, uint32_t end, 
 		                                                            token->length),
 		                               .line = token->line,
 		                               .flags = MENTION_SUFFIX });
+	// Another macro holds the partner of this brace, and the code between them may be skipped.
+	if (token->kind == TOKEN_LITERAL && strchr("{}", outliner->tokens->text[token->offset]))
+		add_mark(outliner, at, MENTION_LABEL | MENTION_JUMP);
 	if (token->kind == '{')
 		return read_branch(outliner, at, end);
 	if (token_opens(token))
@@ -216,12 +252,13 @@ static uint32_t read_term(struct outliner *outliner, uint32_t at, uint32_t end, 
 	return at + 1;
 }
 
-// After a macro's block or a control statement, a new statement starts without a semicolon.
+// After a macro, its block or a control statement, a new statement starts without a semicolon.
 static bool ends_statement(const struct outliner *outliner, uint32_t at)
 {
 	const struct token *token = &outliner->list[at];
-	return outliner->language == LANGUAGE_C && token[-1].kind == '}' &&
-	       (token->kind == TOKEN_NAME || token->keyword);
+	return outliner->language == LANGUAGE_C &&
+	       (token[-1].kind == ';' || (token->keyword == KEY_CASE && token[-1].kind != '=') ||
+	        (token[-1].kind == '}' && (token->kind == TOKEN_NAME || token->keyword)));
 }
 
 static uint32_t jump_flags(const struct token *jump, bool is_certain)
@@ -330,7 +367,7 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 		return read_control(outliner, at, end);
 	size_t first = outliner->outline->mentions.count;
 	uint32_t begin = at;
-	if (outliner->is_in_body)
+	if (outliner->is_in_body && list[at - 1].kind != ')' && !is_control(&list[at - 1]))
 		local_note(outliner, at, end);
 	at = read_expression(outliner, at, end, ';');
 	if (outliner->language == LANGUAGE_C &&
@@ -354,7 +391,14 @@ static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end
 		} else if (list[at].kind == TOKEN_NAME && list[at + 1].kind == ':') {
 			add_mark(outliner, at, MENTION_LABEL);
 			at += 2;
+		} else if (list[at].kind == '[' && list[at + 1].kind == '[' &&
+		           (list[list[at].partner + 1].keyword == KEY_CASE ||
+		            list[list[at].partner + 2].kind == ':')) {
+			at = list[at].partner + 1;
 		} else {
+			if (list[at].kind == TOKEN_NAME && list[at + 1].kind == '(' &&
+			    list[list[at + 1].partner + 1].kind == ':')
+				add_mark(outliner, at, MENTION_LABEL); // a macro spells it
 			break;
 		}
 	}

@@ -20,6 +20,7 @@ static bool is_declarator(const struct token *name)
 	return name->kind == TOKEN_NAME && !(name->flags & TOKEN_UPPER_CASE) &&
 	       name[-1].kind != TOKEN_SCOPE && name[-1].keyword != KEY_CLASS &&
 	       name[-1].keyword != KEY_ENUM && !follows_macro &&
+	       (name[-1].kind != '&' || next != ';') &&
 	       (next == '=' || next == ';' || next == ',' || next == ')' || next == '[');
 }
 
@@ -38,6 +39,9 @@ void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end)
 	const struct token *list = outliner->list, *first = &list[at];
 	if (outliner->language != LANGUAGE_C || list != outliner->tokens->code.items)
 		return;
+	if (first->keyword == KEY_USING)
+		map_put(&outliner->last_locals,
+		        list[find_token(outliner, at, scope_end, ';') - 1].hash, NONE);
 	for (unsigned steps = 0;
 	     steps < LONGEST_TYPE && at < scope_end && may_be_in_type(&list[at], first); steps++) {
 		if (steps && is_declarator(&list[at])) {

@@ -187,15 +187,15 @@ static struct mention describe_name(const struct outliner *outliner, const struc
 {
 	struct mention mention = { .name = name->hash, .line = name->line };
 	const struct token *before = name[-1].keyword == KEY_TEMPLATE ? name - 2 : name - 1;
-	if (before->kind == '.' ||
-	    (before->kind == TOKEN_ARROW && outliner->language == LANGUAGE_C))
-		mention.flags = MENTION_MEMBER;
-	else if (before->kind == TOKEN_SCOPE)
-		mention.flags = MENTION_QUALIFIED;
-	else if (before->kind == TOKEN_PASTE)
+	if (before->kind == TOKEN_PASTE)
 		mention.flags = MENTION_SUFFIX;
 	else if (name[1].kind == TOKEN_PASTE)
 		mention.flags = MENTION_PREFIX;
+	else if (before->kind == '.' ||
+	         (before->kind == TOKEN_ARROW && outliner->language == LANGUAGE_C))
+		mention.flags = MENTION_MEMBER;
+	else if (before->kind == TOKEN_SCOPE)
+		mention.flags = MENTION_QUALIFIED;
 	if (before->kind == TOKEN_SCOPE && before[-1].kind == TOKEN_NAME)
 		mention.scope = before[-1].hash;
 	if (outliner->language == LANGUAGE_RUST &&
@@ -205,11 +205,18 @@ static struct mention describe_name(const struct outliner *outliner, const struc
 	return mention;
 }
 
+// Whether a member without arguments may be a method: `(object.max)()`, one at the end of a macro,
+// or one whose template arguments were not understood. Go can name any without calling it.
+static bool may_be_method(const struct outliner *outliner, const struct token *name)
+{
+	if (outliner->language != LANGUAGE_C)
+		return outliner->language == LANGUAGE_GO;
+	return (name[1].kind == ')' && name[2].kind == '(') || name[1].kind == TOKEN_END ||
+	       (name[1].kind == '<' && name[1].offset == name->offset + name->length);
+}
+
 static void add_uncalled(struct outliner *outliner, struct mention mention)
 {
-	// Only Go can name a method that way without calling it.
-	if ((mention.flags & MENTION_MEMBER) && outliner->language != LANGUAGE_GO)
-		return;
 	if (!(mention.flags & ~(uint32_t)MENTION_INDEXED)) {
 		if (is_in_scope(outliner, mention.name))
 			return;
@@ -297,7 +304,8 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		                ? MENTION_INDEXED
 		                : 0;
 		mention.flags |= is_indexed && calls_entry(list, at + 1) ? MENTION_CALLS_ENTRY : 0;
-		if (!is_parameter && !is_local)
+		if (!is_parameter && !is_local &&
+		    (!(mention.flags & MENTION_MEMBER) || may_be_method(outliner, name)))
 			add_uncalled(outliner, mention);
 		return at + 1;
 	}

@@ -106,6 +106,8 @@ static uint32_t defer_in_rust(struct outliner *outliner, uint32_t at, uint32_t e
 	    (token[-1].keyword == KEY_MOVE || token_is(outliner->tokens, token - 1, "async")))
 		return defer_closure(outliner, at, at, token->partner + 1);
 	bool starts_item = (token->keyword == KEY_FUNCTION && token[1].kind != '(') ||
+	                   (token->kind == TOKEN_NAME && token[1].kind == '!' &&
+	                    token_is(outliner->tokens, token, "macro_rules")) ||
 	                   (token->keyword == KEY_IMPL &&
 	                    (token[-1].kind == ';' || token[-1].kind == '{' ||
 	                     token_closes(token - 1) || token[-1].keyword == KEY_UNSAFE));

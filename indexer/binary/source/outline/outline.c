@@ -98,7 +98,9 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 		add_first_suspension(outliner, body, end);
 	outliner->is_in_body = definition.kind <= DEFINITION_CLOSURE &&
 	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
-	read_statements(outliner, body, end);
+	bool is_tried = outliner->language == LANGUAGE_C && body < end &&
+	                token_is(outliner->tokens, &outliner->list[body - 1], "try");
+	read_statements(outliner, body - is_tried, end);
 	outliner->is_in_body = false;
 	definition_add(outliner, definition, begin, end, first);
 	VEC_LAST(&outliner->outline->extents).body = body;

@@ -108,8 +108,15 @@ void count_parameters(const struct outliner *outliner, uint32_t open, struct def
 	for (uint32_t at = open + 1, end; at < close && !is_void; at = end + 1) {
 		end = parameter_end(outliner, at, close);
 		count++;
-		defaults += find_token(outliner, at, end, '=') < end;
+		uint32_t value = find_token(outliner, at, end, '=');
+		defaults += value < end;
+		// What looked like a template's brackets may have been two comparisons.
+		if (find_token(outliner, value, end, ',') < end)
+			return;
 	}
+	// A lone name may stand for `void`.
+	defaults += outliner->language == LANGUAGE_C && close == open + 2 &&
+	            list[open + 1].kind == TOKEN_NAME;
 	if (count < UINT16_MAX) {
 		function->arity = (uint16_t)(count + 1);
 		function->defaults = (uint16_t)defaults;
@@ -120,6 +127,10 @@ static bool is_parameter(const struct outliner *outliner, const struct token *na
 {
 	const struct token *list = outliner->list;
 	uint32_t open = outliner->parameters, close = list[open].partner;
+	uint32_t local = map_get(&outliner->last_locals, name->hash);
+	if (local != NONE && outliner->locals.items[local].begin > close &&
+	    &list[outliner->locals.items[local].begin] < name)
+		return false;
 	for (uint32_t at = open + 1, end; name->kind == TOKEN_NAME && at < close; at = end + 1) {
 		end = parameter_end(outliner, at, close);
 		const struct token *last = &list[find_token(outliner, at, end, '=') - 1];

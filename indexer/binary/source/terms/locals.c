@@ -194,7 +194,7 @@ uint32_t declared_type_begin(const struct term_reader *reader, uint32_t at)
 	const struct token *before = &list[begin - 1];
 	bool starts = before->kind == TOKEN_NAME || before->kind == TOKEN_SCOPE ||
 	              before->keyword == KEY_OTHER || before->keyword == KEY_CLASS ||
-	              (before->kind < 128 && strchr(";{}(,:", before->kind));
+	              (before->kind < 128 && strchr(";{}(,:])", before->kind));
 	return starts ? begin : 0;
 }
 
@@ -243,6 +243,23 @@ static bool names_in_brackets(const struct token *list, uint32_t at, uint32_t op
 	        list[open - 1].kind == '&' || list[open - 1].kind == TOKEN_AND);
 }
 
+// `decltype(a) b`, `struct { ... } b;` and `FOR_EACH(b, items) ...`
+static bool may_be_declared_oddly(const struct token *list, uint32_t at, uint32_t open)
+{
+	const struct token *before = &list[at - 1];
+	while (before->kind == '&' || before->kind == '*' || before->kind == TOKEN_AND)
+		before--;
+	if (before->kind == ')')
+		return list[before->partner - 1].keyword == KEY_UNEVALUATED;
+	if (before->kind == '}')
+		return list[at + 1].kind == ';' || list[at + 1].kind == '{';
+	if (list[open].kind != '(' || at != open + 1 || list[open - 1].kind != TOKEN_NAME)
+		return false;
+	const struct token *after = &list[list[open].partner + 1];
+	return list[at + 1].kind == ',' &&
+	       (after->kind == '{' || after->kind == TOKEN_NAME || after->keyword);
+}
+
 void locals_read(struct term_reader *reader, uint32_t open, uint32_t end)
 {
 	const struct token *list = reader->list;
@@ -260,7 +277,9 @@ void locals_read(struct term_reader *reader, uint32_t open, uint32_t end)
 			groups.count--;
 		else if (reader->is_rust)
 			read_rust_token(reader, at, group.end);
-		else if (list[at].kind == TOKEN_NAME && names_in_brackets(list, at, group.begin))
+		else if (list[at].kind == TOKEN_NAME &&
+		         (names_in_brackets(list, at, group.begin) ||
+		          may_be_declared_oddly(list, at, group.begin)))
 			add_local(reader, at, (struct local){ .visible = { at, group.end } });
 		else if (list[at].kind == TOKEN_NAME)
 			read_c_name(reader, at, group.begin, group.end);

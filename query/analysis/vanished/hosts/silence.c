@@ -137,7 +137,7 @@ static step_state judge_absent_call(const struct trial *trial, const struct step
 	    ran_stray_call(trial, step))
 		return STEP_RAN | STEP_TWINNED;
 	if (name_ran_in_host(trial->silence, trial->instance.host, step->name))
-		return STEP_STOPS;
+		return STEP_STOPS | STEP_MISPLACED;
 	uint32_t function = instance_function(survival->index, trial->instance);
 	if (!step_is_sure_call(step) ||
 	    !step_always_leaves_trace(survival, function, step, FOLDING_FREE) ||

@@ -101,6 +101,30 @@ static void review_what_precedes(struct review *review)
 	}
 }
 
+// The source joins an arm and the way round it before the step. If the code does not, the copy
+// serves that arm alone, and the other way may have had its call folded.
+static bool copy_serves_one_arm(const struct review *review, uint32_t at, uint32_t copy)
+{
+	const struct step *steps = review->steps.items;
+	while (at && (steps[at - 1].flags & MENTION_WRITE) && steps[at - 1].depth <= steps[at].kept)
+		at--;
+	for (uint32_t arm = at; arm-- && steps[arm].depth > steps[at].kept;) {
+		if (steps[arm].flags & MENTION_JUMP)
+			return false;
+		if (!(steps[arm].flags & MENTION_CALL) || !is_silent_step(review->states[arm]))
+			continue;
+		struct children near = children_near(review->children, &steps[arm]);
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++)
+			if (child_matches(review->silence->survival->map, child, &steps[arm]) &&
+			    child->copy != copy &&
+			    copy_continues_child(review->silence->observed->index,
+			                         review->instance.host, child, copy))
+				return true;
+	}
+	return false;
+}
+
 static void review_forks(struct review *review)
 {
 	struct silence *silence = review->silence;
@@ -113,9 +137,10 @@ static void review_forks(struct review *review)
 			if (child->copy != NONE &&
 			    !function_leaves_trace(silence->survival, child->function,
 			                           FOLDING_TO_EXIT) &&
-			    copy_lies_in_earlier_arm(&silence->joins, silence->observed,
-			                             review->instance, review->children,
-			                             review->steps, child))
+			    (copy_lies_in_earlier_arm(&silence->joins, silence->observed,
+			                              review->instance, review->children,
+			                              review->steps, child) ||
+			     copy_serves_one_arm(review, at, child->copy)))
 				withdraw(review, at);
 	}
 }

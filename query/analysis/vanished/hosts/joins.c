@@ -211,6 +211,21 @@ bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observ
 	       all_ways_can_come_to(joins, index, source, line, row);
 }
 
+bool copy_continues_child(const struct index *index, uint32_t host, const struct child *earlier,
+                          uint32_t copy)
+{
+	uint32_t from = earlier->copy != NONE   ? copy_start(index, earlier->copy)
+	                : earlier->call != NONE ? index_call(index, earlier->call)->offset
+	                                        : NONE;
+	uint32_t start = copy_start(index, copy);
+	if (from == NONE || start == NONE)
+		return false;
+	uint32_t goal = block_holding(index, host, from), row = block_holding(index, host, start);
+	for (unsigned steps = 0; row != NONE && row != goal; steps++)
+		row = steps < MOST_STATEMENTS_BETWEEN ? index_block(index, row)->dominator : NONE;
+	return row != NONE;
+}
+
 void joins_free(struct joins *joins)
 {
 	free(joins->first_successors);

@@ -15,6 +15,10 @@ struct joins {
 	uint32_t fork, fork_line;
 };
 
+// Whether control comes to the copy only by way of that child of the same instance.
+bool copy_continues_child(const struct index *index, uint32_t host, const struct child *earlier,
+                          uint32_t copy);
+
 void joins_free(struct joins *joins);
 
 // Whether the child's code ran where ways meet that also meet in the source, before its call.

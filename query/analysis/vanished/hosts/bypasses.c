@@ -16,21 +16,24 @@ static bool is_silent_step(step_state state)
 	return (state & STEP_WITNESS) || (state & (STEP_SHOWN | STEP_RAN)) == STEP_SHOWN;
 }
 
-static bool step_surely_ran(const struct review *review, uint32_t at)
+// A copy whose start ran may only have been moved there, but doubt needs no proof.
+static bool child_seems_run(const struct observed *observed, const struct child *child)
 {
-	const struct observed *observed = review->silence->observed;
+	if (child->copy != NONE && (observed->copies[child->copy] & MARK_RAN))
+		return true;
+	uint32_t start = child_start(observed->index, child);
+	return start != NONE && observed->has_run && observed->has_run(observed->context, start);
+}
+
+static bool step_seems_run(const struct review *review, uint32_t at)
+{
 	const struct step *step = &review->steps.items[at];
 	if (!(review->states[at] & STEP_RAN) || !step_is_sure_call(step) || step->repeats > 1)
 		return false;
 	struct children near = children_near(review->children, step);
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child_matches(review->silence->survival->map, child, step) &&
-		    (child->copy != NONE
-		             ? observed->copies[child->copy] & MARK_RAN
-		             : observed->has_run &&
-		                       observed->has_run(
-		                               observed->context,
-		                               index_call(observed->index, child->call)->offset)))
+		    child_seems_run(review->silence->observed, child))
 			return true;
 	return false;
 }
@@ -75,7 +78,7 @@ static void review_what_follows(struct review *review)
 			withdraw(review, at);
 		if ((step->flags & MENTION_JUMP) && !(review->states[at] & STEP_DEAD))
 			is_passed = false;
-		if ((!is_passed || step->depth > depth) && step_surely_ran(review, at)) {
+		if ((!is_passed || step->depth > depth) && step_seems_run(review, at)) {
 			is_passed = true;
 			depth = step->depth;
 		}
@@ -90,7 +93,7 @@ static void review_what_precedes(struct review *review)
 		const struct step *step = &review->steps.items[at];
 		if (is_passed && step->depth <= depth)
 			withdraw(review, at);
-		if ((!is_passed || step->depth > depth) && step_surely_ran(review, at)) {
+		if ((!is_passed || step->depth > depth) && step_seems_run(review, at)) {
 			is_passed = true;
 			depth = step->depth;
 		}

@@ -30,6 +30,13 @@ uint32_t copy_start(const struct index *index, uint32_t copy)
 	return entry == NONE && ranges.count ? index_range(index, ranges.first)->offset : entry;
 }
 
+uint32_t child_start(const struct index *index, const struct child *child)
+{
+	if (child->copy != NONE)
+		return copy_start(index, child->copy);
+	return child->call == NONE ? NONE : index_call(index, child->call)->offset;
+}
+
 static const int32_t *successors_of(struct joins *joins, const struct index *index,
                                     const struct source_facts *source, uint32_t row)
 {
@@ -214,10 +221,7 @@ bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observ
 bool copy_continues_child(const struct index *index, uint32_t host, const struct child *earlier,
                           uint32_t copy)
 {
-	uint32_t from = earlier->copy != NONE   ? copy_start(index, earlier->copy)
-	                : earlier->call != NONE ? index_call(index, earlier->call)->offset
-	                                        : NONE;
-	uint32_t start = copy_start(index, copy);
+	uint32_t from = child_start(index, earlier), start = copy_start(index, copy);
 	if (from == NONE || start == NONE)
 		return false;
 	uint32_t goal = block_holding(index, host, from), row = block_holding(index, host, start);

@@ -39,3 +39,4 @@ uint32_t line_in_instance(const struct index *index, struct instance instance,
 
 // Where gcc says that it begins, or else its first instruction; NONE if it has neither.
 uint32_t copy_start(const struct index *index, uint32_t copy);
+uint32_t child_start(const struct index *index, const struct child *child);

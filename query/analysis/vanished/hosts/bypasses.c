@@ -111,7 +111,7 @@ static bool copy_serves_one_arm(const struct review *review, uint32_t at, uint32
 	const struct step *steps = review->steps.items;
 	while (at && (steps[at - 1].flags & MENTION_WRITE) && steps[at - 1].depth <= steps[at].kept)
 		at--;
-	for (uint32_t arm = at; arm-- && steps[arm].depth > steps[at].kept;) {
+	for (uint32_t arm = at - 1; arm < at && steps[arm].depth > steps[at].kept; arm--) {
 		if (steps[arm].flags & MENTION_JUMP)
 			return false;
 		if (!(steps[arm].flags & MENTION_CALL) || !is_silent_step(review->states[arm]))

@@ -68,10 +68,12 @@ static bool is_inner_case(const struct step *step, const struct step_block *bloc
 // past a witness may have had its arguments evaluated first.
 static void revive_operands(struct flow *flow, uint32_t call)
 {
-	for (uint32_t at = call; at-- &&
-	                         flow->steps.items[at].depth >= flow->steps.items[call].depth &&
-	                         (flow->states[at] & (STEP_DEAD | STEP_WITNESS)) == STEP_DEAD;)
+	for (uint32_t at = call; at--;) {
+		if (flow->steps.items[at].depth < flow->steps.items[call].depth ||
+		    (flow->states[at] & (STEP_DEAD | STEP_WITNESS)) != STEP_DEAD)
+			return;
 		flow->states[at] &= (step_state)~STEP_DEAD;
+	}
 }
 
 static void pass_forward(struct flow *flow, uint32_t at, uint32_t number)

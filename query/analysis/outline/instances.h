@@ -80,6 +80,12 @@ struct children children_near(struct children children, const struct step *step)
 bool child_matches(const struct outline_map *map, const struct child *child,
                    const struct step *step);
 
+// Whether a store near a write is that write.
+static inline bool store_matches(const struct child *store, const struct step *write)
+{
+	return !write->column || store->column == write->column;
+}
+
 // Whether there is a child for each call of the step's name on its line.
 bool children_show_step(const struct outline_map *map, struct children children,
                         const struct step *step);

@@ -10,7 +10,7 @@ struct outline_map {
 	struct row_lists named, members;      // definitions, by their name and by their scope
 	struct row_lists functions;           // by their definition
 	struct map traits;                    // by name
-	struct row_lists aliases;             // and parameters of templates, in C++; by name
+	struct row_lists aliases;             // and parameters of C++ templates; by name
 	// The hashes that each function is found by, and where those of each start.
 	uint32_t *names, *first_name;
 	// Free functions that a macro wrote: by name, and the use of that macro for each.
@@ -60,15 +60,25 @@ static inline uint32_t name_traits(const struct outline_map *map, uint32_t name)
 	return traits == NONE ? 0 : traits;
 }
 
+static inline bool traits_have_kind(uint32_t traits, enum definition_kind kind)
+{
+	return traits >> kind & 1;
+}
+
+static inline bool traits_have_flag(uint32_t traits, unsigned flags)
+{
+	return traits & flags << NAME_FLAG_SHIFT;
+}
+
 static inline bool name_is_kind(const struct outline_map *map, uint32_t name,
                                 enum definition_kind kind)
 {
-	return name_traits(map, name) >> kind & 1;
+	return traits_have_kind(name_traits(map, name), kind);
 }
 
 static inline bool name_has_flag(const struct outline_map *map, uint32_t name, unsigned flags)
 {
-	return name_traits(map, name) & flags << NAME_FLAG_SHIFT;
+	return traits_have_flag(name_traits(map, name), flags);
 }
 
 // Whether, in that definition, the name may be that of some other type than the class that has it.

@@ -112,18 +112,18 @@ static bool may_stand_for_pointer(const struct outline_map *map, uint32_t name)
 }
 
 static void expand_mention(struct expander *expander, const struct mention *mention,
-                           size_t first_argument, struct expansion place)
+                           uint32_t traits, size_t first_argument, struct expansion place)
 {
 	struct step_cache *cache = expander->cache;
 	struct step step = placed_step(mention, place);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
-	uint32_t traits = name_traits(cache->map, mention->name);
-	bool is_macro = !(mention->flags & MENTION_MEMBER) && (traits >> DEFINITION_MACRO & 1);
-	bool is_function = traits >> DEFINITION_FUNCTION & 1;
+	bool is_macro =
+	        !(mention->flags & MENTION_MEMBER) && traits_have_kind(traits, DEFINITION_MACRO);
+	bool is_function = traits_have_kind(traits, DEFINITION_FUNCTION);
 	bool drops_arguments = is_macro && is_call && !is_function &&
-	                       !(traits >> NAME_FLAG_SHIFT & DEFINITION_EVALUATES);
+	                       !traits_have_flag(traits, DEFINITION_EVALUATES);
 	for (size_t at = first_argument; drops_arguments && at < cache->scratch.count; at++)
 		cache->scratch.items[at].flags = MENTION_TYPE;
 	if (is_call && (is_macro || is_spelled))
@@ -136,13 +136,13 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		              (struct expansion){ step.line, step.macro_line, step.depth,
 		                                  place.nesting + 1, is_call && step.arity <= 1 });
 	// A macro may rename a method.
-	else if (is_call && (traits >> DEFINITION_MACRO & 1) && expander->source != NONE)
+	else if (is_call && traits_have_kind(traits, DEFINITION_MACRO) && expander->source != NONE)
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line,
 		                                  (uint16_t)LESSER(step.depth + 1, UINT16_MAX),
 		                                  place.nesting + 1, true });
 	if (is_macro && !is_call && !place.line && expander->source != NONE &&
-	    !(traits >> NAME_FLAG_SHIFT & DEFINITION_STRAIGHT))
+	    !traits_have_flag(traits, DEFINITION_STRAIGHT))
 		expander->tested_line = step.line;
 	if (is_macro && is_call && may_stand_for_pointer(cache->map, mention->name)) {
 		struct step call = step;
@@ -150,7 +150,7 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		call.flags = MENTION_CALL | MENTION_POINTER | STEP_UNSURE | STEP_IN_MACRO;
 		add_step(expander, call);
 	}
-	if (is_call && (traits >> DEFINITION_CLOSURE & 1))
+	if (is_call && traits_have_kind(traits, DEFINITION_CLOSURE))
 		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
 	if (is_spelled && !is_macro)
@@ -226,9 +226,10 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		struct mention mention = mentions[i];
 		if (past_macro > i - arguments && expander->source != NONE)
 			mention.arity = 0;
-		if (name_is_kind(cache->map, mention.name, DEFINITION_MACRO))
+		uint32_t traits = name_traits(cache->map, mention.name);
+		if (traits_have_kind(traits, DEFINITION_MACRO))
 			past_macro = i + 1;
-		expand_mention(expander, &mention, starts[i - arguments], place);
+		expand_mention(expander, &mention, traits, starts[i - arguments], place);
 		if (!arguments || !macro_joins(cache, mentions[i].name, 0))
 			continue;
 		struct step prefix = placed_step(&mentions[i], place);

@@ -93,9 +93,10 @@ void read_borrowed_names(struct outliner *outliner, const token_list *tokens)
 		    map_intern(&seen, map_key(is_global, list[name].hash), at) == at)
 			add_name(outliner, name, DEFINITION_NAMESPACE,
 			         DEFINITION_BORROWED | (is_global ? DEFINITION_STATIC : 0));
-		if (keyword == KEY_USING && !is_global && outliner->language == LANGUAGE_C &&
-		    imported_name(list, at))
-			add_name(outliner, imported_name(list, at), DEFINITION_TYPE,
-			         DEFINITION_BORROWED);
+		bool is_inner_using =
+		        keyword == KEY_USING && !is_global && outliner->language == LANGUAGE_C;
+		uint32_t imported = is_inner_using ? imported_name(list, at) : 0;
+		if (imported)
+			add_name(outliner, imported, DEFINITION_TYPE, DEFINITION_BORROWED);
 	}
 }

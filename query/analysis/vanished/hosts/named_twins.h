@@ -1,5 +1,5 @@
-// Of two identical functions, gcc may keep one and leave no code of the other. Where both have the
-// same name, the source seems to name what the code calls, and so shows nothing amiss.
+// Of two identical functions, gcc and rustc may keep one and leave no code of the other. Where both
+// have the same name, the source seems to name what the code calls, and so shows nothing amiss.
 #pragma once
 
 #include "query/analysis/outline/instances.h"

@@ -230,7 +230,7 @@ static step_state judge_write(const struct trial *trial, struct children stores,
 	     store++) {
 		if (!observed->is_silent(observed->context, trial->instance.host, store->import))
 			return STEP_RAN;
-		state |= !step->column || store->column == step->column ? STEP_WITNESS : 0;
+		state |= store_matches(store, step) ? STEP_WITNESS : 0;
 	}
 	// It may have become a call of memset, and keep its store for short loops.
 	struct children near = children_near(trial->children, step);

@@ -201,6 +201,9 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
+	uint32_t guard = copy_opens_branch(index, copy) ? test_before_copy(index, copy) : NONE;
+	if (guard != NONE && (index_statement(index, guard)->flags & STATEMENT_COMPOUND))
+		return true;
 	return follows_branch(index, entry)
 	               ? block_continues_test(index, block_before(index, entry))
 	               : copy_may_be_operand(index, copy) || copy_opens_branch(index, copy);

@@ -6,12 +6,15 @@
 
 #include "db/records/table.h"
 
+enum object_flag { OBJECT_WRITABLE = 1 << 0 }; // also after it has been relocated
+
 // Data from which pointers lead to a function or an import, sorted by address. Other data is not
 // stored.
 struct data_object {
 	uint64_t address;
-	uint32_t size;
+	uint64_t size;
 	uint32_t symbol; // "" if it has none
+	uint32_t flags;
 };
 
 // Why a cross-reference may not be real.

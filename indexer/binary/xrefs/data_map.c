@@ -140,12 +140,12 @@ static void list_sections(const struct code_map *map, section_list *sections)
 	bool anchored = map->file->header.e_machine != EM_X86_64;
 	VEC_EACH (section, &map->file->sections) {
 		uint64_t start = section->header.sh_addr;
+		uint32_t flags = (anchored || !section_is_plain_data(section) ? DATA_OPEN : 0U) |
+		                 (strcmp(section->name, ".data") ? 0U : DATA_WRITABLE);
 		if (holds_pointers(map, section))
 			VEC_PUSH(sections,
 			         (struct cut_section){ { start, start + section->header.sh_size },
-			                               anchored || !section_is_plain_data(section)
-			                                       ? DATA_OPEN
-			                                       : 0 });
+			                               flags });
 	}
 	VEC_SORT(sections, compare_address_ranges);
 }

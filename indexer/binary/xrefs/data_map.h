@@ -10,6 +10,7 @@ enum data_flag {
 	// Addresses do not tell all who use it: its bounds are a guess, or the loader, the unwinder
 	// or a loop over its whole section finds it.
 	DATA_OPEN = 1 << 1,
+	DATA_WRITABLE = 1 << 2,
 };
 
 struct data_piece {

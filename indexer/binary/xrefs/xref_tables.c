@@ -47,9 +47,9 @@ static void add_objects(const struct code_map *map, const struct data_map *data,
 		if (kept[node++])
 			VEC_PUSH(&tables->data_objects,
 			         (struct data_object){
-			                 piece->start,
-			                 (uint32_t)LESSER(piece->end - piece->start, UINT32_MAX),
-			                 string_pool_add(&tables->strings, piece->name) });
+			                 piece->start, piece->end - piece->start,
+			                 string_pool_add(&tables->strings, piece->name),
+			                 piece->flags & DATA_WRITABLE ? OBJECT_WRITABLE : 0 });
 	}
 }
 

@@ -375,6 +375,8 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 		mentions_unevaluate(outliner, first,
 		                    list[begin].keyword == KEY_TYPEDEF ||
 		                            find_token(outliner, begin, at, '=') < at);
+	local_add_construction(outliner, begin, at);
+	local_name_table(outliner, begin, at, first);
 	if (list[begin].keyword == KEY_TYPEDEF)
 		read_hidden_calls(outliner, begin, at);
 	return at < end ? at + 1 : end;

@@ -69,6 +69,15 @@ static bool encloses_function_name(const struct token *open)
 	       (open[-1].kind != TOKEN_NAME || open[-1].offset + open[-1].length < open->offset);
 }
 
+// As in `void (*name(int size))(void)`.
+static bool returns_function_pointer(const struct token *list, uint32_t open)
+{
+	return list[open].kind == '(' && list[open + 1].kind == '*' &&
+	       list[open + 2].kind == TOKEN_NAME && list[open + 3].kind == '(' &&
+	       list[open + 3].partner + 1 == list[open].partner &&
+	       !(list[open + 2].flags & TOKEN_UPPER_CASE);
+}
+
 // Gives the place after the token at `at`, and after what belongs to it.
 static uint32_t read_head_token(const struct outliner *outliner, struct head *head, uint32_t at,
                                 uint32_t end)
@@ -94,6 +103,9 @@ static uint32_t read_head_token(const struct outliner *outliner, struct head *he
 	if (at > head->begin && encloses_function_name(token) && !head->names_ended &&
 	    !head->has_value)
 		head->function_name = at + 1;
+	if (at > head->begin && returns_function_pointer(list, at) && !head->names_ended &&
+	    !head->has_value && !head->function_name)
+		head->function_name = at + 2;
 	if ((token->keyword == KEY_CLASS || token->keyword == KEY_ENUM) && !head->class_key)
 		head->class_key = at;
 	if (token->kind == ':' && !head->colon)

@@ -69,3 +69,53 @@ bool name_is_local(const struct outliner *outliner, uint32_t at)
 	}
 	return false;
 }
+
+void local_name_table(struct outliner *outliner, uint32_t begin, uint32_t end, size_t first)
+{
+	const struct token *list = outliner->list;
+	if (outliner->language != LANGUAGE_C || !token_is(outliner->tokens, &list[begin], "static"))
+		return;
+	uint32_t sign = find_token(outliner, begin, end, '='), name = sign - 1;
+	if (sign + 1 >= end || list[sign + 1].kind != '{' || list[sign + 1].partner + 1 != end)
+		return;
+	while (list[name].kind == ']')
+		name = list[name].partner - 1;
+	for (size_t row = first;
+	     list[name].kind == TOKEN_NAME && row < outliner->outline->mentions.count; row++) {
+		struct mention *mention = &outliner->outline->mentions.items[row];
+		if (mention->name && !mention->flags)
+			mention->scope = list[name].hash;
+	}
+}
+
+// The place of the type's name in `Type name(...)` or `Type name{...}`, or 0.
+static uint32_t find_constructed_type(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	at += token_is(outliner->tokens, &list[at], "const");
+	while (at < end && list[at].kind == TOKEN_NAME && !(list[at].flags & TOKEN_UPPER_CASE)) {
+		uint32_t next =
+		        list[at + 1].kind == '<' ? skip_angles(outliner, at + 1, end) : at + 1;
+		if (!next || next >= end)
+			break;
+		if (list[next].kind == TOKEN_NAME)
+			return (list[next + 1].kind == '(' || list[next + 1].kind == '{') &&
+			                       list[next + 1].partner + 1 == end
+			               ? at
+			               : 0;
+		at = list[next].kind == TOKEN_SCOPE ? next + 1 : end;
+	}
+	return 0;
+}
+
+void local_add_construction(struct outliner *outliner, uint32_t begin, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t type =
+	        outliner->language == LANGUAGE_C ? find_constructed_type(outliner, begin, end) : 0;
+	if (type)
+		mentions_add(outliner,
+		             (struct mention){ list[type].hash, list[type].hash,
+		                               list[list[end - 1].partner - 1].line,
+		                               .flags = MENTION_CALL | MENTION_QUALIFIED });
+}

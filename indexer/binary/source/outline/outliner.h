@@ -131,6 +131,12 @@ bool closure_bind(struct outliner *outliner, uint32_t at, uint32_t end);
 void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end);
 bool name_is_local(const struct outliner *outliner, uint32_t at);
 
+// If the statement is `Type name(...)` or `Type name{...}`, adds the call of the constructor.
+void local_add_construction(struct outliner *outliner, uint32_t begin, uint32_t end);
+
+// If the statement defines a static table, gives its name to the mentions from row `first` on.
+void local_name_table(struct outliner *outliner, uint32_t begin, uint32_t end, size_t first);
+
 // outline.c
 
 // Adds a definition of the tokens from `begin`, whose mentions are those from `first_mention` on.

@@ -235,3 +235,14 @@ in_each_cxx_build() {
 	equal "$(query 'map(.name | select(test("idle_|Cell<u8>|old::|Outer::behind") | not))' never-ran)" "[]"
 	equal "$(query '.[].status' functions --name '*idle_print')" never-ran
 }
+
+@test "C: a merged call is followed through functions that have prototypes or namesakes" {
+	"$CLANG" -O2 -g "$FIXTURES/proof/hidden/prototypes.c" -o app
+	never_ran_is ""
+}
+
+@test "gcc: a test that took in the end of its guard does not show that the copy ran" {
+	gcc -O2 -g "$FIXTURES/proof/hidden/guards.c" -o app
+	never_ran_is ""
+	equal "$(query '.[].status' functions --name idle_truncate)" maybe-ran
+}

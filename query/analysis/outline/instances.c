@@ -5,6 +5,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/outline/held_addresses.h"
 
 // A function can have thousands of copies, and the first few show what it is like.
 enum { COPIES_SAMPLED = 16 };
@@ -258,20 +259,17 @@ bool instance_refers_to(struct instances *instances, struct instance instance,
 {
 	const struct index *index = instances->index;
 	uint32_t bodies = index_body_count(index);
-	for (uint32_t row = item_lower_bound(&index->item, INDEX_XREFS, instance.host);
-	     row < index_xref_count(index) && index_xref(index, row)->holder == instance.host;
-	     row++) {
+	struct span span = xrefs_of(index, instance.host);
+	for (uint32_t row = span.first; row < span.first + span.count; row++) {
 		const struct xref *xref = index_xref(index, row);
 		if (xref->target == NONE || xref->target < bodies ||
 		    (instance.copy != NONE &&
 		     !index_copy_holds(index, instance.copy, xref->offset)))
 			continue;
-		const char *symbol = index_string(
-		        index, index_data_object(index, xref->target - bodies)->symbol);
 		const struct line *line =
 		        index_line_at(index, index_facts(index)->code_base + xref->offset);
 		if (line && line->line == step->macro_line &&
-		    (uint32_t)hash_bytes(symbol, strcspn(symbol, ".")) == step->name)
+		    name_of_node(index, xref->target) == step->name)
 			return true;
 	}
 	return false;

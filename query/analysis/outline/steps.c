@@ -20,7 +20,8 @@ struct expander {
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
-	bool has_tests, is_noinline, cut;
+	uint16_t flags; // of all the definitions so far
+	bool has_tests, cut;
 };
 
 static void add_step(struct expander *expander, struct step step)
@@ -81,8 +82,9 @@ static void mark_arguments(struct step_cache *cache, size_t first, uint32_t macr
 
 static struct step placed_step(const struct mention *mention, struct expansion place)
 {
-	struct step step = { mention->name, mention->scope,
+	struct step step = { mention->name, mention->flags ? mention->scope : 0,
 		             place.line ? place.line : mention->line };
+	step.table = mention->flags ? 0 : mention->scope;
 	step.macro_line = place.line ? place.macro_line : step.line;
 	step.flags = mention->flags | (place.line ? STEP_IN_MACRO | STEP_EXPANDED : 0);
 	step.arity = place.line && (place.hides_count || !(mention->flags & MENTION_CALL))
@@ -108,6 +110,22 @@ static bool may_stand_for_pointer(const struct outline_map *map, uint32_t name)
 		     !name_is_kind(map, last->name, DEFINITION_MACRO)))
 			return true;
 	}
+	return false;
+}
+
+// Those of the languages' libraries that can leave their user only by a call.
+static bool is_standard_macro(uint32_t name)
+{
+	static const char *const names[] = {
+		"assert",          "assert_eq",       "assert_ne", "debug_assert",
+		"debug_assert_eq", "debug_assert_ne", "cfg",       "format",
+		"format_args",     "matches",         "vec",       "write",
+		"writeln",         "print",           "println",   "eprint",
+		"eprintln",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
+			return true;
 	return false;
 }
 
@@ -153,7 +171,7 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	if (is_call && traits_have_kind(traits, DEFINITION_CLOSURE))
 		step.flags |= STEP_OF_CLOSURE;
 	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
-	if (is_spelled && !is_macro)
+	if (is_spelled && !is_macro && !is_standard_macro(mention->name))
 		step.flags |= MENTION_JUMP;
 	// In another branch of an #if, the same name may be a function's.
 	if (is_macro ? is_function : is_worth_a_step(cache->map, mention, traits))
@@ -215,7 +233,7 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		return;
 	}
 	cache->expanding[row] = true;
-	expander->is_noinline |= (cache->map->definitions[row].flags & DEFINITION_NOINLINE) != 0;
+	expander->flags |= cache->map->definitions[row].flags;
 	expander->has_tests |= !(cache->map->definitions[row].flags & DEFINITION_STRAIGHT);
 	const struct mention *mentions = index_mention_span(cache->map->index, span);
 	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
@@ -295,7 +313,8 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	return *steps = (struct steps){ items,
 		                        (uint32_t)count,
 		                        !expander.has_tests && !expander.cut,
-		                        expander.is_noinline,
+		                        expander.flags & DEFINITION_NOINLINE,
+		                        expander.flags & DEFINITION_FORCED,
 		                        expander.cut,
 		                        has_writes };
 }

@@ -23,6 +23,7 @@ struct step {
 	};
 	uint16_t depth, kept;
 	uint16_t repeats; // the calls of that name on that line
+	uint32_t table;   // the static local that it is an entry of, or 0
 };
 
 static inline bool step_is_sure_call(const struct step *step)
@@ -40,8 +41,8 @@ static inline bool step_starts_run(const struct step *step)
 struct steps {
 	const struct step *items;
 	uint32_t count;
-	bool is_straight; // it and all its macros are DEFINITION_STRAIGHT
-	bool is_noinline; // it or one of its macros is DEFINITION_NOINLINE
+	bool is_straight;            // it and all its macros are DEFINITION_STRAIGHT
+	bool is_noinline, is_forced; // it or one of its macros has that flag of a definition
 	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
 	bool has_writes;
 };

@@ -43,7 +43,7 @@ static enum rank rank_of(const struct draft *draft, const struct reason *reason)
 	    is(reason, "frameless-callee") || is(reason, "not-sampled"))
 		return RANK_SOMETIMES;
 	if (is(reason, "no-debug-info"))
-		return draft->verdict.doubt == DOUBT_COPIES_UNKNOWN ? RANK_NAME : RANK_ASIDE;
+		return draft->verdict.doubt == DOUBT_COPIES_UNKNOWN ? RANK_LEADS : RANK_ASIDE;
 	return RANK_SHOWN;
 }
 

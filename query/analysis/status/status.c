@@ -111,7 +111,7 @@ static struct verdict judge_code(const struct verdicts *verdicts, uint32_t row)
 	struct verdict verdict = { STATUS_NEVER_RAN };
 	if (!function->bodies.count && !function->copies.count)
 		verdict = judge_marks(best_watch(sightings), DOUBT_NONE);
-	if (blind_code_may_hide(sightings->blind_code_ran, function))
+	if (blind_code_may_hide(sightings->blind_code_ran & BODY_BLIND, function))
 		verdict = verdict_join(
 		        verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN });
 	if (sightings->probed[row])
@@ -169,6 +169,12 @@ void verdicts_find_vanished(struct verdicts *verdicts)
 		verdicts->vanished = vanished_find(&observed, &verdicts->unrecorded);
 }
 
+static bool merged_code_may_hide(const struct verdicts *verdicts, uint32_t function)
+{
+	return blind_code_may_hide(verdicts->sightings.blind_code_ran & BODY_MERGED,
+	                           index_function(verdicts->sightings.index, function));
+}
+
 static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t function,
                                      struct verdict verdict)
 {
@@ -186,6 +192,10 @@ static struct verdict heed_vanishing(const struct verdicts *verdicts, uint32_t f
 		return ground == GROUND_MERGED
 		               ? (struct verdict){ STATUS_MAYBE_RAN, 0, DOUBT_FOLDED }
 		               : verdict;
+	if (verdicts->vanished[function].may_be_in_merged &&
+	    merged_code_may_hide(verdicts, function))
+		verdict = verdict_join(
+		        verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN });
 	if (ground == GROUND_NO_SOURCE)
 		return verdict_join(verdict,
 		                    (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });
@@ -206,6 +216,7 @@ void verdicts_prepare_one(struct verdicts *verdicts, uint32_t function)
 		return;
 	struct observed observed = observe(&verdicts->sightings);
 	if (!index_function(index, function)->copies.count &&
+	    !merged_code_may_hide(verdicts, function) &&
 	    judge_code(verdicts, function).status != STATUS_RAN &&
 	    screen_clears(&verdicts->screen, index, function) &&
 	    screen_sees_no_stop(verdicts->screen, &observed, function))

@@ -176,9 +176,12 @@ static bool find_may_inline(const struct builds *builds, const struct outline_ma
 
 bool builds_may_inline(const struct builds *builds, const struct outline_map *map, uint32_t row)
 {
-	if (!builds->inlinable[row])
-		builds->inlinable[row] = 1 + find_may_inline(builds, map, row);
-	return builds->inlinable[row] - 1;
+	uint8_t known = atomic_load_explicit(&builds->inlinable[row], memory_order_relaxed);
+	if (!known) {
+		known = 1 + find_may_inline(builds, map, row);
+		atomic_store_explicit(&builds->inlinable[row], known, memory_order_relaxed);
+	}
+	return known - 1;
 }
 
 bool builds_record_all_of(const struct builds *builds, const struct outline_map *map, uint32_t row)

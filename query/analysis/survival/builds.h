@@ -16,7 +16,7 @@ struct builds {
 	const struct index *index;
 	struct bitmap optimised, unoptimised_rust; // units
 	struct bitmap main_files; // sources that are compiled, and that no other includes
-	uint8_t *inlinable;       // for each function: builds_may_inline() plus 1, once it is known
+	atomic_uchar *inlinable;  // for each function: builds_may_inline() plus 1, once it is known
 	bool crosses_units;       // inlining does: under LTO, and in Rust and Go
 	bool all_c;
 	// Every optimised unit leaves a record of each function that it inlines.

@@ -4,6 +4,7 @@
 #include "db/names/symbol_name.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/survival/inline_cost.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/questions.h"
 
@@ -162,12 +163,27 @@ static bool block_does_work(const struct index *index, const struct block *block
 struct trace_question {
 	struct survival *survival;
 	enum folding folding;
+	uint32_t host;
+	struct bitmap costly_tests;
 };
+
+static bool is_costly_test(const struct trace_question *question, const struct block *block)
+{
+	const struct index *index = question->survival->index;
+	const struct body *host = index_body(index, question->host);
+	return question->costly_tests.size && (block->flags & BLOCK_TESTS_MEMORY) &&
+	       index_facts(index)->code_base + block->offset - host->address < host->size &&
+	       bitmap_has(&question->costly_tests,
+	                  body_block_before(index, question->host, block->offset) -
+	                          index_body_code(index, question->host)->blocks.first);
+}
 
 static bool block_leaves_trace(void *context, const struct block *block, struct span calls)
 {
 	const struct trace_question *question = context;
 	const struct index *index = question->survival->index;
+	if (is_costly_test(question, block))
+		return true;
 	if (question->folding == FOLDING_TO_EXIT && block_does_work(index, block, calls))
 		return true;
 	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
@@ -192,8 +208,11 @@ bool instance_find_quiet_paths(struct survival *survival, struct instance instan
 	const struct index *index = survival->index;
 	if (!shows_all_paths(index, instance))
 		return false;
-	quiet_paths_find(index, body_host(index, instance.host), block_leaves_trace,
-	                 &(struct trace_question){ survival, folding }, paths);
+	struct trace_question question = { survival, folding, body_host(index, instance.host) };
+	if (folding != FOLDING_EVALUATED)
+		question.costly_tests = tests_too_costly(survival->steps, instance.host);
+	quiet_paths_find(index, question.host, block_leaves_trace, &question, paths);
+	bitmap_free(&question.costly_tests);
 	return true;
 }
 
@@ -284,6 +303,10 @@ static bool find_trace(struct survival *survival, uint32_t function, enum foldin
 	struct instance sample = instance_sample(survival->instances, function);
 	if (sample.host == NONE)
 		return false;
+	if (folding != FOLDING_EVALUATED &&
+	    !builds_may_inline(survival->builds, survival->map, function) &&
+	    function_has_effects(survival, function))
+		return true;
 	if (function_is_straight(survival, function) &&
 	    any_call_leaves_trace(survival, sample, folding))
 		return true;
@@ -339,7 +362,8 @@ bool function_leaves_trace(struct survival *survival, uint32_t function, enum fo
 	return ask_once(survival, survival->traces[folding], function, tests[folding]);
 }
 
-void survival_init(struct survival *survival, struct step_cache *steps, struct instances *instances)
+void survival_init(struct survival *survival, struct step_cache *steps, struct instances *instances,
+                   const struct builds *builds)
 {
 	uint32_t count = index_function_count(instances->index);
 	*survival =
@@ -347,6 +371,7 @@ void survival_init(struct survival *survival, struct step_cache *steps, struct i
 		                   steps->map,
 		                   steps,
 		                   instances,
+		                   builds,
 		                   xcalloc(count, 1),
 		                   xcalloc(count, 1),
 		                   { xcalloc(count, 1), xcalloc(count, 1), xcalloc(count, 1) } };

@@ -8,6 +8,7 @@
 #include "query/analysis/outline/instances.h"
 #include "query/analysis/outline/overloads.h"
 #include "query/analysis/outline/step_flow.h"
+#include "query/analysis/survival/builds.h"
 #include "query/analysis/survival/quiet_paths.h"
 
 // What counts as a trace. A function that is cheap to inline can lose its stores too, when they go
@@ -21,6 +22,7 @@ struct survival {
 	const struct outline_map *map;
 	struct step_cache *steps;
 	struct instances *instances;
+	const struct builds *builds;
 	uint8_t *effects, *stores,
 	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
 	struct map imports;             // by string: whether calls of it can be folded
@@ -30,8 +32,8 @@ struct survival {
 	bool met_open_question; // so the answers may depend on the order of the questions
 };
 
-void survival_init(struct survival *survival, struct step_cache *steps,
-                   struct instances *instances);
+void survival_init(struct survival *survival, struct step_cache *steps, struct instances *instances,
+                   const struct builds *builds);
 void survival_free(struct survival *survival);
 
 // Whether some path through it does what no compiler may leave out, so no call of it is deleted,

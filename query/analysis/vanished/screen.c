@@ -26,7 +26,7 @@ static struct screen *screen_new(const struct index *index)
 	outline_map_init(&screen->map, index);
 	step_cache_init(&screen->steps, &screen->map);
 	instances_init(&screen->instances, &screen->steps);
-	survival_init(&screen->survival, &screen->steps, &screen->instances);
+	survival_init(&screen->survival, &screen->steps, &screen->instances, &screen->builds);
 	builds_init(&screen->builds, index);
 	doubts_init(&screen->doubts, &screen->survival, &screen->builds);
 	return screen;

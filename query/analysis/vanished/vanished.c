@@ -3,6 +3,7 @@
 #include "query/analysis/vanished/vanished.h"
 
 #include "db/system/workers.h"
+#include "query/analysis/vanished/doubts/merged_bodies.h"
 #include "query/analysis/vanished/doubts/missing_source.h"
 #include "query/analysis/vanished/doubts/survivors.h"
 #include "query/analysis/vanished/doubts/unnamed.h"
@@ -159,7 +160,7 @@ static void search_init(struct search *search, const struct observed *observed)
 			                      &search->of_task->instances);
 		else
 			instances_init(&own->instances, &own->steps);
-		survival_init(&own->survival, &own->steps, &own->instances);
+		survival_init(&own->survival, &own->steps, &own->instances, &search->builds);
 	}
 	hosts_init(&search->hosts, observed, &search->of_task[TASK_JUDGE].survival,
 	           &search->builds);
@@ -212,5 +213,6 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	follow_hosts(&search, &search.builds.unoptimised_rust);
 	survivors_doubt(&search.doubts, &search.hosts.silence.twins);
 	add_what_hits_mean(&search, search.doubts.functions);
+	merged_bodies_follow(&search.doubts, observed);
 	return search.doubts.functions;
 }

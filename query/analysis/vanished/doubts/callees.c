@@ -1,6 +1,7 @@
 // Casts doubt from one step of the source on the functions that it may name.
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/outline/held_addresses.h"
 #include "query/analysis/vanished/doubts/doubts.h"
 
 static bool has_followed(const struct doubts *doubts, uint32_t function)
@@ -197,16 +198,6 @@ static bool calls_pointer(const struct outline_map *map, const struct definition
 	       name_is_kind(map, step->name, DEFINITION_VARIABLE);
 }
 
-// The C library's functions and macros through which a compiler sees the call of an argument.
-static bool calls_back(uint32_t name)
-{
-	static const char *const names[] = { "bsearch", "atexit", "pthread_cleanup_push" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
-			return true;
-	return false;
-}
-
 // Each instance of a C++ template has lambdas of its own, whose symbols start with its symbol.
 static bool may_enclose(const char *function, const char *lambda)
 {
@@ -279,6 +270,14 @@ static void add_closure(struct doubts *doubts, struct caller caller, uint32_t ro
 		add_unclaimed_lambdas(doubts, caller.definition, row, why);
 }
 
+static bool is_in_variable_table(const struct doubts *doubts, const struct definition *own,
+                                 const struct step *step)
+{
+	uint32_t table = own->kind == DEFINITION_VARIABLE ? own->name : step->table;
+	return table && !doubts->start_up &&
+	       map_get(&doubts->variable_entries, map_key(table, step->name)) != NONE;
+}
+
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
                      step_state state)
 {
@@ -286,12 +285,13 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	struct vanishing why = { GROUND_CALL, own->source, step->line };
 	if (!(step->flags & MENTION_CALL) &&
 	    (!step->name || (state & STEP_DISPATCHED) ||
-	     (step->name == own->name && own->kind == DEFINITION_VARIABLE)))
+	     (step->name == own->name && own->kind == DEFINITION_VARIABLE) ||
+	     is_in_variable_table(doubts, own, step)))
 		return;
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);
-	if (!sees_through_all_pointers(doubts) && calls_back(step->name))
+	if (!sees_through_all_pointers(doubts) && name_calls_back(step->name))
 		see_through_pointers(doubts, UINT32_MAX);
 	if ((state & STEP_SHOWN) || (step->flags & MENTION_TYPE))
 		return;

@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/doubts/doubts.h"
 
+#include "query/analysis/outline/held_addresses.h"
 #include "query/analysis/outline/test_builds.h"
 
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject)
@@ -38,7 +39,7 @@ static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_dir
 static bool may_be_inlined_whole(struct doubts *doubts, uint32_t function, bool is_direct)
 {
 	const struct function *row = index_function(doubts->index, function);
-	return row->copies.count || !row->bodies.count ||
+	return row->copies.count || !row->bodies.count || (row->flags & FUNCTION_INLINED) ||
 	       (is_direct && !function_is_kept(doubts->index, function) &&
 	        !is_noinline(doubts, function));
 }
@@ -190,6 +191,8 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		// read.
 		.pointer_arities = builds->all_c ? 0 : UINT32_MAX,
 	};
+	if (builds->all_c)
+		doubts->variable_entries = entries_of_variable_tables(index);
 	overloads_init(&doubts->overloads, survival->map);
 }
 
@@ -211,6 +214,7 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->misread);
 	map_free(&doubts->guessed_names);
 	overloads_free(&doubts->overloads);
+	map_free(&doubts->variable_entries);
 	map_free(&doubts->pasted);
 	vec_free(&doubts->uses);
 	vec_free(&doubts->tasks);

@@ -31,6 +31,7 @@ struct doubts {
 	struct map misread;           // definitions that were followed for such a function
 	struct map guessed_names;     // of the virtual calls that were met
 	struct map closures;          // by caller and definition: whether a function matched
+	struct map variable_entries;  // in C, as entries_of_variable_tables() gives them
 	struct map pasted;            // rows of `fragments`
 	VEC(struct vanishing) fragments;
 	size_t fragments_followed;

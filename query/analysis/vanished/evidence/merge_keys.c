@@ -4,12 +4,6 @@
 
 #define ANY_NAME UINT64_MAX
 
-uint32_t only_definition_of(const struct outline_map *map, uint32_t name)
-{
-	const struct row_link *first = row_link_at(&map->named, map_get(&map->named.heads, name));
-	return first && first->next == NONE ? first->row : NONE;
-}
-
 static name_filter keys_of_step(struct merge_keys *keys, struct children children,
                                 const struct step *step)
 {
@@ -25,8 +19,10 @@ static name_filter keys_of_step(struct merge_keys *keys, struct children childre
 			                  ? keys_of_function(keys, child->function)
 			                  : 0;
 		}
-	uint32_t only = is_placed ? NONE : only_definition_of(map, step->name);
-	return filter | (only == NONE ? 0 : keys_of_definition(keys, only));
+	if (!is_placed)
+		ROWS_EACH (link, &map->named, step->name)
+			filter |= keys_of_definition(keys, link->row);
+	return filter;
 }
 
 static name_filter keys_of_steps(struct merge_keys *keys, uint32_t definition,
@@ -51,7 +47,8 @@ static name_filter find_for_definition(struct merge_keys *keys, uint32_t row)
 {
 	const struct outline_map *map = keys->survival->map;
 	if (!row_lists_has(&map->functions, row))
-		return map->definitions[row].kind == DEFINITION_FUNCTION
+		return map->definitions[row].kind == DEFINITION_FUNCTION &&
+		                       !builds_record_all_of(keys->survival->builds, map, row)
 		               ? keys_of_steps(keys, row, (struct children){ 0 })
 		               : 0;
 	name_filter filter = 0;

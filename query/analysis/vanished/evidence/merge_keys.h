@@ -35,6 +35,3 @@ name_filter keys_of_function(struct merge_keys *keys, uint32_t function);
 
 // Of all its functions, or of its steps if none has a record.
 name_filter keys_of_definition(struct merge_keys *keys, uint32_t definition);
-
-// The only definition that has the name, or NONE.
-uint32_t only_definition_of(const struct outline_map *map, uint32_t name);

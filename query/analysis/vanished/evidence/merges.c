@@ -214,6 +214,7 @@ bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t def
 	struct survival *survival = merges->survival;
 	if (survival->map->definitions[definition].kind != DEFINITION_FUNCTION ||
 	    row_lists_has(&survival->map->functions, definition) ||
+	    builds_record_all_of(survival->builds, survival->map, definition) ||
 	    !host_ran_merged_code(merges, host))
 		return false;
 	uint64_t key = merge_question_of_definition(merges, definition);
@@ -230,6 +231,22 @@ bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t def
 		map_put(&merges->answers, key, found);
 	}
 	return map_get(&merges->answers, key);
+}
+
+// Whether a call of some function of that name may have left only merged code.
+static bool name_may_be_merged(struct merges *merges, uint32_t name)
+{
+	const struct outline_map *map = merges->survival->map;
+	ROWS_EACH (named, &map->named, name) {
+		if (!definition_may_be_merged(merges, merges->host, named->row))
+			continue;
+		ROWS_EACH (link, &map->functions, named->row)
+			if (function_may_be_merged(merges, merges->host, link->row))
+				return true;
+		if (unrecorded_may_be_merged(merges, merges->host, named->row))
+			return true;
+	}
+	return false;
 }
 
 static bool step_may_be_merged(struct merges *merges, struct children children,
@@ -251,15 +268,31 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 	if (is_placed)
 		return false;
 	// Every instance of this call may have lost its place.
-	uint32_t only = only_definition_of(map, step->name);
-	if (only != NONE && definition_may_be_merged(merges, merges->host, only)) {
-		ROWS_EACH (link, &map->functions, only)
-			if (function_may_be_merged(merges, merges->host, link->row))
-				return true;
-		if (unrecorded_may_be_merged(merges, merges->host, only))
-			return true;
-	}
-	return map_get(&merges->merged_rows, step->name) != NONE;
+	return map_get(&merges->merged_rows, step->name) != NONE ||
+	       name_may_be_merged(merges, step->name);
+}
+
+// As the name in `Type name(...)` does.
+static bool names_nothing(const struct outline_map *map, const struct step *step)
+{
+	SCOPED(vec_free) vec_u32 functions = { 0 };
+	if (name_traits(map, step->name) || (step->flags & (MENTION_QUALIFIED | MENTION_MACRO)))
+		return false;
+	index_functions_hashed(map->index, step->name, &functions);
+	return !functions.count;
+}
+
+bool absent_call_may_be_merged(struct merges *merges, uint32_t host, const struct step *step)
+{
+	const struct outline_map *map = merges->survival->map;
+	if (!host_ran_merged_code(merges, host))
+		return false;
+	if ((step->flags & (MENTION_MEMBER | MENTION_POINTER | MENTION_PREFIX | MENTION_SUFFIX)) ||
+	    ((step->flags & MENTION_MACRO) && merges->merged_stops))
+		return true;
+	// Only in C does a name say what is called.
+	return merges->survival->builds->all_c ? name_may_be_merged(merges, step->name)
+	                                       : !names_nothing(map, step);
 }
 
 // Whatever else it does would have stayed behind.

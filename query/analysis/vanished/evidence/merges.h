@@ -58,6 +58,9 @@ bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t def
 // The same for a definition of which no function has a record.
 bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);
 
+// Whether a call that has no code in the host may have left some there that was merged.
+bool absent_call_may_be_merged(struct merges *merges, uint32_t host, const struct step *step);
+
 // Gives STEP_RAN to the function's steps that may have been merged. False if there is none.
 bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
                         step_state *states);

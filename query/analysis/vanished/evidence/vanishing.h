@@ -26,6 +26,7 @@ struct vanishing {
 	bool was_entered;      // code of a copy ran, and the source shows that it did not stray
 	bool ran_own_lines;    // with GROUND_MERGED: if only for another instance of its template
 	bool is_forced;        // it is inlined even without optimisation
+	bool may_be_in_merged; // a BODY_MERGED that may have run could have inlined it
 };
 
 // The same in every binary that was built from that text.

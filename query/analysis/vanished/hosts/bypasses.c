@@ -159,8 +159,6 @@ void withdraw_bypassed(struct silence *silence, struct instance instance, struct
 	struct review review = { silence, instance,
 		                 instance_children(silence->survival->instances, instance), steps,
 		                 states };
-	if (!instance_is_whole(observed->index, instance, review.children))
-		return;
 	for (uint32_t at = 0; seems_unentered && at < steps.count; at++)
 		withdraw(&review, at);
 	review_what_follows(&review);

@@ -133,6 +133,7 @@ static void follow_steps(struct hosts *hosts, struct caller caller, struct steps
 	for (uint32_t at = 0; at < steps.count; at++)
 		hosts->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
 		                    !(states[at] & (STEP_SHOWN | STEP_DISPATCHED));
+	handovers_mark(&hosts->handovers, hosts->map, steps, states);
 	add_new_steps(hosts, caller, steps);
 }
 
@@ -178,6 +179,7 @@ static void follow_probed(struct hosts *hosts, uint32_t host)
 		mark_discarded_arms(hosts->survival, probe->function, steps,
 		                    clear_states(hosts, steps));
 		spread_witnesses(steps, hosts->states.items);
+		hosts->handovers.sees_through = true; // nothing shows what it calls
 		follow_steps(hosts, (struct caller){ row, probe->function, probe->function },
 		             steps);
 	}
@@ -204,6 +206,7 @@ static void follow_instance(struct hosts *hosts, struct instance instance, uint3
 	if (first == NONE) {
 		if (instance.copy == NONE)
 			add_finding(hosts, FINDING_WRAPPER, function, (struct vanishing){ 0 });
+		hosts->handovers.sees_through = true;
 		hosts->lost_call = hosts->lost_call || instance.copy == NONE ||
 		                   !copy_made_call(hosts->observed, instance.copy);
 		return;
@@ -266,8 +269,12 @@ void hosts_follow(struct hosts *hosts, uint32_t host)
 {
 	hosts->host = host;
 	add_finding(hosts, FINDING_FILE, NONE, (struct vanishing){ 0 }); // its unit ran
+	handovers_find(&hosts->handovers, hosts->survival, host);
 	follow_code(hosts, host);
+	map_free(&hosts->handovers.names);
 	follow_probed(hosts, host);
+	if (hosts->handovers.has_hidden && hosts->handovers.sees_through)
+		follow_code(hosts, host);
 }
 
 void hosts_init(struct hosts *hosts, const struct observed *observed, struct survival *survival,
@@ -285,7 +292,7 @@ void hosts_init(struct hosts *hosts, const struct observed *observed, struct sur
 		                 .last_host = xcalloc(functions, sizeof *hosts->last_host),
 		                 .owners = bitmap_new(functions),
 		                 .guests = bitmap_new(functions) };
-	silence_init(&hosts->silence, observed, survival);
+	silence_init(&hosts->silence, observed, survival, &hosts->probed);
 	named_twins_init(&hosts->named_twins, hosts->map, builds);
 	probed_calls_init(&hosts->probed, hosts->map);
 }
@@ -295,6 +302,7 @@ void hosts_free(struct hosts *hosts)
 	silence_free(&hosts->silence);
 	named_twins_free(&hosts->named_twins);
 	probed_calls_free(&hosts->probed);
+	handovers_free(&hosts->handovers);
 	free(hosts->unreached);
 	bitmap_free(&hosts->entered);
 	free(hosts->last_host);

@@ -2,6 +2,7 @@
 // source.
 #pragma once
 
+#include "query/analysis/vanished/hosts/handovers.h"
 #include "query/analysis/vanished/hosts/named_twins.h"
 #include "query/analysis/vanished/hosts/probed_calls.h"
 #include "query/analysis/vanished/hosts/silence.h"
@@ -27,6 +28,7 @@ struct hosts {
 	struct arena arena;    // has their states
 	// Of the host at hand:
 	uint32_t host;
+	struct handovers handovers;
 	bool lost_call; // it may lack the code for a call of its source
 };
 

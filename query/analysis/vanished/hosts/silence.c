@@ -1,12 +1,10 @@
 #include "query/analysis/vanished/hosts/silence.h"
 
 #include "db/base/limits.h"
-#include "db/base/search.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
-#include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/units.h"
-#include "query/analysis/vanished/hosts/inlined_tests.h"
+#include "query/analysis/vanished/hosts/openings.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -31,8 +29,9 @@ static step_state judge_throw(struct silence *silence, struct instance instance,
 	return has_call ? STEP_WITNESS : 0;
 }
 
-bool instance_is_whole(const struct index *index, struct instance instance,
-                       struct children children)
+// False for a function that was split, and has some of its calls in each part.
+static bool instance_is_whole(const struct index *index, struct instance instance,
+                              struct children children)
 {
 	uint32_t row = instance_function(index, instance);
 	const struct function *function = index_function(index, row);
@@ -142,7 +141,8 @@ static step_state judge_absent_call(const struct trial *trial, const struct step
 	if (!step_is_sure_call(step) ||
 	    !step_always_leaves_trace(survival, function, step, FOLDING_FREE) ||
 	    !instance_is_whole(survival->index, trial->instance, trial->children))
-		return host_ran_merged_code(&trial->silence->merges, trial->instance.host)
+		return absent_call_may_be_merged(&trial->silence->merges, trial->instance.host,
+		                                 step)
 		               ? STEP_STOPS
 		               : 0;
 	struct children near =
@@ -209,7 +209,8 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 	bool all_indirect = indirect && shows_each_dispatch(trial, step, indirect);
 	bool is_dispatched = dispatches && all_indirect;
 	bool is_shown = (places >= step->repeats && !is_dispatched) ||
-	                (indirect && (step->flags & MENTION_POINTER));
+	                (indirect && (step->flags & MENTION_POINTER)) ||
+	                (all_indirect && silence->survival->builds->all_c);
 	bool lacks_guess = dispatches && places < step->repeats &&
 	                   name_may_be_guessed(silence->survival, step->name);
 	bool is_witness = all_witness && step_is_sure_call(step) && !lacks_guess &&
@@ -323,95 +324,6 @@ static bool has_entry_witness(struct silence *silence, struct instance instance,
 	return judge_steps(silence, instance, steps, states);
 }
 
-// The last line of the statements that every call of the function runs, or 0 if that is not known.
-// They end at its first branch. `tests_much`: that is a switch, or has several conditions.
-static uint32_t last_certain_line(const struct index *index, const struct function *function,
-                                  bool *tests_much)
-{
-	if (function->file >= index_source_count(index))
-		return 0;
-	struct span span = index_source(index, function->file)->statements;
-	const struct statement *rows = index_statement_span(index, span);
-	uint32_t at = rows_below(rows, span.count, sizeof *rows, function->line + 1ULL);
-	while (at && rows[at - 1].line == function->line && !(rows[at - 1].flags & STATEMENT_ENTRY))
-		at--;
-	if (!at || !(rows[at - 1].flags & STATEMENT_ENTRY))
-		return 0;
-	at--;
-	while (at + 1 < span.count && rows[at].successors == 1 && rows[at + 1].dominator == -1 &&
-	       !(rows[at].flags & STATEMENT_EXITS) &&
-	       !(rows[at + 1].flags & (STATEMENT_LOOP | STATEMENT_ENTRY | STATEMENT_OUTSIDE)))
-		at++;
-	if (at + 1 == span.count)
-		return 0;
-	*tests_much = rows[at].successors > 2 || (rows[at].flags & STATEMENT_COMPOUND);
-	// A line counts only if nothing on it is conditional. A test's branch, though, comes first.
-	const struct statement *next = &rows[at + 1];
-	bool is_whole = next->line > rows[at].line || (next->flags & STATEMENT_OUTSIDE);
-	return rows[at].line - !is_whole;
-}
-
-// Whether the copy's first test may be only what is left of it. gcc can make a part of it one with
-// the caller's test. And where the caller makes several, the way from one may go round it.
-static bool may_have_lost_test(const struct index *index, uint32_t copy, bool tests_much)
-{
-	uint32_t start = index_copy_entry_count(index) ? copy_start(index, copy) : NONE;
-	if (start == NONE || !follows_branch(index, start))
-		return false;
-	uint32_t block = block_before(index, start);
-	return tests_much || (block_continues_test(index, block) &&
-	                      block_continues_test(index, index_block(index, block)->dominator));
-}
-
-// A store or a branch is not moved under a later test, as a computation may be. So a silent one on
-// a line that every call runs shows that there was no call.
-static bool holds_first_statement(struct survival *survival, uint32_t copy)
-{
-	const struct index *index = survival->index;
-	uint32_t row = index_copy(index, copy)->function,
-	         definition = survival->map->definition_of[row];
-	const struct function *function = index_function(index, row);
-	bool tests_much = false;
-	uint32_t last = definition == NONE ? 0 : last_certain_line(index, function, &tests_much);
-	if (function_is_straight(survival, row))
-		last = function->line;
-	if (!last || last < function->line)
-		return false;
-	// A macro can hide a test.
-	struct steps steps = definition == NONE ? (struct steps){ 0 }
-	                                        : steps_expand(survival->steps, definition);
-	for (const struct step *step = steps.items;
-	     steps.count && step < steps.items + steps.count && step->line <= last; step++)
-		if ((step->flags & (STEP_IN_MACRO | MENTION_MACRO)) &&
-		    (step->depth || (step->flags & MENTION_JUMP)))
-			last = step->macro_line - 1;
-	struct instance instance = { index_copy(index, copy)->body, copy };
-	bool trusts_branch =
-	        !steps.count ||
-	        !lines_inline_tests(survival->map, instance_children(survival->instances, instance),
-	                            steps, 0, last);
-	struct span ranges = index_copy_ranges(index, copy);
-	for (uint32_t i = 0; i < ranges.count; i++) {
-		struct code_range range = *index_range(index, ranges.first + i);
-		uint32_t end = range.offset + range.size;
-		for (uint32_t at = item_lower_bound(&index->item, INDEX_LINES, range.offset);
-		     at + 1 < index_line_count(index) && index_line(index, at)->offset < end;
-		     at++) {
-			const struct line *line = index_line(index, at);
-			uint32_t line_end = index_line(index, at + 1)->offset;
-			struct code_range code = { line->offset,
-				                   LESSER(line_end, end) - line->offset };
-			if (line->file == function->file && line->line >= function->line &&
-			    line->line <= last &&
-			    (range_has_store(index, code) ||
-			     (trusts_branch && range_count_branches(index, code) &&
-			      !may_have_lost_test(index, copy, tests_much))))
-				return true;
-		}
-	}
-	return false;
-}
-
 bool copy_is_unentered(struct silence *silence, uint32_t copy)
 {
 	struct survival *survival = silence->survival;
@@ -420,6 +332,8 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy)
 		survival->recursion++;
 		bool unentered =
 		        holds_first_statement(survival, copy) ||
+		        probed_calls_begin_copy(silence->probed, survival->map, silence->observed,
+		                                copy) ||
 		        has_entry_witness(silence, (struct instance){ row->body, copy },
 		                          row->function) ||
 		        (!(row->flags & COPY_UNPLACED) &&
@@ -437,10 +351,11 @@ void silence_forget_copy(struct silence *silence, uint32_t copy)
 }
 
 void silence_init(struct silence *silence, const struct observed *observed,
-                  struct survival *survival)
+                  struct survival *survival, const struct probed_calls *probed)
 {
 	*silence = (struct silence){ observed,
 		                     survival,
+		                     probed,
 		                     xcalloc(index_copy_count(observed->index), 1),
 		                     .joins = { survival->map },
 		                     .stuck_host = NONE,

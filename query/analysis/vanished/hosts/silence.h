@@ -3,11 +3,13 @@
 #pragma once
 
 #include "query/analysis/vanished/hosts/joins.h"
+#include "query/analysis/vanished/hosts/probed_calls.h"
 #include "query/analysis/vanished/hosts/twins.h"
 
 struct silence {
 	const struct observed *observed;
 	struct survival *survival;
+	const struct probed_calls *probed;
 	uint8_t *unentered; // for each copy: an answer, once it is known
 	struct merges merges;
 	struct twins twins;
@@ -19,7 +21,7 @@ struct silence {
 };
 
 void silence_init(struct silence *silence, const struct observed *observed,
-                  struct survival *survival);
+                  struct survival *survival, const struct probed_calls *probed);
 void silence_free(struct silence *silence);
 
 // Whether a silent copy is proved never to have been entered. Silence alone does not show that: the
@@ -32,7 +34,3 @@ bool judge_steps(struct silence *silence, struct instance instance, struct steps
 
 // From here on, copy_is_unentered() is false for it.
 void silence_forget_copy(struct silence *silence, uint32_t copy);
-
-// False for a function that was split, and has some of its calls in each part.
-bool instance_is_whole(const struct index *index, struct instance instance,
-                       struct children children);

@@ -78,6 +78,47 @@ static name_filter keys_of_name(struct merges *merges, uint32_t name)
 	return filter;
 }
 
+static bool definition_may_dissolve(const struct survival *survival, uint32_t row)
+{
+	const struct outline_map *map = survival->map;
+	ROWS_EACH (link, &map->functions, row)
+		if (!function_is_only_called(map->index, link->row) ||
+		    (index_body_code(map->index, function_first_host(map->index, link->row))
+		             ->flags &
+		     CODE_NEVER_RETURNS))
+			return true;
+	return map->definitions[row].kind == DEFINITION_FUNCTION &&
+	       !row_lists_has(&map->functions, row) &&
+	       !builds_record_all_of(survival->builds, map, row);
+}
+
+// What the keys only suggest: a call of the name may come down to the child's.
+static bool name_leads_to(struct survival *survival, uint32_t first, const struct child *call)
+{
+	const struct outline_map *map = survival->map;
+	SCOPED(bitmap_free) struct bitmap met = bitmap_new(index_definition_count(map->index));
+	SCOPED(vec_free) vec_u32 names = { 0 };
+	VEC_PUSH(&names, first);
+	for (size_t next = 0; next < names.count; next++) {
+		uint32_t name = names.items[next];
+		if (call->function == NONE ? call->import == name
+		                           : function_has_name(map, call->function, name))
+			return true;
+		ROWS_EACH (link, &map->named, name) {
+			if (bitmap_has(&met, link->row))
+				break; // so were its namesakes
+			bitmap_add(&met, link->row);
+			if (!definition_may_dissolve(survival, link->row))
+				continue;
+			struct steps steps = steps_expand(survival->steps, link->row);
+			for (uint32_t at = 0; at < steps.count; at++)
+				if (steps.items[at].flags & MENTION_CALL)
+					VEC_PUSH(&names, steps.items[at].name);
+		}
+	}
+	return false;
+}
+
 // Whether the child makes calls, and the step could lead to each of them.
 static bool may_make_its_calls(struct merges *merges, const struct step *step,
                                const struct child *kept)
@@ -93,7 +134,8 @@ static bool may_make_its_calls(struct merges *merges, const struct step *step,
 	name_filter keys = keys_of_name(merges, step->name);
 	VEC_EACH (call, &calls) {
 		struct child child = child_of_call(merges->survival->instances, *call);
-		if (!(keys & filter_of_callee(merges->survival->map, &child)))
+		if (!(keys & filter_of_callee(merges->survival->map, &child)) ||
+		    !name_leads_to(merges->survival, step->name, &child))
 			return false;
 	}
 	return true;

@@ -1,0 +1,61 @@
+#include "query/analysis/outline/held_addresses.h"
+
+#include "db/names/symbol_name.h"
+#include "db/tables/index_search.h"
+
+#include <ctype.h>
+
+struct span xrefs_of(const struct index *index, uint32_t holder)
+{
+	uint32_t first = item_lower_bound(&index->item, INDEX_XREFS, holder);
+	return (struct span){ first,
+		              item_lower_bound(&index->item, INDEX_XREFS, holder + 1ULL) - first };
+}
+
+// A local variable is `name.7` from gcc, and `function.name` from clang.
+static uint32_t name_of_variable(const char *symbol)
+{
+	for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
+		if (!isdigit((unsigned char)dot[1]) && !starts_with(dot, ".lto_priv.") &&
+		    !starts_with(dot, ".llvm.") && !starts_with(dot, ".__uniq."))
+			symbol = dot + 1;
+	return (uint32_t)hash_bytes(symbol, strcspn(symbol, "."));
+}
+
+uint32_t name_of_node(const struct index *index, uint32_t node)
+{
+	uint32_t bodies = index_body_count(index);
+	if (node >= bodies)
+		return name_of_variable(
+		        index_string(index, index_data_object(index, node - bodies)->symbol));
+	SCOPED(text_free) struct text name = { 0 };
+	index_add_function_name(index, index_body(index, node)->function, &name);
+	return name_short_hash(text_string(&name));
+}
+
+bool name_calls_back(uint32_t name)
+{
+	static const char *const names[] = { "bsearch", "atexit", "pthread_cleanup_push" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
+			return true;
+	return false;
+}
+
+struct map entries_of_variable_tables(const struct index *index)
+{
+	struct map entries = { 0 };
+	for (uint32_t row = 0; row < index_data_object_count(index); row++) {
+		if (!(index_data_object(index, row)->flags & OBJECT_WRITABLE))
+			continue;
+		uint32_t node = index_body_count(index) + row, table = name_of_node(index, node);
+		struct span span = xrefs_of(index, node);
+		for (uint32_t at = span.first; at < span.first + span.count; at++)
+			if (index_xref(index, at)->target != NONE)
+				map_put(&entries,
+				        map_key(table,
+				                name_of_node(index, index_xref(index, at)->target)),
+				        0);
+	}
+	return entries;
+}

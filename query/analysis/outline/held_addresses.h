@@ -1,0 +1,17 @@
+// The addresses that code and data of C hold, by the names that the source gives them.
+#pragma once
+
+#include "db/base/map.h"
+#include "db/tables/index.h"
+
+// The rows of `xrefs` of which the node is the holder.
+struct span xrefs_of(const struct index *index, uint32_t holder);
+
+uint32_t name_of_node(const struct index *index, uint32_t node);
+
+// Whether a function or a macro of the C library lets a compiler see the call of an argument.
+bool name_calls_back(uint32_t name);
+
+// A compiler that finds a variable to be constant moves it to read-only memory. So it has not
+// looked into the tables that are left. The keys are map_key(table, entry).
+struct map entries_of_variable_tables(const struct index *index);

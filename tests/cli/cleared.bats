@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# What clears a silent function that could have been folded. In each program the functions named
+# idle_ do not run, and all others do.
+
+load ../helpers
+
+CLEARED=$FIXTURES/proof/cleared
+
+# expect_idle FUNCTIONS COMPILER ARGUMENT...: these are never-ran, and no others.
+expect_idle() {
+	rm -rf .sledmap
+	"${@:2}" -O2 -g -o app
+	sledmap record -- ./app
+	equal "$(query 'map(.name) | sort | join(" ")' never-ran)" "$1"
+}
+
+@test "no call is folded of a function that is too large behind a test of memory" {
+	[[ $(uname -m) == x86_64 ]] || skip "tests of memory are found only in x86-64 code"
+	expect_idle idle_large "$CLANG" "$CLEARED/costly.c"
+}
+
+@test "no folded call goes through a table that can change, or an address that was handed over" {
+	local build
+	for build in gcc "$CLANG" "$CLANG -fpseudo-probe-for-profiling"; do
+		# shellcheck disable=SC2086
+		expect_idle "idle_handed_over idle_in_local_table idle_in_table" \
+			$build "$CLEARED"/{tables,keeper}.c
+	done
+}
+
+@test "a silent first statement counts behind an assertion or a macro, and on a shared line" {
+	local build
+	for build in "gcc -flto" "$CLANG"; do
+		# shellcheck disable=SC2086
+		expect_idle "idle_after_assertion idle_after_macro idle_before_field idle_giving_function idle_on_one_line idle_thrice" \
+			$build "$CLEARED/openings.c"
+	done
+}
+
+@test "a function that gcc merged casts doubt only on what its source leads to" {
+	expect_idle "idle_host idle_small" gcc "$CLEARED/merged.c"
+}
+
+@test "a constructor is cleared with the declaration that calls it" {
+	expect_idle "Counter::Counter(int)" "$CLANGXX" "$CLEARED/constructed.cc"
+}

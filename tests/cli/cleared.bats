@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What clears a silent function that could have been folded. In each program the functions named
-# idle_ do not run, and all others do.
+# idle_ do not run.
 
 load ../helpers
 
@@ -43,4 +43,8 @@ expect_idle() {
 
 @test "a constructor is cleared with the declaration that calls it" {
 	expect_idle "Counter::Counter(int)" "$CLANGXX" "$CLEARED/constructed.cc"
+}
+
+@test "a function that begins with an operator or a constructor leaves a trace" {
+	expect_idle "idle_user() void idle_report<2>(int)" "$CLANGXX" "$CLEARED/implicit.cc"
 }

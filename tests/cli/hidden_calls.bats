@@ -246,3 +246,8 @@ in_each_cxx_build() {
 	never_ran_is ""
 	equal "$(query '.[].status' functions --name idle_truncate)" maybe-ran
 }
+
+@test "C++: a merged call of an operator casts doubt on the functions that only make it" {
+	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/operators.cc" -o app
+	never_ran_is idle_user
+}

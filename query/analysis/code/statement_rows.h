@@ -31,6 +31,16 @@ static inline uint32_t statement_of_copy(const struct index *index, uint32_t cop
 	return row == NONE ? NONE : source->statements.first + row;
 }
 
+// True too if its statement is not known.
+static inline bool place_may_be_operand(const struct index *index, uint32_t file, uint32_t line,
+                                        uint32_t column)
+{
+	const struct source_facts *source = index_source(index, file);
+	uint32_t row = statement_holding(index, source, line, column);
+	return row == NONE ||
+	       (index_statement(index, source->statements.first + row)->flags & STATEMENT_COMPOUND);
+}
+
 static inline bool copy_may_be_operand(const struct index *index, uint32_t copy)
 {
 	uint32_t row = statement_of_copy(index, copy);

@@ -4,6 +4,9 @@
 #include "db/names/symbol_name.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/statement_rows.h"
+#include "query/analysis/outline/openings.h"
+#include "query/analysis/survival/implicit_calls.h"
 #include "query/analysis/survival/inline_cost.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/questions.h"
@@ -51,6 +54,14 @@ static enum folding folding_of_kept_call(enum folding folding)
 	return folding == FOLDING_EVALUATED ? folding : FOLDING_TO_EXIT;
 }
 
+static bool child_leaves_trace(struct survival *survival, const struct child *child,
+                               enum folding folding)
+{
+	return child->call != NONE
+	               ? call_leaves_trace(survival, child->call, folding_of_kept_call(folding))
+	               : function_leaves_trace(survival, child->function, folding);
+}
+
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
                        enum folding folding)
 {
@@ -60,10 +71,7 @@ bool step_leaves_trace(struct survival *survival, struct children children, cons
 	     child++) {
 		if (!child_matches(survival->map, child, step))
 			continue;
-		if (child->call != NONE
-		            ? !call_leaves_trace(survival, child->call,
-		                                 folding_of_kept_call(folding))
-		            : !function_leaves_trace(survival, child->function, folding))
+		if (!child_leaves_trace(survival, child, folding))
 			return false;
 		found = true;
 	}
@@ -241,6 +249,26 @@ static void mark_stores(struct survival *survival, uint32_t function, struct ste
 	}
 }
 
+// It finds the calls that no step stands for.
+static bool opening_leaves_trace(struct survival *survival, uint32_t row, struct steps steps,
+                                 enum folding folding)
+{
+	const struct index *index = survival->index;
+	const struct function *function = index_function(index, row);
+	struct children children = function_children(survival->instances, row);
+	struct opening opening =
+	        children.count ? opening_of(index, row, steps) : (struct opening){ 0 };
+	for (const struct child *child = children.items;
+	     child < children.items + children.count && child->line <= opening.last_line; child++)
+		if (child->line >= function->line &&
+		    opening_holds(opening, steps, child->line, child->column) &&
+		    child_leaves_trace(survival, child, folding) &&
+		    !place_may_be_operand(index, function->file, child->line, child->column) &&
+		    child_is_spelled_out(survival, child))
+			return true;
+	return false;
+}
+
 // Whether each path through its source makes a call that leaves a trace.
 static bool source_leaves_trace(struct survival *survival, uint32_t function, enum folding folding)
 {
@@ -266,7 +294,8 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function, en
 	if (folding == FOLDING_TO_EXIT && steps.has_writes)
 		mark_stores(survival, function, steps, states);
 	mark_discarded_arms(survival, function, steps, states);
-	return spread_witnesses(steps, states);
+	return spread_witnesses(steps, states) ||
+	       opening_leaves_trace(survival, function, steps, folding);
 }
 
 bool function_is_kept(const struct index *index, uint32_t row)
@@ -374,6 +403,7 @@ void survival_init(struct survival *survival, struct step_cache *steps, struct i
 		                   builds,
 		                   xcalloc(count, 1),
 		                   xcalloc(count, 1),
+		                   xcalloc(count, 1),
 		                   { xcalloc(count, 1), xcalloc(count, 1), xcalloc(count, 1) } };
 }
 
@@ -381,6 +411,7 @@ void survival_free(struct survival *survival)
 {
 	free(survival->effects);
 	free(survival->stores);
+	free(survival->spelled_out);
 	for (size_t i = 0; i < FOLDING_COUNT; i++)
 		free(survival->traces[i]);
 	map_free(&survival->imports);

@@ -23,7 +23,7 @@ struct survival {
 	struct step_cache *steps;
 	struct instances *instances;
 	const struct builds *builds;
-	uint8_t *effects, *stores,
+	uint8_t *effects, *stores, *spelled_out,
 	        *traces[FOLDING_COUNT]; // for each function: an answer, once it is known
 	struct map imports;             // by string: whether calls of it can be folded
 	struct map guesses;             // by name: what name_may_be_guessed() said

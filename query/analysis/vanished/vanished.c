@@ -117,6 +117,10 @@ static void cast_doubts(struct search *search)
 			doubts_follow_tasks(doubts);
 		}
 	doubts_spread(doubts);
+	if (!doubts->only_forced && !search->builds.all_c) {
+		doubts_add_merged_implicit(doubts, &search->merges);
+		doubts_spread(doubts);
+	}
 	// C spells every call, even of a function whose name a macro makes.
 	if (search->builds.all_c && doubts->met_vanished_call && !doubts->only_forced) {
 		doubts_add_generated(doubts);

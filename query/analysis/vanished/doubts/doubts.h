@@ -64,6 +64,9 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
                        struct caller caller, const struct step *step);
 
+// The same for the calls that have no step, wherever they are.
+void doubts_add_merged_implicit(struct doubts *doubts, struct merges *merges);
+
 // If the body is a wrapper that Go's compiler wrote, it may hold the method that it wraps.
 void doubts_add_wrapped(struct doubts *doubts, uint32_t row);
 

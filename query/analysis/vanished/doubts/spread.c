@@ -1,5 +1,6 @@
 // Follows the functions in doubt to what they would have called.
 #include "db/tables/index_search.h"
+#include "query/analysis/outline/owners.h"
 #include "query/analysis/vanished/doubts/doubts.h"
 
 // A function whose call may have vanished, as one instance of it shows it.
@@ -144,7 +145,8 @@ static void follow_function(struct doubts *doubts, uint32_t function, enum foldi
 		return;
 	}
 	doubts_use_type(doubts, row);
-	follow_like(doubts, (struct caller){ row, function, function }, function, folding);
+	if (!function_is_guest(doubts->survival->instances, doubts->map, function))
+		follow_like(doubts, (struct caller){ row, function, function }, function, folding);
 }
 
 static void note_unrecorded(struct doubts *doubts, uint32_t row)
@@ -208,7 +210,8 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 		                             caller, doubts_folding(doubts, FOLDING_FREE) });
 	}
 	ROWS_EACH (link, &doubts->map->functions, row)
-		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE)) {
+		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE) &&
+		    !function_is_guest(doubts->survival->instances, doubts->map, link->row)) {
 			note_unrecorded(doubts, row);
 			follow_like(doubts, caller, link->row,
 			            function_is_kept(doubts->index, link->row) ? FOLDING_TO_EXIT

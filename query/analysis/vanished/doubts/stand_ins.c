@@ -88,6 +88,35 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	}
 }
 
+static bool function_is_silent(const struct observed *observed, uint32_t row)
+{
+	const struct index *index = observed->index;
+	const struct function *function = index_function(index, row);
+	for (uint32_t i = 0; i < function->bodies.count; i++)
+		if (observed->bodies[*index_function_body(index, function->bodies.first + i)] &
+		    MARK_RAN)
+			return false;
+	for (uint32_t i = 0; i < function->copies.count; i++)
+		if (observed->copies[*index_function_copy(index, function->copies.first + i)] &
+		    MARK_RAN)
+			return false;
+	return true;
+}
+
+void doubts_add_merged_implicit(struct doubts *doubts, struct merges *merges)
+{
+	const struct outline_map *map = doubts->map;
+	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
+		if (!doubts->queued[row] || !(map->definitions[row].flags & DEFINITION_IMPLICIT))
+			continue;
+		ROWS_EACH (link, &map->functions, row)
+			if (!doubts->functions[link->row].ground &&
+			    function_is_silent(merges->observed, link->row))
+				add_if_merged(doubts, merges, ANY_HOST, link->row,
+				              doubts->wanted[row]);
+	}
+}
+
 void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why)
 {
 	uint32_t fresh = (uint32_t)doubts->merged.count;

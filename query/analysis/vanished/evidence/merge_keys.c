@@ -4,6 +4,18 @@
 
 #define ANY_NAME UINT64_MAX
 
+name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
+{
+	if (child->function == NONE)
+		return filter_of_name(child->import);
+	name_filter filter = 0;
+	(void)index_function(map->index, child->function); // checks the row
+	for (uint32_t at = map->first_name[child->function];
+	     at < map->first_name[child->function + 1]; at++)
+		filter |= filter_of_name(map->names[at]);
+	return filter;
+}
+
 static name_filter keys_of_step(struct merge_keys *keys, struct children children,
                                 const struct step *step)
 {
@@ -38,9 +50,15 @@ static name_filter keys_of_steps(struct merge_keys *keys, uint32_t definition,
 static name_filter find_for_function(struct merge_keys *keys, uint32_t function)
 {
 	uint32_t row = keys->survival->map->definition_of[function];
-	return row == NONE ? 0
-	                   : keys_of_steps(keys, row,
-	                                   function_children(keys->survival->instances, function));
+	struct children children = function_children(keys->survival->instances, function);
+	name_filter filter = row == NONE ? 0 : keys_of_steps(keys, row, children);
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		filter |= filter_of_callee(keys->survival->map, child) |
+		          (child_may_dissolve(keys->survival->index, child)
+		                   ? keys_of_function(keys, child->function)
+		                   : 0);
+	return filter;
 }
 
 static name_filter find_for_definition(struct merge_keys *keys, uint32_t row)

@@ -11,6 +11,8 @@ static inline name_filter filter_of_name(uint32_t name)
 	return 2ULL << name % 63;
 }
 
+name_filter filter_of_callee(const struct outline_map *map, const struct child *child);
+
 // Whether a call like it could leave only the calls that it makes. A function that never returns is
 // cut down to its last call, wherever the arguments decide which that is. One that is called here
 // and inlined elsewhere may be cut down too.

@@ -4,6 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/survival/implicit_calls.h"
 
 #include <dwarf.h>
 
@@ -67,18 +68,6 @@ static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
 	       call_never_returns(observed->index, row);
 }
 
-name_filter filter_of_callee(const struct outline_map *map, const struct child *child)
-{
-	if (child->function == NONE)
-		return filter_of_name(child->import);
-	name_filter filter = 0;
-	(void)index_function(map->index, child->function); // checks the row
-	for (uint32_t at = map->first_name[child->function];
-	     at < map->first_name[child->function + 1]; at++)
-		filter |= filter_of_name(map->names[at]);
-	return filter;
-}
-
 name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival)
 {
 	name_filter filter = 0;
@@ -116,11 +105,11 @@ static bool is_compilers_own(const struct index *index, uint32_t copy)
 	       FUNCTION_ARTIFICIAL;
 }
 
-static void list_merged(struct merges *merges)
+static void list_merged(struct merges *merges, uint32_t host)
 {
 	const struct observed *observed = merges->observed;
 	const struct index *index = observed->index;
-	const struct body *body = index_body(index, merges->host);
+	const struct body *body = index_body(index, host);
 	const struct unit *unit =
 	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
 	bool is_llvm = !unit_is_from_gcc(index, body->unit) && unit->language != DW_LANG_Go;
@@ -129,20 +118,21 @@ static void list_merged(struct merges *merges)
 		uint32_t copy = body->copies.first + i;
 		if ((!sites[i].line || !sites[i].column) &&
 		    !marks_are_silent(observed, observed->copies[copy]) &&
-		    !is_compilers_own(index, copy))
+		    !is_compilers_own(index, copy) && merges->host != ANY_HOST)
 			add_function(merges, index_copy(index, copy)->function);
 	}
 	SCOPED(vec_free) vec_u32 calls = { 0 };
-	host_calls(index, body_host(index, merges->host), &calls);
+	host_calls(index, body_host(index, host), &calls);
 	VEC_EACH (row, &calls) {
-		if (child_is_silent(observed, merges->host,
-		                    &(struct child){ .copy = NONE, .call = *row }))
+		if (child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = *row }))
 			continue;
 		bool is_stop = is_stop_that_ran(observed, *row);
 		merges->ran_stop |= is_stop;
 		if (!call_may_be_merged(index, *row))
 			continue;
 		struct child child = child_of_call(merges->survival->instances, *row);
+		if (merges->host == ANY_HOST && !child_is_spelled_out(merges->survival, &child))
+			continue;
 		merges->merged_stops |=
 		        is_stop ? filter_of_callee(merges->survival->map, &child) : 0;
 		if (child.function != NONE)
@@ -150,7 +140,7 @@ static void list_merged(struct merges *merges)
 		else if (child.import)
 			add_name(merges, child.import);
 	}
-	if (unit->flags & UNIT_PSEUDO_PROBES)
+	if ((unit->flags & UNIT_PSEUDO_PROBES) && merges->host != ANY_HOST)
 		find_merged_stores(merges);
 }
 
@@ -162,8 +152,17 @@ static void turn_to(struct merges *merges, uint32_t host)
 	vec_free(&merges->merged_names);
 	*merges = (struct merges){ merges->observed, merges->survival, merges->keys,
 		                   merges->answers, host };
-	if (!marks_are_silent(merges->observed, merges->observed->bodies[host]))
-		list_merged(merges);
+	const struct observed *observed = merges->observed;
+	if (host != ANY_HOST && !marks_are_silent(observed, observed->bodies[host]))
+		list_merged(merges, host);
+	for (uint32_t row = 0; host == ANY_HOST && row < index_body_code_count(observed->index);
+	     row++) {
+		const struct body *body = index_body(observed->index, row);
+		if (body->owner == row && !marks_are_silent(observed, observed->bodies[row]) &&
+		    bitmap_has(&merges->survival->builds->optimised, body->unit) &&
+		    !unit_is_from_gcc(observed->index, body->unit))
+			list_merged(merges, row);
+	}
 }
 
 bool host_ran_stop(struct merges *merges, uint32_t host)
@@ -309,6 +308,30 @@ static bool step_does_work(struct survival *survival, struct children children,
 	return false;
 }
 
+static bool is_merged_callee(const struct merges *merges, const struct child *child)
+{
+	const struct outline_map *map = merges->survival->map;
+	if (child->function == NONE)
+		return map_get(&merges->merged_rows, child->import) != NONE;
+	for (uint32_t at = map->first_name[child->function];
+	     at < map->first_name[child->function + 1]; at++)
+		if (map_get(&merges->merged_rows, map->names[at]) != NONE)
+			return true;
+	return false;
+}
+
+// An operator or a constructor has no step.
+static bool any_child_may_be_merged(struct merges *merges, struct children children)
+{
+	for (const struct child *child = children.items; child < children.items + children.count;
+	     child++)
+		if (is_merged_callee(merges, child) ||
+		    (child_may_dissolve(merges->survival->index, child) &&
+		     function_may_be_merged(merges, merges->host, child->function)))
+			return true;
+	return false;
+}
+
 bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
                         step_state *states)
 {
@@ -326,7 +349,7 @@ bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function,
 			return found && may_stop(merges, function);
 		found |= states[at];
 	}
-	return found;
+	return found || any_child_may_be_merged(merges, children);
 }
 
 static bool only_stores(struct survival *survival, uint32_t function, struct steps steps)
@@ -350,9 +373,12 @@ static bool find_merge(struct merges *merges, uint32_t function)
 {
 	struct survival *survival = merges->survival;
 	uint32_t definition = survival->map->definition_of[function];
-	if (definition == NONE ||
-	    (function_is_only_called(survival->index, function) && !may_stop(merges, function)))
+	if (function_is_only_called(survival->index, function) &&
+	    (definition == NONE || !may_stop(merges, function)))
 		return false;
+	if (definition == NONE)
+		return any_child_may_be_merged(merges,
+		                               function_children(survival->instances, function));
 	struct steps steps = steps_expand(survival->steps, definition);
 	if (merges->has_merged_stores && only_stores(survival, function, steps))
 		return true;

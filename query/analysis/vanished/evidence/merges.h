@@ -7,6 +7,10 @@
 
 enum { MOST_CALLS_OF_WRAPPER = 4 };
 
+// For a host: all of LLVM's that may have run, but for their cleanups. With gcc, too many calls
+// look as if they were merged.
+#define ANY_HOST (NONE - 1)
+
 // It remembers one host at a time, so ask about each in turn.
 struct merges {
 	const struct observed *observed;
@@ -26,8 +30,6 @@ void merges_init(struct merges *merges, const struct observed *observed, struct 
 void merges_free(struct merges *merges);
 
 bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child);
-
-name_filter filter_of_callee(const struct outline_map *map, const struct child *child);
 
 // Whether several paths lead to the call, which may then stand for several of the source.
 bool call_may_be_shared(const struct index *index, uint32_t call);

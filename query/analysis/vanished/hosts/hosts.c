@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/hosts/hosts.h"
 
+#include "query/analysis/outline/owners.h"
 #include "query/analysis/vanished/hosts/bypasses.h"
 #include "query/analysis/vanished/hosts/entries.h"
 
@@ -7,30 +8,6 @@ static void add_finding(struct hosts *hosts, enum finding_kind kind, uint32_t fu
                         struct vanishing why)
 {
 	VEC_PUSH(&hosts->findings, (struct finding){ kind, hosts->host, function, why });
-}
-
-// A macro such as TEST(...) writes several functions on the line of one body. That body is the
-// one's that has code on its later lines.
-static bool has_later_lines(struct hosts *hosts, uint32_t function)
-{
-	struct instance sample = instance_sample(hosts->survival->instances, function);
-	struct children children = { 0 };
-	if (sample.host != NONE)
-		children = instance_children(hosts->survival->instances, sample);
-	return children.count && children.items[children.count - 1].line >
-	                                 index_function(hosts->index, function)->line;
-}
-
-static bool owns_definition(struct hosts *hosts, uint32_t function, uint32_t definition)
-{
-	if (!definition_is_generated(hosts->map, &hosts->map->definitions[definition]) ||
-	    function_has_name(hosts->map, function, hosts->map->definitions[definition].name) ||
-	    has_later_lines(hosts, function))
-		return true;
-	ROWS_EACH (link, &hosts->map->functions, definition)
-		if (has_later_lines(hosts, link->row))
-			return false;
-	return true;
 }
 
 static void rule_out_copies(struct hosts *hosts, struct children children, struct steps steps)
@@ -212,8 +189,9 @@ static void follow_instance(struct hosts *hosts, struct instance instance, uint3
 		return;
 	}
 	if (!bitmap_has(&hosts->owners, function) && !bitmap_has(&hosts->guests, function))
-		bitmap_add(owns_definition(hosts, function, first) ? &hosts->owners
-		                                                   : &hosts->guests,
+		bitmap_add(function_is_guest(hosts->survival->instances, map, function)
+		                   ? &hosts->guests
+		                   : &hosts->owners,
 		           function);
 	if (bitmap_has(&hosts->guests, function))
 		return;

@@ -4,7 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/units.h"
-#include "query/analysis/vanished/hosts/openings.h"
+#include "query/analysis/vanished/hosts/first_statements.h"
 
 enum answer { UNASKED, NO, YES };
 

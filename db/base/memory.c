@@ -30,6 +30,7 @@ void memory_expect_bulk(void)
 		return;
 	// Large blocks come from the heap, which grows once, far ahead of its use.
 	mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK);
+	mallopt(M_ARENA_MAX, 1); // else other threads have heaps of their own, with small pages
 	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_BYTES);
 	mallopt(M_TOP_PAD, HUGE_BYTES);
 	char *start = sbrk(0);

@@ -10,8 +10,8 @@
 
 _Noreturn void out_of_memory(void);
 
-// Says that tens of megabytes are about to be filled, which huge pages make far cheaper. It serves
-// the main thread's allocations, and does nothing under a limit on memory.
+// Says that tens of megabytes are about to be filled, which huge pages make far cheaper. It does
+// nothing under a limit on memory.
 void memory_expect_bulk(void);
 
 // Says that all of these bytes are about to be written. One call for their pages costs less than a

@@ -45,10 +45,40 @@ struct child child_of_call(struct instances *instances, uint32_t row)
 	return child;
 }
 
+// Calls and lines are both in order, so one pass over a body serves all its calls.
+static void find_lines_of_calls(struct instances *instances, uint32_t body)
+{
+	const struct index *index = instances->index;
+	struct span span = index_body_code(index, body)->calls;
+	const struct call *calls = index_call_span(index, span);
+	if (!span.count)
+		return;
+	uint32_t first = item_lower_bound(&index->item, INDEX_LINES, calls->offset + 1ULL);
+	uint32_t end =
+	        item_lower_bound(&index->item, INDEX_LINES, calls[span.count - 1].offset + 1ULL);
+	const struct line *lines = index_line_span(index, (struct span){ first, end - first });
+	for (uint32_t i = 0, row = first; i < span.count; i++) {
+		while (row < end && lines[row - first].offset <= calls[i].offset)
+			row++;
+		atomic_store_explicit(&instances->lines_after[span.first + i], row + 1,
+		                      memory_order_relaxed);
+	}
+}
+
+const struct line *line_of_call(struct instances *instances, uint32_t call)
+{
+	uint32_t body = index_call(instances->index, call)->caller;
+	_Atomic uint32_t *known = &instances->lines_after[call];
+	if (!atomic_load_explicit(known, memory_order_relaxed))
+		find_lines_of_calls(instances, body);
+	uint32_t count = atomic_load_explicit(known, memory_order_relaxed);
+	const struct line *line = count < 2 ? NULL : index_line(instances->index, count - 2);
+	return line && !(line->flags & LINE_END) ? line : NULL;
+}
+
 static void add_call(struct instances *instances, uint32_t row, uint32_t file, child_list *list)
 {
-	const struct line *line =
-	        index_line_at(instances->index, call_address(instances->index, row));
+	const struct line *line = line_of_call(instances, row);
 	struct child child = child_of_call(instances, row);
 	if (line && line->file == file) {
 		child.line = line->line;
@@ -367,7 +397,8 @@ void instances_init(struct instances *instances, struct step_cache *steps)
 		index,
 		xcalloc(first_function_slot(index) + index_function_count(index),
 		        sizeof *instances->known),
-		xcalloc(index_function_count(index), sizeof *instances->samples)
+		xcalloc(index_function_count(index), sizeof *instances->samples),
+		xcalloc(index_call_count(index), sizeof *instances->lines_after)
 	};
 	long_statements_init(&instances->statements, steps);
 }
@@ -375,7 +406,8 @@ void instances_init(struct instances *instances, struct step_cache *steps)
 void instances_init_helper(struct instances *helper, struct step_cache *steps,
                            const struct instances *owner)
 {
-	*helper = (struct instances){ owner->index, owner->known, owner->samples, true };
+	*helper = (struct instances){ owner->index, owner->known, owner->samples,
+		                      owner->lines_after, true };
 	long_statements_init(&helper->statements, steps);
 }
 
@@ -384,6 +416,7 @@ void instances_free(struct instances *instances)
 	if (!instances->is_helper) {
 		free((void *)instances->known);
 		free((void *)instances->samples);
+		free((void *)instances->lines_after);
 	}
 	map_free(&instances->import_names);
 	vec_free(&instances->stores);

@@ -31,8 +31,10 @@ struct instances {
 	// The children of each body, then of each copy, then of each function; NULL until known.
 	_Atomic(const struct kept_children *) *known;
 	_Atomic uint64_t *samples; // for each function: its host plus 1 and its copy, once known
-	bool is_helper;            // those two are another's
-	struct map import_names;   // by string
+	// For each call: the first row of `lines` behind it plus 1, once known.
+	_Atomic uint32_t *lines_after;
+	bool is_helper;          // those three are another's
+	struct map import_names; // by string
 	child_list stores, found, merged;
 	vec_u32 calls, inner_calls;
 	struct long_statements statements;
@@ -46,6 +48,9 @@ void instances_init_helper(struct instances *helper, struct step_cache *steps,
 void instances_free(struct instances *instances);
 
 uint32_t instance_function(const struct index *index, struct instance instance);
+
+// Or NULL.
+const struct line *line_of_call(struct instances *instances, uint32_t call);
 
 // It has no line.
 struct child child_of_call(struct instances *instances, uint32_t row);

@@ -31,7 +31,7 @@ static void add_if_merged(struct doubts *doubts, struct merges *merges, uint32_t
 static void follow_if_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
                              uint32_t row)
 {
-	if (!unrecorded_may_be_merged(merges, host, row) ||
+	if (row_lists_has(&doubts->map->functions, row) ||
 	    doubts->survival->recursion >= LIMIT_SOURCE_NESTING)
 		return;
 	struct steps steps = steps_expand(doubts->survival->steps, row);
@@ -82,8 +82,8 @@ void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t ho
 	struct span named = overloads_named_by(&doubts->overloads, own, step);
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
-		if (definition_may_be_merged(merges, host, row) &&
-		    builds_share_unit(doubts->builds, own->source, map->definitions[row].source))
+		if (builds_share_unit(doubts->builds, own->source, map->definitions[row].source) &&
+		    definition_may_be_merged(merges, host, row))
 			add_merged_instances(doubts, merges, caller, step, row);
 	}
 }

@@ -35,9 +35,8 @@ static void add_function(struct merges *merges, uint32_t function)
 }
 
 // LLVM gives merged code what the two places have in common.
-static bool lacks_place(const struct index *index, uint32_t offset)
+static bool lacks_place(const struct line *line)
 {
-	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
 	return !line || !line->line || !line->column;
 }
 
@@ -50,14 +49,15 @@ bool call_may_be_shared(const struct index *index, uint32_t row)
 }
 
 // A branch to a tail call becomes one instruction, with the place of the branch.
-static bool call_may_be_merged(const struct index *index, uint32_t row)
+static bool call_may_be_merged(struct instances *instances, uint32_t row)
 {
+	const struct index *index = instances->index;
 	const struct call *call = index_call(index, row);
 	uint32_t unit = index_body(index, call->caller)->unit;
 	if (unit_is_from_gcc(index, unit))
 		return call_may_be_shared(index, row);
 	return (unit == NONE || index_unit(index, unit)->language != DW_LANG_Go) &&
-	       (lacks_place(index, call->offset) || (call->flags & CALL_CONDITIONAL));
+	       (lacks_place(line_of_call(instances, row)) || (call->flags & CALL_CONDITIONAL));
 }
 
 static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
@@ -72,7 +72,8 @@ name_filter merged_stops_that_ran(const struct observed *observed, struct surviv
 {
 	name_filter filter = 0;
 	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
-		if (is_stop_that_ran(observed, row) && call_may_be_merged(observed->index, row)) {
+		if (is_stop_that_ran(observed, row) &&
+		    call_may_be_merged(survival->instances, row)) {
 			struct child child = child_of_call(survival->instances, row);
 			filter |= filter_of_callee(survival->map, &child);
 		}
@@ -93,9 +94,11 @@ static void find_merged_stores(struct merges *merges)
 	uint32_t start = (uint32_t)(body->address - index_facts(index)->code_base);
 	for (uint32_t row = item_lower_bound(&index->item, INDEX_STORES, start);
 	     row < index_store_count(index) && *index_store(index, row) - start < body->size; row++)
-		merges->has_merged_stores |= !observed->is_silent(observed->context, merges->host,
-		                                                  *index_store(index, row)) &&
-		                             lacks_place(index, *index_store(index, row));
+		merges->has_merged_stores |=
+		        !observed->is_silent(observed->context, merges->host,
+		                             *index_store(index, row)) &&
+		        lacks_place(index_line_at(index, index_facts(index)->code_base +
+		                                                 *index_store(index, row)));
 }
 
 // Such as the initialiser of a global, whose call never had a place.
@@ -128,7 +131,7 @@ static void list_merged(struct merges *merges, uint32_t host)
 			continue;
 		bool is_stop = is_stop_that_ran(observed, *row);
 		merges->ran_stop |= is_stop;
-		if (!call_may_be_merged(index, *row))
+		if (!call_may_be_merged(merges->survival->instances, *row))
 			continue;
 		struct child child = child_of_call(merges->survival->instances, *row);
 		if (merges->host == ANY_HOST && !child_is_spelled_out(merges->survival, &child))
@@ -198,53 +201,58 @@ uint64_t merge_question_of_definition(struct merges *merges, uint32_t definition
 	                    map_key(1, definition));
 }
 
+static bool step_may_be_merged(struct merges *merges, struct children children,
+                               const struct step *step);
+
+static bool find_merge_of_definition(struct merges *merges, uint32_t definition)
+{
+	struct survival *survival = merges->survival;
+	const struct outline_map *map = survival->map;
+	ROWS_EACH (link, &map->functions, definition)
+		if (function_may_be_merged(merges, merges->host, link->row))
+			return true;
+	if (row_lists_has(&map->functions, definition) ||
+	    map->definitions[definition].kind != DEFINITION_FUNCTION ||
+	    builds_record_all_of(survival->builds, map, definition))
+		return false;
+	struct steps steps = steps_expand(survival->steps, definition);
+	for (uint32_t at = 0; at < steps.count; at++)
+		if ((steps.items[at].flags & MENTION_CALL) &&
+		    step_may_be_merged(merges, (struct children){ 0 }, &steps.items[at]))
+			return true;
+	return false;
+}
+
+// A recursive call is not inlined for ever, so a question that is open is answered no.
+static bool answer_once(struct merges *merges, uint64_t question, uint32_t subject,
+                        bool (*find)(struct merges *, uint32_t))
+{
+	uint32_t answer = map_get(&merges->answers, question);
+	if (answer != NONE || merges->survival->recursion >= LIMIT_SOURCE_NESTING)
+		return answer;
+	map_put(&merges->answers, question, false);
+	merges->survival->recursion++;
+	answer = find(merges, subject);
+	merges->survival->recursion--;
+	map_put(&merges->answers, question, answer);
+	return answer;
+}
+
 bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
 {
 	return host_ran_merged_code(merges, host) &&
 	       (merges->has_merged_stores ||
-	        (merges->merged_calls & keys_of_definition(&merges->keys, definition)));
-}
-
-static bool step_may_be_merged(struct merges *merges, struct children children,
-                               const struct step *step);
-
-bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition)
-{
-	struct survival *survival = merges->survival;
-	if (survival->map->definitions[definition].kind != DEFINITION_FUNCTION ||
-	    row_lists_has(&survival->map->functions, definition) ||
-	    builds_record_all_of(survival->builds, survival->map, definition) ||
-	    !host_ran_merged_code(merges, host))
-		return false;
-	uint64_t key = merge_question_of_definition(merges, definition);
-	if (map_get(&merges->answers, key) == NONE && survival->recursion < LIMIT_SOURCE_NESTING) {
-		map_put(&merges->answers, key, false);
-		struct steps steps = steps_expand(survival->steps, definition);
-		bool found = false;
-		survival->recursion++;
-		for (uint32_t at = 0; at < steps.count && !found; at++)
-			found = (steps.items[at].flags & MENTION_CALL) &&
-			        step_may_be_merged(merges, (struct children){ 0 },
-			                           &steps.items[at]);
-		survival->recursion--;
-		map_put(&merges->answers, key, found);
-	}
-	return map_get(&merges->answers, key);
+	        (merges->merged_calls & keys_of_definition(&merges->keys, definition))) &&
+	       answer_once(merges, merge_question_of_definition(merges, definition), definition,
+	                   find_merge_of_definition);
 }
 
 // Whether a call of some function of that name may have left only merged code.
 static bool name_may_be_merged(struct merges *merges, uint32_t name)
 {
-	const struct outline_map *map = merges->survival->map;
-	ROWS_EACH (named, &map->named, name) {
-		if (!definition_may_be_merged(merges, merges->host, named->row))
-			continue;
-		ROWS_EACH (link, &map->functions, named->row)
-			if (function_may_be_merged(merges, merges->host, link->row))
-				return true;
-		if (unrecorded_may_be_merged(merges, merges->host, named->row))
+	ROWS_EACH (link, &merges->survival->map->named, name)
+		if (definition_may_be_merged(merges, merges->host, link->row))
 			return true;
-	}
 	return false;
 }
 
@@ -390,20 +398,11 @@ static bool find_merge(struct merges *merges, uint32_t function)
 
 bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t function)
 {
-	if (!host_ran_merged_code(merges, host) ||
-	    !(merges->has_merged_stores ||
-	      (merges->merged_calls & keys_of_function(&merges->keys, function))))
-		return false;
-	uint64_t key = merge_question_of_function(merges, function);
-	if (map_get(&merges->answers, key) == NONE &&
-	    merges->survival->recursion < LIMIT_SOURCE_NESTING) {
-		map_put(&merges->answers, key,
-		        false); // a recursive call is not inlined for ever
-		merges->survival->recursion++;
-		map_put(&merges->answers, key, find_merge(merges, function));
-		merges->survival->recursion--;
-	}
-	return map_get(&merges->answers, key);
+	return host_ran_merged_code(merges, host) &&
+	       (merges->has_merged_stores ||
+	        (merges->merged_calls & keys_of_function(&merges->keys, function))) &&
+	       answer_once(merges, merge_question_of_function(merges, function), function,
+	                   find_merge);
 }
 
 void merges_init(struct merges *merges, const struct observed *observed, struct survival *survival)

@@ -54,11 +54,8 @@ bool function_may_be_merged(struct merges *merges, uint32_t host, uint32_t funct
 uint64_t merge_question_of_function(struct merges *merges, uint32_t function);
 uint64_t merge_question_of_definition(struct merges *merges, uint32_t definition);
 
-// False only if that holds for none of its functions.
+// The same for any of its functions, or for its steps if none has a record.
 bool definition_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);
-
-// The same for a definition of which no function has a record.
-bool unrecorded_may_be_merged(struct merges *merges, uint32_t host, uint32_t definition);
 
 // Whether a call that has no code in the host may have left some there that was merged.
 bool absent_call_may_be_merged(struct merges *merges, uint32_t host, const struct step *step);

@@ -75,13 +75,10 @@ enum block_flag {
 	BLOCK_CASE = 1 << 5,
 	BLOCK_JUMPS = 1 << 6,     // within its function, by block_jump() bytes from its own start
 	BLOCK_JUMPS_FAR = 1 << 7, // by more than those bits hold
-	// Its branch tests what it read from memory, or what a call returned. No constant
-	// argument decides that.
-	BLOCK_TESTS_MEMORY = 1 << 8,
 };
 
 // The bits above the flags hold the signed distance of a jump.
-enum { BLOCK_JUMP_SHIFT = 9 };
+enum { BLOCK_JUMP_SHIFT = 8 };
 
 static inline int32_t block_jump(uint32_t flags)
 {

@@ -81,7 +81,7 @@ enum definition_flag {
 	DEFINITION_BORROWED = 1 << 7,
 	// A macro that may put some argument into code, or a variable that code may initialise.
 	DEFINITION_EVALUATES = 1 << 8,
-	DEFINITION_FORCED = 1 << 9,    // as NOINLINE, for always_inline and #[inline(always)]
+	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
 	DEFINITION_PURE = 1 << 10,     // a function whose head may say that it has no effects
 	DEFINITION_STATIC = 1 << 11,   // a member that needs no object, or an inline variable
 	DEFINITION_FINAL = 1 << 12,    // a member that nothing can override

@@ -14,11 +14,6 @@ expect_idle() {
 	equal "$(query 'map(.name) | sort | join(" ")' never-ran)" "$1"
 }
 
-@test "no call is folded of a function that is too large behind a test of memory" {
-	[[ $(uname -m) == x86_64 ]] || skip "tests of memory are found only in x86-64 code"
-	expect_idle idle_large "$CLANG" "$CLEARED/costly.c"
-}
-
 @test "no folded call goes through a table that can change, or an address that was handed over" {
 	local build
 	for build in gcc "$CLANG" "$CLANG -fpseudo-probe-for-profiling"; do
@@ -47,4 +42,30 @@ expect_idle() {
 
 @test "a function that begins with an operator or a constructor leaves a trace" {
 	expect_idle "idle_user() void idle_report<2>(int)" "$CLANGXX" "$CLEARED/implicit.cc"
+}
+
+# expect_doubted COMPILER ARGUMENT...: the functions named ran_ are maybe-ran.
+expect_doubted() {
+	rm -rf .sledmap
+	"$@" -g -o app
+	sledmap record -- ./app
+	equal "${*: -1}: $(query 'map(select(.name | test("ran_")).status) | unique | join(" ")' functions)" \
+		"${*: -1}: maybe-ran"
+}
+
+@test "C: none of this clears a function whose call was folded" {
+	local file
+	for file in "$CLEARED"/folded/*.c; do
+		expect_doubted "$CLANG" -O2 "$file"
+	done
+}
+
+@test "C++: a first statement counts only for the calls that it always makes" {
+	expect_doubted "$CLANGXX" -O2 "$CLEARED/folded/spelled_and.cc"
+	expect_doubted "$CLANGXX" -O2 "$CLEARED/folded/copied_choice.cc"
+}
+
+@test "Rust: a call does not count where its argument may return" {
+	need_rust
+	expect_doubted rustc -O "$CLEARED/folded/early_argument.rs"
 }

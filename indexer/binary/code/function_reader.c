@@ -1,6 +1,5 @@
 #include "indexer/binary/code/function_reader.h"
 
-#include "indexer/binary/decode/x86_tests.h"
 #include "indexer/binary/flow/register_calls.h"
 
 static uint32_t offset_of(const struct function_reader *reader, uint64_t address)
@@ -60,14 +59,6 @@ static uint32_t successor_flags(const struct flow_block *block, const struct ins
 	return flags | (block_jump(bits) == distance ? BLOCK_JUMPS | bits : BLOCK_JUMPS_FAR);
 }
 
-static bool tests_memory(const struct function_reader *reader, const struct instruction *first,
-                         size_t count)
-{
-	return reader->decoder.machine == EM_X86_64 && first[count - 1].operation == OP_BRANCH &&
-	       x86_branches_on_memory(first, count,
-	                              elf_file_at(reader->map->file, first->address).data);
-}
-
 static unsigned add_block(struct function_reader *reader, const struct part *part,
                           const struct flow_block *block)
 {
@@ -96,9 +87,6 @@ static unsigned add_block(struct function_reader *reader, const struct part *par
 	                 .size = (uint32_t)(end - first->address),
 	                 .dominator = block->dominator,
 	                 .flags = successor_flags(block, first, roles[block->rows.count - 1]) |
-	                          (tests_memory(reader, first, block->rows.count)
-	                                   ? BLOCK_TESTS_MEMORY
-	                                   : 0) |
 	                          (block->exits ? BLOCK_EXITS : 0) |
 	                          (block->reached ? BLOCK_REACHED : 0) |
 	                          (block->predecessors + block->is_case > 1 ? BLOCK_JOINS : 0) });

@@ -151,7 +151,7 @@ uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end)
 		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
 		                                  token[1].kind == ';' || token[1].kind == '{'))
 			statement_flag(graph, STATEMENT_MAY_STOP);
-		if (token->kind == TOKEN_AND || token->kind == TOKEN_OR || token->kind == '?')
+		if (token_short_circuits(graph->tokens, token) || token->kind == '?')
 			statement_flag(graph, STATEMENT_COMPOUND);
 		has_choice |= token->kind == '?';
 		uint32_t after = at < plain_end || (token->kind == ':' && !has_choice)

@@ -328,6 +328,9 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(token))
 		return read_closure(parser, at, end);
 	if (token->kind == '?' || is_panic(parser, token)) {
+		// What is evaluated after it may stand to its left, as in `f(a?)`.
+		if (token->kind == '?' && token[1].kind != ';')
+			statement_flag(graph, STATEMENT_COMPOUND);
 		at = token->kind == '?' ? at + 1 : read_list(parser, at + 2);
 		jumps_exit(graph,
 		           token->kind == '?' ? jumps_copy_open(graph) : jumps_take_open(graph));

@@ -20,8 +20,7 @@ struct expander {
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
 	size_t work;
-	uint16_t flags; // of all the definitions so far
-	bool has_tests, cut;
+	bool has_tests, is_noinline, cut;
 };
 
 static void add_step(struct expander *expander, struct step step)
@@ -233,7 +232,7 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		return;
 	}
 	cache->expanding[row] = true;
-	expander->flags |= cache->map->definitions[row].flags;
+	expander->is_noinline |= (cache->map->definitions[row].flags & DEFINITION_NOINLINE) != 0;
 	expander->has_tests |= !(cache->map->definitions[row].flags & DEFINITION_STRAIGHT);
 	const struct mention *mentions = index_mention_span(cache->map->index, span);
 	SCOPED(free_pointer) size_t *starts = xmalloc_array(span.count, sizeof *starts);
@@ -313,8 +312,7 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	return *steps = (struct steps){ items,
 		                        (uint32_t)count,
 		                        !expander.has_tests && !expander.cut,
-		                        expander.flags & DEFINITION_NOINLINE,
-		                        expander.flags & DEFINITION_FORCED,
+		                        expander.is_noinline,
 		                        expander.cut,
 		                        has_writes };
 }

@@ -31,6 +31,19 @@ static inline bool step_is_sure_call(const struct step *step)
 	return (step->flags & (MENTION_CALL | STEP_UNSURE)) == MENTION_CALL;
 }
 
+// All of them if it is not known.
+static inline uint32_t arity_bits(uint16_t arity)
+{
+	return arity ? 1U << LESSER(arity, 31) : UINT32_MAX;
+}
+
+// A field has one type. Other pointers are often cast, to take arguments that the callee ignores.
+static inline uint32_t arities_reached_by(const struct step *call)
+{
+	uint32_t own = arity_bits(call->arity);
+	return call->flags & MENTION_MEMBER ? own : own | (own - 1);
+}
+
 // Whether control can come to it other than from the step before, or go elsewhere from that.
 static inline bool step_starts_run(const struct step *step)
 {
@@ -41,8 +54,8 @@ static inline bool step_starts_run(const struct step *step)
 struct steps {
 	const struct step *items;
 	uint32_t count;
-	bool is_straight;            // it and all its macros are DEFINITION_STRAIGHT
-	bool is_noinline, is_forced; // it or one of its macros has that flag of a definition
+	bool is_straight; // it and all its macros are DEFINITION_STRAIGHT
+	bool is_noinline; // it or one of its macros is DEFINITION_NOINLINE
 	bool cut; // the macros expand beyond LIMIT_MACRO_STEPS, so some mentions are missing
 	bool has_writes;
 };

@@ -7,7 +7,6 @@
 #include "query/analysis/code/statement_rows.h"
 #include "query/analysis/outline/openings.h"
 #include "query/analysis/survival/implicit_calls.h"
-#include "query/analysis/survival/inline_cost.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/questions.h"
 
@@ -171,27 +170,12 @@ static bool block_does_work(const struct index *index, const struct block *block
 struct trace_question {
 	struct survival *survival;
 	enum folding folding;
-	uint32_t host;
-	struct bitmap costly_tests;
 };
-
-static bool is_costly_test(const struct trace_question *question, const struct block *block)
-{
-	const struct index *index = question->survival->index;
-	const struct body *host = index_body(index, question->host);
-	return question->costly_tests.size && (block->flags & BLOCK_TESTS_MEMORY) &&
-	       index_facts(index)->code_base + block->offset - host->address < host->size &&
-	       bitmap_has(&question->costly_tests,
-	                  body_block_before(index, question->host, block->offset) -
-	                          index_body_code(index, question->host)->blocks.first);
-}
 
 static bool block_leaves_trace(void *context, const struct block *block, struct span calls)
 {
 	const struct trace_question *question = context;
 	const struct index *index = question->survival->index;
-	if (is_costly_test(question, block))
-		return true;
 	if (question->folding == FOLDING_TO_EXIT && block_does_work(index, block, calls))
 		return true;
 	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
@@ -216,11 +200,8 @@ bool instance_find_quiet_paths(struct survival *survival, struct instance instan
 	const struct index *index = survival->index;
 	if (!shows_all_paths(index, instance))
 		return false;
-	struct trace_question question = { survival, folding, body_host(index, instance.host) };
-	if (folding != FOLDING_EVALUATED)
-		question.costly_tests = tests_too_costly(survival->steps, instance.host);
-	quiet_paths_find(index, question.host, block_leaves_trace, &question, paths);
-	bitmap_free(&question.costly_tests);
+	quiet_paths_find(index, body_host(index, instance.host), block_leaves_trace,
+	                 &(struct trace_question){ survival, folding }, paths);
 	return true;
 }
 

@@ -108,6 +108,13 @@ static inline bool token_is(const struct tokens *tokens, const struct token *tok
 	       !memcmp(tokens->text + token->offset, spelling, token->length);
 }
 
+static inline bool token_short_circuits(const struct tokens *tokens, const struct token *token)
+{
+	return token->kind == TOKEN_NAME
+	               ? token_is(tokens, token, "and") || token_is(tokens, token, "or")
+	               : token->kind == TOKEN_AND || token->kind == TOKEN_OR;
+}
+
 static inline bool token_opens(const struct token *token)
 {
 	return token->kind == '(' || token->kind == '[' || token->kind == '{';

@@ -196,11 +196,8 @@ static bool starts_condition(const struct outliner *outliner, const struct token
 		return outliner->language == LANGUAGE_C;
 	if (token->kind == ';') // between the arguments of a macro
 		return outliner->language == LANGUAGE_RUST;
-	if (token->kind == TOKEN_NAME)
-		return token_is(outliner->tokens, token, "and") ||
-		       token_is(outliner->tokens, token, "or");
-	return token->kind == TOKEN_AND || token->kind == TOKEN_OR ||
-	       token->kind == TOKEN_FAT_ARROW || token->keyword == KEY_DEFER;
+	return token_short_circuits(outliner->tokens, token) || token->kind == TOKEN_FAT_ARROW ||
+	       token->keyword == KEY_DEFER;
 }
 
 // A macro may stand for the head of a loop or a test: `LOG(INFO) << text()`, `each(item)

@@ -108,12 +108,21 @@ static uint32_t find_constructed_type(const struct outliner *outliner, uint32_t 
 	return 0;
 }
 
+// The code on its line may then be the argument's, and its own construction a plain copy.
+static bool names_type_again(const struct token *list, uint32_t type, uint32_t end)
+{
+	for (uint32_t at = type + 1; at < end; at++)
+		if (list[at].kind == TOKEN_NAME && list[at].hash == list[type].hash)
+			return true;
+	return false;
+}
+
 void local_add_construction(struct outliner *outliner, uint32_t begin, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	uint32_t type =
 	        outliner->language == LANGUAGE_C ? find_constructed_type(outliner, begin, end) : 0;
-	if (type)
+	if (type && !names_type_again(list, type, end))
 		mentions_add(outliner,
 		             (struct mention){ list[type].hash, list[type].hash,
 		                               list[list[end - 1].partner - 1].line,

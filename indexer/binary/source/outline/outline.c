@@ -12,23 +12,18 @@ static bool is_straight(const struct outliner *outliner, uint32_t at, uint32_t e
 	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
 		if ((token->keyword >= KEY_IF && token->keyword <= KEY_AWAIT &&
 		     token->keyword != KEY_RETURN) ||
-		    token->kind == '?' || token->kind == TOKEN_AND || token->kind == TOKEN_OR)
+		    token->kind == '?' || token_short_circuits(outliner->tokens, token))
 			return false;
 	return true;
 }
 
-static uint16_t flags_of_inlining(const struct outliner *outliner, uint32_t at, uint32_t end)
+static bool spells_noinline(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct tokens *tokens = outliner->tokens;
-	uint16_t flags = 0;
 	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
 		if (token_is(tokens, token, "noinline") || token_is(tokens, token, "__noinline__"))
-			flags |= DEFINITION_NOINLINE;
-		else if (token_is(tokens, token, "always_inline") ||
-		         token_is(tokens, token, "__always_inline__") ||
-		         token_is(tokens, token, "__always_inline"))
-			flags |= DEFINITION_FORCED;
-	return flags;
+			return true;
+	return false;
 }
 
 void definition_add(struct outliner *outliner, struct definition definition, uint32_t begin,
@@ -38,8 +33,8 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 	if ((definition.kind == DEFINITION_MACRO || (definition.flags & DEFINITION_RUNS_ANYWAY)) &&
 	    outliner->language == LANGUAGE_C && is_straight(outliner, begin, end))
 		definition.flags |= DEFINITION_STRAIGHT;
-	if (definition.kind == DEFINITION_MACRO)
-		definition.flags |= flags_of_inlining(outliner, begin, end);
+	if (definition.kind == DEFINITION_MACRO && spells_noinline(outliner, begin, end))
+		definition.flags |= DEFINITION_NOINLINE;
 	if (definition.kind == DEFINITION_MACRO && asks_to_run_anyway(outliner, begin, end))
 		definition.flags |= DEFINITION_RUNS_ANYWAY;
 	definition.first_line = outliner->list[begin].line;
@@ -91,7 +86,8 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	               has_captures ? mentions_of_group(outliner, begin) : begin, body);
 	if (definition.kind != DEFINITION_CLOSURE)
 		read_hidden_calls(outliner, begin, body);
-	definition.flags |= flags_of_inlining(outliner, begin, body);
+	if (spells_noinline(outliner, begin, body))
+		definition.flags |= DEFINITION_NOINLINE;
 	if (outliner->parameters) {
 		count_parameters(outliner, outliner->parameters, &definition);
 		note_parameters(outliner, end);

@@ -81,12 +81,6 @@ static void add_instances(struct doubts *doubts, const struct narrowing *narrowi
 		doubts_add_unrecorded(doubts, row, narrowing->types);
 }
 
-// All of them if it is not known.
-static uint32_t arity_bits(uint16_t arity)
-{
-	return arity ? 1U << LESSER(arity, 31) : UINT32_MAX;
-}
-
 static void add_callees(struct doubts *doubts, struct caller caller, const struct step *step,
                         struct vanishing why)
 {
@@ -156,13 +150,6 @@ static void add_guessed(struct doubts *doubts, const struct step *step, struct v
 		ROWS_EACH (link, &doubts->map->functions, named->row)
 			if (function_is_addressed(doubts->survival, link->row))
 				doubts_add_function(doubts, link->row, why);
-}
-
-// A field has one type. Other pointers are often cast, to take arguments that the callee ignores.
-static uint32_t arities_reached_by(const struct step *call)
-{
-	uint32_t own = arity_bits(call->arity);
-	return call->flags & MENTION_MEMBER ? own : own | (own - 1);
 }
 
 static bool sees_through_all_pointers(const struct doubts *doubts)
@@ -276,6 +263,34 @@ static bool is_in_variable_table(const struct doubts *doubts, const struct defin
 	uint32_t table = own->kind == DEFINITION_VARIABLE ? own->name : step->table;
 	return table && !doubts->start_up &&
 	       map_get(&doubts->variable_entries, map_key(table, step->name)) != NONE;
+}
+
+static void add_functions_named(struct doubts *doubts, uint32_t name, uint32_t arities,
+                                struct vanishing why)
+{
+	ROWS_EACH (link, &doubts->map->named, name)
+		if (doubts->map->definitions[link->row].kind == DEFINITION_FUNCTION &&
+		    (arity_bits(doubts->map->definitions[link->row].arity) & arities) &&
+		    builds_share_unit(doubts->builds, why.source,
+		                      doubts->map->definitions[link->row].source))
+			doubts_add_definition(doubts, link->row, why);
+}
+
+void doubts_add_targets(struct doubts *doubts, uint32_t name, uint32_t arities,
+                        struct vanishing why)
+{
+	add_functions_named(doubts, name, arities, why);
+	ROWS_EACH (link, &doubts->map->named, name) {
+		const struct definition *table = &doubts->map->definitions[link->row];
+		if (table->kind != DEFINITION_VARIABLE)
+			continue;
+		struct steps steps = steps_expand(doubts->survival->steps, link->row);
+		for (const struct step *entry = steps.items; entry < steps.items + steps.count;
+		     entry++)
+			if (!is_in_variable_table(doubts, table, entry) &&
+			    !(entry->flags & MENTION_MEMBER))
+				add_functions_named(doubts, entry->name, arities, why);
+	}
 }
 
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,

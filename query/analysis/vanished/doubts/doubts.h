@@ -56,6 +56,10 @@ struct doubts {
 void doubts_init(struct doubts *doubts, struct survival *survival, const struct builds *builds);
 void doubts_free(struct doubts *doubts); // all but `functions`
 
+// A call that can reach those arities may have been folded into the function or table `name`.
+void doubts_add_targets(struct doubts *doubts, uint32_t name, uint32_t arities,
+                        struct vanishing why);
+
 // A step may have been reached. `state` says what the code shows of it.
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
                      step_state state);

@@ -56,6 +56,11 @@ static void withdraw(struct review *review, uint32_t at)
 {
 	if (!is_silent_step(review->states[at]))
 		return;
+	// On the way round it, the target may have been known.
+	if (review->states[at] & STEP_INDIRECT) {
+		review->states[at] &= (step_state)~STEP_WITNESS;
+		review->has_withdrawn = true;
+	}
 	struct children near = children_near(review->children, &review->steps.items[at]);
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child->copy != NONE && !function_leaves_trace(review->silence->survival,

@@ -12,6 +12,15 @@ static bool holds_any(const struct index *index, uint32_t holder, const struct m
 	return false;
 }
 
+static bool holds_function(const struct index *index, uint32_t holder)
+{
+	struct span span = xrefs_of(index, holder);
+	for (uint32_t row = span.first; row < span.first + span.count; row++)
+		if (index_xref(index, row)->target < index_body_count(index))
+			return true;
+	return false;
+}
+
 // An argument that all callers agree on is put into the callee, and gcc makes clones to that end.
 static bool may_know_arguments(const struct index *index, uint32_t callee, uint32_t host,
                                const struct map *targets)
@@ -25,7 +34,9 @@ static bool may_know_arguments(const struct index *index, uint32_t callee, uint3
 	struct span callers = index_body_code(index, callee)->callers;
 	for (uint32_t at = callers.first; at < callers.first + callers.count; at++) {
 		uint32_t caller = call_host(index, *index_caller(index, at));
-		if (caller != host && !holds_any(index, caller, targets))
+		// One that has no function of its own to give may pass on what it was given.
+		if (caller != host && caller != callee && holds_function(index, caller) &&
+		    !holds_any(index, caller, targets))
 			return false;
 	}
 	return true;
@@ -85,14 +96,17 @@ static bool may_see_through(const struct outline_map *map, const struct step *st
 	       row_lists_has(&map->generated, step->name) || name_calls_back(step->name);
 }
 
-// What a function always returns is put into its callers.
-static bool may_be_returned(struct steps steps, uint32_t at)
+// What a function always returns is put into its callers, and a local variable may come to that.
+static bool is_only_argument(struct steps steps, const step_state *states, uint32_t at)
 {
-	for (uint32_t line = steps.items[at].line; at < steps.count && steps.items[at].line == line;
-	     at++)
+	bool has_call = false;
+	for (uint32_t line = steps.items[at].line; at < steps.count && steps.items[at].line <= line;
+	     at++) {
 		if (steps.items[at].flags & MENTION_JUMP)
-			return true;
-	return false;
+			return false;
+		has_call |= (steps.items[at].flags & MENTION_CALL) && (states[at] & STEP_SHOWN);
+	}
+	return has_call;
 }
 
 void handovers_mark(struct handovers *handovers, const struct outline_map *map, struct steps steps,
@@ -106,7 +120,7 @@ void handovers_mark(struct handovers *handovers, const struct outline_map *map, 
 			handovers->sees_through = true;
 		} else if (step->name && !(step->flags & MENTION_CALL) &&
 		           map_get(&handovers->names, step->name) != NONE &&
-		           !may_be_returned(steps, at)) {
+		           is_only_argument(steps, states, at)) {
 			states[at] |= STEP_DISPATCHED;
 			handovers->has_hidden = true;
 		}

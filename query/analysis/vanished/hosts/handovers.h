@@ -1,5 +1,5 @@
 // To fold a call through a pointer, the optimiser must see where the address came from. One that a
-// host of C only hands over, to memory or to a call that stays, is out of its sight from then on.
+// host of C only hands over to a call that stays is out of its sight from then on.
 #pragma once
 
 #include "query/analysis/survival/survival.h"

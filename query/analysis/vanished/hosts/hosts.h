@@ -29,7 +29,9 @@ struct hosts {
 	// Of the host at hand:
 	uint32_t host;
 	struct handovers handovers;
-	bool lost_call; // it may lack the code for a call of its source
+	finding_list targets;      // the functions and tables that it names
+	uint32_t indirect_arities; // what its calls through pointers can reach
+	bool lost_call;            // it may lack the code for a call of its source
 };
 
 void hosts_init(struct hosts *hosts, const struct observed *observed, struct survival *survival,

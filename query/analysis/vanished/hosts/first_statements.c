@@ -7,15 +7,13 @@
 #include "query/analysis/vanished/hosts/joins.h"
 
 // Whether the copy's first test may be only what is left of it. gcc can make a part of it one with
-// the caller's test. And where the caller makes several, the way from one may go round it.
+// the caller's test, or swap the two and leave their lines as they were.
 static bool may_have_lost_test(const struct index *index, uint32_t copy, bool tests_much)
 {
 	uint32_t start = index_copy_entry_count(index) ? copy_start(index, copy) : NONE;
 	if (start == NONE || !follows_branch(index, start))
 		return false;
-	uint32_t block = block_before(index, start);
-	return tests_much || (block_continues_test(index, block) &&
-	                      block_continues_test(index, index_block(index, block)->dominator));
+	return tests_much || block_continues_test(index, block_before(index, start));
 }
 
 bool holds_first_statement(struct survival *survival, uint32_t copy)

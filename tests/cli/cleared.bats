@@ -60,12 +60,15 @@ expect_doubted() {
 	done
 }
 
-@test "C++: a first statement counts only for the calls that it always makes" {
-	expect_doubted "$CLANGXX" -O2 "$CLEARED/folded/spelled_and.cc"
-	expect_doubted "$CLANGXX" -O2 "$CLEARED/folded/copied_choice.cc"
+@test "C++: a trace counts only if every call of the function would leave it" {
+	local file
+	for file in "$CLEARED"/folded/*.cc; do
+		expect_doubted "$CLANGXX" -O2 "$file"
+	done
 }
 
-@test "Rust: a call does not count where its argument may return" {
+@test "Rust: a trace counts only if every call of the function would leave it" {
 	need_rust
 	expect_doubted rustc -O "$CLEARED/folded/early_argument.rs"
+	expect_doubted rustc -O "$CLEARED/folded/other_target.rs"
 }

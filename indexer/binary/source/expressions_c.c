@@ -134,6 +134,18 @@ static bool needs_row(struct statement_graph *graph, const struct token *sign,
 	        row->line == last->line);
 }
 
+// `new T[count]` constructs its elements in a loop, which may have no rounds.
+static bool makes_array(const struct tokens *tokens, const struct token *token)
+{
+	if (!token_is(tokens, token, "new"))
+		return false;
+	do
+		token = token_opens(token) ? &tokens->code.items[token->partner + 1] : token + 1;
+	while (token->kind != TOKEN_END && token->kind != '[' && token->kind != ';' &&
+	       !token_closes(token));
+	return token->kind == '[';
+}
+
 uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
@@ -151,7 +163,8 @@ uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end)
 		if (token->kind == TOKEN_NAME && (token[1].kind == '(' || token[1].kind == '<' ||
 		                                  token[1].kind == ';' || token[1].kind == '{'))
 			statement_flag(graph, STATEMENT_MAY_STOP);
-		if (token_short_circuits(graph->tokens, token) || token->kind == '?')
+		if (token_short_circuits(graph->tokens, token) || token->kind == '?' ||
+		    makes_array(graph->tokens, token))
 			statement_flag(graph, STATEMENT_COMPOUND);
 		has_choice |= token->kind == '?';
 		uint32_t after = at < plain_end || (token->kind == ':' && !has_choice)

@@ -34,7 +34,7 @@ bool member_may_be_elsewhere(const struct outline_map *map, uint32_t scope, uint
 }
 
 // A member can override without saying so.
-static bool may_be_overridden(const struct outline_map *map, uint32_t scope, uint32_t name)
+bool member_may_be_overridden(const struct outline_map *map, uint32_t scope, uint32_t name)
 {
 	bool is_final = false;
 	ROWS_EACH (link, &map->named, name) {
@@ -53,7 +53,8 @@ static bool hides_namesakes(const struct outline_map *map, uint32_t scope, uint3
 {
 	return scope != name && is_only_class(map, scope) && class_has_member(map, scope, name) &&
 	       !name_has_flag(map, name, DEFINITION_BORROWED) &&
-	       !member_may_be_elsewhere(map, scope, name) && !may_be_overridden(map, scope, name);
+	       !member_may_be_elsewhere(map, scope, name) &&
+	       !member_may_be_overridden(map, scope, name);
 }
 
 static uint32_t scope_of_call(struct receivers *receivers, struct term_place call)

@@ -20,6 +20,7 @@ uint32_t receiver_of_step(struct receivers *receivers, uint32_t definition,
                           const struct step *step);
 
 bool class_has_member(const struct outline_map *map, uint32_t scope, uint32_t name);
+bool member_may_be_overridden(const struct outline_map *map, uint32_t scope, uint32_t name);
 
 // `int a::f() {}` gives `f` the scope `a`, whatever that is.
 bool scope_may_be_namespace(const struct outline_map *map, uint32_t scope);

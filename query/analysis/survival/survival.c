@@ -6,6 +6,7 @@
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
 #include "query/analysis/outline/openings.h"
+#include "query/analysis/outline/varying_targets.h"
 #include "query/analysis/survival/implicit_calls.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/questions.h"
@@ -245,7 +246,8 @@ static bool opening_leaves_trace(struct survival *survival, uint32_t row, struct
 		    opening_holds(opening, steps, child->line, child->column) &&
 		    child_leaves_trace(survival, child, folding) &&
 		    !place_may_be_operand(index, function->file, child->line, child->column) &&
-		    child_is_spelled_out(survival, child))
+		    child_is_spelled_out(survival, child) &&
+		    !child_may_vary(survival->map, children, steps, child))
 			return true;
 	return false;
 }
@@ -266,7 +268,8 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function, en
 		bool is_trace =
 		        step_is_sure_call(step)
 		                ? (is_go && calls_go_runtime(survival, step)) ||
-		                          step_leaves_trace(survival, children, step, folding)
+		                          (!step_may_vary(survival->map, children, step) &&
+		                           step_leaves_trace(survival, children, step, folding))
 		                : step->flags & MENTION_THROW;
 		states[at] = is_trace ? STEP_WITNESS : 0;
 		if (is_trace && !step->depth)

@@ -76,6 +76,19 @@ static void add_first_suspension(struct outliner *outliner, uint32_t body, uint3
 	block_leave(outliner, depth);
 }
 
+// The methods of a parameter that is `dyn Trait` are called through pointers.
+static void mark_dynamic_calls(struct outliner *outliner, uint32_t at, uint32_t body, size_t first)
+{
+	while (at < body && !token_is(outliner->tokens, &outliner->list[at], "dyn"))
+		at++;
+	for (size_t row = first; at < body && row < outliner->outline->mentions.count; row++) {
+		struct mention *mention = &outliner->outline->mentions.items[row];
+		if (!(~mention->flags & (MENTION_CALL | MENTION_MEMBER)) &&
+		    !(mention->flags & MENTION_OF_SELF))
+			mention->flags |= MENTION_POINTER;
+	}
+}
+
 void definition_read(struct outliner *outliner, struct definition definition, uint32_t begin,
                      uint32_t body, uint32_t end)
 {
@@ -102,6 +115,8 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	                token_is(outliner->tokens, &outliner->list[body - 1], "try");
 	read_statements(outliner, body - is_tried, end);
 	outliner->is_in_body = false;
+	if (outliner->language == LANGUAGE_RUST)
+		mark_dynamic_calls(outliner, begin, body, first);
 	definition_add(outliner, definition, begin, end, first);
 	VEC_LAST(&outliner->outline->extents).body = body;
 	outliner->parameters = 0;

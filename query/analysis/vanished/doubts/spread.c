@@ -1,6 +1,7 @@
 // Follows the functions in doubt to what they would have called.
 #include "db/tables/index_search.h"
 #include "query/analysis/outline/owners.h"
+#include "query/analysis/outline/varying_targets.h"
 #include "query/analysis/vanished/doubts/doubts.h"
 
 // A function whose call may have vanished, as one instance of it shows it.
@@ -55,8 +56,9 @@ static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_
 		                               doubts_folding(doubts, FOLDING_FREE))
 		               ? witness
 		               : 0;
-	bool is_loud =
-	        !quiet || step_leaves_trace(doubts->survival, call->children, step, call->folding);
+	bool is_loud = (!quiet ||
+	                step_leaves_trace(doubts->survival, call->children, step, call->folding)) &&
+	               !step_may_vary(doubts->map, call->children, step);
 	bool is_shown = shown >= step->repeats && call->caller.function != NONE &&
 	                !step_may_dispatch(doubts->map, step);
 	return (is_shown ? STEP_SHOWN : 0) | (is_loud && step_is_sure_call(step) ? witness : 0);

@@ -62,7 +62,7 @@ static void count_entries(const struct index *index, uint32_t row, struct map *e
 		if (entry == NONE || may_be_field(index, index_data_object(index, row), entry))
 			continue;
 		uint64_t key = map_key(table, name_of_node(index, entry));
-		map_put(entries, key, map_intern(entries, key, 0) + 1);
+		map_put(entries, key, map_intern(entries, key, 1) + 1);
 	}
 }
 
@@ -77,8 +77,8 @@ static void discount_mentions(const struct index *index, const struct definition
 		                                                         : mentions[at].scope;
 		uint64_t key = map_key(table, mentions[at].name);
 		uint32_t left = table ? map_get(entries, key) : NONE;
-		if (left != NONE)
-			map_put(entries, key, left ? left - 1 : NONE);
+		if (left != NONE && left)
+			map_put(entries, key, left - 1);
 	}
 }
 

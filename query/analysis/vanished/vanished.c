@@ -98,7 +98,7 @@ static void follow_finding(struct search *search, const struct finding *finding)
 		doubts_add_function(doubts, finding->function, finding->why);
 		break;
 	case FINDING_TARGET:
-		doubts_add_targets(doubts, finding->name, finding->arities, finding->why);
+		doubts_add_targets(doubts, finding->target, finding->why);
 		break;
 	case FINDING_TWIN:
 		doubts_add_twin(doubts, finding->definition, finding->function, finding->why);

@@ -12,7 +12,8 @@ static bool may_be_in_type(const struct token *token, const struct token *first)
 	       (token->kind == '{' && first->keyword == KEY_CLASS);
 }
 
-static bool is_declarator(const struct token *name)
+// A parameter that is declared as a function is a pointer.
+static bool is_declarator(const struct token *name, bool is_parameter)
 {
 	uint16_t next = name[1].kind;
 	// In `CALL name;` a macro may do anything with the name.
@@ -21,7 +22,8 @@ static bool is_declarator(const struct token *name)
 	       name[-1].kind != TOKEN_SCOPE && name[-1].keyword != KEY_CLASS &&
 	       name[-1].keyword != KEY_ENUM && !follows_macro &&
 	       (name[-1].kind != '&' || next != ';') &&
-	       (next == '=' || next == ';' || next == ',' || next == ')' || next == '[');
+	       (next == '=' || next == ';' || next == ',' || next == ')' || next == '[' ||
+	        (next == '(' && is_parameter));
 }
 
 static void add_local(struct outliner *outliner, uint32_t at, uint32_t scope_end)
@@ -44,7 +46,9 @@ void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end)
 		        list[find_token(outliner, at, scope_end, ';') - 1].hash, NONE);
 	for (unsigned steps = 0;
 	     steps < LONGEST_TYPE && at < scope_end && may_be_in_type(&list[at], first); steps++) {
-		if (steps && is_declarator(&list[at])) {
+		if (steps &&
+		    is_declarator(&list[at], outliner->parameters &&
+		                                     at < list[outliner->parameters].partner)) {
 			// Another branch of an #if may lack it.
 			if (list[at].conditions <= list[scope_end - 1].conditions)
 				add_local(outliner, at, scope_end);

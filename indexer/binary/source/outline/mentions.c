@@ -112,13 +112,25 @@ static void read_arguments(struct outliner *outliner, uint32_t open, bool of_mac
 	}
 }
 
+// A macro's parameter in brackets is as often the type of a cast, and is then named as one.
+static bool may_hold_pointer(const struct outliner *outliner, uint32_t at)
+{
+	const struct token *name = &outliner->list[at];
+	if (name->kind != TOKEN_NAME || !is_macro_parameter(outliner, name))
+		return name->kind == TOKEN_NAME && name_is_local(outliner, at);
+	const char *text = outliner->tokens->text + name->offset;
+	return !(name->length <= 2 && (*text | ' ') == 't') &&
+	       !memmem(text, name->length, "ype", 3) && !memmem(text, name->length, "YPE", 3);
+}
+
 // `(*pointer)(...)`, `(object->field)(...)`, `(c ? f : g)(...)` and `table[i](...)`, but no cast.
 static bool calls_pointer(const struct outliner *outliner, uint32_t open)
 {
 	const struct token *list = outliner->list, *before = &list[open - 1];
 	if (list[open].kind != '(' || before->kind != ')')
 		return list[open].kind == '(' && before->kind == ']';
-	return list[before->partner + 1].kind == '*' || before[-2].kind == '.' ||
+	return (before->partner + 3 == open && may_hold_pointer(outliner, open - 2)) ||
+	       list[before->partner + 1].kind == '*' || before[-2].kind == '.' ||
 	       before[-2].kind == TOKEN_ARROW || before[-1].kind == ']' ||
 	       list[before->partner - 1].kind == TOKEN_NAME ||
 	       find_token(outliner, before->partner + 1, open - 1, '?') < open - 1;

@@ -1,4 +1,5 @@
 // Casts doubt from one step of the source on the functions that it may name.
+#include "db/base/limits.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/outline/held_addresses.h"
@@ -179,7 +180,8 @@ static bool calls_pointer(const struct outline_map *map, const struct definition
 	if (step->flags & (MENTION_MEMBER | MENTION_BOUND))
 		return true;
 	if (name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
-	    name_is_kind(map, step->name, DEFINITION_TYPE))
+	    (name_is_kind(map, step->name, DEFINITION_TYPE) &&
+	     !name_is_kind(map, step->name, DEFINITION_VARIABLE)))
 		return false;
 	return (step->flags & MENTION_POINTER) ||
 	       name_is_kind(map, step->name, DEFINITION_VARIABLE);
@@ -257,39 +259,53 @@ static void add_closure(struct doubts *doubts, struct caller caller, uint32_t ro
 		add_unclaimed_lambdas(doubts, caller.definition, row, why);
 }
 
-static bool is_in_variable_table(const struct doubts *doubts, const struct definition *own,
-                                 const struct step *step)
+static uint32_t table_of(const struct definition *own, const struct step *step)
 {
-	uint32_t table = own->kind == DEFINITION_VARIABLE ? own->name : step->table;
+	return own->kind == DEFINITION_VARIABLE ? own->name : step->table;
+}
+
+static bool is_in_variable_table(const struct doubts *doubts, uint32_t table, uint32_t name)
+{
 	return table && !doubts->start_up &&
-	       map_get(&doubts->variable_entries, map_key(table, step->name)) != NONE;
+	       variable_table_holds(&doubts->variable_entries, table, name);
 }
 
-static void add_functions_named(struct doubts *doubts, uint32_t name, uint32_t arities,
-                                struct vanishing why)
+static void add_targets_in(struct doubts *doubts, uint32_t row, struct target target,
+                           struct vanishing why)
 {
-	ROWS_EACH (link, &doubts->map->named, name)
-		if (doubts->map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-		    (arity_bits(doubts->map->definitions[link->row].arity) & arities) &&
-		    builds_share_unit(doubts->builds, why.source,
-		                      doubts->map->definitions[link->row].source))
-			doubts_add_definition(doubts, link->row, why);
+	const struct definition *holder = &doubts->map->definitions[row];
+	uint32_t known = map_intern(&doubts->target_holders, row, 0);
+	target.arities &= ~1U; // no arity has that bit, and with it the value could be NONE
+	if (!(target.arities & ~known) || doubts->survival->recursion >= LIMIT_SOURCE_NESTING)
+		return;
+	map_put(&doubts->target_holders, row, known | target.arities);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	doubts->survival->recursion++;
+	for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
+		if (step->name && !(step->flags & (MENTION_MEMBER | MENTION_TYPE))) {
+			struct target inner = { step->name, target.arities, table_of(holder, step),
+				                step->flags & MENTION_CALL };
+			doubts_add_targets(doubts, inner, why);
+		}
+	doubts->survival->recursion--;
 }
 
-void doubts_add_targets(struct doubts *doubts, uint32_t name, uint32_t arities,
-                        struct vanishing why)
+void doubts_add_targets(struct doubts *doubts, struct target target, struct vanishing why)
 {
-	add_functions_named(doubts, name, arities, why);
-	ROWS_EACH (link, &doubts->map->named, name) {
-		const struct definition *table = &doubts->map->definitions[link->row];
-		if (table->kind != DEFINITION_VARIABLE)
+	if (is_in_variable_table(doubts, target.table, target.name))
+		return;
+	ROWS_EACH (link, &doubts->map->named, target.name) {
+		const struct definition *named = &doubts->map->definitions[link->row];
+		if (!builds_share_unit(doubts->builds, why.source, named->source))
 			continue;
-		struct steps steps = steps_expand(doubts->survival->steps, link->row);
-		for (const struct step *entry = steps.items; entry < steps.items + steps.count;
-		     entry++)
-			if (!is_in_variable_table(doubts, table, entry) &&
-			    !(entry->flags & MENTION_MEMBER))
-				add_functions_named(doubts, entry->name, arities, why);
+		if (named->kind == DEFINITION_FUNCTION && !target.is_called) {
+			if (arity_bits(named->arity) & target.arities)
+				doubts_add_definition(doubts, link->row, why);
+		} else if (named->kind == DEFINITION_VARIABLE ||
+		           (named->kind == DEFINITION_FUNCTION &&
+		            has_early_exit(doubts, link->row))) {
+			add_targets_in(doubts, link->row, target, why);
+		}
 	}
 }
 
@@ -301,7 +317,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & MENTION_CALL) &&
 	    (!step->name || (state & STEP_DISPATCHED) ||
 	     (step->name == own->name && own->kind == DEFINITION_VARIABLE) ||
-	     is_in_variable_table(doubts, own, step)))
+	     is_in_variable_table(doubts, table_of(own, step), step->name)))
 		return;
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);

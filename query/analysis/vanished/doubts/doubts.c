@@ -215,6 +215,7 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->guessed_names);
 	overloads_free(&doubts->overloads);
 	map_free(&doubts->variable_entries);
+	map_free(&doubts->target_holders);
 	map_free(&doubts->pasted);
 	vec_free(&doubts->uses);
 	vec_free(&doubts->tasks);

@@ -32,6 +32,7 @@ struct doubts {
 	struct map guessed_names;     // of the virtual calls that were met
 	struct map closures;          // by caller and definition: whether a function matched
 	struct map variable_entries;  // in C, as entries_of_variable_tables() gives them
+	struct map target_holders;    // by definition: the arities for which it was searched
 	struct map pasted;            // rows of `fragments`
 	VEC(struct vanishing) fragments;
 	size_t fragments_followed;
@@ -56,9 +57,7 @@ struct doubts {
 void doubts_init(struct doubts *doubts, struct survival *survival, const struct builds *builds);
 void doubts_free(struct doubts *doubts); // all but `functions`
 
-// A call that can reach those arities may have been folded into the function or table `name`.
-void doubts_add_targets(struct doubts *doubts, uint32_t name, uint32_t arities,
-                        struct vanishing why);
+void doubts_add_targets(struct doubts *doubts, struct target target, struct vanishing why);
 
 // A step may have been reached. `state` says what the code shows of it.
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,

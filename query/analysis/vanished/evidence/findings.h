@@ -15,7 +15,7 @@ enum finding_kind {
 	FINDING_WRAPPER,     // and the host is a body of such a one
 	FINDING_SILENT_COPY, // nothing shows that a silent copy of it was not entered
 	FINDING_FOLDED,      // a call of it may have vanished whole
-	FINDING_TARGET,      // a call through a pointer may have been folded into one of `name`
+	FINDING_TARGET,      // a call through a pointer may have been folded
 	FINDING_TWIN,        // an identical function may have run in its place; with NONE, in any
 	                     // instance's
 };
@@ -27,10 +27,7 @@ struct finding {
 	uint32_t definition; // of FINDING_STEPS, as are the states; and of FINDING_TWIN
 	union {
 		const step_state *states;
-		struct {
-			uint32_t name,
-			        arities; // of a function or a table, and as from arity_bits()
-		};
+		struct target target;
 	};
 };
 

@@ -43,3 +43,12 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 
 // Such as "call" or "silent-copy".
 const char *vanishing_ground_name(enum vanishing_ground ground);
+
+// What a call through a pointer may have been folded into: the function of that name, or one that
+// is in the table of that name, or that a vanished call of it may have returned.
+struct target {
+	uint32_t name;
+	uint32_t arities; // that the call can reach
+	uint32_t table;   // that it is an entry of, or 0
+	bool is_called;
+};

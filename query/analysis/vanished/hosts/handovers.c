@@ -42,7 +42,8 @@ static bool may_know_arguments(const struct index *index, uint32_t callee, uint3
 	return true;
 }
 
-static bool tells_callee(const struct index *index, uint32_t host, const struct map *targets)
+static bool tells_callee(const struct index *index, uint32_t host, const struct map *targets,
+                         uint32_t code_flags)
 {
 	SCOPED(vec_free) vec_u32 calls = { 0 };
 	SCOPED(vec_free) vec_u32 callees = { 0 };
@@ -52,9 +53,15 @@ static bool tells_callee(const struct index *index, uint32_t host, const struct 
 			VEC_PUSH(&callees, index_call(index, *call)->callee);
 	vec_u32_sort_unique(&callees);
 	VEC_EACH (callee, &callees)
-		if (may_know_arguments(index, *callee, host, targets))
+		if (!(~index_body_code(index, *callee)->flags & code_flags) &&
+		    may_know_arguments(index, *callee, host, targets))
 			return true;
 	return false;
+}
+
+bool host_tells_pointer_caller(const struct index *index, uint32_t host)
+{
+	return tells_callee(index, host, &(struct map){ 0 }, CODE_CALLS_INDIRECTLY);
 }
 
 void handovers_find(struct handovers *handovers, const struct survival *survival, uint32_t host)
@@ -72,7 +79,7 @@ void handovers_find(struct handovers *handovers, const struct survival *survival
 		if (index_xref(index, row)->target != NONE &&
 		    index_xref(index, row)->doubt == XREF_SURE)
 			map_put(&targets, index_xref(index, row)->target, 0);
-	if (!targets.count || tells_callee(index, host, &targets))
+	if (!targets.count || tells_callee(index, host, &targets, 0))
 		return;
 	for (uint32_t row = span.first; row < span.first + span.count; row++)
 		if (map_get(&targets, index_xref(index, row)->target) != NONE)

@@ -19,3 +19,6 @@ void handovers_free(struct handovers *handovers);
 // turns out to see through a pointer.
 void handovers_mark(struct handovers *handovers, const struct outline_map *map, struct steps steps,
                     step_state *states);
+
+// Whether it calls a function that calls through a pointer, and may have had its arguments put in.
+bool host_tells_pointer_caller(const struct index *index, uint32_t host);

@@ -92,30 +92,6 @@ static void add_new_steps(struct hosts *hosts, struct caller caller, struct step
 	                           .states = memcpy(kept, states, steps.count * sizeof *kept) });
 }
 
-// Threading or unrolling can make two calls of one, and fold the one whose target is then known.
-static void note_targets(struct hosts *hosts, struct caller caller, struct steps steps)
-{
-	if (!(index_body_code(hosts->index, hosts->host)->flags & CODE_CALLS_INDIRECTLY))
-		return;
-	for (uint32_t at = 0; at < steps.count; at++) {
-		const struct step *step = &steps.items[at];
-		step_state state = hosts->states.items[at];
-		if (state & STEP_INDIRECT)
-			hosts->indirect_arities |= arities_reached_by(step);
-		else if (step->name && !(state & (STEP_DEAD | STEP_DISPATCHED)) &&
-		         !(step->flags & (MENTION_CALL | MENTION_MEMBER | MENTION_TYPE)))
-			VEC_PUSH(&hosts->targets,
-			         (struct finding){
-			                 FINDING_TARGET,
-			                 hosts->host,
-			                 NONE,
-			                 { GROUND_POINTER,
-			                   hosts->map->definitions[caller.definition].source,
-			                   step->line },
-			                 .name = step->name });
-	}
-}
-
 static void follow_steps(struct hosts *hosts, struct caller caller, struct steps steps)
 {
 	step_state *states = hosts->states.items;
@@ -135,7 +111,8 @@ static void follow_steps(struct hosts *hosts, struct caller caller, struct steps
 		hosts->lost_call |= (steps.items[at].flags & MENTION_CALL) &&
 		                    !(states[at] & (STEP_SHOWN | STEP_DISPATCHED));
 	if (hosts->builds->all_c && !hosts->only_forced)
-		note_targets(hosts, caller, steps);
+		targets_note(&hosts->targets, hosts->map->definitions[caller.definition].source,
+		             steps, states);
 	handovers_mark(&hosts->handovers, hosts->map, steps, states);
 	add_new_steps(hosts, caller, steps);
 }
@@ -279,11 +256,7 @@ void hosts_follow(struct hosts *hosts, uint32_t host)
 	follow_probed(hosts, host);
 	if (hosts->handovers.has_hidden && hosts->handovers.sees_through)
 		follow_code(hosts, host);
-	for (size_t at = 0; hosts->indirect_arities && at < hosts->targets.count; at++) {
-		hosts->targets.items[at].arities = hosts->indirect_arities;
-		VEC_PUSH(&hosts->findings, hosts->targets.items[at]);
-	}
-	hosts->targets.count = hosts->indirect_arities = 0;
+	targets_report(&hosts->targets, hosts->index, host, &hosts->findings);
 }
 
 void hosts_init(struct hosts *hosts, const struct observed *observed, struct survival *survival,
@@ -320,6 +293,6 @@ void hosts_free(struct hosts *hosts)
 	map_free(&hosts->known);
 	vec_free(&hosts->states);
 	vec_free(&hosts->findings);
-	vec_free(&hosts->targets);
+	vec_free(&hosts->targets.named);
 	arena_free(&hosts->arena);
 }

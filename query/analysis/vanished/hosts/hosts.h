@@ -6,6 +6,7 @@
 #include "query/analysis/vanished/hosts/named_twins.h"
 #include "query/analysis/vanished/hosts/probed_calls.h"
 #include "query/analysis/vanished/hosts/silence.h"
+#include "query/analysis/vanished/hosts/targets.h"
 
 struct hosts {
 	const struct observed *observed;
@@ -29,9 +30,8 @@ struct hosts {
 	// Of the host at hand:
 	uint32_t host;
 	struct handovers handovers;
-	finding_list targets;      // the functions and tables that it names
-	uint32_t indirect_arities; // what its calls through pointers can reach
-	bool lost_call;            // it may lack the code for a call of its source
+	struct targets targets;
+	bool lost_call; // it may lack the code for a call of its source
 };
 
 void hosts_init(struct hosts *hosts, const struct observed *observed, struct survival *survival,

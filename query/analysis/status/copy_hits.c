@@ -198,11 +198,20 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 	       line->line < index_statement(index, guard)->line;
 }
 
+static bool begins_chain_of_tests(const struct index *index, uint32_t block)
+{
+	return block != NONE && block + 1 < index_block_count(index) &&
+	       index_block(index, block + 1)->dominator == block &&
+	       block_continues_test(index, block + 1);
+}
+
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
 	uint32_t guard = copy_opens_branch(index, copy) ? test_before_copy(index, copy) : NONE;
 	if (guard != NONE && (index_statement(index, guard)->flags & STATEMENT_COMPOUND))
+		return true;
+	if (begins_chain_of_tests(index, block_before(index, entry)))
 		return true;
 	return follows_branch(index, entry)
 	               ? block_continues_test(index, block_before(index, entry))

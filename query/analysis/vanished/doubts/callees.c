@@ -270,6 +270,15 @@ static bool is_in_variable_table(const struct doubts *doubts, uint32_t table, ui
 	       variable_table_holds(&doubts->variable_entries, table, name);
 }
 
+// The target of a duplicated call is found late, when only an early exit is still worth inlining.
+static bool may_do_nothing(struct doubts *doubts, uint32_t definition)
+{
+	ROWS_EACH (link, &doubts->map->functions, definition)
+		if (!function_leaves_trace(doubts->survival, link->row, FOLDING_TO_EXIT))
+			return true;
+	return !row_lists_has(&doubts->map->functions, definition);
+}
+
 static void add_targets_in(struct doubts *doubts, uint32_t row, struct target target,
                            struct vanishing why)
 {
@@ -299,7 +308,8 @@ void doubts_add_targets(struct doubts *doubts, struct target target, struct vani
 		if (!builds_share_unit(doubts->builds, why.source, named->source))
 			continue;
 		if (named->kind == DEFINITION_FUNCTION && !target.is_called) {
-			if (arity_bits(named->arity) & target.arities)
+			if ((arity_bits(named->arity) & target.arities) &&
+			    may_do_nothing(doubts, link->row))
 				doubts_add_definition(doubts, link->row, why);
 		} else if (named->kind == DEFINITION_VARIABLE ||
 		           (named->kind == DEFINITION_FUNCTION &&

@@ -46,12 +46,9 @@ bool screen_clears(struct screen **screen, const struct index *index, uint32_t f
 
 bool screen_sees_no_stop(struct screen *screen, const struct observed *observed, uint32_t function)
 {
-	name_filter stops = merged_stops_that_ran(observed, &screen->survival);
-	if (!stops)
-		return true;
-	SCOPED(merge_keys_free) struct merge_keys keys;
-	merge_keys_init(&keys, &screen->survival);
-	return !(stops & keys_of_function(&keys, function));
+	SCOPED(merges_free) struct merges merges;
+	merges_init(&merges, observed, &screen->survival);
+	return !merged_stop_may_hide(&merges, function);
 }
 
 bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function)

@@ -68,16 +68,15 @@ static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
 	       call_never_returns(observed->index, row);
 }
 
-name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival)
+bool merged_stop_may_hide(struct merges *merges, uint32_t function)
 {
-	name_filter filter = 0;
-	for (uint32_t row = 0; row < index_call_count(observed->index); row++)
-		if (is_stop_that_ran(observed, row) &&
-		    call_may_be_merged(survival->instances, row)) {
-			struct child child = child_of_call(survival->instances, row);
-			filter |= filter_of_callee(survival->map, &child);
-		}
-	return filter;
+	const struct index *index = merges->observed->index;
+	for (uint32_t row = 0; row < index_call_count(index); row++)
+		if (is_stop_that_ran(merges->observed, row) &&
+		    call_may_be_merged(merges->survival->instances, row) &&
+		    function_may_be_merged(merges, call_host(index, row), function))
+			return true;
+	return false;
 }
 
 static bool may_stop(struct merges *merges, uint32_t function)

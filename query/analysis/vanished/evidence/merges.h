@@ -39,10 +39,6 @@ bool host_ran_merged_code(struct merges *merges, uint32_t host);
 // Whether a call ran there that never returns.
 bool host_ran_stop(struct merges *merges, uint32_t host);
 
-// The merged calls that never return, in any host. Constant arguments can cut even a large function
-// down to such a call.
-name_filter merged_stops_that_ran(const struct observed *observed, struct survival *survival);
-
 // No copy of it is known, and it is more than a wrapper, or still called and not said to be
 // inlined. Then no call of it is taken to have been merged away, but into one that never returns.
 bool function_is_only_called(const struct index *index, uint32_t function);
@@ -63,3 +59,7 @@ bool absent_call_may_be_merged(struct merges *merges, uint32_t host, const struc
 // Gives STEP_RAN to the function's steps that may have been merged. False if there is none.
 bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function, struct steps steps,
                         step_state *states);
+
+// Whether it may be merged in some host that ran a merged call which never returns. Constant
+// arguments can cut even a large function down to such a call.
+bool merged_stop_may_hide(struct merges *merges, uint32_t function);

@@ -274,7 +274,7 @@ void hosts_init(struct hosts *hosts, const struct observed *observed, struct sur
 		                 .last_host = xcalloc(functions, sizeof *hosts->last_host),
 		                 .owners = bitmap_new(functions),
 		                 .guests = bitmap_new(functions) };
-	silence_init(&hosts->silence, observed, survival, &hosts->probed);
+	silence_init(&hosts->silence, observed, survival);
 	named_twins_init(&hosts->named_twins, hosts->map, builds);
 	probed_calls_init(&hosts->probed, hosts->map);
 }

@@ -1,7 +1,6 @@
 #include "query/analysis/vanished/hosts/probed_calls.h"
 
 #include "db/tables/index_search.h"
-#include "query/analysis/code/call_sites.h"
 
 static uint64_t key_of(uint32_t host, uint32_t caller, uint32_t name)
 {
@@ -45,38 +44,6 @@ bool probed_calls_hold(const struct probed_calls *calls, const struct outline_ma
 	return calls->sites.count && first[0] < first[1] &&
 	       map_get(&calls->sites, key_of(row->body, index_copy_caller(map->index, copy),
 	                                     map->names[*first])) != NONE;
-}
-
-static bool block_holds_part(const struct index *index, const struct block *block, uint32_t copy)
-{
-	struct span ranges = index_copy_ranges(index, copy);
-	for (uint32_t i = 0; i < ranges.count; i++) {
-		const struct code_range *range = index_range(index, ranges.first + i);
-		if (range->offset < block->offset + block->size &&
-		    range->offset + range->size > block->offset)
-			return true;
-	}
-	return false;
-}
-
-bool probed_calls_begin_copy(const struct probed_calls *calls, const struct outline_map *map,
-                             const struct observed *observed, uint32_t copy)
-{
-	const struct index *index = map->index;
-	if (!probed_calls_hold(calls, map, copy))
-		return false;
-	const struct inline_copy *row = index_copy(index, copy);
-	ROWS_EACH (link, &calls->entries,
-	           probed_calls_key(row->body, index_copy_caller(index, copy),
-	                            map->names[map->first_name[row->function]])) {
-		const struct pseudo_probe *probe = index_pseudo_probe(index, link->row);
-		uint32_t block = body_block_before(index, probe->body, probe->offset);
-		if (probe->function == row->function && block != NONE &&
-		    block_holds_part(index, index_block(index, block), copy) &&
-		    observed->is_silent(observed->context, row->body, probe->offset))
-			return true;
-	}
-	return false;
 }
 
 void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t caller,

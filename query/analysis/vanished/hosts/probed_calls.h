@@ -2,7 +2,6 @@
 #pragma once
 
 #include "query/analysis/outline/step_flow.h"
-#include "query/analysis/vanished/evidence/observed.h"
 
 // A zeroed one is empty.
 struct probed_calls {
@@ -17,11 +16,6 @@ void probed_calls_free(struct probed_calls *calls);
 // Whether the host has probes for a call such as the copy's.
 bool probed_calls_hold(const struct probed_calls *calls, const struct outline_map *map,
                        uint32_t copy);
-
-// Whether the probe of its entry lies with its code, and stayed silent. That is worth as much as a
-// silent first test.
-bool probed_calls_begin_copy(const struct probed_calls *calls, const struct outline_map *map,
-                             const struct observed *observed, uint32_t copy);
 
 // Gives STEP_SHOWN to the calls of a name, if each of them has probes in the host.
 void probed_calls_show(const struct probed_calls *calls, uint32_t host, uint32_t caller,

@@ -332,8 +332,6 @@ bool copy_is_unentered(struct silence *silence, uint32_t copy)
 		survival->recursion++;
 		bool unentered =
 		        holds_first_statement(survival, copy) ||
-		        probed_calls_begin_copy(silence->probed, survival->map, silence->observed,
-		                                copy) ||
 		        has_entry_witness(silence, (struct instance){ row->body, copy },
 		                          row->function) ||
 		        (!(row->flags & COPY_UNPLACED) &&
@@ -351,11 +349,10 @@ void silence_forget_copy(struct silence *silence, uint32_t copy)
 }
 
 void silence_init(struct silence *silence, const struct observed *observed,
-                  struct survival *survival, const struct probed_calls *probed)
+                  struct survival *survival)
 {
 	*silence = (struct silence){ observed,
 		                     survival,
-		                     probed,
 		                     xcalloc(index_copy_count(observed->index), 1),
 		                     .joins = { survival->map },
 		                     .stuck_host = NONE,

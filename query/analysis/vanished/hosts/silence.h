@@ -3,13 +3,11 @@
 #pragma once
 
 #include "query/analysis/vanished/hosts/joins.h"
-#include "query/analysis/vanished/hosts/probed_calls.h"
 #include "query/analysis/vanished/hosts/twins.h"
 
 struct silence {
 	const struct observed *observed;
 	struct survival *survival;
-	const struct probed_calls *probed;
 	uint8_t *unentered; // for each copy: an answer, once it is known
 	struct merges merges;
 	struct twins twins;
@@ -21,7 +19,7 @@ struct silence {
 };
 
 void silence_init(struct silence *silence, const struct observed *observed,
-                  struct survival *survival, const struct probed_calls *probed);
+                  struct survival *survival);
 void silence_free(struct silence *silence);
 
 // Whether a silent copy is proved never to have been entered. Silence alone does not show that: the

@@ -312,12 +312,29 @@ bool judge_steps(struct silence *silence, struct instance instance, struct steps
 	return spread_witnesses(steps, states);
 }
 
+// What a macro wrote has no steps. If it has no tests either, each of its own calls is a witness.
+static bool has_straight_witness(struct silence *silence, struct instance instance,
+                                 uint32_t function)
+{
+	struct children children =
+	        function_is_straight(silence->survival, function)
+	                ? instance_children(silence->survival->instances, instance)
+	                : (struct children){ 0 };
+	for (uint32_t i = 0; i < children.count; i++)
+		if (children.items[i].call != NONE &&
+		    call_stays(silence->survival, children.items[i].call))
+			return true;
+	return false;
+}
+
 // Every path through the function's source meets a witness in the copy.
 static bool has_entry_witness(struct silence *silence, struct instance instance, uint32_t function)
 {
 	struct survival *survival = silence->survival;
 	uint32_t definition = survival->map->definition_of[function];
-	if (definition == NONE || map_get(&survival->map->rivals, definition) != NONE)
+	if (definition == NONE)
+		return has_straight_witness(silence, instance, function);
+	if (map_get(&survival->map->rivals, definition) != NONE)
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
 	SCOPED(free_pointer) step_state *states = xmalloc_array(steps.count + 1, sizeof *states);

@@ -75,9 +75,9 @@ enum definition_flag {
 	DEFINITION_STRAIGHT = 1 << 4, // a macro, or the use of one, that spells no test or jump
 	DEFINITION_NOINLINE = 1 << 5, // a function whose head says so, or a macro that spells it
 	DEFINITION_VIRTUAL = 1 << 6,
-	// A `using` that brings a name into a class or a function. On a DEFINITION_NAMESPACE: an
-	// alias
-	// or a template's parameter, which may hide a class; with DEFINITION_STATIC, in any file.
+	// A `using` that brings a name into a class or a function. On a DEFINITION_NAMESPACE:
+	// an alias or a template's parameter, which may hide a class; with DEFINITION_STATIC, in
+	// any file.
 	DEFINITION_BORROWED = 1 << 7,
 	// A macro that may put some argument into code, or a variable that code may initialise.
 	DEFINITION_EVALUATES = 1 << 8,

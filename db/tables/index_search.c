@@ -143,6 +143,20 @@ void index_add_function_name(const struct index *index, uint32_t function, struc
 		text_format(out, "::%s", arguments);
 }
 
+uint32_t index_function_short_name(const struct index *index, uint32_t function)
+{
+	SCOPED(text_free) struct text name = { 0 };
+	index_add_function_name(index, function, &name);
+	return name_short_hash(text_string(&name));
+}
+
+struct span index_xrefs_of(const struct index *index, uint32_t holder)
+{
+	uint32_t first = item_lower_bound(&index->item, INDEX_XREFS, holder);
+	return (struct span){ first,
+		              item_lower_bound(&index->item, INDEX_XREFS, holder + 1ULL) - first };
+}
+
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out)
 {
 	const struct call *row = index_call(index, call);

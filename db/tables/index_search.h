@@ -52,6 +52,12 @@ void index_functions_with_symbol(const struct index *index, const char *symbol, 
 // Appends the function's readable name.
 void index_add_function_name(const struct index *index, uint32_t function, struct text *out);
 
+// The name_short_hash() of that.
+uint32_t index_function_short_name(const struct index *index, uint32_t function);
+
+// The rows of `xrefs` of which the node is the holder.
+struct span index_xrefs_of(const struct index *index, uint32_t holder);
+
 // Appends the readable name of what a row of `calls` leads to; "(indirect)" if it is not known.
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out);
 

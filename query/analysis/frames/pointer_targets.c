@@ -1,5 +1,6 @@
 #include "query/analysis/frames/pointer_targets.h"
 
+#include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 
 void pointer_targets_near(const struct index *index, uint32_t host, struct map *targets)
@@ -8,10 +9,8 @@ void pointer_targets_near(const struct index *index, uint32_t host, struct map *
 	SCOPED(map_free) struct map met = { 0 };
 	host_parts(index, host, &holders);
 	for (size_t i = 0; i < holders.count; i++) {
-		for (uint32_t row = item_lower_bound(&index->item, INDEX_XREFS, holders.items[i]);
-		     row < index_xref_count(index) &&
-		     index_xref(index, row)->holder == holders.items[i];
-		     row++) {
+		struct span span = index_xrefs_of(index, holders.items[i]);
+		for (uint32_t row = span.first; row < span.first + span.count; row++) {
 			const struct xref *xref = index_xref(index, row);
 			if (xref->doubt || xref->target == NONE)
 				continue;

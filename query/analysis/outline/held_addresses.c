@@ -1,17 +1,10 @@
 #include "query/analysis/outline/held_addresses.h"
 
-#include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/outline/steps.h"
 
 #include <ctype.h>
-
-struct span xrefs_of(const struct index *index, uint32_t holder)
-{
-	uint32_t first = item_lower_bound(&index->item, INDEX_XREFS, holder);
-	return (struct span){ first,
-		              item_lower_bound(&index->item, INDEX_XREFS, holder + 1ULL) - first };
-}
 
 // A local variable is `name.7` from gcc, and `function.name` from clang.
 static uint32_t name_of_variable(const char *symbol)
@@ -29,18 +22,13 @@ uint32_t name_of_node(const struct index *index, uint32_t node)
 	if (node >= bodies)
 		return name_of_variable(
 		        index_string(index, index_data_object(index, node - bodies)->symbol));
-	SCOPED(text_free) struct text name = { 0 };
-	index_add_function_name(index, index_body(index, node)->function, &name);
-	return name_short_hash(text_string(&name));
+	return index_function_short_name(index, index_body(index, node)->function);
 }
 
 bool name_calls_back(uint32_t name)
 {
 	static const char *const names[] = { "bsearch", "atexit", "pthread_cleanup_push" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
-			return true;
-	return false;
+	return name_is_among(name, names, COUNT_OF(names));
 }
 
 // LLVM splits a variable into `name.0`, `name.1` and so on, and then folds some of those.
@@ -56,7 +44,7 @@ static bool may_be_field(const struct index *index, const struct data_object *ob
 static void count_entries(const struct index *index, uint32_t row, struct map *entries)
 {
 	uint32_t node = index_body_count(index) + row, table = name_of_node(index, node);
-	struct span span = xrefs_of(index, node);
+	struct span span = index_xrefs_of(index, node);
 	for (uint32_t at = span.first; at < span.first + span.count; at++) {
 		uint32_t entry = index_xref(index, at)->target;
 		if (entry == NONE || may_be_field(index, index_data_object(index, row), entry))
@@ -72,9 +60,7 @@ static void discount_mentions(const struct index *index, const struct definition
 {
 	const struct mention *mentions = index_mention_span(index, definition->mentions);
 	for (uint32_t at = 0; at < definition->mentions.count; at++) {
-		uint32_t table = definition->kind == DEFINITION_VARIABLE ? definition->name
-		                 : mentions[at].flags                    ? 0
-		                                                         : mentions[at].scope;
+		uint32_t table = table_of_mention(definition, &mentions[at]);
 		uint64_t key = map_key(table, mentions[at].name);
 		uint32_t left = table ? map_get(entries, key) : NONE;
 		if (left != NONE && left)

@@ -4,9 +4,6 @@
 #include "db/base/map.h"
 #include "db/tables/index.h"
 
-// The rows of `xrefs` of which the node is the holder.
-struct span xrefs_of(const struct index *index, uint32_t holder);
-
 uint32_t name_of_node(const struct index *index, uint32_t node);
 
 // Whether a function or a macro of the C library lets a compiler see the call of an argument.

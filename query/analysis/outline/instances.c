@@ -289,7 +289,7 @@ bool instance_refers_to(struct instances *instances, struct instance instance,
 {
 	const struct index *index = instances->index;
 	uint32_t bodies = index_body_count(index);
-	struct span span = xrefs_of(index, instance.host);
+	struct span span = index_xrefs_of(index, instance.host);
 	for (uint32_t row = span.first; row < span.first + span.count; row++) {
 		const struct xref *xref = index_xref(index, row);
 		if (xref->target == NONE || xref->target < bodies ||
@@ -398,7 +398,8 @@ void instances_init(struct instances *instances, struct step_cache *steps)
 		xcalloc(first_function_slot(index) + index_function_count(index),
 		        sizeof *instances->known),
 		xcalloc(index_function_count(index), sizeof *instances->samples),
-		xcalloc(index_call_count(index), sizeof *instances->lines_after)
+		xcalloc(index_call_count(index), sizeof *instances->lines_after),
+		xcalloc(index_function_count(index), sizeof *instances->guests)
 	};
 	long_statements_init(&instances->statements, steps);
 }
@@ -406,8 +407,8 @@ void instances_init(struct instances *instances, struct step_cache *steps)
 void instances_init_helper(struct instances *helper, struct step_cache *steps,
                            const struct instances *owner)
 {
-	*helper = (struct instances){ owner->index, owner->known, owner->samples,
-		                      owner->lines_after, true };
+	*helper = (struct instances){ owner->index,       owner->known,  owner->samples,
+		                      owner->lines_after, owner->guests, true };
 	long_statements_init(&helper->statements, steps);
 }
 
@@ -417,6 +418,7 @@ void instances_free(struct instances *instances)
 		free((void *)instances->known);
 		free((void *)instances->samples);
 		free((void *)instances->lines_after);
+		free((void *)instances->guests);
 	}
 	map_free(&instances->import_names);
 	vec_free(&instances->stores);

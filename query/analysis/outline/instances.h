@@ -33,7 +33,8 @@ struct instances {
 	_Atomic uint64_t *samples; // for each function: its host plus 1 and its copy, once known
 	// For each call: the first row of `lines` behind it plus 1, once known.
 	_Atomic uint32_t *lines_after;
-	bool is_helper;          // those three are another's
+	atomic_uchar *guests;    // for each function: function_is_guest() plus 1, once known
+	bool is_helper;          // those four are another's
 	struct map import_names; // by string
 	child_list stores, found, merged;
 	vec_u32 calls, inner_calls;

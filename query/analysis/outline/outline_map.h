@@ -42,6 +42,14 @@ static inline bool function_has_name(const struct outline_map *map, uint32_t fun
 	return false;
 }
 
+static inline bool name_is_among(uint32_t name, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (name == (uint32_t)hash_string(names[i]))
+			return true;
+	return false;
+}
+
 // Whether it may be the closure that has the name.
 bool function_is_closure_named(const struct outline_map *map, uint32_t function, uint32_t name);
 

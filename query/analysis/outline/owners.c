@@ -1,6 +1,5 @@
 #include "query/analysis/outline/owners.h"
 
-#include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 
 static bool has_later_lines(struct instances *instances, uint32_t function)
@@ -13,15 +12,8 @@ static bool has_later_lines(struct instances *instances, uint32_t function)
 	                                 index_function(instances->index, function)->line;
 }
 
-static uint32_t short_name_of(const struct index *index, uint32_t function)
-{
-	SCOPED(text_free) struct text name = { 0 };
-	index_add_function_name(index, function, &name);
-	return name_short_hash(text_string(&name));
-}
-
 // The body is that of the function with code on its later lines, and of that one's other instances.
-bool function_is_guest(struct instances *instances, const struct outline_map *map,
+static bool find_guest(struct instances *instances, const struct outline_map *map,
                        uint32_t function)
 {
 	uint32_t row = map->definition_of[function];
@@ -33,9 +25,21 @@ bool function_is_guest(struct instances *instances, const struct outline_map *ma
 	ROWS_EACH (link, &map->functions, row) {
 		if (!has_later_lines(instances, link->row))
 			continue;
-		if (function_has_name(map, function, short_name_of(map->index, link->row)))
+		if (function_has_name(map, function,
+		                      index_function_short_name(map->index, link->row)))
 			return false;
 		has_owner = true;
 	}
 	return has_owner;
+}
+
+bool function_is_guest(struct instances *instances, const struct outline_map *map,
+                       uint32_t function)
+{
+	uint8_t known = atomic_load_explicit(&instances->guests[function], memory_order_relaxed);
+	if (!known) {
+		known = 1 + find_guest(instances, map, function);
+		atomic_store_explicit(&instances->guests[function], known, memory_order_relaxed);
+	}
+	return known - 1;
 }

@@ -14,8 +14,8 @@ struct expansion {
 
 struct expander {
 	struct step_cache *cache;
+	const struct definition *own;
 	uint32_t source;      // of the text, if that is C and no macro itself; else NONE
-	uint32_t last_line;   // of the same
 	uint32_t tested_line; // it holds a bare macro that may be the head of an `if`
 	uint16_t kept;        // the fewest blocks that were open since the last step
 	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
@@ -64,7 +64,7 @@ static void expand_macros(struct expander *expander, uint32_t name, struct expan
 		const struct definition *macro = &map->definitions[link->row];
 		if (macro->kind == DEFINITION_MACRO &&
 		    !(is_defined_above && macro->source == expander->source &&
-		      macro->first_line > expander->last_line))
+		      macro->first_line > expander->own->last_line))
 			expand_definition(expander, link->row, place);
 	}
 }
@@ -79,11 +79,12 @@ static void mark_arguments(struct step_cache *cache, size_t first, uint32_t macr
 	}
 }
 
-static struct step placed_step(const struct mention *mention, struct expansion place)
+static struct step placed_step(const struct expander *expander, const struct mention *mention,
+                               struct expansion place)
 {
 	struct step step = { mention->name, mention->flags ? mention->scope : 0,
 		             place.line ? place.line : mention->line };
-	step.table = mention->flags ? 0 : mention->scope;
+	step.table = table_of_mention(expander->own, mention);
 	step.macro_line = place.line ? place.macro_line : step.line;
 	step.flags = mention->flags | (place.line ? STEP_IN_MACRO | STEP_EXPANDED : 0);
 	step.arity = place.line && (place.hides_count || !(mention->flags & MENTION_CALL))
@@ -122,17 +123,14 @@ static bool is_standard_macro(uint32_t name)
 		"writeln",         "print",           "println",   "eprint",
 		"eprintln",
 	};
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (name == (uint32_t)hash_bytes(names[i], strlen(names[i])))
-			return true;
-	return false;
+	return name_is_among(name, names, COUNT_OF(names));
 }
 
 static void expand_mention(struct expander *expander, const struct mention *mention,
                            uint32_t traits, size_t first_argument, struct expansion place)
 {
 	struct step_cache *cache = expander->cache;
-	struct step step = placed_step(mention, place);
+	struct step step = placed_step(expander, mention, place);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
@@ -249,7 +247,7 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		expand_mention(expander, &mention, traits, starts[i - arguments], place);
 		if (!arguments || !macro_joins(cache, mentions[i].name, 0))
 			continue;
-		struct step prefix = placed_step(&mentions[i], place);
+		struct step prefix = placed_step(expander, &mentions[i], place);
 		prefix.flags = MENTION_PREFIX | STEP_IN_MACRO | STEP_EXPANDED;
 		add_prefixes(expander, &mentions[i - arguments], arguments, prefix, 0);
 	}
@@ -298,9 +296,8 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 		return *steps;
 	const struct definition *own = &cache->map->definitions[definition];
 	bool is_c = index_source(cache->map->index, own->source)->language == LANGUAGE_C;
-	struct expander expander = { cache,
-		                     is_c && own->kind != DEFINITION_MACRO ? own->source : NONE,
-		                     own->last_line };
+	struct expander expander = { cache, own,
+		                     is_c && own->kind != DEFINITION_MACRO ? own->source : NONE };
 	cache->scratch.count = 0;
 	expand_definition(&expander, definition, (struct expansion){ 0 });
 	size_t count = cache->scratch.count;

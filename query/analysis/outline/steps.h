@@ -23,8 +23,17 @@ struct step {
 	};
 	uint16_t depth, kept;
 	uint16_t repeats; // the calls of that name on that line
-	uint32_t table;   // the static local that it is an entry of, or 0
+	uint32_t table;   // as table_of_mention() gives it
 };
+
+// The variable in whose initialiser a mention of the definition stands, or 0.
+static inline uint32_t table_of_mention(const struct definition *definition,
+                                        const struct mention *mention)
+{
+	if (definition->kind == DEFINITION_VARIABLE)
+		return definition->name;
+	return mention->flags ? 0 : mention->scope;
+}
 
 static inline bool step_is_sure_call(const struct step *step)
 {

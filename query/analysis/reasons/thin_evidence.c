@@ -126,11 +126,10 @@ static const char *source_path(const struct draft *draft, uint32_t source, struc
 static void say_what_settles_vanishing(struct draft *draft)
 {
 	const char *path = index_file_path(draft->index, draft->function->file);
-	bool is_rust = path && ends_with(path, ".rs");
-	if (is_rust && draft->explainer->verdicts->vanished[draft->row].is_forced)
+	if (draft->explainer->verdicts->vanished[draft->row].is_forced)
 		say(draft,
 		    " A build with -C opt-level=0 and without its #[inline(always)] would settle it.");
-	else if (is_rust)
+	else if (path && ends_with(path, ".rs"))
 		say(draft, " A build with -C opt-level=0 would settle it.");
 	else if (path && ends_with(path, ".go"))
 		say(draft, " A build with -gcflags='all=-N -l' would settle it.");

@@ -3,6 +3,7 @@
 #include "db/base/text.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/outline/held_addresses.h"
 
 #include <dwarf.h>
 
@@ -129,6 +130,8 @@ void builds_init(struct builds *builds, const struct index *index)
 	}
 	if (has_lto && has_merged_start_up(index))
 		builds->start_up = START_UP_UNDESCRIBED;
+	if (builds->all_c)
+		builds->variable_entries = entries_of_variable_tables(index);
 }
 
 void builds_free(struct builds *builds)
@@ -137,6 +140,7 @@ void builds_free(struct builds *builds)
 	bitmap_free(&builds->unoptimised_rust);
 	bitmap_free(&builds->main_files);
 	free(builds->inlinable);
+	map_free(&builds->variable_entries);
 }
 
 // A function with a variant for each processor is always called through its resolver.
@@ -196,6 +200,12 @@ bool builds_record_all_of(const struct builds *builds, const struct outline_map 
 		return false;
 	return builds->describes_all ||
 	       (builds->has_pseudo_probes && (definition->flags & DEFINITION_RECORDED));
+}
+
+bool builds_may_have_lost(const struct builds *builds, const struct outline_map *map, uint32_t row)
+{
+	return map->definitions[row].kind == DEFINITION_FUNCTION &&
+	       !row_lists_has(&map->functions, row) && !builds_record_all_of(builds, map, row);
 }
 
 bool builds_share_unit(const struct builds *builds, uint32_t caller, uint32_t callee)

@@ -23,6 +23,7 @@ struct builds {
 	bool has_inline_flags, has_pseudo_probes;
 	bool describes_all; // and of each that its code refers to, before it is optimised
 	enum start_up start_up;
+	struct map variable_entries; // in C, as entries_of_variable_tables() gives them
 };
 
 // The units that are known to have been compiled without optimisation.
@@ -37,6 +38,10 @@ bool builds_may_inline(const struct builds *builds, const struct outline_map *ma
 
 // Whether each instance of the definition that was compiled has a function in the index.
 bool builds_record_all_of(const struct builds *builds, const struct outline_map *map,
+                          uint32_t definition);
+
+// Whether it is a function that may have been compiled, though the index has no instance of it.
+bool builds_may_have_lost(const struct builds *builds, const struct outline_map *map,
                           uint32_t definition);
 
 // Whether code of one source can have had a function of the other inlined in it.

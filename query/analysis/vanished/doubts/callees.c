@@ -1,5 +1,4 @@
 // Casts doubt from one step of the source on the functions that it may name.
-#include "db/base/limits.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/outline/held_addresses.h"
@@ -24,14 +23,6 @@ static bool has_no_effects(struct doubts *doubts, uint32_t definition)
 	return false;
 }
 
-static bool has_early_exit(struct doubts *doubts, uint32_t definition)
-{
-	ROWS_EACH (link, &doubts->map->functions, definition)
-		if (doubts_may_vanish(doubts, link->row, FOLDING_TO_EXIT))
-			return true;
-	return !row_lists_has(&doubts->map->functions, definition);
-}
-
 // Whether the call of a callee that the step may name could have been folded.
 static bool could_fold(struct doubts *doubts, const struct definition *caller, uint32_t callee,
                        struct vanishing why)
@@ -44,7 +35,7 @@ static bool could_fold(struct doubts *doubts, const struct definition *caller, u
 	// To fold a call through a table, the optimiser must first have made its index a constant.
 	// That happens late, when only an early exit is still worth inlining.
 	return why.ground != GROUND_POINTER || caller->kind != DEFINITION_VARIABLE ||
-	       has_early_exit(doubts, callee);
+	       doubts_see_early_exit(doubts, callee);
 }
 
 // The instances of a definition that could vanish, less some that have been followed. A template
@@ -259,66 +250,6 @@ static void add_closure(struct doubts *doubts, struct caller caller, uint32_t ro
 		add_unclaimed_lambdas(doubts, caller.definition, row, why);
 }
 
-static uint32_t table_of(const struct definition *own, const struct step *step)
-{
-	return own->kind == DEFINITION_VARIABLE ? own->name : step->table;
-}
-
-static bool is_in_variable_table(const struct doubts *doubts, uint32_t table, uint32_t name)
-{
-	return table && !doubts->start_up &&
-	       variable_table_holds(&doubts->variable_entries, table, name);
-}
-
-// The target of a duplicated call is found late, when only an early exit is still worth inlining.
-static bool may_do_nothing(struct doubts *doubts, uint32_t definition)
-{
-	ROWS_EACH (link, &doubts->map->functions, definition)
-		if (!function_leaves_trace(doubts->survival, link->row, FOLDING_TO_EXIT))
-			return true;
-	return !row_lists_has(&doubts->map->functions, definition);
-}
-
-static void add_targets_in(struct doubts *doubts, uint32_t row, struct target target,
-                           struct vanishing why)
-{
-	const struct definition *holder = &doubts->map->definitions[row];
-	uint32_t known = map_intern(&doubts->target_holders, row, 0);
-	target.arities &= ~1U; // no arity has that bit, and with it the value could be NONE
-	if (!(target.arities & ~known) || doubts->survival->recursion >= LIMIT_SOURCE_NESTING)
-		return;
-	map_put(&doubts->target_holders, row, known | target.arities);
-	struct steps steps = steps_expand(doubts->survival->steps, row);
-	doubts->survival->recursion++;
-	for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
-		if (step->name && !(step->flags & (MENTION_MEMBER | MENTION_TYPE))) {
-			struct target inner = { step->name, target.arities, table_of(holder, step),
-				                step->flags & MENTION_CALL };
-			doubts_add_targets(doubts, inner, why);
-		}
-	doubts->survival->recursion--;
-}
-
-void doubts_add_targets(struct doubts *doubts, struct target target, struct vanishing why)
-{
-	if (is_in_variable_table(doubts, target.table, target.name))
-		return;
-	ROWS_EACH (link, &doubts->map->named, target.name) {
-		const struct definition *named = &doubts->map->definitions[link->row];
-		if (!builds_share_unit(doubts->builds, why.source, named->source))
-			continue;
-		if (named->kind == DEFINITION_FUNCTION && !target.is_called) {
-			if ((arity_bits(named->arity) & target.arities) &&
-			    may_do_nothing(doubts, link->row))
-				doubts_add_definition(doubts, link->row, why);
-		} else if (named->kind == DEFINITION_VARIABLE ||
-		           (named->kind == DEFINITION_FUNCTION &&
-		            has_early_exit(doubts, link->row))) {
-			add_targets_in(doubts, link->row, target, why);
-		}
-	}
-}
-
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
                      step_state state)
 {
@@ -327,7 +258,7 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & MENTION_CALL) &&
 	    (!step->name || (state & STEP_DISPATCHED) ||
 	     (step->name == own->name && own->kind == DEFINITION_VARIABLE) ||
-	     is_in_variable_table(doubts, table_of(own, step), step->name)))
+	     doubts_spare_entry(doubts, step->table, step->name)))
 		return;
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);

@@ -77,6 +77,20 @@ bool doubts_may_fold(struct doubts *doubts, uint32_t function)
 	return may_fold;
 }
 
+bool doubts_see_early_exit(struct doubts *doubts, uint32_t definition)
+{
+	ROWS_EACH (link, &doubts->map->functions, definition)
+		if (doubts_may_vanish(doubts, link->row, FOLDING_TO_EXIT))
+			return true;
+	return !row_lists_has(&doubts->map->functions, definition);
+}
+
+bool doubts_spare_entry(const struct doubts *doubts, uint32_t table, uint32_t name)
+{
+	return table && !doubts->start_up &&
+	       variable_table_holds(&doubts->builds->variable_entries, table, name);
+}
+
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,
                        enum folding folding)
 {
@@ -191,8 +205,6 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		// read.
 		.pointer_arities = builds->all_c ? 0 : UINT32_MAX,
 	};
-	if (builds->all_c)
-		doubts->variable_entries = entries_of_variable_tables(index);
 	overloads_init(&doubts->overloads, survival->map);
 }
 
@@ -214,7 +226,6 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->misread);
 	map_free(&doubts->guessed_names);
 	overloads_free(&doubts->overloads);
-	map_free(&doubts->variable_entries);
 	map_free(&doubts->target_holders);
 	map_free(&doubts->pasted);
 	vec_free(&doubts->uses);

@@ -31,7 +31,6 @@ struct doubts {
 	struct map misread;           // definitions that were followed for such a function
 	struct map guessed_names;     // of the virtual calls that were met
 	struct map closures;          // by caller and definition: whether a function matched
-	struct map variable_entries;  // in C, as entries_of_variable_tables() gives them
 	struct map target_holders;    // by definition: the arities for which it was searched
 	struct map pasted;            // rows of `fragments`
 	VEC(struct vanishing) fragments;
@@ -132,6 +131,13 @@ void doubts_add_pasted(struct doubts *doubts, const struct step *step, bool defi
 void doubts_follow_fragments(struct doubts *doubts);
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
+
+// Whether a call of some instance could vanish by that way.
+bool doubts_see_early_exit(struct doubts *doubts, uint32_t definition);
+
+// Whether the name is in a table that the optimiser has not looked into.
+bool doubts_spare_entry(const struct doubts *doubts, uint32_t table, uint32_t name);
+
 void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishing why,
                        enum folding folding);
 bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *definition);

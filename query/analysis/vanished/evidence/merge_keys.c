@@ -64,11 +64,8 @@ static name_filter find_for_function(struct merge_keys *keys, uint32_t function)
 static name_filter find_for_definition(struct merge_keys *keys, uint32_t row)
 {
 	const struct outline_map *map = keys->survival->map;
-	if (!row_lists_has(&map->functions, row))
-		return map->definitions[row].kind == DEFINITION_FUNCTION &&
-		                       !builds_record_all_of(keys->survival->builds, map, row)
-		               ? keys_of_steps(keys, row, (struct children){ 0 })
-		               : 0;
+	if (builds_may_have_lost(keys->survival->builds, map, row))
+		return keys_of_steps(keys, row, (struct children){ 0 });
 	name_filter filter = 0;
 	ROWS_EACH (link, &map->functions, row)
 		filter |= keys_of_function(keys, link->row);

@@ -107,24 +107,25 @@ static bool is_compilers_own(const struct index *index, uint32_t copy)
 	       FUNCTION_ARTIFICIAL;
 }
 
-static void list_merged(struct merges *merges, uint32_t host)
+static void list_merged_copies(struct merges *merges, const struct body *host)
 {
 	const struct observed *observed = merges->observed;
 	const struct index *index = observed->index;
-	const struct body *body = index_body(index, host);
-	const struct unit *unit =
-	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
-	bool is_llvm = !unit_is_from_gcc(index, body->unit) && unit->language != DW_LANG_Go;
-	const struct call_site *sites = index_call_site_span(index, body->copies);
-	for (uint32_t i = 0; is_llvm && i < body->copies.count; i++) {
-		uint32_t copy = body->copies.first + i;
+	const struct call_site *sites = index_call_site_span(index, host->copies);
+	for (uint32_t i = 0; i < host->copies.count; i++) {
+		uint32_t copy = host->copies.first + i;
 		if ((!sites[i].line || !sites[i].column) &&
 		    !marks_are_silent(observed, observed->copies[copy]) &&
-		    !is_compilers_own(index, copy) && merges->host != ANY_HOST)
+		    !is_compilers_own(index, copy))
 			add_function(merges, index_copy(index, copy)->function);
 	}
+}
+
+static void list_merged_calls(struct merges *merges, uint32_t host, bool with_cleanups)
+{
+	const struct observed *observed = merges->observed;
 	SCOPED(vec_free) vec_u32 calls = { 0 };
-	host_calls(index, body_host(index, host), &calls);
+	host_calls(observed->index, body_host(observed->index, host), &calls);
 	VEC_EACH (row, &calls) {
 		if (child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = *row }))
 			continue;
@@ -133,7 +134,7 @@ static void list_merged(struct merges *merges, uint32_t host)
 		if (!call_may_be_merged(merges->survival->instances, *row))
 			continue;
 		struct child child = child_of_call(merges->survival->instances, *row);
-		if (merges->host == ANY_HOST && !child_is_spelled_out(merges->survival, &child))
+		if (!with_cleanups && !child_is_spelled_out(merges->survival, &child))
 			continue;
 		merges->merged_stops |=
 		        is_stop ? filter_of_callee(merges->survival->map, &child) : 0;
@@ -142,8 +143,31 @@ static void list_merged(struct merges *merges, uint32_t host)
 		else if (child.import)
 			add_name(merges, child.import);
 	}
-	if ((unit->flags & UNIT_PSEUDO_PROBES) && merges->host != ANY_HOST)
+}
+
+static void list_for_host(struct merges *merges, uint32_t host)
+{
+	const struct index *index = merges->observed->index;
+	const struct body *body = index_body(index, host);
+	const struct unit *unit =
+	        body->unit == NONE ? &(struct unit){ 0 } : index_unit(index, body->unit);
+	if (!unit_is_from_gcc(index, body->unit) && unit->language != DW_LANG_Go)
+		list_merged_copies(merges, body);
+	list_merged_calls(merges, host, true);
+	if (unit->flags & UNIT_PSEUDO_PROBES)
 		find_merged_stores(merges);
+}
+
+static void list_for_any_host(struct merges *merges)
+{
+	const struct observed *observed = merges->observed;
+	for (uint32_t row = 0; row < index_body_code_count(observed->index); row++) {
+		const struct body *body = index_body(observed->index, row);
+		if (body->owner == row && !marks_are_silent(observed, observed->bodies[row]) &&
+		    bitmap_has(&merges->survival->builds->optimised, body->unit) &&
+		    !unit_is_from_gcc(observed->index, body->unit))
+			list_merged_calls(merges, row, false);
+	}
 }
 
 static void turn_to(struct merges *merges, uint32_t host)
@@ -154,17 +178,10 @@ static void turn_to(struct merges *merges, uint32_t host)
 	vec_free(&merges->merged_names);
 	*merges = (struct merges){ merges->observed, merges->survival, merges->keys,
 		                   merges->answers, host };
-	const struct observed *observed = merges->observed;
-	if (host != ANY_HOST && !marks_are_silent(observed, observed->bodies[host]))
-		list_merged(merges, host);
-	for (uint32_t row = 0; host == ANY_HOST && row < index_body_code_count(observed->index);
-	     row++) {
-		const struct body *body = index_body(observed->index, row);
-		if (body->owner == row && !marks_are_silent(observed, observed->bodies[row]) &&
-		    bitmap_has(&merges->survival->builds->optimised, body->unit) &&
-		    !unit_is_from_gcc(observed->index, body->unit))
-			list_merged(merges, row);
-	}
+	if (host == ANY_HOST)
+		list_for_any_host(merges);
+	else if (!marks_are_silent(merges->observed, merges->observed->bodies[host]))
+		list_for_host(merges, host);
 }
 
 bool host_ran_stop(struct merges *merges, uint32_t host)
@@ -210,9 +227,7 @@ static bool find_merge_of_definition(struct merges *merges, uint32_t definition)
 	ROWS_EACH (link, &map->functions, definition)
 		if (function_may_be_merged(merges, merges->host, link->row))
 			return true;
-	if (row_lists_has(&map->functions, definition) ||
-	    map->definitions[definition].kind != DEFINITION_FUNCTION ||
-	    builds_record_all_of(survival->builds, map, definition))
+	if (!builds_may_have_lost(survival->builds, map, definition))
 		return false;
 	struct steps steps = steps_expand(survival->steps, definition);
 	for (uint32_t at = 0; at < steps.count; at++)

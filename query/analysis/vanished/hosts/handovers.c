@@ -1,11 +1,12 @@
 #include "query/analysis/vanished/hosts/handovers.h"
 
+#include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/outline/held_addresses.h"
 
 static bool holds_any(const struct index *index, uint32_t holder, const struct map *targets)
 {
-	struct span span = xrefs_of(index, holder);
+	struct span span = index_xrefs_of(index, holder);
 	for (uint32_t row = span.first; row < span.first + span.count; row++)
 		if (map_get(targets, index_xref(index, row)->target) != NONE)
 			return true;
@@ -14,7 +15,7 @@ static bool holds_any(const struct index *index, uint32_t holder, const struct m
 
 static bool holds_function(const struct index *index, uint32_t holder)
 {
-	struct span span = xrefs_of(index, holder);
+	struct span span = index_xrefs_of(index, holder);
 	for (uint32_t row = span.first; row < span.first + span.count; row++)
 		if (index_xref(index, row)->target < index_body_count(index))
 			return true;
@@ -74,7 +75,7 @@ void handovers_find(struct handovers *handovers, const struct survival *survival
 	            CODE_DECODED)
 		return;
 	SCOPED(map_free) struct map targets = { 0 };
-	struct span span = xrefs_of(index, host);
+	struct span span = index_xrefs_of(index, host);
 	for (uint32_t row = span.first; row < span.first + span.count; row++)
 		if (index_xref(index, row)->target != NONE &&
 		    index_xref(index, row)->doubt == XREF_SURE)

@@ -191,12 +191,7 @@ static void follow_instance(struct hosts *hosts, struct instance instance, uint3
 		                   !copy_made_call(hosts->observed, instance.copy);
 		return;
 	}
-	if (!bitmap_has(&hosts->owners, function) && !bitmap_has(&hosts->guests, function))
-		bitmap_add(function_is_guest(hosts->survival->instances, map, function)
-		                   ? &hosts->guests
-		                   : &hosts->owners,
-		           function);
-	if (bitmap_has(&hosts->guests, function))
+	if (function_is_guest(hosts->survival->instances, map, function))
 		return;
 	for (uint32_t row = first; row != NONE; row = next_rival(map, first, row))
 		follow_definition(hosts, instance, row);
@@ -271,9 +266,7 @@ void hosts_init(struct hosts *hosts, const struct observed *observed, struct sur
 		                 survival,
 		                 .unreached = xcalloc(copies, sizeof *hosts->unreached),
 		                 .entered = bitmap_new(copies),
-		                 .last_host = xcalloc(functions, sizeof *hosts->last_host),
-		                 .owners = bitmap_new(functions),
-		                 .guests = bitmap_new(functions) };
+		                 .last_host = xcalloc(functions, sizeof *hosts->last_host) };
 	silence_init(&hosts->silence, observed, survival);
 	named_twins_init(&hosts->named_twins, hosts->map, builds);
 	probed_calls_init(&hosts->probed, hosts->map);
@@ -288,8 +281,6 @@ void hosts_free(struct hosts *hosts)
 	free(hosts->unreached);
 	bitmap_free(&hosts->entered);
 	free(hosts->last_host);
-	bitmap_free(&hosts->owners);
-	bitmap_free(&hosts->guests);
 	map_free(&hosts->known);
 	vec_free(&hosts->states);
 	vec_free(&hosts->findings);

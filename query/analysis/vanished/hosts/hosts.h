@@ -21,8 +21,6 @@ struct hosts {
 	bool *unreached;       // for each copy: its call is proved not to have been made
 	struct bitmap entered; // copies that the source proves to have been entered
 	uint32_t *last_host;   // for each function: the last in which it was followed, plus 1
-	struct bitmap owners;  // functions that were found to own their definition
-	struct bitmap guests;  // and those that were found not to
 	struct map known;      // the hashes of the steps' findings so far
 	VEC(step_state) states;
 	finding_list findings; // for the caller to take

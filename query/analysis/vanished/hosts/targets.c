@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/hosts/targets.h"
 
+#include "db/tables/index_search.h"
 #include "query/analysis/outline/held_addresses.h"
 #include "query/analysis/vanished/hosts/handovers.h"
 
@@ -26,7 +27,7 @@ void targets_note(struct targets *targets, uint32_t source, struct steps steps,
 static void widen_for_callees(struct targets *targets, const struct index *index, uint32_t host)
 {
 	SCOPED(map_free) struct map formed = { 0 };
-	struct span span = xrefs_of(index, host);
+	struct span span = index_xrefs_of(index, host);
 	for (uint32_t row = span.first; row < span.first + span.count; row++)
 		if (index_xref(index, row)->target != NONE)
 			map_put(&formed, name_of_node(index, index_xref(index, row)->target), 0);

@@ -87,16 +87,14 @@ static bool definition_may_dissolve(const struct survival *survival, uint32_t ro
 		             ->flags &
 		     CODE_NEVER_RETURNS))
 			return true;
-	return map->definitions[row].kind == DEFINITION_FUNCTION &&
-	       !row_lists_has(&map->functions, row) &&
-	       !builds_record_all_of(survival->builds, map, row);
+	return builds_may_have_lost(survival->builds, map, row);
 }
 
 // What the keys only suggest: a call of the name may come down to the child's.
 static bool name_leads_to(struct survival *survival, uint32_t first, const struct child *call)
 {
 	const struct outline_map *map = survival->map;
-	SCOPED(bitmap_free) struct bitmap met = bitmap_new(index_definition_count(map->index));
+	SCOPED(map_free) struct map met = { 0 };
 	SCOPED(vec_free) vec_u32 names = { 0 };
 	VEC_PUSH(&names, first);
 	for (size_t next = 0; next < names.count; next++) {
@@ -104,10 +102,9 @@ static bool name_leads_to(struct survival *survival, uint32_t first, const struc
 		if (call->function == NONE ? call->import == name
 		                           : function_has_name(map, call->function, name))
 			return true;
+		if (map_intern(&met, name, (uint32_t)next) != next)
+			continue;
 		ROWS_EACH (link, &map->named, name) {
-			if (bitmap_has(&met, link->row))
-				break; // so were its namesakes
-			bitmap_add(&met, link->row);
 			if (!definition_may_dissolve(survival, link->row))
 				continue;
 			struct steps steps = steps_expand(survival->steps, link->row);

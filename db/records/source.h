@@ -81,8 +81,9 @@ enum definition_flag {
 	DEFINITION_BORROWED = 1 << 7,
 	// A macro that may put some argument into code, or a variable that code may initialise.
 	DEFINITION_EVALUATES = 1 << 8,
-	DEFINITION_FORCED = 1 << 9,    // a Rust function that is #[inline(always)]
-	DEFINITION_PURE = 1 << 10,     // a function whose head may say that it has no effects
+	DEFINITION_FORCED = 1 << 9, // a Rust function that is #[inline(always)]
+	// A function whose head may say that it has no effects, or a macro that does under NDEBUG.
+	DEFINITION_PURE = 1 << 10,
 	DEFINITION_STATIC = 1 << 11,   // a member that needs no object, or an inline variable
 	DEFINITION_FINAL = 1 << 12,    // a member that nothing can override
 	DEFINITION_DERIVED = 1 << 13,  // a class that has bases
@@ -120,6 +121,8 @@ enum mention_flag {
 	MENTION_MEMBER = 1 << 1,  // after `.` or `->`
 	MENTION_MACRO = 1 << 2,   // it is spelled as the call of a macro
 	MENTION_POINTER = 1 << 3, // what it calls may be a variable, or has no name
+	// Those two without a call: `object.name` as a whole value.
+	MENTION_PASSED_MEMBER = MENTION_MEMBER | MENTION_POINTER,
 	MENTION_TYPE = 1 << 4,    // in a signature
 	MENTION_CLOSURE = 1 << 5, // one is made here
 	MENTION_PREFIX = 1 << 6,  // a macro pastes more to its end
@@ -149,6 +152,8 @@ enum mention_flag {
 	// In the text of a macro:
 	MENTION_JOINS = 1 << 25,  // without a name; parameters are pasted into one word
 	MENTION_PASSES = 1 << 26, // a call that has a parameter for an argument
+	// A call that stands for any number, as in the expansion of a pack or Rust's `$(...)*`.
+	MENTION_REPEATED = 1 << 27,
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

@@ -62,6 +62,14 @@ uint32_t index_copy_parent(const struct index *index, uint32_t copy)
 	return NONE;
 }
 
+uint32_t index_copy_end(const struct index *index, uint32_t copy)
+{
+	uint32_t end = copy + 1, depth = index_copy(index, copy)->depth;
+	while (end < index_copy_count(index) && index_copy(index, end)->depth > depth)
+		end++;
+	return end;
+}
+
 uint32_t index_copy_caller(const struct index *index, uint32_t copy)
 {
 	uint32_t parent = index_copy_parent(index, copy);

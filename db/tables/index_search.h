@@ -34,6 +34,9 @@ bool index_copy_holds(const struct index *index, uint32_t copy, uint64_t offset)
 // The copy that `copy` is inlined in, or NONE when that is its body's own function.
 uint32_t index_copy_parent(const struct index *index, uint32_t copy);
 
+// The first row behind `copy` and all that is inlined in it.
+uint32_t index_copy_end(const struct index *index, uint32_t copy);
+
 // The function whose source calls `copy`.
 uint32_t index_copy_caller(const struct index *index, uint32_t copy);
 

@@ -36,6 +36,13 @@ expect_idle() {
 	expect_idle "idle_host idle_small" gcc "$CLEARED/merged.c"
 }
 
+@test "what ran in the place of a twin is not ran, nor what is inlined in it" {
+	gcc -Os -g "$CLEARED/twins.c" -o app
+	sledmap record -- ./app
+	equal "$(query 'map(select(.name | test("idle_")).status) | join(" ")' functions)" \
+		"maybe-ran maybe-ran maybe-ran"
+}
+
 @test "a constructor is cleared with the declaration that calls it" {
 	expect_idle "Counter::Counter(int)" "$CLANGXX" "$CLEARED/constructed.cc"
 }
@@ -49,7 +56,7 @@ expect_doubted() {
 	rm -rf .sledmap
 	"$@" -g -o app
 	sledmap record -- ./app
-	equal "${*: -1}: $(query 'map(select(.name | test("ran_")).status) | unique | join(" ")' functions)" \
+	equal "${*: -1}: $(query 'map(select(.name | test("(^|[ :])ran_")).status) | unique | join(" ")' functions)" \
 		"${*: -1}: maybe-ran"
 }
 
@@ -64,6 +71,18 @@ expect_doubted() {
 	local file
 	for file in "$CLEARED"/folded/*.cc; do
 		expect_doubted "$CLANGXX" -O2 "$file"
+	done
+}
+
+@test "gcc: nor is a function cleared whose call the source hides" {
+	local name
+	for name in cleanup macro_parameters pasted_callee unread_test; do
+		expect_doubted gcc -O2 -flto "$CLEARED/folded/$name.c"
+	done
+	expect_doubted gcc -O2 "$CLEARED/renamed_caller.c"
+	expect_doubted gcc -O2 -flto "$CLEARED/weak_pragma.c"
+	for name in declared_pure expanded_pack fold_expression one_line static_by_object; do
+		expect_doubted g++ -O2 "$CLEARED/folded/$name.cc"
 	done
 }
 

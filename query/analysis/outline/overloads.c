@@ -73,6 +73,8 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 	bool is_call = step->flags & MENTION_CALL;
 	if (callee->kind != DEFINITION_FUNCTION || !takes_arguments(map, step, callee))
 		return false;
+	if (!is_call && !(~step->flags & MENTION_PASSED_MEMBER))
+		return may_be_static(map, callee);
 	if (language == LANGUAGE_C &&
 	    (step->flags & MENTION_MEMBER ? !callee->scope && !map->macros_open_classes
 	                                  : needs_other_spelling(map, step, callee)))
@@ -123,7 +125,7 @@ static uint64_t key_of_naming(const struct outline_map *map, const struct defini
 {
 	enum {
 		HEEDED = MENTION_CALL | MENTION_MEMBER | MENTION_QUALIFIED | MENTION_OF_SELF |
-		         MENTION_ADDRESSED | STEP_IN_MACRO
+		         MENTION_ADDRESSED | MENTION_POINTER | STEP_IN_MACRO
 	};
 	uint32_t facts[] = { step->name,
 		             step->scope,

@@ -31,8 +31,10 @@ static void add_step(struct expander *expander, struct step step)
 		expander->guard_depth = 0;
 	if (!expander->guard_depth && (step.flags & MENTION_MARKS))
 		expander->guard_depth = step.depth;
-	step.flags |= expander->guard_depth ? STEP_GUARDED : 0;
-	step.flags |= step.line == expander->tested_line ? STEP_UNSURE : 0;
+	step.is_guarded = expander->guard_depth;
+	step.flags |= step.line == expander->tested_line || (step.flags & MENTION_REPEATED)
+	                      ? STEP_UNSURE
+	                      : 0;
 	VEC_PUSH(&expander->cache->scratch, step);
 }
 
@@ -133,6 +135,12 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	struct step step = placed_step(expander, mention, place);
 	expander->kept = (uint16_t)LESSER(expander->kept, place.depth + mention->kept);
 
+	// Nearly all of those are fields.
+	if (mention->flags == MENTION_PASSED_MEMBER &&
+	    !(traits_have_kind(traits, DEFINITION_FUNCTION) &&
+	      traits_have_flag(traits, DEFINITION_STATIC)))
+		return;
+
 	bool is_call = mention->flags & MENTION_CALL, is_spelled = mention->flags & MENTION_MACRO;
 	bool is_macro =
 	        !(mention->flags & MENTION_MEMBER) && traits_have_kind(traits, DEFINITION_MACRO);
@@ -167,7 +175,8 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	}
 	if (is_call && traits_have_kind(traits, DEFINITION_CLOSURE))
 		step.flags |= STEP_OF_CLOSURE;
-	// A macro that was not read may return, as Rust's `try!` and `panic!` do.
+	// A macro that was not read may test, and may return as Rust's `try!` and `panic!` do.
+	expander->has_tests |= is_spelled && !is_macro;
 	if (is_spelled && !is_macro && !is_standard_macro(mention->name))
 		step.flags |= MENTION_JUMP;
 	// In another branch of an #if, the same name may be a function's.
@@ -255,19 +264,38 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 	cache->expanding[row] = false;
 }
 
+// Of the calls of one name on one line.
+struct tally {
+	uint32_t calls, run;
+};
+
 static void count_repeats(struct step *steps, size_t count)
 {
-	SCOPED(map_free) struct map counts = { 0 };
+	enum { SEVERAL = 0 };
+	SCOPED(map_free) struct map rows = { 0 }; // by line and name
+	SCOPED(vec_free) VEC(struct tally) tallies = { 0 };
+	uint32_t run = 1;
+	for (struct step *step = steps; step < steps + count; step++) {
+		run += step > steps && step_starts_run(step);
+		if (!(step->flags & MENTION_CALL))
+			continue;
+		uint32_t row = map_intern(&rows, map_key(step->macro_line, step->name),
+		                          (uint32_t)tallies.count);
+		if (row == tallies.count)
+			VEC_PUSH(&tallies, (struct tally){ 0, run });
+		struct tally *tally = &tallies.items[row];
+		tally->calls = step->flags & MENTION_REPEATED
+		                       ? MOST_REPEATS
+		                       : LESSER(tally->calls + 1, MOST_REPEATS);
+		tally->run = tally->run == run ? run : SEVERAL;
+	}
 	for (struct step *step = steps; step < steps + count; step++)
 		if (step->flags & MENTION_CALL) {
-			uint64_t key = map_key(step->macro_line, step->name);
-			map_put(&counts, key, map_intern(&counts, key, 0) + 1);
+			const struct tally *tally = &tallies.items[map_get(
+			        &rows, map_key(step->macro_line, step->name))];
+			step->repeats = tally->calls & MOST_REPEATS;
+			step->is_scattered = tally->run == SEVERAL;
 		}
-	for (struct step *step = steps; step < steps + count; step++)
-		if (step->flags & MENTION_CALL)
-			step->repeats = (uint16_t)LESSER(
-			        map_get(&counts, map_key(step->macro_line, step->name)),
-			        UINT16_MAX);
 }
 
 // All the code of a macro has one place, so its stores tell only if its writes share a block.

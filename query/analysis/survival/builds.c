@@ -4,6 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/units.h"
 #include "query/analysis/outline/held_addresses.h"
+#include "query/analysis/survival/purity.h"
 
 #include <dwarf.h>
 
@@ -113,7 +114,8 @@ void builds_init(struct builds *builds, const struct index *index)
 		                   .all_c = true,
 		                   .has_inline_flags = !has_lto,
 		                   .has_pseudo_probes = true,
-		                   .describes_all = true };
+		                   .describes_all = true,
+		                   .without_purity = sources_without_purity(index) };
 	SCOPED(bitmap_free) struct bitmap unoptimised = units_unoptimised(index);
 	SCOPED(bitmap_free) struct bitmap included = bitmap_new(index_source_count(index));
 	for (uint32_t row = 0; row < index_include_count(index); row++)
@@ -139,6 +141,7 @@ void builds_free(struct builds *builds)
 	bitmap_free(&builds->optimised);
 	bitmap_free(&builds->unoptimised_rust);
 	bitmap_free(&builds->main_files);
+	bitmap_free(&builds->without_purity);
 	free(builds->inlinable);
 	map_free(&builds->variable_entries);
 }

@@ -23,7 +23,8 @@ struct builds {
 	bool has_inline_flags, has_pseudo_probes;
 	bool describes_all; // and of each that its code refers to, before it is optimised
 	enum start_up start_up;
-	struct map variable_entries; // in C, as entries_of_variable_tables() gives them
+	struct bitmap without_purity; // as sources_without_purity() gives them
+	struct map variable_entries;  // in C, as entries_of_variable_tables() gives them
 };
 
 // The units that are known to have been compiled without optimisation.

@@ -2,6 +2,7 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/survival/library_calls.h"
+#include "query/analysis/survival/purity.h"
 #include "query/analysis/survival/questions.h"
 
 static bool symbol_has_effects(struct survival *survival, uint32_t symbol)
@@ -39,19 +40,11 @@ static bool instance_has_effects(struct survival *survival, struct instance inst
 	return false;
 }
 
-// The compiler believes that, whatever the code does. C++ libraries spell it with macros that are
-// empty where assertions are on.
-static bool is_declared_pure(const struct survival *survival, uint32_t function)
-{
-	uint32_t row = survival->map->definition_of[function];
-	return survival->builds->all_c && row != NONE &&
-	       name_has_flag(survival->map, survival->map->definitions[row].name, DEFINITION_PURE);
-}
-
 static bool find_effects(struct survival *survival, uint32_t function)
 {
 	struct instance sample = instance_sample(survival->instances, function);
-	if (sample.host == NONE || is_declared_pure(survival, function))
+	if (sample.host == NONE ||
+	    function_is_declared_pure(survival->map, &survival->builds->without_purity, function))
 		return false;
 	if (sample.copy != NONE)
 		return instance_has_effects(survival, sample);

@@ -62,6 +62,13 @@ static bool child_leaves_trace(struct survival *survival, const struct child *ch
 	               : function_leaves_trace(survival, child->function, folding);
 }
 
+bool step_may_lack_children(const struct survival *survival, struct children children,
+                            const struct step *step)
+{
+	return step->is_scattered && !survival->builds->all_c &&
+	       !children_show_step(survival->map, children, step);
+}
+
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
                        enum folding folding)
 {
@@ -75,7 +82,7 @@ bool step_leaves_trace(struct survival *survival, struct children children, cons
 			return false;
 		found = true;
 	}
-	return found;
+	return found && !step_may_lack_children(survival, children, step);
 }
 
 // gcc gives no symbol to some functions that it only inlined, and one row may stand for several

@@ -44,6 +44,11 @@ bool call_has_effects(struct survival *survival, uint32_t call);
 // Whether every path through it leaves something that must survive, wherever it is inlined.
 bool function_leaves_trace(struct survival *survival, uint32_t function, enum folding folding);
 
+// Whether the children near the step may all be those of another call on its line, which means
+// another overload or instance.
+bool step_may_lack_children(const struct survival *survival, struct children children,
+                            const struct step *step);
+
 // Whether the step's call leaves a trace in any instance, given the children of one.
 bool step_leaves_trace(struct survival *survival, struct children children, const struct step *step,
                        enum folding folding);

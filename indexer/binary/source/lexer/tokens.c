@@ -8,7 +8,7 @@
 struct condition {
 	size_t depth; // of brackets, where it began
 	bool uneven;  // a branch of it has closed an earlier bracket, or left one open
-	bool is_guard;
+	bool is_guard, needs_ndebug;
 	enum { KEEP_ALL, DROP_BRACKETS, DROP_ALL } outer, branch;
 };
 
@@ -109,6 +109,8 @@ static void open_condition(struct lexer *lexer, const struct token *word)
 		condition.is_guard = tokens->code.count == 1 && token_is(tokens, word, "ifndef");
 	if (token_is(tokens, word, "if") && token_is(tokens, word + 1, "0") && !word[2].kind)
 		condition.branch = DROP_ALL;
+	condition.needs_ndebug =
+	        token_is(tokens, word, "ifdef") && token_is(tokens, word + 1, "NDEBUG");
 	VEC_PUSH(&lexer->conditions, condition);
 }
 
@@ -117,6 +119,7 @@ static void enter_next_branch(struct lexer *lexer)
 {
 	struct condition *condition = &VEC_LAST(&lexer->conditions);
 	condition->uneven |= lexer->open.count != condition->depth;
+	condition->needs_ndebug = false;
 	condition->branch = condition->outer;
 	if (condition->uneven && condition->branch == KEEP_ALL)
 		condition->branch = DROP_BRACKETS;
@@ -132,6 +135,8 @@ static void end_directive(struct lexer *lexer)
 	size_t depth = lexer->conditions.count;
 	if (depth > 1 || (depth && !lexer->conditions.items[0].is_guard))
 		word[-1].flags |= TOKEN_CONDITIONAL;
+	if (depth && VEC_LAST(&lexer->conditions).needs_ndebug)
+		word[-1].flags |= TOKEN_WITHOUT_ASSERTIONS;
 	if (word->length >= 2 && !memcmp(spelling, "if", 2))
 		open_condition(lexer, word);
 	else if (depth && word->length >= 4 && !memcmp(spelling, "el", 2))

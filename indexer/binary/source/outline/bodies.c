@@ -313,6 +313,7 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 	outliner->recursion++;
 	uint8_t depth = outliner->depth;
 	uint32_t first = at, jump = 0, jump_place = at, write = 0;
+	size_t item = outliner->outline->mentions.count; // the first mention since a comma
 	uint32_t late_end = find_late_target(list, at, end, stop);
 	if (late_end)
 		block_enter(outliner);
@@ -320,6 +321,10 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		bool governs = false;
 		if (at == late_end)
 			block_leave(outliner, depth);
+		if (list[at].kind == ',')
+			item = outliner->outline->mentions.count;
+		if (list[at].kind == SIGN('.', '.') && outliner->language == LANGUAGE_C)
+			mentions_repeat(outliner, item);
 		if (is_jump(&list[at])) {
 			jump = jump ? MENTION_JUMP
 			            : jump_flags(&list[at], outliner->depth == depth);

@@ -183,17 +183,34 @@ static uint32_t begin_with_macros(const struct token *list, uint32_t at)
 	return at;
 }
 
-static bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end)
+// As in ATTRIBUTE_CONST, but not in MY_CONSTEXPR.
+static bool macro_has_word(const struct outliner *outliner, const struct token *macro,
+                           const char *word)
+{
+	const char *text = outliner->tokens->text + macro->offset, *end = text + macro->length;
+	for (const char *part = text, *stop; (macro->flags & TOKEN_UPPER_CASE) && part < end;
+	     part = stop + 1) {
+		stop = memchr(part, '_', (size_t)(end - part)) ?: end;
+		if ((size_t)(stop - part) == strlen(word) && !memcmp(part, word, strlen(word)))
+			return true;
+	}
+	return false;
+}
+
+bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end)
 {
 	const struct token *list = outliner->list;
-	for (uint32_t at = begin; at < end; at++)
-		if (list[at].keyword == KEY_ATTRIBUTE ||
-		    (list[at].kind == '[' && list[at + 1].kind == '['))
-			if (head_spells(outliner, at, token_skip(list, at + 1), "const", NULL))
-				return true;
+	for (uint32_t at = begin; at < end; at++) {
+		bool is_attribute = list[at].keyword == KEY_ATTRIBUTE ||
+		                    (list[at].kind == '[' && list[at + 1].kind == '[');
+		if (macro_has_word(outliner, &list[at], "CONST") ||
+		    (is_attribute &&
+		     head_spells(outliner, at, token_skip(list, at + 1), "const", NULL)))
+			return true;
+	}
 	return head_spells(outliner, begin, end, "pure", "PURE") ||
 	       head_spells(outliner, begin, end, "__pure__", NULL) ||
-	       head_spells(outliner, begin, end, "__const__", "CONST");
+	       head_spells(outliner, begin, end, "__const__", NULL);
 }
 
 static uint16_t flags_of_keywords(const struct outliner *outliner, const struct head *head,

@@ -33,6 +33,12 @@ void add_possible_call(struct outliner *outliner, struct mention call)
 	block_leave(outliner, depth);
 }
 
+bool names_cleanup(const struct outliner *outliner, const struct token *name)
+{
+	return name[-1].kind == '(' && name[1].kind == ')' && name[2].kind != ';' &&
+	       is_attribute(outliner, name - 2, "cleanup");
+}
+
 // As in `alias("name")` and `asm("name")`.
 static bool names_target(const struct outliner *outliner, const struct token *string)
 {
@@ -63,6 +69,24 @@ void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end)
 			add_possible_call(outliner,
 			                  (struct mention){ hash_of_string(outliner, token),
 			                                    .line = token->line });
+	}
+}
+
+void read_weak_aliases(struct outliner *outliner)
+{
+	const struct token *list = outliner->list = outliner->tokens->directives.items;
+	for (uint32_t at = 1; at + 5 < outliner->tokens->directives.count; at++) {
+		if (list[at].kind != TOKEN_DIRECTIVE || list[at + 4].kind != '=' ||
+		    !token_is(outliner->tokens, &list[at + 2], "weak"))
+			continue;
+		uint32_t first = mentions_begin(outliner);
+		add_possible_call(outliner,
+		                  (struct mention){ list[at + 5].hash, .line = list[at].line });
+		definition_add(
+		        outliner,
+		        (struct definition){ list[at + 3].hash, .kind = DEFINITION_PROTOTYPE }, at,
+		        at + 1, first);
+		VEC_LAST(&outliner->outline->extents) = (struct extent){ 0 }; // it is in no code
 	}
 }
 

@@ -136,12 +136,32 @@ static bool calls_pointer(const struct outliner *outliner, uint32_t open)
 	       find_token(outliner, before->partner + 1, open - 1, '?') < open - 1;
 }
 
+void mentions_repeat(struct outliner *outliner, size_t first)
+{
+	for (; first < outliner->outline->mentions.count; first++) {
+		struct mention *mention = &outliner->outline->mentions.items[first];
+		mention->flags |= mention->flags & MENTION_CALL ? MENTION_REPEATED : 0;
+	}
+}
+
+// A fold expression, or a repetition in a macro of Rust's.
+static bool group_repeats(const struct outliner *outliner, uint32_t open)
+{
+	const struct token *list = outliner->list;
+	if (outliner->language != LANGUAGE_C)
+		return list[open - 1].kind == '$';
+	return find_token(outliner, open + 1, list[open].partner, SIGN('.', '.')) <
+	       list[open].partner;
+}
+
 uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 {
 	const struct token *list = outliner->list;
 	enum keyword before = list[at - 1].keyword;
 	size_t first = outliner->outline->mentions.count;
 	read_arguments(outliner, at, before == KEY_UNEVALUATED || before == KEY_ATTRIBUTE);
+	if (group_repeats(outliner, at))
+		mentions_repeat(outliner, first);
 	if (before == KEY_UNEVALUATED) {
 		mentions_unevaluate(outliner, first, false);
 		read_hidden_calls(outliner, at, list[at].partner);
@@ -227,6 +247,14 @@ static bool may_be_method(const struct outliner *outliner, const struct token *n
 	       (name[1].kind == '<' && name[1].offset == name->offset + name->length);
 }
 
+// As a static member function may be, through an object.
+static bool is_passed_on(const struct outliner *outliner, const struct token *member)
+{
+	return outliner->language == LANGUAGE_C &&
+	       (member[1].kind == ',' || member[1].kind == ')' || member[1].kind == ';' ||
+	        member[1].kind == '}');
+}
+
 static void add_uncalled(struct outliner *outliner, struct mention mention)
 {
 	if (!(mention.flags & ~(uint32_t)MENTION_INDEXED)) {
@@ -304,6 +332,11 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	    !(name->flags & TOKEN_UPPER_CASE) && token_is(outliner->tokens, name - 1, "void"))
 		return at + 1;
 	uint32_t open = find_arguments(outliner, at, end);
+	if (!open && !is_parameter && names_cleanup(outliner, name)) {
+		mention.flags |= MENTION_REPEATED; // at each way out of the scope
+		add_possible_call(outliner, mention);
+		return at + 1;
+	}
 	if (!open) {
 		if ((name[-1].kind != '*' && name[1].kind == ')' && name[2].kind == '(') ||
 		    follows_cast(name) ||
@@ -319,6 +352,9 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		if (!is_parameter && !is_local &&
 		    (!(mention.flags & MENTION_MEMBER) || may_be_method(outliner, name)))
 			add_uncalled(outliner, mention);
+		else if (!is_parameter && !is_local && is_passed_on(outliner, name))
+			mentions_add(outliner, (struct mention){ mention.name, .line = mention.line,
+			                                         .flags = MENTION_PASSED_MEMBER });
 		return at + 1;
 	}
 	bool has_bang = name[1].kind == '!';

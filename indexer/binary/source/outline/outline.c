@@ -198,6 +198,8 @@ static void read_defines(struct outliner *outliner)
 			                    .kind = DEFINITION_MACRO,
 			                    .arity = has_parameters };
 		macro.flags = evaluates_arguments(outliner, body, end) ? DEFINITION_EVALUATES : 0;
+		if ((list[at].flags & TOKEN_WITHOUT_ASSERTIONS) && may_be_pure(outliner, body, end))
+			macro.flags |= DEFINITION_PURE;
 		definition_add(outliner, macro, at, end, first);
 		if (opens_class(outliner, body, end)) {
 			definition_add(outliner, (struct definition){ .kind = DEFINITION_CLASS },
@@ -214,6 +216,7 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 {
 	struct outliner outliner = { tokens, .language = tokens->language, .outline = outline };
 	read_defines(&outliner);
+	read_weak_aliases(&outliner);
 	read_namespace_names(&outliner, &tokens->directives);
 	read_namespace_names(&outliner, &tokens->code);
 	read_borrowed_names(&outliner, &tokens->code);

@@ -51,6 +51,9 @@ void block_leave(struct outliner *outliner, uint8_t depth);
 
 bool is_macro_parameter(const struct outliner *outliner, const struct token *name);
 
+// The calls from row `first` on are made once for each element of a pack.
+void mentions_repeat(struct outliner *outliner, size_t first);
+
 // Each gives the place after what it read.
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end);
 uint32_t mentions_of_group(struct outliner *outliner, uint32_t at);
@@ -87,8 +90,14 @@ bool asks_to_run_anyway(const struct outliner *outliner, uint32_t at, uint32_t e
 // A call that may be made or not, with any arguments.
 void add_possible_call(struct outliner *outliner, struct mention call);
 
+// Whether the name stands in `cleanup(...)`, and so is called where a variable's scope ends.
+bool names_cleanup(const struct outliner *outliner, const struct token *name);
+
 // Adds what a type or a head may call: the target of an alias, and what gives an array its length.
 void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end);
+
+// Adds a prototype for each `#pragma weak alias = target`, and sets `list`.
+void read_weak_aliases(struct outliner *outliner);
 
 // Whether what looks like the prototype of `name` may be `Type object(arguments);`.
 bool may_define_object(const struct outliner *outliner, uint32_t name);
@@ -155,6 +164,9 @@ void read_unknown(struct outliner *outliner, uint32_t at, uint32_t end);
 
 // The declarations of a file, a namespace or a type; `scope` is the name of that type, or 0.
 void read_declarations(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);
+
+// Whether those tokens of a head may say that its function has no effects.
+bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end);
 
 // One declaration. Each gives the place after it.
 uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end, uint32_t scope);

@@ -107,6 +107,9 @@ void count_parameters(const struct outliner *outliner, uint32_t open, struct def
 	bool is_void = close == open + 2 && token_is(outliner->tokens, &list[open + 1], "void");
 	for (uint32_t at = open + 1, end; at < close && !is_void; at = end + 1) {
 		end = parameter_end(outliner, at, close);
+		// A lone name in capitals may be a macro that stands for several.
+		if (end == at + 1 && (list[at].flags & TOKEN_UPPER_CASE) && list[at].length > 1)
+			return;
 		count++;
 		uint32_t value = find_token(outliner, at, end, '=');
 		defaults += value < end;

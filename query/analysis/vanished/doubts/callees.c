@@ -273,7 +273,8 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	}
 	doubts->met_vanished_call |= (step->flags & (MENTION_CALL | STEP_IN_MACRO)) != 0;
 	if (step->flags & (MENTION_PREFIX | MENTION_SUFFIX))
-		doubts_add_pasted(doubts, step, own->flags & DEFINITION_RUNS_ANYWAY, why);
+		doubts_add_pasted(doubts, step,
+		                  (own->flags & DEFINITION_RUNS_ANYWAY) && !step->depth, why);
 	if ((step->flags & MENTION_CALL) && !(state & STEP_INDIRECT) &&
 	    !sees_through_all_pointers(doubts) && calls_pointer(doubts->map, own, step))
 		see_through_pointers(doubts, arities_reached_by(step));

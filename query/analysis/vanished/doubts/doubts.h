@@ -125,7 +125,7 @@ static inline enum folding doubts_folding(const struct doubts *doubts, enum fold
 	return doubts->start_up == START_UP_EVALUATED ? FOLDING_EVALUATED : usual;
 }
 
-// `defines`: the name is pasted outside any function.
+// `defines`: the name is pasted outside any braces.
 void doubts_add_pasted(struct doubts *doubts, const struct step *step, bool defines,
                        struct vanishing why);
 void doubts_follow_fragments(struct doubts *doubts);

@@ -65,8 +65,9 @@ static uint32_t find_facilities(const struct outline_map *map)
 	for (uint32_t row = 0; row < index_mention_count(map->index); row++) {
 		const struct mention *mention = index_mention(map->index, row);
 		// The name `to` is common among variables.
-		bool is_variable = mention->name == to &&
-		                   !(mention->flags & (MENTION_CALL | MENTION_QUALIFIED));
+		bool is_variable = mention->flags == MENTION_PASSED_MEMBER ||
+		                   (mention->name == to &&
+		                    !(mention->flags & (MENTION_CALL | MENTION_QUALIFIED)));
 		uint32_t facility = is_variable ? NONE : map_get(&wanted, mention->name);
 		found |= facility == NONE ? 0 : 1U << facility;
 	}

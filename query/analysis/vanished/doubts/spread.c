@@ -58,7 +58,8 @@ static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_
 		               : 0;
 	bool is_loud = (!quiet ||
 	                step_leaves_trace(doubts->survival, call->children, step, call->folding)) &&
-	               !step_may_vary(doubts->map, call->children, step);
+	               !step_may_vary(doubts->map, call->children, step) &&
+	               !step_may_lack_children(doubts->survival, call->children, step);
 	bool is_shown = shown >= step->repeats && call->caller.function != NONE &&
 	                !step_may_dispatch(doubts->map, step);
 	return (is_shown ? STEP_SHOWN : 0) | (is_loud && step_is_sure_call(step) ? witness : 0);

@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/doubts/survivors.h"
 
+#include "db/tables/index_search.h"
 #include "query/analysis/vanished/hosts/named_twins.h"
 
 struct suspects {
@@ -8,6 +9,7 @@ struct suspects {
 	struct row_lists lost; // definitions that may have run and have no code, by their look
 	struct bitmap judged;  // functions
 	struct bitmap hosts;   // bodies
+	struct bitmap copies;  // in other hosts
 };
 
 static bool is_of_rust(const struct outline_map *map, uint32_t row)
@@ -112,7 +114,7 @@ static bool ran_elsewhere(const struct suspects *suspects, const struct function
 	for (uint32_t i = 0; i < function->copies.count; i++) {
 		uint32_t copy = *index_function_copy(index, function->copies.first + i);
 		if (!bitmap_has(&suspects->hosts, index_copy(index, copy)->body) &&
-		    (observed->copies[copy] & MARK_RAN))
+		    !bitmap_has(&suspects->copies, copy) && (observed->copies[copy] & MARK_RAN))
 			return true;
 	}
 	return false;
@@ -154,13 +156,47 @@ static void doubt_host(struct suspects *suspects, const struct body *host)
 	}
 }
 
+// gcc merges after it has inlined small functions, which the other need not have called.
+static void doubt_inlined_in_twins(struct suspects *suspects)
+{
+	const struct outline_map *map = suspects->doubts->map;
+	const struct index *index = map->index;
+	SCOPED(vec_free) vec_u32 inlined = { 0 };
+	for (uint32_t row = 0; row < index_function_count(index); row++) {
+		if (!bitmap_has(&suspects->twins->called_as_other, row) ||
+		    !twins_doubt(suspects->twins, row) || is_of_rust(map, map->definition_of[row]))
+			continue;
+		const struct function *function = index_function(index, row);
+		for (uint32_t i = 0; i < function->bodies.count; i++) {
+			struct span span =
+			        index_body(index,
+			                   *index_function_body(index, function->bodies.first + i))
+			                ->copies;
+			for (uint32_t copy = span.first; copy < span.first + span.count; copy++)
+				VEC_PUSH(&inlined, copy);
+		}
+		for (uint32_t i = 0; i < function->copies.count; i++) {
+			uint32_t outer = *index_function_copy(index, function->copies.first + i);
+			for (uint32_t copy = outer + 1, end = index_copy_end(index, outer);
+			     copy < end; copy++)
+				VEC_PUSH(&inlined, copy);
+		}
+	}
+	VEC_EACH (copy, &inlined)
+		bitmap_add(&suspects->copies, *copy);
+	VEC_EACH (copy, &inlined)
+		if (suspects->twins->observed->copies[*copy] & MARK_RAN)
+			doubt_function(suspects, index_copy(index, *copy)->function);
+}
+
 void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 {
 	const struct index *index = doubts->index;
 	const struct observed *observed = twins->observed;
 	struct suspects suspects = { doubts, twins,
 		                     .judged = bitmap_new(index_function_count(index)),
-		                     .hosts = bitmap_new(index_body_count(index)) };
+		                     .hosts = bitmap_new(index_body_count(index)),
+		                     .copies = bitmap_new(index_copy_count(index)) };
 	for (uint32_t row = 0; row < index_definition_count(index); row++)
 		if (is_lost(doubts, row))
 			row_lists_add(&suspects.lost, definition_look(doubts->map, row), row);
@@ -175,6 +211,8 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 		}
 	VEC_EACH (host, &hosts)
 		doubt_host(&suspects, index_body(index, *host));
+	doubt_inlined_in_twins(&suspects);
+	bitmap_free(&suspects.copies);
 	bitmap_free(&suspects.judged);
 	row_lists_free(&suspects.lost);
 	bitmap_free(&suspects.hosts);

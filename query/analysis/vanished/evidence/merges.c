@@ -377,7 +377,7 @@ bool judge_merged_steps(struct merges *merges, uint32_t host, uint32_t function,
 static bool only_stores(struct survival *survival, uint32_t function, struct steps steps)
 {
 	for (uint32_t at = 0; at < steps.count; at++)
-		if (steps.items[at].flags & STEP_GUARDED)
+		if (steps.items[at].is_guarded)
 			return false;
 	return steps.has_writes && !function_has_effects(survival, function);
 }

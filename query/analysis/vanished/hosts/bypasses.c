@@ -1,5 +1,6 @@
 #include "query/analysis/vanished/hosts/bypasses.h"
 
+#include "db/tables/index_search.h"
 #include "query/analysis/vanished/hosts/entries.h"
 
 struct review {
@@ -43,10 +44,7 @@ static void forget_copy(struct silence *silence, uint32_t copy)
 {
 	const struct index *index = silence->observed->index;
 	silence_forget_copy(silence, copy);
-	for (uint32_t inner = copy + 1;
-	     inner < index_copy_count(index) &&
-	     index_copy(index, inner)->depth > index_copy(index, copy)->depth;
-	     inner++)
+	for (uint32_t inner = copy + 1, end = index_copy_end(index, copy); inner < end; inner++)
 		if (!function_leaves_trace(silence->survival, index_copy(index, inner)->function,
 		                           FOLDING_TO_EXIT))
 			silence_forget_copy(silence, inner);

@@ -96,8 +96,12 @@ void handovers_free(struct handovers *handovers)
 
 static bool may_see_through(const struct outline_map *map, const struct step *step)
 {
+	// A macro that is only a name leaves the call to its user.
 	if (!(step->flags & MENTION_CALL))
-		return step->flags & (MENTION_PREFIX | MENTION_SUFFIX);
+		return (step->flags & (MENTION_PREFIX | MENTION_SUFFIX)) ||
+		       ((step->flags & STEP_EXPANDED) &&
+		        (name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
+		         name_calls_back(step->name)));
 	return (step->flags & (MENTION_MEMBER | MENTION_POINTER)) ||
 	       name_is_kind(map, step->name, DEFINITION_VARIABLE) ||
 	       name_is_kind(map, step->name, DEFINITION_FUNCTION) ||

@@ -37,7 +37,10 @@ static bool could_be_identical(const struct outline_map *map, const struct step 
                                const struct child *child)
 {
 	uint32_t row = map->definition_of[child->function];
-	if (row == NONE || map->definitions[row].kind != DEFINITION_FUNCTION)
+	if (row == NONE)
+		return map_get(&map->generators, child->function) != NONE &&
+		       row_lists_has(&map->generated, step->name);
+	if (map->definitions[row].kind != DEFINITION_FUNCTION)
 		return false;
 	const struct definition *kept = &map->definitions[row];
 	// rustc merges after it has inlined.
@@ -73,7 +76,8 @@ static uint32_t twin_among(const struct twins *twins, struct instance instance, 
 	const struct outline_map *map = twins->map;
 	uint32_t host = instance.host;
 	struct children near = children_near(instance_children(twins->instances, instance), step);
-	if (!near.count || !name_is_kind(map, step->name, DEFINITION_FUNCTION))
+	if (!near.count || !(name_is_kind(map, step->name, DEFINITION_FUNCTION) ||
+	                     row_lists_has(&map->generated, step->name)))
 		return NONE;
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child->function != NONE && !child_matches(map, child, step) &&
@@ -107,16 +111,24 @@ static uint32_t thunk_target(const struct twins *twins, uint32_t body)
 	const struct index *index = map->index;
 	struct span calls = index_body_code(index, body)->calls;
 	uint32_t function = index_body(index, body)->function, row = map->definition_of[function];
-	if (calls.count != 1 || row == NONE || (map->definitions[row].flags & DEFINITION_IMPLICIT))
+	uint32_t use = map_get(&map->generators, function);
+	if (calls.count != 1 ||
+	    (row == NONE ? use == NONE : map->definitions[row].flags & DEFINITION_IMPLICIT))
 		return NONE;
 	const struct call *call = index_call(index, calls.first);
 	const struct line *line = index_line_at(index, call_address(index, calls.first));
 	struct child child = child_of_call(twins->instances, calls.first);
 	if (call->callee == NONE || child.function == function || !line ||
-	    line->line != index_function(index, function)->line ||
-	    !could_be_identical(map, &(struct step){ map->definitions[row].name }, &child))
+	    line->line != index_function(index, function)->line)
 		return NONE;
-	struct steps steps = steps_expand(twins->survival->steps, row);
+	// The functions that one use of a macro writes may well call one another.
+	uint32_t other_use = map_get(&map->generators, child.function);
+	if (row == NONE ? other_use == NONE || other_use == use
+	                : !could_be_identical(map, &(struct step){ map->definitions[row].name },
+	                                      &child))
+		return NONE;
+	child.line = line->line;
+	struct steps steps = steps_expand(twins->survival->steps, row == NONE ? use : row);
 	for (uint32_t at = 0; at < steps.count; at++)
 		if (child_matches(map, &child, &steps.items[at]))
 			return NONE;
@@ -176,11 +188,8 @@ static void note_shared_arm(struct twins *twins, const struct child *kept)
 {
 	const struct index *index = twins->map->index;
 	bitmap_add(&twins->called_as_other, kept->function);
-	for (uint32_t copy = kept->copy;
-	     copy < index_copy_count(index) &&
-	     (copy == kept->copy ||
-	      index_copy(index, copy)->depth > index_copy(index, kept->copy)->depth);
-	     copy++) {
+	uint32_t end = kept->copy == NONE ? 0 : index_copy_end(index, kept->copy);
+	for (uint32_t copy = kept->copy; copy < end; copy++) {
 		bitmap_add(&twins->called_as_other, index_copy(index, copy)->function);
 		bitmap_add(&twins->shared_arms, copy);
 	}

@@ -89,6 +89,10 @@ enum definition_flag {
 	DEFINITION_DERIVED = 1 << 13,  // a class that has bases
 	DEFINITION_RECORDED = 1 << 14, // pseudo-probes show that no instance of it lacks a row
 	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
+	// These share a bit with a flag of another kind of definition.
+	DEFINITION_HOOK = DEFINITION_FORCED, // a macro just above the #include of a library
+	DEFINITION_FRIEND =
+	        DEFINITION_DERIVED, // a function that stands in a class, and is no member
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
@@ -101,13 +105,14 @@ struct definition {
 	uint16_t flags;
 	struct span mentions;
 	// Of a function of the project's that is surely compiled, in Rust or Go: its name and its
-	// scopes in the file. Else "".
+	// scopes in the file. Of a macro of C that mentions something: its name. Else "".
 	uint32_t spelling;
 	// Of a function, if they can be counted: its parameters plus 1, Rust's `self` included, and
 	// how many of them have a default. A macro of C has an `arity` of 1 if it has parameters.
 	uint16_t arity;
 	union {
 		uint16_t defaults;
+		uint16_t uses; // of a macro of C: the most times that it evaluates one parameter
 		// In Rust, hashes of the body that are equal for most functions that compile alike.
 		struct {
 			uint8_t strings; // of its string literals
@@ -149,9 +154,9 @@ enum mention_flag {
 	MENTION_BOUND =
 	        1 << 23, // a closure that is only called by its name, or the call of a local
 	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`
-	// In the text of a macro:
-	MENTION_JOINS = 1 << 25,  // without a name; parameters are pasted into one word
-	MENTION_PASSES = 1 << 26, // a call that has a parameter for an argument
+	// Without a name: a macro pastes parameters into one word. Else as in `MACRO(a, b)(...)`.
+	MENTION_JOINS = 1 << 25,
+	MENTION_PASSES = 1 << 26, // a call in a macro that has a parameter for an argument
 	// A call that stands for any number, as in the expansion of a pack or Rust's `$(...)*`.
 	MENTION_REPEATED = 1 << 27,
 };

@@ -99,8 +99,8 @@ void builder_add_unrecorded(struct index_builder *builder)
 	SCOPED(text_free) struct text name = { 0 };
 	for (size_t row = 0; row < tables->definitions.count; row++) {
 		const struct definition *definition = &tables->definitions.items[row];
-		if (!definition->spelling || is_recorded[row] ||
-		    definition->source >= tables->files.count ||
+		if (definition->kind != DEFINITION_FUNCTION || !definition->spelling ||
+		    is_recorded[row] || definition->source >= tables->files.count ||
 		    map_get(&places, key_of_place(definition->source, definition->first_line,
 		                                  definition->name)) != NONE)
 			continue;

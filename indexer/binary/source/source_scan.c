@@ -4,19 +4,33 @@
 #include "indexer/binary/source/rust_modules.h"
 #include "indexer/binary/source/test_code.h"
 
+// What follows `#include`, or the text of the last macro above it that it names.
+static const struct token *find_operand(const struct tokens *tokens, const struct token *directive)
+{
+	const struct token *operand = directive + 2;
+	for (const struct token *above = directive;
+	     operand->kind == TOKEN_NAME && above > tokens->directives.items; above--)
+		if (above->kind == TOKEN_DIRECTIVE && token_is(tokens, above + 1, "define") &&
+		    above[2].kind == TOKEN_NAME && above[2].hash == operand->hash)
+			return above + 3;
+	return operand;
+}
+
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 {
 	VEC_EACH (token, &tokens->directives) {
-		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "include") ||
-		    !token[2].length)
+		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "include"))
 			continue;
-		const char *opener = tokens->text + token[2].offset;
+		const struct token *operand = find_operand(tokens, token);
+		const char *opener = operand->length ? tokens->text + operand->offset : "";
 		if (*opener != '"' && *opener != '<')
 			continue;
 		const char *name =
 		        arena_substring(&scan->arena, opener + 1, strcspn(opener + 1, "\">\n"));
 		uint32_t flags = (*opener == '"' ? INCLUDE_QUOTED : 0U) |
-		                 (token->flags & TOKEN_CONDITIONAL ? INCLUDE_CONDITIONAL : 0U);
+		                 ((token->flags & TOKEN_CONDITIONAL) || operand != token + 2
+		                          ? INCLUDE_CONDITIONAL
+		                          : 0U);
 		VEC_PUSH(&scan->includes, (struct scanned_include){ name, flags });
 	}
 }
@@ -65,7 +79,7 @@ static void store_terms(const struct terms *terms, struct index_tables *tables)
 }
 
 // `first` is the row of the file's first definition.
-static void store_spellings(const spelling_list *spellings, size_t first,
+static void store_spellings(const spelling_list *spellings, size_t first, enum definition_kind kind,
                             struct index_tables *tables)
 {
 	SCOPED(map_free) struct map rows = { 0 };
@@ -75,7 +89,7 @@ static void store_spellings(const spelling_list *spellings, size_t first,
 	for (size_t row = first; spellings->count && row < tables->definitions.count; row++) {
 		struct definition *definition = &tables->definitions.items[row];
 		uint32_t found = map_get(&rows, map_key(definition->first_line, definition->name));
-		if (found != NONE && definition->kind == DEFINITION_FUNCTION)
+		if (found != NONE && definition->kind == kind)
 			definition->spelling =
 			        string_pool_add(&tables->strings, spellings->items[found].text);
 	}
@@ -87,8 +101,10 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 	size_t first_definition = tables->definitions.count;
 	store_outline(&scan->outline, source, tables);
 	store_terms(&scan->terms, tables);
-	if (source < tables->files.count && !tables->files.items[source].flags)
-		store_spellings(&scan->spellings, first_definition, tables);
+	if (row->language == LANGUAGE_C)
+		store_spellings(&scan->spellings, first_definition, DEFINITION_MACRO, tables);
+	else if (source < tables->files.count && !tables->files.items[source].flags)
+		store_spellings(&scan->spellings, first_definition, DEFINITION_FUNCTION, tables);
 	row->includes.first = (uint32_t)tables->includes.count;
 	// A system header's own includes cannot name a function of the program.
 	if (!(row->flags & SOURCE_TOOLCHAIN))

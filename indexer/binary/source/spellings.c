@@ -121,11 +121,33 @@ static void read_go_declarations(struct speller *speller, uint32_t end)
 	}
 }
 
+// A name that is pasted together may be a macro's. One that mentions nothing leads nowhere.
+static void read_macros(struct speller *speller)
+{
+	const struct tokens *tokens = speller->tokens;
+	VEC_EACH (token, &tokens->directives) {
+		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "define") ||
+		    token[2].kind != TOKEN_NAME)
+			continue;
+		const struct token *word = token + 3;
+		while (word->kind && word->kind != TOKEN_NAME)
+			word++;
+		if (word->kind)
+			VEC_PUSH(speller->spellings,
+			         (struct spelling){ token->line, token[2].hash,
+			                            arena_substring(speller->arena,
+			                                            tokens->text + token[2].offset,
+			                                            token[2].length) });
+	}
+}
+
 void spellings_find(const struct tokens *tokens, struct arena *arena, spelling_list *spellings)
 {
 	struct speller speller = { tokens, tokens->code.items, arena, spellings };
 	uint32_t end = (uint32_t)tokens->code.count - 1;
-	if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)
+	if (tokens->language == LANGUAGE_C)
+		read_macros(&speller);
+	else if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)
 		read_rust_items(&speller, 1, end, 0);
 	else if (tokens->language == LANGUAGE_GO && !tokens->unbalanced)
 		read_go_declarations(&speller, end);

@@ -316,7 +316,10 @@ bool definition_is_template(struct overloads *overloads, uint32_t definition)
 		SCOPED(text_free) struct text bare = { 0 };
 		index_add_function_name(map->index, first->row, &name);
 		name_add_bare(&bare, text_string(&name));
-		map_put(&overloads->templates, definition, strchr(text_string(&bare), '<') != NULL);
+		// A friend that is defined in a class template shows that only by its parameters.
+		bool is_friend = map->definitions[definition].flags & DEFINITION_FRIEND;
+		map_put(&overloads->templates, definition,
+		        strchr(text_string(is_friend ? &name : &bare), '<') != NULL);
 	}
 	return map_get(&overloads->templates, definition);
 }

@@ -1,6 +1,7 @@
 #include "query/analysis/outline/steps.h"
 
 #include "db/base/limits.h"
+#include "query/analysis/outline/macro_habits.h"
 
 enum { MOST_RENAMINGS = 4 }; // of a prefix, through macros
 
@@ -15,10 +16,11 @@ struct expansion {
 struct expander {
 	struct step_cache *cache;
 	const struct definition *own;
-	uint32_t source;      // of the text, if that is C and no macro itself; else NONE
-	uint32_t tested_line; // it holds a bare macro that may be the head of an `if`
-	uint16_t kept;        // the fewest blocks that were open since the last step
-	uint16_t guard_depth; // of the outermost open block that has a mark, or 0
+	uint32_t source;       // of the text, if that is C and no macro itself; else NONE
+	uint32_t tested_line;  // it holds a bare macro that may be the head of an `if`
+	uint32_t joining_line; // it passes on a macro that pastes its arguments together
+	uint16_t kept;         // the fewest blocks that were open since the last step
+	uint16_t guard_depth;  // of the outermost open block that has a mark, or 0
 	size_t work;
 	bool has_tests, is_noinline, cut;
 };
@@ -128,6 +130,13 @@ static bool is_standard_macro(uint32_t name)
 	return name_is_among(name, names, COUNT_OF(names));
 }
 
+static void repeat_steps(struct step_cache *cache, size_t first)
+{
+	for (struct step *step = cache->scratch.items + first; first++ < cache->scratch.count;
+	     step++)
+		step->flags |= STEP_UNSURE | (step->flags & MENTION_CALL ? MENTION_REPEATED : 0U);
+}
+
 static void expand_mention(struct expander *expander, const struct mention *mention,
                            uint32_t traits, size_t first_argument, struct expansion place)
 {
@@ -154,12 +163,23 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	// The scanner took this one for a function, and so its arguments for always evaluated.
 	for (size_t at = first_argument; is_macro && !is_spelled && at < cache->scratch.count; at++)
 		cache->scratch.items[at].flags |= STEP_UNSURE;
-	if (is_macro)
+	uint32_t habits = is_macro ? macro_habits(&cache->habits, cache->map, mention->name) : 0;
+	if (is_call && (habits & MACRO_REPEATS))
+		repeat_steps(cache, first_argument);
+	if (is_macro) {
+		size_t first = cache->scratch.count;
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line, step.depth,
 		                                  place.nesting + 1, is_call && step.arity <= 1 });
+		// One that is not called is an argument, or renamed, and may then be called often.
+		if (is_call ? mention->flags & MENTION_REPEATED : habits & MACRO_HAS_PARAMETERS)
+			repeat_steps(cache, first);
+		if (!is_call && (habits & MACRO_JOINS))
+			expander->joining_line = step.macro_line;
+	}
 	// A macro may rename a method.
-	else if (is_call && traits_have_kind(traits, DEFINITION_MACRO) && expander->source != NONE)
+	if (!is_macro && is_call && traits_have_kind(traits, DEFINITION_MACRO) &&
+	    expander->source != NONE)
 		expand_macros(expander, mention->name,
 		              (struct expansion){ step.line, step.macro_line,
 		                                  (uint16_t)LESSER(step.depth + 1, UINT16_MAX),
@@ -184,26 +204,14 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		add_step(expander, step);
 }
 
-// Whether a macro of that name may paste its arguments to one another, itself or through others.
-static bool macro_joins(struct step_cache *cache, uint32_t name, unsigned nesting)
+static bool may_join_arguments(struct expander *expander, const struct step *call, uint32_t traits)
 {
-	const struct outline_map *map = cache->map;
-	if (!name_is_kind(map, name, DEFINITION_MACRO) || nesting > LIMIT_SOURCE_NESTING)
-		return false;
-	if (map_get(&cache->joining, name) != NONE)
-		return map_get(&cache->joining, name);
-	map_put(&cache->joining, name, false);
-	bool joins = false;
-	ROWS_EACH (link, &map->named, name) {
-		struct span span = map->definitions[link->row].mentions;
-		const struct mention *mentions = index_mention_span(map->index, span);
-		for (uint32_t i = 0; i < span.count && !joins; i++)
-			joins = (mentions[i].flags & MENTION_JOINS) ||
-			        ((mentions[i].flags & MENTION_PASSES) &&
-			         macro_joins(cache, mentions[i].name, nesting + 1));
-	}
-	map_put(&cache->joining, name, joins);
-	return joins;
+	if (!traits_have_kind(traits, DEFINITION_MACRO))
+		return (call->flags & MENTION_JOINS) ||
+		       (!call->name && call->macro_line == expander->joining_line);
+	return call->macro_line == expander->joining_line ||
+	       (macro_habits(&expander->cache->habits, expander->cache->map, call->name) &
+	        MACRO_JOINS);
 }
 
 // Each name in the arguments of such a macro may start a longer one.
@@ -254,9 +262,9 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		if (traits_have_kind(traits, DEFINITION_MACRO))
 			past_macro = i + 1;
 		expand_mention(expander, &mention, traits, starts[i - arguments], place);
-		if (!arguments || !macro_joins(cache, mentions[i].name, 0))
-			continue;
 		struct step prefix = placed_step(expander, &mentions[i], place);
+		if (!arguments || !may_join_arguments(expander, &prefix, traits))
+			continue;
 		prefix.flags = MENTION_PREFIX | STEP_IN_MACRO | STEP_EXPANDED;
 		add_prefixes(expander, &mentions[i - arguments], arguments, prefix, 0);
 	}
@@ -353,7 +361,7 @@ void step_cache_free(struct step_cache *cache)
 {
 	free(cache->of_definition);
 	free(cache->expanding);
-	map_free(&cache->joining);
+	map_free(&cache->habits);
 	vec_free(&cache->scratch);
 	arena_free(&cache->arena);
 }

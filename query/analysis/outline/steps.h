@@ -75,8 +75,8 @@ struct steps {
 struct step_cache {
 	const struct outline_map *map;
 	struct steps *of_definition;
-	bool *expanding;    // for each definition
-	struct map joining; // by name: whether a macro pastes its arguments together
+	bool *expanding;   // for each definition
+	struct map habits; // for macro_habits()
 	VEC(struct step) scratch;
 	struct arena arena;
 };

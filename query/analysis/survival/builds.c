@@ -146,13 +146,13 @@ void builds_free(struct builds *builds)
 	map_free(&builds->variable_entries);
 }
 
-// A function with a variant for each processor is always called through its resolver.
-static bool has_variants(const struct index *index, const struct function *function)
+static bool has_body_named(const struct index *index, const struct function *function,
+                           const char *part)
 {
 	for (uint32_t i = 0; i < function->bodies.count; i++) {
 		const struct body *body =
 		        index_body(index, *index_function_body(index, function->bodies.first + i));
-		if (strstr(index_string(index, body->symbol), ".default"))
+		if (strstr(index_string(index, body->symbol), part))
 			return true;
 	}
 	return false;
@@ -162,8 +162,12 @@ static bool find_may_inline(const struct builds *builds, const struct outline_ma
                             uint32_t row)
 {
 	const struct function *function = index_function(builds->index, row);
-	if (has_variants(builds->index, function))
+	// A function with a variant for each processor is always called through its resolver.
+	if (has_body_named(builds->index, function, ".default"))
 		return false;
+	// gcc keeps no record of what it inlines through the thunk of a covariant result.
+	if (has_body_named(builds->index, function, "_ZTc"))
+		return true;
 	// The flag is kept for the program's own functions. gcc's front end folds `constexpr` ones
 	// without setting it.
 	uint32_t definition = map->definition_of[row];

@@ -196,6 +196,8 @@ static bool starts_condition(const struct outliner *outliner, const struct token
 		return outliner->language == LANGUAGE_C;
 	if (token->kind == ';') // between the arguments of a macro
 		return outliner->language == LANGUAGE_RUST;
+	if (token->kind == TOKEN_AND && (token[1].kind == '>' || token[1].kind == ')'))
+		return false; // it ends a type
 	return token_short_circuits(outliner->tokens, token) || token->kind == TOKEN_FAT_ARROW ||
 	       token->keyword == KEY_DEFER;
 }

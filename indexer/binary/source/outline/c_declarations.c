@@ -264,8 +264,10 @@ static struct definition describe_function(struct outliner *outliner, const stru
 		function.name = name->hash;
 	if (!function.name || function.name == function.scope || is_protocol_name(outliner, name))
 		function.flags |= DEFINITION_IMPLICIT;
-	if (head_spells(outliner, head->begin, head->function_name, "friend", NULL))
+	if (head_spells(outliner, head->begin, head->function_name, "friend", NULL)) {
 		function.scope = 0;
+		function.flags |= DEFINITION_FRIEND;
+	}
 	function.flags |= flags_of_keywords(outliner, head, scope);
 	if (function.name && name[1].kind == '(' && !has_several_heads(outliner->list, head))
 		outliner->parameters = head->function_name + 1;

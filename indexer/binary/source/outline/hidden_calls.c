@@ -72,21 +72,48 @@ void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end)
 	}
 }
 
-void read_weak_aliases(struct outliner *outliner)
+// `#pragma weak alias = target` declares the alias.
+static void read_weak(struct outliner *outliner, uint32_t at)
 {
-	const struct token *list = outliner->list = outliner->tokens->directives.items;
-	for (uint32_t at = 1; at + 5 < outliner->tokens->directives.count; at++) {
-		if (list[at].kind != TOKEN_DIRECTIVE || list[at + 4].kind != '=' ||
-		    !token_is(outliner->tokens, &list[at + 2], "weak"))
+	const struct token *list = outliner->list;
+	uint32_t first = mentions_begin(outliner);
+	add_possible_call(outliner, (struct mention){ list[at + 5].hash, .line = list[at].line });
+	definition_add(outliner,
+	               (struct definition){ list[at + 3].hash, .kind = DEFINITION_PROTOTYPE }, at,
+	               at + 1, first);
+	VEC_LAST(&outliner->outline->extents) = (struct extent){ 0 }; // it is in no code
+}
+
+// The clauses of OpenMP hold expressions, which are in no function's text.
+static void read_clauses(struct outliner *outliner, uint32_t begin, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	uint32_t first = mentions_begin(outliner);
+	for (uint32_t at = begin, close = 0; at < end; at++)
+		if (list[at].kind == '(')
+			close = GREATER(close, list[at].partner);
+		else if (at < close && list[at].kind == TOKEN_NAME && list[at + 1].kind == '(')
+			add_possible_call(outliner,
+			                  (struct mention){ list[at].hash, .line = list[at].line });
+	struct definition clauses = { .kind = DEFINITION_VARIABLE,
+		                      .flags = DEFINITION_RUNS_ANYWAY };
+	if (outliner->outline->mentions.count > first)
+		definition_add(outliner, clauses, begin, end, first);
+}
+
+void read_pragmas(struct outliner *outliner)
+{
+	const struct tokens *tokens = outliner->tokens;
+	const struct token *list = outliner->list = tokens->directives.items;
+	for (uint32_t at = 1; at < tokens->directives.count; at++) {
+		if (list[at].kind != TOKEN_DIRECTIVE || !token_is(tokens, &list[at + 1], "pragma"))
 			continue;
-		uint32_t first = mentions_begin(outliner);
-		add_possible_call(outliner,
-		                  (struct mention){ list[at + 5].hash, .line = list[at].line });
-		definition_add(
-		        outliner,
-		        (struct definition){ list[at + 3].hash, .kind = DEFINITION_PROTOTYPE }, at,
-		        at + 1, first);
-		VEC_LAST(&outliner->outline->extents) = (struct extent){ 0 }; // it is in no code
+		uint32_t end = find_token(outliner, at, NONE, TOKEN_END);
+		if (end == at + 6 && list[at + 4].kind == '=' &&
+		    token_is(tokens, &list[at + 2], "weak"))
+			read_weak(outliner, at);
+		else if (token_is(tokens, &list[at + 2], "omp"))
+			read_clauses(outliner, at, end);
 	}
 }
 

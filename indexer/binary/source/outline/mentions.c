@@ -272,22 +272,37 @@ static bool calls_entry(const struct token *list, uint32_t bracket)
 	       (after->kind == '.' && after[1].kind == TOKEN_NAME && after[2].kind == '(');
 }
 
-static bool is_whole_parameter(const struct outliner *outliner, const struct token *token)
+bool is_whole_parameter(const struct outliner *outliner, const struct token *token)
 {
 	return token->kind == TOKEN_NAME && outliner->macro_parameters &&
 	       (is_macro_parameter(outliner, token) ||
 	        token_is(outliner->tokens, token, "__VA_ARGS__"));
 }
 
-// As in `a##b` or `a##_##b`, where neither end of the word is spelled.
-static bool joins_parameters(const struct outliner *outliner, const struct token *first)
+// The last piece of the pasted word that starts at `first`, or NULL if none does.
+static const struct token *last_piece(const struct token *first)
 {
 	if (first[1].kind != TOKEN_PASTE || first[-1].kind == TOKEN_PASTE)
-		return false;
+		return NULL;
 	const struct token *last = first;
 	while (last[1].kind == TOKEN_PASTE && last[2].kind != TOKEN_END)
 		last += 2;
-	return is_whole_parameter(outliner, first) && is_whole_parameter(outliner, last);
+	return last;
+}
+
+// As in `a##b` or `a##_##b`, where neither end of the word is spelled.
+static bool joins_parameters(const struct outliner *outliner, const struct token *first)
+{
+	const struct token *last = last_piece(first);
+	return last && is_whole_parameter(outliner, first) && is_whole_parameter(outliner, last);
+}
+
+// Of the two ends of `lib_##kind##_max`, the first is often common to all the names of a project.
+static bool has_telling_end(const struct outliner *outliner, const struct token *first)
+{
+	const struct token *last = last_piece(first);
+	return last && last > first && last->kind == TOKEN_NAME && last->length > 1 &&
+	       !is_whole_parameter(outliner, last);
 }
 
 static bool passes_parameter(const struct outliner *outliner, uint32_t open)
@@ -318,7 +333,7 @@ static bool pastes_function_head(const struct token *list, uint32_t at)
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list, *name = &list[at];
-	if (pastes_function_head(list, at))
+	if (pastes_function_head(list, at) || has_telling_end(outliner, name))
 		return at + 1;
 	struct mention mention = describe_name(outliner, name);
 	bool is_parameter = is_macro_parameter(outliner, name);
@@ -375,6 +390,9 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 		mention.flags |= MENTION_THROW;
 	mention.flags |= passes_parameter(outliner, open) ? MENTION_PASSES : 0;
 	describe_arguments(outliner, open, &mention);
+	mention.flags |= is_macro && list[list[open].partner + 1].kind == '(' && !has_bang
+	                         ? MENTION_JOINS
+	                         : 0;
 	// It initialises a field or a base, and so can only mean `Name::Name`.
 	if (map_get(&outliner->initialisers, at) != NONE && !is_macro) {
 		mention.scope = mention.name;

@@ -51,6 +51,9 @@ void block_leave(struct outliner *outliner, uint8_t depth);
 
 bool is_macro_parameter(const struct outliner *outliner, const struct token *name);
 
+// The same for any token, and `__VA_ARGS__` counts.
+bool is_whole_parameter(const struct outliner *outliner, const struct token *token);
+
 // The calls from row `first` on are made once for each element of a pack.
 void mentions_repeat(struct outliner *outliner, size_t first);
 
@@ -96,8 +99,8 @@ bool names_cleanup(const struct outliner *outliner, const struct token *name);
 // Adds what a type or a head may call: the target of an alias, and what gives an array its length.
 void read_hidden_calls(struct outliner *outliner, uint32_t at, uint32_t end);
 
-// Adds a prototype for each `#pragma weak alias = target`, and sets `list`.
-void read_weak_aliases(struct outliner *outliner);
+// Adds definitions for the pragmas that can make a call, and sets `list`.
+void read_pragmas(struct outliner *outliner);
 
 // Whether what looks like the prototype of `name` may be `Type object(arguments);`.
 bool may_define_object(const struct outliner *outliner, uint32_t name);

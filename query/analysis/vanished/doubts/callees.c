@@ -211,6 +211,9 @@ static bool add_own_lambdas(struct doubts *doubts, uint32_t caller, uint32_t row
 		                symbol_of(doubts->index, link->row))) {
 			doubts_add_function(doubts, link->row, why);
 			is_matched = true;
+			// One with `auto` parameters has an instance for each type.
+			if (strstr(symbol_of(doubts->index, link->row), "clI"))
+				doubts_add_unrecorded(doubts, row, NONE);
 		}
 	map_put(&doubts->closures, key, is_matched);
 	return is_matched;

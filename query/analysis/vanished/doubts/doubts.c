@@ -176,12 +176,17 @@ static bool may_lack_record(struct doubts *doubts, uint32_t row)
 	return true;
 }
 
+bool doubts_may_lack_instance(struct doubts *doubts, uint32_t row)
+{
+	return may_lack_record(doubts, row) && definition_is_template(&doubts->overloads, row);
+}
+
 // An instance of which every call vanished leaves no record, and may call what no other does.
 void doubts_add_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
 {
 	uint32_t fresh = (uint32_t)doubts->unrecorded.count;
 	if (map_get(&doubts->unrecorded, map_key(row, NONE)) == NONE &&
-	    may_lack_record(doubts, row) && definition_is_template(&doubts->overloads, row) &&
+	    doubts_may_lack_instance(doubts, row) &&
 	    map_intern(&doubts->unrecorded, map_key(row, types), fresh) == fresh)
 		VEC_PUSH(&doubts->tasks, (struct doubt_task){ TASK_UNRECORDED, row, types });
 }
@@ -222,6 +227,7 @@ void doubts_free(struct doubts *doubts)
 	vec_free(&doubts->open_spans);
 	vec_free(&doubts->open_functions);
 	map_free(&doubts->unrecorded);
+	map_free(&doubts->quiet_templates);
 	map_free(&doubts->merged);
 	map_free(&doubts->misread);
 	map_free(&doubts->guessed_names);

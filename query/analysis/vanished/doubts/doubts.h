@@ -27,6 +27,7 @@ struct doubts {
 	vec_u32 open_functions;
 	struct map unrecorded;        // by definition and types: those that were followed
 	struct map *unrecorded_heads; // the caller's, or NULL: the first lines of those
+	struct map quiet_templates;   // by definition: whether some instance could vanish whole
 	struct map merged;            // questions and twins: those that were followed
 	struct map misread;           // definitions that were followed for such a function
 	struct map guessed_names;     // of the virtual calls that were met
@@ -142,4 +143,5 @@ void doubts_add_folded(struct doubts *doubts, uint32_t function, struct vanishin
                        enum folding folding);
 bool doubts_wait_for_type(const struct doubts *doubts, const struct definition *definition);
 void doubts_use_name(struct doubts *doubts, uint32_t name, struct vanishing where);
+bool doubts_may_lack_instance(struct doubts *doubts, uint32_t row);
 void doubts_add_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types);

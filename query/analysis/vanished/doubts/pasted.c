@@ -50,6 +50,13 @@ static const struct vanishing *find_for_function(const struct doubts *doubts, ui
 static void follow_definition(struct doubts *doubts, uint32_t row)
 {
 	const struct definition *definition = &doubts->map->definitions[row];
+	if (definition->kind == DEFINITION_MACRO) {
+		const struct vanishing *why = find_fragment(
+		        doubts, index_string(doubts->index, definition->spelling), true);
+		if (why)
+			doubts_add_definition(doubts, row, *why);
+		return;
+	}
 	// Only a macro can give its instances different names.
 	bool has_one_name = !definition_is_generated(doubts->map, definition), is_first = true;
 	const struct vanishing *why = NULL;

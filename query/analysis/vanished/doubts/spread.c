@@ -2,7 +2,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/outline/owners.h"
 #include "query/analysis/outline/varying_targets.h"
-#include "query/analysis/vanished/doubts/doubts.h"
+#include "query/analysis/vanished/doubts/other_types.h"
 
 // A function whose call may have vanished, as one instance of it shows it.
 struct vanished_call {
@@ -60,6 +60,8 @@ static step_state judge_quiet_step(struct doubts *doubts, const struct vanished_
 	                step_leaves_trace(doubts->survival, call->children, step, call->folding)) &&
 	               !step_may_vary(doubts->map, call->children, step) &&
 	               !step_may_lack_children(doubts->survival, call->children, step);
+	if (is_loud && call->caller.function == NONE)
+		is_loud = !step_may_vanish_for_other_types(doubts, call->caller.definition, step);
 	bool is_shown = shown >= step->repeats && call->caller.function != NONE &&
 	                !step_may_dispatch(doubts->map, step);
 	return (is_shown ? STEP_SHOWN : 0) | (is_loud && step_is_sure_call(step) ? witness : 0);
@@ -166,43 +168,6 @@ static void note_unrecorded(struct doubts *doubts, uint32_t row)
 		map_put(doubts->unrecorded_heads, key_of_source_line(source, line), 0);
 }
 
-static bool may_name_what_vanishes(struct doubts *doubts, uint32_t caller, const struct step *step)
-{
-	struct span named =
-	        overloads_named_by(&doubts->overloads, &doubts->map->definitions[caller], step);
-	for (uint32_t at = named.first; at < named.first + named.count; at++) {
-		uint32_t row = doubts->overloads.callees.items[at];
-		ROWS_EACH (link, &doubts->map->functions, row)
-			if (row != caller && doubts_may_vanish(doubts, link->row, FOLDING_FREE))
-				return true;
-		if (!row_lists_has(&doubts->map->functions, row))
-			return true;
-	}
-	return false;
-}
-
-// Whether all the calls that an instance has left could, with other types, go to what vanishes.
-static bool may_resolve_to_silence(struct doubts *doubts, uint32_t row)
-{
-	const struct row_link *first =
-	        row_link_at(&doubts->map->functions, map_get(&doubts->map->functions.heads, row));
-	if (!first)
-		return false;
-	struct children children = function_children(doubts->survival->instances, first->row);
-	struct steps steps = steps_expand(doubts->survival->steps, row);
-	bool may_differ = false;
-	for (uint32_t at = 0; at < steps.count; at++) {
-		const struct step *step = &steps.items[at];
-		if (!step_is_sure_call(step) ||
-		    !step_leaves_trace(doubts->survival, children, step, FOLDING_FREE))
-			continue;
-		if (!may_name_what_vanishes(doubts, row, step))
-			return false;
-		may_differ = true;
-	}
-	return may_differ;
-}
-
 // Such an instance is taken to be as foldable as some one that has a record, or as its callees.
 static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t types)
 {
@@ -221,7 +186,7 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 			                                                       : FOLDING_FREE);
 			return;
 		}
-	if (may_resolve_to_silence(doubts, row)) {
+	if (template_may_vanish_for_other_types(doubts, row)) {
 		note_unrecorded(doubts, row);
 		follow_steps(doubts, &(struct vanished_call){
 		                             caller, doubts_folding(doubts, FOLDING_FREE) });

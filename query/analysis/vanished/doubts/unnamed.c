@@ -25,6 +25,44 @@ static bool runs_unnamed(const struct doubts *doubts, uint32_t row)
 	return is_test || is_free_operator || is_nameless;
 }
 
+// Whether it is likely to be used in text that was not read, if it is in none that was.
+static bool shows_use(const struct outline_map *map, uint32_t row)
+{
+	const struct definition *definition = &map->definitions[row];
+	const struct source_facts *source = index_source(map->index, definition->source);
+	if (source->language != LANGUAGE_C || (source->flags & SOURCE_TOOLCHAIN))
+		return false;
+	if (definition->kind == DEFINITION_MACRO)
+		return (definition->flags & DEFINITION_HOOK) && definition->mentions.count;
+	if (definition->kind != DEFINITION_FUNCTION || (definition->flags & DEFINITION_IMPLICIT) ||
+	    definition_is_generated(map, definition))
+		return false;
+	ROWS_EACH (link, &map->functions, row)
+		if (index_function(map->index, link->row)->copies.count ||
+		    (index_function(map->index, link->row)->flags & FUNCTION_INLINED))
+			return true;
+	return false;
+}
+
+// A macro from the command line or from a library's header may call what no source mentions.
+static void add_unmentioned(struct doubts *doubts)
+{
+	const struct outline_map *map = doubts->map;
+	SCOPED(map_free) struct map mentioned = { 0 }; // by the names that matter
+	SCOPED(vec_free) vec_u32 rows = { 0 };
+	for (uint32_t row = 0; row < index_definition_count(map->index); row++)
+		if (shows_use(map, row)) {
+			VEC_PUSH(&rows, row);
+			map_put(&mentioned, map->definitions[row].name, false);
+		}
+	for (uint32_t row = 0; rows.count && row < index_mention_count(map->index); row++)
+		if (!map_get(&mentioned, index_mention(map->index, row)->name))
+			map_put(&mentioned, index_mention(map->index, row)->name, true);
+	VEC_EACH (row, &rows)
+		if (!map_get(&mentioned, map->definitions[*row].name))
+			doubts_add_root(doubts, *row);
+}
+
 void doubts_add_unnamed(struct doubts *doubts)
 {
 	const struct index *index = doubts->index;
@@ -33,6 +71,7 @@ void doubts_add_unnamed(struct doubts *doubts)
 	for (uint32_t row = 0; row < index_definition_count(index); row++)
 		if (runs_unnamed(doubts, row))
 			doubts_add_root(doubts, row);
+	add_unmentioned(doubts);
 	doubts_add_library_calls(doubts);
 	doubts_follow_tasks(doubts);
 }

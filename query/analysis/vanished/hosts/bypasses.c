@@ -29,6 +29,12 @@ static bool child_seems_run(const struct observed *observed, const struct child 
 static bool step_seems_run(const struct review *review, uint32_t at)
 {
 	const struct step *step = &review->steps.items[at];
+	// An assignment of what a call on its line returned
+	if (step->flags & MENTION_WRITE)
+		return (review->states[at] & STEP_RAN) &&
+		       !(step->flags & (STEP_UNSURE | STEP_IN_MACRO)) && at &&
+		       (step[-1].flags & MENTION_CALL) && step[-1].line == step->line &&
+		       !step_starts_run(step);
 	if (!(review->states[at] & STEP_RAN) || !step_is_sure_call(step) || step->repeats > 1)
 		return false;
 	struct children near = children_near(review->children, step);

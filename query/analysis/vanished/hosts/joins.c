@@ -199,6 +199,35 @@ static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
 	return leads[0];
 }
 
+// Whether the test of a loop that kept control from silent code had run before, in another place.
+// The first round was then peeled off, and its calls may have been folded.
+static bool follows_peeled_round(const struct index *index, uint32_t host,
+                                 const struct source_facts *source, uint32_t fork)
+{
+	enum { MOST_BLOCKS_BETWEEN = 8 };
+	uint64_t base = index_facts(index)->code_base;
+	const struct line *test = index_line_at(index, base + fork);
+	uint32_t statement = test && index_source(index, test->file) == source
+	                             ? statement_holding(index, source, test->line, test->column)
+	                             : NONE;
+	if (statement == NONE ||
+	    !(index_statement(index, source->statements.first + statement)->flags & STATEMENT_LOOP))
+		return false;
+	uint32_t row = block_holding(index, host, fork);
+	for (unsigned count = 0; row != NONE && count < MOST_BLOCKS_BETWEEN; count++) {
+		row = index_block(index, row)->dominator;
+		const struct block *above = row == NONE ? NULL : index_block(index, row);
+		const struct line *line =
+		        above && block_branches(above->flags)
+		                ? index_line_at(index, base + above->offset + above->size - 1)
+		                : NULL;
+		if (line && line->file == test->file && line->line == test->line &&
+		    line->column == test->column)
+			return true;
+	}
+	return false;
+}
+
 bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
                               struct instance instance, struct children children,
                               struct steps steps, const struct child *child)
@@ -213,6 +242,8 @@ bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observ
 		return true;
 	const struct source_facts *source = index_source(
 	        index, index_function(index, instance_function(index, instance))->file);
+	if (follows_peeled_round(index, instance.host, source, fork))
+		return true;
 	uint32_t row = statement_holding(index, source, child->line, child->column);
 	return row != NONE && !macro_may_skip(steps, line, line) &&
 	       all_ways_can_come_to(joins, index, source, line, row);

@@ -27,8 +27,8 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
                            const struct child *child);
 
 // Whether the branch that kept control from a silent copy is one that, in the source, does not
-// guard its call, or may be a part of an inlined call in the guard. The copy is then the version
-// for one outcome, and the other's may have been folded.
+// guard its call, or may be a part of an inlined call in the guard, or ends a loop's peeled round.
+// The copy is then the version for one outcome, and the other's may have been folded.
 bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
                               struct instance instance, struct children children,
                               struct steps steps, const struct child *child);

@@ -4,6 +4,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/outline/varying_targets.h"
 #include "query/analysis/vanished/hosts/first_statements.h"
 
 enum answer { UNASKED, NO, YES };
@@ -173,6 +174,15 @@ static bool shows_each_dispatch(const struct trial *trial, const struct step *st
 	return indirect >= count;
 }
 
+// Unrolling or threading can make several calls of a virtual one, each with a target of its own.
+static bool may_be_one_of_several(const struct trial *trial, const struct step *step)
+{
+	const struct outline_map *map = trial->silence->survival->map;
+	uint32_t caller = map->definition_of[instance_function(map->index, trial->instance)];
+	return (step->flags & MENTION_MEMBER) && step_may_vary(map, trial->children, step) &&
+	       !receiver_of_step(&trial->silence->receivers, caller, step);
+}
+
 static step_state judge_call(const struct trial *trial, const struct step *step)
 {
 	struct silence *silence = trial->silence;
@@ -208,12 +218,15 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 		return judge_absent_call(trial, step);
 	bool all_indirect = indirect && shows_each_dispatch(trial, step, indirect);
 	bool is_dispatched = dispatches && all_indirect;
-	bool is_shown = (places >= step->repeats && !is_dispatched) ||
+	bool may_have_other_target =
+	        dispatches && !is_dispatched && may_be_one_of_several(trial, step);
+	bool is_shown = (places >= step->repeats && !is_dispatched && !may_have_other_target) ||
 	                (indirect && (step->flags & MENTION_POINTER)) ||
 	                (all_indirect && silence->survival->builds->all_c);
 	bool lacks_guess = dispatches && places < step->repeats &&
 	                   name_may_be_guessed(silence->survival, step->name);
 	bool is_witness = all_witness && step_is_sure_call(step) && !lacks_guess &&
+	                  !may_have_other_target &&
 	                  (is_shown || is_dispatched ||
 	                   step_leaves_trace(silence->survival, children, step, FOLDING_FREE));
 	return (is_shown && !all_moved ? STEP_SHOWN : 0) | (ran ? STEP_RAN : 0) |
@@ -372,6 +385,7 @@ void silence_init(struct silence *silence, const struct observed *observed,
 		                     survival,
 		                     xcalloc(index_copy_count(observed->index), 1),
 		                     .joins = { survival->map },
+		                     .receivers = { survival->map },
 		                     .stuck_host = NONE,
 		                     .named_host = NONE };
 	merges_init(&silence->merges, observed, survival);
@@ -386,4 +400,5 @@ void silence_free(struct silence *silence)
 	merges_free(&silence->merges);
 	twins_free(&silence->twins);
 	joins_free(&silence->joins);
+	receivers_free(&silence->receivers);
 }

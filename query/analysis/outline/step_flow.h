@@ -20,8 +20,7 @@ enum step_fact {
 	// What its code calls may stand in for an identical namesake, or only for another instance.
 	STEP_FOR_NAMESAKE = 1 << 11,
 	STEP_FOR_INSTANCE = 1 << 12,
-	STEP_UNPLACED = 1 << 13,  // a call without code, in a host where merged code ran
-	STEP_MISPLACED = 1 << 14, // a call of its name ran in the host, under another line
+	STEP_MISPLACED = 1 << 13, // a call of its name ran in the host, under another line
 };
 
 typedef uint16_t step_state; // enum step_fact

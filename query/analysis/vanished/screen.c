@@ -1,6 +1,7 @@
 #include "query/analysis/vanished/screen.h"
 
 #include "query/analysis/vanished/doubts/doubts.h"
+#include "query/analysis/vanished/evidence/merges.h"
 
 struct screen {
 	struct outline_map map;

@@ -29,7 +29,6 @@ struct search {
 	vec_u32 wanted; // hosts
 	struct finding_queue queue;
 	struct hosts hosts;
-	struct merges merges;
 	struct missing_source missing;
 	struct doubts doubts;
 };
@@ -65,9 +64,6 @@ static void follow_steps(struct search *search, const struct finding *finding)
 		step_state state = finding->states[at];
 		if ((state & STEP_TWINNED) && !doubts->only_forced)
 			doubts_add_twinned(doubts, caller, &steps.items[at]);
-		if (state & STEP_UNPLACED)
-			doubts_add_merged(doubts, &search->merges, finding->host, caller,
-			                  &steps.items[at]);
 		if (!(state & STEP_DEAD))
 			doubts_add_step(doubts, caller, &steps.items[at], state);
 	}
@@ -100,9 +96,28 @@ static void follow_finding(struct search *search, const struct finding *finding)
 	case FINDING_TARGET:
 		doubts_add_targets(doubts, finding->target, finding->why);
 		break;
-	case FINDING_TWIN:
-		doubts_add_twin(doubts, finding->definition, finding->function, finding->why);
+	case FINDING_STAND_IN:
+		doubts_add_stand_in(doubts, finding->definition, finding->function, finding->why);
 		break;
+	}
+}
+
+// Operators and constructors have no step. The other task has ended, so its hosts are free.
+static void follow_merged_implicit(struct search *search)
+{
+	struct doubts *doubts = &search->doubts;
+	struct hosts *hosts = &search->hosts;
+	for (uint32_t row = 0; row < index_definition_count(search->index); row++) {
+		if (!doubts->queued[row] ||
+		    !(search->map.definitions[row].flags & DEFINITION_IMPLICIT))
+			continue;
+		ROWS_EACH (link, &search->map.functions, row)
+			if (!doubts->functions[link->row].ground)
+				merged_calls_follow_implicit(&hosts->merged, link->row,
+				                             doubts->wanted[row]);
+		VEC_EACH (finding, &hosts->findings)
+			follow_finding(search, finding);
+		hosts->findings.count = 0;
 	}
 }
 
@@ -121,7 +136,7 @@ static void cast_doubts(struct search *search)
 		}
 	doubts_spread(doubts);
 	if (!doubts->only_forced && !search->builds.all_c) {
-		doubts_add_merged_implicit(doubts, &search->merges);
+		follow_merged_implicit(search);
 		doubts_spread(doubts);
 	}
 	// C spells every call, even of a function whose name a macro makes.
@@ -171,7 +186,6 @@ static void search_init(struct search *search, const struct observed *observed)
 	}
 	hosts_init(&search->hosts, observed, &search->of_task[TASK_JUDGE].survival,
 	           &search->builds);
-	merges_init(&search->merges, observed, &search->of_task[TASK_DOUBT].survival);
 	missing_source_init(&search->missing, search->index);
 	doubts_init(&search->doubts, &search->of_task[TASK_DOUBT].survival, &search->builds);
 }
@@ -181,7 +195,6 @@ static void search_free(struct search *search)
 	vec_free(&search->wanted);
 	doubts_free(&search->doubts);
 	missing_source_free(&search->missing);
-	merges_free(&search->merges);
 	hosts_free(&search->hosts);
 	for (size_t task = 0; task < TASK_COUNT; task++) {
 		survival_free(&search->of_task[task].survival);

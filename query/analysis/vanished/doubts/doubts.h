@@ -3,7 +3,8 @@
 
 #include "query/analysis/outline/narrowing.h"
 #include "query/analysis/survival/builds.h"
-#include "query/analysis/vanished/evidence/merges.h"
+#include "query/analysis/survival/survival.h"
+#include "query/analysis/vanished/evidence/observed.h"
 #include "query/analysis/vanished/evidence/vanishing.h"
 
 enum task_kind { TASK_NAME, TASK_DEFINITION, TASK_UNRECORDED, TASK_FUNCTION, TASK_EARLY_EXITS };
@@ -28,12 +29,12 @@ struct doubts {
 	struct map unrecorded;        // by definition and types: those that were followed
 	struct map *unrecorded_heads; // the caller's, or NULL: the first lines of those
 	struct map quiet_templates;   // by definition: whether some instance could vanish whole
-	struct map merged;            // questions and twins: those that were followed
-	struct map misread;           // definitions that were followed for such a function
-	struct map guessed_names;     // of the virtual calls that were met
-	struct map closures;          // by caller and definition: whether a function matched
-	struct map target_holders;    // by definition: the arities for which it was searched
-	struct map pasted;            // rows of `fragments`
+	struct map merged;         // by definition and function: the stand-ins that were followed
+	struct map misread;        // definitions that were followed for such a function
+	struct map guessed_names;  // of the virtual calls that were met
+	struct map closures;       // by caller and definition: whether a function matched
+	struct map target_holders; // by definition: the arities for which it was searched
+	struct map pasted;         // rows of `fragments`
 	VEC(struct vanishing) fragments;
 	size_t fragments_followed;
 	VEC(struct doubt_task {
@@ -63,21 +64,15 @@ void doubts_add_targets(struct doubts *doubts, struct target target, struct vani
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
                      step_state state);
 
-// The same for a call that is not shown in `host`, where it may have been merged with another.
-void doubts_add_merged(struct doubts *doubts, struct merges *merges, uint32_t host,
-                       struct caller caller, const struct step *step);
-
-// The same for the calls that have no step, wherever they are.
-void doubts_add_merged_implicit(struct doubts *doubts, struct merges *merges);
-
 // If the body is a wrapper that Go's compiler wrote, it may hold the method that it wraps.
 void doubts_add_wrapped(struct doubts *doubts, uint32_t row);
 
 // The same for a call that an identical function may have run in the place of.
 void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step);
 
-// An identical function may have run in the place of that instance, or with NONE of any.
-void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why);
+// The code of another may have run in the place of that instance, or with NONE of any.
+void doubts_add_stand_in(struct doubts *doubts, uint32_t row, uint32_t function,
+                         struct vanishing why);
 
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);

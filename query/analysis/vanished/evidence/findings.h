@@ -16,7 +16,7 @@ enum finding_kind {
 	FINDING_SILENT_COPY, // nothing shows that a silent copy of it was not entered
 	FINDING_FOLDED,      // a call of it may have vanished whole
 	FINDING_TARGET,      // a call through a pointer may have been folded
-	FINDING_TWIN,        // an identical function may have run in its place; with NONE, in any
+	FINDING_STAND_IN,    // the code of another may have run in its place; with NONE, in any
 	                     // instance's
 };
 
@@ -24,7 +24,7 @@ struct finding {
 	enum finding_kind kind;
 	uint32_t host, function;
 	struct vanishing why;
-	uint32_t definition; // of FINDING_STEPS, as are the states; and of FINDING_TWIN
+	uint32_t definition; // of FINDING_STEPS, as are the states; and of FINDING_STAND_IN
 	union {
 		const step_state *states;
 		struct target target;

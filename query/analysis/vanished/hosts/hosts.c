@@ -74,12 +74,11 @@ static void doubt_silent_probes(struct hosts *hosts, struct caller caller, const
 	}
 }
 
-// Most instances of a function are alike, and only what may have been merged depends on the host.
+// Most instances of a function are alike.
 static void add_new_steps(struct hosts *hosts, struct caller caller, struct steps steps)
 {
 	const step_state *states = hosts->states.items;
-	uint32_t subject[] = { caller.function, caller.definition, hosts->only_forced,
-		               states_have(steps, states, STEP_UNPLACED) ? hosts->host : NONE };
+	uint32_t subject[] = { caller.function, caller.definition, hosts->only_forced };
 	uint64_t hash = hash_combine(hash_bytes(subject, sizeof subject),
 	                             hash_bytes(states, steps.count * sizeof *states));
 	uint32_t fresh = (uint32_t)hosts->known.count;
@@ -99,10 +98,8 @@ static void follow_steps(struct hosts *hosts, struct caller caller, struct steps
 		const struct step *step = &steps.items[at];
 		if (!(step->flags & MENTION_CALL) || (states[at] & (STEP_SHOWN | STEP_DEAD)))
 			continue;
-		if (!hosts->only_forced && !(states[at] & STEP_DISPATCHED) &&
-		    name_is_kind(hosts->map, step->name, DEFINITION_FUNCTION) &&
-		    host_ran_merged_code(&hosts->silence.merges, hosts->host))
-			states[at] |= STEP_UNPLACED;
+		if (!hosts->only_forced && !(states[at] & STEP_DISPATCHED))
+			merged_calls_follow(&hosts->merged, hosts->host, caller, step);
 		if (hosts->probed.sites.count)
 			doubt_silent_probes(hosts, caller, step);
 	}
@@ -268,7 +265,9 @@ void hosts_init(struct hosts *hosts, const struct observed *observed, struct sur
 		                 .entered = bitmap_new(copies),
 		                 .last_host = xcalloc(functions, sizeof *hosts->last_host) };
 	silence_init(&hosts->silence, observed, survival);
-	named_twins_init(&hosts->named_twins, hosts->map, builds);
+	hosts->named_twins = (struct named_twins){ builds, &hosts->silence.overloads };
+	hosts->merged = (struct merged_calls){ &hosts->silence.merges, &hosts->silence.overloads,
+		                               &hosts->findings };
 	probed_calls_init(&hosts->probed, hosts->map);
 }
 
@@ -276,6 +275,7 @@ void hosts_free(struct hosts *hosts)
 {
 	silence_free(&hosts->silence);
 	named_twins_free(&hosts->named_twins);
+	merged_calls_free(&hosts->merged);
 	probed_calls_free(&hosts->probed);
 	handovers_free(&hosts->handovers);
 	free(hosts->unreached);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/analysis/vanished/hosts/handovers.h"
+#include "query/analysis/vanished/hosts/merged_calls.h"
 #include "query/analysis/vanished/hosts/named_twins.h"
 #include "query/analysis/vanished/hosts/probed_calls.h"
 #include "query/analysis/vanished/hosts/silence.h"
@@ -17,6 +18,7 @@ struct hosts {
 	bool only_forced; // they are unoptimised Rust, which inlines only what it is told to
 	struct silence silence;
 	struct named_twins named_twins;
+	struct merged_calls merged;
 	struct probed_calls probed;
 	bool *unreached;       // for each copy: its call is proved not to have been made
 	struct bitmap entered; // copies that the source proves to have been entered

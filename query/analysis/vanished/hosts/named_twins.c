@@ -26,7 +26,7 @@ static bool may_be_merged_away(const struct function *function)
 
 static void list_merged_away(struct named_twins *twins)
 {
-	const struct outline_map *map = twins->overloads.map;
+	const struct outline_map *map = twins->overloads->map;
 	for (uint32_t row = 0; row < index_function_count(map->index); row++)
 		if (map->definition_of[row] != NONE &&
 		    may_be_merged_away(index_function(map->index, row)))
@@ -38,22 +38,22 @@ static void list_merged_away(struct named_twins *twins)
 static bool step_may_mean(struct named_twins *twins, struct caller caller, const struct step *step,
                           uint32_t function)
 {
-	const struct outline_map *map = twins->overloads.map;
+	const struct outline_map *map = twins->overloads->map;
 	const struct definition *own = &map->definitions[caller.definition];
 	uint32_t row = map->definition_of[function], source = map->definitions[row].source;
 	if ((index_function(map->index, function)->flags & FUNCTION_INTERNAL) &&
 	    source != own->source && bitmap_has(&twins->builds->main_files, source) &&
 	    bitmap_has(&twins->builds->main_files, own->source))
 		return false;
-	struct span named = overloads_named_by(&twins->overloads, own, step);
+	struct span named = overloads_named_by(twins->overloads, own, step);
 	uint32_t at = named.first;
-	while (at < named.first + named.count && twins->overloads.callees.items[at] != row)
+	while (at < named.first + named.count && twins->overloads->callees.items[at] != row)
 		at++;
 	if (at == named.first + named.count ||
 	    !builds_share_unit(twins->builds, own->source, source))
 		return false;
 	SCOPED(narrowing_free)
-	struct narrowing narrowing = narrowing_of(&twins->overloads, caller, step);
+	struct narrowing narrowing = narrowing_of(twins->overloads, caller, step);
 	return narrowing_allows(&narrowing, function);
 }
 
@@ -61,7 +61,7 @@ static bool step_may_mean(struct named_twins *twins, struct caller caller, const
 static step_state find_meant(struct named_twins *twins, struct caller caller,
                              const struct step *step, uint32_t kept, finding_list *findings)
 {
-	const struct outline_map *map = twins->overloads.map;
+	const struct outline_map *map = twins->overloads->map;
 	struct vanishing why = { GROUND_CALL, map->definitions[caller.definition].source,
 		                 step->line };
 	step_state found = 0;
@@ -69,7 +69,7 @@ static step_state find_meant(struct named_twins *twins, struct caller caller,
 		if (map->definitions[map->definition_of[link->row]].arity ==
 		            map->definitions[map->definition_of[kept]].arity &&
 		    step_may_mean(twins, caller, step, link->row)) {
-			VEC_PUSH(findings, (struct finding){ FINDING_TWIN, NONE, link->row, why,
+			VEC_PUSH(findings, (struct finding){ FINDING_STAND_IN, NONE, link->row, why,
 			                                     map->definition_of[link->row] });
 			found |= map->definition_of[link->row] == map->definition_of[kept]
 			                 ? STEP_FOR_INSTANCE
@@ -91,19 +91,19 @@ static bool definition_has_code(const struct outline_map *map, uint32_t definiti
 static step_state find_meant_in_rust(struct named_twins *twins, struct caller caller,
                                      const struct step *step, uint32_t kept, finding_list *findings)
 {
-	const struct outline_map *map = twins->overloads.map;
+	const struct outline_map *map = twins->overloads->map;
 	const struct definition *own = &map->definitions[caller.definition];
 	uint32_t survivor = map->definition_of[kept];
-	struct span named = overloads_named_by(&twins->overloads, own, step);
+	struct span named = overloads_named_by(twins->overloads, own, step);
 	step_state found = 0;
 	for (uint32_t at = named.first; at < named.first + named.count; at++) {
-		uint32_t row = twins->overloads.callees.items[at];
+		uint32_t row = twins->overloads->callees.items[at];
 		if (row == survivor || definition_has_code(map, row) ||
 		    map->definitions[row].arity != map->definitions[survivor].arity ||
 		    map->definitions[row].strings != map->definitions[survivor].strings)
 			continue;
 		struct finding finding = {
-			FINDING_TWIN, NONE, NONE, { GROUND_CALL, own->source, step->line }, row
+			FINDING_STAND_IN, NONE, NONE, { GROUND_CALL, own->source, step->line }, row
 		};
 		VEC_PUSH(findings, finding);
 		found |= definition_look(map, row) == definition_look(map, survivor)
@@ -116,7 +116,7 @@ static step_state find_meant_in_rust(struct named_twins *twins, struct caller ca
 void named_twins_find(struct named_twins *twins, struct caller caller, struct children children,
                       struct steps steps, step_state *states, finding_list *findings)
 {
-	const struct outline_map *map = twins->overloads.map;
+	const struct outline_map *map = twins->overloads->map;
 	bool is_rust =
 	        index_source(map->index, map->definitions[caller.definition].source)->language ==
 	        LANGUAGE_RUST;
@@ -144,15 +144,7 @@ void named_twins_find(struct named_twins *twins, struct caller caller, struct ch
 	}
 }
 
-void named_twins_init(struct named_twins *twins, const struct outline_map *map,
-                      const struct builds *builds)
-{
-	*twins = (struct named_twins){ builds };
-	overloads_init(&twins->overloads, map);
-}
-
 void named_twins_free(struct named_twins *twins)
 {
-	overloads_free(&twins->overloads);
 	row_lists_free(&twins->merged_away);
 }

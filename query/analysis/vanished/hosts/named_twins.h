@@ -7,15 +7,14 @@
 #include "query/analysis/survival/builds.h"
 #include "query/analysis/vanished/evidence/findings.h"
 
+// One that has only `builds` and `overloads` is empty.
 struct named_twins {
 	const struct builds *builds;
-	struct overloads overloads;
+	struct overloads *overloads;
 	bool is_listed;
 	struct row_lists merged_away; // functions, by name
 };
 
-void named_twins_init(struct named_twins *twins, const struct outline_map *map,
-                      const struct builds *builds);
 void named_twins_free(struct named_twins *twins);
 
 // Finds what the calls that ran may have meant instead of their children, and marks their states.

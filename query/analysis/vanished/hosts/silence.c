@@ -180,7 +180,7 @@ static bool may_be_one_of_several(const struct trial *trial, const struct step *
 	const struct outline_map *map = trial->silence->survival->map;
 	uint32_t caller = map->definition_of[instance_function(map->index, trial->instance)];
 	return (step->flags & MENTION_MEMBER) && step_may_vary(map, trial->children, step) &&
-	       !receiver_of_step(&trial->silence->receivers, caller, step);
+	       !receiver_of_step(&trial->silence->overloads.receivers, caller, step);
 }
 
 static step_state judge_call(const struct trial *trial, const struct step *step)
@@ -385,9 +385,9 @@ void silence_init(struct silence *silence, const struct observed *observed,
 		                     survival,
 		                     xcalloc(index_copy_count(observed->index), 1),
 		                     .joins = { survival->map },
-		                     .receivers = { survival->map },
 		                     .stuck_host = NONE,
 		                     .named_host = NONE };
+	overloads_init(&silence->overloads, survival->map);
 	merges_init(&silence->merges, observed, survival);
 	twins_init(&silence->twins, &silence->merges);
 }
@@ -400,5 +400,5 @@ void silence_free(struct silence *silence)
 	merges_free(&silence->merges);
 	twins_free(&silence->twins);
 	joins_free(&silence->joins);
-	receivers_free(&silence->receivers);
+	overloads_free(&silence->overloads);
 }

@@ -2,7 +2,6 @@
 // trace to judge them by.
 #pragma once
 
-#include "query/analysis/outline/receivers.h"
 #include "query/analysis/vanished/hosts/joins.h"
 #include "query/analysis/vanished/hosts/twins.h"
 
@@ -13,7 +12,7 @@ struct silence {
 	struct merges merges;
 	struct twins twins;
 	struct joins joins;
-	struct receivers receivers;
+	struct overloads overloads;
 	uint32_t stuck_host;
 	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
 	uint32_t named_host;

@@ -21,6 +21,7 @@ enum {
 	LIMIT_REPORT_SOURCE_BYTES = 32 << 20, // about a million lines, all that browsers lay out
 	LIMIT_SOURCE_BYTES = 64 << 20,
 	LIMIT_SOURCE_FILES = 1 << 20,
+	LIMIT_TREE_ENTRIES = 1 << 15,
 	LIMIT_MACRO_STEPS = 1 << 20,
 	LIMIT_SOURCE_NESTING = 200,
 	LIMIT_YAML_DEPTH = 64,

@@ -10,11 +10,11 @@ expect_nothing_dead() {
 	rm -rf .sledmap
 	"$@" -g -o app
 	sledmap record -- ./app
-	equal "$*: $(query 'map(select(.name | test("^(\\w+::)?ran_")).status) | length > 0 and all(. != "never-ran")' functions)" \
+	equal "$*: $(query 'map(select(.name | test("^(int )?(\\w+::)?ran_")).status) | length > 0 and all(. != "never-ran")' functions)" \
 		"$*: true"
 }
 
-@test "C: pasted names, unread macros and peeled loops" {
+@test "C: pasted names, unread macros, peeled loops and arguments that a test chooses" {
 	local file compiler
 	for file in "$SPELLED"/*.c; do
 		for compiler in gcc "$CLANG"; do
@@ -57,4 +57,48 @@ expect_nothing_dead() {
 	printf '%s\n' '#include "victim.h"' 'int (*volatile kept)(int) = ran_fold;' 'int main(void) {' \
 		'#pragma omp parallel num_threads(1 + ran_fold(1))' 'puts("one"); }' >clause.c
 	expect_nothing_dead gcc -O2 -fopenmp clause.c
+}
+
+@test "a template argument that a default gives is not deduced" {
+	printf '%s\n' 'template <class T, class U = int> int ran_add(T a, U b = 0) { return a + b; }' \
+		'int plain(long n) { return ran_add(n); }' 'int main() { return plain(0); }' >defaulted.cc
+	expect_nothing_dead g++ -O2 -flto defaulted.cc
+}
+
+# write_user FILE INCLUDE: a program whose only call of the function is in a macro of that header.
+write_user() {
+	mkdir -p "$(dirname "$1")"
+	{ cat "$SPELLED/victim.h" && printf '#include %s\nint main(void) { return CHOSEN(1); }\n' "$2"; } >"$1"
+}
+
+@test "a header is read wherever it lies in the tree, and so are its namesakes" {
+	mkdir -p lib/deep/inc include
+	cp "$SPELLED/settings.h" lib/deep/inc
+	write_user tests/main.c '<settings.h>'
+	expect_nothing_dead "$CLANG" -O2 -Ilib/deep/inc tests/main.c
+	expect_nothing_dead "$CLANG" -O2 "-ffile-prefix-map=$PWD=." -Ilib/deep/inc tests/main.c
+	printf '#include "absent.h"\n#define CHOSEN(x) 0\n' >lib/settings.h
+	printf '#define CHOSEN(x) 0\n' >include/settings.h
+	expect_nothing_dead "$CLANG" -O2 -Ilib/deep/inc tests/main.c
+	rm -r .sledmap
+	lacks "$(sledmap index app 2>&1)" "not found"
+}
+
+@test "LTO is known though it left no copy, or was linked at another level" {
+	cp "$SPELLED/victim.h" victim.c
+	printf 'int ran_fold(int);\nint main(int argc, char **argv) {\nran_fold(1);\nif (argc > 5)\nran_fold(argc);\n}\n' >twice.c
+	printf 'int ran_fold(int);\nint main(void) { return ran_fold(1); }\n' >once.c
+	gcc -O2 -g -flto -c victim.c twice.c
+	expect_nothing_dead gcc -O0 -flto victim.o twice.o
+	expect_nothing_dead "$CLANG" -O2 -flto=thin -fuse-ld=lld victim.c once.c
+}
+
+@test "a library's header may have run in a user without debug info" {
+	sed 's/^int ran_fold/inline &/' "$SPELLED/victim.h" >library.h
+	printf '#include "library.h"\nextern int ran_fold(int);\nint greet(void) { return puts("x") < 0; }\n' >library.c
+	printf '#include "library.h"\nint greet(void);\nint main(void) { return ran_fold(1) + greet(); }\n' >user.c
+	gcc -O2 -g -fPIC -shared library.c -o libgreet.so
+	gcc -O2 user.c -L. -lgreet "-Wl,-rpath,$PWD" -o app
+	sledmap record -- ./app
+	equal "$(query '.[].status' functions --name ran_fold)" maybe-ran
 }

@@ -87,6 +87,18 @@ static bool is_toolchain_code(const struct index_builder *builder,
 	return toolchain_has_symbol(name);
 }
 
+// A linker takes the objects that LTO made last, behind the one that ends the C runtime's code.
+static bool has_only_late_objects(const struct index_builder *builder)
+{
+	unsigned runtime_objects = 0;
+	VEC_EACH (source, &builder->symbols.sources)
+		if (!strcmp(*source, "crtstuff.c"))
+			runtime_objects++;
+		else if (runtime_objects < 2 && path_is_compiled(*source))
+			return false;
+	return runtime_objects == 2 && builder->units.scans.count > 1;
+}
+
 // ThinLTO may show only in what it did to symbols.
 static bool is_link_time_optimised(const struct index_builder *builder)
 {
@@ -96,6 +108,8 @@ static bool is_link_time_optimised(const struct index_builder *builder)
 	VEC_EACH (source, &builder->symbols.sources)
 		if (!strcmp(*source, "ld-temp.o"))
 			return true;
+	if (has_only_late_objects(builder))
+		return true;
 	bool executable = builder->tables->facts.items[0].flags & BINARY_EXECUTABLE;
 	VEC_EACH (symbol, &builder->symbols.code) {
 		const struct function_draft *draft = builder_draft(builder, symbol->function);

@@ -3,18 +3,20 @@
 #include "db/base/limits.h"
 #include "db/io/path.h"
 #include "db/io/source_places.h"
+#include "indexer/binary/source/source_tree.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 enum { BUILD_LEVELS = 4 }; // CMake runs the compiler as deep in its tree as the source lies
-enum { MOST_SUBDIRECTORIES = 256 };
+enum { MOST_NAMESAKES = 16 };
 
 struct resolver {
 	struct index_tables *tables;
 	struct map by_tail;  // sources, by the hash of their path and of each tail of it
 	struct map searched; // names that were looked for in `directories`
 	struct string_pool directories, far_directories;
+	struct source_tree tree;
+	bool has_tree;
 	struct text path, candidates;
 	uint8_t language; // of the file whose includes are being looked for
 };
@@ -82,23 +84,29 @@ static void add_far_directories(struct resolver *resolver, const vec_string *com
 static void learn_source(struct resolver *resolver, uint32_t source)
 {
 	const char *path = path_of(resolver->tables, source);
+	if (resolver->tables->sources.items[source].flags & SOURCE_NAMESAKE) {
+		map_intern(&resolver->by_tail, hash_string(path), source);
+		return;
+	}
 	for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += tail != NULL)
 		map_intern(&resolver->by_tail, hash_string(tail), source);
 	if (!(resolver->tables->sources.items[source].flags & SOURCE_TOOLCHAIN))
 		add_directories(resolver, path);
 }
 
-static bool exists(struct resolver *resolver, const char *path)
+// Where the file is on this machine, or NULL. It lasts until the next call.
+static const char *locate(struct resolver *resolver, const char *path)
 {
 	struct text *candidates = &resolver->candidates;
 	text_truncate(candidates, 0);
 	source_places_list(path, source_relative_path(resolver->tables, path), candidates);
 	for (size_t at = 0; at < candidates->length; at += strlen(candidates->data + at) + 1)
 		if (!access(candidates->data + at, R_OK))
-			return true;
-	return false;
+			return candidates->data + at;
+	return NULL;
 }
 
+// A new source is only a namesake, until an include is taken to mean it.
 static uint32_t find_in(struct resolver *resolver, const char *directory, const char *name)
 {
 	struct index_tables *tables = resolver->tables;
@@ -107,13 +115,14 @@ static uint32_t find_in(struct resolver *resolver, const char *directory, const 
 	const char *path = text_string(&resolver->path);
 	uint32_t source = map_get(&resolver->by_tail, hash_string(path));
 	if (source != NONE || tables->sources.count >= LIMIT_SOURCE_FILES ||
-	    !exists(resolver, path))
+	    !locate(resolver, path))
 		return source;
 	source = (uint32_t)tables->sources.count;
 	VEC_PUSH(&tables->sources,
 	         (struct source_facts){ .path = string_pool_add(&tables->strings, path),
 	                                .built_ns = tables->sources.items[0].built_ns,
-	                                .language = resolver->language });
+	                                .language = resolver->language,
+	                                .flags = SOURCE_NAMESAKE });
 	learn_source(resolver, source);
 	return source;
 }
@@ -134,32 +143,37 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 	return source;
 }
 
-// A Makefile that runs at the root may write headers to a directory such as build/. If several have
-// the name, nothing says which was meant.
-static uint32_t search_below_root(struct resolver *resolver, const char *name)
+// The includer shows where the root of the build is on this machine, if it lies below that.
+static void read_tree(struct resolver *resolver, uint32_t includer)
+{
+	const char *path = path_of(resolver->tables, includer);
+	const char *relative = source_relative_path(resolver->tables, path);
+	const char *found = *relative == '/' ? NULL : locate(resolver, path);
+	if (!found || !ends_with(found, relative))
+		return;
+	SCOPED(free_string)
+	char *root = xformat("%.*s.", (int)(strlen(found) - strlen(relative)), found);
+	source_tree_read(root, &resolver->tree);
+	resolver->has_tree = true;
+}
+
+// Adds each file of that name in the tree, since what any of them defines may have been compiled.
+static void add_namesakes(struct resolver *resolver, uint32_t includer, const char *name,
+                          struct include *include)
 {
 	const struct index_tables *tables = resolver->tables;
+	if (!resolver->has_tree)
+		read_tree(resolver, includer);
+	SCOPED(vec_free) vec_string paths = { 0 };
+	source_tree_find(&resolver->tree, name, &paths);
 	SCOPED(free_string)
 	char *root = xstrdup(string_pool_get(&tables->strings, tables->facts.items[0].build_root));
-	SCOPED(free_string) char *found = NULL;
-	DIR *listing = opendir(root);
-	unsigned seen = 0, matches = 0;
-	for (struct dirent *entry;
-	     listing && seen < MOST_SUBDIRECTORIES && (entry = readdir(listing));) {
-		if (entry->d_name[0] == '.' || entry->d_type == DT_REG)
-			continue;
-		seen++;
-		for (int is_nested = 0; is_nested < 2; is_nested++) {
-			SCOPED(free_string)
-			char *path = xformat("%s/%s/%s%s", root, entry->d_name,
-			                     is_nested ? "include/" : "", name);
-			if (exists(resolver, path) && !matches++)
-				found = xstrdup(path);
-		}
+	for (size_t at = paths.count - LESSER(paths.count, MOST_NAMESAKES); at < paths.count;
+	     at++) {
+		uint32_t source = find_in(resolver, *root ? root : NULL, paths.items[at]);
+		if (paths.count == 1 && include_is_missing(include))
+			include->source = source;
 	}
-	if (listing)
-		closedir(listing);
-	return matches == 1 && seen < MOST_SUBDIRECTORIES ? find_in(resolver, NULL, found) : NONE;
 }
 
 // A library that includes <lib/part.h> from its own directory `lib` means itself, even where the
@@ -250,11 +264,20 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 			include->source = search(resolver, &resolver->directories, name);
 		if (!is_system && include->source == NONE)
 			include->source = search(resolver, &resolver->far_directories, name);
-		if (!is_system && include_is_missing(include))
-			include->source = search_below_root(resolver, name);
+		if (!is_system)
+			add_namesakes(resolver, includer, name, include);
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;
+}
+
+static void accept_source(struct resolver *resolver, uint32_t row)
+{
+	struct source_facts *source = row == NONE ? NULL : &resolver->tables->sources.items[row];
+	if (!source || !(source->flags & SOURCE_NAMESAKE))
+		return;
+	source->flags &= (uint16_t)~SOURCE_NAMESAKE;
+	learn_source(resolver, row);
 }
 
 void includes_resolve(const vec_string *compiled_in, struct index_tables *tables)
@@ -268,14 +291,18 @@ void includes_resolve(const vec_string *compiled_in, struct index_tables *tables
 		struct span span = tables->sources.items[source].includes;
 		for (uint32_t row = span.first; row < span.first + span.count; row++) {
 			struct include *include = &tables->includes.items[row];
-			if (include->source == NONE && !(include->flags & INCLUDE_SYSTEM))
-				resolve(&resolver, source, include);
+			if (include->source != NONE || (include->flags & INCLUDE_SYSTEM))
+				continue;
+			resolve(&resolver, source, include);
+			if (!(tables->sources.items[source].flags & SOURCE_NAMESAKE))
+				accept_source(&resolver, include->source);
 		}
 	}
 	map_free(&resolver.by_tail);
 	map_free(&resolver.searched);
 	string_pool_free(&resolver.directories);
 	string_pool_free(&resolver.far_directories);
+	source_tree_free(&resolver.tree);
 	text_free(&resolver.path);
 	text_free(&resolver.candidates);
 }

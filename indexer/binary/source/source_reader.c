@@ -170,7 +170,7 @@ void sources_describe_gaps(const struct index_tables *tables, struct text *note)
 	struct gap missing = { 0 }, edited = { 0 };
 	VEC_EACH (source, &tables->sources)
 		if (source->path && source->language && source->status <= SOURCE_EDITED &&
-		    !(source->flags & SOURCE_TOOLCHAIN))
+		    !(source->flags & (SOURCE_TOOLCHAIN | SOURCE_NAMESAKE)))
 			gap_add(source->status == SOURCE_EDITED ? &edited : &missing,
 			        string_pool_get(&tables->strings, source->path));
 	SCOPED(map_free) struct map headers = { 0 };

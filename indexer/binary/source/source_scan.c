@@ -111,7 +111,10 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 		VEC_EACH (include, &scan->includes)
 			VEC_PUSH(&tables->includes,
 			         (struct include){ string_pool_add(&tables->strings, include->name),
-			                           NONE, include->flags });
+			                           NONE,
+			                           include->flags | (row->flags & SOURCE_NAMESAKE
+			                                                     ? INCLUDE_CONDITIONAL
+			                                                     : 0U) });
 	row->includes.count = (uint32_t)tables->includes.count - row->includes.first;
 	STORE_ROWS(row->statements, &tables->statements, &scan->statements.rows);
 	STORE_ROWS(row->successors, &tables->successors, &scan->statements.successors);

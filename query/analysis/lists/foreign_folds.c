@@ -40,6 +40,85 @@ static struct span find_folders(struct foreign_folds *folds, const struct source
 	return folds->spans.items[row];
 }
 
+static bool can_vanish(struct foreign_folds *folds, const struct member *member)
+{
+	if (!folds->screens)
+		folds->screens = xcalloc(folds->selection->subjects.count, sizeof(struct screen *));
+	return !screen_sees_trace(&folds->screens[member->subject],
+	                          index_of(folds, member->subject), member->function);
+}
+
+// Whether code of it may have run that does not say what it inlined, or whose source is missing.
+static bool ran_unread_code(const struct foreign_folds *folds, uint32_t subject)
+{
+	const struct index *index = index_of(folds, subject);
+	for (uint32_t row = 0; row < index_unit_count(index); row++) {
+		uint32_t file = index_unit(index, row)->file;
+		if (source_is_missing(index, file) &&
+		    !(index_file(index, file)->flags & FILE_TOOLCHAIN))
+			return true;
+	}
+	return folds->verdicts[subject].sightings.blind_code_ran & BODY_BLIND;
+}
+
+static bool exports_any(const struct index *index, const struct map *symbols)
+{
+	for (uint32_t row = 0; symbols->count && row < index_body_count(index); row++)
+		if ((index_body(index, row)->flags & BODY_EXPORTED) &&
+		    map_get(symbols, hash_string(index_string(
+		                             index, index_body(index, row)->symbol))) != NONE)
+			return true;
+	return false;
+}
+
+// A binary that calls a library has read its headers.
+static void find_unread_users(struct foreign_folds *folds)
+{
+	uint32_t count = (uint32_t)folds->selection->subjects.count;
+	SCOPED(map_free) struct map imports = { 0 };
+	for (uint32_t subject = 0; subject < count; subject++) {
+		const struct index *index = index_of(folds, subject);
+		uint32_t calls = ran_unread_code(folds, subject) ? index_call_count(index) : 0;
+		for (uint32_t row = 0; row < calls; row++)
+			if (index_call(index, row)->import &&
+			    index_call(index, row)->callee == NONE)
+				map_put(&imports,
+				        hash_string(index_string(index,
+				                                 index_call(index, row)->import)),
+				        0);
+	}
+	folds->with_unread_users = bitmap_new(count);
+	for (uint32_t subject = 0; subject < count; subject++)
+		if (exports_any(index_of(folds, subject), &imports))
+			bitmap_add(&folds->with_unread_users, subject);
+}
+
+static bool is_header(const struct index *index, uint32_t file)
+{
+	for (uint32_t row = 0; row < index_unit_count(index); row++)
+		if (index_unit(index, row)->file == file)
+			return false;
+	return file && file < index_source_count(index) &&
+	       index_source(index, file)->language == LANGUAGE_C;
+}
+
+static bool may_have_run_in_unread_user(struct foreign_folds *folds, const struct member *members,
+                                        size_t count)
+{
+	if (!folds->with_unread_users.size)
+		find_unread_users(folds);
+	for (const struct member *member = members; member < members + count; member++) {
+		if (!bitmap_has(&folds->with_unread_users, member->subject))
+			continue;
+		const struct index *index = index_of(folds, member->subject);
+		return verdict_of(&folds->verdicts[member->subject], member->function).status ==
+		               STATUS_NEVER_RAN &&
+		       is_header(index, index_function(index, member->function)->file) &&
+		       can_vanish(folds, member);
+	}
+	return false;
+}
+
 static bool may_have_run_elsewhere(struct foreign_folds *folds, const struct member *members,
                                    size_t count)
 {
@@ -59,8 +138,7 @@ static bool may_have_run_elsewhere(struct foreign_folds *folds, const struct mem
 	struct span folders = find_folders(folds, source, function->line);
 	for (uint32_t at = folders.first; at < folders.first + folders.count; at++)
 		if (map_get(&subjects, folds->folders.items[at]) == NONE)
-			return !screen_sees_trace(&folds->verdicts[members->subject].screen, index,
-			                          members->function);
+			return can_vanish(folds, members);
 	return false;
 }
 
@@ -70,7 +148,9 @@ void foreign_folds_heed(struct foreign_folds *folds, const struct member *member
 		if (verdict_of(&folds->verdicts[members[i].subject], members[i].function).status <
 		    STATUS_NOT_SEEN)
 			return;
-	if (folds->selection->subjects.count < 2 || !may_have_run_elsewhere(folds, members, count))
+	if (folds->selection->subjects.count < 2 ||
+	    !(may_have_run_elsewhere(folds, members, count) ||
+	      may_have_run_in_unread_user(folds, members, count)))
 		return;
 	for (size_t i = 0; i < count; i++)
 		verdicts_doubt_by_other_binary(&folds->verdicts[members[i].subject],
@@ -84,4 +164,8 @@ void foreign_folds_free(struct foreign_folds *folds)
 	map_free(&folds->known);
 	vec_free(&folds->spans);
 	vec_free(&folds->folders);
+	for (size_t i = 0; folds->screens && i < folds->selection->subjects.count; i++)
+		screen_free(folds->screens[i]);
+	free((void *)folds->screens);
+	bitmap_free(&folds->with_unread_users);
 }

@@ -8,12 +8,14 @@
 // Set the first two, and zero the rest.
 struct foreign_folds {
 	const struct selection *selection;
-	struct verdicts *verdicts; // for each subject, and all open
-	struct row_lists readers;  // subjects, by a file that they read
-	struct map reader_counts;  // by the same
-	struct map known;          // rows of `spans`, by place
-	VEC(struct span) spans;    // in `folders`
-	vec_u32 folders;           // the subjects that may have folded what a place defines
+	struct verdicts *verdicts;       // for each subject, and all open
+	struct row_lists readers;        // subjects, by a file that they read
+	struct map reader_counts;        // by the same
+	struct map known;                // rows of `spans`, by place
+	VEC(struct span) spans;          // in `folders`
+	vec_u32 folders;                 // the subjects that may have folded what a place defines
+	struct screen **screens;         // for each subject, once one is needed
+	struct bitmap with_unread_users; // subjects; made when it is needed
 };
 
 // Makes the members of a silent function undecided, if another binary may have run it.

@@ -296,6 +296,14 @@ static struct signature types_of(struct overloads *overloads, uint32_t function)
 // A template argument that is the whole type of a parameter was deduced from what was passed.
 bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee)
 {
+	// What has a default was deduced from nothing.
+	uint32_t row = overloads->map->definition_of[callee];
+	ROWS_EACH (link, &overloads->map->named,
+	           row == NONE ? 0 : overloads->map->definitions[row].name)
+		if ((link->row == row ||
+		     overloads->map->definitions[link->row].kind == DEFINITION_PROTOTYPE) &&
+		    overloads->map->definitions[link->row].defaults > 0)
+			return true;
 	struct span offered = types_of(overloads, caller).parameters;
 	struct span deduced = types_of(overloads, callee).deduced;
 	for (uint32_t i = 0; offered.count && i < deduced.count; i++)
@@ -311,13 +319,17 @@ bool definition_is_template(struct overloads *overloads, uint32_t definition)
 	        row_link_at(&map->functions, map_get(&map->functions.heads, definition));
 	if (!first)
 		return true;
+	const struct definition *own = &map->definitions[definition];
+	if ((own->flags & DEFINITION_CONCRETE) &&
+	    index_source(map->index, own->source)->language == LANGUAGE_RUST)
+		return false;
 	if (map_get(&overloads->templates, definition) == NONE) {
 		SCOPED(text_free) struct text name = { 0 };
 		SCOPED(text_free) struct text bare = { 0 };
 		index_add_function_name(map->index, first->row, &name);
 		name_add_bare(&bare, text_string(&name));
 		// A friend that is defined in a class template shows that only by its parameters.
-		bool is_friend = map->definitions[definition].flags & DEFINITION_FRIEND;
+		bool is_friend = own->flags & DEFINITION_FRIEND;
 		map_put(&overloads->templates, definition,
 		        strchr(text_string(is_friend ? &name : &bare), '<') != NULL);
 	}

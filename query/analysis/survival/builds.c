@@ -59,12 +59,26 @@ static struct bitmap find_unoptimised_crates(const struct index *index)
 	return crates;
 }
 
+// Under LTO, what one unit asked for can reach the code of all.
+static bool mixes_levels(const struct index *index)
+{
+	for (uint32_t row = 0;
+	     (index_facts(index)->flags & BINARY_LTO) && row < index_unit_count(index); row++) {
+		const struct unit *unit = index_unit(index, row);
+		if (!(unit->flags & UNIT_UNOPTIMISED) && unit->language != DW_LANG_Mips_Assembler &&
+		    !(index_file(index, unit->file)->flags & FILE_TOOLCHAIN))
+			return true;
+	}
+	return false;
+}
+
 struct bitmap units_unoptimised(const struct index *index)
 {
 	SCOPED(bitmap_free) struct bitmap crates = find_unoptimised_crates(index);
 	struct bitmap units = bitmap_new(index_unit_count(index));
+	bool is_mixed = mixes_levels(index);
 	for (uint32_t row = 0; row < units.size; row++)
-		if ((index_unit(index, row)->flags & UNIT_UNOPTIMISED) ||
+		if (((index_unit(index, row)->flags & UNIT_UNOPTIMISED) && !is_mixed) ||
 		    bitmap_has(&crates, index_unit(index, row)->file))
 			bitmap_add(&units, row);
 	return units;

@@ -54,8 +54,10 @@ bool screen_sees_no_stop(struct screen *screen, const struct observed *observed,
 
 bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function)
 {
-	if (!*screen)
+	if (!*screen) {
 		*screen = screen_new(index);
+		(*screen)->builds.has_inline_flags = false; // those speak only of this binary
+	}
 	return function_has_effects(&(*screen)->survival, function) &&
 	       function_leaves_trace(&(*screen)->survival, function, FOLDING_FREE);
 }

@@ -13,6 +13,6 @@ bool screen_clears(struct screen **screen, const struct index *index, uint32_t f
 // Rules that out too, for a function that it has cleared.
 bool screen_sees_no_stop(struct screen *screen, const struct observed *observed, uint32_t function);
 
-// Whether a call of it leaves code whatever the compiler.
+// Whether a call of it leaves code whatever the compiler. It needs a screen of its own.
 bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function);
 void screen_free(struct screen *screen); // NULL is fine

@@ -162,6 +162,9 @@ static uint32_t read_control(struct outliner *outliner, uint32_t at, uint32_t en
 	if (keyword == KEY_DO)
 		return read_do(outliner, at, end);
 	uint32_t body = find_body(outliner, at + 1, end);
+	if (outliner->is_in_body && body < end && list[at + 1].kind == '(')
+		local_note(outliner, LOCAL_IN_HEAD, at + 2,
+		           list[body].kind == '{' ? list[body].partner + 1 : body + 1);
 	read_head(outliner, at + 1, body, keyword);
 	if (body >= end)
 		return end;
@@ -372,7 +375,7 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 	size_t first = outliner->outline->mentions.count;
 	uint32_t begin = at;
 	if (outliner->is_in_body && list[at - 1].kind != ')' && !is_control(&list[at - 1]))
-		local_note(outliner, at, end);
+		local_note(outliner, LOCAL_IN_BODY, at, end);
 	at = read_expression(outliner, at, end, ';');
 	if (outliner->language == LANGUAGE_C &&
 	    (list[begin].keyword == KEY_USING || list[begin].keyword == KEY_TYPEDEF))

@@ -274,6 +274,36 @@ static struct definition describe_function(struct outliner *outliner, const stru
 	return function;
 }
 
+// As in `sizeof(T)`, `trait<T>::value` or `trait_v<T>`, or a parameter of the function's template.
+static bool may_depend_on_template(const struct outliner *outliner, const struct head *head,
+                                   const struct token *token)
+{
+	const struct token *list = outliner->list;
+	if (token->keyword == KEY_UNEVALUATED ||
+	    (token->kind == '>' && (token[1].kind == TOKEN_SCOPE || token[1].kind == ')')) ||
+	    (token->kind == TOKEN_SCOPE && (token[-1].flags & TOKEN_UPPER_CASE)))
+		return true;
+	uint32_t end = list[head->begin].keyword == KEY_TEMPLATE
+	                       ? skip_angles(outliner, head->begin + 1, head->stop)
+	                       : 0;
+	for (uint32_t at = head->begin; token->kind == TOKEN_NAME && at < end; at++)
+		if (list[at].kind == TOKEN_NAME && list[at].hash == token->hash)
+			return true;
+	return false;
+}
+
+static bool asks_types(const struct outliner *outliner, const struct head *head)
+{
+	const struct token *list = outliner->list;
+	for (uint32_t at = head->stop, close = 0; at < list[head->stop].partner; at++)
+		if ((list[at].keyword == KEY_IF || list[at].keyword == KEY_SWITCH) &&
+		    list[at + 1].kind == '(')
+			close = GREATER(close, list[at + 1].partner);
+		else if (at < close && may_depend_on_template(outliner, head, &list[at]))
+			return true;
+	return false;
+}
+
 static uint32_t read_function(struct outliner *outliner, const struct head *head, uint32_t scope,
                               uint32_t end)
 {
@@ -285,6 +315,7 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 		if ((list[at].kind == ':' || list[at].kind == ',') && list[at + 2].kind == '(')
 			map_put(&outliner->initialisers, at + 1, 0);
 	struct definition function = describe_function(outliner, head, scope);
+	function.flags |= asks_types(outliner, head) ? DEFINITION_ASKS_TYPES : 0;
 	// A macro such as TEST(...) also writes what registers the function.
 	if (function.name && (function.flags & DEFINITION_GENERATED) &&
 	    function.name != function.scope && head->function_name == head->begin &&

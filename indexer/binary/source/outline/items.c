@@ -49,6 +49,29 @@ static uint32_t read_function(struct outliner *outliner, struct definition funct
 	return after;
 }
 
+// Whether the head of a function or an `impl` has parameters other than lifetimes.
+static bool is_generic(const struct outliner *outliner, uint32_t keyword, uint32_t stop)
+{
+	const struct token *list = outliner->list;
+	uint32_t open = keyword + 1 + (list[keyword].keyword == KEY_FUNCTION);
+	uint32_t past = list[open].kind == '<' ? skip_angles(outliner, open, stop) : open;
+	for (uint32_t at = open; at < stop; at++)
+		if (list[at].keyword == KEY_IMPL ||
+		    (list[at].kind == TOKEN_NAME && (at < past || !past)))
+			return true;
+	return false;
+}
+
+static void mark_concrete_methods(struct outliner *outliner, size_t first)
+{
+	struct outline *outline = outliner->outline;
+	for (size_t row = first; row < outline->definitions.count; row++)
+		if (outline->definitions.items[row].kind == DEFINITION_FUNCTION &&
+		    !is_generic(outliner, outline->extents.items[row].begin,
+		                outline->extents.items[row].body))
+			outline->definitions.items[row].flags |= DEFINITION_CONCRETE;
+}
+
 // The methods of `impl Trait for Type` are called by the language and by generic code that may not
 // have been read.
 static uint32_t read_impl(struct outliner *outliner, uint32_t at, uint32_t end)
@@ -72,6 +95,9 @@ static uint32_t read_impl(struct outliner *outliner, uint32_t at, uint32_t end)
 	read_declarations(outliner, stop + 1, list[stop].partner, type);
 	for (size_t row = first; of_trait && row < outline->definitions.count; row++)
 		outline->definitions.items[row].flags |= DEFINITION_IMPLICIT;
+	// A macro may repeat what is nested in it.
+	if (!outliner->is_nested && !is_generic(outliner, at, stop))
+		mark_concrete_methods(outliner, first);
 	return list[stop].partner + 1;
 }
 

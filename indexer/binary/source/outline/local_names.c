@@ -13,17 +13,21 @@ static bool may_be_in_type(const struct token *token, const struct token *first)
 }
 
 // A parameter that is declared as a function is a pointer.
-static bool is_declarator(const struct token *name, bool is_parameter)
+static bool is_declarator(const struct token *name, enum local_place place)
 {
 	uint16_t next = name[1].kind;
+	// In a head, `a && b)` is a test.
+	bool is_ended = place == LOCAL_IN_HEAD
+	                        ? next == '=' || next == ':'
+	                        : next == '=' || next == ';' || next == ',' || next == ')' ||
+	                                  next == '[' ||
+	                                  (next == '(' && place == LOCAL_IN_PARAMETERS);
 	// In `CALL name;` a macro may do anything with the name.
 	bool follows_macro = (name[-1].flags & TOKEN_UPPER_CASE) && next == ';';
 	return name->kind == TOKEN_NAME && !(name->flags & TOKEN_UPPER_CASE) &&
 	       name[-1].kind != TOKEN_SCOPE && name[-1].keyword != KEY_CLASS &&
 	       name[-1].keyword != KEY_ENUM && !follows_macro &&
-	       (name[-1].kind != '&' || next != ';') &&
-	       (next == '=' || next == ';' || next == ',' || next == ')' || next == '[' ||
-	        (next == '(' && is_parameter));
+	       (name[-1].kind != '&' || next != ';') && is_ended;
 }
 
 static void add_local(struct outliner *outliner, uint32_t at, uint32_t scope_end)
@@ -35,7 +39,7 @@ static void add_local(struct outliner *outliner, uint32_t at, uint32_t scope_end
 	VEC_PUSH(&outliner->locals, (struct local_name){ at, scope_end, outer });
 }
 
-void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end)
+void local_note(struct outliner *outliner, enum local_place place, uint32_t at, uint32_t scope_end)
 {
 	enum { LONGEST_TYPE = 16 };
 	const struct token *list = outliner->list, *first = &list[at];
@@ -46,9 +50,7 @@ void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end)
 		        list[find_token(outliner, at, scope_end, ';') - 1].hash, NONE);
 	for (unsigned steps = 0;
 	     steps < LONGEST_TYPE && at < scope_end && may_be_in_type(&list[at], first); steps++) {
-		if (steps &&
-		    is_declarator(&list[at], outliner->parameters &&
-		                                     at < list[outliner->parameters].partner)) {
+		if (steps && is_declarator(&list[at], place)) {
 			// Another branch of an #if may lack it.
 			if (list[at].conditions <= list[scope_end - 1].conditions)
 				add_local(outliner, at, scope_end);

@@ -388,6 +388,7 @@ uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end)
 	                 token_is(outliner->tokens, name, "unimplemented") ||
 	                 token_is(outliner->tokens, name, "todo")))
 		mention.flags |= MENTION_THROW;
+	mention.flags |= arguments_choose(outliner, open) ? MENTION_CHOOSES : 0;
 	mention.flags |= passes_parameter(outliner, open) ? MENTION_PASSES : 0;
 	describe_arguments(outliner, open, &mention);
 	mention.flags |= is_macro && list[list[open].partner + 1].kind == '(' && !has_bang

@@ -265,6 +265,7 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 	// If braces do not pair up, nothing is known of where a name is mentioned.
 	outliner.recursion = tokens->unbalanced ? LIMIT_SOURCE_NESTING : 0;
 	read_declarations(&outliner, 1, (uint32_t)tokens->code.count - 1, 0);
+	outliner.is_nested = true;
 	for (size_t next = 0; next < outliner.waiting.count; next++) {
 		struct nested_range range = outliner.waiting.items[next];
 		struct definition closure = { .name = name_of_place(&outliner, range.begin),

@@ -30,6 +30,7 @@ struct outliner {
 		uint32_t outer; // an earlier one of its name, or NONE
 	}) locals;
 	size_t binding_work;
+	bool is_nested;  // it is reading what was `waiting`
 	bool is_in_body; // of a function or a closure
 	unsigned recursion;
 	uint8_t depth, kept;                       // as the next mention will have them
@@ -85,6 +86,9 @@ void count_parameters(const struct outliner *outliner, uint32_t open, struct def
 // Fills in the arity and MENTION_FORWARDS, from the bracket that opens the arguments.
 void describe_arguments(const struct outliner *outliner, uint32_t open, struct mention *call);
 
+// Whether a test makes one of those arguments a constant on some path.
+bool arguments_choose(const struct outliner *outliner, uint32_t open);
+
 // hidden_calls.c
 
 // Whether an attribute there makes a function a constructor or a destructor of the program.
@@ -139,8 +143,10 @@ bool closure_bind(struct outliner *outliner, uint32_t at, uint32_t end);
 
 // local_names.c
 
+enum local_place { LOCAL_IN_BODY, LOCAL_IN_PARAMETERS, LOCAL_IN_HEAD }; // of a `for` or an `if`
+
 // If a declaration of C or C++ starts at `at`, its first variable is known up to `scope_end`.
-void local_note(struct outliner *outliner, uint32_t at, uint32_t scope_end);
+void local_note(struct outliner *outliner, enum local_place place, uint32_t at, uint32_t scope_end);
 bool name_is_local(const struct outliner *outliner, uint32_t at);
 
 // If the statement is `Type name(...)` or `Type name{...}`, adds the call of the constructor.

@@ -34,7 +34,8 @@ static bool has_quiet_way(struct doubts *doubts, uint32_t row, uint32_t function
 	struct children children = function_children(doubts->survival->instances, function);
 	struct steps steps = steps_expand(doubts->survival->steps, row);
 	SCOPED(free_pointer) step_state *states = xcalloc(steps.count + 1, sizeof *states);
-	bool has_compiled_arms = false, may_lose_call = false, keeps_call = false;
+	bool has_compiled_arms = doubts->map->definitions[row].flags & DEFINITION_ASKS_TYPES;
+	bool may_lose_call = false, keeps_call = false;
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
 		has_compiled_arms |= (step->flags & MENTION_COMPILED) != 0;
@@ -48,7 +49,7 @@ static bool has_quiet_way(struct doubts *doubts, uint32_t row, uint32_t function
 		keeps_call |= !may_vanish;
 	}
 	// What is too large to inline stays so, if it keeps calls on its other paths.
-	bool may_shrink = has_compiled_arms ||
+	bool may_shrink = has_compiled_arms || !keeps_call ||
 	                  (may_lose_call && !(keeps_call && is_always_kept(doubts->map, row)));
 	return may_shrink && !spread_witnesses(steps, states);
 }

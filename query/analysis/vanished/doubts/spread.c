@@ -181,10 +181,12 @@ static void follow_unrecorded(struct doubts *doubts, uint32_t row, uint32_t type
 		if (doubts_may_vanish(doubts, link->row, FOLDING_FREE) &&
 		    !function_is_guest(doubts->survival->instances, doubts->map, link->row)) {
 			note_unrecorded(doubts, row);
+			bool is_kept = function_is_kept(doubts->index, link->row);
 			follow_like(doubts, caller, link->row,
-			            function_is_kept(doubts->index, link->row) ? FOLDING_TO_EXIT
-			                                                       : FOLDING_FREE);
-			return;
+			            is_kept ? FOLDING_TO_EXIT : FOLDING_FREE);
+			if (!is_kept)
+				return;
+			break; // another may be far smaller
 		}
 	if (template_may_vanish_for_other_types(doubts, row)) {
 		note_unrecorded(doubts, row);

@@ -149,7 +149,8 @@ static void review_forks(struct review *review)
 			if (child->copy != NONE &&
 			    !function_leaves_trace(silence->survival, child->function,
 			                           FOLDING_TO_EXIT) &&
-			    (copy_lies_in_earlier_arm(&silence->joins, silence->observed,
+			    ((review->steps.items[at].flags & MENTION_CHOOSES) ||
+			     copy_lies_in_earlier_arm(&silence->joins, silence->observed,
 			                              review->instance, review->children,
 			                              review->steps, child) ||
 			     copy_serves_one_arm(review, at, child->copy)))

@@ -50,7 +50,7 @@ static void show_indexed_tables(struct hosts *hosts, struct instance instance, s
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
 		if ((step->flags & (MENTION_INDEXED | MENTION_CALLS_ENTRY)) &&
-		    hosts->builds->all_c &&
+		    !(step->flags & MENTION_CALL) && hosts->builds->all_c &&
 		    name_is_kind(hosts->map, step->name, DEFINITION_VARIABLE) &&
 		    (((step->flags & MENTION_CALLS_ENTRY) &&
 		      calls_stay_indirect(hosts, steps, at)) ||

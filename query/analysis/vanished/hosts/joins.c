@@ -149,26 +149,30 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
 	       must_come_to(joins, index, source, line, row);
 }
 
-// The last instruction of the one branch that ran and kept control from the silent code at
-// `offset`, or NONE.
-static uint32_t last_fork_before(const struct observed *observed, uint32_t host, uint32_t offset)
+// The last branch that ran on every way to some silent code.
+struct last_fork {
+	uint32_t offset; // or NONE
+	bool is_only_way;
+};
+
+static struct last_fork last_fork_before(const struct observed *observed, uint32_t host,
+                                         uint32_t offset)
 {
 	const struct index *index = observed->index;
 	const struct block *silent = NULL;
-	for (uint32_t row = block_holding(index, host, offset); row != NONE;
-	     row = silent->dominator) {
-		const struct block *block = index_block(index, row);
-		if (!observed->is_silent(observed->context, host, block->offset))
-			return silent && !(silent->flags & BLOCK_JOINS) &&
-			                       block_branches(block->flags)
-			               ? block->offset + block->size - 1
-			               : NONE;
-		silent = block;
-	}
-	return NONE;
+	uint32_t row = offset == NONE ? NONE : block_holding(index, host, offset);
+	for (; row != NONE &&
+	       observed->is_silent(observed->context, host, index_block(index, row)->offset);
+	     row = silent->dominator)
+		silent = index_block(index, row);
+	const struct block *fork = silent && row != NONE ? index_block(index, row) : NULL;
+	if (!fork || !block_branches(fork->flags))
+		return (struct last_fork){ NONE };
+	return (struct last_fork){ fork->offset + fork->size - 1, !(silent->flags & BLOCK_JOINS) };
 }
 
-// Whether each way on from the statements of `line` can come to row `last`.
+// Whether each way on from the statements of `line` can come to row `last`, or several of a
+// `switch`.
 static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
                                  const struct source_facts *source, uint32_t line, uint32_t last)
 {
@@ -189,10 +193,11 @@ static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
 		leads[row - first] = leading;
 		// A loop's body comes back to its head, and so to what follows the loop.
 		bool all_lead =
-		        rows[row].flags & STATEMENT_LOOP
-		                ? rows[row].successors < 2 ||
-		                          (farthest <= last - row && leads[row - first + farthest])
-		                : leading == rows[row].successors;
+		        leading > 1 ||
+		        (rows[row].flags & STATEMENT_LOOP
+		                 ? rows[row].successors < 2 ||
+		                           (farthest <= last - row && leads[row - first + farthest])
+		                 : leading == rows[row].successors);
 		if (rows[row].line <= line && (!all_lead || (rows[row].flags & STATEMENT_EXITS)))
 			return false;
 	}
@@ -228,21 +233,35 @@ static bool follows_peeled_round(const struct index *index, uint32_t host,
 	return false;
 }
 
+static bool line_has_switch(const struct index *index, const struct source_facts *source,
+                            uint32_t line)
+{
+	const struct statement *rows = index_statement_span(index, source->statements);
+	for (uint32_t row = first_row_on(index, source, line);
+	     row < source->statements.count && rows[row].line <= line; row++)
+		if (rows[row].successors > 2)
+			return true;
+	return false;
+}
+
 bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
                               struct instance instance, struct children children,
                               struct steps steps, const struct child *child)
 {
 	const struct index *index = observed->index;
-	uint32_t start = copy_start(index, child->copy);
-	uint32_t fork = start == NONE ? NONE : last_fork_before(observed, instance.host, start);
-	uint32_t line = line_of_fork(joins, index, instance, children, fork);
+	struct last_fork fork =
+	        last_fork_before(observed, instance.host, copy_start(index, child->copy));
+	uint32_t line = line_of_fork(joins, index, instance, children, fork.offset);
+	// A branch below the call in the source is in a round of a loop that was unrolled.
 	if (!line || line >= child->line)
-		return false;
-	if (lines_inline_tests(joins->map, children, steps, line, line))
-		return true;
+		return line > child->line;
 	const struct source_facts *source = index_source(
 	        index, index_function(index, instance_function(index, instance))->file);
-	if (follows_peeled_round(index, instance.host, source, fork))
+	if (follows_peeled_round(index, instance.host, source, fork.offset))
+		return true;
+	if (!fork.is_only_way && !line_has_switch(index, source, line))
+		return false;
+	if (lines_inline_tests(joins->map, children, steps, line, line))
 		return true;
 	uint32_t row = statement_holding(index, source, child->line, child->column);
 	return row != NONE && !macro_may_skip(steps, line, line) &&

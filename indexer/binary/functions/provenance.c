@@ -96,7 +96,10 @@ static bool has_only_late_objects(const struct index_builder *builder)
 			runtime_objects++;
 		else if (runtime_objects < 2 && path_is_compiled(*source))
 			return false;
-	return runtime_objects == 2 && builder->units.scans.count > 1;
+	size_t compiled = 0;
+	VEC_EACH (scan, &builder->units.scans)
+		compiled += !unit_is_rust(scan) && !unit_is_go(scan);
+	return runtime_objects == 2 && compiled > 1;
 }
 
 // ThinLTO may show only in what it did to symbols.

@@ -276,10 +276,11 @@ uint32_t name_short_hash(const char *name)
 {
 	struct name_parts parts = name_split(name);
 	// A conversion's type is spelled differently in DWARF and in symbols, so it is left out. So
-	// are a closure's braces and number: "{{closure}}" and "{closure#0}".
+	// are a closure's braces and number: "{{closure}}" and "{closure#0}". And so is the
+	// `@module`.
 	const char *start = parts.component + strspn(parts.component, "{");
 	const char *end = skip_operator(name, start);
 	if (!end)
-		end = start + strcspn(start, "<([#}:");
+		end = start + strcspn(start, "<([#}:@");
 	return (uint32_t)hash_bytes(start, (size_t)(end - start));
 }

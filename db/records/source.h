@@ -18,6 +18,7 @@ enum source_flag {
 	SOURCE_TOOLCHAIN = 1 << 1, // as FILE_TOOLCHAIN
 	SOURCE_NAMESAKE =
 	        1 << 2, // it only has the name of a header, and may not have been compiled
+	SOURCE_OPTIMISES = 1 << 3, // it asks gcc to, whatever the command line said
 };
 
 // Row N belongs to file N. The rows after those are headers that only an #include names.

@@ -37,6 +37,12 @@ expect_nothing_dead() {
 	expect_nothing_dead rustc -O "$SPELLED/both_arms.rs"
 }
 
+@test "Rust: a generic function does not look dead while an instance without a record ran" {
+	need_rust
+	expect_nothing_dead rustc -O "$SPELLED/quiet_clone.rs"
+	equal "$(query '.[].reasons[] | select(.code == "vanished") | .ground' why '*ran_copy*')" other-instance
+}
+
 @test "gcc: a function that was inlined, though only the command line names it" {
 	printf '#include "victim.h"\nint main(void) { return HASH(1); }\n' >defined.c
 	cp "$SPELLED/victim.h" .
@@ -84,6 +90,29 @@ write_user() {
 	lacks "$(sledmap index app 2>&1)" "not found"
 }
 
+@test "a test that lies deep in its project finds a header that has a name of the system's" {
+	mkdir inc
+	touch CMakeLists.txt
+	cp "$SPELLED/settings.h" inc/error.h
+	write_user tests/unit/main.c '"error.h"'
+	cd tests/unit
+	expect_nothing_dead "$CLANG" -O2 -I../../inc main.c
+}
+
+@test "a pragma optimises a unit that was compiled without -O" {
+	printf '%s\n' '#pragma GCC optimize("O3,inline")' 'int ran_square(int x) { return x * x; }' \
+		'int main(void) { return ran_square(0); }' >fast.c
+	expect_nothing_dead gcc fast.c
+}
+
+@test "an importer can fold what a module exports" {
+	printf '%s\n' 'export module shapes;' 'export inline int ran_area(int x) { return x * x; }' \
+		'export int (*kept)(int) = ran_area;' >shapes.cppm
+	printf 'import shapes;\nint main() { return ran_area(0); }\n' >user.cc
+	"$CLANGXX" -O2 -g -std=c++20 -c shapes.cppm -fmodule-output=shapes.pcm
+	expect_nothing_dead "$CLANGXX" -O2 -std=c++20 -fprebuilt-module-path=. user.cc shapes.o
+}
+
 @test "LTO is known though it left no copy, or was linked at another level" {
 	cp "$SPELLED/victim.h" victim.c
 	printf 'int ran_fold(int);\nint main(int argc, char **argv) {\nran_fold(1);\nif (argc > 5)\nran_fold(argc);\n}\n' >twice.c
@@ -91,6 +120,9 @@ write_user() {
 	gcc -O2 -g -flto -c victim.c twice.c
 	expect_nothing_dead gcc -O0 -flto victim.o twice.o
 	expect_nothing_dead "$CLANG" -O2 -flto=thin -fuse-ld=lld victim.c once.c
+	echo 'int plain(void) { return 1; }' >plain.c
+	"$CLANG" -O2 -g -c plain.c
+	expect_nothing_dead "$CLANG" -O2 -flto=thin -fuse-ld=lld victim.c once.c plain.o
 }
 
 @test "a library's header may have run in a user without debug info" {

@@ -87,19 +87,26 @@ static bool is_toolchain_code(const struct index_builder *builder,
 	return toolchain_has_symbol(name);
 }
 
-// A linker takes the objects that LTO made last, behind the one that ends the C runtime's code.
-static bool has_only_late_objects(const struct index_builder *builder)
+// Linkers take the objects that LLVM's LTO made last, behind the one that ends the C runtime's
+// code. bfd leaves their names out.
+static bool has_late_objects(const struct index_builder *builder)
 {
+	SCOPED(map_free) struct map early = { 0 };
 	unsigned runtime_objects = 0;
 	VEC_EACH (source, &builder->symbols.sources)
 		if (!strcmp(*source, "crtstuff.c"))
 			runtime_objects++;
-		else if (runtime_objects < 2 && path_is_compiled(*source))
-			return false;
-	size_t compiled = 0;
-	VEC_EACH (scan, &builder->units.scans)
-		compiled += !unit_is_rust(scan) && !unit_is_go(scan);
-	return runtime_objects == 2 && compiled > 1;
+		else if (runtime_objects < 2)
+			map_put(&early, hash_string(path_name(*source)), 0);
+	VEC_EACH (scan, &builder->units.scans) {
+		const struct source_file *file = &builder->tables->files.items[scan->file];
+		const char *path = string_pool_get(&builder->tables->strings, file->path);
+		if (runtime_objects == 2 && scan->code.count && scan->lists_calls &&
+		    !unit_is_gcc(scan) && !(file->flags & FILE_TOOLCHAIN) &&
+		    path_is_compiled(path) && map_get(&early, hash_string(path_name(path))) == NONE)
+			return true;
+	}
+	return false;
 }
 
 // ThinLTO may show only in what it did to symbols.
@@ -111,7 +118,7 @@ static bool is_link_time_optimised(const struct index_builder *builder)
 	VEC_EACH (source, &builder->symbols.sources)
 		if (!strcmp(*source, "ld-temp.o"))
 			return true;
-	if (has_only_late_objects(builder))
+	if (has_late_objects(builder))
 		return true;
 	bool executable = builder->tables->facts.items[0].flags & BINARY_EXECUTABLE;
 	VEC_EACH (symbol, &builder->symbols.code) {

@@ -16,7 +16,7 @@ struct resolver {
 	struct map searched; // names that were looked for in `directories`
 	struct string_pool directories, far_directories;
 	struct source_tree tree;
-	bool has_tree;
+	char *tree_top; // in the terms of the debug info; NULL until the tree is read
 	struct text path, candidates;
 	uint8_t language; // of the file whose includes are being looked for
 };
@@ -143,34 +143,62 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 	return source;
 }
 
+static bool is_top_of_project(const char *directory)
+{
+	static const char *const signs[] = { ".git", "CMakeLists.txt", "meson.build", "Makefile",
+		                             "configure.ac" };
+	for (size_t i = 0; i < COUNT_OF(signs); i++) {
+		SCOPED(free_string) char *path = xformat("%s/%s", directory, signs[i]);
+		if (!access(path, F_OK))
+			return true;
+	}
+	return false;
+}
+
+// The root of a binary that is made of one test may lie deep in its project. Appends the way up.
+static void add_way_to_top(const char *root, struct text *way)
+{
+	SCOPED(text_free) struct text above = { 0 };
+	text_add(&above, root);
+	for (size_t level = 0, known = 0; level < BUILD_LEVELS; level++) {
+		SCOPED(free_string) char *repository = xformat("%s/.git", above.data);
+		if (!access(repository, F_OK))
+			break;
+		text_add(&above, "/..");
+		for (; known <= level && is_top_of_project(above.data); known++)
+			text_add(way, "../");
+	}
+}
+
 // The includer shows where the root of the build is on this machine, if it lies below that.
 static void read_tree(struct resolver *resolver, uint32_t includer)
 {
-	const char *path = path_of(resolver->tables, includer);
-	const char *relative = source_relative_path(resolver->tables, path);
+	const struct index_tables *tables = resolver->tables;
+	const char *path = path_of(tables, includer),
+	           *relative = source_relative_path(tables, path);
 	const char *found = *relative == '/' ? NULL : locate(resolver, path);
 	if (!found || !ends_with(found, relative))
 		return;
 	SCOPED(free_string)
 	char *root = xformat("%.*s.", (int)(strlen(found) - strlen(relative)), found);
-	source_tree_read(root, &resolver->tree);
-	resolver->has_tree = true;
+	SCOPED(text_free) struct text way = { 0 };
+	add_way_to_top(root, &way);
+	SCOPED(free_string) char *top = xformat("%s/%s", root, text_string(&way));
+	source_tree_read(top, &resolver->tree);
+	resolver->tree_top = xformat("%.*s%s.", (int)(relative - path), path, text_string(&way));
 }
 
 // Adds each file of that name in the tree, since what any of them defines may have been compiled.
 static void add_namesakes(struct resolver *resolver, uint32_t includer, const char *name,
                           struct include *include)
 {
-	const struct index_tables *tables = resolver->tables;
-	if (!resolver->has_tree)
+	if (!resolver->tree_top)
 		read_tree(resolver, includer);
 	SCOPED(vec_free) vec_string paths = { 0 };
 	source_tree_find(&resolver->tree, name, &paths);
-	SCOPED(free_string)
-	char *root = xstrdup(string_pool_get(&tables->strings, tables->facts.items[0].build_root));
 	for (size_t at = paths.count - LESSER(paths.count, MOST_NAMESAKES); at < paths.count;
 	     at++) {
-		uint32_t source = find_in(resolver, *root ? root : NULL, paths.items[at]);
+		uint32_t source = find_in(resolver, resolver->tree_top, paths.items[at]);
 		if (paths.count == 1 && include_is_missing(include))
 			include->source = source;
 	}
@@ -235,6 +263,15 @@ static uint32_t find_crate(struct resolver *resolver, uint32_t includer, const c
 	return own;
 }
 
+static void search_project(struct resolver *resolver, uint32_t includer, const char *name,
+                           struct include *include)
+{
+	include->source = search(resolver, &resolver->directories, name);
+	if (include->source == NONE)
+		include->source = search(resolver, &resolver->far_directories, name);
+	add_namesakes(resolver, includer, name, include);
+}
+
 static void resolve(struct resolver *resolver, uint32_t includer, struct include *include)
 {
 	const struct index_tables *tables = resolver->tables;
@@ -261,11 +298,7 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 		is_system = is_system_header(name);
 		map_put(&resolver->searched, hash_string(name), is_system);
 		if (!is_system || (include->flags & INCLUDE_QUOTED))
-			include->source = search(resolver, &resolver->directories, name);
-		if (!is_system && include->source == NONE)
-			include->source = search(resolver, &resolver->far_directories, name);
-		if (!is_system)
-			add_namesakes(resolver, includer, name, include);
+			search_project(resolver, includer, name, include);
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;
@@ -303,6 +336,7 @@ void includes_resolve(const vec_string *compiled_in, struct index_tables *tables
 	string_pool_free(&resolver.directories);
 	string_pool_free(&resolver.far_directories);
 	source_tree_free(&resolver.tree);
+	free(resolver.tree_top);
 	text_free(&resolver.path);
 	text_free(&resolver.candidates);
 }

@@ -19,7 +19,8 @@ static const struct token *find_operand(const struct tokens *tokens, const struc
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 {
 	VEC_EACH (token, &tokens->directives) {
-		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "include"))
+		if (token->kind != TOKEN_DIRECTIVE || !(token_is(tokens, token + 1, "include") ||
+		                                        token_is(tokens, token + 1, "import")))
 			continue;
 		const struct token *operand = find_operand(tokens, token);
 		const char *opener = operand->length ? tokens->text + operand->offset : "";
@@ -35,6 +36,19 @@ static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 	}
 }
 
+// As in `#pragma GCC optimize("O3")`, or the attribute.
+static bool asks_for_optimisation(const struct tokens *tokens, const token_list *list)
+{
+	VEC_EACH (token, list)
+		if (token->kind == TOKEN_NAME &&
+		    (token[1].kind == TOKEN_LITERAL ||
+		     (token[1].kind == '(' && token[2].kind == TOKEN_LITERAL)) &&
+		    (token_is(tokens, token, "optimize") ||
+		     token_is(tokens, token, "__optimize__")))
+			return true;
+	return false;
+}
+
 void source_scan_run(const char *text, size_t size, enum source_language language,
                      struct source_scan *scan)
 {
@@ -42,6 +56,9 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	tokens_read(text, size, language, &tokens);
 	if (language == LANGUAGE_C)
 		namespace_macros_mark(&tokens);
+	scan->optimises =
+	        language == LANGUAGE_C && (asks_for_optimisation(&tokens, &tokens.directives) ||
+	                                   asks_for_optimisation(&tokens, &tokens.code));
 	find_includes(&tokens, scan);
 	if (language == LANGUAGE_RUST)
 		rust_modules_find(&tokens, scan);
@@ -99,6 +116,7 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 {
 	struct source_facts *row = &tables->sources.items[source];
 	size_t first_definition = tables->definitions.count;
+	row->flags |= scan->optimises ? SOURCE_OPTIMISES : 0;
 	store_outline(&scan->outline, source, tables);
 	store_terms(&scan->terms, tables);
 	if (row->language == LANGUAGE_C)

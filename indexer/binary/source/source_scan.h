@@ -16,6 +16,7 @@ struct source_scan {
 		const char *name;
 		uint32_t flags;
 	}) includes;
+	bool optimises;
 	struct statements statements;
 	exclusion_list exclusions;
 	struct outline outline;

@@ -72,13 +72,23 @@ static bool mixes_levels(const struct index *index)
 	return false;
 }
 
+static bool source_optimises(const struct index *index)
+{
+	for (uint32_t row = 0; row < index_source_count(index); row++)
+		if ((index_source(index, row)->flags & (SOURCE_OPTIMISES | SOURCE_NAMESAKE)) ==
+		    SOURCE_OPTIMISES)
+			return true;
+	return false;
+}
+
 struct bitmap units_unoptimised(const struct index *index)
 {
 	SCOPED(bitmap_free) struct bitmap crates = find_unoptimised_crates(index);
 	struct bitmap units = bitmap_new(index_unit_count(index));
-	bool is_mixed = mixes_levels(index);
+	bool is_mixed = mixes_levels(index), is_overruled = source_optimises(index);
 	for (uint32_t row = 0; row < units.size; row++)
-		if (((index_unit(index, row)->flags & UNIT_UNOPTIMISED) && !is_mixed) ||
+		if (((index_unit(index, row)->flags & UNIT_UNOPTIMISED) && !is_mixed &&
+		     !(is_overruled && unit_is_from_gcc(index, row))) ||
 		    bitmap_has(&crates, index_unit(index, row)->file))
 			bitmap_add(&units, row);
 	return units;
@@ -116,6 +126,13 @@ static bool has_merged_start_up(const struct index *index)
 	return false;
 }
 
+// Its importers can inline what it defines, as if they included it.
+static bool is_module_interface(const struct index *index, uint32_t file)
+{
+	const char *path = index_file_path(index, file);
+	return path && (ends_with(path, ".cppm") || ends_with(path, ".ixx"));
+}
+
 void builds_init(struct builds *builds, const struct index *index)
 {
 	bool has_lto = index_facts(index)->flags & BINARY_LTO;
@@ -136,7 +153,7 @@ void builds_init(struct builds *builds, const struct index *index)
 		bitmap_add(&included, index_include(index, row)->source);
 	for (uint32_t row = 0; row < index_unit_count(index); row++) {
 		const struct unit *unit = index_unit(index, row);
-		if (!bitmap_has(&included, unit->file))
+		if (!bitmap_has(&included, unit->file) && !is_module_interface(index, unit->file))
 			bitmap_add(&builds->main_files, unit->file);
 		if (!bitmap_has(&unoptimised, row) && unit->language != DW_LANG_Mips_Assembler)
 			add_unit(builds, row);

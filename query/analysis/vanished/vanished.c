@@ -5,6 +5,7 @@
 #include "db/system/workers.h"
 #include "query/analysis/vanished/doubts/merged_bodies.h"
 #include "query/analysis/vanished/doubts/missing_source.h"
+#include "query/analysis/vanished/doubts/other_types.h"
 #include "query/analysis/vanished/doubts/survivors.h"
 #include "query/analysis/vanished/doubts/unnamed.h"
 #include "query/analysis/vanished/hosts/hosts.h"
@@ -231,6 +232,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	missing_source_cast_doubt(&search.missing, &search.doubts);
 	search.hosts.only_forced = search.doubts.only_forced = true;
 	follow_hosts(&search, &search.builds.unoptimised_rust);
+	templates_share_doubt(&search.doubts, observed);
 	survivors_doubt(&search.doubts, &search.hosts.silence.twins);
 	add_what_hits_mean(&search, search.doubts.functions);
 	merged_bodies_follow(&search.doubts, observed);

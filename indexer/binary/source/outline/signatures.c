@@ -183,16 +183,17 @@ static bool may_choose_constant(const struct outliner *outliner, uint32_t at, ui
 	return false;
 }
 
-// The same of the value that a variable was given shortly before.
+// Whether a variable was given such a value shortly before, or a constant and then perhaps another.
 static bool may_hold_choice(const struct outliner *outliner, uint32_t name)
 {
-	enum { MOST_TOKENS_BETWEEN = 48 };
+	enum { MOST_TOKENS_BETWEEN = 160 };
 	const struct token *list = outliner->list;
 	for (uint32_t at = name - 1; at && name - at < MOST_TOKENS_BETWEEN; at--)
 		if (list[at].kind == TOKEN_NAME && list[at].hash == list[name].hash &&
-		    list[at + 1].kind == '=')
-			return may_choose_constant(outliner, at + 2,
-			                           find_token(outliner, at, name, ';'));
+		    list[at + 1].kind == '=' &&
+		    ((is_constant(outliner, &list[at + 2]) && list[at + 3].kind == ';') ||
+		     may_choose_constant(outliner, at + 2, find_token(outliner, at, name, ';'))))
+			return true;
 	return false;
 }
 

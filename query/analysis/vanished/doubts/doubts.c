@@ -203,6 +203,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		.followed = { bitmap_new(index_function_count(index)),
 		              bitmap_new(index_function_count(index)) },
 		.tested = sources_built_with_tests(survival->map),
+		.ran_unrecorded = bitmap_new(index_definition_count(index)),
 		.effectful = bitmap_new(index_definition_count(index)),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
 		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
@@ -216,6 +217,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 void doubts_free(struct doubts *doubts)
 {
 	bitmap_free(&doubts->tested);
+	bitmap_free(&doubts->ran_unrecorded);
 	bitmap_free(&doubts->effectful);
 	free(doubts->wanted);
 	free(doubts->queued);

@@ -19,7 +19,9 @@ struct doubts {
 	struct vanishing *wanted;    // for each definition: why it may have been called
 	bool *queued;                // for each definition
 	struct bitmap effectful; // definitions that are known to have no instance without effects
-	struct map used_names;   // rows of `uses`
+	struct bitmap
+	        ran_unrecorded; // definitions of which an instance without a record may have run
+	struct map used_names;  // rows of `uses`
 	VEC(struct vanishing) uses;
 	struct bitmap followed[FOLDING_TO_EXIT + 1]; // functions
 	struct overloads overloads;

@@ -13,6 +13,12 @@ static bool is_always_kept(const struct outline_map *map, uint32_t row)
 bool step_may_vanish_for_other_types(struct doubts *doubts, uint32_t caller,
                                      const struct step *step)
 {
+	// Rust's library has quiet types for most traits, and its source is not read.
+	if ((step->flags & MENTION_MEMBER) &&
+	    index_source(doubts->index, doubts->map->definitions[caller].source)->language ==
+	            LANGUAGE_RUST &&
+	    !receiver_of_step(&doubts->overloads.receivers, caller, step))
+		return true;
 	struct span named =
 	        overloads_named_by(&doubts->overloads, &doubts->map->definitions[caller], step);
 	for (uint32_t at = named.first; at < named.first + named.count; at++) {
@@ -67,4 +73,25 @@ bool template_may_vanish_for_other_types(struct doubts *doubts, uint32_t row)
 	doubts->survival->recursion--;
 	map_put(&doubts->quiet_templates, row, answer);
 	return answer;
+}
+
+static bool looks_dead(const struct doubts *doubts, const struct observed *observed, uint32_t row)
+{
+	ROWS_EACH (link, &doubts->map->functions, row)
+		if (doubts->functions[link->row].ground || function_ran(observed, link->row))
+			return false;
+	return true;
+}
+
+void templates_share_doubt(struct doubts *doubts, const struct observed *observed)
+{
+	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
+		if (!bitmap_has(&doubts->ran_unrecorded, row) || !looks_dead(doubts, observed, row))
+			continue;
+		const struct definition *own = &doubts->map->definitions[row];
+		ROWS_EACH (link, &doubts->map->functions, row)
+			doubts_mark(doubts, link->row,
+			            (struct vanishing){ GROUND_OTHER_INSTANCE, own->source,
+			                                own->first_line });
+	}
 }

@@ -159,6 +159,7 @@ static void note_unrecorded(struct doubts *doubts, uint32_t row)
 	enum { MOST_LINES_BEFORE_NAME = 12 };
 	const struct definition *definition = &doubts->map->definitions[row];
 	const struct source_facts *source = index_source(doubts->index, definition->source);
+	bitmap_add(&doubts->ran_unrecorded, row);
 	if (!doubts->unrecorded_heads || definition->kind > DEFINITION_CLOSURE)
 		return;
 	for (uint32_t line = definition->first_line;

@@ -196,6 +196,12 @@ bool host_ran_merged_code(struct merges *merges, uint32_t host)
 	return merges->merged_calls || merges->has_merged_stores;
 }
 
+bool host_ran_merged_call(struct merges *merges, uint32_t host, uint32_t name)
+{
+	turn_to(merges, host);
+	return map_get(&merges->merged_rows, name) != NONE;
+}
+
 static uint64_t question_for(const struct merges *merges, name_filter keys, uint64_t subject)
 {
 	uint64_t names = 0;

@@ -35,6 +35,7 @@ bool child_is_silent(const struct observed *observed, uint32_t host, const struc
 bool call_may_be_shared(const struct index *index, uint32_t call);
 
 bool host_ran_merged_code(struct merges *merges, uint32_t host);
+bool host_ran_merged_call(struct merges *merges, uint32_t host, uint32_t name);
 
 // Whether a call ran there that never returns.
 bool host_ran_stop(struct merges *merges, uint32_t host);

@@ -24,6 +24,8 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 		                      ", and such a call may have been folded away." },
 		[GROUND_UNNAMED] = { "The source does not show what calls the definition at ",
 		                     ", and such a call may have been folded away." },
+		[GROUND_OTHER_INSTANCE] = { "Another instance of the template at ",
+		                            " may have been folded whole, and has no record." },
 		[GROUND_NO_SOURCE] = { "A call of it could have been folded away, and the source of ",
 		                       " that would tell is missing, edited or incomplete." },
 		[GROUND_OTHER_BINARY] = { "Another selected binary may have folded a call of the definition at ",
@@ -38,13 +40,10 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 const char *vanishing_ground_name(enum vanishing_ground ground)
 {
 	static const char *const names[] = {
-		[GROUND_CALL] = "call",
-		[GROUND_SILENT_COPY] = "silent-copy",
-		[GROUND_POINTER] = "pointer",
-		[GROUND_IMPLICIT] = "implicit",
-		[GROUND_UNNAMED] = "unnamed",
-		[GROUND_NO_SOURCE] = "no-source",
-		[GROUND_OTHER_BINARY] = "other-binary",
+		[GROUND_CALL] = "call",           [GROUND_SILENT_COPY] = "silent-copy",
+		[GROUND_POINTER] = "pointer",     [GROUND_IMPLICIT] = "implicit",
+		[GROUND_UNNAMED] = "unnamed",     [GROUND_OTHER_INSTANCE] = "other-instance",
+		[GROUND_NO_SOURCE] = "no-source", [GROUND_OTHER_BINARY] = "other-binary",
 		[GROUND_MERGED] = "merged",
 	};
 	return names[ground];

@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/vanished/hosts/entries.h"
+#include "query/analysis/vanished/hosts/forks.h"
 
 struct review {
 	struct silence *silence;
@@ -46,10 +47,9 @@ static bool step_seems_run(const struct review *review, uint32_t at)
 }
 
 // The way round a copy is also one round the copies in it, but it folds only tests.
-static void forget_copy(struct silence *silence, uint32_t copy)
+static void forget_inner_copies(struct silence *silence, uint32_t copy)
 {
 	const struct index *index = silence->observed->index;
-	silence_forget_copy(silence, copy);
 	for (uint32_t inner = copy + 1, end = index_copy_end(index, copy); inner < end; inner++)
 		if (!function_leaves_trace(silence->survival, index_copy(index, inner)->function,
 		                           FOLDING_TO_EXIT))
@@ -60,8 +60,10 @@ static void withdraw(struct review *review, uint32_t at)
 {
 	if (!is_silent_step(review->states[at]))
 		return;
-	// On the way round it, the target may have been known.
-	if (review->states[at] & STEP_INDIRECT) {
+	// On the way round it, the target may have been known, or the call merged with another.
+	if ((review->states[at] & STEP_INDIRECT) ||
+	    host_ran_merged_call(&review->silence->merges, review->instance.host,
+	                         review->steps.items[at].name)) {
 		review->states[at] &= (step_state)~STEP_WITNESS;
 		review->has_withdrawn = true;
 	}
@@ -69,7 +71,8 @@ static void withdraw(struct review *review, uint32_t at)
 	for (const struct child *child = near.items; child < near.items + near.count; child++)
 		if (child->copy != NONE && !function_leaves_trace(review->silence->survival,
 		                                                  child->function, FOLDING_FREE)) {
-			forget_copy(review->silence, child->copy);
+			silence_forget_copy(review->silence, child->copy);
+			forget_inner_copies(review->silence, child->copy);
 			review->has_withdrawn |= review->states[at] & STEP_WITNESS;
 			review->states[at] &= (step_state)~STEP_WITNESS;
 		}
@@ -149,12 +152,31 @@ static void review_forks(struct review *review)
 			if (child->copy != NONE &&
 			    !function_leaves_trace(silence->survival, child->function,
 			                           FOLDING_TO_EXIT) &&
-			    ((review->steps.items[at].flags & MENTION_CHOOSES) ||
-			     copy_lies_in_earlier_arm(&silence->joins, silence->observed,
+			    (copy_lies_in_earlier_arm(&silence->joins, silence->observed,
 			                              review->instance, review->children,
 			                              review->steps, child) ||
 			     copy_serves_one_arm(review, at, child->copy)))
 				withdraw(review, at);
+	}
+}
+
+// That holds whether code of the instance ran or not.
+static void forget_chosen_copies(const struct review *review)
+{
+	for (uint32_t at = 0; at < review->steps.count; at++) {
+		const struct step *step = &review->steps.items[at];
+		struct children near = step->flags & MENTION_CHOOSES
+		                               ? children_near(review->children, step)
+		                               : (struct children){ 0 };
+		for (const struct child *child = near.items; child < near.items + near.count;
+		     child++) {
+			if (child_may_be_chosen_away(review->silence->survival, step, child))
+				silence_forget_copy(review->silence, child->copy);
+			// It may pass the argument on, in code that was duplicated for each value.
+			if (child->copy != NONE && !child_is_silent(review->silence->observed,
+			                                            review->instance.host, child))
+				forget_inner_copies(review->silence, child->copy);
+		}
 	}
 }
 
@@ -164,11 +186,13 @@ void withdraw_bypassed(struct silence *silence, struct instance instance, struct
 	const struct observed *observed = silence->observed;
 	uint8_t marks = instance.copy == NONE ? observed->bodies[instance.host]
 	                                      : observed->copies[instance.copy];
-	if (!(marks & MARK_RAN) || !states_have(steps, states, STEP_WITNESS | STEP_SHOWN))
-		return;
 	struct review review = { silence, instance,
 		                 instance_children(silence->survival->instances, instance), steps,
 		                 states };
+	forget_chosen_copies(&review);
+	if (!(marks & (MARK_RAN | MARK_MAYBE)) ||
+	    !states_have(steps, states, STEP_WITNESS | STEP_SHOWN))
+		return;
 	for (uint32_t at = 0; seems_unentered && at < steps.count; at++)
 		withdraw(&review, at);
 	review_what_follows(&review);

@@ -4,9 +4,6 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/statement_rows.h"
-#include "query/analysis/vanished/hosts/inlined_tests.h"
-
-enum { MOST_STATEMENTS_BETWEEN = 256 };
 
 uint32_t line_in_instance(const struct index *index, struct instance instance,
                           struct children children, uint32_t offset)
@@ -37,8 +34,8 @@ uint32_t child_start(const struct index *index, const struct child *child)
 	return child->call == NONE ? NONE : index_call(index, child->call)->offset;
 }
 
-static const int32_t *successors_of(struct joins *joins, const struct index *index,
-                                    const struct source_facts *source, uint32_t row)
+const int32_t *successors_of(struct joins *joins, const struct index *index,
+                             const struct source_facts *source, uint32_t row)
 {
 	if (!joins->first_successors)
 		joins->first_successors = xcalloc(index_statement_count(index), sizeof(uint32_t));
@@ -51,8 +48,7 @@ static const int32_t *successors_of(struct joins *joins, const struct index *ind
 }
 
 // The statement that holds the start of the line.
-static uint32_t first_row_on(const struct index *index, const struct source_facts *source,
-                             uint32_t line)
+uint32_t first_row_on(const struct index *index, const struct source_facts *source, uint32_t line)
 {
 	const struct statement *rows = index_statement_span(index, source->statements);
 	uint32_t row = rows_below(rows, source->statements.count, sizeof *rows, line);
@@ -82,7 +78,7 @@ static bool must_come_to(struct joins *joins, const struct index *index,
 }
 
 // A macro can hide a jump on the way, or a test around the call.
-static bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line)
+bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line)
 {
 	for (const struct step *step = steps.items; step < steps.items + steps.count; step++)
 		if ((step->flags & (STEP_IN_MACRO | MENTION_MACRO)) && step->line >= from &&
@@ -93,7 +89,7 @@ static bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line)
 }
 
 // It is mostly in the host, and else in a cold part.
-static uint32_t block_holding(const struct index *index, uint32_t host, uint32_t offset)
+uint32_t block_holding(const struct index *index, uint32_t host, uint32_t offset)
 {
 	uint64_t address = index_facts(index)->code_base + offset;
 	const struct body *own = index_body(index, host);
@@ -102,8 +98,8 @@ static uint32_t block_holding(const struct index *index, uint32_t host, uint32_t
 	return body == NONE ? NONE : body_block_before(index, body, offset);
 }
 
-static uint32_t line_of_fork(struct joins *joins, const struct index *index,
-                             struct instance instance, struct children children, uint32_t fork)
+uint32_t line_of_fork(struct joins *joins, const struct index *index, struct instance instance,
+                      struct children children, uint32_t fork)
 {
 	if (fork != joins->fork || instance.host != joins->instance.host ||
 	    instance.copy != joins->instance.copy) {
@@ -147,125 +143,6 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
 	         (STATEMENT_COMPOUND | STATEMENT_LOOP | STATEMENT_NO_PROOF | STATEMENT_ECHO |
 	          STATEMENT_PUNCTUATION)) &&
 	       must_come_to(joins, index, source, line, row);
-}
-
-// The last branch that ran on every way to some silent code.
-struct last_fork {
-	uint32_t offset; // or NONE
-	bool is_only_way;
-};
-
-static struct last_fork last_fork_before(const struct observed *observed, uint32_t host,
-                                         uint32_t offset)
-{
-	const struct index *index = observed->index;
-	const struct block *silent = NULL;
-	uint32_t row = offset == NONE ? NONE : block_holding(index, host, offset);
-	for (; row != NONE &&
-	       observed->is_silent(observed->context, host, index_block(index, row)->offset);
-	     row = silent->dominator)
-		silent = index_block(index, row);
-	const struct block *fork = silent && row != NONE ? index_block(index, row) : NULL;
-	if (!fork || !block_branches(fork->flags))
-		return (struct last_fork){ NONE };
-	return (struct last_fork){ fork->offset + fork->size - 1, !(silent->flags & BLOCK_JOINS) };
-}
-
-// Whether each way on from the statements of `line` can come to row `last`, or several of a
-// `switch`.
-static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
-                                 const struct source_facts *source, uint32_t line, uint32_t last)
-{
-	const struct statement *rows = index_statement_span(index, source->statements);
-	uint32_t first = first_row_on(index, source, line);
-	if (first >= last || last - first > MOST_STATEMENTS_BETWEEN)
-		return false;
-	bool leads[MOST_STATEMENTS_BETWEEN + 1] = { 0 };
-	leads[last - first] = true;
-	for (uint32_t row = last; row-- > first;) {
-		const int32_t *successors = successors_of(joins, index, source, row);
-		uint32_t leading = 0, farthest = 0;
-		for (uint32_t i = 0; i < rows[row].successors; i++) {
-			leading += successors[i] > 0 && (uint32_t)successors[i] <= last - row &&
-			           leads[row - first + (uint32_t)successors[i]];
-			farthest = GREATER(farthest, (uint32_t)GREATER(successors[i], 0));
-		}
-		leads[row - first] = leading;
-		// A loop's body comes back to its head, and so to what follows the loop.
-		bool all_lead =
-		        leading > 1 ||
-		        (rows[row].flags & STATEMENT_LOOP
-		                 ? rows[row].successors < 2 ||
-		                           (farthest <= last - row && leads[row - first + farthest])
-		                 : leading == rows[row].successors);
-		if (rows[row].line <= line && (!all_lead || (rows[row].flags & STATEMENT_EXITS)))
-			return false;
-	}
-	return leads[0];
-}
-
-// Whether the test of a loop that kept control from silent code had run before, in another place.
-// The first round was then peeled off, and its calls may have been folded.
-static bool follows_peeled_round(const struct index *index, uint32_t host,
-                                 const struct source_facts *source, uint32_t fork)
-{
-	enum { MOST_BLOCKS_BETWEEN = 8 };
-	uint64_t base = index_facts(index)->code_base;
-	const struct line *test = index_line_at(index, base + fork);
-	uint32_t statement = test && index_source(index, test->file) == source
-	                             ? statement_holding(index, source, test->line, test->column)
-	                             : NONE;
-	if (statement == NONE ||
-	    !(index_statement(index, source->statements.first + statement)->flags & STATEMENT_LOOP))
-		return false;
-	uint32_t row = block_holding(index, host, fork);
-	for (unsigned count = 0; row != NONE && count < MOST_BLOCKS_BETWEEN; count++) {
-		row = index_block(index, row)->dominator;
-		const struct block *above = row == NONE ? NULL : index_block(index, row);
-		const struct line *line =
-		        above && block_branches(above->flags)
-		                ? index_line_at(index, base + above->offset + above->size - 1)
-		                : NULL;
-		if (line && line->file == test->file && line->line == test->line &&
-		    line->column == test->column)
-			return true;
-	}
-	return false;
-}
-
-static bool line_has_switch(const struct index *index, const struct source_facts *source,
-                            uint32_t line)
-{
-	const struct statement *rows = index_statement_span(index, source->statements);
-	for (uint32_t row = first_row_on(index, source, line);
-	     row < source->statements.count && rows[row].line <= line; row++)
-		if (rows[row].successors > 2)
-			return true;
-	return false;
-}
-
-bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
-                              struct instance instance, struct children children,
-                              struct steps steps, const struct child *child)
-{
-	const struct index *index = observed->index;
-	struct last_fork fork =
-	        last_fork_before(observed, instance.host, copy_start(index, child->copy));
-	uint32_t line = line_of_fork(joins, index, instance, children, fork.offset);
-	// A branch below the call in the source is in a round of a loop that was unrolled.
-	if (!line || line >= child->line)
-		return line > child->line;
-	const struct source_facts *source = index_source(
-	        index, index_function(index, instance_function(index, instance))->file);
-	if (follows_peeled_round(index, instance.host, source, fork.offset))
-		return true;
-	if (!fork.is_only_way && !line_has_switch(index, source, line))
-		return false;
-	if (lines_inline_tests(joins->map, children, steps, line, line))
-		return true;
-	uint32_t row = statement_holding(index, source, child->line, child->column);
-	return row != NONE && !macro_may_skip(steps, line, line) &&
-	       all_ways_can_come_to(joins, index, source, line, row);
 }
 
 bool copy_continues_child(const struct index *index, uint32_t host, const struct child *earlier,

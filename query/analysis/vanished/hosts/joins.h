@@ -26,13 +26,6 @@ bool copy_follows_own_join(struct joins *joins, const struct observed *observed,
                            struct instance instance, struct children children, struct steps steps,
                            const struct child *child);
 
-// Whether the branch that kept control from a silent copy is one that, in the source, does not
-// guard its call, or may be a part of an inlined call in the guard, or ends a loop's peeled round.
-// The copy is then the version for one outcome, and the other's may have been folded.
-bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
-                              struct instance instance, struct children children,
-                              struct steps steps, const struct child *child);
-
 // The line of the instance's own source that the code at `offset` stands for, or 0.
 uint32_t line_in_instance(const struct index *index, struct instance instance,
                           struct children children, uint32_t offset);
@@ -40,3 +33,15 @@ uint32_t line_in_instance(const struct index *index, struct instance instance,
 // Where gcc says that it begins, or else its first instruction; NONE if it has neither.
 uint32_t copy_start(const struct index *index, uint32_t copy);
 uint32_t child_start(const struct index *index, const struct child *child);
+
+// For forks.c.
+
+enum { MOST_STATEMENTS_BETWEEN = 256 };
+
+const int32_t *successors_of(struct joins *joins, const struct index *index,
+                             const struct source_facts *source, uint32_t row);
+uint32_t first_row_on(const struct index *index, const struct source_facts *source, uint32_t line);
+bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line);
+uint32_t block_holding(const struct index *index, uint32_t host, uint32_t offset);
+uint32_t line_of_fork(struct joins *joins, const struct index *index, struct instance instance,
+                      struct children children, uint32_t fork);

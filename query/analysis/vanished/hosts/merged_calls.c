@@ -89,21 +89,6 @@ void merged_calls_follow(struct merged_calls *calls, uint32_t host, struct calle
 	}
 }
 
-static bool function_ran(const struct observed *observed, uint32_t row)
-{
-	const struct index *index = observed->index;
-	const struct function *function = index_function(index, row);
-	for (uint32_t i = 0; i < function->bodies.count; i++)
-		if (observed->bodies[*index_function_body(index, function->bodies.first + i)] &
-		    MARK_RAN)
-			return true;
-	for (uint32_t i = 0; i < function->copies.count; i++)
-		if (observed->copies[*index_function_copy(index, function->copies.first + i)] &
-		    MARK_RAN)
-			return true;
-	return false;
-}
-
 void merged_calls_follow_implicit(struct merged_calls *calls, uint32_t function,
                                   struct vanishing why)
 {

@@ -15,6 +15,13 @@ static bool child_is_witness(struct silence *silence, const struct child *child)
 	                           : call_stays(silence->survival, child->call);
 }
 
+bool child_may_be_chosen_away(struct survival *survival, const struct step *step,
+                              const struct child *child)
+{
+	return (step->flags & MENTION_CHOOSES) && child->copy != NONE &&
+	       !function_leaves_trace(survival, child->function, FOLDING_TO_EXIT);
+}
+
 // A `throw` calls the runtime from its own line.
 static step_state judge_throw(struct silence *silence, struct instance instance,
                               struct children children, const struct step *step)
@@ -206,7 +213,8 @@ static step_state judge_call(const struct trial *trial, const struct step *step)
 		*(matches ? &places : &indirect) +=
 		        child->column != *last || (step->flags & STEP_IN_MACRO);
 		*last = child->column;
-		all_witness = all_witness && silent && child_is_witness(silence, child);
+		all_witness = all_witness && silent && child_is_witness(silence, child) &&
+		              !child_may_be_chosen_away(silence->survival, step, child);
 		// A call without effects may have been moved to where its value is used.
 		all_moved = all_moved && silent && child->call != NONE &&
 		            !call_stays(silence->survival, child->call);

@@ -27,6 +27,10 @@ void silence_free(struct silence *silence);
 // path that ran may have been folded, or merged into the caller's code.
 bool copy_is_unentered(struct silence *silence, uint32_t copy);
 
+// Whether a constant argument on some path may have taken that path round the copy.
+bool child_may_be_chosen_away(struct survival *survival, const struct step *step,
+                              const struct child *child);
+
 // Fills `states`, one for each step. True if the instance is proved not to have been entered.
 bool judge_steps(struct silence *silence, struct instance instance, struct steps steps,
                  step_state *states);

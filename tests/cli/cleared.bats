@@ -48,7 +48,9 @@ expect_idle() {
 }
 
 @test "a function that begins with an operator or a constructor leaves a trace" {
-	expect_idle "idle_user() void idle_report<2>(int)" "$CLANGXX" "$CLEARED/implicit.cc"
+	expect_idle "idle_user()" "$CLANGXX" "$CLEARED/implicit.cc"
+	# Only an instance without a record is in doubt.
+	equal "$(query '.[].reasons[] | select(.code == "vanished") | .ground' why '*idle_report*')" other-instance
 }
 
 # expect_doubted COMPILER ARGUMENT...: the functions named ran_ are maybe-ran.

@@ -182,7 +182,8 @@ in_each_cxx_build() {
 @test "C++: each instance of a template has its own lambdas" {
 	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/instances.cc" -o app
 	sledmap record -- ./app
-	equal "$(query '.[].status' functions --name 'with_cleanup<char>*operator*')" never-ran
+	equal "$(query '.[].reasons[] | select(.code == "vanished") | .ground' why 'with_cleanup<char>*operator*')" \
+		other-instance
 }
 
 @test "C++: gcc merged a member into its namesake in another class" {
@@ -194,7 +195,7 @@ in_each_cxx_build() {
 
 @test "C++: a template may be folded for one type, though it prints for another" {
 	"$CLANGXX" -O2 -g "$FIXTURES/proof/hidden/policy.cc" -o app
-	never_ran_is "announce idle_printing int with_policy<char>"
+	never_ran_is "announce idle_printing"
 	equal "$(query '.[].status' functions --name 'announce(int)')" maybe-ran
 }
 

@@ -116,7 +116,7 @@ build() {
 	cp -a project/out project/other
 	rm -r .sledmap
 	sledmap record -- ./app
-	equal "$(statuses ran_through_a_macro)" not-seen
+	contains "$(statuses 'idle_*')" not-seen
 }
 
 @test "source with CRLF and a byte order mark gives the same verdicts" {

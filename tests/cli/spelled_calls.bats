@@ -32,9 +32,10 @@ expect_nothing_dead() {
 	done
 }
 
-@test "Rust: an argument that a macro uses twice" {
+@test "Rust: an argument that a macro uses twice, and a guard of two parts" {
 	need_rust
 	expect_nothing_dead rustc -O "$SPELLED/both_arms.rs"
+	expect_nothing_dead rustc -O "$SPELLED/skipped_operand.rs"
 }
 
 @test "Rust: a generic function does not look dead while an instance without a record ran" {
@@ -97,6 +98,19 @@ write_user() {
 	write_user tests/unit/main.c '"error.h"'
 	cd tests/unit
 	expect_nothing_dead "$CLANG" -O2 -I../../inc main.c
+}
+
+@test "a neighbour's header does not stand in for one that is missing" {
+	mkdir other
+	touch CMakeLists.txt
+	write_user project/main.c '"settings.h"'
+	cp "$SPELLED/settings.h" project
+	echo '#define CHOSEN(x) 0' >other/settings.h
+	cd project
+	"$CLANG" -O2 -g main.c -o app
+	rm settings.h
+	sledmap record -- ./app
+	equal "$(query '.[].status' functions --name ran_fold)" not-seen
 }
 
 @test "a pragma optimises a unit that was compiled without -O" {

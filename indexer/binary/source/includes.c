@@ -145,8 +145,7 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 
 static bool is_top_of_project(const char *directory)
 {
-	static const char *const signs[] = { ".git", "CMakeLists.txt", "meson.build", "Makefile",
-		                             "configure.ac" };
+	static const char *const signs[] = { ".git", "CMakeLists.txt", "meson.build" };
 	for (size_t i = 0; i < COUNT_OF(signs); i++) {
 		SCOPED(free_string) char *path = xformat("%s/%s", directory, signs[i]);
 		if (!access(path, F_OK))
@@ -188,6 +187,12 @@ static void read_tree(struct resolver *resolver, uint32_t includer)
 	resolver->tree_top = xformat("%.*s%s.", (int)(relative - path), path, text_string(&way));
 }
 
+static bool is_below_root(const struct index_tables *tables, const char *path)
+{
+	const char *relative = source_relative_path(tables, path);
+	return *relative != '/' && !starts_with(relative, "../");
+}
+
 // Adds each file of that name in the tree, since what any of them defines may have been compiled.
 static void add_namesakes(struct resolver *resolver, uint32_t includer, const char *name,
                           struct include *include)
@@ -199,7 +204,10 @@ static void add_namesakes(struct resolver *resolver, uint32_t includer, const ch
 	for (size_t at = paths.count - LESSER(paths.count, MOST_NAMESAKES); at < paths.count;
 	     at++) {
 		uint32_t source = find_in(resolver, resolver->tree_top, paths.items[at]);
-		if (paths.count == 1 && include_is_missing(include))
+		// One above the root may be a neighbour's, while the project's own is missing.
+		if (paths.count == 1 && !resolver->tree.is_cut && source != NONE &&
+		    include_is_missing(include) &&
+		    is_below_root(resolver->tables, path_of(resolver->tables, source)))
 			include->source = source;
 	}
 }
@@ -299,6 +307,8 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 		map_put(&resolver->searched, hash_string(name), is_system);
 		if (!is_system || (include->flags & INCLUDE_QUOTED))
 			search_project(resolver, includer, name, include);
+	} else if (include_is_missing(include)) {
+		add_namesakes(resolver, includer, name, include);
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;

@@ -174,13 +174,17 @@ void sources_describe_gaps(const struct index_tables *tables, struct text *note)
 			gap_add(source->status == SOURCE_EDITED ? &edited : &missing,
 			        string_pool_get(&tables->strings, source->path));
 	SCOPED(map_free) struct map headers = { 0 };
-	VEC_EACH (include, &tables->includes) {
-		const char *name = string_pool_get(&tables->strings, include->name);
-		uint32_t fresh = (uint32_t)headers.count;
-		if (include_is_missing(include) &&
-		    map_intern(&headers, hash_string(name), fresh) == fresh)
-			gap_add(&missing, name);
-	}
+	VEC_EACH (source, &tables->sources)
+		for (uint32_t i = 0;
+		     !(source->flags & SOURCE_NAMESAKE) && i < source->includes.count; i++) {
+			const struct include *include =
+			        &tables->includes.items[source->includes.first + i];
+			const char *name = string_pool_get(&tables->strings, include->name);
+			uint32_t fresh = (uint32_t)headers.count;
+			if (include_is_missing(include) &&
+			    map_intern(&headers, hash_string(name), fresh) == fresh)
+				gap_add(&missing, name);
+		}
 	if (missing.count)
 		text_format(note, "%zu source file%s not found, such as %s; ", missing.count,
 		            plural(missing.count), missing.example);

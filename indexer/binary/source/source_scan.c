@@ -4,25 +4,21 @@
 #include "indexer/binary/source/rust_modules.h"
 #include "indexer/binary/source/test_code.h"
 
-// What follows `#include`, or the text of the last macro above it that it names.
-static const struct token *find_operand(const struct tokens *tokens, const struct token *directive)
-{
-	const struct token *operand = directive + 2;
-	for (const struct token *above = directive;
-	     operand->kind == TOKEN_NAME && above > tokens->directives.items; above--)
-		if (above->kind == TOKEN_DIRECTIVE && token_is(tokens, above + 1, "define") &&
-		    above[2].kind == TOKEN_NAME && above[2].hash == operand->hash)
-			return above + 3;
-	return operand;
-}
-
 static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 {
+	SCOPED(map_free)
+	struct map texts = { 0 }; // by a macro's name: the row where its text begins
+	const struct token *list = tokens->directives.items;
 	VEC_EACH (token, &tokens->directives) {
-		if (token->kind != TOKEN_DIRECTIVE || !(token_is(tokens, token + 1, "include") ||
-		                                        token_is(tokens, token + 1, "import")))
+		if (token->kind != TOKEN_DIRECTIVE)
 			continue;
-		const struct token *operand = find_operand(tokens, token);
+		if (token_is(tokens, token + 1, "define") && token[2].kind == TOKEN_NAME)
+			map_put(&texts, token[2].hash, (uint32_t)(token + 3 - list));
+		if (!token_is(tokens, token + 1, "include") &&
+		    !token_is(tokens, token + 1, "import"))
+			continue;
+		uint32_t text = token[2].kind == TOKEN_NAME ? map_get(&texts, token[2].hash) : NONE;
+		const struct token *operand = text == NONE ? token + 2 : &list[text];
 		const char *opener = operand->length ? tokens->text + operand->offset : "";
 		if (*opener != '"' && *opener != '<')
 			continue;
@@ -129,10 +125,7 @@ void source_scan_store(const struct source_scan *scan, uint32_t source, struct i
 		VEC_EACH (include, &scan->includes)
 			VEC_PUSH(&tables->includes,
 			         (struct include){ string_pool_add(&tables->strings, include->name),
-			                           NONE,
-			                           include->flags | (row->flags & SOURCE_NAMESAKE
-			                                                     ? INCLUDE_CONDITIONAL
-			                                                     : 0U) });
+			                           NONE, include->flags });
 	row->includes.count = (uint32_t)tables->includes.count - row->includes.first;
 	STORE_ROWS(row->statements, &tables->statements, &scan->statements.rows);
 	STORE_ROWS(row->successors, &tables->successors, &scan->statements.successors);

@@ -13,32 +13,40 @@ static void add_file(struct source_tree *tree, const char *path)
 	map_put(&tree->last_named, name, (uint32_t)tree->files.count - 1);
 }
 
+static int is_wanted(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN ||
+	                                   is_named_as_source(entry->d_name));
+}
+
+// In the order of their names, so that the index does not depend on the file system.
+static void read_directory(struct source_tree *tree, const char *root, const char *directory,
+                           vec_string *directories)
+{
+	SCOPED(free_string) char *whole = xformat("%s/%s", root, directory);
+	struct dirent **entries = NULL;
+	int count = scandir(whole, &entries, is_wanted, alphasort);
+	for (int i = 0; i < count; i++) {
+		bool is_source =
+		        entries[i]->d_type != DT_DIR && is_named_as_source(entries[i]->d_name);
+		SCOPED(free_string)
+		char *path = xformat("%s%s%s", directory, entries[i]->d_name, is_source ? "" : "/");
+		if (is_source)
+			add_file(tree, arena_string(&tree->arena, path));
+		else
+			VEC_PUSH(directories, arena_string(&tree->arena, path));
+		free(entries[i]);
+	}
+	free((void *)entries);
+}
+
 void source_tree_read(const char *root, struct source_tree *tree)
 {
 	SCOPED(vec_free) vec_string directories = { 0 };
-	SCOPED(text_free) struct text path = { 0 };
 	VEC_PUSH(&directories, "");
-	for (size_t next = 0, seen = 0; next < directories.count && seen < LIMIT_TREE_ENTRIES;
-	     next++) {
-		SCOPED(free_string) char *whole = xformat("%s/%s", root, directories.items[next]);
-		DIR *listing = opendir(whole);
-		for (struct dirent *entry;
-		     listing && seen++ < LIMIT_TREE_ENTRIES && (entry = readdir(listing));) {
-			bool is_source =
-			        entry->d_type != DT_DIR && is_named_as_source(entry->d_name);
-			if (entry->d_name[0] == '.' ||
-			    (!is_source && entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN))
-				continue;
-			text_truncate(&path, 0);
-			text_format(&path, "%s%s%s", directories.items[next], entry->d_name,
-			            is_source ? "" : "/");
-			if (is_source)
-				add_file(tree, arena_string(&tree->arena, path.data));
-			else
-				VEC_PUSH(&directories, arena_string(&tree->arena, path.data));
-		}
-		if (listing)
-			closedir(listing);
+	for (size_t next = 0; next < directories.count && !tree->is_cut; next++) {
+		read_directory(tree, root, directories.items[next], &directories);
+		tree->is_cut = directories.count + tree->files.count > LIMIT_TREE_ENTRIES;
 	}
 }
 

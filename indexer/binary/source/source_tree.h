@@ -14,9 +14,10 @@ struct source_tree {
 		uint32_t namesake; // the row of an earlier file with its name, or NONE
 	}) files;
 	struct map last_named; // rows of `files`
+	bool is_cut;
 };
 
-// Goes down level by level, as far as LIMIT_TREE_ENTRIES. It follows no link to a directory.
+// Goes down level by level, as far as LIMIT_TREE_ENTRIES.
 void source_tree_read(const char *root, struct source_tree *tree);
 void source_tree_free(struct source_tree *tree);
 

@@ -328,8 +328,10 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 			block_leave(outliner, depth);
 		if (list[at].kind == ',')
 			item = outliner->outline->mentions.count;
-		if (list[at].kind == SIGN('.', '.') && outliner->language == LANGUAGE_C)
+		if (list[at].kind == SIGN('.', '.') && outliner->language == LANGUAGE_C) {
 			mentions_repeat(outliner, item);
+			item = outliner->outline->mentions.count;
+		}
 		if (is_jump(&list[at])) {
 			jump = jump ? MENTION_JUMP
 			            : jump_flags(&list[at], outliner->depth == depth);

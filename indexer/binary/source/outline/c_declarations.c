@@ -207,6 +207,7 @@ bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end)
 		    (is_attribute &&
 		     head_spells(outliner, at, token_skip(list, at + 1), "const", NULL)))
 			return true;
+		at = is_attribute ? token_skip(list, at + 1) - 1 : at;
 	}
 	return head_spells(outliner, begin, end, "pure", "PURE") ||
 	       head_spells(outliner, begin, end, "__pure__", NULL) ||
@@ -286,6 +287,8 @@ static bool may_depend_on_template(const struct outliner *outliner, const struct
 	uint32_t end = list[head->begin].keyword == KEY_TEMPLATE
 	                       ? skip_angles(outliner, head->begin + 1, head->stop)
 	                       : 0;
+	enum { LONGEST_HEAD = 256 };
+	end = LESSER(end, head->begin + LONGEST_HEAD);
 	for (uint32_t at = head->begin; token->kind == TOKEN_NAME && at < end; at++)
 		if (list[at].kind == TOKEN_NAME && list[at].hash == token->hash)
 			return true;

@@ -4,10 +4,10 @@ void finding_queue_add(struct finding_queue *queue, finding_list *findings, bool
 {
 	pthread_mutex_lock(&queue->lock);
 	VEC_APPEND(&queue->waiting, findings->items, findings->count);
+	findings->count = 0; // after the last, the list is the other thread's
 	queue->is_closed = is_last;
 	pthread_cond_signal(&queue->has_grown);
 	pthread_mutex_unlock(&queue->lock);
-	findings->count = 0;
 }
 
 bool finding_queue_take(struct finding_queue *queue, finding_list *findings)

@@ -1,6 +1,7 @@
 #include "query/analysis/vanished/hosts/forks.h"
 
 #include "db/tables/index_search.h"
+#include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
 #include "query/analysis/vanished/hosts/inlined_tests.h"
 
@@ -34,6 +35,11 @@ static uint32_t first_silent_block(const struct silent_call *call)
 	const struct index *index = call->observed->index;
 	uint32_t start = copy_start(index, call->child->copy), silent = NONE;
 	uint32_t row = start == NONE ? NONE : block_holding(index, call->instance.host, start);
+	// Its first range may begin with the padding before a block.
+	if (row != NONE && row + 1 < index_block_count(index) &&
+	    start - index_block(index, row)->offset >= index_block(index, row)->size &&
+	    index_copy_holds(index, call->child->copy, index_block(index, row + 1)->offset))
+		row++;
 	for (; row != NONE && block_is_silent(call, row); row = index_block(index, row)->dominator)
 		silent = row;
 	return row == NONE ? NONE : silent;
@@ -110,21 +116,40 @@ static bool is_no_guard(const struct silent_call *call, uint32_t line)
 	       all_ways_can_come_to(call->joins, index, call->source, line, row);
 }
 
+// Whether a call that the source has between that line and the copy's own begins in the block.
+static bool holds_earlier_call(const struct silent_call *call, uint32_t line, uint32_t last_line,
+                               const struct block *block)
+{
+	struct children near = children_near(
+	        call->children, &(struct step){ .line = last_line, .macro_line = line });
+	for (const struct child *child = near.items;
+	     child < near.items + near.count && child < call->child; child++)
+		if (child_start(call->observed->index, child) - block->offset < block->size)
+			return true;
+	return false;
+}
+
 // In `a || b`, the way that skips the silent `b` may be one that leads to the call.
 static bool skipped_operand(const struct silent_call *call, uint32_t line,
                             const struct block *silent)
 {
 	const struct index *index = call->observed->index;
 	uint32_t row = statement_holding(index, call->source, line, UINT16_MAX);
-	if (row == NONE || !(index_statement(index, call->source->statements.first + row)->flags &
-	                     STATEMENT_COMPOUND))
+	if (row == NONE || row + 1 >= call->source->statements.count)
 		return false;
-	struct children near =
-	        children_near(call->children, &(struct step){ .line = line, .macro_line = line });
-	for (const struct child *child = near.items; child < near.items + near.count; child++)
-		if (child_start(index, child) - silent->offset < silent->size)
-			return true;
-	return line_in_instance(index, call->instance, call->children, last_offset(silent)) == line;
+	const struct statement *guard =
+	        index_statement(index, call->source->statements.first + row);
+	uint32_t last_line = GREATER(
+	        index_statement(index, call->source->statements.first + row + 1)->line - 1, line);
+	if (call->source->language == LANGUAGE_RUST)
+		return holds_earlier_call(call, line, line, silent);
+	if (!(guard->flags & STATEMENT_COMPOUND))
+		return false;
+	uint32_t tested =
+	        line_in_instance(index, call->instance, call->children, last_offset(silent));
+	return holds_earlier_call(call, line, last_line, silent) ||
+	       (tested >= line && tested <= last_line) ||
+	       !block_continues_test(index, silent->dominator); // the other tests are gone
 }
 
 bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observed,
@@ -144,7 +169,8 @@ bool copy_lies_in_earlier_arm(struct joins *joins, const struct observed *observ
 	uint32_t line = line_of_fork(joins, index, instance, children, fork);
 	// A branch below the call in the source is in a round of a loop that was unrolled.
 	if (!line || line >= child->line)
-		return line > child->line;
+		return line > child->line ||
+		       (line && holds_earlier_call(&call, line, line, silent));
 	call.source = index_source(index,
 	                           index_function(index, instance_function(index, instance))->file);
 	if (follows_peeled_round(index, instance.host, call.source, fork))

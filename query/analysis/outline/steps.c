@@ -280,30 +280,27 @@ struct tally {
 static void count_repeats(struct step *steps, size_t count)
 {
 	enum { SEVERAL = 0 };
-	SCOPED(map_free) struct map rows = { 0 }; // by line and name
-	SCOPED(vec_free) VEC(struct tally) tallies = { 0 };
+	SCOPED(map_free) struct map rows = { 0 }; // of `tallies`, by line and name
+	SCOPED(free_pointer) struct tally *tallies = xcalloc(count, sizeof *tallies);
 	uint32_t run = 1;
 	for (struct step *step = steps; step < steps + count; step++) {
 		run += step > steps && step_starts_run(step);
 		if (!(step->flags & MENTION_CALL))
 			continue;
-		uint32_t row = map_intern(&rows, map_key(step->macro_line, step->name),
-		                          (uint32_t)tallies.count);
-		if (row == tallies.count)
-			VEC_PUSH(&tallies, (struct tally){ 0, run });
-		struct tally *tally = &tallies.items[row];
+		uint64_t key = map_key(step->macro_line, step->name);
+		struct tally *tally = &tallies[map_intern(&rows, key, (uint32_t)rows.count)];
+		tally->run = !tally->calls || tally->run == run ? run : SEVERAL;
 		tally->calls = step->flags & MENTION_REPEATED
 		                       ? MOST_REPEATS
 		                       : LESSER(tally->calls + 1, MOST_REPEATS);
-		tally->run = tally->run == run ? run : SEVERAL;
 	}
-	for (struct step *step = steps; step < steps + count; step++)
-		if (step->flags & MENTION_CALL) {
-			const struct tally *tally = &tallies.items[map_get(
-			        &rows, map_key(step->macro_line, step->name))];
-			step->repeats = tally->calls & MOST_REPEATS;
-			step->is_scattered = tally->run == SEVERAL;
-		}
+	for (struct step *step = steps; step < steps + count; step++) {
+		if (!(step->flags & MENTION_CALL))
+			continue;
+		struct tally tally = tallies[map_get(&rows, map_key(step->macro_line, step->name))];
+		step->repeats = tally.calls & MOST_REPEATS;
+		step->is_scattered = tally.run == SEVERAL;
+	}
 }
 
 // All the code of a macro has one place, so its stores tell only if its writes share a block.

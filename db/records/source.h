@@ -16,8 +16,7 @@ enum source_language { LANGUAGE_UNKNOWN, LANGUAGE_C, LANGUAGE_RUST, LANGUAGE_GO 
 enum source_flag {
 	SOURCE_HAS_MD5 = 1 << 0,
 	SOURCE_TOOLCHAIN = 1 << 1, // as FILE_TOOLCHAIN
-	SOURCE_NAMESAKE =
-	        1 << 2, // it only has the name of a header, and may not have been compiled
+	SOURCE_NAMESAKE = 1 << 2,  // it has the name of a header, but may not be that
 	SOURCE_OPTIMISES = 1 << 3, // it asks gcc to, whatever the command line said
 };
 
@@ -94,11 +93,9 @@ enum definition_flag {
 	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
 	// These share a bit with a flag of another kind of definition.
 	DEFINITION_HOOK = DEFINITION_FORCED, // a macro just above the #include of a library
-	DEFINITION_ASKS_TYPES = DEFINITION_EVALUATES, // a function with an `if` that may be decided
-	                                              // by a template's arguments
+	DEFINITION_ASKS_TYPES = DEFINITION_EVALUATES, // a function with an `if` about types
 	DEFINITION_CONCRETE = DEFINITION_FINAL, // a method of Rust's that has only one instance
-	DEFINITION_FRIEND =
-	        DEFINITION_DERIVED, // a function that stands in a class, and is no member
+	DEFINITION_FRIEND = DEFINITION_DERIVED, // a function in a class, but no member
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
@@ -162,11 +159,11 @@ enum mention_flag {
 	MENTION_CALLS_ENTRY = 1 << 24, // as in `table[i](...)`, or `table[i].field(...)`
 	// Without a name: a macro pastes parameters into one word. Else as in `MACRO(a, b)(...)`.
 	MENTION_JOINS = 1 << 25,
-	MENTION_CHOOSES =
-	        MENTION_CALLS_ENTRY, // a call with an argument that is a constant on some path
-	MENTION_PASSES = 1 << 26,    // a call in a macro that has a parameter for an argument
+	MENTION_PASSES = 1 << 26, // a call in a macro that has a parameter for an argument
 	// A call that stands for any number, as in the expansion of a pack or Rust's `$(...)*`.
 	MENTION_REPEATED = 1 << 27,
+	// A call with an argument that may be a constant on some path.
+	MENTION_CHOOSES = MENTION_CALLS_ENTRY,
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

@@ -86,8 +86,15 @@ void count_parameters(const struct outliner *outliner, uint32_t open, struct def
 // Fills in the arity and MENTION_FORWARDS, from the bracket that opens the arguments.
 void describe_arguments(const struct outliner *outliner, uint32_t open, struct mention *call);
 
-// Whether a test makes one of those arguments a constant on some path.
+// choices.c
+
+// Whether one of the arguments in the bracket at `open` may be a constant on some path.
 bool arguments_choose(const struct outliner *outliner, uint32_t open);
+
+// defines.c
+
+// Adds a definition for each #define, and sets `list`.
+void read_defines(struct outliner *outliner);
 
 // hidden_calls.c
 

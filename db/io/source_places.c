@@ -77,7 +77,7 @@ bool is_named_as_source(const char *path)
 	};
 	const char *dot = strrchr(path_name(path), '.');
 	if (!dot)
-		return strstr(path, "/include/c++/") != NULL; // <vector>
+		return strstr(path, "/include/") != NULL; // <vector>, <osg/Node>
 	for (size_t i = 0; i < COUNT_OF(extensions); i++)
 		if (!strcasecmp(dot + 1, extensions[i]))
 			return true;

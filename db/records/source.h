@@ -42,6 +42,7 @@ enum include_flag {
 	INCLUDE_CONDITIONAL = 1 << 1, // under an #if other than the include guard
 	INCLUDE_SYSTEM = 1 << 2,      // it names one of the system's headers
 	INCLUDE_CRATE = 1 << 3,       // the start of a path of Rust's, which may be a crate
+	INCLUDE_NEXT = 1 << 4,        // #include_next
 };
 
 // An #include directive.
@@ -86,16 +87,15 @@ enum definition_flag {
 	DEFINITION_FORCED = 1 << 9, // a Rust function that is #[inline(always)]
 	// A function whose head may say that it has no effects, or a macro that does under NDEBUG.
 	DEFINITION_PURE = 1 << 10,
-	DEFINITION_STATIC = 1 << 11,   // a member that needs no object, or an inline variable
-	DEFINITION_FINAL = 1 << 12,    // a member that nothing can override
-	DEFINITION_DERIVED = 1 << 13,  // a class that has bases
-	DEFINITION_RECORDED = 1 << 14, // pseudo-probes show that no instance of it lacks a row
-	DEFINITION_TEST = 1 << 15,     // a test of Rust's, or compiled only for those
-	// These share a bit with a flag of another kind of definition.
-	DEFINITION_HOOK = DEFINITION_FORCED, // a macro just above the #include of a library
-	DEFINITION_ASKS_TYPES = DEFINITION_EVALUATES, // a function with an `if` about types
-	DEFINITION_CONCRETE = DEFINITION_FINAL, // a method of Rust's that has only one instance
-	DEFINITION_FRIEND = DEFINITION_DERIVED, // a function in a class, but no member
+	DEFINITION_STATIC = 1 << 11,     // a member that needs no object, or an inline variable
+	DEFINITION_FINAL = 1 << 12,      // a member that nothing can override
+	DEFINITION_DERIVED = 1 << 13,    // a class that has bases
+	DEFINITION_RECORDED = 1 << 14,   // pseudo-probes show that no instance of it lacks a row
+	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
+	DEFINITION_HOOK = 1 << 16,       // a macro just above the #include of a library
+	DEFINITION_ASKS_TYPES = 1 << 17, // a function with an `if` about types
+	DEFINITION_CONCRETE = 1 << 18,   // a method of Rust's that has only one instance
+	DEFINITION_FRIEND = 1 << 19,     // a function in a class, but no member
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.
@@ -104,8 +104,8 @@ struct definition {
 	uint32_t scope; // the type that it is a member of
 	uint32_t source;
 	uint32_t first_line, last_line;
-	uint16_t kind; // enum definition_kind
-	uint16_t flags;
+	uint32_t kind; // enum definition_kind
+	uint32_t flags;
 	struct span mentions;
 	// Of a function of the project's that is surely compiled, in Rust or Go: its name and its
 	// scopes in the file. Of a macro of C that mentions something: its name. Else "".
@@ -163,7 +163,7 @@ enum mention_flag {
 	// A call that stands for any number, as in the expansion of a pack or Rust's `$(...)*`.
 	MENTION_REPEATED = 1 << 27,
 	// A call with an argument that may be a constant on some path.
-	MENTION_CHOOSES = MENTION_CALLS_ENTRY,
+	MENTION_CHOOSES = 1 << 28,
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

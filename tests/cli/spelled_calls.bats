@@ -100,6 +100,33 @@ write_user() {
 	expect_nothing_dead "$CLANG" -O2 -I../../inc main.c
 }
 
+@test "a header is read behind a link, in a hidden directory, and after #include_next" {
+	mkdir -p elsewhere project/{.generated,wrap,deep/real}
+	cp "$SPELLED/settings.h" elsewhere/linked.h
+	cd project
+	ln -s ../elsewhere vendor
+	ln -s . loop
+	cp "$SPELLED/settings.h" .generated/hidden.h
+	cp "$SPELLED/settings.h" deep/real/wrapped.h
+	echo '#include_next <wrapped.h>' >wrap/wrapped.h
+	local header
+	for header in '<linked.h>' '<hidden.h>' '"wrap/wrapped.h"'; do
+		write_user main.c "$header"
+		expect_nothing_dead "$CLANG" -O2 -Ivendor -I.generated -Ideep/real main.c
+	done
+}
+
+@test "a header in angle brackets may have a name of the system's, or no extension" {
+	mkdir -p include/lib
+	local header
+	for header in error.h lib/Settings; do
+		cp "$SPELLED/settings.h" "include/$header"
+		write_user main.c "<$header>"
+		expect_nothing_dead "$CLANG" -O2 -Iinclude main.c
+		rm "include/$header"
+	done
+}
+
 @test "a neighbour's header does not stand in for one that is missing" {
 	mkdir other
 	touch CMakeLists.txt

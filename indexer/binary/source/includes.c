@@ -145,7 +145,7 @@ static uint32_t search(struct resolver *resolver, const struct string_pool *dire
 
 static bool is_top_of_project(const char *directory)
 {
-	static const char *const signs[] = { ".git", "CMakeLists.txt", "meson.build" };
+	static const char *const signs[] = { ".git", "CMakeLists.txt", "meson.build", "Makefile" };
 	for (size_t i = 0; i < COUNT_OF(signs); i++) {
 		SCOPED(free_string) char *path = xformat("%s/%s", directory, signs[i]);
 		if (!access(path, F_OK))
@@ -290,6 +290,11 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 		        resolver, includer, name);
 		return;
 	}
+	if (include->flags & INCLUDE_NEXT) {
+		add_namesakes(resolver, includer, name, include);
+		include->flags |= INCLUDE_SYSTEM;
+		return;
+	}
 	if (include->flags & INCLUDE_QUOTED) {
 		SCOPED(free_string) char *directory = xstrdup(path_of(tables, includer));
 		directory[path_name(directory) - directory] = 0;
@@ -307,6 +312,8 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 		map_put(&resolver->searched, hash_string(name), is_system);
 		if (!is_system || (include->flags & INCLUDE_QUOTED))
 			search_project(resolver, includer, name, include);
+		else // -I comes before the system's directories
+			search(resolver, &resolver->directories, name);
 	} else if (include_is_missing(include)) {
 		add_namesakes(resolver, includer, name, include);
 	}

@@ -23,7 +23,8 @@ static enum source_language language_of(const char *path)
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		if (ends_with(path, others[i]))
 			return LANGUAGE_UNKNOWN;
-	if (!strchr(path_name(path), '.')) // such as the name of a Go package
+	// Such as the name of a Go package.
+	if (!strchr(path_name(path), '.') && !is_named_as_source(path))
 		return LANGUAGE_UNKNOWN;
 	if (ends_with(path, ".rs"))
 		return LANGUAGE_RUST;

@@ -12,9 +12,10 @@ static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 	VEC_EACH (token, &tokens->directives) {
 		if (token->kind != TOKEN_DIRECTIVE)
 			continue;
-		if (token_is(tokens, token + 1, "define") && token[2].kind == TOKEN_NAME)
+		if (token_starts_define(tokens, token))
 			map_put(&texts, token[2].hash, (uint32_t)(token + 3 - list));
-		if (!token_is(tokens, token + 1, "include") &&
+		bool is_next = token_is(tokens, token + 1, "include_next");
+		if (!is_next && !token_is(tokens, token + 1, "include") &&
 		    !token_is(tokens, token + 1, "import"))
 			continue;
 		uint32_t text = token[2].kind == TOKEN_NAME ? map_get(&texts, token[2].hash) : NONE;
@@ -28,7 +29,8 @@ static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 		                 ((token->flags & TOKEN_CONDITIONAL) || operand != token + 2
 		                          ? INCLUDE_CONDITIONAL
 		                          : 0U);
-		VEC_PUSH(&scan->includes, (struct scanned_include){ name, flags });
+		VEC_PUSH(&scan->includes,
+		         (struct scanned_include){ name, is_next ? INCLUDE_NEXT : flags });
 	}
 }
 

@@ -14,6 +14,7 @@ struct source_tree {
 		uint32_t namesake; // the row of an earlier file with its name, or NONE
 	}) files;
 	struct map last_named; // rows of `files`
+	size_t first_on_byway; // from this row on, files lie behind a link or in a hidden directory
 	bool is_cut;
 };
 
@@ -21,5 +22,6 @@ struct source_tree {
 void source_tree_read(const char *root, struct source_tree *tree);
 void source_tree_free(struct source_tree *tree);
 
-// Appends the paths that end in the components of `name`. They last as long as the tree.
+// Fills `paths` with those that end in the components of `name`. They last as long as the tree. A
+// link often leads to the same files again, so byways count only if nothing else does.
 void source_tree_find(const struct source_tree *tree, const char *name, vec_string *paths);

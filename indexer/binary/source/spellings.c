@@ -126,8 +126,7 @@ static void read_macros(struct speller *speller)
 {
 	const struct tokens *tokens = speller->tokens;
 	VEC_EACH (token, &tokens->directives) {
-		if (token->kind != TOKEN_DIRECTIVE || !token_is(tokens, token + 1, "define") ||
-		    token[2].kind != TOKEN_NAME)
+		if (!token_starts_define(tokens, token))
 			continue;
 		const struct token *word = token + 3;
 		while (word->kind && word->kind != TOKEN_NAME)

@@ -367,7 +367,7 @@ bool child_matches(const struct outline_map *map, const struct child *child,
 {
 	if (child->line != step->line && child->line != step->macro_line)
 		return false;
-	if (step->flags & STEP_OF_CLOSURE)
+	if (step->calls_closure)
 		return child->function != NONE &&
 		       function_is_closure_named(map, child->function, step->name);
 	return child->function != NONE ? function_has_name(map, child->function, step->name)

@@ -239,7 +239,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 			map_put(&map->traits, definition->name,
 			        name_traits(map, definition->name) |
 			                1U << definition->kind % NAME_FLAG_SHIFT |
-			                (uint32_t)definition->flags << NAME_FLAG_SHIFT);
+			                definition->flags << NAME_FLAG_SHIFT);
 		}
 		map->macros_open_classes |=
 		        definition->kind == DEFINITION_CLASS && !definition->name &&

@@ -320,8 +320,7 @@ bool definition_is_template(struct overloads *overloads, uint32_t definition)
 	if (!first)
 		return true;
 	const struct definition *own = &map->definitions[definition];
-	if ((own->flags & DEFINITION_CONCRETE) &&
-	    index_source(map->index, own->source)->language == LANGUAGE_RUST)
+	if (own->flags & DEFINITION_CONCRETE)
 		return false;
 	if (map_get(&overloads->templates, definition) == NONE) {
 		SCOPED(text_free) struct text name = { 0 };

@@ -39,7 +39,7 @@ bool member_may_be_overridden(const struct outline_map *map, uint32_t scope, uin
 	bool is_final = false;
 	ROWS_EACH (link, &map->named, name) {
 		const struct definition *member = &map->definitions[link->row];
-		uint16_t flags = member->scope == scope ? member->flags : 0;
+		uint32_t flags = member->scope == scope ? member->flags : 0;
 		if ((flags & (DEFINITION_VIRTUAL | DEFINITION_FINAL)) == DEFINITION_VIRTUAL)
 			return true;
 		is_final |= (flags & DEFINITION_FINAL) != 0;

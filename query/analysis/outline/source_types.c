@@ -35,7 +35,7 @@ void source_types_init(struct source_types *types, const struct outline_map *map
 {
 	*types = (struct source_types){ map };
 	for (uint32_t row = 0; row < index_definition_count(map->index); row++) {
-		uint16_t kind = map->definitions[row].kind;
+		uint32_t kind = map->definitions[row].kind;
 		if (kind != DEFINITION_CLASS && kind != DEFINITION_TYPE)
 			continue;
 		uint32_t count;

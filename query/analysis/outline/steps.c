@@ -193,8 +193,7 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		call.flags = MENTION_CALL | MENTION_POINTER | STEP_UNSURE | STEP_IN_MACRO;
 		add_step(expander, call);
 	}
-	if (is_call && traits_have_kind(traits, DEFINITION_CLOSURE))
-		step.flags |= STEP_OF_CLOSURE;
+	step.calls_closure = is_call && traits_have_kind(traits, DEFINITION_CLOSURE);
 	// A macro that was not read may test, and may return as Rust's `try!` and `panic!` do.
 	expander->has_tests |= is_spelled && !is_macro;
 	if (is_spelled && !is_macro && !is_standard_macro(mention->name))
@@ -204,12 +203,13 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 		add_step(expander, step);
 }
 
-static bool may_join_arguments(struct expander *expander, const struct step *call, uint32_t traits)
+static bool may_join_arguments(struct expander *expander, const struct mention *call,
+                               uint32_t macro_line, uint32_t traits)
 {
 	if (!traits_have_kind(traits, DEFINITION_MACRO))
 		return (call->flags & MENTION_JOINS) ||
-		       (!call->name && call->macro_line == expander->joining_line);
-	return call->macro_line == expander->joining_line ||
+		       (!call->name && macro_line == expander->joining_line);
+	return macro_line == expander->joining_line ||
 	       (macro_habits(&expander->cache->habits, expander->cache->map, call->name) &
 	        MACRO_JOINS);
 }
@@ -262,9 +262,10 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 		if (traits_have_kind(traits, DEFINITION_MACRO))
 			past_macro = i + 1;
 		expand_mention(expander, &mention, traits, starts[i - arguments], place);
-		struct step prefix = placed_step(expander, &mentions[i], place);
-		if (!arguments || !may_join_arguments(expander, &prefix, traits))
+		uint32_t macro_line = place.line ? place.macro_line : mention.line;
+		if (!arguments || !may_join_arguments(expander, &mention, macro_line, traits))
 			continue;
+		struct step prefix = placed_step(expander, &mentions[i], place);
 		prefix.flags = MENTION_PREFIX | STEP_IN_MACRO | STEP_EXPANDED;
 		add_prefixes(expander, &mentions[i - arguments], arguments, prefix, 0);
 	}
@@ -272,54 +273,53 @@ static void expand_definition(struct expander *expander, uint32_t row, struct ex
 	cache->expanding[row] = false;
 }
 
-// Of the calls of one name on one line.
+// Of the calls of one name on one line, or of the writes of a line. A run is a stretch of steps
+// that control takes all or none of.
 struct tally {
-	uint32_t calls, run;
+	uint32_t count, first_run, last_run;
 };
 
-static void count_repeats(struct step *steps, size_t count)
+static uint64_t tally_key(const struct step *step)
 {
-	enum { SEVERAL = 0 };
-	SCOPED(map_free) struct map rows = { 0 }; // of `tallies`, by line and name
-	SCOPED(free_pointer) struct tally *tallies = xcalloc(count, sizeof *tallies);
-	uint32_t run = 1;
-	for (struct step *step = steps; step < steps + count; step++) {
-		run += step > steps && step_starts_run(step);
-		if (!(step->flags & MENTION_CALL))
-			continue;
-		uint64_t key = map_key(step->macro_line, step->name);
-		struct tally *tally = &tallies[map_intern(&rows, key, (uint32_t)rows.count)];
-		tally->run = !tally->calls || tally->run == run ? run : SEVERAL;
-		tally->calls = step->flags & MENTION_REPEATED
-		                       ? MOST_REPEATS
-		                       : LESSER(tally->calls + 1, MOST_REPEATS);
-	}
-	for (struct step *step = steps; step < steps + count; step++) {
-		if (!(step->flags & MENTION_CALL))
-			continue;
-		struct tally tally = tallies[map_get(&rows, map_key(step->macro_line, step->name))];
-		step->repeats = tally.calls & MOST_REPEATS;
-		step->is_scattered = tally.run == SEVERAL;
-	}
+	return step->flags & MENTION_CALL ? map_key(step->macro_line, step->name)
+	                                  : map_key(NONE, step->macro_line);
 }
 
-// All the code of a macro has one place, so its stores tell only if its writes share a block.
-// Returns whether there are any.
-static bool drop_unplaced_writes(struct step *steps, size_t count)
+// All the code of a macro has one place, so its stores tell only if its writes share a run. Returns
+// whether there are any writes.
+static bool compare_line_mates(struct step *steps, size_t count)
 {
-	enum { SEVERAL = 0 };
-	SCOPED(map_free) struct map runs = { 0 }; // by line
-	uint32_t run = 1;
+	enum { TALLIED = MENTION_CALL | MENTION_WRITE };
+	SCOPED(map_free) struct map rows = { 0 }; // of `tallies`
+	SCOPED(free_pointer) struct tally *tallies = xcalloc(count, sizeof *tallies);
+	uint32_t run = 0;
 	for (struct step *step = steps; step < steps + count; step++) {
 		run += step > steps && step_starts_run(step);
-		if ((step->flags & MENTION_WRITE) &&
-		    map_intern(&runs, step->macro_line, run) != run)
-			map_put(&runs, step->macro_line, SEVERAL);
+		if (!(step->flags & TALLIED))
+			continue;
+		struct tally *tally =
+		        &tallies[map_intern(&rows, tally_key(step), (uint32_t)rows.count)];
+		tally->first_run = tally->count ? tally->first_run : run;
+		tally->last_run = run;
+		tally->count = step->flags & MENTION_REPEATED
+		                       ? MOST_REPEATS
+		                       : LESSER(tally->count + 1, MOST_REPEATS);
 	}
-	for (struct step *step = steps; step < steps + count; step++)
-		if (!step->column && map_get(&runs, step->macro_line) == SEVERAL)
+	bool has_writes = false;
+	for (struct step *step = steps; step < steps + count; step++) {
+		if (!(step->flags & TALLIED))
+			continue;
+		struct tally tally = tallies[map_get(&rows, tally_key(step))];
+		bool is_scattered = tally.first_run != tally.last_run;
+		has_writes |= !(step->flags & MENTION_CALL);
+		if (step->flags & MENTION_CALL) {
+			step->repeats = tally.count & MOST_REPEATS;
+			step->is_scattered = is_scattered;
+		} else if (is_scattered && !step->column) {
 			step->flags &= ~(uint32_t)MENTION_WRITE;
-	return runs.count;
+		}
+	}
+	return has_writes;
 }
 
 struct steps steps_expand(struct step_cache *cache, uint32_t definition)
@@ -337,8 +337,7 @@ struct steps steps_expand(struct step_cache *cache, uint32_t definition)
 	struct step *items = arena_alloc(&cache->arena, count + 1, sizeof *items);
 	if (count)
 		memcpy(items, cache->scratch.items, count * sizeof *items);
-	count_repeats(items, count);
-	bool has_writes = drop_unplaced_writes(items, count);
+	bool has_writes = compare_line_mates(items, count);
 	return *steps = (struct steps){ items,
 		                        (uint32_t)count,
 		                        !expander.has_tests && !expander.cut,

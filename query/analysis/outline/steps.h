@@ -5,12 +5,11 @@
 #include "query/analysis/outline/outline_map.h"
 
 // Flags of a step, beside those of enum mention_flag.
-#define STEP_UNSURE (1U << 28)     // it may be skipped even though its block runs
-#define STEP_IN_MACRO (1U << 29)   // in a macro's text or arguments, so a bare name may be called
-#define STEP_EXPANDED (1U << 30)   // in a macro's text
-#define STEP_OF_CLOSURE (1U << 31) // it calls one that is MENTION_BOUND
+#define STEP_UNSURE (1U << 29)   // it may be skipped even though its block runs
+#define STEP_IN_MACRO (1U << 30) // in a macro's text or arguments, so a bare name may be called
+#define STEP_EXPANDED (1U << 31) // in a macro's text
 
-enum { MOST_REPEATS = (1 << 14) - 1 };
+enum { MOST_REPEATS = (1 << 13) - 1 };
 
 struct step {
 	uint32_t name, scope;
@@ -23,10 +22,11 @@ struct step {
 		uint16_t column; // 0 in a macro, where all the writes of the line are in one block
 	};
 	uint16_t depth, kept;
-	uint16_t repeats : 14; // the calls of that name on that line; MOST_REPEATS if not known
-	bool is_scattered : 1; // control can pass one of those without another
-	bool is_guarded : 1;   // in the block of an `if`, a loop or the like
-	uint32_t table;        // as table_of_mention() gives it
+	uint16_t repeats : 13;  // the calls of that name on that line; MOST_REPEATS if not known
+	bool is_scattered : 1;  // control can pass one of those without another
+	bool is_guarded : 1;    // in the block of an `if`, a loop or the like
+	bool calls_closure : 1; // one that is MENTION_BOUND
+	uint32_t table;         // as table_of_mention() gives it
 };
 
 // The variable in whose initialiser a mention of the definition stands, or 0.

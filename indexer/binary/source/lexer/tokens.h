@@ -109,6 +109,13 @@ static inline bool token_is(const struct tokens *tokens, const struct token *tok
 	       !memcmp(tokens->text + token->offset, spelling, token->length);
 }
 
+// Whether it is the # of a #define, whose name is then two tokens on.
+static inline bool token_starts_define(const struct tokens *tokens, const struct token *token)
+{
+	return token->kind == TOKEN_DIRECTIVE && token_is(tokens, token + 1, "define") &&
+	       token[2].kind == TOKEN_NAME;
+}
+
 static inline bool token_short_circuits(const struct tokens *tokens, const struct token *token)
 {
 	return token->kind == TOKEN_NAME

@@ -1,16 +1,5 @@
 // Reads one declaration of C or C++, by its brackets and a few keywords.
-#include "indexer/binary/source/outline/outliner.h"
-
-// What comes before a declaration's body or semicolon. Fields are places, or 0.
-struct head {
-	uint32_t begin;
-	uint32_t stop; // the brace or the semicolon
-	uint32_t function_name, class_key, class_name;
-	uint32_t colon; // before base classes or member initialisers
-	bool has_parameters, has_value, is_namespace, is_alias;
-	bool names_ended;      // by a trailing return type or a colon
-	bool has_earlier_name; // with parentheses, and not in capitals
-};
+#include "indexer/binary/source/outline/c_heads.h"
 
 // The language and its library call these without spelling the name in the program's source.
 static bool is_protocol_name(const struct outliner *outliner, const struct token *name)
@@ -33,117 +22,6 @@ static bool is_protocol_name(const struct outliner *outliner, const struct token
 	return false;
 }
 
-// As in `class Name FINAL`
-static bool is_macro_after_class(const struct token *list, const struct head *head, uint32_t at)
-{
-	return head->class_name == at - 1 && (list[at].flags & TOKEN_UPPER_CASE) &&
-	       !(list[at - 1].flags & TOKEN_UPPER_CASE) && list[at].length > strlen("IO") &&
-	       (list[at + 1].kind == '{' || list[at + 1].kind == ':');
-}
-
-// Of several names with parentheses, those in capitals are attributes spelled as macros.
-static void note_name(const struct outliner *outliner, struct head *head, uint32_t at,
-                      uint32_t next)
-{
-	const struct token *list = outliner->list;
-	if (head->names_ended || head->has_value)
-		return;
-	if (list[next].kind == '(' && list[next + 1].kind != '*') {
-		if (head->function_name && (list[at].flags & TOKEN_UPPER_CASE))
-			return;
-		head->has_earlier_name |= head->function_name &&
-		                          !(list[head->function_name].flags & TOKEN_UPPER_CASE);
-		head->function_name = at;
-	} else if (head->class_key && !token_is(outliner->tokens, &list[at], "final") &&
-	           !is_macro_after_class(list, head, at)) {
-		head->class_name = at;
-	}
-}
-
-// As in `int (name) (int size)`, which keeps a macro of that name out. A macro that makes a name
-// has no space before its bracket.
-static bool encloses_function_name(const struct token *open)
-{
-	return open->kind == '(' && open[1].kind == TOKEN_NAME && open[2].kind == ')' &&
-	       open[3].kind == '(' && !(open[-1].flags & TOKEN_UPPER_CASE) &&
-	       (open[-1].kind != TOKEN_NAME || open[-1].offset + open[-1].length < open->offset);
-}
-
-// As in `void (*name(int size))(void)`.
-static bool returns_function_pointer(const struct token *list, uint32_t open)
-{
-	return list[open].kind == '(' && list[open + 1].kind == '*' &&
-	       list[open + 2].kind == TOKEN_NAME && list[open + 3].kind == '(' &&
-	       list[open + 3].partner + 1 == list[open].partner &&
-	       !(list[open + 2].flags & TOKEN_UPPER_CASE);
-}
-
-// Gives the place after the token at `at`, and after what belongs to it.
-static uint32_t read_head_token(const struct outliner *outliner, struct head *head, uint32_t at,
-                                uint32_t end)
-{
-	const struct token *list = outliner->list, *token = &list[at];
-	uint32_t next = token_skip(list, at);
-	if ((token->kind == TOKEN_NAME || token->keyword == KEY_TEMPLATE) &&
-	    list[next].kind == '<') {
-		uint32_t past = skip_angles(outliner, next, end);
-		next = past ? past : next;
-	}
-	if (token->keyword == KEY_OPERATOR && !head->has_value) {
-		head->function_name = at;
-		head->names_ended = true;
-		at = token_skip(list, LESSER(next, end - 1));
-		// No parameters follow in `using base::operator<<;`.
-		while (at < end && list[at].kind != '(' && list[at].kind != ';')
-			at = token_skip(list, at);
-		return LESSER(at, end);
-	}
-	if (token->kind == TOKEN_NAME)
-		note_name(outliner, head, at, next);
-	if (at > head->begin && encloses_function_name(token) && !head->names_ended &&
-	    !head->has_value)
-		head->function_name = at + 1;
-	if (at > head->begin && returns_function_pointer(list, at) && !head->names_ended &&
-	    !head->has_value && !head->function_name)
-		head->function_name = at + 2;
-	if ((token->keyword == KEY_CLASS || token->keyword == KEY_ENUM) && !head->class_key)
-		head->class_key = at;
-	if (token->kind == ':' && !head->colon)
-		head->colon = at;
-	head->has_parameters |= token->kind == '(' && token[-1].keyword != KEY_ATTRIBUTE;
-	head->names_ended |= token->kind == ':' || token->kind == TOKEN_ARROW;
-	head->has_value |= token->kind == '=';
-	head->is_namespace |=
-	        token->keyword == KEY_NAMESPACE ||
-	        (token->keyword == KEY_EXTERN && list[at + 2 < end ? at + 2 : at].kind == '{');
-	head->is_alias |= token->keyword == KEY_TYPEDEF || token->keyword == KEY_USING;
-	return next;
-}
-
-// Braces that hold a value, and no body.
-static bool opens_value(const struct outliner *outliner, const struct head *head, uint32_t at)
-{
-	const struct token *list = outliner->list, *after = &list[list[at].partner + 1];
-	if (head->has_value)
-		return true;
-	if (head->is_namespace || (head->class_key && !head->function_name))
-		return false;
-	if (head->colon && head->function_name)
-		return after->kind == ',' || after->kind == '{' || after->kind == SIGN('.', '.');
-	return !head->has_parameters && (after->kind == ';' || after->kind == ',');
-}
-
-static struct head read_head(const struct outliner *outliner, uint32_t at, uint32_t end)
-{
-	const struct token *list = outliner->list;
-	struct head head = { .begin = at };
-	while (at < end && list[at].kind != ';' &&
-	       (list[at].kind != '{' || opens_value(outliner, &head, at)))
-		at = read_head_token(outliner, &head, at, end);
-	head.stop = LESSER(at, end);
-	return head;
-}
-
 // The class that qualifies the name at `at`, or 0.
 static uint32_t qualifier_of(const struct outliner *outliner, uint32_t begin, uint32_t at)
 {
@@ -155,91 +33,6 @@ static uint32_t qualifier_of(const struct outliner *outliner, uint32_t begin, ui
 	for (int depth = 0; at > begin && (depth || list[at].kind == '>'); at--)
 		depth += (list[at].kind == '>') - (list[at].kind == '<');
 	return list[at].kind == TOKEN_NAME ? list[at].hash : 0;
-}
-
-// Projects spell keywords through macros, such as MY_CONSTEXPR.
-static bool head_spells(const struct outliner *outliner, uint32_t at, uint32_t end,
-                        const char *keyword, const char *in_macro)
-{
-	for (const struct token *token = &outliner->list[at]; token < &outliner->list[end]; token++)
-		if (token_is(outliner->tokens, token, keyword) ||
-		    (in_macro && (token->flags & TOKEN_UPPER_CASE) &&
-		     memmem(outliner->tokens->text + token->offset, token->length, in_macro,
-		            strlen(in_macro))))
-			return true;
-	return false;
-}
-
-// Macros on the lines above a head were read as declarations of their own, and may be part of it.
-static uint32_t begin_with_macros(const struct token *list, uint32_t at)
-{
-	enum { MOST_MACROS = 8 };
-	for (unsigned count = 0; count < MOST_MACROS; count++) {
-		uint32_t name = (list[at - 1].kind == ')' ? list[at - 1].partner : at) - 1;
-		if (!(list[name].flags & TOKEN_UPPER_CASE))
-			break;
-		at = name;
-	}
-	return at;
-}
-
-// As in ATTRIBUTE_CONST, but not in MY_CONSTEXPR.
-static bool macro_has_word(const struct outliner *outliner, const struct token *macro,
-                           const char *word)
-{
-	const char *text = outliner->tokens->text + macro->offset, *end = text + macro->length;
-	for (const char *part = text, *stop; (macro->flags & TOKEN_UPPER_CASE) && part < end;
-	     part = stop + 1) {
-		stop = memchr(part, '_', (size_t)(end - part)) ?: end;
-		if ((size_t)(stop - part) == strlen(word) && !memcmp(part, word, strlen(word)))
-			return true;
-	}
-	return false;
-}
-
-bool may_be_pure(const struct outliner *outliner, uint32_t begin, uint32_t end)
-{
-	const struct token *list = outliner->list;
-	for (uint32_t at = begin; at < end; at++) {
-		bool is_attribute = list[at].keyword == KEY_ATTRIBUTE ||
-		                    (list[at].kind == '[' && list[at + 1].kind == '[');
-		if (macro_has_word(outliner, &list[at], "CONST") ||
-		    (is_attribute &&
-		     head_spells(outliner, at, token_skip(list, at + 1), "const", NULL)))
-			return true;
-		at = is_attribute ? token_skip(list, at + 1) - 1 : at;
-	}
-	return head_spells(outliner, begin, end, "pure", "PURE") ||
-	       head_spells(outliner, begin, end, "__pure__", NULL) ||
-	       head_spells(outliner, begin, end, "__const__", NULL);
-}
-
-static uint16_t flags_of_keywords(const struct outliner *outliner, const struct head *head,
-                                  bool is_in_class)
-{
-	uint32_t begin = begin_with_macros(outliner->list, head->begin), name = head->function_name;
-	uint32_t end = head->colon > name ? head->colon : head->stop;
-	uint16_t flags = may_be_pure(outliner, begin, end) ? DEFINITION_PURE : 0;
-	if (head_spells(outliner, begin, name, "constexpr", "CONSTEXPR"))
-		flags |= DEFINITION_CONSTEXPR;
-	if (asks_to_run_anyway(outliner, begin, end))
-		flags |= DEFINITION_RUNS_ANYWAY;
-	// It may be in a class that a macro opened.
-	if (head_spells(outliner, begin, name, "virtual", NULL))
-		flags |= DEFINITION_VIRTUAL;
-	if (!is_in_class)
-		return flags;
-	if (head_spells(outliner, begin, name, "static", "STATIC"))
-		flags |= DEFINITION_STATIC;
-	if (head_spells(outliner, begin, name, "virtual", "VIRTUAL") ||
-	    head_spells(outliner, name, end, "override", "OVERRIDE") ||
-	    head_spells(outliner, name, end, "final", "FINAL"))
-		flags |= DEFINITION_VIRTUAL;
-	uint32_t parameters = find_token(outliner, name, end, '(');
-	if (head_spells(outliner, LESSER(token_skip(outliner->list, parameters), end), end, "final",
-	                NULL))
-		flags |= DEFINITION_FINAL;
-	return flags;
 }
 
 // The branches of an #if may give one body different parameters.
@@ -269,42 +62,10 @@ static struct definition describe_function(struct outliner *outliner, const stru
 		function.scope = 0;
 		function.flags |= DEFINITION_FRIEND;
 	}
-	function.flags |= flags_of_keywords(outliner, head, scope);
+	function.flags |= head_function_flags(outliner, head, scope);
 	if (function.name && name[1].kind == '(' && !has_several_heads(outliner->list, head))
 		outliner->parameters = head->function_name + 1;
 	return function;
-}
-
-// As in `sizeof(T)`, `trait<T>::value` or `trait_v<T>`, or a parameter of the function's template.
-static bool may_depend_on_template(const struct outliner *outliner, const struct head *head,
-                                   const struct token *token)
-{
-	const struct token *list = outliner->list;
-	if (token->keyword == KEY_UNEVALUATED ||
-	    (token->kind == '>' && (token[1].kind == TOKEN_SCOPE || token[1].kind == ')')) ||
-	    (token->kind == TOKEN_SCOPE && (token[-1].flags & TOKEN_UPPER_CASE)))
-		return true;
-	uint32_t end = list[head->begin].keyword == KEY_TEMPLATE
-	                       ? skip_angles(outliner, head->begin + 1, head->stop)
-	                       : 0;
-	enum { LONGEST_HEAD = 256 };
-	end = LESSER(end, head->begin + LONGEST_HEAD);
-	for (uint32_t at = head->begin; token->kind == TOKEN_NAME && at < end; at++)
-		if (list[at].kind == TOKEN_NAME && list[at].hash == token->hash)
-			return true;
-	return false;
-}
-
-static bool asks_types(const struct outliner *outliner, const struct head *head)
-{
-	const struct token *list = outliner->list;
-	for (uint32_t at = head->stop, close = 0; at < list[head->stop].partner; at++)
-		if ((list[at].keyword == KEY_IF || list[at].keyword == KEY_SWITCH) &&
-		    list[at + 1].kind == '(')
-			close = GREATER(close, list[at + 1].partner);
-		else if (at < close && may_depend_on_template(outliner, head, &list[at]))
-			return true;
-	return false;
 }
 
 static uint32_t read_function(struct outliner *outliner, const struct head *head, uint32_t scope,
@@ -318,7 +79,7 @@ static uint32_t read_function(struct outliner *outliner, const struct head *head
 		if ((list[at].kind == ':' || list[at].kind == ',') && list[at + 2].kind == '(')
 			map_put(&outliner->initialisers, at + 1, 0);
 	struct definition function = describe_function(outliner, head, scope);
-	function.flags |= asks_types(outliner, head) ? DEFINITION_ASKS_TYPES : 0;
+	function.flags |= function_asks_types(outliner, head) ? DEFINITION_ASKS_TYPES : 0;
 	// A macro such as TEST(...) also writes what registers the function.
 	if (function.name && (function.flags & DEFINITION_GENERATED) &&
 	    function.name != function.scope && head->function_name == head->begin &&
@@ -343,20 +104,6 @@ static uint32_t declarator_at(const struct token *list, uint32_t at)
 	return is_declared ? list[at].hash : 0;
 }
 
-// 0 unless it declares variables whose initialiser may be code that runs before main(). Those of
-// templates are nearly always constants.
-static uint16_t flags_of_start_up(const struct outliner *outliner, const struct head *head,
-                                  uint32_t scope)
-{
-	uint32_t value = find_token(outliner, head->begin, head->stop, '=');
-	if (head->is_alias || outliner->list[head->begin].keyword == KEY_TEMPLATE ||
-	    head_spells(outliner, head->begin, value, "constexpr", "CONSTEXPR"))
-		return 0;
-	if (head->has_value && head_spells(outliner, head->begin, value, "inline", NULL))
-		return DEFINITION_EVALUATES | DEFINITION_STATIC;
-	return scope ? 0 : DEFINITION_EVALUATES;
-}
-
 // Variables, fields and aliases. `type` is the class whose body came just before, or 0.
 static void read_variables(struct outliner *outliner, const struct head *head, uint32_t scope,
                            uint32_t type)
@@ -379,7 +126,7 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 		variable = (struct definition){ .name = scope, .kind = DEFINITION_TYPE };
 		definition_add(outliner, variable, head->begin, head->stop, first);
 	}
-	uint16_t flags = flags_of_start_up(outliner, head, scope);
+	uint32_t flags = head_start_up_flags(outliner, head, scope);
 	if (flags)
 		variable = (struct definition){ .kind = DEFINITION_VARIABLE, .flags = flags };
 	for (uint32_t at = head->begin; at < head->stop; at = token_skip(list, at)) {
@@ -440,25 +187,6 @@ static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t
 	return after;
 }
 
-// Before C89, the types of parameters stood between the parentheses and the body.
-static void find_old_style_body(const struct outliner *outliner, struct head *head, uint32_t end)
-{
-	const struct token *list = outliner->list, *open = &list[head->function_name + 1];
-	if (open->kind != '(' || open->partner + 2 >= head->stop || head->has_value)
-		return;
-	for (const struct token *token = open + 1; token < &list[open->partner]; token++)
-		if (token->kind != ((token - open) % 2 ? TOKEN_NAME : ','))
-			return;
-	uint32_t at = head->stop;
-	for (size_t left = open->partner - head->function_name; left && at + 1 < end; left--) {
-		if (list[at + 1].kind == '{') {
-			head->stop = at + 1;
-			return;
-		}
-		at = find_token(outliner, at + 1, end, ';');
-	}
-}
-
 static bool is_prototype(const struct outliner *outliner, const struct head *head, uint32_t scope)
 {
 	const struct token *name = &outliner->list[head->function_name];
@@ -492,9 +220,7 @@ uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end
 	uint32_t after = read_lone_macro(outliner, at, end);
 	if (after)
 		return after;
-	struct head head = read_head(outliner, at, end);
-	if (head.function_name && list[head.stop].kind == ';')
-		find_old_style_body(outliner, &head, end);
+	struct head head = head_read(outliner, at, end);
 	// A macro may have ended another declaration there, without a semicolon.
 	if (head.has_earlier_name)
 		read_unknown(outliner, at, head.function_name);

@@ -69,9 +69,7 @@ void read_defines(struct outliner *outliner)
 {
 	const struct token *list = outliner->list = outliner->tokens->directives.items;
 	for (uint32_t at = 1; at < outliner->tokens->directives.count; at++) {
-		if (list[at].kind != TOKEN_DIRECTIVE ||
-		    !token_is(outliner->tokens, &list[at + 1], "define") ||
-		    list[at + 2].kind != TOKEN_NAME)
+		if (!token_starts_define(outliner->tokens, &list[at]))
 			continue;
 		const struct token *name = &list[at + 2];
 		bool has_parameters =

@@ -287,7 +287,7 @@ static const struct token *last_piece(const struct token *first)
 	const struct token *last = first;
 	while (last[1].kind == TOKEN_PASTE && last[2].kind != TOKEN_END)
 		last += 2;
-	return last;
+	return last > first ? last : NULL;
 }
 
 // As in `a##b` or `a##_##b`, where neither end of the word is spelled.
@@ -301,7 +301,7 @@ static bool joins_parameters(const struct outliner *outliner, const struct token
 static bool has_telling_end(const struct outliner *outliner, const struct token *first)
 {
 	const struct token *last = last_piece(first);
-	return last && last > first && last->kind == TOKEN_NAME && last->length > 1 &&
+	return last && last->kind == TOKEN_NAME && last->length > 1 &&
 	       !is_whole_parameter(outliner, last);
 }
 
@@ -318,14 +318,10 @@ static bool passes_parameter(const struct outliner *outliner, uint32_t open)
 // As in `void prefix_##name(int size) {`.
 static bool pastes_function_head(const struct token *list, uint32_t at)
 {
-	uint32_t first = at, last = at;
-	while (list[first - 1].kind == TOKEN_PASTE && first > 2)
-		first -= 2;
-	while (list[last + 1].kind == TOKEN_PASTE && list[last + 2].kind != TOKEN_END)
-		last += 2;
-	const struct token *type = &list[first - 1];
-	return first < last && list[last + 1].kind == '(' &&
-	       list[list[last + 1].partner + 1].kind == '{' &&
+	while (list[at - 1].kind == TOKEN_PASTE && at > 2)
+		at -= 2;
+	const struct token *type = &list[at - 1], *last = last_piece(&list[at]);
+	return last && last[1].kind == '(' && list[last[1].partner + 1].kind == '{' &&
 	       (type->keyword == KEY_OTHER || type->kind == '*' ||
 	        (type->kind == TOKEN_NAME && !(type->flags & TOKEN_UPPER_CASE)));
 }

@@ -2,10 +2,9 @@
 #include "indexer/binary/source/outline/outliner.h"
 
 static void add_name(struct outliner *outliner, uint32_t at, enum definition_kind kind,
-                     uint16_t flags)
+                     uint32_t flags)
 {
-	struct definition name = { outliner->list[at].hash, .kind = (uint16_t)kind,
-		                   .flags = flags };
+	struct definition name = { outliner->list[at].hash, .kind = kind, .flags = flags };
 	definition_add(outliner, name, at, at + 1, mentions_begin(outliner));
 }
 

@@ -267,7 +267,7 @@ static void list_items(struct term_reader *reader, const struct outline *outline
 	const struct token *list = reader->list;
 	uint32_t end = (uint32_t)reader->tokens->code.count - 1;
 	for (uint32_t row = 0; row < outline->definitions.count; row++) {
-		uint16_t kind = outline->definitions.items[row].kind;
+		uint32_t kind = outline->definitions.items[row].kind;
 		struct extent extent = outline->extents.items[row];
 		if (kind == DEFINITION_MACRO || kind == DEFINITION_NAMESPACE ||
 		    kind == DEFINITION_VARIABLE || extent.begin >= extent.end)

@@ -56,7 +56,7 @@ static bool has_quiet_way(struct doubts *doubts, uint32_t row, uint32_t function
 	}
 	// What is too large to inline stays so, if it keeps calls on its other paths.
 	bool may_shrink = has_compiled_arms || !keeps_call ||
-	                  (may_lose_call && !(keeps_call && is_always_kept(doubts->map, row)));
+	                  (may_lose_call && !is_always_kept(doubts->map, row));
 	return may_shrink && !spread_witnesses(steps, states);
 }
 

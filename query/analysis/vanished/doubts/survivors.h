@@ -1,5 +1,6 @@
-// rustc merges identical functions after it has inlined, and keeps one with all its copies. Calls
-// through a vtable, a pointer or an operator name nothing, so no line shows whom they meant.
+// rustc and gcc merge identical functions after they have inlined, and keep one with all its
+// copies. In Rust, calls through a vtable, a pointer or an operator name nothing, so no line shows
+// whom they meant.
 #pragma once
 
 #include "query/analysis/vanished/doubts/doubts.h"

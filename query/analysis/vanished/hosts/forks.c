@@ -35,11 +35,6 @@ static uint32_t first_silent_block(const struct silent_call *call)
 	const struct index *index = call->observed->index;
 	uint32_t start = copy_start(index, call->child->copy), silent = NONE;
 	uint32_t row = start == NONE ? NONE : block_holding(index, call->instance.host, start);
-	// Its first range may begin with the padding before a block.
-	if (row != NONE && row + 1 < index_block_count(index) &&
-	    start - index_block(index, row)->offset >= index_block(index, row)->size &&
-	    index_copy_holds(index, call->child->copy, index_block(index, row + 1)->offset))
-		row++;
 	for (; row != NONE && block_is_silent(call, row); row = index_block(index, row)->dominator)
 		silent = row;
 	return row == NONE ? NONE : silent;
@@ -111,8 +106,7 @@ static bool is_no_guard(const struct silent_call *call, uint32_t line)
 	const struct index *index = call->observed->index;
 	uint32_t row =
 	        statement_holding(index, call->source, call->child->line, call->child->column);
-	return line && line < call->child->line && row != NONE &&
-	       !macro_may_skip(call->steps, line, line) &&
+	return row != NONE && !macro_may_skip(call->steps, line, line) &&
 	       all_ways_can_come_to(call->joins, index, call->source, line, row);
 }
 

@@ -24,7 +24,16 @@ uint32_t copy_start(const struct index *index, uint32_t copy)
 {
 	uint32_t entry = copy_entry_offset(index, copy);
 	struct span ranges = index_copy_ranges(index, copy);
-	return entry == NONE && ranges.count ? index_range(index, ranges.first)->offset : entry;
+	if (entry != NONE || !ranges.count)
+		return entry;
+	// Its first range may begin with the padding before a block.
+	uint32_t start = index_range(index, ranges.first)->offset;
+	uint32_t row = block_holding(index, index_copy(index, copy)->body, start);
+	bool is_padding =
+	        row != NONE && row + 1 < index_block_count(index) &&
+	        start - index_block(index, row)->offset >= index_block(index, row)->size &&
+	        index_copy_holds(index, copy, index_block(index, row + 1)->offset);
+	return is_padding ? index_block(index, row + 1)->offset : start;
 }
 
 uint32_t child_start(const struct index *index, const struct child *child)

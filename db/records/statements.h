@@ -30,7 +30,8 @@ enum statement_flag {
 	// What follows an operand that may be skipped. Its code is that of its dominator's
 	// statement.
 	STATEMENT_RESUMES = 1 << 12,
-	STATEMENT_OPTIONAL = 1 << 13, // an #if in its function lets some builds leave it out
+	STATEMENT_OPTIONAL = 1 << 13,     // an #if in its function lets some builds leave it out
+	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

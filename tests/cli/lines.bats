@@ -88,6 +88,7 @@ holds_to_comments() {
 	compile app rustc --edition 2021 -g lines/flow/statements.rs
 	quietly sledmap record -- ./app
 	equal "$(status_of statements.rs "$guard")" ran
+	EXACT=1 holds_to_comments statements.rs
 }
 
 @test "at -O0 each line has the status that llvm-cov gives it" {

@@ -137,10 +137,13 @@ static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end, struc
 	const struct token *list = parser->list;
 	// Several tests may lead to an arm that takes the rest, or has alternatives.
 	bool joins = list[at + 1].kind == TOKEN_FAT_ARROW, compares = false, calls = false;
+	bool is_spread = false;
 	uint32_t pattern = at;
 	for (; at < end && list[at].kind != TOKEN_FAT_ARROW && list[at].keyword != KEY_IF;
 	     at = token_skip(list, at)) {
 		joins |= list[at].kind == '|';
+		is_spread |= list[at].kind == '|' && at > pattern &&
+		             list[at - 1].line != list[at + 1].line;
 		compares |= is_compared(parser, &list[at]);
 	}
 	uint32_t guard = at;
@@ -153,6 +156,8 @@ static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end, struc
 		choice->last_test = begin_row(parser, pattern, 0);
 	else
 		statement_echo(graph, pattern, statement_count(graph) + 1);
+	if (is_spread)
+		statement_flag(graph, STATEMENT_ALTERNATIVES);
 	if (joins)
 		jumps_reopen(graph, jumps_copy_open(graph));
 	// A guard that calls nothing is one more test of the pattern.

@@ -36,13 +36,23 @@ static bool guard_may_have_run(const struct source_flow *flow, uint32_t pattern,
 	                       row_has(flow, head, ROW_RAN)));
 }
 
+// Each alternative of a pattern binds its names with code of its own, and only one of them matches.
+static bool may_be_other_alternative(const struct source_flow *flow, uint32_t pattern,
+                                     const struct spot *spot)
+{
+	return !spot->seen && row_is(flow, pattern, STATEMENT_ALTERNATIVES);
+}
+
 static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
                                    const struct spot *spot)
 {
 	bool is_echo = row_is(flow, row, STATEMENT_ECHO);
 	bool is_tried_guard = is_echo && guard_may_have_run(flow, row, spot);
+	bool may_be_unmatched = is_echo && may_be_other_alternative(flow, row, spot);
 	if (is_echo)
 		row = dominator_of(flow, row);
+	if (may_be_unmatched && row_has(flow, row, ROW_RAN))
+		return flow->is_optimised ? doubted(spot) : spot->verdict;
 	bool is_passed = row_is(flow, row, STATEMENT_NO_PROOF) &&
 	                 !row_is(flow, row, STATEMENT_LOOP) && spot->code_hit > HIT_MOVABLE;
 	if (row_has(flow, row, ROW_RAN) || (is_passed && follows_what_ran(flow, row)))

@@ -74,3 +74,48 @@ write_project() {
 		equal "$(query '.[].line' lines --status never-ran)" 7
 	done
 }
+
+@test "a function whose prototype is in a precompiled header is placed at its definition" {
+	mkdir src
+	echo 'int run(int);' >src/api.h
+	printf '#pragma GCC system_header\n#include "api.h"\n' >src/all.h
+	cat >src/main.c <<-'END'
+		int printf(const char *, ...);
+		static inline int scale(int x) { return x * 7; }
+		int run(int x)
+		{
+			return printf("%d\n", scale(2)) < x;
+		}
+		int main(int count, char **words) { return run(count); }
+	END
+	local options
+	for options in -O0 "-O2 -flto" -O2; do
+		gcc $options -g -x c-header -include src/all.h -c /dev/null -o src/all.h.gch
+		gcc $options -g -include src/all.h src/main.c -o app
+		rm -rf .sledmap
+		sledmap record ./app
+		equal "$options: $(query '.[] | "\(.file | sub(".*/"; "")):\(.line)"' functions --name run)" "$options: main.c:3"
+		equal "$(query length never-ran)" 0
+	done
+	rm -r .sledmap
+	mkdir elsewhere && mv src elsewhere
+	sledmap record ./app
+	sledmap index --source-dir elsewhere app
+	equal "$(query '.[].doubt' functions --name scale)" vanished
+}
+
+@test "under LTO, a header that was not found may call what seems unused" {
+	mkdir -p deep/project generated
+	echo '#define SCALED(x) scale(x)' >generated/scaled.h
+	cd deep/project
+	cat >main.c <<-'END'
+		#include "scaled.h"
+		int printf(const char *, ...);
+		static inline int scale(int x) { return x * 7; }
+		int main(void) { return printf("%d\n", SCALED(2)) < 0; }
+	END
+	gcc -O2 -g -flto -I../../generated main.c -o app
+	rm -r ../../generated
+	sledmap record ./app
+	equal "$(query '.[].doubt' functions --name scale)" no-source
+}

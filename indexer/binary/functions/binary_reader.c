@@ -184,6 +184,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 	TRY(read_debug_info(&builder, sources));
 	read_source(&builder, sources->built_ns);
 	builder_guess_files(&builder);
+	builder_leave_prototypes(&builder);
 	go_place_declarations(tables, &builder.units);
 	builder_claim_code(&builder);
 	builder_make_bodies(&builder);

@@ -45,6 +45,9 @@ void builder_find_checkouts(struct index_builder *builder, const struct unit_sca
 // Gives each function that its debug info places nowhere the file that its code came from.
 void builder_guess_files(struct index_builder *builder);
 
+// Moves each function that its debug info places at a prototype to its definition in the source.
+void builder_leave_prototypes(struct index_builder *builder);
+
 // Fills `claims`, sorted, from the DWARF, the symbols, the sled map and the unwind table.
 void builder_claim_code(struct index_builder *builder);
 

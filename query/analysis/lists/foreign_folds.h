@@ -2,8 +2,8 @@
 // folded every call of it and kept no record.
 #pragma once
 
+#include "db/base/row_lists.h"
 #include "query/analysis/lists/function_list.h"
-#include "query/analysis/outline/row_lists.h"
 
 // Set the first two, and zero the rest.
 struct foreign_folds {

@@ -167,17 +167,28 @@ static bool may_be_misread(const struct outline_map *map, uint32_t row)
 	       !starts_with(index_string(map->index, function->symbol), "_ZZ");
 }
 
-// After `#line`, a function's line is not that of its text.
+// After `#line`, a function's line is not that of its text. With a precompiled header, gcc may give
+// the place of its prototype, so then its file is another too.
 static uint32_t find_unclaimed_namesake(const struct outline_map *map, uint32_t function)
 {
+	const struct function *row = index_function(map->index, function);
+	bool is_at_prototype = false;
+	uint32_t elsewhere = NONE;
 	for (uint32_t at = map->first_name[function]; at < map->first_name[function + 1]; at++)
-		ROWS_EACH (link, &map->named, map->names[at])
-			if (map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-			    map->definitions[link->row].source ==
-			            index_function(map->index, function)->file &&
-			    !row_lists_has(&map->functions, link->row))
+		ROWS_EACH (link, &map->named, map->names[at]) {
+			const struct definition *namesake = &map->definitions[link->row];
+			is_at_prototype |= namesake->kind == DEFINITION_PROTOTYPE &&
+			                   namesake->source == row->file &&
+			                   namesake->first_line <= row->line &&
+			                   row->line <= namesake->last_line;
+			if (namesake->kind != DEFINITION_FUNCTION ||
+			    row_lists_has(&map->functions, link->row))
+				continue;
+			if (namesake->source == row->file)
 				return link->row;
-	return NONE;
+			elsewhere = link->row;
+		}
+	return is_at_prototype ? elsewhere : NONE;
 }
 
 static void find_misread(struct outline_map *map)

@@ -1,8 +1,8 @@
 // Joins the definitions of the source to the functions of the binary, and finds both by name.
 #pragma once
 
+#include "db/base/row_lists.h"
 #include "db/tables/index.h"
-#include "query/analysis/outline/row_lists.h"
 
 struct outline_map {
 	const struct index *index;

@@ -1,8 +1,8 @@
 #include "query/analysis/survival/quiet_paths.h"
 
+#include "db/base/row_lists.h"
 #include "db/base/search.h"
 #include "query/analysis/code/call_sites.h"
-#include "query/analysis/outline/row_lists.h"
 
 enum node_state { UNVISITED, LOUD, QUIET, ON_PATH };
 

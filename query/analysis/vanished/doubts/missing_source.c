@@ -96,7 +96,10 @@ void missing_source_cast_doubt(struct missing_source *missing, struct doubts *do
 	memset(of_file, 0xff, index_file_count(index) * sizeof *of_file);
 	for (uint32_t unit = 0; unit < index_unit_count(index); unit++) {
 		uint32_t file = index_unit(index, unit)->file;
-		if (!bitmap_has(&missing->units_that_ran, unit))
+		// Under LTO, the code of any unit may have run in another.
+		if (!bitmap_has(&missing->units_that_ran, unit) &&
+		    !((index_facts(index)->flags & BINARY_LTO) &&
+		      bitmap_has(&doubts->builds->optimised, unit)))
 			continue;
 		bool is_file = file < index_source_count(index) &&
 		               index_unit(index, unit)->language != DW_LANG_Go;

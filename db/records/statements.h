@@ -32,6 +32,7 @@ enum statement_flag {
 	STATEMENT_RESUMES = 1 << 12,
 	STATEMENT_OPTIONAL = 1 << 13,     // an #if in its function lets some builds leave it out
 	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line
+	STATEMENT_CO_RETURN = 1 << 15,
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

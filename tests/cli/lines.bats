@@ -62,6 +62,31 @@ holds_to_comments() {
 	done
 }
 
+@test "a macro may skip the rest of its statement or hold a case, and a switch may be included" {
+	for compiler in "$CLANGXX -O0" "$CLANGXX -O2" "g++ -O0" "g++ -O2"; do
+		$compiler -g "$FIXTURES/lines/flow/macros.cc" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments macros.cc
+		equal "$compiler: $(query 'map(select((.file | endswith(".inc")) and .line % 6 == 3).status) | join(" ")' lines)" \
+			"$compiler: never-ran ran"
+	done
+}
+
+@test "a co_return did not run for the code that compilers put on its line" {
+	for compiler in "$CLANGXX" g++; do
+		compile app "$compiler" -std=c++20 -O0 -g lines/flow/coroutines.cc
+		quietly sledmap record -- ./app
+		holds_to_comments coroutines.cc
+	done
+}
+
+@test "at -O0, a break that gcc jumps past and a value that it moves are not never-ran" {
+	compile app gcc -O0 -g lines/flow/threaded.c
+	quietly sledmap record -- ./app
+	holds_to_comments threaded.c
+}
+
 @test "a silent call proves nothing if it may have been folded along with its caller" {
 	compile app "$CLANG" -O2 -g lines/flow/folded_twice.c
 	quietly sledmap record -- ./app

@@ -13,7 +13,7 @@ struct jumps {
 // A loop, a switch or a labelled block.
 struct breakable {
 	struct breakable *outer;
-	const struct token *label; // or NULL
+	const struct token *label; // or NULL. Of a switch: the last macro that hid a `case`.
 	bool is_loop;
 	uint32_t head; // of a switch
 	bool has_default;

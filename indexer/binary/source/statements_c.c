@@ -242,6 +242,8 @@ static uint32_t read_jump(struct c_parser *parser, uint32_t keyword, uint32_t en
 	bool is_idle = kind == KEY_GOTO || parser->list[keyword + 1].kind == ';';
 	graph->function.last_jump =
 	        statement_begin(graph, keyword, is_idle && kind != KEY_THROW ? STATEMENT_IDLE : 0);
+	if (token_is(graph->tokens, &parser->list[keyword], "co_return"))
+		statement_flag(graph, STATEMENT_CO_RETURN);
 	uint32_t after = c_read_expression(parser, keyword + 1, end);
 	after += after < end;
 	// In one branch of an #if, it may not be there at all.
@@ -297,6 +299,66 @@ static bool is_label(const struct token *list, uint32_t at)
 	return list[list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1].kind == ':';
 }
 
+// A statement of a switch that nothing leads to is a macro with a `case` in it. So then may others
+// be.
+static bool may_hide_case(struct statement_graph *graph, const struct token *token)
+{
+	struct breakable *choice = graph->function.breakable;
+	if (!choice || choice->is_loop || token->kind != TOKEN_NAME)
+		return false;
+	if (!graph->function.open.first)
+		choice->label = token;
+	return choice->label && token[1].kind == '(' &&
+	       (token->hash == choice->label->hash || (token->flags & TOKEN_UPPER_CASE));
+}
+
+// As in `LOG(level) << value`, where the macro may hide a test that skips the rest. Returns its
+// `<<`, or 0.
+static uint32_t find_stream_macro_end(const struct token *list, uint32_t at)
+{
+	if (list[at].kind != TOKEN_NAME ||
+	    (list[at + 1].kind != '(' && !(list[at].flags & TOKEN_UPPER_CASE)))
+		return 0;
+	at = list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
+	return list[at].kind == SIGN('<', '<') ? at : 0;
+}
+
+static uint32_t read_expression_statement(struct c_parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	statement_begin(graph, at, 0);
+	uint32_t stream = find_stream_macro_end(parser->list, at);
+	if (!stream || stream >= end)
+		return c_read_expression(parser, at, end) + 1;
+	c_read_expression(parser, at, stream);
+	// llvm-cov counts the message of googletest's assertions with their test.
+	if (statement_at(graph, graph->function.current)->flags & STATEMENT_ASSERTS)
+		return c_read_expression(parser, stream, end) + 1;
+	statement_flag(graph, STATEMENT_MAY_STOP);
+	struct jumps skips = jumps_copy_open(graph);
+	statement_begin(graph, stream, STATEMENT_MAY_STOP);
+	at = c_read_expression(parser, stream, end) + 1;
+	jumps_reopen(graph, skips);
+	return at;
+}
+
+// One that starts with no keyword of control, and so may be a macro.
+static uint32_t read_plain_statement(struct c_parser *parser, uint32_t at, uint32_t end)
+{
+	struct statement_graph *graph = parser->graph;
+	struct breakable *choice = graph->function.breakable;
+	bool hides_case = may_hide_case(graph, &parser->list[at]);
+	graph->orphans += hides_case;
+	if (hides_case)
+		jumps_reopen(graph, jumps_from(graph, choice->head));
+	if (is_control_macro(parser->list, at))
+		return read_control_macro(parser, at, end);
+	at = read_expression_statement(parser, at, end);
+	if (hides_case)
+		jumps_add(graph, &choice->breaks, jumps_copy_open(graph));
+	return at;
+}
+
 static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	const struct token *token = &parser->list[at];
@@ -330,10 +392,7 @@ static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t e
 		return c_read_block(parser, at);
 	if (token->kind == '[' && token[1].kind == '[') // an attribute
 		return read_statement(parser, token->partner + 1, end);
-	if (is_control_macro(parser->list, at))
-		return read_control_macro(parser, at, end);
-	statement_begin(parser->graph, at, 0);
-	return c_read_expression(parser, at, end) + 1;
+	return read_plain_statement(parser, at, end);
 }
 
 static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
@@ -348,9 +407,20 @@ static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t en
 	return LESSER(at, end);
 }
 
+// Of a file that is included in a function.
+static void read_included_statement(struct c_parser *parser, uint32_t keyword, uint32_t brace)
+{
+	struct function_state outer = function_begin(parser->graph, keyword);
+	read_statement(parser, keyword, parser->list[brace].partner + 1);
+	function_end(parser->graph, outer);
+}
+
 static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
-	read_function(parser, head, brace);
+	bool is_statement =
+	        parser->list[head].keyword >= KEY_IF && parser->list[head].keyword <= KEY_SWITCH &&
+	        parser->list[head + 1].kind == '(' && parser->list[head].keyword != KEY_CATCH;
+	(is_statement ? read_included_statement : read_function)(parser, head, brace);
 	VEC_EACH (jump, &parser->gotos) {
 		uint32_t row = map_get(&parser->labels, jump->label);
 		if (row == NONE)

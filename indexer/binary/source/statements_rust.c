@@ -201,6 +201,17 @@ static bool is_label(const struct parser *parser, const struct token *token)
 	return token->kind == TOKEN_LITERAL && *text == '\'' && text[token->length - 1] != '\'';
 }
 
+static uint32_t read_labelled_block(struct parser *parser, uint32_t label, uint32_t end)
+{
+	struct breakable block = { .label = &parser->list[label] };
+	breakable_enter(parser->graph, &block);
+	uint32_t after = read_block(parser, label + 2, end);
+	parser->graph->function.breakable = block.outer;
+	jumps_reopen(parser->graph, block.breaks);
+	return after;
+}
+
+// The compiler refuses a jump without a label that would leave a labelled block.
 static struct breakable *find_loop(const struct parser *parser, const struct token *label)
 {
 	const char *text = parser->graph->tokens->text;
@@ -223,7 +234,7 @@ static uint32_t read_jump(struct parser *parser, uint32_t at, uint32_t end)
 	else if (loop)
 		jumps_add(graph, keyword->keyword == KEY_BREAK ? &loop->breaks : &loop->continues,
 		          jumps_take_open(graph));
-	else // out of a labelled block
+	else // out of a loop that a macro writes
 		jumps_exit(graph, jumps_copy_open(graph));
 	parser->flow_split = true;
 	return at;
@@ -330,6 +341,8 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	default:
 		break;
 	}
+	if (is_label(parser, token) && token[1].kind == ':' && token[2].kind == '{')
+		return read_labelled_block(parser, at, end);
 	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(token))
 		return read_closure(parser, at, end);
 	if (token->kind == '?' || is_panic(parser, token)) {
@@ -354,6 +367,12 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	if (!token_opens(token))
 		return at + 1;
 	at = read_list(parser, at);
+	// The brace that ends a struct has the code that drops its fields, if a later one panics.
+	if (token->kind == '{' && list[at].kind != '?' && list[at - 2].line != list[at - 1].line) {
+		begin_row(parser, at - 1,
+		          STATEMENT_NO_PROOF | STATEMENT_PUNCTUATION | STATEMENT_TRAILS);
+		parser->flow_split = true;
+	}
 	// On a line of its own, `)?` has only the code that passes an error on.
 	if (list[at].kind == '?' && list[at - 2].line != list[at - 1].line)
 		begin_row(parser, at - 1, STATEMENT_NO_PROOF | STATEMENT_PUNCTUATION);

@@ -12,10 +12,14 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 		row = dominator_of(flow, row);
 	struct row_evidence *evidence = &flow->evidence.items[row];
 	evidence->has_test |= spot->has_test;
+	if (row_is(flow, row, STATEMENT_ECHO) && dominator_of(flow, row) > row && spot->seen &&
+	    !spot->is_optimised)
+		flow->facts.items[dominator_of(flow, row)] |= ROW_MATCHED;
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
+	evidence->from_gcc |= spot->from_gcc;
 	evidence->keeps_call |= spot->keeps_call;
 	evidence->may_be_folded |= spot->may_be_folded;
 	flow->facts.items[row] |=
@@ -105,7 +109,7 @@ static void find_silence(struct source_flow *flow)
 		                                                      : row - !!row];
 		if (!row_is(flow, row, STATEMENT_ENTRY))
 			evidence->instances = above->instances;
-		evidence->from_gcc = (evidence->facts & SPOT_MARKED) || above->from_gcc;
+		evidence->follows_marker = (evidence->facts & SPOT_MARKED) || above->follows_marker;
 		if (!is_quiet(flow, row))
 			continue;
 		bool bars = must_call(evidence) || !flow->is_optimised;
@@ -193,8 +197,9 @@ static bool follows_join(const struct source_flow *flow, uint32_t row)
 static void believe(struct source_flow *flow, uint32_t row, enum hit hit)
 {
 	const struct row_evidence *own = &flow->evidence.items[row];
-	bool is_weak = hit == HIT_JOINED || (!(own->facts & SPOT_MARKED) &&
-	                                     (own->from_gcc || !(own->facts & SPOT_FIRM_HIT)));
+	bool is_weak =
+	        hit == HIT_JOINED || (!(own->facts & SPOT_MARKED) &&
+	                              (own->follows_marker || !(own->facts & SPOT_FIRM_HIT)));
 	bool disputed = false;
 	uint32_t top = row;
 	for (uint32_t left = flow->count;
@@ -445,9 +450,9 @@ static void follow_sequels(struct source_flow *flow)
 		if (row_has(flow, row, ROW_RAN) || !(is_lost || row_may_have_run(flow, row)))
 			continue;
 		enum sequel sequel = sequel_of(flow, row);
-		bool calls_returned =
-		        row_hit(flow, row) || (row_is(flow, row, STATEMENT_NO_PROOF) &&
-		                               row_has(flow, dominator_of(flow, row), ROW_RAN));
+		bool calls_returned = row_hit(flow, row) || row_has(flow, row, ROW_MATCHED) ||
+		                      (row_is(flow, row, STATEMENT_NO_PROOF) &&
+		                       row_has(flow, dominator_of(flow, row), ROW_RAN));
 		if (sequel && row_has(flow, row, ROW_BARRIER))
 			flow->facts.items[row] |= ROW_DISPUTED;
 		else if (sequel == SEQUEL_CERTAIN || (sequel && calls_returned))
@@ -477,8 +482,67 @@ static void drop_stray_hits(struct source_flow *flow)
 	}
 }
 
+// What control came to the row from, past braces and at least one join: a statement that ran and
+// has no other way on. Else NONE.
+static uint32_t sure_source_of(const struct source_flow *flow, uint32_t row, bool has_joined,
+                               unsigned *steps)
+{
+	has_joined |= row_degree(flow, BACKWARD, row) > 1;
+	EACH_NEIGHBOUR (previous, flow, BACKWARD, row) {
+		const struct row_evidence *evidence = evidence_of(flow, *previous);
+		if (*previous >= row || row_degree(flow, FORWARD, *previous) != 1 ||
+		    row_exits(flow, *previous) || ++*steps > MOST_STEPS_BACK)
+			continue;
+		uint32_t source =
+		        row_is(flow, *previous, STATEMENT_NO_PROOF)
+		                ? sure_source_of(flow, *previous, has_joined, steps)
+		        : has_joined && evidence->code_hit && !(evidence->facts & SPOT_ABORT_RAN)
+		                ? *previous
+		                : NONE;
+		if (source != NONE)
+			return source;
+	}
+	return NONE;
+}
+
+// Even without optimisation, gcc sends a jump to a `break` straight on to where that leads.
+static void follow_skipped_jumps(struct source_flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		if (!row_is(flow, row, STATEMENT_IDLE) || !row_has(flow, row, ROW_QUIET) ||
+		    (evidence_of(flow, row)->facts & SPOT_ANY_CALL))
+			continue;
+		uint32_t source = sure_source_of(flow, row, false, &(unsigned){ 0 });
+		if (source != NONE && (evidence_of(flow, source)->facts & SPOT_ANY_CALL))
+			flow->facts.items[row] |= ROW_UNTOLD;
+		else if (source != NONE)
+			mark_ran(flow, row);
+	}
+}
+
+// clang sets a coroutine up under the line of a `co_return`, so only its call tells. gcc gives the
+// first one that returns nothing the calls of all the others.
+static void doubt_coroutine_return(struct source_flow *flow, uint32_t row)
+{
+	struct row_evidence *own = evidence_of(flow, row);
+	if (flow->is_optimised) {
+		if (!(own->facts & SPOT_CALL_RAN))
+			own->code_hit = LESSER(own->code_hit, HIT_MOVABLE);
+	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS) {
+		own->code_hit = HIT_NONE;
+		flow->facts.items[row] |= ROW_STRAY;
+	} else if ((own->facts & SPOT_CALLS) && own->from_gcc &&
+	           row_is(flow, row, STATEMENT_IDLE)) {
+		*own = (struct row_evidence){ 0 };
+		flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
+	}
+}
+
 void flow_conclude(struct source_flow *flow)
 {
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (row_is(flow, row, STATEMENT_CO_RETURN))
+			doubt_coroutine_return(flow, row);
 	if (!flow->is_optimised)
 		drop_stray_hits(flow);
 	find_silence(flow);
@@ -486,6 +550,8 @@ void flow_conclude(struct source_flow *flow)
 		if (flow->is_optimised && row_degree(flow, FORWARD, row) > 2)
 			doubt_value_arms(flow, row);
 	weigh_hits(flow);
+	if (!flow->is_optimised)
+		follow_skipped_jumps(flow);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (flow->is_optimised)
 			doubt_merged_test(flow, row);

@@ -25,13 +25,15 @@ enum row_fact {
 	ROW_OPENS = 1 << 17,     // it comes before the first branch of a function that may have run
 	ROW_STRAY = 1 << 18,     // unoptimised code of it ran for another statement
 	ROW_UNREACHED = 1 << 19, // unoptimised, and control cannot have gone on from it
+	ROW_UNTOLD = 1 << 20,    // unoptimised, and yet its code does not tell whether it ran
+	ROW_MATCHED = 1 << 21,   // unoptimised code of the pattern before it ran
 };
 
 // What the spots of a row add up to.
 struct row_evidence {
 	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
-	bool from_gcc, has_twin, may_be_folded, keeps_call, has_test;
+	bool from_gcc, follows_marker, has_twin, may_be_folded, keeps_call, has_test;
 	uint32_t holders, instances;
 };
 

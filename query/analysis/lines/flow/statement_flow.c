@@ -43,6 +43,21 @@ static bool may_be_other_alternative(const struct source_flow *flow, uint32_t pa
 	return !spot->seen && row_is(flow, pattern, STATEMENT_ALTERNATIVES);
 }
 
+// For a row that is not known to have run. It can lack code even so: gcc leaves both arms of `?:`
+// on the colon, and an arm that only gives back what its pattern bound has nothing to do.
+static struct verdict judge_unoptimised(const struct source_flow *flow, uint32_t row,
+                                        const struct spot *spot, bool is_echo)
+{
+	bool may_lack_code = is_echo ? spot->seen
+	                             : row_is(flow, row, STATEMENT_COMPOUND) &&
+	                                       !row_is(flow, row, STATEMENT_NO_PROOF);
+	if ((row_has(flow, row, ROW_UNTOLD) && !row_has(flow, row, ROW_UNREACHED)) ||
+	    (may_lack_code && !row_is(flow, row, STATEMENT_IDLE) &&
+	     !(evidence_of(flow, row)->facts & SPOT_HAS_CODE) && row_may_have_run(flow, row)))
+		return doubted(spot);
+	return spot->seen && !is_echo && !row_has(flow, row, ROW_STRAY) ? ran(spot) : spot->verdict;
+}
+
 static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
                                    const struct spot *spot)
 {
@@ -60,8 +75,7 @@ static struct verdict judge_in_row(const struct source_flow *flow, uint32_t row,
 	if (is_tried_guard) // an optimiser has the arms share their like guards
 		return flow->is_optimised ? doubted(spot) : ran(spot);
 	if (!flow->is_optimised)
-		return spot->seen && !is_echo && !row_has(flow, row, ROW_STRAY) ? ran(spot)
-		                                                                : spot->verdict;
+		return judge_unoptimised(flow, row, spot, is_echo);
 	bool may_have_run =
 	        row_may_have_run(flow, row) || row_hit(flow, row) > HIT_MOVABLE ||
 	        (row_has(flow, row, ROW_REACHED) && evidence_of(flow, row)->code_hit > HIT_MOVABLE);
@@ -107,7 +121,7 @@ static struct verdict judge_alone(const struct spot *spot)
 {
 	if ((spot->facts & SPOT_MARKED ? spot->marker_hit : spot->code_hit) > HIT_MOVABLE ||
 	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_ANY_CALL)) &&
-	     spot->code_hit > HIT_MOVABLE))
+	     spot->code_hit == HIT_PROVED))
 		return ran(spot);
 	if (spot->seen)
 		return spot->is_optimised ? doubted(spot) : ran(spot);

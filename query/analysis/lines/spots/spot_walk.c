@@ -1,6 +1,7 @@
 #include "query/analysis/lines/spots/spot_walk.h"
 
 #include "db/system/workers.h"
+#include "query/analysis/code/units.h"
 #include "query/analysis/lines/spots/code_hits.h"
 #include "query/analysis/lines/spots/marker_hits.h"
 #include "query/analysis/survival/builds.h"
@@ -21,6 +22,7 @@ struct walk {
 	uint32_t *last_lines, *holders; // for each function
 	uint32_t holder_count;
 	struct host_walk host;
+	bool from_gcc; // the host is
 	vec_u32 parents;
 };
 
@@ -39,6 +41,7 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	struct spot *spot = &walk->spots.list.items[number];
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
 	spot->is_optimised |= walk->host.is_optimised;
+	spot->from_gcc |= walk->from_gcc;
 	struct verdict verdict = walk->verdicts[row];
 	spot->function = verdict_join(spot->function, verdict);
 	const struct vanishing *vanished = walk->scope->verdicts->vanished;
@@ -103,6 +106,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 	const struct body *own = index_body(walk->index, host->host);
 	host->entry = (uint32_t)(own->address - index_facts(walk->index)->code_base);
 	walk->host.is_optimised = !bitmap_has(walk->unoptimised, own->unit);
+	walk->from_gcc = unit_is_from_gcc(walk->index, own->unit);
 	list_instances(walk, host->host);
 	number_holders(walk);
 	pieces_clear(&host->pieces);

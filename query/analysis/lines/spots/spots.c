@@ -36,6 +36,7 @@ static void merge_spot(struct spot *spot, const struct spot *later)
 	spot->has_test |= later->has_test;
 	spot->may_be_folded |= later->may_be_folded;
 	spot->is_optimised |= later->is_optimised;
+	spot->from_gcc |= later->from_gcc;
 	spot->code_hit = GREATER(spot->code_hit, later->code_hit);
 	spot->marker_hit = GREATER(spot->marker_hit, later->marker_hit);
 	spot->holders += later->holders;

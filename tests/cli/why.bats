@@ -290,3 +290,27 @@ equals_whole_answer() {
 	done
 	[[ $name ]]
 }
+
+@test "host-ran: a copy that has no instruction, in code that ran" {
+	cat >main.c <<-'END'
+		int printf(const char *, ...);
+		const char *failure;
+		const char *last_failure(void) { return failure; }
+		int main(int count, char **words)
+		{
+			if (count > 1) {
+				printf("many\n");
+				failure = "many";
+			} else {
+				failure = words[0];
+			}
+			if (count != 3)
+				printf("%s\n", last_failure());
+		}
+	END
+	gcc -O2 -g main.c -o app
+	sledmap record ./app
+	contains "$(codes last_failure)" host-ran
+	contains "$(sledmap why last_failure)" "-O0 would settle it"
+	lacks "$(codes main)" host-ran
+}

@@ -1,5 +1,5 @@
 // The reasons that lie in the evidence: untraced-object, filtered, not-sampled, outside-log,
-// vanished, moved, merged and no-debug-info.
+// vanished, moved, merged, host-ran and no-debug-info.
 #include "db/io/path.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/reasons/remedies.h"
@@ -126,7 +126,8 @@ static const char *source_path(const struct draft *draft, uint32_t source, struc
 static void say_what_settles_vanishing(struct draft *draft)
 {
 	const char *path = index_file_path(draft->index, draft->function->file);
-	if (draft->explainer->verdicts->vanished[draft->row].is_forced)
+	const struct vanishing *vanished = draft->explainer->verdicts->vanished;
+	if (vanished && vanished[draft->row].is_forced)
 		say(draft,
 		    " A build with -C opt-level=0 and without its #[inline(always)] would settle it.");
 	else if (path && ends_with(path, ".rs"))
@@ -200,6 +201,23 @@ static void explain_stray_hits(struct draft *draft)
 	reason_close(draft, is_moved ? "moved" : "merged");
 }
 
+static void explain_empty_copy(struct draft *draft)
+{
+	const uint32_t *copies = index_function_copy_span(draft->index, draft->function->copies);
+	bool has_empty_copy = false;
+	for (uint32_t i = 0; i < draft->function->copies.count; i++)
+		has_empty_copy |= !index_copy_ranges(draft->index, copies[i]).count &&
+		                  verdict_of_copy(draft->explainer->verdicts, copies[i]).doubt ==
+		                          DOUBT_HOST_RAN;
+	if (!has_empty_copy)
+		return;
+	reason_open(draft);
+	say(draft,
+	    "An inlined copy of it has no instruction to watch, and the code around it ran.");
+	say_what_settles_vanishing(draft);
+	reason_close(draft, "host-ran");
+}
+
 void explain_blind_runs(struct draft *draft)
 {
 	// A function that only probes or samples saw is still missing from a filtered log.
@@ -217,6 +235,8 @@ void explain_blind_runs(struct draft *draft)
 		explain_outside_log(draft);
 	if (draft->verdict.doubt == DOUBT_VANISHED || draft->verdict.doubt == DOUBT_NO_SOURCE)
 		explain_vanishing(draft);
+	if (draft->verdict.doubt == DOUBT_HOST_RAN && draft->explainer->probed)
+		explain_empty_copy(draft);
 	explain_stray_hits(draft);
 }
 

@@ -4,6 +4,21 @@
 #include "query/output/coverage/line_ranges.h"
 #include "query/output/text/units.h"
 
+void note_changed_sources(const struct patch *patch, const struct changed_sources *sources)
+{
+	const vec_string *unbuilt = &sources->unbuilt, *edited = &sources->edited;
+	if (!patch->files.count)
+		note("the diff is empty, or changes no text.");
+	if (unbuilt->count)
+		warning("no selected binary was built from %s changed source file%s%s %s. Name the binaries that were, or give --path-map.",
+		        figure_count(unbuilt->count).text, plural(unbuilt->count),
+		        unbuilt->count > 1 ? ", such as" : ",", unbuilt->items[0]);
+	if (edited->count)
+		warning("the selected binaries were built from another version of %s changed file%s%s %s. Build and record again.",
+		        figure_count(edited->count).text, plural(edited->count),
+		        edited->count > 1 ? ", such as" : ",", edited->items[0]);
+}
+
 void note_lines(const struct counted *counted)
 {
 	if (counted->all_lines.files.count && !counted->all_lines.measured)
@@ -19,14 +34,8 @@ void note_lines(const struct counted *counted)
 	if (unproved)
 		note("%s line%s only not-seen for want of the source that was compiled. `sledmap index --source-dir DIR BINARY` adds it.",
 		     figure_count(unproved).text, unproved == 1 ? " is" : "s are");
-	if (!counted->patch)
-		return;
-	SCOPED(vec_free) vec_string unbuilt = { 0 };
-	unbuilt_sources(&counted->functions, counted->patch, &unbuilt);
-	if (unbuilt.count)
-		warning("no selected binary was built from %s changed source file%s%s %s. Name the binaries that were, or give --path-map.",
-		        figure_count(unbuilt.count).text, plural(unbuilt.count),
-		        unbuilt.count > 1 ? ", such as" : ",", unbuilt.items[0]);
+	if (counted->patch)
+		note_changed_sources(counted->patch, &counted->sources);
 }
 
 void add_missed_changes(struct text *out, const struct counted *counted)

@@ -68,8 +68,42 @@ static void note_caveats(const run_list *runs)
 	}
 }
 
+// A fault in the runs of a binary that is not selected must not stop the query.
+static bool was_run_as_program(struct store *store, const struct binary_entry *binary)
+{
+	SCOPED(run_list_free) run_list runs = { 0 };
+	if (binary->flags & BINARY_EXECUTABLE)
+		error_free(store_list_runs(store, &binary->sha256, &runs));
+	VEC_EACH (run, &runs)
+		VEC_EACH (object, &run->objects)
+			if (!object->system &&
+			    !memcmp(&object->sha256, &binary->sha256, sizeof binary->sha256))
+				return true;
+	return false;
+}
+
+// Code that they share may have run in another program. An older build has the same name.
+static void note_other_programs(const struct selection *selection)
+{
+	SCOPED(map_free) struct map names = { 0 };
+	VEC_EACH (subject, &selection->subjects)
+		map_put(&names, hash_string(binary_name(subject->entry)), 0);
+	VEC_EACH (binary, &selection->catalog) {
+		uint32_t twin = selection->best_twins[binary - selection->catalog.items];
+		if (map_get(&names, hash_string(binary_name(binary))) != NONE ||
+		    map_get(&selection->subject_rows, twin) != NONE ||
+		    !was_run_as_program(selection->store, binary))
+			continue;
+		note("this counts only the binaries of the last `record` or `ingest`. To count earlier ones too, such as %s, name them all.",
+		     binary_name(binary));
+		return;
+	}
+}
+
 void note_evidence(const struct selection *selection)
 {
+	if (selection->is_of_last_command)
+		note_other_programs(selection);
 	SCOPED(text_free) struct text names = { 0 };
 	if (add_subject_names(&names, selection, lacks_runs))
 		note("no run of %s is selected, so its functions are unobserved. Add one with "
@@ -162,6 +196,6 @@ void note_undecided(const struct function_list *list)
 	     figure_count(undecided).text, undecided == 1 ? " is" : "s are", counts.data,
 	     statuses.data, undecided == 1 ? "it" : "them", way_to_settle(list->selection));
 	if (list->without_source)
-		note("%s of them lack%s only the source as it was compiled; `sledmap index --source-dir DIR` adds it.",
+		note("%s of them lack%s only the source as it was compiled; `sledmap why FUNCTION` names the file, and `sledmap index --source-dir DIR` adds it.",
 		     figure_count(list->without_source).text, list->without_source == 1 ? "s" : "");
 }

@@ -96,6 +96,43 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	git diff | sledmap coverage --changed - --fail-under 100
 }
 
+@test "a gate fails if the binary was built before the change moved its lines" {
+	build_and_test
+	sed -i '6a if (total == 7)\nputs("untested");' src/price.c
+	git diff >change.diff
+	run -1 sledmap coverage --changed change.diff --fail-under 0 --format markdown
+	contains "$output" "are not those of the src/price.c that was compiled"
+	contains "$output" 'Built from another version: `src/price.c`'
+	contains "$(sledmap runs --changed change.diff 2>&1)" "another version of 1 changed file"
+	build_and_test
+	run -0 sledmap coverage --changed change.diff --fail-under 0
+	lacks "$output" warning
+}
+
+@test "any test of a binary may depend on a change to its macros, variables or types" {
+	printf '%s\n' '// Limits.' '#define MOST 9' 'struct till {' 'int total;' '};' >src/limits.h
+	sed -i '1i #include "limits.h"' src/main.c
+	commit "Add limits"
+	local edit
+	for edit in 's/9/8/:1' 's/int/long/:1' 's/Limits/Bounds/:0'; do
+		git checkout -q src && sed -i "${edit%:*}" src/limits.h
+		rm -rf .sledmap && build_and_test
+		equal "$edit: $(git diff | query length runs --changed - --undecided)" "$edit: ${edit#*:}"
+		equal "$(git diff | query length runs --changed - 2>/dev/null)" 0
+	done
+}
+
+@test "a query of the last record says that an earlier program is left out" {
+	build_and_test
+	"$CLANG" -O1 -g src/*.c -o till
+	sledmap record -- ./till 50 &>said
+	lacks "$(sledmap never-ran 2>&1)" "earlier ones"
+	"$CLANG" -g src/*.c -o other
+	sledmap record -- ./other 50 &>said
+	contains "$(sledmap never-ran 2>&1)" "earlier ones too, such as till"
+	lacks "$(sledmap never-ran other 2>&1)" "earlier ones"
+}
+
 @test "what is no whole unified diff is refused, with its line" {
 	build_and_test
 	git diff --color=always main >coloured.diff

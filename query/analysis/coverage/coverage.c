@@ -39,13 +39,16 @@ struct error *counted_build(const struct selection *selection, const struct filt
 	                            : function_list_build)(selection, filter, &counted->functions));
 	if (counted->has_lines)
 		line_list_build(&counted->functions, &counted->all_lines);
-	if (patch)
-		changed_lines(&counted->all_lines, patch, &counted->changed_lines);
+	if (!patch)
+		return NULL;
+	changed_lines(&counted->all_lines, patch, &counted->changed_lines);
+	changed_sources_find(selection, filter, patch, &counted->changed_lines, &counted->sources);
 	return NULL;
 }
 
 void counted_free(struct counted *counted)
 {
+	changed_sources_free(&counted->sources);
 	line_list_free(&counted->changed_lines);
 	line_list_free(&counted->all_lines);
 	function_list_free(&counted->functions);

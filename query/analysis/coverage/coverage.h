@@ -1,7 +1,7 @@
 // Counts of each status, in functions, in bytes of code and in lines.
 #pragma once
 
-#include "query/analysis/lines/changed_lines.h"
+#include "query/analysis/lines/changed_sources.h"
 
 // An amount for each status.
 struct shares {
@@ -28,6 +28,7 @@ struct counted {
 	const struct patch *patch; // or NULL
 	bool has_lines;
 	struct line_list all_lines, changed_lines;
+	struct changed_sources sources;
 };
 
 // Each has what the one before has.

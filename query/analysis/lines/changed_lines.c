@@ -4,8 +4,7 @@
 
 #include <unistd.h>
 
-// The working directory, or the nearest above it, in which `path` exists; else NULL.
-static char *find_checkout(const char *path)
+char *find_checkout(const char *path)
 {
 	char *directory = path_absolute(".");
 	for (char *end = directory + strlen(directory); end; end = strrchr(directory, '/')) {
@@ -138,29 +137,4 @@ void keep_changed_functions(struct function_list *functions, const struct line_l
 			functions->functions.items[kept++] = *row;
 	}
 	functions->functions.count = kept;
-}
-
-// A header may well have no code.
-static bool is_compiled(const char *path)
-{
-	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".rs", ".go" };
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (ends_with(path, endings[i]))
-			return true;
-	return false;
-}
-
-void unbuilt_sources(const struct function_list *functions, const struct patch *patch,
-                     vec_string *paths)
-{
-	SCOPED(line_list_free) struct line_list built = { 0 };
-	line_list_of_files(functions->selection, functions->filter, &built);
-	SCOPED(vec_free) vec_u32 patched = { 0 };
-	patch_match_files(patch, &built, &patched);
-	SCOPED(bitmap_free) struct bitmap matched = bitmap_new(patch->files.count);
-	VEC_EACH (row, &patched)
-		bitmap_add(&matched, *row);
-	for (size_t row = 0; row < patch->files.count; row++)
-		if (!bitmap_has(&matched, row) && is_compiled(patch->files.items[row].path))
-			VEC_PUSH(paths, patch->files.items[row].path);
 }

@@ -4,6 +4,9 @@
 #include "query/analysis/lines/line_list.h"
 #include "query/analysis/lines/patch.h"
 
+// The working directory, or the nearest above it, in which `path` exists; else NULL.
+ALLOCATES char *find_checkout(const char *path);
+
 // Fills `patched` with the row of `patch.files` for each file of `list`, or NONE. The diff's paths
 // start from the working directory or one above it; those of a binary that was built elsewhere are
 // matched by their ends.
@@ -15,7 +18,3 @@ void changed_lines(const struct line_list *all, const struct patch *patch,
 
 // Drops the functions that have none of the `changed` lines.
 void keep_changed_functions(struct function_list *functions, const struct line_list *changed);
-
-// Appends the source files that the diff changes and that no selected binary was built from.
-void unbuilt_sources(const struct function_list *functions, const struct patch *patch,
-                     vec_string *paths);

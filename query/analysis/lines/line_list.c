@@ -227,18 +227,6 @@ void line_list_of_functions(struct verdicts *verdicts, const struct filter *filt
 	make_lines(&gathering);
 }
 
-void line_list_of_files(const struct selection *selection, const struct filter *filter,
-                        struct line_list *list)
-{
-	*list = (struct line_list){ 0 };
-	struct filter open = { .path_mappings = filter->path_mappings, .all = true };
-	SCOPED(gathering_free) struct gathering gathering = { &open, list };
-	VEC_EACH (subject, &selection->subjects)
-		for (uint32_t row = 0; row < index_file_count(subject->index); row++)
-			(void)number_file(&gathering, subject->index, row);
-	VEC_SORT(&list->files, compare_string);
-}
-
 void line_list_free(struct line_list *list)
 {
 	VEC_EACH (file, &list->files)

@@ -37,10 +37,6 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
                             const vec_u32 *functions, struct line_list *list);
 
-// Every file that the debug info names, without lines. Only --path-map applies.
-void line_list_of_files(const struct selection *selection, const struct filter *filter,
-                        struct line_list *list);
-
 void line_list_free(struct line_list *list);
 
 // NULL if it is not listed.

@@ -170,6 +170,8 @@ static struct error *read_hunk(struct parser *parser)
 	uint32_t line = new.first + !new.count; // an empty side names the line before it
 	if (line < end_of_changes(parser))
 		return refuse(parser, "hunks are out of order", again);
+	if (!parser->file_is_deleted)
+		VEC_LAST(&parser->patch->files).moves_lines |= old.count != new.count;
 	while (old.count || new.count) {
 		bool ended = !next_line(parser);
 		// Editors and mailers trim the blank that starts an empty line of context.

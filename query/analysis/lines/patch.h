@@ -9,6 +9,7 @@
 struct patched_file {
 	const char *path; // on the new side, without git's "b/"
 	bool from_git;    // else its first directory may be only the name of a copy of the tree
+	bool moves_lines; // some hunk changes their number
 	// Lines of the new side, ascending. An empty span is where lines were only removed.
 	VEC(struct span) changes;
 };

@@ -1,7 +1,7 @@
 #include "query/analysis/lines/run_search.h"
 
 #include "db/io/path.h"
-#include "query/analysis/lines/changed_lines.h"
+#include "query/analysis/lines/changed_sources.h"
 #include "query/analysis/selection/function_match.h"
 
 // What is sought in one binary: its functions, or some lines of theirs.
@@ -157,6 +157,10 @@ struct error *runs_of_patch(const struct selection *selection, const struct filt
 		choose(&choice, &choice.all.files.items[i], file->changes.items,
 		       file->changes.count);
 	}
+	VEC_EACH (subject, &selection->subjects)
+		if (patch_changes_declarations(patch, filter, subject->index))
+			VEC_EACH (part, &subject->runs)
+				statuses->items[part->run] = STATUS_MAYBE_RAN;
 	return judge_chosen(&choice, statuses);
 }
 

@@ -181,6 +181,7 @@ static struct error *choose_default(struct selection *selection, bool allow_unbo
 	VEC_EACH (run, &last)
 		add_binaries_of_run(&selection->catalog, run, rows);
 	vec_u32_sort_unique(rows);
+	selection->is_of_last_command = rows->count;
 	if (rows->count)
 		return NULL;
 	if (!last.count || !allow_unbound)

@@ -30,6 +30,7 @@ struct selection {
 	struct index **indexes;       // for each of `catalog`, once opened
 	struct kept_run *kept_runs;   // for each of `runs`
 	struct identities identities; // of the subjects
+	bool is_of_last_command;      // no binary was named
 };
 
 // Selects binaries by BINARY operands and runs by --run values; either list may be empty, and

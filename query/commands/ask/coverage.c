@@ -256,6 +256,13 @@ static struct error *check_gate(const struct context *context, const struct coun
 	const char *units = counted->patch
 	                            ? "changed lines"
 	                            : (const char *[]){ "functions", "bytes", "lines" }[unit];
+	if (counted->sources.misplaced)
+		return error_hint(
+		        error_new(
+		                ERR_GATE,
+		                "--fail-under: the lines of the diff are not those of the %s that was compiled",
+		                counted->sources.misplaced),
+		        "Build and record the diff's new side, and run this in a checkout of it.");
 	// A change to no code passes, but only if there was code to compare it with.
 	if (counted->patch && !shares_sum(shares) && counted->all_lines.files.count)
 		return NULL;

@@ -3,6 +3,7 @@
 #include "query/analysis/selection/selector.h"
 #include "query/cli/command.h"
 #include "query/cli/date_rows.h"
+#include "query/cli/line_notes.h"
 #include "query/output/text/json_text.h"
 #include "query/output/text/units.h"
 
@@ -141,6 +142,10 @@ static struct error *search_runs(const struct context *context, const struct sel
 		return runs_of_operand(selection, &context->filter, operand, statuses);
 	SCOPED(patch_free) struct patch patch = { 0 };
 	TRY(patch_read(diff, &patch));
+	SCOPED(changed_sources_free) struct changed_sources sources = { 0 };
+	changed_sources_find(selection, &context->filter, &patch, &(struct line_list){ 0 },
+	                     &sources);
+	note_changed_sources(&patch, &sources);
 	return runs_of_patch(selection, &context->filter, &patch, statuses);
 }
 

@@ -82,11 +82,23 @@ static void add_row(struct table *table, const struct coverage_group *group)
 	text_add_char(&table->out, '\n');
 }
 
+static void add_paths(struct text *out, const char *heading, const vec_string *paths)
+{
+	for (size_t i = 0; i < LESSER(paths->count, (size_t)MOST_RANGES); i++) {
+		text_format(out, i ? ", " : "\n%s: ", heading);
+		add_code_span(out, paths->items[i]);
+	}
+	if (paths->count)
+		text_add(out, paths->count > MOST_RANGES ? ", …\n" : ".\n");
+}
+
 void markdown_write(struct output *output, const struct counted *counted,
                     const struct coverage *coverage, bool of_lines, const char *summary)
 {
 	struct table table = { counted, of_lines, path_absolute(".") };
 	text_format(&table.out, "### Coverage\n\n%s.\n", summary);
+	add_paths(&table.out, "Changed, but in no selected binary", &counted->sources.unbuilt);
+	add_paths(&table.out, "Built from another version", &counted->sources.edited);
 	// The rows with the most that did not run come first.
 	SCOPED(vec_free) vec_u64 order = { 0 };
 	for (uint32_t i = 0; i < coverage->groups.count; i++) {

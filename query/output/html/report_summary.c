@@ -74,12 +74,9 @@ static void add_run(struct text *json, const struct run_entry *run)
 
 static void add_lines(struct text *json, const struct counted *counted)
 {
-	SCOPED(vec_free) vec_string unbuilt = { 0 };
-	if (counted->patch)
-		unbuilt_sources(&counted->functions, counted->patch, &unbuilt);
 	json_add_bool(json, "linesMeasured", counted->all_lines.measured);
 	json_add_bool(json, "hasChange", counted->patch != NULL);
-	add_strings(json, "unbuilt", &unbuilt);
+	add_strings(json, "unbuilt", &counted->sources.unbuilt);
 }
 
 static void add_left_out(struct text *json, const struct function_list *list)

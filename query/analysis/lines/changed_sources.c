@@ -1,0 +1,121 @@
+#include "query/analysis/lines/changed_sources.h"
+
+#include "db/base/search.h"
+#include "db/io/source_places.h"
+#include "db/records/source_match.h"
+#include "db/tables/index_search.h"
+
+// Fills `patched` with the row of `patch.files` for each source of the index, or NONE. An index
+// from before source was read has only files.
+static void match_sources(const struct patch *patch, const struct filter *filter,
+                          const struct index *index, vec_u32 *patched)
+{
+	SCOPED(line_list_free) struct line_list list = { 0 };
+	SCOPED(text_free) struct text mapped = { 0 };
+	uint32_t files = index_file_count(index);
+	for (uint32_t row = 0; row < GREATER(files, index_source_count(index)); row++) {
+		const char *given = row < files
+		                            ? index_string(index, index_file(index, row)->path)
+		                            : index_string(index, index_source(index, row)->path);
+		const char *path = filter_map_path(filter, given, &mapped);
+		bool is_mapped = path != given;
+		path = is_mapped ? arena_string(&list.arena, path) : path;
+		VEC_PUSH(&list.files,
+		         (struct listed_file){
+		                 path,
+		                 row < files && !is_mapped
+		                         ? index_string(index, index_file(index, row)->relative)
+		                         : path });
+	}
+	patch_match_files(patch, &list, patched);
+}
+
+// A header may well have no code.
+static bool is_compiled(const char *path)
+{
+	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".rs", ".go" };
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (ends_with(path, endings[i]))
+			return true;
+	return false;
+}
+
+// Ordered, so that the best of several binaries can be kept.
+enum build_state { BUILD_NONE, BUILD_OTHER_TEXT, BUILD_MAY_MATCH };
+
+static enum build_state compare_with_disk(const struct index *index, uint32_t source,
+                                          const char *path)
+{
+	if (source >= index_source_count(index) || !source_has_digest(index_source(index, source)))
+		return BUILD_MAY_MATCH;
+	SCOPED(free_string) char *checkout = find_checkout(path);
+	SCOPED(free_string) char *found = xformat("%s/%s", checkout ? checkout : "", path);
+	SCOPED(text_free) struct text content = { 0 };
+	uint64_t modified_ns;
+	return checkout && source_file_read(found, &content, &modified_ns) == READ_DONE &&
+	                       !source_matches(index_source(index, source), &content, modified_ns)
+	               ? BUILD_OTHER_TEXT
+	               : BUILD_MAY_MATCH;
+}
+
+void changed_sources_find(const struct selection *selection, const struct filter *filter,
+                          const struct patch *patch, const struct line_list *changed,
+                          struct changed_sources *sources)
+{
+	const struct patched_file *files = patch->files.items;
+	SCOPED(free_pointer) uint8_t *states = xcalloc(patch->files.count, sizeof *states);
+	VEC_EACH (subject, &selection->subjects) {
+		SCOPED(vec_free) vec_u32 patched = { 0 };
+		match_sources(patch, filter, subject->index, &patched);
+		for (uint32_t source = 0; source < patched.count; source++) {
+			uint32_t row = patched.items[source];
+			if (row != NONE && states[row] != BUILD_MAY_MATCH)
+				states[row] = (uint8_t)compare_with_disk(subject->index, source,
+				                                         files[row].path);
+		}
+	}
+	for (size_t row = 0; row < patch->files.count; row++) {
+		if (states[row] == BUILD_NONE && is_compiled(files[row].path))
+			VEC_PUSH(&sources->unbuilt, files[row].path);
+		if (states[row] == BUILD_OTHER_TEXT)
+			VEC_PUSH(&sources->edited, files[row].path);
+	}
+	SCOPED(vec_free) vec_u32 counted = { 0 };
+	patch_match_files(patch, changed, &counted);
+	VEC_EACH (row, &counted)
+		if (*row != NONE && states[*row] == BUILD_OTHER_TEXT && files[*row].moves_lines)
+			sources->misplaced = files[*row].path;
+}
+
+void changed_sources_free(struct changed_sources *sources)
+{
+	vec_free(&sources->unbuilt);
+	vec_free(&sources->edited);
+}
+
+// Lines that were only removed touch a definition that holds the lines on both their sides.
+static bool changes_definition(const struct patched_file *file, const struct definition *definition)
+{
+	uint32_t before = rows_below(file->changes.items, (uint32_t)file->changes.count,
+	                             sizeof(struct span), definition->last_line + 1ULL);
+	return before &&
+	       file->changes.items[before - 1].first + file->changes.items[before - 1].count >
+	               definition->first_line;
+}
+
+bool patch_changes_declarations(const struct patch *patch, const struct filter *filter,
+                                const struct index *index)
+{
+	SCOPED(vec_free) vec_u32 patched = { 0 };
+	match_sources(patch, filter, index, &patched);
+	for (uint32_t row = 0; row < index_definition_count(index); row++) {
+		const struct definition *definition = index_definition(index, row);
+		if (definition->kind >= DEFINITION_MACRO && definition->kind <= DEFINITION_TYPE &&
+		    definition->source < patched.count &&
+		    patched.items[definition->source] != NONE &&
+		    changes_definition(&patch->files.items[patched.items[definition->source]],
+		                       definition))
+			return true;
+	}
+	return false;
+}

@@ -81,10 +81,13 @@ holds_to_comments() {
 	done
 }
 
-@test "at -O0, a break that gcc jumps past and a value that it moves are not never-ran" {
-	compile app gcc -O0 -g lines/flow/threaded.c
-	quietly sledmap record -- ./app
-	holds_to_comments threaded.c
+@test "at -O0, the jumps and values that gcc moves give no wrong line" {
+	for language in c c++; do
+		g++ -x "$language" -O0 -g "$FIXTURES/lines/flow/threaded.cc" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments threaded.cc
+	done
 }
 
 @test "a silent call proves nothing if it may have been folded along with its caller" {

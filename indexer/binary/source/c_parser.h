@@ -1,4 +1,4 @@
-// What statements_c.c and expressions_c.c share.
+// What functions_c.c, statements_c.c and expressions_c.c share.
 #pragma once
 
 #include "db/base/map.h"
@@ -13,6 +13,16 @@ struct c_parser {
 		struct jumps jumps;
 	}) gotos;
 };
+
+static inline uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, uint16_t sign)
+{
+	while (at < end && list[at].kind != sign)
+		at = token_skip(list, at);
+	return at;
+}
+
+// Returns the token after it. `end` is that of the block around it.
+uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end);
 
 // Returns the token after its closing brace.
 uint32_t c_read_block(struct c_parser *parser, uint32_t brace);

@@ -2,52 +2,13 @@
 // block around it, and returns the token after it.
 #include "indexer/binary/source/c_parser.h"
 
-static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t end);
-
 uint32_t c_read_block(struct c_parser *parser, uint32_t brace)
 {
 	uint32_t first = statement_count(parser->graph), end = parser->list[brace].partner;
 	for (uint32_t at = brace + 1; at < end;)
-		at = read_statement(parser, at, end);
+		at = c_read_statement(parser, at, end);
 	statement_close_block(parser->graph, end, first);
 	return end + 1;
-}
-
-static uint32_t find_sign(const struct token *list, uint32_t at, uint32_t end, uint16_t sign)
-{
-	while (at < end && list[at].kind != sign)
-		at = token_skip(list, at);
-	return at;
-}
-
-// The colon before a constructor's initialisers, or else its brace.
-static uint32_t find_initialisers(const struct token *list, uint32_t head, uint32_t brace)
-{
-	uint32_t colon = find_sign(list, head, brace, ':');
-	while (colon < brace && list[colon - 1].keyword == KEY_ACCESS)
-		colon = find_sign(list, colon + 1, brace, ':');
-	return colon;
-}
-
-// Initialisers call things, and a macro such as TEST() defines more functions than the one.
-static bool head_may_stop(const struct token *head, bool has_initialisers)
-{
-	return (head->flags & TOKEN_UPPER_CASE && head[1].kind == '(') || has_initialisers;
-}
-
-static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
-{
-	struct function_state outer = function_begin(parser->graph, head);
-	// Each branch of an #if may have a head for the one body.
-	parser->graph->function.conditions =
-	        LESSER(parser->list[head].conditions,
-	               parser->list[parser->list[brace].partner].conditions);
-	uint32_t colon = find_initialisers(parser->list, head, brace);
-	if (head_may_stop(&parser->list[head], colon < brace))
-		statement_flag(parser->graph, STATEMENT_MAY_STOP);
-	c_read_expression(parser, colon, brace);
-	c_read_block(parser, brace);
-	function_end(parser->graph, outer);
 }
 
 // The parentheses after a keyword, which may be missing where a macro supplies them.
@@ -74,7 +35,7 @@ static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 	for (;;) {
 		at = read_condition(parser, at, end, 0);
 		struct jumps otherwise = jumps_copy_open(graph);
-		at = read_statement(parser, at, end);
+		at = c_read_statement(parser, at, end);
 		jumps_add(graph, &done, jumps_take_open(graph));
 		jumps_reopen(graph, otherwise);
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
@@ -83,7 +44,7 @@ static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 		statement_begin(graph, at,
 		                STATEMENT_NO_PROOF | (is_cut_off ? STATEMENT_TRAILS : 0));
 		if (parser->list[++at].keyword != KEY_IF) {
-			at = read_statement(parser, at, end);
+			at = c_read_statement(parser, at, end);
 			break;
 		}
 	}
@@ -104,7 +65,7 @@ static uint32_t read_loop_body(struct c_parser *parser, uint32_t at, uint32_t en
 {
 	struct breakable loop = { .is_loop = true, .breaks = exits };
 	breakable_enter(parser->graph, &loop);
-	at = read_statement(parser, at, end);
+	at = c_read_statement(parser, at, end);
 	loop_leave(parser->graph, again);
 	return at;
 }
@@ -150,7 +111,7 @@ static uint32_t read_do(struct c_parser *parser, uint32_t at, uint32_t end)
 	uint32_t head = statement_begin(graph, at, 0);
 	struct breakable loop = { .is_loop = true };
 	breakable_enter(graph, &loop);
-	at = read_statement(parser, at + 1, end);
+	at = c_read_statement(parser, at + 1, end);
 	graph->function.breakable = loop.outer;
 	jumps_reopen(graph, loop.continues);
 	if (at < end && parser->list[at].keyword == KEY_WHILE) {
@@ -166,14 +127,14 @@ static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	uint32_t head = statement_begin(graph, at, 0);
-	at = read_statement(parser, at + 1, end);
+	at = c_read_statement(parser, at + 1, end);
 	while (at < end && parser->list[at].keyword == KEY_CATCH) {
 		struct jumps done = jumps_take_open(graph);
 		// Any call of the block may lead here, so paths join.
 		for (int way = 0; way < 2; way++)
 			jumps_reopen(graph, jumps_from(graph, head));
-		at = read_statement(parser, read_condition(parser, at, end, STATEMENT_PUNCTUATION),
-		                    end);
+		at = c_read_statement(parser,
+		                      read_condition(parser, at, end, STATEMENT_PUNCTUATION), end);
 		jumps_reopen(graph, done);
 	}
 	return at;
@@ -198,7 +159,7 @@ static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
 	// An #include or a macro can hold more cases.
 	bool may_hide_cases = holds_directive(parser->list, at);
 	breakable_enter(graph, &choice);
-	at = read_statement(parser, at, end);
+	at = c_read_statement(parser, at, end);
 	graph->function.breakable = choice.outer;
 	jumps_reopen(graph, choice.breaks);
 	if (choice.has_default && !may_hide_cases && orphans == graph->orphans)
@@ -287,7 +248,7 @@ static uint32_t read_control_macro(struct c_parser *parser, uint32_t at, uint32_
 	if (list[at].kind == '{')
 		return read_loop_body(parser, at, end, jumps_copy_open(graph), head);
 	struct jumps skips = jumps_copy_open(graph);
-	at = read_statement(parser, at, end);
+	at = c_read_statement(parser, at, end);
 	jumps_reopen(graph, skips);
 	return at;
 }
@@ -391,11 +352,11 @@ static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t e
 	if (token->kind == '{')
 		return c_read_block(parser, at);
 	if (token->kind == '[' && token[1].kind == '[') // an attribute
-		return read_statement(parser, token->partner + 1, end);
+		return c_read_statement(parser, token->partner + 1, end);
 	return read_plain_statement(parser, at, end);
 }
 
-static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
+uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	if (!statement_graph_descend(parser->graph))
 		return end;
@@ -405,88 +366,4 @@ static uint32_t read_statement(struct c_parser *parser, uint32_t at, uint32_t en
 		at = read_unlabelled(parser, at, end);
 	parser->graph->depth--;
 	return LESSER(at, end);
-}
-
-// Of a file that is included in a function.
-static void read_included_statement(struct c_parser *parser, uint32_t keyword, uint32_t brace)
-{
-	struct function_state outer = function_begin(parser->graph, keyword);
-	read_statement(parser, keyword, parser->list[brace].partner + 1);
-	function_end(parser->graph, outer);
-}
-
-static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brace)
-{
-	bool is_statement =
-	        parser->list[head].keyword >= KEY_IF && parser->list[head].keyword <= KEY_SWITCH &&
-	        parser->list[head + 1].kind == '(' && parser->list[head].keyword != KEY_CATCH;
-	(is_statement ? read_included_statement : read_function)(parser, head, brace);
-	VEC_EACH (jump, &parser->gotos) {
-		uint32_t row = map_get(&parser->labels, jump->label);
-		if (row == NONE)
-			jumps_exit(parser->graph, jump->jumps);
-		else
-			jumps_land(parser->graph, jump->jumps, row);
-	}
-	parser->gotos.count = 0;
-	map_free(&parser->labels);
-	statement_graph_finish(parser->graph, parser->list[brace].partner);
-}
-
-// What has been seen of a declaration, outside any function.
-struct head {
-	uint32_t first;
-	bool names_scope, has_parentheses, has_parameters, has_initialisers;
-};
-
-static bool opens_body(const struct token *brace, const struct head *head)
-{
-	bool initialises_member =
-	        head->has_initialisers && (brace[-1].kind == TOKEN_NAME || brace[-1].kind == '>');
-	return !initialises_member && brace[-1].kind != '=' &&
-	       (head->has_parameters || (head->has_parentheses && !head->names_scope));
-}
-
-// Such a macro may define functions of its own, and needs no semicolon.
-static bool ends_macro_line(const struct token *close)
-{
-	return close[1].line != close->line &&
-	       (close[1].kind == TOKEN_NAME || close[1].kind == TOKEN_KEYWORD);
-}
-
-void statements_read_c(struct statement_graph *graph)
-{
-	const struct token *list = graph->list;
-	struct c_parser parser = { graph, list };
-	struct head head = { 1 };
-	for (uint32_t at = 1; list[at].kind != TOKEN_END; at++) {
-		const struct token *token = &list[at];
-		if (token->kind == '{' && opens_body(token, &head)) {
-			read_outermost(&parser, head.first, at);
-			at = token->partner;
-			head = (struct head){ at + 1 };
-		} else if (token->kind == ';' || token->kind == '}' ||
-		           (token->kind == '{' && !head.has_initialisers &&
-		            token[-1].kind != '=')) {
-			head = (struct head){ at + 1 };
-		} else if (token_opens(token)) {
-			// The arguments of a macro or an attribute may stand in the head of a
-			// class.
-			head.has_parentheses |= token->kind == '(';
-			head.has_parameters |= token->kind == '(' &&
-			                       !(token[-1].flags & TOKEN_UPPER_CASE) &&
-			                       token[-1].keyword != KEY_ATTRIBUTE &&
-			                       token[-1].keyword != KEY_UNEVALUATED;
-			at = token->partner;
-			if (!head.has_parameters && !head.names_scope && ends_macro_line(&list[at]))
-				head = (struct head){ at + 1 };
-		} else if (token->keyword == KEY_CLASS || token->keyword == KEY_ENUM ||
-		           token->keyword == KEY_NAMESPACE) {
-			head.names_scope = true;
-			head.has_parameters = false;
-		} else if (token->kind == ':') {
-			head.has_initialisers = head.has_parameters;
-		}
-	}
-	vec_free(&parser.gotos);
 }

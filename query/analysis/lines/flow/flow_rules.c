@@ -1,5 +1,7 @@
 #include "query/analysis/lines/flow/flow_rules.h"
 
+#include "query/analysis/lines/flow/stray_code.h"
+
 static bool is_undecided(struct verdict verdict)
 {
 	return verdict.status == STATUS_MAYBE_RAN || verdict.status == STATUS_UNOBSERVED;
@@ -460,98 +462,14 @@ static void follow_sequels(struct source_flow *flow)
 	}
 }
 
-// Even without optimisation, a function's cleanups share their last call, and rustc stores
-// constants for the debugger on entry. Such a hit does not count against the silence of what leads
-// to it.
-static void drop_stray_hits(struct source_flow *flow)
-{
-	for (uint32_t row = 0; row < flow->count; row++) {
-		struct row_evidence *own = &flow->evidence.items[row];
-		uint32_t above = dominator_of(flow, row);
-		bool follows_silence = above < row && row_has(flow, above, ROW_UNREACHED);
-		bool only_aborted = (own->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_ABORT_RAN)) ==
-		                    (SPOT_CALLS | SPOT_ABORT_RAN);
-		if (own->code_hit < HIT_PROVED && !row_is(flow, row, STATEMENT_ENTRY) &&
-		    (follows_silence || only_aborted)) {
-			own->code_hit = HIT_NONE;
-			flow->facts.items[row] |= ROW_STRAY;
-		}
-		if (!own->code_hit && !row_has(flow, row, ROW_UNWATCHED) &&
-		    (follows_silence || (own->facts & SPOT_CALLS)))
-			flow->facts.items[row] |= ROW_UNREACHED;
-	}
-}
-
-// What control came to the row from, past braces and at least one join: a statement that ran and
-// has no other way on. Else NONE.
-static uint32_t sure_source_of(const struct source_flow *flow, uint32_t row, bool has_joined,
-                               unsigned *steps)
-{
-	has_joined |= row_degree(flow, BACKWARD, row) > 1;
-	EACH_NEIGHBOUR (previous, flow, BACKWARD, row) {
-		const struct row_evidence *evidence = evidence_of(flow, *previous);
-		if (*previous >= row || row_degree(flow, FORWARD, *previous) != 1 ||
-		    row_exits(flow, *previous) || ++*steps > MOST_STEPS_BACK)
-			continue;
-		uint32_t source =
-		        row_is(flow, *previous, STATEMENT_NO_PROOF)
-		                ? sure_source_of(flow, *previous, has_joined, steps)
-		        : has_joined && evidence->code_hit && !(evidence->facts & SPOT_ABORT_RAN)
-		                ? *previous
-		                : NONE;
-		if (source != NONE)
-			return source;
-	}
-	return NONE;
-}
-
-// Even without optimisation, gcc sends a jump to a `break` straight on to where that leads.
-static void follow_skipped_jumps(struct source_flow *flow)
-{
-	for (uint32_t row = 0; row < flow->count; row++) {
-		if (!row_is(flow, row, STATEMENT_IDLE) || !row_has(flow, row, ROW_QUIET) ||
-		    (evidence_of(flow, row)->facts & SPOT_ANY_CALL))
-			continue;
-		uint32_t source = sure_source_of(flow, row, false, &(unsigned){ 0 });
-		if (source != NONE && (evidence_of(flow, source)->facts & SPOT_ANY_CALL))
-			flow->facts.items[row] |= ROW_UNTOLD;
-		else if (source != NONE)
-			mark_ran(flow, row);
-	}
-}
-
-// clang sets a coroutine up under the line of a `co_return`, so only its call tells. gcc gives the
-// first one that returns nothing the calls of all the others.
-static void doubt_coroutine_return(struct source_flow *flow, uint32_t row)
-{
-	struct row_evidence *own = evidence_of(flow, row);
-	if (flow->is_optimised) {
-		if (!(own->facts & SPOT_CALL_RAN))
-			own->code_hit = LESSER(own->code_hit, HIT_MOVABLE);
-	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS) {
-		own->code_hit = HIT_NONE;
-		flow->facts.items[row] |= ROW_STRAY;
-	} else if ((own->facts & SPOT_CALLS) && own->from_gcc &&
-	           row_is(flow, row, STATEMENT_IDLE)) {
-		*own = (struct row_evidence){ 0 };
-		flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
-	}
-}
-
 void flow_conclude(struct source_flow *flow)
 {
-	for (uint32_t row = 0; row < flow->count; row++)
-		if (row_is(flow, row, STATEMENT_CO_RETURN))
-			doubt_coroutine_return(flow, row);
-	if (!flow->is_optimised)
-		drop_stray_hits(flow);
+	flow_correct_stray_code(flow);
 	find_silence(flow);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (flow->is_optimised && row_degree(flow, FORWARD, row) > 2)
 			doubt_value_arms(flow, row);
 	weigh_hits(flow);
-	if (!flow->is_optimised)
-		follow_skipped_jumps(flow);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (flow->is_optimised)
 			doubt_merged_test(flow, row);

@@ -1,0 +1,116 @@
+// Finds the functions of C and C++ whose statements are to be read.
+#include "indexer/binary/source/c_parser.h"
+
+// The colon before a constructor's initialisers, or else its brace.
+static uint32_t find_initialisers(const struct token *list, uint32_t head, uint32_t brace)
+{
+	uint32_t colon = find_sign(list, head, brace, ':');
+	while (colon < brace && list[colon - 1].keyword == KEY_ACCESS)
+		colon = find_sign(list, colon + 1, brace, ':');
+	return colon;
+}
+
+// Initialisers call things, and a macro such as TEST() defines more functions than the one.
+static bool head_may_stop(const struct token *head, bool has_initialisers)
+{
+	return (head->flags & TOKEN_UPPER_CASE && head[1].kind == '(') || has_initialisers;
+}
+
+static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
+{
+	struct function_state outer = function_begin(parser->graph, head);
+	// Each branch of an #if may have a head for the one body.
+	parser->graph->function.conditions =
+	        LESSER(parser->list[head].conditions,
+	               parser->list[parser->list[brace].partner].conditions);
+	uint32_t colon = find_initialisers(parser->list, head, brace);
+	if (head_may_stop(&parser->list[head], colon < brace))
+		statement_flag(parser->graph, STATEMENT_MAY_STOP);
+	c_read_expression(parser, colon, brace);
+	c_read_block(parser, brace);
+	function_end(parser->graph, outer);
+}
+
+// Of a file that is included in a function.
+static void read_included_statement(struct c_parser *parser, uint32_t keyword, uint32_t brace)
+{
+	struct function_state outer = function_begin(parser->graph, keyword);
+	c_read_statement(parser, keyword, parser->list[brace].partner + 1);
+	function_end(parser->graph, outer);
+}
+
+static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brace)
+{
+	bool is_statement =
+	        parser->list[head].keyword >= KEY_IF && parser->list[head].keyword <= KEY_SWITCH &&
+	        parser->list[head + 1].kind == '(' && parser->list[head].keyword != KEY_CATCH;
+	(is_statement ? read_included_statement : read_function)(parser, head, brace);
+	VEC_EACH (jump, &parser->gotos) {
+		uint32_t row = map_get(&parser->labels, jump->label);
+		if (row == NONE)
+			jumps_exit(parser->graph, jump->jumps);
+		else
+			jumps_land(parser->graph, jump->jumps, row);
+	}
+	parser->gotos.count = 0;
+	map_free(&parser->labels);
+	statement_graph_finish(parser->graph, parser->list[brace].partner);
+}
+
+// What has been seen of a declaration, outside any function.
+struct head {
+	uint32_t first;
+	bool names_scope, has_parentheses, has_parameters, has_initialisers;
+};
+
+static bool opens_body(const struct token *brace, const struct head *head)
+{
+	bool initialises_member =
+	        head->has_initialisers && (brace[-1].kind == TOKEN_NAME || brace[-1].kind == '>');
+	return !initialises_member && brace[-1].kind != '=' &&
+	       (head->has_parameters || (head->has_parentheses && !head->names_scope));
+}
+
+// Such a macro may define functions of its own, and needs no semicolon.
+static bool ends_macro_line(const struct token *close)
+{
+	return close[1].line != close->line &&
+	       (close[1].kind == TOKEN_NAME || close[1].kind == TOKEN_KEYWORD);
+}
+
+void statements_read_c(struct statement_graph *graph)
+{
+	const struct token *list = graph->list;
+	struct c_parser parser = { graph, list };
+	struct head head = { 1 };
+	for (uint32_t at = 1; list[at].kind != TOKEN_END; at++) {
+		const struct token *token = &list[at];
+		if (token->kind == '{' && opens_body(token, &head)) {
+			read_outermost(&parser, head.first, at);
+			at = token->partner;
+			head = (struct head){ at + 1 };
+		} else if (token->kind == ';' || token->kind == '}' ||
+		           (token->kind == '{' && !head.has_initialisers &&
+		            token[-1].kind != '=')) {
+			head = (struct head){ at + 1 };
+		} else if (token_opens(token)) {
+			// The arguments of a macro or an attribute may stand in the head of a
+			// class.
+			head.has_parentheses |= token->kind == '(';
+			head.has_parameters |= token->kind == '(' &&
+			                       !(token[-1].flags & TOKEN_UPPER_CASE) &&
+			                       token[-1].keyword != KEY_ATTRIBUTE &&
+			                       token[-1].keyword != KEY_UNEVALUATED;
+			at = token->partner;
+			if (!head.has_parameters && !head.names_scope && ends_macro_line(&list[at]))
+				head = (struct head){ at + 1 };
+		} else if (token->keyword == KEY_CLASS || token->keyword == KEY_ENUM ||
+		           token->keyword == KEY_NAMESPACE) {
+			head.names_scope = true;
+			head.has_parameters = false;
+		} else if (token->kind == ':') {
+			head.has_initialisers = head.has_parameters;
+		}
+	}
+	vec_free(&parser.gotos);
+}

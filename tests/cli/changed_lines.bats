@@ -107,14 +107,34 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	build_and_test
 	run -0 sledmap coverage --changed change.diff --fail-under 0
 	lacks "$output" warning
+	sed -i 's/$/\r/' src/price.c
+	run -0 sledmap coverage --changed change.diff --fail-under 0
 }
 
-@test "any test of a binary may depend on a change to its macros, variables or types" {
-	printf '%s\n' '// Limits.' '#define MOST 9' 'struct till {' 'int total;' '};' >src/limits.h
+@test "a gate fails if the source was edited between gcc's build and the recording" {
+	gcc -O2 -g src/*.c -o till
+	touch -d '1 minute ago' till && touch -d '2 minutes ago' src/main.c
+	sed -i '6a if (total == 7)\nputs("untested");' src/price.c
+	sledmap record -- ./till 50 &>said
+	git diff >change.diff
+	refuses 1 "are not those of the src/price.c that was compiled" coverage --changed change.diff --fail-under 0
+}
+
+@test "git's paths start from the top, even where the working directory has the same" {
+	build_and_test
+	mkdir -p tests/src && echo 'int other;' >tests/src/price.c
+	git diff main >change.diff
+	cd tests
+	SLEDMAP_DB=../.sledmap run -0 sledmap coverage --changed ../change.diff --fail-under 30
+	contains "$output" "1 of 3 changed lines ran"
+}
+
+@test "any test of a binary may depend on a change to its source outside functions" {
+	printf '%s\n' '// Limits.' '#define MOST 9' 'struct till {' 'int total;' '};' 'enum {' 'FEW = 2,' '};' >src/limits.h
 	sed -i '1i #include "limits.h"' src/main.c
 	commit "Add limits"
 	local edit
-	for edit in 's/9/8/:1' 's/int/long/:1' 's/Limits/Bounds/:0'; do
+	for edit in 's/9/8/:1' 's/int/long/:1' 's/2/3/:1' '/MOST/d:1' 's/Limits/Bounds/:0'; do
 		git checkout -q src && sed -i "${edit%:*}" src/limits.h
 		rm -rf .sledmap && build_and_test
 		equal "$edit: $(git diff | query length runs --changed - --undecided)" "$edit: ${edit#*:}"

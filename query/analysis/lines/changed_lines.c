@@ -4,17 +4,27 @@
 
 #include <unistd.h>
 
-char *find_checkout(const char *path)
+static bool holds(const char *directory, const char *path)
 {
-	char *directory = path_absolute(".");
+	SCOPED(free_string) char *joined = xformat("%s/%s", directory, path);
+	return !access(joined, F_OK);
+}
+
+char *find_checkout(const struct patched_file *file)
+{
+	SCOPED(free_string) char *directory = path_absolute(".");
+	char *found = NULL;
 	for (char *end = directory + strlen(directory); end; end = strrchr(directory, '/')) {
 		*end = 0;
-		SCOPED(free_string) char *joined = xformat("%s/%s", directory, path);
-		if (!access(joined, F_OK))
-			return directory;
+		bool is_top = file->from_git && holds(directory, ".git");
+		if ((!found || is_top) && holds(directory, file->path)) {
+			free(found);
+			found = xstrdup(directory);
+		}
+		if (found && (is_top || !file->from_git))
+			break;
 	}
-	free(directory);
-	return NULL;
+	return found;
 }
 
 static bool ends_with_path(const char *path, const char *tail)
@@ -61,7 +71,7 @@ static void match_file(struct matching *matching, const struct patched_file *pat
 {
 	const struct listed_file *files = matching->list->files.items;
 	uint32_t last = map_get(&matching->last_named, hash_string(path_name(patched->path)));
-	SCOPED(free_string) char *checkout = last == NONE ? NULL : find_checkout(patched->path);
+	SCOPED(free_string) char *checkout = last == NONE ? NULL : find_checkout(patched);
 	SCOPED(vec_free) vec_u32 best = { 0 };
 	enum fit best_fit = FIT_NONE;
 	for (uint32_t file = last; file != NONE; file = matching->previous_named.items[file]) {

@@ -4,8 +4,9 @@
 #include "query/analysis/lines/line_list.h"
 #include "query/analysis/lines/patch.h"
 
-// The working directory, or the nearest above it, in which `path` exists; else NULL.
-ALLOCATES char *find_checkout(const char *path);
+// The directory that the file's path starts from, or NULL: the top of git's checkout, or else the
+// nearest that has it, from the working directory upwards.
+ALLOCATES char *find_checkout(const struct patched_file *file);
 
 // Fills `patched` with the row of `patch.files` for each file of `list`, or NONE. The diff's paths
 // start from the working directory or one above it; those of a binary that was built elsewhere are

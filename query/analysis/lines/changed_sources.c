@@ -1,6 +1,6 @@
 #include "query/analysis/lines/changed_sources.h"
 
-#include "db/base/search.h"
+#include "db/base/limits.h"
 #include "db/io/source_places.h"
 #include "db/records/source_match.h"
 #include "db/tables/index_search.h"
@@ -43,19 +43,32 @@ static bool is_compiled(const char *path)
 // Ordered, so that the best of several binaries can be kept.
 enum build_state { BUILD_NONE, BUILD_OTHER_TEXT, BUILD_MAY_MATCH };
 
-static enum build_state compare_with_disk(const struct index *index, uint32_t source,
-                                          const char *path)
+static void remove_carriage_returns(struct text *text)
 {
-	if (source >= index_source_count(index) || !source_has_digest(index_source(index, source)))
+	size_t kept = 0;
+	for (size_t at = 0; at < text->length; at++)
+		if (text->data[at] != '\r')
+			text->data[kept++] = text->data[at];
+	text_truncate(text, kept);
+}
+
+static enum build_state compare_with_disk(const struct index *index, uint32_t row,
+                                          const struct patched_file *file)
+{
+	if (row >= index_source_count(index))
 		return BUILD_MAY_MATCH;
-	SCOPED(free_string) char *checkout = find_checkout(path);
-	SCOPED(free_string) char *found = xformat("%s/%s", checkout ? checkout : "", path);
+	const struct source_facts *source = index_source(index, row);
+	if (!source_has_digest(source))
+		return source->status == SOURCE_EDITED ? BUILD_OTHER_TEXT : BUILD_MAY_MATCH;
+	SCOPED(free_string) char *checkout = find_checkout(file);
+	SCOPED(free_string) char *path = xformat("%s/%s", checkout ? checkout : "", file->path);
 	SCOPED(text_free) struct text content = { 0 };
 	uint64_t modified_ns;
-	return checkout && source_file_read(found, &content, &modified_ns) == READ_DONE &&
-	                       !source_matches(index_source(index, source), &content, modified_ns)
-	               ? BUILD_OTHER_TEXT
-	               : BUILD_MAY_MATCH;
+	if (!checkout || source_file_read(path, &content, &modified_ns) != READ_DONE ||
+	    source_matches(source, &content, modified_ns))
+		return BUILD_MAY_MATCH;
+	remove_carriage_returns(&content); // which git may have added to this checkout
+	return source_matches(source, &content, modified_ns) ? BUILD_MAY_MATCH : BUILD_OTHER_TEXT;
 }
 
 void changed_sources_find(const struct selection *selection, const struct filter *filter,
@@ -71,7 +84,7 @@ void changed_sources_find(const struct selection *selection, const struct filter
 			uint32_t row = patched.items[source];
 			if (row != NONE && states[row] != BUILD_MAY_MATCH)
 				states[row] = (uint8_t)compare_with_disk(subject->index, source,
-				                                         files[row].path);
+				                                         &files[row]);
 		}
 	}
 	for (size_t row = 0; row < patch->files.count; row++) {
@@ -93,14 +106,32 @@ void changed_sources_free(struct changed_sources *sources)
 	vec_free(&sources->edited);
 }
 
-// Lines that were only removed touch a definition that holds the lines on both their sides.
-static bool changes_definition(const struct patched_file *file, const struct definition *definition)
+// Lines that were only removed lie between the line of their span and the one before.
+static bool lies_outside(const struct patched_file *file, const struct bitmap *lines)
 {
-	uint32_t before = rows_below(file->changes.items, (uint32_t)file->changes.count,
-	                             sizeof(struct span), definition->last_line + 1ULL);
-	return before &&
-	       file->changes.items[before - 1].first + file->changes.items[before - 1].count >
-	               definition->first_line;
+	VEC_EACH (span, &file->code_changes)
+		for (uint32_t line = span->first - !span->count;
+		     line < span->first + GREATER(span->count, 1U); line++)
+			if (!bitmap_has(lines, line))
+				return true;
+	return false;
+}
+
+static struct bitmap lines_of_functions(const struct index *index, uint32_t source,
+                                        const struct patched_file *file)
+{
+	struct span last = VEC_LAST(&file->code_changes);
+	struct bitmap lines =
+	        bitmap_new(LESSER(last.first + last.count + 1ULL, (uint64_t)LIMIT_SOURCE_BYTES));
+	for (uint32_t row = 0; row < index_definition_count(index); row++) {
+		const struct definition *definition = index_definition(index, row);
+		if (definition->source != source || definition->kind != DEFINITION_FUNCTION)
+			continue;
+		for (uint32_t line = definition->first_line;
+		     line <= definition->last_line && line < lines.size; line++)
+			bitmap_add(&lines, line);
+	}
+	return lines;
 }
 
 bool patch_changes_declarations(const struct patch *patch, const struct filter *filter,
@@ -108,13 +139,13 @@ bool patch_changes_declarations(const struct patch *patch, const struct filter *
 {
 	SCOPED(vec_free) vec_u32 patched = { 0 };
 	match_sources(patch, filter, index, &patched);
-	for (uint32_t row = 0; row < index_definition_count(index); row++) {
-		const struct definition *definition = index_definition(index, row);
-		if (definition->kind >= DEFINITION_MACRO && definition->kind <= DEFINITION_TYPE &&
-		    definition->source < patched.count &&
-		    patched.items[definition->source] != NONE &&
-		    changes_definition(&patch->files.items[patched.items[definition->source]],
-		                       definition))
+	for (uint32_t source = 0; source < patched.count; source++) {
+		uint32_t row = patched.items[source];
+		if (row == NONE || !patch->files.items[row].code_changes.count)
+			continue;
+		SCOPED(bitmap_free)
+		struct bitmap lines = lines_of_functions(index, source, &patch->files.items[row]);
+		if (lies_outside(&patch->files.items[row], &lines))
 			return true;
 	}
 	return false;

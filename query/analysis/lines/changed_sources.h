@@ -18,6 +18,6 @@ void changed_sources_find(const struct selection *selection, const struct filter
                           struct changed_sources *sources);
 void changed_sources_free(struct changed_sources *sources);
 
-// Whether the diff changes a macro, a variable or a type of the binary, outside any function.
+// Whether the diff changes source of the binary outside any function, as a macro or a type is.
 bool patch_changes_declarations(const struct patch *patch, const struct filter *filter,
                                 const struct index *index);

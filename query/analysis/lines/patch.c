@@ -140,15 +140,31 @@ static bool take_range(const char **at, const char *before, struct span *range)
 	return take_number(at, &range->count);
 }
 
+static void add_span(line_spans *spans, uint32_t line, uint32_t count)
+{
+	if (spans->count && VEC_LAST(spans).first + VEC_LAST(spans).count == line)
+		VEC_LAST(spans).count += count;
+	else
+		VEC_PUSH(spans, (struct span){ line, count });
+}
+
+static bool may_be_code(const char *text)
+{
+	text += strspn(text, " \t\r\f");
+	const char *end = strstr(text, "*/");
+	if (starts_with(text, "/*") || (*text == '*' && strchr(" */", text[1])))
+		return end && end[2 + strspn(end + 2, " \t\r")];
+	return *text && !starts_with(text, "//");
+}
+
 static void add_change(struct parser *parser, uint32_t line, uint32_t count)
 {
 	if (parser->file_is_deleted)
 		return;
-	__auto_type changes = &VEC_LAST(&parser->patch->files).changes;
-	if (changes->count && VEC_LAST(changes).first + VEC_LAST(changes).count == line)
-		VEC_LAST(changes).count += count;
-	else
-		VEC_PUSH(changes, (struct span){ line, count });
+	struct patched_file *file = &VEC_LAST(&parser->patch->files);
+	add_span(&file->changes, line, count);
+	if (may_be_code(parser->line.data + 1))
+		add_span(&file->code_changes, line, count);
 }
 
 static uint32_t end_of_changes(const struct parser *parser)
@@ -250,8 +266,10 @@ struct error *patch_read(const char *path, struct patch *patch)
 
 void patch_free(struct patch *patch)
 {
-	VEC_EACH (file, &patch->files)
+	VEC_EACH (file, &patch->files) {
 		vec_free(&file->changes);
+		vec_free(&file->code_changes);
+	}
 	vec_free(&patch->files);
 	arena_free(&patch->arena);
 }

@@ -6,12 +6,16 @@
 #include "db/base/vec.h"
 #include "db/records/table.h"
 
+typedef VEC(struct span) line_spans;
+
 struct patched_file {
 	const char *path; // on the new side, without git's "b/"
 	bool from_git;    // else its first directory may be only the name of a copy of the tree
 	bool moves_lines; // some hunk changes their number
 	// Lines of the new side, ascending. An empty span is where lines were only removed.
-	VEC(struct span) changes;
+	line_spans changes;
+	line_spans
+	        code_changes; // the same, less the lines that are blank or start as a comment does
 };
 
 // A zeroed one is empty, as is that of an empty diff.

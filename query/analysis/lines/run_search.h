@@ -14,7 +14,7 @@ MUST_USE struct error *runs_of_operand(const struct selection *selection,
                                        vec_u8 *statuses);
 
 // A change that has no code, such as a removal, counts as the line before it in its function. Any
-// run of a binary may depend on a change to one of its macros, variables or types.
+// run of a binary may depend on a change to its source outside any function.
 MUST_USE struct error *runs_of_patch(const struct selection *selection, const struct filter *filter,
                                      const struct patch *patch, vec_u8 *statuses);
 

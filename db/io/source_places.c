@@ -69,11 +69,12 @@ void source_places_list(const char *path, const char *relative, struct text *pat
 bool is_named_as_source(const char *path)
 {
 	static const char *const extensions[] = {
-		"ada", "adb", "ads", "asm",   "c",   "c++", "cc",  "cp",  "cpp", "cppm",
-		"cu",  "cuh", "cxx", "d",     "def", "f",   "f90", "f95", "go",  "h",
-		"h++", "hh",  "hpp", "hxx",   "i",   "ii",  "inc", "inl", "ipp", "ixx",
-		"l",   "ll",  "m",   "mm",    "nim", "pas", "pyx", "re",  "rl",  "rs",
-		"s",   "tcc", "tpp", "swift", "txx", "y",   "yy",  "zig",
+		"ada", "adb", "ads",   "asm",   "c",    "c++", "cc",  "cp",  "cpp", "cppm",
+		"cu",  "cuh", "cxx",   "d",     "def",  "f",   "f90", "f95", "go",  "h",
+		"h++", "hh",  "hpp",   "hxx",   "i",    "ii",  "inc", "inl", "ipp", "ixx",
+		"l",   "ll",  "m",     "mm",    "nim",  "pas", "pyx", "re",  "rl",  "rs",
+		"s",   "tcc", "tpp",   "swift", "txx",  "y",   "yy",  "zig", "icc", "impl",
+		"ypp", "lpp", "gperf", "ccm",   "cxxm", "tbl",
 	};
 	const char *dot = strrchr(path_name(path), '.');
 	if (!dot)

@@ -77,7 +77,7 @@ write_project() {
 
 @test "a function whose prototype is in a precompiled header is placed at its definition" {
 	mkdir src
-	echo 'int run(int);' >src/api.h
+	printf '%s\n' 'int run(int);' '#define API(name) int name(int)' 'API(first);' 'int second(int);' >src/api.h
 	printf '#pragma GCC system_header\n#include "api.h"\n' >src/all.h
 	cat >src/main.c <<-'END'
 		int printf(const char *, ...);
@@ -86,7 +86,15 @@ write_project() {
 		{
 			return printf("%d\n", scale(2)) < x;
 		}
-		int main(int count, char **words) { return run(count); }
+		static inline int shift(int x) { return x + 9; }
+		static inline int negate(int x) { return -x; }
+		int first(int x) { return printf("%d\n", shift(2)) < x; }
+		#ifndef _WIN32
+		int second(int x) { return printf("%d\n", negate(2)) < x; }
+		#else
+		int second(int x) { return 0; }
+		#endif
+		int main(int count, char **words) { return run(count) + first(count) + second(count); }
 	END
 	local options
 	for options in -O0 "-O2 -flto" -O2; do
@@ -118,4 +126,25 @@ write_project() {
 	rm -r ../../generated
 	sledmap record ./app
 	equal "$(query '.[].doubt' functions --name scale)" no-source
+}
+
+@test "a function that a macro renames ran, and an attribute that only forbids leaves -O0 exact" {
+	cat >main.c <<-'END'
+		#define NO_TAIL_CALL __attribute__((optimize("no-optimize-sibling-calls")))
+		#define yyalloc own_alloc
+		#define yyfree own_free
+		int printf(const char *, ...);
+		void yyalloc(int size) { printf("alloc %d\n", size); }
+		void yyfree(int size) { printf("free\n"); }
+		#include "odd.icc"
+		int main(int count, char **words) { yyalloc(count); yyfree(count); return count > 3 && is_odd(count); }
+	END
+	echo 'int is_odd(int number) { return number % 2; }' >odd.icc
+	gcc -O2 -g main.c -o app
+	sledmap record ./app
+	equal "$(query 'map(.status) | join(" ")' functions --name 'own_*')" "ran ran"
+	gcc -O0 -g main.c -o app
+	sledmap record ./app
+	equal "$(query '.[].name' never-ran)" is_odd
+	lacks "$(sledmap index app 2>&1)" "source file"
 }

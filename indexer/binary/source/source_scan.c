@@ -1,5 +1,6 @@
 #include "indexer/binary/source/source_scan.h"
 
+#include "db/base/text.h"
 #include "indexer/binary/source/lexer/namespace_macros.h"
 #include "indexer/binary/source/rust_modules.h"
 #include "indexer/binary/source/test_code.h"
@@ -34,13 +35,22 @@ static void find_includes(const struct tokens *tokens, struct source_scan *scan)
 	}
 }
 
+static bool only_forbids(const struct tokens *tokens, const struct token *option)
+{
+	const char *text = tokens->text + option->offset;
+	return option[1].kind == ')' &&
+	       (starts_with(text, "\"no-") || starts_with(text, "\"-fno-") ||
+	        token_is(tokens, option, "\"O0\"") || token_is(tokens, option, "\"-O0\""));
+}
+
 // As in `#pragma GCC optimize("O3")`, or the attribute.
 static bool asks_for_optimisation(const struct tokens *tokens, const token_list *list)
 {
 	VEC_EACH (token, list)
 		if (token->kind == TOKEN_NAME &&
 		    (token[1].kind == TOKEN_LITERAL ||
-		     (token[1].kind == '(' && token[2].kind == TOKEN_LITERAL)) &&
+		     (token[1].kind == '(' && token[2].kind == TOKEN_LITERAL &&
+		      !only_forbids(tokens, token + 2))) &&
 		    (token_is(tokens, token, "optimize") ||
 		     token_is(tokens, token, "__optimize__")))
 			return true;

@@ -370,8 +370,10 @@ bool child_matches(const struct outline_map *map, const struct child *child,
 	if (step->calls_closure)
 		return child->function != NONE &&
 		       function_is_closure_named(map, child->function, step->name);
-	return child->function != NONE ? function_has_name(map, child->function, step->name)
-	                               : child->import && child->import == step->name;
+	if (child->function == NONE)
+		return child->import && child->import == step->name;
+	return function_has_name(map, child->function, step->name) ||
+	       (step->name != NONE && map_get(&map->renamed, child->function) == step->name);
 }
 
 bool children_show_step(const struct outline_map *map, struct children children,

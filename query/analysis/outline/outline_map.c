@@ -167,28 +167,18 @@ static bool may_be_misread(const struct outline_map *map, uint32_t row)
 	       !starts_with(index_string(map->index, function->symbol), "_ZZ");
 }
 
-// After `#line`, a function's line is not that of its text. With a precompiled header, gcc may give
-// the place of its prototype, so then its file is another too.
-static uint32_t find_unclaimed_namesake(const struct outline_map *map, uint32_t function)
+// A definition of its name that no function has claimed, in its own file or else in another.
+static uint32_t find_unclaimed_namesake(const struct outline_map *map, uint32_t function,
+                                        bool in_own_file)
 {
-	const struct function *row = index_function(map->index, function);
-	bool is_at_prototype = false;
-	uint32_t elsewhere = NONE;
+	uint32_t file = index_function(map->index, function)->file;
 	for (uint32_t at = map->first_name[function]; at < map->first_name[function + 1]; at++)
-		ROWS_EACH (link, &map->named, map->names[at]) {
-			const struct definition *namesake = &map->definitions[link->row];
-			is_at_prototype |= namesake->kind == DEFINITION_PROTOTYPE &&
-			                   namesake->source == row->file &&
-			                   namesake->first_line <= row->line &&
-			                   row->line <= namesake->last_line;
-			if (namesake->kind != DEFINITION_FUNCTION ||
-			    row_lists_has(&map->functions, link->row))
-				continue;
-			if (namesake->source == row->file)
+		ROWS_EACH (link, &map->named, map->names[at])
+			if (map->definitions[link->row].kind == DEFINITION_FUNCTION &&
+			    (map->definitions[link->row].source == file) == in_own_file &&
+			    !row_lists_has(&map->functions, link->row))
 				return link->row;
-			elsewhere = link->row;
-		}
-	return is_at_prototype ? elsewhere : NONE;
+	return NONE;
 }
 
 static void find_misread(struct outline_map *map)
@@ -198,7 +188,8 @@ static void find_misread(struct outline_map *map)
 	     index_definition_count(map->index) && row < index_function_count(map->index); row++) {
 		if (!may_be_misread(map, row))
 			continue;
-		uint32_t namesake = find_unclaimed_namesake(map, row);
+		// After `#line`, a function's line is not that of its text.
+		uint32_t namesake = find_unclaimed_namesake(map, row, true);
 		if (namesake != NONE) {
 			map_put(&map->misread, row, namesake);
 			continue;
@@ -211,8 +202,32 @@ static void find_misread(struct outline_map *map)
 		while (at != NONE &&
 		       (map->definitions[list.items[at].row].flags & DEFINITION_RUNS_ANYWAY))
 			at = holder_from(map, &list, at - 1, place);
-		if (at != NONE)
-			map_put(&map->misread, row, list.items[at].row);
+		uint32_t holder = at == NONE ? NONE : list.items[at].row;
+		// With a precompiled header, gcc may give the place of its prototype.
+		if (holder == NONE || map->definitions[holder].kind == DEFINITION_PROTOTYPE)
+			namesake = find_unclaimed_namesake(map, row, false);
+		if (namesake != NONE || holder != NONE)
+			map_put(&map->misread, row, namesake == NONE ? holder : namesake);
+	}
+}
+
+// Only if each macro of the name is a plain word, and only one function comes of the definition.
+static void find_renamed(struct outline_map *map)
+{
+	for (uint32_t row = 0; row < index_definition_count(map->index); row++) {
+		const struct definition *definition = &map->definitions[row];
+		const struct row_link *only =
+		        row_link_at(&map->functions, map_get(&map->functions.heads, row));
+		if (!only || only->next != NONE || !definition->name ||
+		    !name_is_kind(map, definition->name, DEFINITION_MACRO) ||
+		    function_has_name(map, only->row, definition->name))
+			continue;
+		bool is_plain = true;
+		ROWS_EACH (link, &map->named, definition->name)
+			is_plain &= map->definitions[link->row].kind != DEFINITION_MACRO ||
+			            !map->definitions[link->row].arity;
+		if (is_plain)
+			map_put(&map->renamed, only->row, definition->name);
 	}
 }
 
@@ -270,6 +285,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 	}
 	find_generated(map);
 	find_misread(map);
+	find_renamed(map);
 }
 
 // Else its class is in another file, and may have aliases there.
@@ -304,6 +320,7 @@ void outline_map_free(struct outline_map *map)
 	row_lists_free(&map->generated);
 	map_free(&map->generators);
 	map_free(&map->misread);
+	map_free(&map->renamed);
 	map_free(&map->rivals);
 	map_free(&map->traits);
 	row_lists_free(&map->aliases);

@@ -24,6 +24,7 @@ struct outline_map {
 	// For a function of C or C++ that suits no definition: the one that holds its line, and so
 	// was misread.
 	struct map misread;
+	struct map renamed; // by function: what the source calls it, as in `#define yylex own_lex`
 	uint32_t closure_names[2]; // of their functions, in C++ and in Rust
 	bool macros_open_classes;  // so a definition without a scope may be a member
 };

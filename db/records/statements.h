@@ -32,15 +32,16 @@ enum statement_flag {
 	STATEMENT_RESUMES = 1 << 12,
 	STATEMENT_OPTIONAL = 1 << 13,     // an #if in its function lets some builds leave it out
 	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line
-	STATEMENT_CO_RETURN = 1 << 15,
+	STATEMENT_SUSPENDS = 1 << 15,     // it has co_await, co_yield or co_return
+	STATEMENT_MACRO = 1 << 16,        // it is spelled as the use of one, which may hide a jump
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other
 // rows are named by their distance from this one.
 struct statement {
 	uint32_t line;
-	uint16_t column; // 0 if it starts its line
-	uint16_t flags;
+	uint32_t column; // 0 if it starts its line
+	uint32_t flags;
 	int32_t dominator;   // the nearest row that runs before it on every path; 0 if none
 	uint32_t successors; // how many rows of `successors` are its own; they follow in order
 };

@@ -62,7 +62,7 @@ holds_to_comments() {
 	done
 }
 
-@test "a macro may skip the rest of its statement or hold a case, and a switch may be included" {
+@test "a macro may skip the rest of its statement, return or hold a case, and a switch may be included" {
 	for compiler in "$CLANGXX -O0" "$CLANGXX -O2" "g++ -O0" "g++ -O2"; do
 		$compiler -g "$FIXTURES/lines/flow/macros.cc" -o app
 		rm -rf .sledmap
@@ -73,7 +73,7 @@ holds_to_comments() {
 	done
 }
 
-@test "a co_return did not run for the code that compilers put on its line" {
+@test "a co_return or a co_await did not run for the code that compilers put on its line" {
 	for compiler in "$CLANGXX" g++; do
 		compile app "$compiler" -std=c++20 -O0 -g lines/flow/coroutines.cc
 		quietly sledmap record -- ./app
@@ -88,6 +88,12 @@ holds_to_comments() {
 		quietly sledmap record -- ./app
 		holds_to_comments threaded.cc
 	done
+}
+
+@test "the lines of a function whose copies were merged are undecided, and so is its call" {
+	compile app "$CLANG" -O2 -g lines/flow/merged_copies.c
+	quietly sledmap record -- ./app
+	holds_to_comments merged_copies.c
 }
 
 @test "a silent call proves nothing if it may have been folded along with its caller" {

@@ -31,8 +31,7 @@ static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace
 	function_end(parser->graph, outer);
 }
 
-// Of a file that is included in a function.
-static void read_included_statement(struct c_parser *parser, uint32_t keyword, uint32_t brace)
+static void read_included_switch(struct c_parser *parser, uint32_t keyword, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, keyword);
 	c_read_statement(parser, keyword, parser->list[brace].partner + 1);
@@ -41,10 +40,12 @@ static void read_included_statement(struct c_parser *parser, uint32_t keyword, u
 
 static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
-	bool is_statement =
-	        parser->list[head].keyword >= KEY_IF && parser->list[head].keyword <= KEY_SWITCH &&
-	        parser->list[head + 1].kind == '(' && parser->list[head].keyword != KEY_CATCH;
-	(is_statement ? read_included_statement : read_function)(parser, head, brace);
+	enum keyword keyword = parser->list[head].keyword;
+	// Such statements are of a file that is included in a function. Its other lines are
+	// unknown, and only the arms of a switch can be told apart without them.
+	if (keyword >= KEY_IF && keyword <= KEY_FOR)
+		return;
+	(keyword == KEY_SWITCH ? read_included_switch : read_function)(parser, head, brace);
 	VEC_EACH (jump, &parser->gotos) {
 		uint32_t row = map_get(&parser->labels, jump->label);
 		if (row == NONE)
@@ -104,6 +105,9 @@ void statements_read_c(struct statement_graph *graph)
 			at = token->partner;
 			if (!head.has_parameters && !head.names_scope && ends_macro_line(&list[at]))
 				head = (struct head){ at + 1 };
+		} else if (at == head.first && (token->flags & TOKEN_UPPER_CASE) &&
+		           ends_macro_line(token)) {
+			head.first++; // such as END_TEST, which has code of the function above
 		} else if (token->keyword == KEY_CLASS || token->keyword == KEY_ENUM ||
 		           token->keyword == KEY_NAMESPACE) {
 			head.names_scope = true;

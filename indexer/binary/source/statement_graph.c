@@ -9,7 +9,7 @@ static uint32_t add_row(struct statement_graph *graph, uint32_t token, unsigned 
 	const struct token *at = &graph->list[token];
 	uint16_t column = at[-1].line == at->line ? at->column : 0;
 	flags |= at->conditions > graph->function.conditions ? STATEMENT_OPTIONAL : 0;
-	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, (uint16_t)flags });
+	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, flags });
 	return graph->function.current = statement_count(graph) - 1;
 }
 
@@ -124,6 +124,8 @@ void statement_note_name(struct statement_graph *graph, const struct token *name
 	const char *text = graph->tokens->text + name->offset;
 	// A function such as check_header() is not told from any other by its name.
 	bool is_macro = (name->flags & TOKEN_UPPER_CASE) || name[1].kind == '!';
+	if (name[1].kind == '!')
+		statement_flag(graph, STATEMENT_MACRO);
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
 		size_t length = strlen(words[i]);
 		for (size_t at = 0;

@@ -15,7 +15,8 @@ struct breakable {
 	struct breakable *outer;
 	const struct token *label; // or NULL. Of a switch: the last macro that hid a `case`.
 	bool is_loop;
-	uint32_t head; // of a switch
+	uint32_t head;  // of a switch
+	unsigned depth; // of the parser, at a switch
 	bool has_default;
 	struct jumps breaks, continues;
 };
@@ -65,7 +66,7 @@ static inline struct statement *statement_at(struct statement_graph *graph, uint
 
 static inline void statement_flag(struct statement_graph *graph, enum statement_flag flag)
 {
-	statement_at(graph, graph->function.current)->flags |= (uint16_t)flag;
+	statement_at(graph, graph->function.current)->flags |= flag;
 }
 
 // Flags the present row if the macro or function that it calls is an assertion.

@@ -1,5 +1,6 @@
 // The statements of C and C++. Each function takes the first token of something and the end of the
 // block around it, and returns the token after it.
+#include "db/base/text.h"
 #include "indexer/binary/source/c_parser.h"
 
 uint32_t c_read_block(struct c_parser *parser, uint32_t brace)
@@ -153,7 +154,7 @@ static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	at = read_condition(parser, at, end, 0);
-	struct breakable choice = { .head = graph->function.current };
+	struct breakable choice = { .head = graph->function.current, .depth = graph->depth };
 	struct jumps unmatched = jumps_take_open(graph);
 	size_t orphans = graph->orphans;
 	// An #include or a macro can hold more cases.
@@ -204,7 +205,7 @@ static uint32_t read_jump(struct c_parser *parser, uint32_t keyword, uint32_t en
 	graph->function.last_jump =
 	        statement_begin(graph, keyword, is_idle && kind != KEY_THROW ? STATEMENT_IDLE : 0);
 	if (token_is(graph->tokens, &parser->list[keyword], "co_return"))
-		statement_flag(graph, STATEMENT_CO_RETURN);
+		statement_flag(graph, STATEMENT_SUSPENDS);
 	uint32_t after = c_read_expression(parser, keyword + 1, end);
 	after += after < end;
 	// In one branch of an #if, it may not be there at all.
@@ -284,17 +285,24 @@ static uint32_t find_stream_macro_end(const struct token *list, uint32_t at)
 	return list[at].kind == SIGN('<', '<') ? at : 0;
 }
 
+// llvm-cov counts the message of such an assertion with its test.
+static bool is_of_googletest(const struct tokens *tokens, const struct token *name)
+{
+	const char *text = tokens->text + name->offset;
+	return starts_with(text, "EXPECT_") || starts_with(text, "ASSERT_") ||
+	       starts_with(text, "GTEST_");
+}
+
 static uint32_t read_expression_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
-	statement_begin(graph, at, 0);
+	bool is_macro =
+	        (parser->list[at].flags & TOKEN_UPPER_CASE) && parser->list[at + 1].kind == '(';
+	statement_begin(graph, at, is_macro ? STATEMENT_MACRO : 0);
 	uint32_t stream = find_stream_macro_end(parser->list, at);
-	if (!stream || stream >= end)
+	if (!stream || stream >= end || is_of_googletest(graph->tokens, &parser->list[at]))
 		return c_read_expression(parser, at, end) + 1;
 	c_read_expression(parser, at, stream);
-	// llvm-cov counts the message of googletest's assertions with their test.
-	if (statement_at(graph, graph->function.current)->flags & STATEMENT_ASSERTS)
-		return c_read_expression(parser, stream, end) + 1;
 	statement_flag(graph, STATEMENT_MAY_STOP);
 	struct jumps skips = jumps_copy_open(graph);
 	statement_begin(graph, stream, STATEMENT_MAY_STOP);
@@ -312,6 +320,9 @@ static uint32_t read_plain_statement(struct c_parser *parser, uint32_t at, uint3
 	graph->orphans += hides_case;
 	if (hides_case)
 		jumps_reopen(graph, jumps_from(graph, choice->head));
+	else if (choice && !choice->is_loop && graph->depth == choice->depth + 2 &&
+	         (parser->list[at].flags & TOKEN_UPPER_CASE))
+		VEC_PUSH(&graph->hidden, (struct edge){ choice->head, statement_count(graph) });
 	if (is_control_macro(parser->list, at))
 		return read_control_macro(parser, at, end);
 	at = read_expression_statement(parser, at, end);

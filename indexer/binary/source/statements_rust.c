@@ -22,25 +22,58 @@ static uint32_t begin_row(struct parser *parser, uint32_t at, unsigned flags)
 	return statement_begin(parser->graph, at, flags);
 }
 
-// How many of the arguments in the brackets are always evaluated. A macro may skip any but the
-// first.
+static bool ends_expression(const struct token *token, enum context context)
+{
+	if (token->kind == '{')
+		return context == IN_CONDITION && token[-1].keyword != KEY_UNSAFE;
+	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
+}
+
+static bool opens_macro_arguments(const struct token *bracket)
+{
+	return bracket[-1].kind == '!' && bracket[-2].kind == TOKEN_NAME;
+}
+
+// How many of the arguments in the brackets are always evaluated, in their order.
 static uint32_t count_sure_arguments(const struct parser *parser, uint32_t opener)
 {
 	static const struct {
 		const char *name;
 		uint32_t count;
-	} macros[] = { { "assert_eq", 2 },      { "assert_ne", 2 }, { "eprint", NONE },
-		       { "eprintln", NONE },    { "format", NONE }, { "format_args", NONE },
-		       { "panic", NONE },       { "print", NONE },  { "println", NONE },
-		       { "unreachable", NONE }, { "vec", NONE },    { "write", NONE },
-		       { "writeln", NONE } };
+	} macros[] = { { "assert", 1 },         { "assert_eq", 2 },      { "assert_ne", 2 },
+		       { "eprint", NONE },      { "eprintln", NONE },    { "format", NONE },
+		       { "format_args", NONE }, { "panic", NONE },       { "print", NONE },
+		       { "println", NONE },     { "unreachable", NONE }, { "vec", NONE },
+		       { "write", NONE },       { "writeln", NONE } };
 	const struct token *bracket = &parser->list[opener];
-	if (bracket->kind == '{' || bracket[-1].kind != '!' || bracket[-2].kind != TOKEN_NAME)
+	if (!opens_macro_arguments(bracket))
 		return NONE;
 	for (size_t i = 0; i < COUNT_OF(macros); i++)
 		if (token_is(parser->graph->tokens, bracket - 2, macros[i].name))
 			return macros[i].count;
-	return 1;
+	return 0;
+}
+
+// A macro may skip such an argument, whether it takes the others or not. Returns the token after.
+static uint32_t read_optional_argument(struct parser *parser, uint32_t at, uint32_t end,
+                                       enum context context, struct jumps *taken)
+{
+	struct statement_graph *graph = parser->graph;
+	const struct token *list = parser->list;
+	if (parser->flow_split)
+		begin_row(parser, at, STATEMENT_NO_PROOF | STATEMENT_TRAILS);
+	uint32_t rows = statement_count(graph);
+	struct jumps skips = jumps_copy_open(graph);
+	parser->flow_split = !token_opens(&list[at - 1]) && list[at - 1].line != list[at].line;
+	at = read_expression(parser, at, end, context);
+	if (statement_count(graph) == rows && !parser->flow_split) {
+		jumps_land(graph, skips, NONE);
+		return at;
+	}
+	jumps_add(graph, taken, jumps_take_open(graph));
+	jumps_reopen(graph, skips);
+	parser->flow_split = false;
+	return at;
 }
 
 static uint32_t read_list(struct parser *parser, uint32_t opener)
@@ -49,21 +82,19 @@ static uint32_t read_list(struct parser *parser, uint32_t opener)
 	uint32_t end = list[opener].partner, sure = count_sure_arguments(parser, opener),
 	         commas = 0;
 	bool is_block = list[opener].kind == '{';
-	struct jumps skips = { 0 };
-	for (uint32_t at = opener + 1; at < end;) {
+	enum context context = is_block ? IN_STATEMENT : IN_GROUP;
+	struct jumps taken = { 0 };
+	for (uint32_t at = opener + 1, after; at < end; at = GREATER(after, at + 1)) {
 		commas += list[at - 1].kind == ',';
-		if (commas >= sure && list[at - 1].kind == ',' &&
-		    list[at - 1].line != list[at].line) {
-			jumps_add(parser->graph, &skips, jumps_copy_open(parser->graph));
-			parser->flow_split = true;
+		if (commas >= sure && !ends_expression(&list[at], context)) {
+			after = read_optional_argument(parser, at, end, context, &taken);
+			continue;
 		}
-		parser->flow_split |= is_block && list[at - 1].kind != ',';
-		uint32_t after =
-		        read_expression(parser, at, end, is_block ? IN_STATEMENT : IN_GROUP);
-		at = GREATER(after, at + 1);
+		parser->flow_split |= is_block && commas < sure && list[at - 1].kind != ',';
+		after = read_expression(parser, at, end, context);
 	}
-	parser->flow_split |= skips.first != 0;
-	jumps_reopen(parser->graph, skips);
+	parser->flow_split |= taken.first != 0;
+	jumps_reopen(parser->graph, taken);
 	return end + 1;
 }
 
@@ -362,7 +393,8 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 		statement_note_name(graph, token);
 	if (token->kind == '(' || token->kind == '[' || token->kind == '!')
 		statement_flag(graph, STATEMENT_MAY_STOP);
-	if (token->kind == '{' && token[-1].kind != TOKEN_NAME && token[-1].keyword != KEY_OTHER)
+	if (token->kind == '{' && token[-1].kind != TOKEN_NAME && token[-1].keyword != KEY_OTHER &&
+	    !opens_macro_arguments(token))
 		return read_block(parser, at, end);
 	if (!token_opens(token))
 		return at + 1;
@@ -380,13 +412,6 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	         list[at - 3].line != list[at - 2].line)
 		begin_row(parser, at - 1, STATEMENT_TRAILS | STATEMENT_PUNCTUATION); // `})?`
 	return at;
-}
-
-static bool ends_expression(const struct token *token, enum context context)
-{
-	if (token->kind == '{')
-		return context == IN_CONDITION && token[-1].keyword != KEY_UNSAFE;
-	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
 }
 
 // A statement that starts as a block or with a keyword needs no semicolon after its brace.

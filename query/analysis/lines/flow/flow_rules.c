@@ -21,6 +21,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 		return;
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
+	evidence->has_stand_in |= spot->has_stand_in;
 	evidence->from_gcc |= spot->from_gcc;
 	evidence->keeps_call |= spot->keeps_call;
 	evidence->may_be_folded |= spot->may_be_folded;
@@ -170,9 +171,20 @@ static void doubt_value_arms(struct source_flow *flow, uint32_t choice)
 	}
 }
 
+// Without optimisation, nothing outweighs the silence of a call that the source spells. Control
+// then took a way that a macro hides.
+static bool is_plainly_silent(const struct source_flow *flow, uint32_t row)
+{
+	return !flow->is_optimised && row_has(flow, row, ROW_QUIET) &&
+	       (evidence_of(flow, row)->facts & SPOT_CALLS) &&
+	       (flow->rows[row].flags & (STATEMENT_MAY_STOP | STATEMENT_MACRO | STATEMENT_COMPOUND |
+	                                 STATEMENT_TRAILS)) == STATEMENT_MAY_STOP;
+}
+
 static void mark_ran(struct source_flow *flow, uint32_t row)
 {
-	for (uint32_t left = flow->count; left-- && !row_has(flow, row, ROW_RAN);
+	for (uint32_t left = flow->count;
+	     left-- && !row_has(flow, row, ROW_RAN) && !is_plainly_silent(flow, row);
 	     row = dominator_of(flow, row)) {
 		// Its silent code may be that of another build, where control never came.
 		bool may_be_absent =
@@ -361,6 +373,27 @@ static bool seems_to_have_run(const struct source_flow *flow, uint32_t row)
 	       (row_has(flow, row, ROW_DISPUTED) && row_hit(flow, row) == HIT_PROVED);
 }
 
+// A call that an instance lost to a merge is no barrier there.
+static bool is_lost_call(const struct source_flow *flow, uint32_t row)
+{
+	return row_has(flow, row, ROW_BARRIER) && !is_everywhere(evidence_of(flow, row));
+}
+
+// Where control must have passed silent code, such a call is as likely a way as any.
+static void doubt_lost_calls(struct source_flow *flow)
+{
+	for (uint32_t row = 0; row < flow->count; row++) {
+		uint32_t above = dominator_of(flow, row);
+		uint32_t arm = row_is(flow, above, STATEMENT_NO_PROOF) ? above : row; // its `else`
+		uint32_t test = dominator_of(flow, arm);
+		if (!is_lost_call(flow, row) || evidence_of(flow, row)->holders ||
+		    !row_has(flow, test, ROW_RAN) || row_has(flow, test, ROW_FINISHES))
+			continue;
+		flow->facts.items[arm] |= ROW_DISPUTED;
+		flow->facts.items[row] |= ROW_DISPUTED;
+	}
+}
+
 // Control came to each statement that ran, and went on from it. If every way passes silent code,
 // then some of that code ran without a trace. The way out of a loop is tried before its body.
 static void find_doubts(struct source_flow *flow)
@@ -368,7 +401,9 @@ static void find_doubts(struct source_flow *flow)
 	for (uint32_t row = 0; row < flow->count; row++) {
 		if (opens_undecided_function(flow, row))
 			flow->facts.items[row] |= ROW_OPENS | ROW_DOUBTED;
-		if (row_has(flow, row, ROW_CALLED_UNSEEN) && !row_has(flow, row, ROW_ESCAPES))
+		if (row_has(flow, row, ROW_CALLED_UNSEEN) &&
+		    (!row_has(flow, row, ROW_ESCAPES) ||
+		     (evidence_of(flow, row)->has_stand_in && is_walled_in(flow, row))))
 			source_flow_spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 		if (row_has(flow, row, ROW_CALLED_UNSEEN))
 			source_flow_spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER);
@@ -377,6 +412,7 @@ static void find_doubts(struct source_flow *flow)
 			source_flow_spread(flow, row, BACKWARD, ROW_LEADS_OUT,
 			                   ROW_BARRIER | ROW_RAN);
 	}
+	doubt_lost_calls(flow);
 	for (int pass = 0; pass < 2; pass++)
 		for (uint32_t row = flow->count; row--;)
 			if (seems_to_have_run(flow, row) && !row_has(flow, row, ROW_FINISHES) &&
@@ -423,6 +459,9 @@ static enum sequel sequel_of(const struct source_flow *flow, uint32_t row)
 	for (uint32_t at = start; at < row; at++) {
 		if (!row_may_have_run(flow, at))
 			continue;
+		if (flow->is_optimised && row_is(flow, at, STATEMENT_MACRO) &&
+		    evidence_of(flow, at)->has_test)
+			return SEQUEL_OPEN;
 		if (row_exits(flow, at) || ((flow->evidence.items[at].facts & SPOT_ABORT_RAN) &&
 		                            row_has(flow, at, ROW_RAN)))
 			return SEQUEL_OPEN;
@@ -445,11 +484,8 @@ static void mark_sequel(struct source_flow *flow, uint32_t row)
 static void follow_sequels(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
-		const struct row_evidence *evidence = &flow->evidence.items[row];
-		// A call that an instance lost to a merge is no barrier there.
-		bool is_lost =
-		        row_has(flow, row, ROW_BARRIER) && evidence->holders < evidence->instances;
-		if (row_has(flow, row, ROW_RAN) || !(is_lost || row_may_have_run(flow, row)))
+		if (row_has(flow, row, ROW_RAN) ||
+		    !(is_lost_call(flow, row) || row_may_have_run(flow, row)))
 			continue;
 		enum sequel sequel = sequel_of(flow, row);
 		bool calls_returned = row_hit(flow, row) || row_has(flow, row, ROW_MATCHED) ||

@@ -33,7 +33,7 @@ enum row_fact {
 struct row_evidence {
 	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
-	bool from_gcc, follows_marker, has_twin, may_be_folded, keeps_call, has_test;
+	bool from_gcc, follows_marker, has_twin, has_stand_in, may_be_folded, keeps_call, has_test;
 	uint32_t holders, instances;
 };
 

@@ -2,15 +2,16 @@
 
 enum { MOST_STEPS_BACK = 16 };
 
-// clang sets a coroutine up under the line of a `co_return`, so only its call tells. gcc gives the
-// first one that returns nothing the calls of all the others.
-static void doubt_coroutine_return(struct source_flow *flow, uint32_t row)
+// clang sets a coroutine up under the line of such a statement, so only its calls tell. gcc gives
+// the first `co_return` that returns nothing the calls of all the others.
+static void doubt_suspension(struct source_flow *flow, uint32_t row)
 {
 	struct row_evidence *own = evidence_of(flow, row);
 	if (flow->is_optimised) {
 		if (!(own->facts & SPOT_CALL_RAN))
 			own->code_hit = LESSER(own->code_hit, HIT_MOVABLE);
-	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS) {
+	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS &&
+	           !row_is(flow, row, STATEMENT_COMPOUND)) {
 		own->code_hit = HIT_NONE;
 		flow->facts.items[row] |= ROW_STRAY;
 	} else if ((own->facts & SPOT_CALLS) && own->from_gcc &&
@@ -32,45 +33,60 @@ static void drop_stray_hits(struct source_flow *flow)
 		bool only_aborted = (own->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_ABORT_RAN)) ==
 		                    (SPOT_CALLS | SPOT_ABORT_RAN);
 		if (own->code_hit < HIT_PROVED && !row_is(flow, row, STATEMENT_ENTRY) &&
-		    (follows_silence || only_aborted)) {
+		    ((follows_silence && !(own->facts & SPOT_CALL_RAN)) || only_aborted)) {
 			own->code_hit = HIT_NONE;
 			flow->facts.items[row] |= ROW_STRAY;
 		}
+		if (own->code_hit)
+			flow->facts.items[above] &= ~(uint32_t)ROW_UNREACHED;
 		if (!own->code_hit && !row_has(flow, row, ROW_UNWATCHED) &&
 		    (follows_silence || (own->facts & SPOT_CALLS)))
 			flow->facts.items[row] |= ROW_UNREACHED;
 	}
 }
 
-// A statement that ran, and has no way on but to the row, past braces and a join. Else NONE.
-static uint32_t sure_source_of(const struct source_flow *flow, uint32_t row, bool has_joined,
+// Whether the source has another way on from `from` than `to`, which control may have taken.
+static bool has_other_way(const struct source_flow *flow, uint32_t from, uint32_t to)
+{
+	bool found = row_exits(flow, from) || (evidence_of(flow, from)->facts & SPOT_ANY_CALL);
+	EACH_NEIGHBOUR (next, flow, FORWARD, from)
+		found |= *next != to && (evidence_of(flow, *next)->code_hit ||
+		                         !(evidence_of(flow, *next)->facts & SPOT_HAS_CODE));
+	return found;
+}
+
+enum arrival { ARRIVAL_NONE, ARRIVAL_POSSIBLE, ARRIVAL_CERTAIN };
+
+// Whether control came to the row from a statement that ran, past a join and any braces.
+static enum arrival arrival_at(const struct source_flow *flow, uint32_t row, bool has_joined,
                                unsigned *steps)
 {
 	has_joined |= row_degree(flow, BACKWARD, row) > 1;
+	enum arrival best = ARRIVAL_NONE;
 	EACH_NEIGHBOUR (previous, flow, BACKWARD, row) {
 		const struct row_evidence *evidence = evidence_of(flow, *previous);
-		if (*previous >= row || row_degree(flow, FORWARD, *previous) != 1 ||
-		    row_exits(flow, *previous) || ++*steps > MOST_STEPS_BACK)
+		enum arrival arrival = ARRIVAL_NONE;
+		if (*previous >= row || row_degree(flow, FORWARD, *previous) > 2 ||
+		    ++*steps > MOST_STEPS_BACK)
 			continue;
-		if (has_joined && evidence->code_hit && !(evidence->facts & SPOT_ABORT_RAN))
-			return *previous;
-		uint32_t source = row_is(flow, *previous, STATEMENT_NO_PROOF)
-		                          ? sure_source_of(flow, *previous, has_joined, steps)
-		                          : NONE;
-		if (source != NONE)
-			return source;
+		if (row_is(flow, *previous, STATEMENT_NO_PROOF))
+			arrival = arrival_at(flow, *previous, has_joined, steps);
+		else if (has_joined && evidence->code_hit && !(evidence->facts & SPOT_ABORT_RAN))
+			arrival = has_other_way(flow, *previous, row) ? ARRIVAL_POSSIBLE
+			                                              : ARRIVAL_CERTAIN;
+		best = GREATER(best, arrival);
 	}
-	return NONE;
+	return best;
 }
 
 // gcc sends a jump to a `break` straight on to where that leads.
 static void follow_skipped_jump(struct source_flow *flow, uint32_t row)
 {
-	uint32_t source = sure_source_of(flow, row, false, &(unsigned){ 0 });
-	if (source != NONE && (evidence_of(flow, source)->facts & SPOT_ANY_CALL))
-		flow->facts.items[row] |= ROW_UNTOLD;
-	else if (source != NONE)
+	enum arrival arrival = arrival_at(flow, row, false, &(unsigned){ 0 });
+	if (arrival == ARRIVAL_CERTAIN)
 		evidence_of(flow, row)->code_hit = HIT_PROVED;
+	else if (arrival == ARRIVAL_POSSIBLE)
+		flow->facts.items[row] |= ROW_UNTOLD;
 }
 
 // g++ keeps one of two statements that return the object which the caller made room for.
@@ -102,8 +118,8 @@ static void correct_jumps_of_gcc(struct source_flow *flow)
 void flow_correct_stray_code(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++)
-		if (row_is(flow, row, STATEMENT_CO_RETURN))
-			doubt_coroutine_return(flow, row);
+		if (row_is(flow, row, STATEMENT_SUSPENDS))
+			doubt_suspension(flow, row);
 	if (flow->is_optimised)
 		return;
 	drop_stray_hits(flow);

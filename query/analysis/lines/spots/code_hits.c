@@ -124,7 +124,8 @@ static bool has_borrowed_line(const struct host_walk *walk, const struct cut_blo
 {
 	return piece == block_pieces(walk, block) && block->inherits_line &&
 	       !(piece->flags & PIECE_CALLS) && block != walk->pieces.blocks.items &&
-	       !((block[-1].flags & BLOCK_FALLS) && state_of(walk, block - 1)->may_have_run);
+	       !((block[-1].flags & BLOCK_FALLS) && state_of(walk, block - 1)->may_have_run &&
+	         !state_of(walk, block - 1)->only_borrows);
 }
 
 static void add_block_facts(struct host_walk *walk, const struct cut_block *block)
@@ -141,7 +142,8 @@ static void add_block_facts(struct host_walk *walk, const struct cut_block *bloc
 		    !has_borrowed_line(walk, block, piece))
 			add_facts(walk, piece, verdict);
 	}
-	VEC_PUSH(&walk->blocks, (struct block_state){ may_have_run, NONE });
+	bool only_borrows = block->pieces.count == 1 && has_borrowed_line(walk, block, first);
+	VEC_PUSH(&walk->blocks, (struct block_state){ may_have_run, only_borrows, NONE });
 }
 
 static void note_branches(struct host_walk *walk, const struct cut_block *block,

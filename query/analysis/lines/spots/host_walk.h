@@ -29,6 +29,7 @@ struct way {
 
 struct block_state {
 	bool may_have_run;
+	bool only_borrows;  // all its code has the line of a block that did not lead to it
 	uint32_t first_way; // from the blocks that may have run; NONE ends the list
 	uint32_t visit;
 };

@@ -49,6 +49,7 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	spot->may_be_folded |= verdict.status == STATUS_RAN ? ground == GROUND_CALL
 	                                                    : verdict.doubt == DOUBT_VANISHED &&
 	                                                              ground != GROUND_SILENT_COPY;
+	spot->has_stand_in |= ground == GROUND_CALL && vanished[row].has_stand_in;
 	spot->has_twin |= verdict.doubt == DOUBT_FOLDED;
 	if (verdict.doubt == DOUBT_VANISHED)
 		spot->unseen = verdict_join(spot->unseen, verdict);

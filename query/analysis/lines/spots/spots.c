@@ -32,6 +32,7 @@ static void merge_spot(struct spot *spot, const struct spot *later)
 		spot->facts |= SPOT_INLINES_ABORT;
 	spot->facts |= later->facts;
 	spot->has_twin |= later->has_twin;
+	spot->has_stand_in |= later->has_stand_in;
 	spot->keeps_call |= later->keeps_call;
 	spot->has_test |= later->has_test;
 	spot->may_be_folded |= later->may_be_folded;

@@ -40,6 +40,7 @@ struct spot {
 	uint16_t facts;
 	bool has_twin;      // its function may have run as one that it was merged with, under other
 	                    // lines
+	bool has_stand_in;  // or as merged code that has no lines
 	bool may_be_folded; // a call of its function may have left no code at all
 	bool keeps_call;    // it has a call that could not have been folded along with its function
 	bool has_test;      // a branch is in its code, or in what that inlines

@@ -12,8 +12,10 @@ void doubts_add_stand_in(struct doubts *doubts, uint32_t row, uint32_t function,
 	if (map_intern(&doubts->merged, map_key(row, function), fresh) != fresh)
 		return;
 	ROWS_EACH (link, &doubts->map->functions, row)
-		if (function == NONE || link->row == function)
+		if (function == NONE || link->row == function) {
 			doubts_mark(doubts, link->row, why);
+			doubts->functions[link->row].has_stand_in = true;
+		}
 	struct steps steps = steps_expand(doubts->survival->steps, row);
 	for (uint32_t at = 0; at < steps.count; at++)
 		doubts_add_step(doubts, (struct caller){ row, function, function },

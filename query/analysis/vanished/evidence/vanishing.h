@@ -27,6 +27,7 @@ struct vanishing {
 	bool was_entered;      // code of a copy ran, and the source shows that it did not stray
 	bool ran_own_lines;    // with GROUND_MERGED: if only for another instance of its template
 	bool is_forced;        // it is inlined even without optimisation
+	bool has_stand_in;     // merged code may have done its work, calls and all
 	bool may_be_in_merged; // a BODY_MERGED that may have run could have inlined it
 };
 

@@ -96,13 +96,13 @@ write_project() {
 		#endif
 		int main(int count, char **words) { return run(count) + first(count) + second(count); }
 	END
-	local options
-	for options in -O0 "-O2 -flto" -O2; do
-		gcc $options -g -x c-header -include src/all.h -c /dev/null -o src/all.h.gch
-		gcc $options -g -include src/all.h src/main.c -o app
+	local compiler
+	for compiler in "gcc -O0" "gcc -O2 -flto" "gcc -O2"; do
+		$compiler -g -x c-header -include src/all.h -c /dev/null -o src/all.h.gch
+		$compiler -g -include src/all.h src/main.c -o app
 		rm -rf .sledmap
 		sledmap record ./app
-		equal "$options: $(query '.[] | "\(.file | sub(".*/"; "")):\(.line)"' functions --name run)" "$options: main.c:3"
+		equal "$compiler: $(query '.[] | "\(.file | sub(".*/"; "")):\(.line)"' functions --name run)" "$compiler: main.c:3"
 		equal "$(query length never-ran)" 0
 	done
 	rm -r .sledmap

@@ -16,7 +16,7 @@ static void add_file(struct source_tree *tree, const char *path)
 static int is_wanted(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
-	return strcmp(name, ".") && strcmp(name, "..") && strcmp(name, ".git");
+	return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, ".git") != 0;
 }
 
 // In the order of their names, so that the index does not depend on the file system. Hidden

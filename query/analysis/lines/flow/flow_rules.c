@@ -389,8 +389,8 @@ static void doubt_lost_calls(struct source_flow *flow)
 		if (!is_lost_call(flow, row) || evidence_of(flow, row)->holders ||
 		    !row_has(flow, test, ROW_RAN) || row_has(flow, test, ROW_FINISHES))
 			continue;
-		flow->facts.items[arm] |= ROW_DISPUTED;
-		flow->facts.items[row] |= ROW_DISPUTED;
+		flow->facts.items[arm] |= ROW_UNTOLD;
+		flow->facts.items[row] |= ROW_UNTOLD;
 	}
 }
 
@@ -412,7 +412,8 @@ static void find_doubts(struct source_flow *flow)
 			source_flow_spread(flow, row, BACKWARD, ROW_LEADS_OUT,
 			                   ROW_BARRIER | ROW_RAN);
 	}
-	doubt_lost_calls(flow);
+	if (flow->is_optimised)
+		doubt_lost_calls(flow);
 	for (int pass = 0; pass < 2; pass++)
 		for (uint32_t row = flow->count; row--;)
 			if (seems_to_have_run(flow, row) && !row_has(flow, row, ROW_FINISHES) &&
@@ -437,7 +438,8 @@ static void find_doubts(struct source_flow *flow)
 
 bool row_may_have_run(const struct source_flow *flow, uint32_t row)
 {
-	return row_has(flow, row, ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED) ||
+	return row_has(flow, row,
+	               ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED | ROW_UNTOLD) ||
 	       (row_has(flow, row, ROW_LIVE) &&
 	        (row_has(flow, row, ROW_ESCAPES) || row_hit(flow, row)));
 }

@@ -25,7 +25,7 @@ enum row_fact {
 	ROW_OPENS = 1 << 17,     // it comes before the first branch of a function that may have run
 	ROW_STRAY = 1 << 18,     // unoptimised code of it ran for another statement
 	ROW_UNREACHED = 1 << 19, // unoptimised, and control cannot have gone on from it
-	ROW_UNTOLD = 1 << 20,    // unoptimised, and yet its code does not tell whether it ran
+	ROW_UNTOLD = 1 << 20,    // its own code does not tell whether it ran
 	ROW_MATCHED = 1 << 21,   // unoptimised code of the pattern before it ran
 };
 

@@ -102,13 +102,22 @@ static void doubt_shared_return(struct source_flow *flow, uint32_t row)
 		}
 }
 
+// Unlike a label, it does not lead to the next row.
+static bool is_jump(const struct source_flow *flow, uint32_t row)
+{
+	EACH_NEIGHBOUR (next, flow, FORWARD, row)
+		if (*next == row + 1)
+			return false;
+	return row_is(flow, row, STATEMENT_IDLE);
+}
+
 static void correct_jumps_of_gcc(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
 		const struct row_evidence *own = evidence_of(flow, row);
 		if (!own->from_gcc || (own->facts & (SPOT_ANY_CALL | SPOT_FIRM)))
 			continue;
-		if (!own->code_hit && row_is(flow, row, STATEMENT_IDLE))
+		if (!own->code_hit && is_jump(flow, row))
 			follow_skipped_jump(flow, row);
 		else if (own->code_hit && row_exits(flow, row))
 			doubt_shared_return(flow, row);

@@ -142,7 +142,8 @@ static void add_block_facts(struct host_walk *walk, const struct cut_block *bloc
 		    !has_borrowed_line(walk, block, piece))
 			add_facts(walk, piece, verdict);
 	}
-	bool only_borrows = block->pieces.count == 1 && has_borrowed_line(walk, block, first);
+	bool only_borrows = !walk->is_optimised && block->pieces.count == 1 &&
+	                    has_borrowed_line(walk, block, first);
 	VEC_PUSH(&walk->blocks, (struct block_state){ may_have_run, only_borrows, NONE });
 }
 

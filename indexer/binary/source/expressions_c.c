@@ -166,7 +166,8 @@ uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end)
 		if (token_short_circuits(graph->tokens, token) || token->kind == '?' ||
 		    makes_array(graph->tokens, token))
 			statement_flag(graph, STATEMENT_COMPOUND);
-		if (token->keyword == KEY_AWAIT)
+		if (token->keyword == KEY_AWAIT &&
+		    !(statement_at(graph, graph->function.current)->flags & STATEMENT_COMPOUND))
 			statement_flag(graph, STATEMENT_SUSPENDS);
 		has_choice |= token->kind == '?';
 		uint32_t after = at < plain_end || (token->kind == ':' && !has_choice)

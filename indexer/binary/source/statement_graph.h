@@ -17,7 +17,7 @@ struct breakable {
 	bool is_loop;
 	uint32_t head;  // of a switch
 	unsigned depth; // of the parser, at a switch
-	bool has_default;
+	bool has_default, has_macro;
 	struct jumps breaks, continues;
 };
 

@@ -61,6 +61,13 @@ static bool is_endless(const struct c_parser *parser, uint32_t keyword)
 	       (token_is(tokens, condition + 1, "1") || token_is(tokens, condition + 1, "true"));
 }
 
+// Call at the end of the loop that starts at `head`. A macro in it may hold a `break`.
+static void allow_hidden_break(struct statement_graph *graph, uint32_t head, bool has_macro)
+{
+	if (has_macro)
+		VEC_PUSH(&graph->hidden, (struct edge){ head, statement_count(graph) });
+}
+
 static uint32_t read_loop_body(struct c_parser *parser, uint32_t at, uint32_t end,
                                struct jumps exits, uint32_t again)
 {
@@ -68,6 +75,7 @@ static uint32_t read_loop_body(struct c_parser *parser, uint32_t at, uint32_t en
 	breakable_enter(parser->graph, &loop);
 	at = c_read_statement(parser, at, end);
 	loop_leave(parser->graph, again);
+	allow_hidden_break(parser->graph, again, loop.has_macro && !exits.first);
 	return at;
 }
 
@@ -121,6 +129,7 @@ static uint32_t read_do(struct c_parser *parser, uint32_t at, uint32_t end)
 		at += at < end && parser->list[at].kind == ';';
 	}
 	jumps_reopen(graph, loop.breaks);
+	allow_hidden_break(graph, head, loop.has_macro);
 	return at;
 }
 
@@ -188,6 +197,8 @@ static uint32_t read_label(struct c_parser *parser, uint32_t at, uint32_t end)
 		choice->has_default |= parser->list[at + 1].kind == ':';
 	} else {
 		map_put(&parser->labels, label_key(parser, at), row);
+		if (choice && parser->list[at + 1].kind == '(') // as in `CASE(1):`
+			jumps_reopen(graph, jumps_from(graph, choice->head));
 		// A macro may hold a `goto`, or stand for `case`.
 		VEC_PUSH(&graph->hidden, (struct edge){ graph->function.entry, row });
 	}
@@ -299,6 +310,8 @@ static uint32_t read_expression_statement(struct c_parser *parser, uint32_t at, 
 	bool is_macro =
 	        (parser->list[at].flags & TOKEN_UPPER_CASE) && parser->list[at + 1].kind == '(';
 	statement_begin(graph, at, is_macro ? STATEMENT_MACRO : 0);
+	if (is_macro && graph->function.breakable)
+		graph->function.breakable->has_macro = true;
 	uint32_t stream = find_stream_macro_end(parser->list, at);
 	if (!stream || stream >= end || is_of_googletest(graph->tokens, &parser->list[at]))
 		return c_read_expression(parser, at, end) + 1;

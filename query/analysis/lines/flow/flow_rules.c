@@ -84,6 +84,16 @@ static bool must_call(const struct row_evidence *evidence)
 	       ((evidence->facts & SPOT_INLINES_ABORT) && is_everywhere(evidence));
 }
 
+// As in a run of macros for logging, each of which asks whether that is on.
+static bool follows_test_of_macro(const struct source_flow *flow, uint32_t row)
+{
+	for (unsigned steps = 0; steps < MOST_STEPS_BACK && row_is(flow, row, STATEMENT_MACRO);
+	     steps++, row = dominator_of(flow, row))
+		if (evidence_of(flow, row)->has_test)
+			return steps && evidence_of(flow, row)->code_hit;
+	return false;
+}
+
 // Whether the row has code, all of it watched, and none that ran can be its own.
 static bool is_quiet(const struct source_flow *flow, uint32_t row)
 {
@@ -95,7 +105,8 @@ static bool is_quiet(const struct source_flow *flow, uint32_t row)
 	// failure of an assertion, or the call that a condition makes on one side.
 	bool lost_test = (row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM)) ||
 	                 (statement_branches(&flow->rows[row]) && (evidence->facts & SPOT_CALLS) &&
-	                  !evidence->has_test);
+	                  !evidence->has_test) ||
+	                 follows_test_of_macro(flow, row);
 	return !flow->is_optimised ||
 	       !(lost_test || (evidence->facts & (SPOT_CALL_RAN | SPOT_ABORT_RAN | SPOT_MERGED)));
 }
@@ -115,7 +126,8 @@ static void find_silence(struct source_flow *flow)
 		evidence->follows_marker = (evidence->facts & SPOT_MARKED) || above->follows_marker;
 		if (!is_quiet(flow, row))
 			continue;
-		bool bars = must_call(evidence) || !flow->is_optimised;
+		bool may_skip_call = row_is(flow, row, STATEMENT_MACRO) && evidence->has_test;
+		bool bars = (must_call(evidence) && !may_skip_call) || !flow->is_optimised;
 		flow->facts.items[row] |=
 		        ROW_QUIET | (bars ? ROW_SILENT : 0) |
 		        (bars && (evidence->keeps_call || !flow->is_optimised) ? ROW_BARRIER : 0) |
@@ -172,13 +184,14 @@ static void doubt_value_arms(struct source_flow *flow, uint32_t choice)
 }
 
 // Without optimisation, nothing outweighs the silence of a call that the source spells. Control
-// then took a way that a macro hides.
+// then took a way that a macro hides. Rust may make such a call last, or not at all, as for a
+// macro.
 static bool is_plainly_silent(const struct source_flow *flow, uint32_t row)
 {
-	return !flow->is_optimised && row_has(flow, row, ROW_QUIET) &&
+	return !flow->is_optimised && !flow->is_rust && row_has(flow, row, ROW_QUIET) &&
 	       (evidence_of(flow, row)->facts & SPOT_CALLS) &&
-	       (flow->rows[row].flags & (STATEMENT_MAY_STOP | STATEMENT_MACRO | STATEMENT_COMPOUND |
-	                                 STATEMENT_TRAILS)) == STATEMENT_MAY_STOP;
+	       row_is(flow, row, STATEMENT_MAY_STOP) &&
+	       !row_is(flow, row, STATEMENT_COMPOUND | STATEMENT_TRAILS);
 }
 
 static void mark_ran(struct source_flow *flow, uint32_t row)
@@ -443,9 +456,6 @@ bool row_may_have_run(const struct source_flow *flow, uint32_t row)
 	       (row_has(flow, row, ROW_LIVE) &&
 	        (row_has(flow, row, ROW_ESCAPES) || row_hit(flow, row)));
 }
-
-// Keeps a long function that stopped early from taking quadratic time.
-enum { MOST_STEPS_BACK = 16 };
 
 enum sequel { SEQUEL_OPEN, SEQUEL_IF_CALLS_RETURN, SEQUEL_CERTAIN };
 

@@ -37,6 +37,9 @@ struct row_evidence {
 	uint32_t holders, instances;
 };
 
+// Keeps a long function from taking quadratic time.
+enum { MOST_STEPS_BACK = 16 };
+
 enum flow_direction { FORWARD, BACKWARD };
 
 // The graph of one outermost function. Its rows are numbered from its first.
@@ -44,6 +47,7 @@ struct source_flow {
 	const struct statement *rows;
 	uint32_t count;
 	bool is_optimised; // some of its code is; else each instruction is where the source has it
+	bool is_rust;
 	VEC(struct row_evidence) evidence;
 	vec_u32 facts;
 	vec_u32 first_edge[2], edges[2]; // by direction; a row's end where the next row's begin

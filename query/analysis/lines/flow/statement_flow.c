@@ -166,6 +166,7 @@ static struct spot *judge_graph(struct source_flow *flow, const struct graph_cur
 	source_flow_open(flow, cursor->graph->rows + cursor->first, cursor->end - cursor->first,
 	                 cursor->graph->successors + cursor->first_edge,
 	                 cursor->end_edge - cursor->first_edge);
+	flow->is_rust = cursor->graph->is_rust;
 	struct spot *end = first;
 	for (; end < limit && end->file == first->file &&
 	       (end->statement == NONE || end->statement < cursor->end);

@@ -1,7 +1,5 @@
 #include "query/analysis/lines/flow/stray_code.h"
 
-enum { MOST_STEPS_BACK = 16 };
-
 // clang sets a coroutine up under the line of such a statement, so only its calls tell. gcc gives
 // the first `co_return` that returns nothing the calls of all the others.
 static void doubt_suspension(struct source_flow *flow, uint32_t row)
@@ -10,8 +8,7 @@ static void doubt_suspension(struct source_flow *flow, uint32_t row)
 	if (flow->is_optimised) {
 		if (!(own->facts & SPOT_CALL_RAN))
 			own->code_hit = LESSER(own->code_hit, HIT_MOVABLE);
-	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS &&
-	           !row_is(flow, row, STATEMENT_COMPOUND)) {
+	} else if ((own->facts & (SPOT_CALLS | SPOT_CALL_RAN)) == SPOT_CALLS) {
 		own->code_hit = HIT_NONE;
 		flow->facts.items[row] |= ROW_STRAY;
 	} else if ((own->facts & SPOT_CALLS) && own->from_gcc &&
@@ -40,7 +37,8 @@ static void drop_stray_hits(struct source_flow *flow)
 		if (own->code_hit)
 			flow->facts.items[above] &= ~(uint32_t)ROW_UNREACHED;
 		if (!own->code_hit && !row_has(flow, row, ROW_UNWATCHED) &&
-		    (follows_silence || (own->facts & SPOT_CALLS)))
+		    (follows_silence ||
+		     ((own->facts & SPOT_CALLS) && !row_is(flow, row, STATEMENT_MACRO))))
 			flow->facts.items[row] |= ROW_UNREACHED;
 	}
 }
@@ -69,9 +67,11 @@ static enum arrival arrival_at(const struct source_flow *flow, uint32_t row, boo
 		if (*previous >= row || row_degree(flow, FORWARD, *previous) > 2 ||
 		    ++*steps > MOST_STEPS_BACK)
 			continue;
+		bool hides_jump = evidence->has_test && row_degree(flow, FORWARD, *previous) == 1;
 		if (row_is(flow, *previous, STATEMENT_NO_PROOF))
 			arrival = arrival_at(flow, *previous, has_joined, steps);
-		else if (has_joined && evidence->code_hit && !(evidence->facts & SPOT_ABORT_RAN))
+		else if (has_joined && evidence->code_hit && !hides_jump &&
+		         !(evidence->facts & SPOT_ABORT_RAN))
 			arrival = has_other_way(flow, *previous, row) ? ARRIVAL_POSSIBLE
 			                                              : ARRIVAL_CERTAIN;
 		best = GREATER(best, arrival);

@@ -69,6 +69,7 @@ struct source_graph source_graph_of(const struct index *index, uint32_t file)
 	struct source_graph graph = { index_statement_span(index, source->statements),
 		                      index_successor_span(index, source->successors),
 		                      source->statements.count, source->successors.count };
+	graph.is_rust = source->language == LANGUAGE_RUST;
 	graph.arms = xcalloc(graph.count, sizeof *graph.arms);
 	find_guards(&graph);
 	widen_arms(&graph);

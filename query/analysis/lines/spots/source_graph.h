@@ -23,6 +23,7 @@ struct source_graph {
 	const int32_t *successors;
 	uint32_t count, successor_count;
 	struct arm *arms; // for each row
+	bool is_rust;
 };
 
 // It borrows from the index.

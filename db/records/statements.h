@@ -33,7 +33,8 @@ enum statement_flag {
 	STATEMENT_OPTIONAL = 1 << 13,     // an #if in its function lets some builds leave it out
 	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line
 	STATEMENT_SUSPENDS = 1 << 15,     // it surely comes to co_await, co_yield or co_return
-	STATEMENT_MACRO = 1 << 16,        // it is spelled as the use of one, which may hide a jump
+	STATEMENT_MACRO = 1 << 16,        // it is spelled as the use of one
+	STATEMENT_MAY_JUMP = 1 << 17,     // by a macro, in a way that has no edge
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

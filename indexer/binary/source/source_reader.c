@@ -6,6 +6,7 @@
 #include "db/records/source_match.h"
 #include "db/system/workers.h"
 #include "indexer/binary/source/includes.h"
+#include "indexer/binary/source/jumping_macros.h"
 #include "indexer/binary/source/source_scan.h"
 
 struct source_round {
@@ -152,6 +153,7 @@ size_t sources_read(const char *const *embedded, const vec_string *compiled_in,
 		fresh += read_round(&round);
 		includes_resolve(compiled_in, tables);
 	}
+	jumping_macros_mark(tables);
 	return fresh;
 }
 

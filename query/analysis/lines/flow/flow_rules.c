@@ -58,6 +58,13 @@ static enum hit marked_row_hit(const struct row_evidence *evidence)
 	                                        : evidence->marker_hit;
 }
 
+// A macro that an #if leaves empty has no test.
+static bool hides_jump(const struct source_flow *flow, uint32_t row)
+{
+	return flow->is_optimised && row_is(flow, row, STATEMENT_MAY_JUMP) &&
+	       evidence_of(flow, row)->has_test;
+}
+
 // gcc leaves their lines on instructions that it hoists or merges, so there the markers decide. It
 // drops the markers of a branch that it flattens, and writes none in templates.
 enum hit row_hit(const struct source_flow *flow, uint32_t row)
@@ -68,6 +75,9 @@ enum hit row_hit(const struct source_flow *flow, uint32_t row)
 		return evidence->code_hit ? HIT_PROVED : HIT_NONE;
 	if (row_is(flow, row, STATEMENT_ENTRY))
 		return evidence->code_hit;
+	// The jumps of several such macros are merged into one, so only the test tells.
+	if (hides_jump(flow, row) && !(evidence->facts & (SPOT_FIRM_HIT | SPOT_CALL_RAN)))
+		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
 	if (evidence->facts & SPOT_MARKED)
 		return marked_row_hit(evidence);
 	bool lost_marker = (evidence_of(flow, above)->facts & SPOT_MARKED) &&
@@ -214,6 +224,8 @@ static bool follows_join(const struct source_flow *flow, uint32_t row)
 	while (row_degree(flow, BACKWARD, row) == 1 && dominator_of(flow, row) < row &&
 	       !row_has(flow, row, ROW_RAN)) {
 		row = dominator_of(flow, row);
+		if (hides_jump(flow, row))
+			return false;
 		if (row_degree(flow, FORWARD, row) + row_is(flow, row, STATEMENT_EXITS) > 1)
 			return row_is(flow, row, STATEMENT_LOOP | STATEMENT_COMPOUND);
 	}
@@ -471,8 +483,7 @@ static enum sequel sequel_of(const struct source_flow *flow, uint32_t row)
 	for (uint32_t at = start; at < row; at++) {
 		if (!row_may_have_run(flow, at))
 			continue;
-		if (flow->is_optimised && row_is(flow, at, STATEMENT_MACRO) &&
-		    evidence_of(flow, at)->has_test)
+		if (hides_jump(flow, at))
 			return SEQUEL_OPEN;
 		if (row_exits(flow, at) || ((flow->evidence.items[at].facts & SPOT_ABORT_RAN) &&
 		                            row_has(flow, at, ROW_RAN)))

@@ -69,12 +69,12 @@ void source_places_list(const char *path, const char *relative, struct text *pat
 bool is_named_as_source(const char *path)
 {
 	static const char *const extensions[] = {
-		"ada", "adb", "ads",   "asm",   "c",    "c++", "cc",  "cp",  "cpp", "cppm",
-		"cu",  "cuh", "cxx",   "d",     "def",  "f",   "f90", "f95", "go",  "h",
-		"h++", "hh",  "hpp",   "hxx",   "i",    "ii",  "inc", "inl", "ipp", "ixx",
-		"l",   "ll",  "m",     "mm",    "nim",  "pas", "pyx", "re",  "rl",  "rs",
-		"s",   "tcc", "tpp",   "swift", "txx",  "y",   "yy",  "zig", "icc", "impl",
-		"ypp", "lpp", "gperf", "ccm",   "cxxm", "tbl",
+		"ada",  "adb",   "ads", "asm", "c",    "c++", "cc",  "ccm",   "cp",  "cpp",
+		"cppm", "cu",    "cuh", "cxx", "cxxm", "d",   "def", "f",     "f90", "f95",
+		"go",   "gperf", "h",   "h++", "hh",   "hpp", "hxx", "i",     "icc", "ii",
+		"impl", "inc",   "inl", "ipp", "ixx",  "l",   "ll",  "lpp",   "m",   "mm",
+		"nim",  "pas",   "pyx", "re",  "rl",   "rs",  "s",   "swift", "tbl", "tcc",
+		"tpp",  "txx",   "y",   "ypp", "yy",   "zig",
 	};
 	const char *dot = strrchr(path_name(path), '.');
 	if (!dot)

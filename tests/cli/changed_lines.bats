@@ -159,6 +159,10 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	refuses 3 "coloured.diff: not a unified diff" coverage --changed coloured.diff
 	git diff main | head -n -2 >cut.diff
 	refuses 3 "a hunk does not have the lines" coverage --changed cut.diff
+	git diff main | tr '\n' '\r' >returns.diff
+	refuses 3 "bare carriage returns" coverage --changed returns.diff
+	git diff main | sed '/^@@/s/ /\xc2\xa0/g' >pasted.diff
+	refuses 3 "a hunk has a damaged header" coverage --changed pasted.diff
 	{ git diff main && git diff main; } >twice.diff
 	refuses 3 "changed a second time" lines --changed twice.diff
 	refuses 3 "missing.diff" runs --changed missing.diff

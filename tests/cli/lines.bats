@@ -68,8 +68,7 @@ holds_to_comments() {
 		rm -rf .sledmap
 		quietly sledmap record -- ./app
 		holds_to_comments macros.cc
-		equal "$compiler: $(query 'map(select((.file | endswith(".inc")) and .line % 6 == 3).status) | join(" ")' lines)" \
-			"$compiler: never-ran ran"
+		equal "$compiler: $(status_of switch.inc 3) $(status_of switch.inc 9)" "$compiler: never-ran ran"
 	done
 }
 

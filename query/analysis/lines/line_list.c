@@ -198,6 +198,9 @@ vec_u32 *function_rows_by_subject(const struct function_list *functions)
 	// A marker on a function's first line says nothing of its other lines.
 	VEC_EACH (row, &functions->excluded)
 		add_members(functions, row, listed);
+	// Some of its lines may be in another file, as the actions of a grammar are.
+	VEC_EACH (row, &functions->elsewhere)
+		add_members(functions, row, listed);
 	return listed;
 }
 

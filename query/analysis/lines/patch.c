@@ -213,17 +213,20 @@ static struct error *read_line(struct parser *parser)
 {
 	const char *line = parser->line.data;
 	parser->has_text |= strspn(line, " \t") < parser->line.length;
+	if (strstr(line, "\r@@ "))
+		return refuse(parser, "its lines end in bare carriage returns",
+		              "Write the diff again, and do not edit it.");
 	if (starts_with(line, "diff --git ")) {
 		parser->has_header = parser->from_git = true;
 		parser->in_file = false;
 		parser->has_prefixes = !names_one_path_twice(line + strlen("diff --git "));
 	} else if (starts_with(line, "+++ ")) {
 		return begin_file(parser, line + strlen("+++ "));
-	} else if (starts_with(line, "@@ ")) {
-		return read_hunk(parser);
 	} else if (starts_with(line, "@@@")) {
 		return refuse(parser, "this is the combined diff of a merge",
 		              "Compare with one parent: git diff BASE...HEAD");
+	} else if (starts_with(line, parser->in_file ? "@@" : "@@ ")) {
+		return read_hunk(parser);
 	} else if (starts_with(line, "Only in ") || starts_with(line, "Binary files ")) {
 		parser->has_header = true;
 	}

@@ -120,7 +120,7 @@ enum reach reach_of_row(const struct function_list *list, const struct listed_fu
 
 // Filtering
 
-enum fate { FATE_DROPPED, FATE_IGNORED, FATE_EXCLUDED, FATE_HIDDEN, FATE_LISTED };
+enum fate { FATE_DROPPED, FATE_ELSEWHERE, FATE_IGNORED, FATE_EXCLUDED, FATE_HIDDEN, FATE_LISTED };
 
 struct sifting {
 	struct function_list *list;
@@ -137,6 +137,14 @@ static bool is_excluded(const struct function_list *list, const struct listed_fu
 	                              function->line);
 }
 
+static bool lacks_only_file(const struct filter *filter, const struct function_text *text)
+{
+	struct filter wider = *filter;
+	wider.files.count = 0;
+	return filter->files.count && filter_passes(&wider, text->name, text->symbol, text->path) &&
+	       !filter_ignores(filter, text->name, text->symbol, text->path);
+}
+
 static enum fate fate_of(const struct sifting *sifting, const struct listed_function *row,
                          struct function_text *text)
 {
@@ -150,7 +158,8 @@ static enum fate fate_of(const struct sifting *sifting, const struct listed_func
 	if (needs_names || filter->files.count || filter->ignored_files.count) {
 		function_list_describe(sifting->list, row, needs_names, text);
 		if (!filter_passes(filter, text->name, text->symbol, text->path))
-			return FATE_DROPPED;
+			return !hidden && lacks_only_file(filter, text) ? FATE_ELSEWHERE
+			                                                : FATE_DROPPED;
 		if (!hidden && filter_ignores(filter, text->name, text->symbol, text->path))
 			return FATE_IGNORED;
 	}
@@ -188,6 +197,8 @@ static void sift_rows(struct function_list *list, function_test *belongs)
 		list->hidden[status] += fates[i] == FATE_HIDDEN;
 		if (fates[i] == FATE_EXCLUDED)
 			VEC_PUSH(&list->excluded, list->functions.items[i]);
+		if (fates[i] == FATE_ELSEWHERE)
+			VEC_PUSH(&list->elsewhere, list->functions.items[i]);
 		uint32_t hidden_as =
 		        fates[i] == FATE_HIDDEN
 		                ? filter_hides(list->filter, list->functions.items[i].owner_flags)
@@ -324,6 +335,7 @@ void function_list_free(struct function_list *list)
 		reach_map_free(list->reach);
 	free(list->reach);
 	vec_free(&list->excluded);
+	vec_free(&list->elsewhere);
 	vec_free(&list->members);
 	vec_free(&list->functions);
 	*list = (struct function_list){ 0 };

@@ -39,7 +39,8 @@ struct function_list {
 	uint32_t hidden[STATUS_COUNT]; // rows that --all would add
 	uint32_t hidden_dependencies, hidden_tests; // among those
 	uint32_t ignored;                           // rows that the ignore file took out
-	VEC(struct listed_function) excluded; // by LCOV_EXCL_LINE or its kin, on their first line
+	VEC(struct listed_function) excluded;  // by LCOV_EXCL_LINE or its kin, on their first line
+	VEC(struct listed_function) elsewhere; // that only --file left out
 };
 
 static inline const struct index *function_list_index(const struct function_list *list,

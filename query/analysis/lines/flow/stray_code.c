@@ -18,9 +18,8 @@ static void doubt_suspension(struct source_flow *flow, uint32_t row)
 	}
 }
 
-// A function's cleanups share their last call, and rustc stores
-// constants for the debugger on entry. Such a hit does not count against the silence of what leads
-// to it.
+// A function's cleanups share their last call, and rustc stores constants for the debugger on
+// entry. Such a hit does not count against the silence of what leads to it.
 static void drop_stray_hits(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {

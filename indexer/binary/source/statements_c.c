@@ -143,8 +143,9 @@ static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 		// Any call of the block may lead here, so paths join.
 		for (int way = 0; way < 2; way++)
 			jumps_reopen(graph, jumps_from(graph, head));
-		at = c_read_statement(parser,
-		                      read_condition(parser, at, end, STATEMENT_PUNCTUATION), end);
+		// Its test runs even if it passes the exception on.
+		at = read_condition(parser, at, end, STATEMENT_PUNCTUATION | STATEMENT_NO_PROOF);
+		at = c_read_statement(parser, at, end);
 		jumps_reopen(graph, done);
 	}
 	return at;

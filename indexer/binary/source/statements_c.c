@@ -41,7 +41,7 @@ static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 		jumps_reopen(graph, otherwise);
 		if (at >= end || parser->list[at].keyword != KEY_ELSE)
 			break;
-		bool is_cut_off = parser->list[at + 1].flags & TOKEN_AFTER_DIRECTIVE;
+		bool is_cut_off = parser->list[at + 1].line != parser->list[at].line;
 		statement_begin(graph, at,
 		                STATEMENT_NO_PROOF | (is_cut_off ? STATEMENT_TRAILS : 0));
 		if (parser->list[++at].keyword != KEY_IF) {

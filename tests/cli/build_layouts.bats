@@ -148,3 +148,18 @@ write_project() {
 	equal "$(query '.[].name' never-ran)" is_odd
 	lacks "$(sledmap index app 2>&1)" "source file"
 }
+
+@test "a function may have been called by the name of its asm label" {
+	cat >main.c <<-'END'
+		int scale(int x) __asm__("scale_v2");
+		int scale(int x) { return x * 21; }
+		int scale_v2(int);
+		int main(void) { return scale_v2(3) != 63; }
+	END
+	local compiler
+	for compiler in "$CLANG -O2" "gcc -O2 -flto"; do
+		$compiler -g main.c -o app
+		sledmap record ./app
+		equal "$compiler: $(query length never-ran)" "$compiler: 0"
+	done
+}

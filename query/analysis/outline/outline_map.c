@@ -231,6 +231,20 @@ static void find_renamed(struct outline_map *map)
 	}
 }
 
+// An `asm` label gives a function a second name, which another prototype may declare.
+static void find_labelled(struct outline_map *map)
+{
+	for (uint32_t row = 0; row < index_function_count(map->index); row++) {
+		uint32_t definition = map->definition_of[row];
+		if (definition == NONE || map->definitions[definition].scope)
+			continue;
+		for (uint32_t at = map->first_name[row]; at < map->first_name[row + 1]; at++)
+			if (map->names[at] != map->definitions[definition].name &&
+			    name_is_kind(map, map->names[at], DEFINITION_PROTOTYPE))
+				row_lists_add(&map->generated, map->names[at], row);
+	}
+}
+
 // A counting sort of the first `count` names by their function.
 static void group_names(struct outline_map *map, uint32_t count)
 {
@@ -286,6 +300,7 @@ void outline_map_init(struct outline_map *map, const struct index *index)
 	find_generated(map);
 	find_misread(map);
 	find_renamed(map);
+	find_labelled(map);
 }
 
 // Else its class is in another file, and may have aliases there.

@@ -13,7 +13,8 @@ struct outline_map {
 	struct row_lists aliases;             // and parameters of C++ templates; by name
 	// The hashes that each function is found by, and where those of each start.
 	uint32_t *names, *first_name;
-	// Free functions that a macro wrote: by name, and the use of that macro for each.
+	// Free functions that a macro wrote: by name, and the use of that macro for each. The first
+	// also has those that the source defines under another name.
 	struct row_lists generated;
 	struct map generators;
 	// For each function, or NONE: the source was not read, or a macro or the compiler wrote it.

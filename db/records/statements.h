@@ -2,6 +2,7 @@
 // tools to leave out. Lines that the optimiser moved, merged or deleted are judged by it.
 #pragma once
 
+#include "db/base/search.h"
 #include "db/records/binary.h"
 
 enum statement_flag {
@@ -46,6 +47,13 @@ struct statement {
 	int32_t dominator;   // the nearest row that runs before it on every path; 0 if none
 	uint32_t successors; // how many rows of `successors` are its own; they follow in order
 };
+
+// Which of a file's statements holds the start of the line; NONE if all come later.
+static inline uint32_t first_row_on(const struct statement *rows, uint32_t count, uint32_t line)
+{
+	uint32_t row = rows_below(rows, count, sizeof *rows, line);
+	return row - (row == count || rows[row].line != line || rows[row].column);
+}
 
 // A row of `markers` is where gcc says that a statement begins. Several may share an address, and
 // unlike instructions, they stay on their side of a branch.

@@ -1,7 +1,6 @@
 #include "indexer/binary/source/jumping_macros.h"
 
 #include "db/base/row_lists.h"
-#include "db/base/search.h"
 
 // Returns the names of all macros, each with whether it holds a jump or uses a macro that does.
 static struct map find_macros(const struct index_tables *tables)
@@ -36,10 +35,8 @@ static struct map find_macros(const struct index_tables *tables)
 // Marks the statements that hold a part of the line, and have all of `flags`.
 static void mark_line(struct statement *rows, uint32_t count, uint32_t line, uint32_t flags)
 {
-	uint32_t row = rows_below(rows, count, sizeof *rows, line);
-	if (row && (row == count || rows[row].line != line || rows[row].column))
-		row--;
-	for (; row < count && rows[row].line <= line; row++)
+	uint32_t first = first_row_on(rows, count, line);
+	for (uint32_t row = first == NONE ? 0 : first; row < count && rows[row].line <= line; row++)
 		if ((rows[row].flags & flags) == flags)
 			rows[row].flags |= STATEMENT_MAY_JUMP;
 }

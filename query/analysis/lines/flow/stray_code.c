@@ -1,5 +1,12 @@
 #include "query/analysis/lines/flow/stray_code.h"
 
+// Its code may as well be that of another statement.
+static void disown_code(struct source_flow *flow, uint32_t row)
+{
+	*evidence_of(flow, row) = (struct row_evidence){ 0 };
+	flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
+}
+
 // clang sets a coroutine up under the line of such a statement, so only its calls tell. gcc gives
 // the first `co_return` that returns nothing the calls of all the others.
 static void doubt_suspension(struct source_flow *flow, uint32_t row)
@@ -13,8 +20,7 @@ static void doubt_suspension(struct source_flow *flow, uint32_t row)
 		flow->facts.items[row] |= ROW_STRAY;
 	} else if ((own->facts & SPOT_CALLS) && own->from_gcc &&
 	           row_is(flow, row, STATEMENT_IDLE)) {
-		*own = (struct row_evidence){ 0 };
-		flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
+		disown_code(flow, row);
 	}
 }
 
@@ -95,10 +101,8 @@ static void doubt_shared_return(struct source_flow *flow, uint32_t row)
 	EACH_NEIGHBOUR (arm, flow, FORWARD, test)
 		if (*arm < row && row_exits(flow, *arm) &&
 		    !row_is(flow, *arm, STATEMENT_NO_PROOF) &&
-		    !(evidence_of(flow, *arm)->facts & SPOT_HAS_CODE)) {
-			*evidence_of(flow, row) = (struct row_evidence){ 0 };
-			flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
-		}
+		    !(evidence_of(flow, *arm)->facts & SPOT_HAS_CODE))
+			disown_code(flow, row);
 }
 
 // Unlike a label, it does not lead to the next row.

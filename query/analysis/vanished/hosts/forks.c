@@ -46,7 +46,7 @@ static bool all_ways_can_come_to(struct joins *joins, const struct index *index,
                                  const struct source_facts *source, uint32_t line, uint32_t last)
 {
 	const struct statement *rows = index_statement_span(index, source->statements);
-	uint32_t first = first_row_on(index, source, line);
+	uint32_t first = first_row_on(rows, source->statements.count, line);
 	if (first >= last || last - first > MOST_STATEMENTS_BETWEEN)
 		return false;
 	bool leads[MOST_STATEMENTS_BETWEEN + 1] = { 0 };

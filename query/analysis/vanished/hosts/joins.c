@@ -1,6 +1,5 @@
 #include "query/analysis/vanished/hosts/joins.h"
 
-#include "db/base/search.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/statement_rows.h"
@@ -56,21 +55,12 @@ const int32_t *successors_of(struct joins *joins, const struct index *index,
 	return index_successor_span(index, (struct span){ firsts[row] - 1, rows[row].successors });
 }
 
-// The statement that holds the start of the line.
-uint32_t first_row_on(const struct index *index, const struct source_facts *source, uint32_t line)
-{
-	const struct statement *rows = index_statement_span(index, source->statements);
-	uint32_t row = rows_below(rows, source->statements.count, sizeof *rows, line);
-	return row -
-	       (row == source->statements.count || rows[row].line != line || rows[row].column);
-}
-
 // Whether every way on from the statements of `line` comes to row `last`.
 static bool must_come_to(struct joins *joins, const struct index *index,
                          const struct source_facts *source, uint32_t line, uint32_t last)
 {
 	const struct statement *rows = index_statement_span(index, source->statements);
-	uint32_t first = first_row_on(index, source, line);
+	uint32_t first = first_row_on(rows, source->statements.count, line);
 	if (first > last || last - first > MOST_STATEMENTS_BETWEEN)
 		return false;
 	for (uint32_t row = first; row < last; row++) {

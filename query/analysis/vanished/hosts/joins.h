@@ -40,7 +40,6 @@ enum { MOST_STATEMENTS_BETWEEN = 256 };
 
 const int32_t *successors_of(struct joins *joins, const struct index *index,
                              const struct source_facts *source, uint32_t row);
-uint32_t first_row_on(const struct index *index, const struct source_facts *source, uint32_t line);
 bool macro_may_skip(struct steps steps, uint32_t from, uint32_t line);
 uint32_t block_holding(const struct index *index, uint32_t host, uint32_t offset);
 uint32_t line_of_fork(struct joins *joins, const struct index *index, struct instance instance,

@@ -163,3 +163,55 @@ write_project() {
 		equal "$compiler: $(query length never-ran)" "$compiler: 0"
 	done
 }
+
+@test "a throw under an #if may not have been compiled" {
+	cat >main.cc <<-'END'
+		int level;
+		static int scale(int x) {
+		#ifdef STRICT
+			level++;
+			throw x;
+		#endif
+			return x * 21;
+		}
+		static int outer(int x) { return scale(x); }
+		int unused(int x) { return outer(x) + 1; }
+		int main() { return outer(3) != 63; }
+	END
+	local compiler
+	for compiler in "$CLANG" gcc; do
+		$compiler -O2 -g main.cc -o app
+		sledmap record ./app
+		equal "$compiler: $(query '.[].name' never-ran)" "$compiler: unused(int)"
+	done
+}
+
+@test "a statement after an #endif is certain, unless an #if has cut another from its head" {
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		static int after(int x) { return x * 21; }
+		static int behind(int x) { return x * 23; }
+		__attribute__((noinline)) int whole(int x) {
+			if (x > 5) {
+		#ifndef QUIET
+				puts("large");
+		#endif
+				return after(3);
+			}
+			return 0;
+		}
+		__attribute__((noinline)) int split(int x) {
+			if (x > 5)
+		#ifdef QUIET
+				x++;
+		#else
+				puts("large");
+		#endif
+			return behind(3);
+		}
+		int main(int argc, char **argv) { return whole(argc) + split(argc) != 69; }
+	END
+	gcc -O2 -g main.c -o app
+	sledmap record ./app
+	equal "$(query '.[].name' never-ran)" after
+}

@@ -17,8 +17,8 @@ struct lexer {
 	const char *at, *line_start;
 	uint32_t line;
 	bool line_has_token;
-	uint32_t directive; // the row of the open one's #, or 0
-	bool after_directive;
+	uint32_t directive;              // the row of the open one's #, or 0
+	uint8_t next_flags;              // for the next token of the code
 	vec_u32 open, open_in_directive; // brackets
 	VEC(struct condition) conditions;
 };
@@ -63,9 +63,9 @@ static void add_to_code(struct lexer *lexer, struct token token)
 	if (condition &&
 	    (condition->branch == DROP_ALL || (condition->branch == DROP_BRACKETS && is_bracket)))
 		return;
-	token.flags |= lexer->after_directive ? TOKEN_AFTER_DIRECTIVE : 0;
+	token.flags |= lexer->next_flags;
 	token.conditions = (uint8_t)LESSER(lexer->conditions.count, UINT8_MAX);
-	lexer->after_directive = false;
+	lexer->next_flags = 0;
 	VEC_PUSH(code, token);
 	if (token_opens(&token)) {
 		VEC_PUSH(&lexer->open, (uint32_t)code->count - 1);
@@ -145,7 +145,9 @@ static void end_directive(struct lexer *lexer)
 		lexer->conditions.count--;
 	else if (depth && VEC_LAST(&lexer->conditions).branch == DROP_ALL)
 		tokens->directives.count = lexer->directive;
-	lexer->after_directive = true;
+	else if (token_is(tokens, word, "include") || token_is(tokens, word, "pragma"))
+		lexer->next_flags |= TOKEN_AFTER_INSERTION;
+	lexer->next_flags |= TOKEN_AFTER_DIRECTIVE;
 	lexer->directive = 0;
 }
 

@@ -64,10 +64,11 @@ enum keyword {
 };
 
 enum token_flag {
-	TOKEN_AFTER_DIRECTIVE = 1 << 0, // the first after an #if, #else, #endif or #include
+	TOKEN_AFTER_DIRECTIVE = 1 << 0, // the first after any
 	TOKEN_CONDITIONAL = 1 << 1,     // of a directive: under an #if other than the include guard
 	TOKEN_UPPER_CASE = 1 << 2,      // a name without lower-case letters, as macros have
 	TOKEN_WITHOUT_ASSERTIONS = 1 << 3, // of a directive: straight under `#ifdef NDEBUG`
+	TOKEN_AFTER_INSERTION = 1 << 4,    // the first after an #include or a #pragma
 };
 
 struct token {

@@ -324,6 +324,8 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 		block_enter(outliner);
 	while (at < end && list[at].kind != stop) {
 		bool governs = false;
+		outliner->is_split |=
+		        at > first && (list[at].flags & TOKEN_AFTER_DIRECTIVE) && stop == ';';
 		if (at == late_end)
 			block_leave(outliner, depth);
 		if (list[at].kind == ',')
@@ -333,8 +335,9 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 			item = outliner->outline->mentions.count;
 		}
 		if (is_jump(&list[at])) {
-			jump = jump ? MENTION_JUMP
-			            : jump_flags(&list[at], outliner->depth == depth);
+			bool is_certain = outliner->depth == depth &&
+			                  list[at].conditions <= outliner->conditions;
+			jump = jump ? MENTION_JUMP : jump_flags(&list[at], is_certain);
 			jump_place = at;
 		}
 		if (outliner->depth == depth && outliner->language != LANGUAGE_GO &&
@@ -416,6 +419,17 @@ static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end
 	return at;
 }
 
+// The `if` that governs a statement may end an included file, or seem to govern the statement in
+// another branch of an #if.
+static bool may_have_hidden_head(struct outliner *outliner, const struct token *first)
+{
+	if (!(first->flags & TOKEN_AFTER_DIRECTIVE))
+		return false;
+	uint16_t before = first[-1].kind;
+	outliner->is_split |= before != ';' && before != '{' && before != '}' && before != ':';
+	return outliner->is_split || (first->flags & TOKEN_AFTER_INSERTION);
+}
+
 static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	if (outliner->recursion >= LIMIT_SOURCE_NESTING)
@@ -424,9 +438,8 @@ static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t 
 	if (at >= end)
 		return end;
 	outliner->recursion++;
-	// The `if` that governs it may have been given the statement in another branch of an #if.
-	bool is_unsure = outliner->list[at].flags & TOKEN_AFTER_DIRECTIVE;
-	uint8_t depth = is_unsure ? block_enter(outliner) : outliner->depth;
+	uint8_t depth = may_have_hidden_head(outliner, &outliner->list[at]) ? block_enter(outliner)
+	                                                                    : outliner->depth;
 	at = read_unlabelled(outliner, at, end);
 	block_leave(outliner, depth);
 	outliner->recursion--;

@@ -113,6 +113,7 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
 	bool is_tried = outliner->language == LANGUAGE_C && body < end &&
 	                token_is(outliner->tokens, &outliner->list[body - 1], "try");
+	outliner->conditions = outliner->list[end].conditions;
 	read_statements(outliner, body - is_tried, end);
 	outliner->is_in_body = false;
 	if (outliner->language == LANGUAGE_RUST)

@@ -9,6 +9,7 @@
 #include "db/records/code.h"
 #include "db/records/entries.h"
 #include "db/records/entry_points.h"
+#include "db/records/operands.h"
 #include "db/records/source.h"
 #include "db/records/statements.h"
 #include "db/records/terms.h"
@@ -20,7 +21,8 @@
 	CODE_TABLES(X)                                                                             \
 	XREF_TABLES(X)                                                                             \
 	SOURCE_TABLES(X)                                                                           \
-	DIGEST_TABLES(X) STATEMENT_TABLES(X) OUTLINE_TABLES(X) ENTRY_TABLES(X) TERM_TABLES(X)
+	DIGEST_TABLES(X)                                                                           \
+	STATEMENT_TABLES(X) OUTLINE_TABLES(X) ENTRY_TABLES(X) TERM_TABLES(X) OPERAND_TABLES(X)
 
 enum index_table { INDEX_STRINGS, INDEX_TABLES(TABLE_ID) INDEX_TABLE_COUNT };
 

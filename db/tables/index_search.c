@@ -158,11 +158,20 @@ uint32_t index_function_short_name(const struct index *index, uint32_t function)
 	return name_short_hash(text_string(&name));
 }
 
+static struct span rows_with_key(const struct index *index, enum index_table table, uint32_t key)
+{
+	uint32_t first = item_lower_bound(&index->item, table, key);
+	return (struct span){ first, item_lower_bound(&index->item, table, key + 1ULL) - first };
+}
+
 struct span index_xrefs_of(const struct index *index, uint32_t holder)
 {
-	uint32_t first = item_lower_bound(&index->item, INDEX_XREFS, holder);
-	return (struct span){ first,
-		              item_lower_bound(&index->item, INDEX_XREFS, holder + 1ULL) - first };
+	return rows_with_key(index, INDEX_XREFS, holder);
+}
+
+struct span index_operands_of(const struct index *index, uint32_t body)
+{
+	return rows_with_key(index, INDEX_OPERANDS, body);
 }
 
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out)

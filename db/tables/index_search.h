@@ -60,6 +60,7 @@ uint32_t index_function_short_name(const struct index *index, uint32_t function)
 
 // The rows of `xrefs` of which the node is the holder.
 struct span index_xrefs_of(const struct index *index, uint32_t holder);
+struct span index_operands_of(const struct index *index, uint32_t body);
 
 // Appends the readable name of what a row of `calls` leads to; "(indirect)" if it is not known.
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out);

@@ -77,6 +77,7 @@ static const struct reference index_references[] = {
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, body, TO_ROW, INDEX_BODIES),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, function, TO_ROW, INDEX_FUNCTIONS),
 	FIELD(INDEX_PSEUDO_PROBES, pseudo_probe, caller, TO_ROW_OR_NONE, INDEX_FUNCTIONS),
+	FIELD(INDEX_OPERANDS, operand, body, TO_ROW, INDEX_BODIES),
 	{ 0 },
 };
 

@@ -120,3 +120,39 @@ are_one_program() {
 	rm -r farm
 	are_one_program second_main
 }
+
+@test "code that names another variable, field or function has changed, unless that was renamed" {
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		#include <stdlib.h>
+		#include <strings.h>
+		#include <string.h>
+		#define PICK(old, new) __builtin_choose_expr(RELEASE == 1, old, new)
+		#if RELEASE == 2
+		#define total sum
+		long added[9] = { 1 };
+		#endif
+		struct { long is_admin, is_guest; } user;
+		long first, second, total, table[64];
+		char pool[16 << 20];
+		typedef int order(const void *, const void *);
+		long field(void) { return PICK(user.is_admin, user.is_guest); }
+		long *variable(void) { return PICK(&first, &second); }
+		void stream(char *text) { fputs(text, PICK(stdout, stderr)); }
+		void callback(char *rows) { qsort(rows, 9, 8, (order *)PICK(strcmp, strcasecmp)); }
+		int limit(int size) { return size > PICK(5, 8) << 20; }
+		long renamed(void) { return total; }
+		long span(long *at) { return at == table || at == table + 64; }
+		int same_limit(int size) { return size > 5 << 20; }
+		int main(void) { return 0; }
+	END
+	local flags release
+	for flags in gcc "gcc -fno-pie -no-pie" "$CLANG -fPIC -shared -fvisibility=hidden" "$CLANG -fuse-ld=lld"; do
+		for release in 1 2; do
+			$flags -O2 -g -DRELEASE=$release main.c -o v$release
+		done
+		sledmap index v1 v2
+		equal "$flags: $(query 'map(.name) | sort | join(" ")' diff v1 v2)" \
+			"$flags: callback field limit stream variable"
+	done
+}

@@ -10,13 +10,6 @@ struct digesting {
 	const uint8_t *code; // of the part
 };
 
-// A longer marker than `endbr64` or `bti` is a sled.
-static bool counts(const struct instruction *instruction)
-{
-	return instruction->operation != OP_PADDING &&
-	       !(instruction->flags & INSN_MARKER && instruction->length > 4);
-}
-
 static uint32_t word_at(const uint8_t *bytes)
 {
 	uint32_t word;
@@ -202,7 +195,7 @@ static void number_instructions(const struct digesting *job)
 	struct span rows = job->part->rows;
 	for (uint32_t row = rows.first, ordinal = 0; row < rows.first + rows.count; row++) {
 		job->space->ordinals.items[row] = ordinal;
-		ordinal += counts(&job->listing->instructions.items[row]);
+		ordinal += instruction_is_compared(&job->listing->instructions.items[row]);
 	}
 }
 
@@ -223,7 +216,7 @@ static uint64_t digest_part(const struct digesting *job)
 			out = mempcpy(out, job->code + (done - part->address),
 			              next->address - done);
 		done = instruction_end(next);
-		if (counts(next))
+		if (instruction_is_compared(next))
 			out += is_x86 ? mask_x86(job, next, out)
 			              : mask_aarch64(job, next, job->space->pages.items[row], out);
 	}

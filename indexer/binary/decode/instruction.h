@@ -67,3 +67,10 @@ static inline bool instruction_jumps_directly(const struct instruction *instruct
 {
 	return instruction_jumps(instruction) && !(instruction->flags & INSN_INDIRECT);
 }
+
+// Whether `diff` counts it. A longer marker than `endbr64` or `bti` is a sled.
+static inline bool instruction_is_compared(const struct instruction *instruction)
+{
+	return instruction->operation != OP_PADDING &&
+	       !(instruction->flags & INSN_MARKER && instruction->length > 4);
+}

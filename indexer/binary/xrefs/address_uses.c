@@ -10,6 +10,7 @@ struct user {
 	address_use_list *uses;
 	uint32_t body;
 	uint64_t at;
+	uint32_t position;
 };
 
 static void add_use(const struct user *user, uint64_t address, enum use_kind kind)
@@ -17,7 +18,8 @@ static void add_use(const struct user *user, uint64_t address, enum use_kind kin
 	if (code_map_in_image(user->map, address))
 		VEC_PUSH(user->uses,
 		         (struct address_use){ address, user->body,
-		                               (uint32_t)(user->at - user->map->code_base), kind });
+		                               (uint32_t)(user->at - user->map->code_base), kind,
+		                               user->position });
 }
 
 static bool is_fixed(const struct code_map *map)
@@ -32,8 +34,7 @@ static uint32_t word_at(const uint8_t *bytes)
 	return word;
 }
 
-static void add_x86(const struct user *user, const struct instruction *instruction,
-                    const uint8_t *bytes)
+static void add_x86(struct user *user, const struct instruction *instruction, const uint8_t *bytes)
 {
 	const struct code_map *map = user->map;
 	if (instruction->reference) {
@@ -55,6 +56,7 @@ static void add_x86(const struct user *user, const struct instruction *instructi
 		displacement = word_at(bytes + instruction->displacement_at);
 		add_use(user, displacement, USE_INDEXES);
 	}
+	user->position++;
 	if (instruction->constant != displacement)
 		add_use(user, instruction->constant, USE_FORMS);
 }
@@ -62,6 +64,7 @@ static void add_x86(const struct user *user, const struct instruction *instructi
 // What the instructions so far, in order of address, have put into each A64 register.
 struct partial_addresses {
 	uint64_t values[A64_REGISTERS];
+	uint32_t fresh; // a bit for each that nothing can have written since its `adrp`
 };
 
 // The large code model builds an address from four pieces of 16 bits.
@@ -77,11 +80,17 @@ static void add_wide_move(const struct user *user, uint32_t word, struct partial
 		add_use(user, *value, USE_GUESSED);
 }
 
-static void add_aarch64(const struct user *user, const struct instruction *instruction,
+static void add_aarch64(struct user *user, const struct instruction *instruction,
                         const uint8_t *bytes, struct partial_addresses *partial)
 {
 	uint32_t word = word_at(bytes);
+	if (!instruction->reference && !(partial->fresh >> (word >> 5 & 31) & 1))
+		user->position = NONE;
+	bool loads_pair = (word & 0x3e400000) == 0x28400000;
+	uint32_t written = 1U << (word & 31) | (loads_pair ? 1U << (word >> 10 & 31) : 0);
+	partial->fresh &= instruction->operation == OP_PLAIN ? ~written : 0;
 	if (instruction->flags & INSN_PAGE) {
+		partial->fresh |= written;
 		partial->values[instruction->reg] = instruction->reference;
 	} else if (instruction->flags & (INSN_PAGE_OFFSET | INSN_SLOT_LOAD)) {
 		uint64_t page = partial->values[word >> 5 & 31];
@@ -126,10 +135,12 @@ void address_uses_of_listing(const struct code_map *map, const struct listing *l
 	VEC_EACH (part, &listing->parts) {
 		struct user user = { map, uses, part->body };
 		const uint8_t *code = elf_file_at(map->file, part->address).data;
-		for (uint32_t i = 0; i < part->rows.count; i++) {
+		for (uint32_t i = 0, ordinal = 0; i < part->rows.count; i++) {
 			const struct instruction *next =
 			        &listing->instructions.items[part->rows.first + i];
 			user.at = next->address;
+			user.position = 2 * ordinal;
+			ordinal += instruction_is_compared(next);
 			if (x86)
 				add_x86(&user, next, code + (next->address - part->address));
 			else

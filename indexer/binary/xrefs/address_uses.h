@@ -13,9 +13,11 @@ enum use_kind {
 
 struct address_use {
 	uint64_t address;
-	uint32_t body;   // or NONE, for code outside every body
-	uint32_t offset; // of the instruction
-	uint32_t kind;   // enum use_kind
+	uint32_t body;     // or NONE, for code outside every body
+	uint32_t offset;   // of the instruction
+	uint32_t kind;     // enum use_kind
+	uint32_t position; // as in `struct operand`; NONE where its register may no longer hold the
+	                   // page
 };
 
 typedef VEC(struct address_use) address_use_list;

@@ -4,8 +4,6 @@
 #include "indexer/binary/elf/symbols.h"
 #include "indexer/binary/flow/pointers.h"
 
-typedef VEC(struct data_piece) piece_list;
-
 bool section_is_plain_data(const struct elf_section *section)
 {
 	static const char *const names[] = { ".bss",   ".bss.rel.ro", ".data",  ".data.rel.ro",
@@ -39,7 +37,7 @@ static uint32_t flags_of(const GElf_Sym *entry, const char *name)
 	       (starts_with(name, "_ZTI") ? DATA_OPEN : 0U);
 }
 
-static void read_symbols(struct symbol_table table, piece_list *named, struct data_map *data)
+static void read_symbols(struct symbol_table table, struct data_map *data)
 {
 	Elf_Data *entries = table.section ? elf_getdata(table.section->handle, NULL) : NULL;
 	if (!entries)
@@ -68,9 +66,10 @@ static void read_symbols(struct symbol_table table, piece_list *named, struct da
 		else if (!entry.st_size && !strcmp(name, "__TMC_END__"))
 			data->clone_table_end = entry.st_value;
 		else if (is_object && entry.st_size)
-			VEC_PUSH(named, (struct data_piece){ entry.st_value,
-			                                     entry.st_value + entry.st_size, name,
-			                                     flags_of(&entry, name) });
+			VEC_PUSH(&data->symbols,
+			         (struct data_piece){
+			                 entry.st_value, entry.st_value + entry.st_size, name,
+			                 flags_of(&entry, name) | (dynamic ? DATA_DYNAMIC : 0U) });
 	}
 	elf_file_release(table.file, table.section->bytes, table.section->header.sh_size);
 }
@@ -86,7 +85,6 @@ static int compare_pieces(const void *left, const void *right)
 
 struct cutter {
 	struct data_map *data;
-	piece_list named;
 	vec_u64 cuts;
 };
 
@@ -103,9 +101,10 @@ static void add_unnamed(struct cutter *cutter, uint64_t start, uint64_t end)
 static void cut_section(struct cutter *cutter, const struct address_range *section, uint32_t flags)
 {
 	uint64_t done = section->start;
-	for (size_t i = done ? ROWS_UP_TO(&cutter->named, done - 1) : 0;
-	     i < cutter->named.count && cutter->named.items[i].start < section->end; i++) {
-		struct data_piece piece = cutter->named.items[i];
+	for (size_t i = done ? ROWS_UP_TO(&cutter->data->symbols, done - 1) : 0;
+	     i < cutter->data->symbols.count && cutter->data->symbols.items[i].start < section->end;
+	     i++) {
+		struct data_piece piece = cutter->data->symbols.items[i];
 		piece.end =
 		        piece.end < piece.start ? section->end : LESSER(piece.end, section->end);
 		piece.flags |= flags;
@@ -154,9 +153,9 @@ void data_map_build(const struct code_map *map, const struct elf_file *debug,
                     const address_use_list *uses, struct data_map *data)
 {
 	struct cutter cutter = { data };
-	read_symbols(symbol_table_full(map->file, debug), &cutter.named, data);
-	read_symbols(symbol_table_dynamic(map->file), &cutter.named, data);
-	VEC_SORT(&cutter.named, compare_pieces);
+	read_symbols(symbol_table_full(map->file, debug), data);
+	read_symbols(symbol_table_dynamic(map->file), data);
+	VEC_SORT(&data->symbols, compare_pieces);
 	SCOPED(vec_free) section_list sections = { 0 };
 	list_sections(map, &sections);
 	VEC_EACH (use, uses)
@@ -169,13 +168,13 @@ void data_map_build(const struct code_map *map, const struct elf_file *debug,
 	VEC_EACH (section, &sections)
 		if (!data->pieces.count || section->range.start >= VEC_LAST(&data->pieces).end)
 			cut_section(&cutter, &section->range, section->flags);
-	vec_free(&cutter.named);
 	vec_free(&cutter.cuts);
 }
 
 void data_map_free(struct data_map *data)
 {
 	vec_free(&data->pieces);
+	vec_free(&data->symbols);
 	vec_free(&data->exports);
 }
 

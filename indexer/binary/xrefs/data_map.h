@@ -11,6 +11,7 @@ enum data_flag {
 	// or a loop over its whole section finds it.
 	DATA_OPEN = 1 << 1,
 	DATA_WRITABLE = 1 << 2,
+	DATA_DYNAMIC = 1 << 3, // it is from the dynamic symbol table
 };
 
 struct data_piece {
@@ -19,6 +20,8 @@ struct data_piece {
 	uint32_t flags;
 };
 
+typedef VEC(struct data_piece) piece_list;
+
 struct dynamic_symbol {
 	uint64_t address;
 	const char *name;
@@ -26,7 +29,8 @@ struct dynamic_symbol {
 
 struct data_map {
 	// Sorted and disjoint. Sections without pointers have none.
-	VEC(struct data_piece) pieces;
+	piece_list pieces;
+	piece_list symbols;                   // all that have a size, by address
 	VEC(struct dynamic_symbol) exports;   // of code too
 	uint64_t dso_handle, clone_table_end; // start-up code names these two, which have no size
 };

@@ -2,6 +2,7 @@
 
 #include "indexer/binary/flow/pointers.h"
 #include "indexer/binary/go/runtime_tables.h"
+#include "indexer/binary/xrefs/operands.h"
 #include "indexer/binary/xrefs/xref_tables.h"
 
 // How far before a table its indexed address may lie: `handlers[c - '{']`, with two words a row.
@@ -282,6 +283,7 @@ void xrefs_read(const struct code_map *map, const struct elf_file *debug,
 	if (is_go)
 		add_go_methods(&reader, go.text);
 	xref_tables_fill(map, &reader.data, &reader.found, tables);
+	operands_read(map, &reader.data, uses, tables);
 	data_map_free(&reader.data);
 	vec_free(&reader.got);
 	vec_free(&reader.found);

@@ -14,4 +14,6 @@ static inline void xrefs_set_omitted(struct index_tables *tables, bool omitted)
 	tables->omitted[INDEX_DATA_OBJECTS] = omitted;
 	tables->omitted[INDEX_XREFS] = omitted;
 	tables->omitted[INDEX_EXPORTS] = omitted;
+	tables->omitted[INDEX_DATA_SYMBOLS] = omitted;
+	tables->omitted[INDEX_OPERANDS] = omitted;
 }

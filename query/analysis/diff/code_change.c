@@ -2,6 +2,7 @@
 
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/diff/operand_change.h"
 
 struct digested_body {
 	uint64_t digest;
@@ -43,11 +44,22 @@ struct call_end {
 };
 
 // Folded code and code without a name have no one name, and a renamed function has a new one.
-static bool has_lasting_name(const struct matching *matching, struct call_end end)
+static bool has_lasting_name(const struct matching *matching, const struct build *build,
+                             uint32_t row)
 {
-	const struct body *body = index_body(end.build->index, end.call->callee);
-	return !(body->flags & BODY_FOLDED) && build_names(end.build, body->function) &&
-	       matching_has_both(matching, end.build->keys[body->function]);
+	const struct body *body = index_body(build->index, row);
+	return !(body->flags & BODY_FOLDED) && build_names(build, body->function) &&
+	       matching_has_both(matching, build->keys[body->function]);
+}
+
+static bool are_other_functions(const struct matching *matching, const struct build *old,
+                                uint32_t old_body, const struct build *new, uint32_t new_body)
+{
+	if (build_key_of_body(old, old_body) == build_key_of_body(new, new_body))
+		return false;
+	return (has_lasting_name(matching, old, old_body) &&
+	        has_lasting_name(matching, new, new_body)) ||
+	       build_digest(old, new, old_body) != build_digest(new, old, new_body);
 }
 
 // The key of the function that has this symbol, or 0.
@@ -80,12 +92,8 @@ static bool targets_differ(const struct matching *matching, struct call_end old,
 {
 	if (old.call->callee == NONE || new.call->callee == NONE)
 		return imports_differ(old, new);
-	if (build_key_of_body(old.build, old.call->callee) ==
-	    build_key_of_body(new.build, new.call->callee))
-		return false;
-	return (has_lasting_name(matching, old) && has_lasting_name(matching, new)) ||
-	       build_digest(old.build, new.build, old.call->callee) !=
-	               build_digest(new.build, old.build, new.call->callee);
+	return are_other_functions(matching, old.build, old.call->callee, new.build,
+	                           new.call->callee);
 }
 
 // A digest masks the targets of calls with all other addresses. The same code lists other calls
@@ -103,6 +111,41 @@ static bool calls_differ(const struct matching *matching, const struct build *ol
 		            (struct call_end){ old, index_call(old->index, old_calls.first + i) },
 		            (struct call_end){ new, index_call(new->index, new_calls.first + i) }))
 			return true;
+	return false;
+}
+
+static bool operand_differs(const struct matching *matching, struct operand_end old,
+                            struct operand_end new)
+{
+	const struct operand *one = old.operand, *other = new.operand;
+	// Without PIE, a constant can look like an address.
+	if (one->kind != OPERAND_READS && (one->offset || other->offset) &&
+	    operand_address(old) == operand_address(new))
+		return false;
+	if (one->kind != other->kind)
+		return true;
+	if (one->kind == OPERAND_LINKED)
+		return one->target != other->target;
+	if (one->kind != OPERAND_CODE)
+		return data_operands_differ(old, new);
+	return one->offset != other->offset ||
+	       are_other_functions(matching, old.build, one->target, new.build, other->target);
+}
+
+static bool operands_differ(const struct matching *matching, const struct build *old,
+                            uint32_t old_body, const struct build *new, uint32_t new_body)
+{
+	struct span old_rows = index_operands_of(old->index, old_body);
+	struct span new_rows = index_operands_of(new->index, new_body);
+	for (uint32_t i = 0, j = 0; i < old_rows.count && j < new_rows.count;) {
+		struct operand_end one = { old, index_operand(old->index, old_rows.first + i) };
+		struct operand_end other = { new, index_operand(new->index, new_rows.first + j) };
+		i += one.operand->position <= other.operand->position;
+		j += one.operand->position >= other.operand->position;
+		if (one.operand->position == other.operand->position &&
+		    operand_differs(matching, one, other))
+			return true;
+	}
 	return false;
 }
 
@@ -124,8 +167,10 @@ bool code_differs(const struct matching *matching, const struct build_functions 
 	for (size_t i = 0; i < old.count; i++)
 		if (old.items[i].digest != new.items[i].digest ||
 		    (!has_equal_neighbour(&old, i) &&
-		     calls_differ(matching, sides[OLD].build, old.items[i].body, sides[NEW].build,
-		                  new.items[i].body)))
+		     (calls_differ(matching, sides[OLD].build, old.items[i].body, sides[NEW].build,
+		                   new.items[i].body) ||
+		      operands_differ(matching, sides[OLD].build, old.items[i].body,
+		                      sides[NEW].build, new.items[i].body))))
 			return true;
 	return false;
 }

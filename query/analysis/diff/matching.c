@@ -349,6 +349,9 @@ void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
 	struct matcher matcher = { matching, rollup, manglings_differ(matching) };
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		VEC_EACH (build, &matching->builds[side]) {
+			for (uint32_t row = 0; row < index_data_symbol_count(build->index); row++)
+				map_put(&build->data_names,
+				        index_data_symbol(build->index, row)->name, 0);
 			matcher.build = build;
 			workers_run(index_function_count(build->index) / FUNCTIONS_PER_TASK + 1,
 			            make_exact_keys, &matcher);
@@ -367,8 +370,10 @@ void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
 void matching_free(struct matching *matching)
 {
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
-		VEC_EACH (build, &matching->builds[side])
+		VEC_EACH (build, &matching->builds[side]) {
 			free(build->keys);
+			map_free(&build->data_names);
+		}
 		vec_free(&matching->builds[side]);
 	}
 	identities_free(&matching->identities);

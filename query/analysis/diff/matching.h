@@ -17,6 +17,7 @@ struct build {
 	const struct index *index;
 	struct build *partner; // the other side's build of the same program, or NULL
 	uint64_t *keys;        // for each function
+	struct map data_names; // those of its data symbols
 };
 
 // A zeroed one is empty.

@@ -1,0 +1,114 @@
+#include "indexer/binary/xrefs/operands.h"
+
+#include "db/names/symbol_name.h"
+#include "indexer/binary/flow/pointers.h"
+
+struct operand_reader {
+	const struct code_map *map;
+	const struct data_map *data;
+	struct index_tables *tables;
+	struct text name;
+};
+
+static uint32_t hash_name(struct operand_reader *reader, const char *symbol)
+{
+	if (!symbol_is_rust(symbol))
+		return (uint32_t)hash_bytes(symbol, symbol_stem_length(symbol));
+	text_truncate(&reader->name, 0);
+	symbol_add_demangled(&reader->name, symbol);
+	return (uint32_t)hash_string(text_string(&reader->name));
+}
+
+// Some symbols only number what has no name: rustc's constants, and Go's pools of strings or types.
+static bool has_lasting_name(const struct data_piece *symbol)
+{
+	return !starts_with(symbol->name, "anon.") && !starts_with(symbol->name, ".L") &&
+	       !strpbrk(symbol->name, "*:") && !strstr(symbol->name, "..stmp_");
+}
+
+static bool aim_at_data(const struct operand_reader *reader, uint64_t address,
+                        struct operand *operand)
+{
+	size_t count = ROWS_UP_TO(&reader->data->symbols, address);
+	const struct data_piece *symbol = count ? &reader->data->symbols.items[count - 1] : NULL;
+	if (!symbol || address >= symbol->end || !has_lasting_name(symbol))
+		return false;
+	operand->target = (uint32_t)count - 1;
+	operand->offset = (uint32_t)(address - symbol->start);
+	return true;
+}
+
+// The digest has a function's own labels.
+static bool aim_at_code(struct operand_reader *reader, uint64_t address, struct operand *operand)
+{
+	const struct code_map *map = reader->map;
+	const struct call_target *stub = code_map_target(map, &map->entries, address);
+	if (stub && stub->body == NONE) {
+		operand->kind = OPERAND_LINKED;
+		operand->target =
+		        hash_name(reader, string_pool_get(&reader->tables->strings, stub->import));
+		return true;
+	}
+	operand->kind = OPERAND_CODE;
+	operand->target = code_map_body_at(map, address);
+	if (operand->target == NONE)
+		return false;
+	operand->offset = (uint32_t)(address - map->bodies[operand->target].address);
+	return !operand->offset ||
+	       code_map_leader(map, operand->target) != code_map_leader(map, operand->body);
+}
+
+static bool aim(struct operand_reader *reader, uint64_t address, struct operand *operand)
+{
+	return aim_at_data(reader, address, operand) ||
+	       (code_map_holds(reader->map, address) && aim_at_code(reader, address, operand));
+}
+
+// A slot of the GOT stands for what it holds.
+static bool aim_through_slot(struct operand_reader *reader, uint64_t slot, struct operand *operand)
+{
+	size_t count = ROWS_UP_TO(&reader->map->pointers, slot);
+	const struct pointer *pointer = count ? &reader->map->pointers.items[count - 1] : NULL;
+	if (!pointer || pointer->place != slot)
+		return false;
+	if (pointer->value || !pointer->symbol)
+		return aim(reader, pointer->value, operand);
+	operand->kind = OPERAND_LINKED;
+	operand->target = hash_name(reader, pointer->symbol);
+	return true;
+}
+
+static int compare_operands(const void *left, const void *right)
+{
+	const struct operand *one = left, *other = right;
+	return COMPARE(map_key(one->body, one->position), map_key(other->body, other->position));
+}
+
+void operands_read(const struct code_map *map, const struct data_map *data,
+                   const address_use_list *uses, struct index_tables *tables)
+{
+	struct operand_reader reader = { map, data, tables };
+	VEC_EACH (symbol, &data->symbols)
+		VEC_PUSH(&tables->data_symbols,
+		         (struct data_symbol){ symbol->start, hash_name(&reader, symbol->name),
+		                               (symbol->flags & DATA_DYNAMIC) != 0 });
+	// The linker names the end of such a section, and any symbol may follow it.
+	SCOPED(map_free) struct map stops = { 0 };
+	VEC_EACH (section, &map->file->sections)
+		if (*section->name != '.')
+			map_put(&stops, section->header.sh_addr + section->header.sh_size, 0);
+	const struct elf_section *got = elf_file_section(map->file, ".got");
+	VEC_EACH (use, uses) {
+		if (use->kind > USE_INDEXES || use->position == NONE ||
+		    (use->kind != USE_READS && map_get(&stops, use->address) != NONE))
+			continue;
+		struct operand operand = { use->body, use->position,
+			                   use->kind == USE_READS ? OPERAND_READS
+			                                          : OPERAND_POINTS };
+		bool is_slot = got && use->address - got->header.sh_addr < got->header.sh_size;
+		if ((is_slot ? aim_through_slot : aim)(&reader, use->address, &operand))
+			VEC_PUSH(&tables->operands, operand);
+	}
+	VEC_SORT(&tables->operands, compare_operands);
+	text_free(&reader.name);
+}

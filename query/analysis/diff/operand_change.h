@@ -1,0 +1,15 @@
+// Whether two instructions that differ only in an address name different data.
+#pragma once
+
+#include "query/analysis/diff/matching.h"
+
+struct operand_end {
+	const struct build *build;
+	const struct operand *operand;
+};
+
+// 0 for an OPERAND_LINKED.
+uint64_t operand_address(struct operand_end end);
+
+// Both are OPERAND_READS or OPERAND_POINTS.
+bool data_operands_differ(struct operand_end old, struct operand_end new);

@@ -21,5 +21,7 @@ bool source_matches(const struct source_facts *source, const struct text *conten
 		return hash_bytes(content->data, content->length) == source->content_hash;
 	if (source->flags & SOURCE_HAS_MD5)
 		return has_md5(content, source->md5);
-	return modified_ns <= source->built_ns;
+	// An archive keeps only whole seconds.
+	enum { SECOND = 1000000000 };
+	return modified_ns < source->built_ns + (source->built_ns % SECOND ? 1 : SECOND);
 }

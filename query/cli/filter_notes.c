@@ -19,25 +19,23 @@ static void offer_parts(struct nearest *nearest, const char *path, struct arena 
 }
 
 // The known source files of the selection, after --path-map.
-static vec_string list_paths(const struct function_list *list, struct arena *arena)
+static void list_paths(const struct function_list *list, struct arena *arena, vec_string *paths)
 {
-	vec_string paths = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
 	VEC_EACH (subject, &list->selection->subjects)
 		for (uint32_t file = 1; file < index_file_count(subject->index); file++) {
 			const char *path = filter_map_path(
 			        list->filter, index_file_path(subject->index, file), &scratch);
 			if (path)
-				VEC_PUSH(&paths, arena_string(arena, path));
+				VEC_PUSH(paths, arena_string(arena, path));
 		}
-	return paths;
 }
 
-static void check_file(const char *glob, const vec_string *paths, struct arena *arena)
+static bool check_file(const char *glob, const vec_string *paths, struct arena *arena)
 {
 	VEC_EACH (path, paths)
 		if (glob_matches_file(glob, *path))
-			return;
+			return true;
 	struct nearest whole = { glob }, name = { path_name(glob) };
 	VEC_EACH (path, paths) {
 		offer_parts(&whole, *path, arena);
@@ -49,6 +47,7 @@ static void check_file(const char *glob, const vec_string *paths, struct arena *
 		        glob, meant);
 	else
 		warning("--file %s matches no source file of the selected binaries.", glob);
+	return false;
 }
 
 static bool any_function_passes(const struct function_list *list, const struct filter *filter)
@@ -74,15 +73,23 @@ static bool is_empty(const struct function_list *list)
 	return !rows;
 }
 
+bool note_unmatched_files(const struct filter *filter, const struct function_list *lists,
+                          size_t count)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+	SCOPED(vec_free) vec_string paths = { 0 };
+	for (size_t i = 0; filter->files.count && i < count; i++)
+		list_paths(&lists[i], &arena, &paths);
+	bool some_match = !filter->files.count;
+	VEC_EACH (glob, &filter->files)
+		some_match |= check_file(*glob, &paths, &arena);
+	return some_match;
+}
+
 void note_unmatched_filters(const struct function_list *list)
 {
 	const struct filter *filter = list->filter;
-	if (filter->files.count) {
-		SCOPED(arena_free) struct arena arena = { 0 };
-		SCOPED(vec_free) vec_string paths = list_paths(list, &arena);
-		VEC_EACH (glob, &filter->files)
-			check_file(*glob, &paths, &arena);
-	}
+	note_unmatched_files(filter, list, 1);
 	if (!is_empty(list))
 		return;
 	if (filter->names.count &&

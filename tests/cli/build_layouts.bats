@@ -215,3 +215,24 @@ write_project() {
 	sledmap record ./app
 	equal "$(query '.[].name' never-ran)" after
 }
+
+@test "source from the second of the link is not taken as edited when the binary is in a tarball" {
+	echo 'int main(void) { return 0; }' >main.c
+	gcc -g main.c -o app
+	touch -d '2026-01-01 00:00:00.2' main.c
+	touch -d '2026-01-01 00:00:00.8' app
+	tar cf app.tar app
+	lacks "$(sledmap index app.tar 2>&1)" edited
+	touch -d '2026-01-01 00:00:01' main.c
+	contains "$(sledmap --db other index app.tar 2>&1)" edited
+}
+
+@test "a function of two builds is shown where the newer one has it" {
+	echo 'int main(void) { return 0; }' >main.c
+	gcc -g main.c -o first
+	sledmap record ./first
+	sed -i '1s,^,\n,' main.c
+	gcc -g main.c -o second
+	sledmap record ./second
+	equal "$(query '.[].line' functions first second)" 2
+}

@@ -156,3 +156,22 @@ are_one_program() {
 			"$flags: callback field limit stream variable"
 	done
 }
+
+@test "a gate whose --file matches nothing does not pass" {
+	releases gcc -g0
+	sledmap index v1 v2
+	run -3 sledmap diff v1 v2 --file server.c --exit-code
+	contains "$output" "--file server.c matches no source file"
+}
+
+@test "history keeps a release's tag and place when its unstripped twin is indexed" {
+	local release
+	for release in 1 2 3 4; do
+		echo "int main(void) { return $release; }" >main.c
+		gcc -g main.c -o full$release
+		strip -o app$release full$release
+		sledmap index --tag v$release app$release
+	done
+	sledmap index full?
+	equal "$(query 'map(.tags[]) | join(" ")' history main)" "v1 v2 v3 v4"
+}

@@ -92,15 +92,17 @@ void operands_read(const struct code_map *map, const struct data_map *data,
 		VEC_PUSH(&tables->data_symbols,
 		         (struct data_symbol){ symbol->start, hash_name(&reader, symbol->name),
 		                               (symbol->flags & DATA_DYNAMIC) != 0 });
-	// The linker names the end of such a section, and any symbol may follow it.
-	SCOPED(map_free) struct map stops = { 0 };
+	// The linker names the bounds of such a section, and any symbol may lie there.
+	SCOPED(map_free) struct map bounds = { 0 };
 	VEC_EACH (section, &map->file->sections)
-		if (*section->name != '.')
-			map_put(&stops, section->header.sh_addr + section->header.sh_size, 0);
+		if (*section->name != '.') {
+			map_put(&bounds, section->header.sh_addr, 0);
+			map_put(&bounds, section->header.sh_addr + section->header.sh_size, 0);
+		}
 	const struct elf_section *got = elf_file_section(map->file, ".got");
 	VEC_EACH (use, uses) {
 		if (use->kind > USE_INDEXES || use->position == NONE ||
-		    (use->kind != USE_READS && map_get(&stops, use->address) != NONE))
+		    (use->kind != USE_READS && map_get(&bounds, use->address) != NONE))
 			continue;
 		struct operand operand = { use->body, use->position,
 			                   use->kind == USE_READS ? OPERAND_READS

@@ -219,6 +219,20 @@ static void adopt_unrecorded(const struct function_list *list, struct keyed_memb
 	}
 }
 
+static uint64_t built_at(const struct function_list *list, struct member member)
+{
+	const struct index *index = function_list_index(list, member);
+	return index_source_count(index) ? index_source(index, 0)->built_ns : 0;
+}
+
+// A row is shown at the place of its first member, and an edit may have moved that.
+static bool has_newer_place(const struct function_list *list, const struct keyed_member *other,
+                            struct member first)
+{
+	return !other->is_stray && other->line && other->line != function_of(list, first)->line &&
+	       built_at(list, other->member) > built_at(list, first);
+}
+
 void function_list_join(struct function_list *list)
 {
 	uint32_t count = (uint32_t)list->members.count;
@@ -238,6 +252,12 @@ void function_list_join(struct function_list *list)
 		list->members.items[i] = keyed[i].member;
 		if (!i || keyed[i].key != keyed[i - 1].key)
 			VEC_PUSH(&list->functions, (struct listed_function){ .members = { i, 0 } });
-		VEC_LAST(&list->functions).members.count++;
+		struct span *members = &VEC_LAST(&list->functions).members;
+		members->count++;
+		struct member *first = &list->members.items[members->first];
+		if (has_newer_place(list, &keyed[i], *first)) {
+			list->members.items[i] = *first;
+			*first = keyed[i].member;
+		}
 	}
 }

@@ -58,16 +58,26 @@ static uint32_t subject_of(const struct selection *selection, const struct binar
 	return map_get(&selection->subject_rows, best_twin_of(selection, entry));
 }
 
-// Without its index, and unless a twin of it is there.
+// Of twins, the one that was released stands for all: a tagged one, or else the oldest.
+static bool stands_before(const struct binary_entry *one, const struct binary_entry *twin)
+{
+	return !one->tags.count != !twin->tags.count ? one->tags.count != 0
+	                                             : one->indexed_at < twin->indexed_at;
+}
+
+// Without its index.
 static void add_subject(struct selection *selection, uint32_t row)
 {
 	const struct binary_entry *entries = selection->catalog.items;
 	uint32_t best = selection->best_twins[row], fresh = (uint32_t)selection->subjects.count;
-	if (map_intern(&selection->subject_rows, best, fresh) == fresh)
+	uint32_t subject = map_intern(&selection->subject_rows, best, fresh);
+	if (subject == fresh)
 		VEC_PUSH(&selection->subjects,
 		         (struct subject){ .entry = &entries[row],
 		                           .debug_level = entries[best].debug_level,
 		                           .stale = binary_is_stale(&entries[best]) });
+	else if (stands_before(&entries[row], selection->subjects.items[subject].entry))
+		selection->subjects.items[subject].entry = &entries[row];
 }
 
 static struct error *add_subjects(struct selection *selection, const vec_u32 *rows)

@@ -2,6 +2,7 @@
 
 #include "db/base/note.h"
 #include "query/cli/command.h"
+#include "query/cli/filter_notes.h"
 #include "query/cli/function_rows.h"
 #include "query/cli/percent.h"
 #include "query/output/text/units.h"
@@ -332,10 +333,10 @@ static void add_notes(const struct comparison *comparison)
 	if (!diff->measure && comparison->gated & TIME_CHANGES)
 		warning("time is not compared: the two sides need XRay logs, or profiles of one clock");
 	if (diff->hidden)
-		note("%s changed function%s of the toolchain, dependencies or tests hidden; --all shows them",
+		note("changes to %s function%s of the toolchain, dependencies or tests hidden; --all shows them",
 		     figure_count(diff->hidden).text, plural(diff->hidden));
 	if (diff->ignored)
-		note("%s changed function%s left out by the ignore file",
+		note("changes to %s function%s left out by the ignore file",
 		     figure_count(diff->ignored).text, plural(diff->ignored));
 }
 
@@ -345,6 +346,11 @@ static struct error *run_diff(struct context *context)
 	TRY(read_comparison(context, &comparison));
 	struct diff *diff = &comparison.diff;
 	TRY(diff_build(comparison.selections, &context->filter, &comparison.options, diff));
+	if (!note_unmatched_files(&context->filter, diff->lists, SIDE_COUNT) &&
+	    option_given(&context->arguments, "exit-code"))
+		return error_hint(
+		        error_new(ERR_INPUT, "--file leaves nothing to compare"),
+		        "Check the path, and that the debug info of both builds is indexed.");
 
 	struct rows *rows;
 	TRY(rows_begin(&context->output, columns, &rows));

@@ -175,3 +175,32 @@ write_user() {
 	sledmap record -- ./app
 	equal "$(query '.[].status' functions --name ran_fold)" maybe-ran
 }
+
+@test "Rust: println! and write! are the calls that they stand for" {
+	need_rust
+	cat >main.rs <<-'END'
+		use std::fmt::{self, Display};
+		fn rare(count: usize) {
+		    println!("{count}");
+		}
+		struct Count(usize);
+		impl Display for Count {
+		    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+		        write!(out, "{} in all", self.0)
+		    }
+		}
+		fn main() {
+		    let count = std::env::args().count();
+		    if count > 5 {
+		        rare(count);
+		    }
+		    if count > 7 {
+		        eprintln!("{}", Count(count));
+		    }
+		    println!("done");
+		}
+	END
+	rustc -O -g main.rs
+	sledmap record ./main
+	equal "$(query 'map(.line) | join(" ")' never-ran)" "2 7"
+}

@@ -130,6 +130,29 @@ static bool is_standard_macro(uint32_t name)
 	return name_is_among(name, names, COUNT_OF(names));
 }
 
+// Some macros of Rust's library stand for one call.
+static void name_call_of_macro(struct step *step)
+{
+	static const struct {
+		const char *macro, *function;
+		uint32_t flags;
+	} calls[] = {
+		{ "print", "_print" },
+		{ "println", "_print" },
+		{ "eprint", "_eprint" },
+		{ "eprintln", "_eprint" },
+		{ "write", "write_fmt", MENTION_MEMBER },
+		{ "writeln", "write_fmt", MENTION_MEMBER },
+	};
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		if (step->name == (uint32_t)hash_string(calls[i].macro)) {
+			step->name = (uint32_t)hash_string(calls[i].function);
+			step->flags |= calls[i].flags;
+			step->arity = 0;
+			return;
+		}
+}
+
 static void repeat_steps(struct step_cache *cache, size_t first)
 {
 	for (struct step *step = cache->scratch.items + first; first++ < cache->scratch.count;
@@ -198,6 +221,8 @@ static void expand_mention(struct expander *expander, const struct mention *ment
 	expander->has_tests |= is_spelled && !is_macro;
 	if (is_spelled && !is_macro && !is_standard_macro(mention->name))
 		step.flags |= MENTION_JUMP;
+	else if (is_spelled && !is_macro)
+		name_call_of_macro(&step);
 	// In another branch of an #if, the same name may be a function's.
 	if (is_macro ? is_function : is_worth_a_step(cache->map, mention, traits))
 		add_step(expander, step);

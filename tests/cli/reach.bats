@@ -154,3 +154,72 @@ has_each_reach() {
 	equal "$(reached unreachable --all)" main.orphan
 	equal "$(query '[.[].reach] | join(" ")' functions --name main.inTable --name main.rare)" "pointer called"
 }
+
+@test "a group's definitions can be deleted by their lines, and a template that ran is not among them" {
+	cat >main.cc <<-'END'
+		#include <cstdio>
+		template <class T> void show(T x)
+		{
+			std::printf("%g\n", (double)x);
+		}
+		template <class T>
+		void tell(T x)
+		{
+			std::printf("%d\n", (int)x);
+		}
+		void
+		rare(int n)
+		{
+			show(n * 0.5);
+			tell(n);
+		}
+		int main(int argc, char **) { show(argc); }
+	END
+	g++ -O2 -g main.cc -o app
+	sledmap record ./app
+	equal "$(group 'rare(int)' '[.count, .lines] | tojson')" "[3,11]"
+	sed -i "$(group 'rare(int)' '.definitions[] | "\(.first_line),\(.last_line)d"')" main.cc
+	equal "$(wc -l <main.cc)" 6
+	g++ main.cc -o app
+}
+
+@test "a derive has no lines to delete, and the table names a user in the project" {
+	need_rust
+	cat >main.rs <<-'END'
+		#[derive(Debug)]
+		enum Mode {
+		    Fast,
+		    Slow(usize),
+		}
+		fn is_letter(byte: u8) -> bool { byte.is_ascii_alphabetic() }
+		fn main() {
+		    let count = std::env::args().count();
+		    let mode = if count > 2 { Mode::Slow(count) } else { Mode::Fast };
+		    if count > 5 { eprintln!("{mode:?}"); }
+		    if let Some(word) = std::env::args().nth(1) { println!("{}", word.bytes().any(is_letter)); }
+		}
+	END
+	rustc -O -g -Awarnings main.rs
+	sledmap record ./main
+	equal "$(query 'map(select(.line == 1) | [.lines, .definitions]) | tojson' never-ran --groups)" "[[null,[]]]"
+	contains "$(sledmap never-ran --groups)" "main::main at main.rs:11 and"
+}
+
+@test "calls of a member that gcc merged are all among its referrers" {
+	cat >main.cc <<-'END'
+		#include <cstdio>
+		struct Pen { void width(int); };
+		__attribute__((noinline)) void Pen::width(int width) { std::printf("%d\n", width); }
+		int main(int argc, char **argv)
+		{
+			Pen pen;
+			if (argc > 1 && argv[1][0] == 'a')
+				pen.width(7);
+			else if (argc > 1 && argv[1][0] == 'b')
+				pen.width(7);
+		}
+	END
+	g++ -O2 -g main.cc -o app
+	sledmap record ./app
+	equal "$(group 'Pen::width(int)' '[.referrers[].line] | unique | tojson')" "[8,10]"
+}

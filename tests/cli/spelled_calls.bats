@@ -204,3 +204,15 @@ write_user() {
 	sledmap record ./main
 	equal "$(query 'map(.line) | join(" ")' never-ran)" "2 7"
 }
+
+@test "C: a function may be called class" {
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		char *class(int *n) { return *n > 7 ? "a" : "b"; }
+		int rare(int n) { return puts(class(&n)); }
+		int main(void) { return 0; }
+	END
+	$CLANG -O2 -g main.c -o app
+	sledmap record ./app
+	equal "$(query 'map(.name) | join(" ")' never-ran)" "class rare"
+}

@@ -3,8 +3,6 @@
 #include "db/base/bitmap.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/groups/source_graph.h"
-#include "query/analysis/lines/line_list.h"
-#include "query/analysis/outline/outline_map.h"
 
 const char *referrer_kind_name(enum referrer_kind kind)
 {
@@ -163,39 +161,6 @@ static void measure_code(const struct grouping *grouping)
 			        largest[vertex];
 }
 
-static void find_last_lines_in_source(const struct grouping *grouping, uint32_t subject)
-{
-	const struct function_list *list = grouping->list;
-	SCOPED(outline_map_free) struct outline_map map = { 0 };
-	outline_map_init(&map, index_of(grouping, subject));
-	for (uint32_t row = 0; row < list->functions.count; row++) {
-		struct member member =
-		        list->members.items[list->functions.items[row].members.first];
-		if (member.subject == subject && map.definition_of[member.function] != NONE)
-			grouping->out->last_lines.items[row] =
-			        map.definitions[map.definition_of[member.function]].last_line;
-	}
-}
-
-static void find_last_lines(const struct grouping *grouping)
-{
-	const struct function_list *list = grouping->list;
-	vec_u32 *last_lines = &grouping->out->last_lines;
-	while (last_lines->count < list->functions.count)
-		VEC_PUSH(last_lines, 0);
-	for (uint32_t subject = 0; subject < list->selection->subjects.count; subject++)
-		find_last_lines_in_source(grouping, subject);
-	SCOPED(line_list_free) struct line_list lines = { 0 };
-	for (uint32_t row = 0; row < list->functions.count; row++) {
-		if (last_lines->items[row])
-			continue;
-		if (!lines.last_lines)
-			line_list_build(list, &lines);
-		last_lines->items[row] =
-		        function_last_line(&lines, list, &list->functions.items[row]);
-	}
-}
-
 // Instances of a template share their lines, and a lambda lies within its function's. A list is in
 // order of file and line.
 static void count_lines(const struct grouping *grouping)
@@ -209,17 +174,16 @@ static void count_lines(const struct grouping *grouping)
 		struct member member =
 		        list->members.items[list->functions.items[row].members.first];
 		const struct index *index = index_of(grouping, member.subject);
-		const struct function *function = index_function(index, member.function);
-		const char *path = index_file_path(index, function->file);
-		uint32_t *last = &grouping->out->last_lines.items[row];
-		*last = path && function->line ? GREATER(*last, function->line) : 0;
-		if (!*last)
+		const char *path =
+		        index_file_path(index, index_function(index, member.function)->file);
+		struct line_span lines = grouping->out->definitions[row];
+		if (!lines.last)
 			continue;
 		struct counted *so_far = &counted[grouping->group_of[row]];
 		if (!so_far->path || strcmp(so_far->path, path) != 0)
 			*so_far = (struct counted){ path };
-		uint32_t before = GREATER(function->line - 1, so_far->up_to);
-		so_far->up_to = GREATER(*last, before);
+		uint32_t before = GREATER(lines.first - 1, so_far->up_to);
+		so_far->up_to = GREATER(lines.last, before);
 		grouping->out->groups.items[grouping->group_of[row]].lines +=
 		        so_far->up_to - before;
 	}
@@ -248,7 +212,7 @@ void groups_find(const struct function_list *list, struct groups *groups)
 	list_objects(&grouping);
 	list_referrers(&grouping);
 	measure_code(&grouping);
-	find_last_lines(&grouping);
+	groups->definitions = definition_lines_find(&grouping.source, grouping.group_of);
 	count_lines(&grouping);
 	VEC_SORT(&groups->groups, compare_groups);
 	free(grouping.group_of);
@@ -259,7 +223,7 @@ void groups_free(struct groups *groups)
 {
 	vec_free(&groups->groups);
 	vec_free(&groups->rows);
-	vec_free(&groups->last_lines);
+	free(groups->definitions);
 	vec_free(&groups->objects);
 	vec_free(&groups->referrers);
 }

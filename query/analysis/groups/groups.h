@@ -2,7 +2,7 @@
 // function of a group leads through the group's root: the root dominates it.
 #pragma once
 
-#include "query/analysis/lists/function_list.h"
+#include "query/analysis/groups/definition_lines.h"
 
 enum referrer_kind {
 	REFERRER_CALL,
@@ -43,11 +43,9 @@ struct group {
 
 // A zeroed one is empty.
 struct groups {
-	VEC(struct group) groups; // largest first
-	vec_u32 rows;             // in `list.functions`
-	// For each row of the list: where its definition ends, or without the source its code. Or
-	// 0.
-	vec_u32 last_lines;
+	VEC(struct group) groups;      // largest first
+	vec_u32 rows;                  // in `list.functions`
+	struct line_span *definitions; // for each row of the list
 	VEC(struct group_object) objects;
 	VEC(struct referrer) referrers;
 };

@@ -1,13 +1,14 @@
 #include "query/analysis/groups/source_uses.h"
 
 #include "db/names/symbol_name.h"
-#include "query/analysis/outline/steps.h"
+#include "query/analysis/outline/overloads.h"
 
 struct mention_reader {
 	struct source_graph *source;
 	uint32_t subject;
 	struct outline_map map;
 	struct step_cache steps;
+	struct overloads overloads;
 	struct row_lists objects; // by the hash of their name
 };
 
@@ -53,14 +54,30 @@ static uint32_t object_vertex(const struct mention_reader *reader, uint32_t obje
 	                                             reader->subject, object)];
 }
 
+// The one member that a call can mean, where the source shows its class.
+static uint32_t find_member(struct mention_reader *reader, uint32_t caller, const struct step *step)
+{
+	uint32_t scope = receiver_of_step(&reader->overloads.receivers, caller, step);
+	if (!scope && !(step->flags & MENTION_MEMBER))
+		scope = step->scope;
+	if (!scope)
+		return NONE;
+	struct span named =
+	        overloads_named_by(&reader->overloads, &reader->map.definitions[caller], step);
+	uint32_t row = named.count == 1 ? reader->overloads.callees.items[named.first] : NONE;
+	return row != NONE && reader->map.definitions[row].scope == scope ? row : NONE;
+}
+
 // NONE if the step names nothing that could go.
-static uint32_t target_of(const struct mention_reader *reader, uint32_t file,
-                          const struct step *step)
+static uint32_t target_of(struct mention_reader *reader, uint32_t caller, const struct step *step)
 {
 	const struct outline_map *map = &reader->map;
-	uint32_t row = step->name && !(step->flags & (MENTION_MEMBER | MENTION_TYPE))
-	                       ? find_meant(map, file, step->name)
-	                       : NONE;
+	if (!step->name || (step->flags & MENTION_TYPE))
+		return NONE;
+	uint32_t file = map->definitions[caller].source;
+	uint32_t row = step->flags & MENTION_MEMBER ? NONE : find_meant(map, file, step->name);
+	if (row == NONE && (step->flags & MENTION_CALL))
+		row = find_member(reader, caller, step);
 	if (row == NONE)
 		return NONE;
 	if (map->definitions[row].kind == DEFINITION_VARIABLE) {
@@ -110,6 +127,7 @@ void source_uses_add(struct source_graph *source, uint32_t subject)
 	struct mention_reader reader = { source, subject };
 	outline_map_init(&reader.map, index);
 	step_cache_init(&reader.steps, &reader.map);
+	overloads_init(&reader.overloads, &reader.map);
 	list_objects(&reader);
 	for (uint32_t row = 0; row < index_definition_count(index); row++) {
 		const struct definition *definition = &reader.map.definitions[row];
@@ -119,12 +137,13 @@ void source_uses_add(struct source_graph *source, uint32_t subject)
 			continue;
 		struct steps steps = steps_expand(&reader.steps, row);
 		for (uint32_t i = 0; i < steps.count; i++) {
-			uint32_t to = target_of(&reader, definition->source, &steps.items[i]);
+			uint32_t to = target_of(&reader, row, &steps.items[i]);
 			if (to != NONE)
 				add_step(&reader, row, &steps.items[i], to);
 		}
 	}
 	row_lists_free(&reader.objects);
+	overloads_free(&reader.overloads);
 	step_cache_free(&reader.steps);
 	outline_map_free(&reader.map);
 }

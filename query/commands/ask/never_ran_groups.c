@@ -64,14 +64,17 @@ static void add_members(struct group_text *text, const struct group *group)
 	for (uint32_t i = 0; i < group->rows.count; i++) {
 		describe_row(text, group->rows.first + i);
 		VEC_PUSH(&text->functions, arena_string(&text->arena, text->function.name));
+		struct line_span lines =
+		        text->groups->definitions[text->groups->rows.items[group->rows.first + i]];
+		uint32_t line = text->function.function->line;
+		if (line && !lines.last)
+			continue;
 		json_begin_object(json);
 		json_add_text(json, "name", text->function.name);
 		json_add_text(json, "file", text->function.path);
-		json_add_count_if(json, "line", text->function.function->line,
-		                  text->function.function->line);
-		uint32_t last = text->groups->last_lines
-		                        .items[text->groups->rows.items[group->rows.first + i]];
-		json_add_count_if(json, "last_line", last, last);
+		json_add_count_if(json, "line", line, line);
+		json_add_count_if(json, "first_line", lines.first, lines.first);
+		json_add_count_if(json, "last_line", lines.last, lines.last);
 		text_add_char(json, '}');
 	}
 	text_add_char(json, ']');
@@ -100,10 +103,22 @@ static void add_brief_referrer(struct text *out, const struct referrer *referrer
 		text_format(out, " at %s:%u", path_name(path), referrer->place.line);
 }
 
+// The table has room for one: a place in the project's own source is the most use.
+static int rank_of(const struct subject *subject, const struct referrer *referrer)
+{
+	uint32_t flags = index_file(subject->index, referrer->place.file)->flags;
+	if (referrer->kind == REFERRER_UNKNOWN)
+		return 1;
+	if (flags & (FILE_TOOLCHAIN | FILE_DEPENDENCY))
+		return 2;
+	return referrer->place.line ? 4 : 3;
+}
+
 static void add_referrers(struct group_text *text, const struct group *group)
 {
 	const struct selection *selection = text->list->selection;
 	struct text *json = &text->referrers;
+	int best = 0;
 	text_add_char(json, '[');
 	for (uint32_t i = 0; i < group->referrers.count; i++) {
 		const struct referrer *referrer =
@@ -122,8 +137,11 @@ static void add_referrers(struct group_text *text, const struct group *group)
 		json_add_count_if(json, "line", referrer->place.line, referrer->place.line);
 		json_add_text(json, "binary", binary_name(subject->entry));
 		text_add_char(json, '}');
-		if (!i)
+		if (rank_of(subject, referrer) > best) {
+			best = rank_of(subject, referrer);
+			text_truncate(&text->used_by, 0);
 			add_brief_referrer(&text->used_by, referrer, name, path);
+		}
 	}
 	text_add_char(json, ']');
 	if (group->referrers.count > 1)

@@ -66,6 +66,14 @@ static void add_to_code(struct lexer *lexer, struct token token)
 	token.flags |= lexer->next_flags;
 	token.conditions = (uint8_t)LESSER(lexer->conditions.count, UINT8_MAX);
 	lexer->next_flags = 0;
+	// C may call a function what C++ never puts before a parenthesis.
+	struct token *last = &VEC_LAST(code);
+	if (token.kind == '(' && lexer->tokens->language == LANGUAGE_C &&
+	    (last->keyword == KEY_CLASS || last->keyword == KEY_TEMPLATE ||
+	     last->keyword == KEY_NAMESPACE)) {
+		last->kind = TOKEN_NAME;
+		last->keyword = KEY_NONE;
+	}
 	VEC_PUSH(code, token);
 	if (token_opens(&token)) {
 		VEC_PUSH(&lexer->open, (uint32_t)code->count - 1);

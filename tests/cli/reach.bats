@@ -192,17 +192,19 @@ has_each_reach() {
 		    Slow(usize),
 		}
 		fn is_letter(byte: u8) -> bool { byte.is_ascii_alphabetic() }
+		#[inline(never)] fn rare(word: &str) { println!("{}", word.bytes().any(is_letter)); }
+		#[no_mangle] pub fn other(word: &str) -> bool { word.bytes().all(is_letter) }
 		fn main() {
 		    let count = std::env::args().count();
 		    let mode = if count > 2 { Mode::Slow(count) } else { Mode::Fast };
 		    if count > 5 { eprintln!("{mode:?}"); }
-		    if let Some(word) = std::env::args().nth(1) { println!("{}", word.bytes().any(is_letter)); }
+		    if let Some(word) = std::env::args().nth(1) { rare(&word); }
 		}
 	END
 	rustc -O -g -Awarnings main.rs
 	sledmap record ./main
 	equal "$(query 'map(select(.line == 1) | [.lines, .definitions]) | tojson' never-ran --groups)" "[[null,[]]]"
-	contains "$(sledmap never-ran --groups)" "main::main at main.rs:11 and"
+	contains "$(sledmap never-ran --groups)" "main::rare at main.rs:7 and"
 }
 
 @test "calls of a member that gcc merged are all among its referrers" {

@@ -281,3 +281,35 @@ even_calls() {
 	lacks "$(query '.[].caveats[].code' --db jitter runs)" short-calls-filtered
 	contains "$(query '.[].caveats[].code' --db filtered runs)" short-calls-filtered
 }
+
+@test "a library may call back from its own thread or destructor, and may fork" {
+	cat >library.c <<-'END'
+		#include <pthread.h>
+		#include <unistd.h>
+		static void (*last)(void);
+		static void *serve(void *task) { ((void (*)(void))task)(); return pause(), task; }
+		void start(void *task) { pthread_t thread; pthread_create(&thread, 0, serve, task); }
+		void later(void (*task)(void)) { last = task; }
+		__attribute__((destructor)) static void end(void) { if (last) last(); }
+		int spawn(void) { return fork(); }
+	END
+	gcc -shared -fPIC library.c -o libtasks.so
+	local scene
+	for scene in "start(hidden)" "later(hidden)" "if (!spawn()) hidden(), _exit(0)"; do
+		cat >app.c <<-END
+			#include <unistd.h>
+			void start(void *), later(void *);
+			int spawn(void);
+			volatile int sink;
+			__attribute__((noinline)) void hidden(void) { sink = 1; }
+			__attribute__((noinline)) void leaf(void) { sink = 2; }
+			__attribute__((noinline)) void unused(void) { sink = 3; }
+			int main(void) { leaf(); $scene; usleep(20000); }
+		END
+		rm -rf .sledmap xray-log.*
+		$CLANG -O2 "${XRAY[@]}" app.c -L. -ltasks -Wl,-rpath,"$PWD" -o app
+		trace ./app || true # XRay's runtime may crash on a call after its end
+		sledmap ingest --binary app xray-log.*
+		equal "$scene: $(field_of hidden status) $(field_of unused status)" "$scene: not-seen never-ran"
+	done
+}

@@ -4,6 +4,7 @@
 #include "db/records/ticks.h"
 #include "db/tables/index_search.h"
 #include "indexer/xray/bind/code_signs.h"
+#include "indexer/xray/bind/trace_libraries.h"
 
 #include <inttypes.h>
 
@@ -268,9 +269,24 @@ static void check_threads(struct loss_check *check, unsigned signs, bool others_
 		        "have left no record at all. " RECORD_UNBUFFERED);
 }
 
+static void check_callbacks(struct loss_check *check, unsigned signs)
+{
+	if (!(signs & SIGN_LATE_CALLBACK) ||
+	    run_has_caveat(check->entry, CAVEAT_THREADS_MAY_BE_LOST))
+		return;
+	uint32_t count = unvouched_add(check->unvouched, FROM_CALLBACKS, NONE);
+	if (count)
+		run_add_caveat(
+		        check->entry, CAVEAT_THREADS_MAY_BE_LOST, true, count,
+		        "A library may have called %u function%s from a thread of its own, or after the log was written. " RECORD_UNBUFFERED,
+		        count, plural(count));
+}
+
 static void check_forks(struct loss_check *check, unsigned signs)
 {
-	bool forked = signs & SIGN_FORK || check->runtime->repeats;
+	// Other code may have forked, and the program be written to end the child.
+	bool forked = signs & SIGN_FORK || check->runtime->repeats ||
+	              (signs & SIGN_SUDDEN_END && signs & (SIGN_LATE_CALLBACK | SIGN_SYSTEM_CALL));
 	VEC_EACH (thread, &check->fold->threads)
 		forked |= is_child(check, thread);
 	if (!forked)
@@ -278,7 +294,7 @@ static void check_forks(struct loss_check *check, unsigned signs)
 	unvouched_add(check->unvouched, FROM_ANYWHERE, NONE);
 	LOCAL_LOSS(
 	        check, CAVEAT_CHILDREN_MAY_BE_LOST, 0,
-	        "Code that forks ran, and a child that ends by _exit, exec or a signal never writes "
+	        "Code that can fork ran, and a child that ends by _exit, exec or a signal never writes "
 	        "its records. " RECORD_UNBUFFERED);
 }
 
@@ -330,9 +346,11 @@ struct basic_losses basic_losses_find(const struct trace *trace,
 	}
 	check_start(&check);
 	bool others_cut = check_end(&check);
-	unsigned signs = code_signs(check.fold);
+	unsigned signs = code_signs(check.fold) |
+	                 (libraries_are_all_logged(check.fold->guide) ? 0 : SIGN_LATE_CALLBACK);
 	if (!check.lossless) {
 		check_threads(&check, signs, others_cut);
+		check_callbacks(&check, signs);
 		check_forks(&check, signs);
 	}
 	if (!check.lossless && check.program && !(signs & SIGN_DECODED))

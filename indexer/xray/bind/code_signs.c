@@ -11,6 +11,24 @@ static const struct telling_symbol {
 	{ "_Fork", SIGN_FORK },
 	{ "forkpty", SIGN_FORK },
 	{ "daemon", SIGN_FORK },
+	{ "clone", SIGN_LATE_CALLBACK },
+	{ "dlopen", SIGN_LATE_CALLBACK },
+	{ "dlmopen", SIGN_LATE_CALLBACK },
+	{ "fopencookie", SIGN_LATE_CALLBACK },
+	{ "timer_create", SIGN_LATE_CALLBACK },
+	{ "mq_notify", SIGN_LATE_CALLBACK },
+	{ "aio_read", SIGN_LATE_CALLBACK },
+	{ "aio_write", SIGN_LATE_CALLBACK },
+	{ "lio_listio", SIGN_LATE_CALLBACK },
+	{ "getaddrinfo_a", SIGN_LATE_CALLBACK },
+	{ "syscall", SIGN_SYSTEM_CALL },
+	{ "_exit", SIGN_SUDDEN_END },
+	{ "_Exit", SIGN_SUDDEN_END },
+	{ "execl", SIGN_SUDDEN_END },
+	{ "execlp", SIGN_SUDDEN_END },
+	{ "execv", SIGN_SUDDEN_END },
+	{ "execve", SIGN_SUDDEN_END },
+	{ "execvp", SIGN_SUDDEN_END },
 	{ "signal", SIGN_SIGNALS },
 	{ "__sysv_signal", SIGN_SIGNALS },
 	{ "sigaction", SIGN_SIGNALS },
@@ -30,7 +48,10 @@ static const struct telling_symbol {
 };
 
 // The runtimes of XRay and Rust do these for themselves.
-enum { OWN_CODE_SIGNS = SIGN_SIGNALS | SIGN_PATCHING };
+enum {
+	OWN_CODE_SIGNS = SIGN_SIGNALS | SIGN_PATCHING | SIGN_LATE_CALLBACK | SIGN_SYSTEM_CALL |
+	                 SIGN_SUDDEN_END
+};
 
 static uint32_t body_with_symbol(const struct index *index, const char *symbol)
 {

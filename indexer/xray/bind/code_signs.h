@@ -11,6 +11,11 @@ enum code_sign {
 	SIGN_PATCHING = 1 << 4, // it patches or unpatches sleds, or swaps the handler
 	SIGN_TEST_HARNESS =
 	        1 << 5, // it hands over to Rust's, whose own threads and processes give no sign
+	// It loads a library, or leaves the C library a callback for another thread or for the
+	// exit.
+	SIGN_LATE_CALLBACK = 1 << 6,
+	SIGN_SYSTEM_CALL = 1 << 7, // any, by its number
+	SIGN_SUDDEN_END = 1 << 8,  // it can end without writing its records, as a child does
 };
 
 // What the logged functions, and the code without sleds that may have run, call for.

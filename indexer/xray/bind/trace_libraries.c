@@ -315,3 +315,25 @@ void libraries_confirm(struct trace_binding *binding, const struct trace *trace)
 			take_back(binding, number);
 	}
 }
+
+bool libraries_are_all_logged(const struct trace_guide *guide)
+{
+	SCOPED(map_free) struct map logged = { 0 };
+	for (uint32_t object = 1; object < XRAY_OBJECTS; object++)
+		if (guide->indexes[object])
+			map_put(&logged,
+			        hash_string(
+			                index_string(guide->indexes[object],
+			                             index_facts(guide->indexes[object])->soname)),
+			        0);
+	for (uint32_t object = 0; object < XRAY_OBJECTS; object++) {
+		const struct index *index = guide->indexes[object];
+		for (uint32_t i = 0; index && i < index_needed_count(index); i++) {
+			const char *name = path_name(index_string(index, *index_needed(index, i)));
+			if (!is_runtime_library(name) &&
+			    map_get(&logged, hash_string(name)) == NONE)
+				return false;
+		}
+	}
+	return true;
+}

@@ -16,3 +16,6 @@ MUST_USE struct error *libraries_propose(struct trace_binding *binding,
 
 // Takes back each number that was only worked out, unless the log bears it out.
 void libraries_confirm(struct trace_binding *binding, const struct trace *trace);
+
+// Whether the objects of the log need no library but each other and the toolchain's.
+bool libraries_are_all_logged(const struct trace_guide *guide);

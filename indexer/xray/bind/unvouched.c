@@ -17,7 +17,7 @@ static void start_from_log(const struct trace *trace, enum loss_origin origin,
 		struct spread *spread = &spreads[id_object(tally->id)];
 		bool is_root = origin == FROM_DEEPEST_FRAMES
 		                       ? basic_runtime_was_deepest(&trace->runtime, tally->id)
-		                       : origin != FROM_THREADS;
+		                       : origin != FROM_THREADS && origin != FROM_CALLBACKS;
 		if (!function || function->body == NONE) {
 			// Nothing is known of its code, so it may call whatever has an address.
 			spread->closure.has_pointers |= is_root && !spread->closure.index;
@@ -27,6 +27,17 @@ static void start_from_log(const struct trace *trace, enum loss_origin origin,
 		if (is_root)
 			call_closure_add(&spread->closure, function->body);
 	}
+}
+
+static void start_from_callbacks(struct call_closure *closure, bool is_program)
+{
+	const struct index *index = closure->index;
+	uint32_t main = is_program ? main_body(index) : NONE;
+	for (uint32_t row = 0; row < index_body_code_count(index); row++)
+		if (row != main &&
+		    ((index_body_code(index, row)->flags & CODE_ADDRESS_TAKEN) ||
+		     (is_program && (index_body(index, row)->flags & BODY_EXPORTED))))
+			call_closure_add(closure, row);
 }
 
 // A call through a pointer, or into a library, may land in any object.
@@ -81,6 +92,8 @@ uint32_t unvouched_add(struct unvouched *unvouched, enum loss_origin origin, uin
 		spreads[number] = (struct spread){ call_closure_new(indexes[number]),
 			                           bitmap_new(index_body_count(indexes[number])) };
 		spreads[number].closure.returned = returned;
+		if (origin == FROM_CALLBACKS)
+			start_from_callbacks(&spreads[number].closure, !number);
 	}
 	start_from_log(unvouched->trace, origin, spreads);
 	if (origin == FROM_ANYWHERE && indexes[0] && main_body(indexes[0]) != NONE)

@@ -10,6 +10,7 @@ enum loss_origin {
 	FROM_DEEPEST_FRAMES, // a limit on depth
 	FROM_ANY_FRAME,      // a threshold on duration
 	FROM_THREADS,        // a thread that never wrote its buffer
+	FROM_CALLBACKS,      // what has its address taken, and what the program exports
 	FROM_ANYWHERE,       // the tail of the main thread, or a child process
 };
 

@@ -58,6 +58,9 @@ enum node_flag {
 	// Entered straight after `tail_caller` left by a tail exit. If that is NONE, at least once
 	// after a tail exit of some sibling.
 	NODE_AFTER_TAIL_EXIT = 1 << 2,
+	NODE_LEFT_SILENTLY = 1 << 3, // at least once, as by an exception
+	// Its parent may have been left that way first, and a frame further up have made the call.
+	NODE_PARENT_UNSURE = 1 << 4,
 };
 
 // A call path of one thread. A parent's row comes before its children's.

@@ -42,8 +42,7 @@ static bool may_call_back(const struct call_closure *closure, const char *symbol
 	return true;
 }
 
-// Where an exception, a panic or a longjmp ends.
-static bool catches(const char *symbol)
+bool symbol_catches(const char *symbol)
 {
 	return !strcmp(symbol, "__cxa_begin_catch") || strstr(symbol, "setjmp") ||
 	       (strstr(symbol, "9panicking") && strstr(symbol, "7cleanup"));
@@ -111,7 +110,7 @@ static void follow_call(struct call_closure *closure, const struct call *call)
 	const struct index *index = closure->index;
 	const struct body *callee = call->callee == NONE ? NULL : index_body(index, call->callee);
 	const char *symbol = index_string(index, callee ? callee->symbol : call->import);
-	if (closure->returned && catches(symbol)) {
+	if (closure->returned && symbol_catches(symbol)) {
 		closure->returned = false;
 		VEC_EACH (body, &closure->fatal)
 			call_closure_add(closure, *body);

@@ -27,3 +27,6 @@ void call_closure_follow(struct call_closure *closure, uint32_t levels);
 
 // Start-up code or a runtime that came without debug info or sleds.
 bool body_is_runtime(const struct index *index, const struct body *body);
+
+// Whether code calls it where an exception, a panic or a longjmp ends.
+bool symbol_catches(const char *symbol);

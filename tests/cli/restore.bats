@@ -83,3 +83,46 @@ main both:inlined right:inlined shared'
 	equal "$(paths worker)" 'main unlogged worker'
 	equal "$(paths leaf)" 'main inlined:inlined tail_caller:tail-caller leaf'
 }
+
+# record_program: builds ./main.cc with sleds, and logs it.
+record_program() {
+	$CLANGXX -O2 "${XRAY[@]}" "-DAPART=__attribute__((noinline))" main.cc -o app
+	sledmap record --mode basic -- ./app
+}
+
+@test "no frame is restored under one that an exception may have left" {
+	cat >main.cc <<-'END'
+		volatile int sink, debugging;
+		APART void report() { sink = 1; }
+		static inline void dump() { report(); sink = 7; }
+		APART void parse() { if (debugging) dump(); if (!debugging) throw 1; sink = 2; }
+		int main() { try { parse(); } catch (int) { report(); } }
+	END
+	record_program
+	contains "$(sledmap stacks --restore)" "... > report"
+	lacks "$(sledmap stacks --restore) $(sledmap why report)" dump
+}
+
+@test "after an exception, a call belongs to the frame that can catch it" {
+	cat >main.cc <<-'END'
+		volatile int sink;
+		APART void parse(int item) { sink = item; if (item % 2 == 0) throw 1; }
+		APART void handle(int item) { if (item < 0) handle(item + 1); parse(item); sink = 1; }
+		int main() { for (int i = 0; i < 20; i++) try { handle(i * 2); } catch (int) {} }
+	END
+	record_program
+	equal "$(query 'map(.stack | length) | sort | tojson' stacks)" "[1,2,3]"
+}
+
+@test "a call through a thunk or a deleting destructor counts once" {
+	cat >main.cc <<-'END'
+		volatile int sink;
+		struct First { long size; virtual void grow() {} };
+		struct Second { virtual void draw() = 0; virtual ~Second() {} };
+		struct Both : First, Second { APART void draw() override { sink = 1; } APART ~Both() { sink = 2; } };
+		int main() { Second *volatile shape = new Both; for (int i = 0; i < 10; i++) shape->draw(); delete shape; }
+	END
+	record_program
+	local counts='map(select(.name | startswith("Both::")).calls | select(. > 0)) | sort | tojson'
+	equal "$(query "$counts" top) $(query "$counts" functions)" "[1,10] [1,10]"
+}

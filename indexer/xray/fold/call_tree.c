@@ -70,6 +70,20 @@ uint32_t call_tree_child(struct trace_fold *fold, uint32_t thread, uint32_t pare
 	return node;
 }
 
+// How far above `top` the nearest frame is that can have made a call of `id`, or 0.
+static uint32_t frames_up_to_caller(struct trace_fold *fold, uint32_t top, uint32_t id,
+                                    bool must_catch)
+{
+	const struct fold_node *nodes = fold->nodes.items;
+	uint32_t frames = 1;
+	for (uint32_t node = nodes[top].parent; nodes[node].depth && frames < CATCHER_REACH;
+	     node = nodes[node].parent, frames++)
+		if (guide_shows_call(fold->guide, id_of(fold, node), id) &&
+		    (!must_catch || guide_shows_catch(fold->guide, id_of(fold, node))))
+			return frames;
+	return 0;
+}
+
 // An exception or longjmp logs nothing. It shows when the top frame cannot have made a call that
 // one further up can. Returns the number of frames between, else 0.
 static uint32_t frames_left_silently(struct trace_fold *fold, uint32_t top, uint32_t id)
@@ -78,12 +92,18 @@ static uint32_t frames_left_silently(struct trace_fold *fold, uint32_t top, uint
 	if (nodes[top].depth < 2 || nodes[top].depth == LIMIT_TRACED_PATH_DEPTH ||
 	    !guide_rules_out_call(fold->guide, id_of(fold, top), id))
 		return 0;
-	uint32_t frames = 1;
-	for (uint32_t node = nodes[top].parent; nodes[node].depth && frames < CATCHER_REACH;
-	     node = nodes[node].parent, frames++)
-		if (guide_shows_call(fold->guide, id_of(fold, node), id))
-			return frames;
-	return 0;
+	return frames_up_to_caller(fold, top, id, true)
+	               ?: frames_up_to_caller(fold, top, id, false);
+}
+
+void call_tree_doubt_parents(struct trace_fold *fold)
+{
+	VEC_EACH (node, &fold->nodes)
+		if (node->parent != NONE &&
+		    (fold->nodes.items[node->parent].flags & NODE_LEFT_SILENTLY) &&
+		    frames_up_to_caller(fold, node->parent, fold->tallies.items[node->tally].id,
+		                        true))
+			node->flags |= NODE_PARENT_UNSURE;
 }
 
 static bool extends_tail_chain(const struct trace_fold *fold, uint32_t tail_caller, uint32_t id)

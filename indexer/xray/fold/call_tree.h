@@ -17,3 +17,6 @@ uint32_t call_tree_child(struct trace_fold *fold, uint32_t thread, uint32_t pare
 
 // Decides, and remembers in `fold->edges`, what an entry of `id` leads to from `context`.
 uint32_t call_tree_resolve(struct trace_fold *fold, uint32_t thread, uint32_t context, uint32_t id);
+
+// Sets NODE_PARENT_UNSURE, once the log has ended.
+void call_tree_doubt_parents(struct trace_fold *fold);

@@ -116,8 +116,10 @@ static void close_by_tail_exit(struct trace_fold *fold, struct fold_thread *thre
 static void unwind(struct trace_fold *fold, struct fold_thread *thread, size_t frames)
 {
 	fold->repairs.frames_unwound += frames;
-	while (frames--)
+	while (frames--) {
+		fold->nodes.items[VEC_LAST(&thread->frames).node].flags |= NODE_LEFT_SILENTLY;
 		close_top(fold, thread);
+	}
 }
 
 static uint32_t find_node(struct trace_fold *fold, struct fold_thread *thread, uint32_t id)

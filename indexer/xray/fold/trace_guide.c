@@ -1,5 +1,7 @@
 #include "indexer/xray/fold/trace_guide.h"
 
+#include "db/tables/call_closure.h"
+
 #include <elf.h>
 
 enum {
@@ -15,6 +17,7 @@ enum { SOME_CALLERS_KNOWN, ALL_CALLERS_KNOWN };
 void trace_guide_free(struct trace_guide *guide)
 {
 	map_free(&guide->callers);
+	map_free(&guide->catchers);
 }
 
 const struct xray_function *guide_function(const struct trace_guide *guide, uint32_t id)
@@ -157,6 +160,36 @@ bool guide_rules_out_call(struct trace_guide *guide, uint32_t caller, uint32_t c
 	const struct body_code *code = decoded_code(guide, caller);
 	return !guide->frames_missing && code && knows_all_callers(guide, callee) &&
 	       !guide_shows_call(guide, caller, callee);
+}
+
+// Code without a sled runs in the frame of its caller.
+static bool find_catch(const struct index *index, uint32_t body)
+{
+	struct caller_search search = { { body }, 1 };
+	for (size_t at = 0; at < search.count; at++) {
+		struct span calls = index_body_code(index, search.bodies[at])->calls;
+		for (uint32_t i = 0; i < calls.count; i++) {
+			const struct call *call = index_call(index, calls.first + i);
+			const struct body *callee =
+			        call->callee == NONE ? NULL : index_body(index, call->callee);
+			const char *symbol =
+			        index_string(index, callee ? callee->symbol : call->import);
+			if (symbol_catches(symbol) || !strcmp(symbol, "_Unwind_Resume"))
+				return true;
+			if (callee && !(callee->flags & BODY_ENTRY_SLED))
+				pass_through(&search, call->callee);
+		}
+	}
+	return false;
+}
+
+bool guide_shows_catch(struct trace_guide *guide, uint32_t id)
+{
+	if (map_get(&guide->catchers, id) == NONE)
+		map_put(&guide->catchers, id,
+		        decoded_code(guide, id) && find_catch(guide->indexes[id_object(id)],
+		                                              guide_function(guide, id)->body));
+	return map_get(&guide->catchers, id);
 }
 
 bool guide_rules_out_tail_call(const struct trace_guide *guide, uint32_t caller, uint32_t callee)

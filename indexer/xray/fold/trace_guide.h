@@ -19,6 +19,7 @@ struct trace_guide {
 	const struct index *indexes[XRAY_OBJECTS]; // borrowed
 	bool frames_missing; // sleds were left unpatched, so any function may seem to call any
 	struct map callers;  // by callee and caller, for the callees met so far
+	struct map catchers; // by id, what guide_shows_catch() has found
 };
 
 void trace_guide_free(struct trace_guide *guide);
@@ -32,6 +33,9 @@ unsigned guide_shape(const struct trace_guide *guide, uint32_t id);
 // frame, and whether it surely has none.
 bool guide_shows_call(struct trace_guide *guide, uint32_t caller, uint32_t callee);
 bool guide_rules_out_call(struct trace_guide *guide, uint32_t caller, uint32_t callee);
+
+// Whether an exception, a panic or a longjmp can come to a stop, or to a cleanup, in that frame.
+bool guide_shows_catch(struct trace_guide *guide, uint32_t id);
 
 // Whether no tail jump of `caller` can lead to `callee`.
 bool guide_rules_out_tail_call(const struct trace_guide *guide, uint32_t caller, uint32_t callee);

@@ -1,6 +1,7 @@
 #include "indexer/xray/fold/trace_tables.h"
 
 #include "db/records/ticks.h"
+#include "indexer/xray/fold/call_tree.h"
 
 struct first_sighting {
 	uint64_t ticks;
@@ -150,6 +151,7 @@ void trace_tables_fill(struct trace_fold *fold, bool has_order, struct run_entry
 	add_timings(fold, site_of_tally, tables);
 	duration_counts_free(&fold->durations);
 	convert_self_times(fold);
+	call_tree_doubt_parents(fold);
 	add_nodes(fold, site_of_tally, tables);
 
 	earliest_events_finish(&fold->earliest, tables);

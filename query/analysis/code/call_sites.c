@@ -248,3 +248,22 @@ bool copy_is_borrowed_part(const struct index *index, uint32_t copy)
 	const struct function *caller = index_function(index, index_copy_caller(index, copy));
 	return caller->line != function->line && !(caller->flags & FUNCTION_ARTIFICIAL);
 }
+
+bool body_repeats_call(const struct index *index, uint32_t row)
+{
+	const struct body *body = index_body(index, row);
+	if (!(body->flags & BODY_CLONE) || row >= index_body_code_count(index))
+		return false;
+	const char *symbol = index_string(index, body->symbol);
+	if (ends_with(symbol, ".resume") || ends_with(symbol, ".destroy") ||
+	    ends_with(symbol, ".cleanup") || strstr(symbol, ".omp_outlined"))
+		return true;
+	bool may_pass_on = starts_with(symbol, "_ZT") || ends_with(symbol, "D0Ev");
+	struct span calls = index_body_code(index, row)->calls;
+	for (uint32_t i = 0; may_pass_on && i < calls.count; i++) {
+		uint32_t callee = index_call(index, calls.first + i)->callee;
+		if (callee != NONE && index_body(index, callee)->function == body->function)
+			return true;
+	}
+	return false;
+}

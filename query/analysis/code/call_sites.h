@@ -65,3 +65,7 @@ static inline uint32_t call_host(const struct index *index, uint32_t call)
 {
 	return body_host(index, index_call(index, call)->caller);
 }
+
+// Whether an entry of the body is no further call of its function: it is a piece of a coroutine or
+// a parallel region, or a thunk or a deleting destructor that passes the call on.
+bool body_repeats_call(const struct index *index, uint32_t body);

@@ -154,6 +154,11 @@ static uint32_t add_traced(struct restorer *restorer, struct profile_node node)
 			return add_node(restorer, add_link(restorer, link, node));
 		}
 	}
+	if (node.parent != NONE && (node.flags & NODE_PARENT_UNSURE)) {
+		node.parent = restorer->moved_to.items[node.parent];
+		node.gap = true;
+		return add_node(restorer, node);
+	}
 	if (jumper != NONE || node.flags & NODE_AFTER_TAIL_EXIT)
 		hiding |= HIDES_LAST_JUMP;
 	return add_below_parent(restorer, LINK_CALL, node, hiding);

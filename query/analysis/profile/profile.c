@@ -1,6 +1,7 @@
 #include "query/analysis/profile/profile.h"
 
 #include "db/io/path.h"
+#include "query/analysis/code/call_sites.h"
 
 static struct profile_measure sampled_measure(const struct measure *measure)
 {
@@ -197,8 +198,11 @@ static void add_timings(struct profile *profile, struct source *source)
 		if (!is_chosen(source, timing->thread))
 			continue;
 		uint32_t place = place_of(profile, source, timing->site);
+		const struct profile_place *own = &profile->places.items[place];
+		if (own->body != NONE && body_repeats_call(own->index, own->body))
+			continue;
 		VEC_PUSH(&profile->timings,
-		         (struct profile_timing){ profile->places.items[place].function, timing,
+		         (struct profile_timing){ own->function, timing,
 		                                  run_bucket_span(source->run, timing->buckets) });
 	}
 }

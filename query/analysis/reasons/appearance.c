@@ -86,7 +86,7 @@ static void entrances_free(struct entrances *entrances)
 static void add_entrance(struct entrances *entrances, struct entrance entrance)
 {
 	uint64_t key = hash_combine(hash_u64(map_key(entrance.above, entrance.own)),
-	                            map_key(entrance.tail_caller, entrance.unwound));
+	                            map_key(entrance.tail_caller, entrance.flags));
 	uint32_t row = map_intern(&entrances->rows, key, (uint32_t)entrances->list.count);
 	if (row == entrances->list.count)
 		VEC_PUSH(&entrances->list, entrance);
@@ -157,11 +157,12 @@ static void walk_tree(struct appearance *appearance, const struct run_entry *ent
 		const struct node *own = &nodes[frame];
 		if (node->count && own->parent < frame)
 			add_entrance(entrances,
-			             (struct entrance){ nodes[own->parent].site, own->site,
-			                                own->tail_caller < frame
-			                                        ? nodes[own->tail_caller].site
-			                                        : NONE,
-			                                own->flags & NODE_UNWOUND, node->count });
+			             (struct entrance){
+			                     nodes[own->parent].site, own->site,
+			                     own->tail_caller < frame ? nodes[own->tail_caller].site
+			                                              : NONE,
+			                     own->flags & (NODE_UNWOUND | NODE_PARENT_UNSURE),
+			                     node->count });
 	}
 }
 

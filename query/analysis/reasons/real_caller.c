@@ -36,7 +36,7 @@ static struct hidden_frame last_hidden_frame(const struct draft *draft, bool sam
 {
 	struct agreement agreed = { 0 };
 	struct hidden_frame last = { NONE };
-	if (from->body == NONE || own->body == NONE)
+	if (from->body == NONE || own->body == NONE || (entrance->flags & NODE_PARENT_UNSURE))
 		return last;
 	if (entrance->tail_caller != NONE) {
 		last = (struct hidden_frame){ index_body(from->index, from->body)->function,
@@ -46,7 +46,8 @@ static struct hidden_frame last_hidden_frame(const struct draft *draft, bool sam
 		link_traced_call(from, own, HIDES_SLEDLESS | HIDES_LAST_JUMP, &agreed);
 	} else {
 		unsigned leaf = place_is_return_address(own) ? 0 : HIDES_LEAF_CALLER;
-		link_sampled(from, own, entrance->unwound ? 0 : HIDES_SKIPPED | leaf, &agreed);
+		link_sampled(from, own, entrance->flags & NODE_UNWOUND ? 0 : HIDES_SKIPPED | leaf,
+		             &agreed);
 	}
 	// The first part of a function that gcc split is not its caller.
 	while (agreed.frames.count && from->index == draft->index &&

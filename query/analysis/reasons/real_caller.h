@@ -8,7 +8,7 @@
 struct entrance {
 	uint32_t above, own;
 	uint32_t tail_caller; // or NONE
-	bool unwound;
+	uint32_t flags;       // NODE_UNWOUND and NODE_PARENT_UNSURE
 	uint64_t count;
 };
 

@@ -1,6 +1,7 @@
 #include "query/analysis/status/views.h"
 
 #include "db/tables/index_search.h"
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/status/sightings.h"
 
 // One run's part in one binary.
@@ -102,7 +103,7 @@ static void add_body(const struct index *index, struct view *view, uint32_t body
 	struct span folded = index_folded_bodies(index, index_body(index, body)->owner);
 	for (uint32_t member = folded.first; member < folded.first + folded.count; member++) {
 		bitmap_add(&view->bodies, member);
-		calls[member] += entries;
+		calls[member] += entries && !body_repeats_call(index, member) ? entries : 0;
 	}
 }
 

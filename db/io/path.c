@@ -117,3 +117,13 @@ bool glob_matches_path(const char *pattern, const char *path)
 	}
 	return true;
 }
+
+const char *path_tail(const char *path, int count)
+{
+	const char *start = path + strlen(path);
+	while (start > path && count) {
+		start--;
+		count -= *start == '/';
+	}
+	return start;
+}

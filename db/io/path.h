@@ -29,3 +29,6 @@ bool glob_matches(const char *pattern, const char *text);
 
 // As glob_matches(), on the whole path or on any tail of it that follows a slash.
 bool glob_matches_path(const char *pattern, const char *path);
+
+// Its last `count` components, with the slash before them.
+const char *path_tail(const char *path, int count);

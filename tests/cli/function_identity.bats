@@ -231,3 +231,20 @@ statuses() {
 		equal "$(query 'map(.binaries | length) | tostring' functions inside "$binary" --name helper --name clamp)" "[2,2,2]"
 	done
 }
+
+@test "programs that are built in their own directories do not share a main.c" {
+	local program
+	for program in one/cat one/ls two/ls; do
+		mkdir -p $program
+		cat >$program/main.c <<-END
+			#include <stdio.h>
+			void usage(void) { puts("$program"); }
+			int main(int argc, char **argv) { if (argc > 1) usage(); }
+		END
+		(cd $program && gcc -g main.c -o "${program#*/}")
+	done
+	sledmap record -- sh -c 'one/cat/cat --help; one/ls/ls'
+	equal "$(query '.[].file' never-ran)" "$PWD/one/ls/main.c"
+	sledmap record -- two/ls/ls --help
+	equal "$(query 'map(.status) | join(" ")' functions --name usage one/cat/cat one/ls/ls two/ls/ls)" "ran ran"
+}

@@ -337,7 +337,9 @@ void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
 {
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		VEC_EACH (subject, &selections[side].subjects) {
-			VEC_PUSH(&matching->identities.indexes, subject->index);
+			VEC_PUSH(&matching->identities.binaries,
+			         (struct named_index){ subject->index,
+			                               binary_name(subject->entry) });
 			VEC_PUSH(&matching->builds[side],
 			         (struct build){
 			                 subject, subject->index,

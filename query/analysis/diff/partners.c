@@ -1,41 +1,19 @@
 #include "query/analysis/diff/partners.h"
 
+#include "db/io/path.h"
+
 // In order of falling certainty.
 enum likeness { SAME_CODE, SAME_THREE_NAMES, SAME_TWO_NAMES, SAME_NAME, SAME_STEM, LIKENESS_COUNT };
-
-static const char *last_components(const char *path, int count)
-{
-	const char *start = path + strlen(path);
-	while (start > path && count) {
-		start--;
-		count -= *start == '/';
-	}
-	return start;
-}
-
-// Without versions, as in libz.so.1.2.13, and without the hash that Cargo gives a test program.
-static uint64_t hash_stem(const char *name)
-{
-	enum { CARGO_HASH_DIGITS = 16 };
-	const char *dash = strrchr(name, '-'), *end = name + strlen(name);
-	if (dash && strspn(dash + 1, "0123456789abcdef") == CARGO_HASH_DIGITS)
-		end = dash;
-	uint64_t hash = 0;
-	for (; name < end; name++)
-		if (!strchr("0123456789.-_", *name))
-			hash = hash_combine(hash, (uint8_t)*name);
-	return hash;
-}
 
 static uint64_t key_of(const struct build *build, enum likeness likeness)
 {
 	const struct binary_entry *entry = build->subject->entry;
-	uint64_t name = likeness == SAME_STEM ? hash_stem(binary_name(entry))
-	                : likeness == SAME_CODE
-	                        ? hash_combine(entry->code_digest, hash_bytes(entry->build_id.bytes,
-	                                                                      entry->build_id.size))
-	                        : hash_string(last_components(binary_path(entry),
-	                                                      SAME_NAME + 1 - (int)likeness));
+	uint64_t name =
+	        likeness == SAME_STEM ? hash_of_stem(binary_name(entry))
+	        : likeness == SAME_CODE
+	                ? hash_combine(entry->code_digest,
+	                               hash_bytes(entry->build_id.bytes, entry->build_id.size))
+	                : hash_string(path_tail(binary_path(entry), SAME_NAME + 1 - (int)likeness));
 	return hash_combine(name, hash_string(entry->arch));
 }
 

@@ -159,7 +159,11 @@ static void explain_vanishing(struct draft *draft)
 	SCOPED(text_free) struct text mapped = { 0 };
 	SCOPED(text_free) struct text place = { 0 };
 	const char *path = source_path(draft, vanishing.source, &mapped);
-	if (path)
+	// Another project's lib.rs must not be taken for this one's.
+	const char *root = index_string(draft->index, index_facts(draft->index)->build_root);
+	if (path && *root && !mapped.data && !path_below(path, root) && path_tail(path, 3) > path)
+		text_format(&place, "...%s", path_tail(path, 3));
+	else if (path)
 		text_add(&place, path_name(path));
 	if (path && vanishing.line)
 		text_format(&place, ":%u", vanishing.line);

@@ -50,11 +50,25 @@ static const char *fullest_tail(const struct identities *identities, const struc
 	return relative;
 }
 
+// A path from the build root means one file only within a project.
+static uint64_t hash_tail(const struct identities *identities, const struct index *index,
+                          const struct source_file *file, const char *tail)
+{
+	if (!identities->projects.count || file->relative == file->path)
+		return hash_path(tail);
+	const char *path = index_string(index, file->path);
+	uint64_t root = tail == index_string(index, file->relative)
+	                        ? hash_string(index_string(index, index_facts(index)->build_root))
+	                        : hash_bytes(path, (size_t)(tail - path) - (tail > path));
+	uint32_t project = map_get(&identities->projects, root);
+	return hash_path(tail) + (project == NONE ? 0 : project);
+}
+
 static uint64_t file_key(const struct identities *identities, const struct index *index,
                          uint32_t function)
 {
 	const struct source_file *file = index_file(index, index_function(index, function)->file);
-	uint64_t key = hash_path(fullest_tail(identities, index, file));
+	uint64_t key = hash_tail(identities, index, file, fullest_tail(identities, index, file));
 	uint32_t fuller = map_get(&identities->relatives, key);
 	return fuller == NONE || fuller == SAME ? key : identities->fuller.items[fuller];
 }
@@ -65,9 +79,11 @@ static void learn_fuller_paths(struct identities *identities, const struct index
 {
 	for (uint32_t i = 0; i < index_file_count(index); i++) {
 		const struct source_file *file = index_file(index, i);
-		uint64_t own = hash_path(index_string(index, file->relative));
-		uint64_t fullest = hash_path(fullest_tail(identities, index, file));
-		if (fullest == own || map_get(&identities->relatives, own) != SAME)
+		uint64_t own =
+		        hash_tail(identities, index, file, index_string(index, file->relative));
+		uint64_t fullest =
+		        hash_tail(identities, index, file, fullest_tail(identities, index, file));
+		if (fullest == own || map_get(&identities->relatives, own) < SAME)
 			continue;
 		map_put(&identities->relatives, own, (uint32_t)identities->fuller.count);
 		VEC_PUSH(&identities->fuller, fullest);
@@ -107,22 +123,26 @@ static void learn_parameterless(struct identities *identities, const struct inde
 
 void identities_settle(struct identities *identities)
 {
-	if (identities->indexes.count < 2)
+	if (identities->binaries.count < 2)
 		return;
-	VEC_EACH (index, &identities->indexes)
-		for (uint32_t i = 0; i < index_file_count(*index); i++)
+	projects_find(identities->binaries.items, identities->binaries.count,
+	              &identities->projects);
+	VEC_EACH (binary, &identities->binaries)
+		for (uint32_t i = 0; i < index_file_count(binary->index); i++)
 			map_put(&identities->relatives,
-			        hash_path(index_string(*index, index_file(*index, i)->relative)),
+			        hash_path(index_string(binary->index,
+			                               index_file(binary->index, i)->relative)),
 			        SAME);
-	VEC_EACH (index, &identities->indexes)
-		learn_fuller_paths(identities, *index);
-	VEC_EACH (index, &identities->indexes)
-		learn_parameterless(identities, *index);
+	VEC_EACH (binary, &identities->binaries)
+		learn_fuller_paths(identities, binary->index);
+	VEC_EACH (binary, &identities->binaries)
+		learn_parameterless(identities, binary->index);
 }
 
 void identities_free(struct identities *identities)
 {
-	vec_free(&identities->indexes);
+	vec_free(&identities->binaries);
+	map_free(&identities->projects);
 	map_free(&identities->relatives);
 	vec_free(&identities->fuller);
 	map_free(&identities->parameterless);

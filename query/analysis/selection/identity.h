@@ -1,9 +1,8 @@
 // Which functions of different binaries, or of one, are the same. `scratch` is working space.
 #pragma once
 
-#include "db/base/map.h"
 #include "db/base/text.h"
-#include "db/tables/index.h"
+#include "query/analysis/selection/projects.h"
 
 // A hash of the name without suffixes and Rust hashes, and of the declaring file relative to the
 // build root. It is equal across builds, and needs no other binary: for export.
@@ -13,10 +12,11 @@ uint64_t function_identity(const struct index *index, uint32_t function, struct 
 // - its build root, which is a/ for a program of one module and the top for a program of two;
 // - the parameters of a static C++ function that gcc inlined away, which has no linkage name.
 //
-// Push the indexes, then call identities_settle(). Threads may then share it. A zeroed one knows
+// Push the binaries, then call identities_settle(). Threads may then share it. A zeroed one knows
 // nothing, and gives what function_identity() does.
 struct identities {
-	VEC(const struct index *) indexes;
+	VEC(struct named_index) binaries;
+	struct map projects;      // as projects_find() gives them
 	struct map relatives;     // every relative path, by hash; to a row of `fuller`, or SAME
 	vec_u64 fuller;           // the hash of a longer path that some binary has for the file
 	struct map parameterless; // the families that have such a static function

@@ -90,7 +90,8 @@ static struct error *add_subjects(struct selection *selection, const vec_u32 *ro
 		map_put(&selection->subject_rows, best,
 		        (uint32_t)(subject - selection->subjects.items));
 		TRY(open_index(selection, best, &subject->index));
-		VEC_PUSH(&selection->identities.indexes, subject->index);
+		VEC_PUSH(&selection->identities.binaries,
+		         (struct named_index){ subject->index, binary_name(subject->entry) });
 	}
 	identities_settle(&selection->identities);
 	return NULL;
@@ -257,10 +258,7 @@ static struct error *visit_alone(struct selection *selection, struct subject *su
 	uint32_t best = best_twin_of(selection, subject->entry);
 	TRY(open_index(selection, best, &subject->index));
 	struct selection alone = selection_of_subject(selection, subject);
-	VEC_PUSH(&alone.identities.indexes, subject->index);
-	identities_settle(&alone.identities);
 	struct error *err = visit(&alone, context);
-	identities_free(&alone.identities);
 	index_close(&selection->indexes[best]);
 	return err;
 }

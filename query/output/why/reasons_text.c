@@ -62,6 +62,14 @@ void reason_add_first_fact(struct text *out, const struct reason *reason)
 	add_value(out, reason->evidence->first);
 }
 
+static bool is_shown(const struct reasons *reasons, const char *code)
+{
+	VEC_EACH (reason, &reasons->list)
+		if (!reason->minor && !strcmp(reason->code, code))
+			return true;
+	return false;
+}
+
 void reasons_add_prose(struct text *out, const struct reasons *reasons, bool verbose, size_t width,
                        bool colour)
 {
@@ -73,7 +81,7 @@ void reasons_add_prose(struct text *out, const struct reasons *reasons, bool ver
 	SCOPED(vec_free) vec_string left_out = { 0 };
 	VEC_EACH (reason, &reasons->list) {
 		if (reason->minor && !verbose) {
-			if (strcmp(reason->code, "reach") != 0)
+			if (strcmp(reason->code, "reach") != 0 && !is_shown(reasons, reason->code))
 				vec_string_insert(&left_out, reason->code);
 			continue;
 		}

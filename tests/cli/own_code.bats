@@ -101,3 +101,25 @@ names() {
 	done
 	contains "$(<said)" "is damaged"
 }
+
+@test "Go: a silent call counts even if its function seems to have no effects" {
+	enter_module
+	mkdir tool
+	cat >tool/main.go <<-'END'
+		package main
+
+		import "os"
+
+		//go:noinline
+		func usage() { println("usage") }
+
+		func main() {
+			if len(os.Args) > 1 {
+				usage()
+			}
+		}
+	END
+	go build -o app ./tool
+	sledmap record ./app
+	equal "$(names never-ran)" main.usage
+}

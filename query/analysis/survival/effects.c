@@ -5,6 +5,8 @@
 #include "query/analysis/survival/purity.h"
 #include "query/analysis/survival/questions.h"
 
+#include <dwarf.h>
+
 static bool symbol_has_effects(struct survival *survival, uint32_t symbol)
 {
 	uint32_t answer = map_get(&survival->imports, symbol);
@@ -72,6 +74,10 @@ static bool call_stores(struct survival *survival, uint32_t row)
 bool call_stays(struct survival *survival, uint32_t call)
 {
 	const struct call *row = index_call(survival->index, call);
+	// Go's compiler neither moves nor deletes a call that it does not inline.
+	uint32_t unit = index_body(survival->index, row->caller)->unit;
+	if (unit != NONE && index_unit(survival->index, unit)->language == DW_LANG_Go)
+		return true;
 	uint32_t symbol = row->callee == NONE ? row->import
 	                                      : index_body(survival->index, row->callee)->symbol;
 	return call_has_effects(survival, call) || call_stores(survival, call) ||

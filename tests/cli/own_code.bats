@@ -123,3 +123,26 @@ names() {
 	sledmap record ./app
 	equal "$(names never-ran)" main.usage
 }
+
+@test "Go: a silent write barrier does not make its line never-ran" {
+	enter_module
+	mkdir tool
+	cat >tool/main.go <<-'END'
+		package main
+
+		type link struct{ next, previous *link }
+
+		//go:noinline
+		func detach(item *link) {
+			item.previous.next = item.next
+			item.next.previous = item.previous
+			item.next = nil
+			item.previous = nil
+		}
+
+		func main() { detach(&link{new(link), new(link)}) }
+	END
+	go build -o app ./tool
+	sledmap record ./app
+	equal "$(query 'map(select(.line >= 7 and .line <= 10).status) | length > 0 and all(. != "never-ran")' lines)" true
+}

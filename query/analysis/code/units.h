@@ -4,6 +4,8 @@
 #include "db/base/text.h"
 #include "db/tables/index.h"
 
+#include <dwarf.h>
+
 // False for NONE.
 static inline bool unit_is_from_gcc(const struct index *index, uint32_t unit)
 {
@@ -15,4 +17,10 @@ static inline bool unit_is_optimised_by_gcc(const struct index *index, uint32_t 
 {
 	return unit_is_from_gcc(index, unit) &&
 	       !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED);
+}
+
+// False for NONE.
+static inline bool unit_is_go(const struct index *index, uint32_t unit)
+{
+	return unit != NONE && index_unit(index, unit)->language == DW_LANG_Go;
 }

@@ -1,11 +1,10 @@
 // Whether a function has effects or stores, without which a call of it can be deleted or moved.
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/units.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/purity.h"
 #include "query/analysis/survival/questions.h"
-
-#include <dwarf.h>
 
 static bool symbol_has_effects(struct survival *survival, uint32_t symbol)
 {
@@ -75,8 +74,7 @@ bool call_stays(struct survival *survival, uint32_t call)
 {
 	const struct call *row = index_call(survival->index, call);
 	// Go's compiler neither moves nor deletes a call that it does not inline.
-	uint32_t unit = index_body(survival->index, row->caller)->unit;
-	if (unit != NONE && index_unit(survival->index, unit)->language == DW_LANG_Go)
+	if (unit_is_go(survival->index, index_body(survival->index, row->caller)->unit))
 		return true;
 	uint32_t symbol = row->callee == NONE ? row->import
 	                                      : index_body(survival->index, row->callee)->symbol;

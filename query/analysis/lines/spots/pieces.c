@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
+#include "query/analysis/code/units.h"
 
 #include <wchar.h>
 
@@ -13,6 +14,7 @@ struct cutter {
 	const struct line *next_line, *end_line, *line;
 	uint32_t call;      // the first that it has not passed
 	uint32_t next_call; // the offset of that, or NONE
+	bool is_go;
 };
 
 // Copies come in preorder, so an inner one paints over those that hold it.
@@ -43,6 +45,23 @@ static void go_to_call(struct cutter *cutter, uint32_t row)
 	                            : NONE;
 }
 
+// Go's compiler adds these behind tests of its own, so a statement usually runs without them.
+static bool is_go_slow_path(const struct index *index, uint32_t call)
+{
+	static const char *const helpers[] = {
+		"runtime.gcWriteBarrier",    "runtime.wb",       "runtime.typedmem",
+		"runtime.memclrHasPointers", "runtime.panic",    "runtime.growslice",
+		"runtime.memmove",           "runtime.memequal", "runtime.morestack",
+	};
+	uint32_t callee = index_call(index, call)->callee;
+	const char *symbol =
+	        callee == NONE ? "" : index_string(index, index_body(index, callee)->symbol);
+	for (size_t i = 0; i < COUNT_OF(helpers); i++)
+		if (starts_with(symbol, helpers[i]))
+			return true;
+	return false;
+}
+
 // The piece that starts at `offset`, and ends at `end` or before.
 static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t end)
 {
@@ -62,7 +81,9 @@ static struct piece take_piece(struct cutter *cutter, uint32_t offset, uint32_t 
 		offset++;
 	piece.size = offset - piece.offset;
 	for (; cutter->next_call < offset; go_to_call(cutter, cutter->call + 1))
-		piece.flags = PIECE_CALLS;
+		piece.flags |= cutter->is_go && is_go_slow_path(cutter->index, cutter->call)
+		                       ? 0
+		                       : PIECE_CALLS;
 	piece.last_call = cutter->call - 1;
 	return piece;
 }
@@ -107,6 +128,7 @@ void pieces_cut(struct pieces *pieces, const struct index *index, uint32_t body)
 	if (start + own->size <= start)
 		return;
 	struct cutter cutter = { index, pieces, start, start + own->size };
+	cutter.is_go = unit_is_go(index, own->unit);
 	uint32_t first = item_lower_bound(&index->item, INDEX_LINES, start);
 	uint32_t end = item_lower_bound(&index->item, INDEX_LINES, cutter.end);
 	cutter.line = first ? index_line(index, first - 1) : NULL;

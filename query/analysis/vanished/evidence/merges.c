@@ -56,7 +56,7 @@ static bool call_may_be_merged(struct instances *instances, uint32_t row)
 	uint32_t unit = index_body(index, call->caller)->unit;
 	if (unit_is_from_gcc(index, unit))
 		return call_may_be_shared(index, row);
-	return (unit == NONE || index_unit(index, unit)->language != DW_LANG_Go) &&
+	return !unit_is_go(index, unit) &&
 	       (lacks_place(line_of_call(instances, row)) || (call->flags & CALL_CONDITIONAL));
 }
 

@@ -43,6 +43,7 @@ static void supervisor_free(struct supervisor *supervisor)
 static void note_command_end(struct supervisor *supervisor, int status)
 {
 	supervisor->session->wait_status = status;
+	relay_reclaim_terminal(supervisor->command);
 	supervisor->command = 0;
 	stand_in_set_stopped(false);
 	if (!supervisor->session->options->wait)
@@ -77,11 +78,16 @@ static bool serve_stops(struct supervisor *supervisor)
 
 static void mirror_untraced_command(const struct supervisor *supervisor)
 {
+	id_t command = (id_t)supervisor->command;
 	siginfo_t news = { 0 };
-	if (supervisor->command && !tasks_find(&supervisor->tasks, supervisor->command))
-		waitid(P_PID, (id_t)supervisor->command, &news, WSTOPPED | WCONTINUED | WNOHANG);
-	if (news.si_pid)
-		stand_in_set_stopped(news.si_code == CLD_STOPPED);
+	if (command && !tasks_find(&supervisor->tasks, supervisor->command))
+		waitid(P_PID, command, &news, WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT);
+	// A traced thread that execs takes over the id, and that stop is the tracer's to take.
+	if (!news.si_pid || news.si_code == CLD_TRAPPED)
+		return;
+	bool stopped = news.si_code == CLD_STOPPED;
+	waitid(P_PID, command, &news, (stopped ? WSTOPPED : WCONTINUED) | WNOHANG);
+	stand_in_set_stopped(stopped);
 }
 
 static void leave(struct supervisor *supervisor, const char *why)

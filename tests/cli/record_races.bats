@@ -40,3 +40,33 @@ setup() {
 		test "$(readlink /proc/$PPID/fd/2)" = /dev/null' <&- >&- 2>&-
 	equal "$(statuses reached)" ran
 }
+
+@test "a thread that execs is not left stopped if the recorder is slow to look" {
+	cat >slow.c <<-'END'
+		#include <sys/syscall.h>
+		#include <unistd.h>
+		int waitid(int type, int id, void *news, int options)
+		{
+			usleep(20000);
+			return syscall(SYS_waitid, type, id, news, options, 0);
+		}
+	END
+	cat >main.c <<-'END'
+		#include <pthread.h>
+		#include <unistd.h>
+		static void *again(void *words)
+		{
+			return (void *)(long)execv("./app", (char **)words + 1);
+		}
+		int main(int argc, char **argv)
+		{
+			pthread_t thread;
+			if (argc > 1 && !pthread_create(&thread, 0, again, argv))
+				pause();
+		}
+	END
+	gcc -shared -fPIC slow.c -o slow.so
+	gcc -g main.c -o app -pthread
+	LD_PRELOAD=$PWD/slow.so ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 \
+		timeout -k 1 30 sledmap record ./app {1..40}
+}

@@ -77,3 +77,14 @@ signals() {
 		equal "$ended" 7
 	done
 }
+
+@test "a command that makes its own group, as timeout does, still has the terminal" {
+	need script bsdutils
+	echo 'int main(void) { return 0; }' | gcc -g -x c - -o app
+	cat >job.sh <<-'END'
+		set -m
+		sledmap record -- timeout 10 sh -c 'stty -echo && stty echo && ./app'
+		echo "status $?"
+	END
+	contains "$(script -qec "bash job.sh" /dev/null </dev/null)" "status 0"
+}

@@ -5,6 +5,7 @@
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
+#include "indexer/record/session/relay.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -241,6 +242,15 @@ static void take_trap(struct task *task)
 	task_resume(task, signal);
 }
 
+static bool gets_terminal(const struct task *task, int signal)
+{
+	siginfo_t cause;
+	return (signal == SIGTTIN || signal == SIGTTOU) &&
+	       ptrace(PTRACE_GETSIGINFO, task->id, NULL, &cause) == 0 &&
+	       cause.si_code == SI_KERNEL &&
+	       relay_lend_terminal(task->tasks->session->child, task->process);
+}
+
 void signals_take(struct task *task, int signal)
 {
 	return_to_hook(task);
@@ -248,7 +258,7 @@ void signals_take(struct task *task, int signal)
 		take_trap(task);
 	} else {
 		burst_leave_stub(task);
-		deliver(task, signal);
+		deliver(task, gets_terminal(task, signal) ? 0 : signal);
 	}
 }
 

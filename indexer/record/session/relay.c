@@ -1,8 +1,10 @@
 #include "indexer/record/session/relay.h"
 
+#include "db/base/memory.h"
 #include "db/system/clock.h"
 #include "db/system/stand_in.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -49,6 +51,13 @@ static bool would_end_us(int number)
 	return number != SIGWINCH && number != SIGURG && number != SIGCONT && !signal_stops(number);
 }
 
+// A shell makes the stand-in the leader of its job. Alone, the command would have been that, and a
+// group of its own, as `timeout` asks for, would have been the same group.
+static bool stands_for_job(pid_t command, pid_t member)
+{
+	return getpgid(member) == command && getpgrp() == getppid();
+}
+
 enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 {
 	sigset_t set = stand_in_signals();
@@ -71,6 +80,24 @@ enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 		return would_end_us(number) ? RELAY_END_WANTED : RELAY_NOTHING;
 	// A command that has made a group of its own would have been the leader of ours.
 	if (relayed || (received.si_pid != command && getpgid(command) != getpgrp()))
-		kill(command, number);
+		kill(!relayed && stands_for_job(command, command) ? -command : command, number);
 	return RELAY_NOTHING;
+}
+
+// Gives whether `to` has it now.
+static bool pass_terminal(pid_t from, pid_t to)
+{
+	SCOPED(close_descriptor) int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	pid_t owner = tcgetpgrp(terminal);
+	return owner == to || (owner == from && tcsetpgrp(terminal, to) == 0);
+}
+
+bool relay_lend_terminal(pid_t command, pid_t asker)
+{
+	return stands_for_job(command, asker) && pass_terminal(getpgrp(), command);
+}
+
+void relay_reclaim_terminal(pid_t command)
+{
+	pass_terminal(command, getpgrp());
 }

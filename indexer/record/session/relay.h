@@ -25,3 +25,10 @@ enum relay_event {
 
 // Waits for one signal, and passes it to `command` (or 0) unless that has had it already.
 enum relay_event relay_wait(pid_t command, int64_t timeout_ns);
+
+// For a process that the kernel would stop for using the terminal. Gives true if that is only
+// because the command has left our group, and its own is now in the foreground.
+bool relay_lend_terminal(pid_t command, pid_t asker);
+
+// Undoes that, once the command has ended.
+void relay_reclaim_terminal(pid_t command);

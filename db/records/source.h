@@ -145,7 +145,7 @@ enum mention_flag {
 	// These have no name, and start the block that they describe. Any other may be a loop.
 	MENTION_ARM = 1 << 14,       // of an `if`, a `match` or a `switch`
 	MENTION_OTHERWISE = 1 << 15, // an arm after the first; one arm of such a row must be taken
-	MENTION_COMPILED = 1 << 16,  // an arm of `if constexpr`
+	MENTION_COMPILED = 1 << 16,  // an arm of `if constexpr`; alone, a section under an #if
 	MENTION_BREAKABLE = 1 << 17,
 	MENTION_MARKS = MENTION_ARM | MENTION_OTHERWISE | MENTION_COMPILED | MENTION_BREAKABLE,
 	// A call that passes on the caller's parameters, and has no template arguments.

@@ -193,9 +193,10 @@ write_project() {
 		static int behind(int x) { return x * 23; }
 		__attribute__((noinline)) int whole(int x) {
 			if (x > 5) {
-		#ifndef QUIET
-				puts("large");
+		#ifdef QUIET
+				x++;
 		#endif
+				puts("large");
 				return after(3);
 			}
 			return 0;
@@ -235,4 +236,50 @@ write_project() {
 	gcc -g main.c -o second
 	sledmap record ./second
 	equal "$(query '.[].line' functions first second)" 2
+}
+
+@test "a call under an #if proves nothing of a copy that was compiled without it" {
+	cat >step.h <<-'END'
+		#include <stdio.h>
+		static inline int scale(int x) { return x * 21; }
+		static inline int step(int x) {
+		#ifdef TRACE
+			printf("step %d\n", x);
+			puts("once more");
+		#endif
+			return scale(3);
+		}
+	END
+	printf '#define TRACE\n#include "step.h"\nint traced(int x) { return step(x) + scale(x); }\n' >traced.c
+	printf '#include "step.h"\nint main(int argc, char **argv) { return step(argc) != 63; }\n' >main.c
+	$CLANG -O2 -g main.c traced.c -o app
+	sledmap record ./app
+	equal "$(query '.[].name' never-ran)" traced
+}
+
+@test "nothing is read from the flow of a function whose braces depend on an #if" {
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		static int scale(int x) { return x * 21; }
+		__attribute__((noinline)) int work(int x) {
+		#ifdef ALWAYS
+			{
+		#else
+			if (x > 7) {
+		#endif
+				printf("%d\n", x);
+				puts("large");
+			}
+			return scale(3);
+		}
+		int main(int argc, char **argv) { return work(argc) != 63; }
+	END
+	sed 's/^#else/#endif\n#ifndef ALWAYS/' main.c >unpaired.c
+	sed 's/if (x > 7) {/if (x < 7) { return scale(3);/; /^\s*return scale/s/scale(3)/0/' main.c >inner.c
+	local file
+	for file in main.c unpaired.c inner.c; do
+		gcc -O2 -g $file -o app
+		sledmap record ./app
+		equal "$file: $(query length never-ran)" "$file: 0"
+	done
 }

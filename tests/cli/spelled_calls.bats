@@ -216,3 +216,23 @@ write_user() {
 	sledmap record ./app
 	equal "$(query 'map(.name) | join(" ")' never-ran)" "class rare"
 }
+
+@test "Rust: a write! to a sink may leave nothing" {
+	need_rust
+	cat >main.rs <<-'END'
+		use std::io::{self, Write};
+		fn ran_scale(x: usize) -> usize { x * 21 }
+		fn ran_report(out: &mut dyn Write, count: usize) -> usize {
+		    writeln!(out, "count {count}").unwrap();
+		    ran_scale(3)
+		}
+		fn main() {
+		    let count = std::env::args().count();
+		    if count > 5 {
+		        println!("{}", ran_report(&mut io::stdout(), count) + ran_scale(count));
+		    }
+		    println!("{}", ran_report(&mut io::sink(), count));
+		}
+	END
+	expect_nothing_dead rustc -O main.rs
+}

@@ -209,27 +209,50 @@ bool spread_witnesses(struct steps steps, step_state *states)
 	return !escapes;
 }
 
+struct nesting {
+	int depth, kept;
+};
+
+// A section under an #if is no branch. Where it was not compiled, it has no code to be proved.
+static struct nesting *nest_without_sections(struct steps steps)
+{
+	struct nesting *nestings = xmalloc_array(steps.count, sizeof *nestings);
+	SCOPED(vec_free) vec_u32 sections = { 0 }; // the depths of those that are open
+	for (uint32_t at = 0; at < steps.count; at++) {
+		const struct step *step = &steps.items[at];
+		while (sections.count && VEC_LAST(&sections) > step->kept)
+			sections.count--;
+		nestings[at].kept = step->kept - (int)sections.count;
+		if (step_opens_section(step))
+			VEC_PUSH(&sections, step->depth);
+		nestings[at].depth = step->depth - (int)sections.count;
+	}
+	return nestings;
+}
+
 void spread_proofs(struct steps steps, bool was_entered, step_state *states)
 {
+	SCOPED(free_pointer) struct nesting *nestings = nest_without_sections(steps);
 	// The depth of the innermost open block in which control is known to be; -1 if there is
 	// none.
 	int depth = -1;
 	for (uint32_t at = steps.count; at--;) {
 		const struct step *step = &steps.items[at];
-		depth = states[at] & STEP_PROVED ? step->depth : depth;
-		states[at] |= step->depth <= depth ? STEP_PROVED : 0;
+		struct nesting own = nestings[at];
+		depth = states[at] & STEP_PROVED ? own.depth : depth;
+		states[at] |= own.depth <= depth ? STEP_PROVED : 0;
 		if (step->flags & MENTION_LABEL)
 			depth = -1;
-		else if ((step->flags & MENTION_CASE) && step->depth <= depth + 1)
-			depth = LESSER(depth, step->depth - 1);
-		depth = LESSER(depth, step->kept);
+		else if ((step->flags & MENTION_CASE) && own.depth <= depth + 1)
+			depth = LESSER(depth, own.depth - 1);
+		depth = LESSER(depth, own.kept);
 	}
 	depth = was_entered ? 0 : -1;
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		depth = LESSER(depth, step->kept);
-		depth = states[at] & STEP_PROVED ? step->depth : depth;
-		states[at] |= step->depth <= depth ? STEP_PROVED : 0;
+		depth = LESSER(depth, nestings[at].kept);
+		depth = states[at] & STEP_PROVED ? nestings[at].depth : depth;
+		states[at] |= nestings[at].depth <= depth ? STEP_PROVED : 0;
 		// A loop may never end.
 		bool may_leave = (step->flags & MENTION_JUMP) ||
 		                 (step->flags & MENTION_MARKS) == MENTION_BREAKABLE;

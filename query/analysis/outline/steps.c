@@ -31,7 +31,7 @@ static void add_step(struct expander *expander, struct step step)
 	expander->kept = step.depth;
 	if (step.kept < expander->guard_depth)
 		expander->guard_depth = 0;
-	if (!expander->guard_depth && (step.flags & MENTION_MARKS))
+	if (!expander->guard_depth && (step.flags & MENTION_MARKS) && !step_opens_section(&step))
 		expander->guard_depth = step.depth;
 	step.is_guarded = expander->guard_depth;
 	step.flags |= step.line == expander->tested_line || (step.flags & MENTION_REPEATED)

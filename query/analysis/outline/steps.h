@@ -43,6 +43,11 @@ static inline bool step_is_sure_call(const struct step *step)
 	return (step->flags & (MENTION_CALL | STEP_UNSURE)) == MENTION_CALL;
 }
 
+static inline bool step_opens_section(const struct step *step)
+{
+	return (step->flags & MENTION_MARKS) == MENTION_COMPILED;
+}
+
 // All of them if it is not known.
 static inline uint32_t arity_bits(uint16_t arity)
 {

@@ -60,6 +60,8 @@ static void add_to_code(struct lexer *lexer, struct token token)
 	struct condition *condition =
 	        lexer->conditions.count ? &VEC_LAST(&lexer->conditions) : NULL;
 	bool is_bracket = token_opens(&token) || token_closes(&token);
+	if (condition && condition->branch == DROP_BRACKETS && token.kind == '(')
+		VEC_LAST(code).flags |= TOKEN_LOST_BRACKET;
 	if (condition &&
 	    (condition->branch == DROP_ALL || (condition->branch == DROP_BRACKETS && is_bracket)))
 		return;
@@ -145,6 +147,11 @@ static void end_directive(struct lexer *lexer)
 		word[-1].flags |= TOKEN_CONDITIONAL;
 	if (depth && VEC_LAST(&lexer->conditions).needs_ndebug)
 		word[-1].flags |= TOKEN_WITHOUT_ASSERTIONS;
+	if (depth &&
+	    (VEC_LAST(&lexer->conditions).uneven ||
+	     lexer->open.count != VEC_LAST(&lexer->conditions).depth) &&
+	    (token_is(tokens, word, "endif") || (word->length >= 2 && !memcmp(spelling, "el", 2))))
+		lexer->next_flags |= TOKEN_AFTER_UNEVEN;
 	if (word->length >= 2 && !memcmp(spelling, "if", 2))
 		open_condition(lexer, word);
 	else if (depth && word->length >= 4 && !memcmp(spelling, "el", 2))

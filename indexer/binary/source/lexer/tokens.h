@@ -69,6 +69,9 @@ enum token_flag {
 	TOKEN_UPPER_CASE = 1 << 2,      // a name without lower-case letters, as macros have
 	TOKEN_WITHOUT_ASSERTIONS = 1 << 3, // of a directive: straight under `#ifdef NDEBUG`
 	TOKEN_AFTER_INSERTION = 1 << 4,    // the first after an #include or a #pragma
+	TOKEN_AFTER_UNEVEN =
+	        1 << 5, // the first after a branch of an #if that leaves brackets unpaired
+	TOKEN_LOST_BRACKET = 1 << 6, // the next was a `(`, and was dropped from a later such branch
 };
 
 struct token {

@@ -228,6 +228,12 @@ static uint32_t read_term(struct outliner *outliner, uint32_t at, uint32_t end, 
 	if (next)
 		return next;
 	*governs = starts_condition(outliner, token);
+	// The brackets of a call may have been dropped.
+	if (token->kind == TOKEN_NAME && (token->flags & TOKEN_LOST_BRACKET))
+		mentions_add(outliner,
+		             (struct mention){ .name = token->hash,
+		                               .line = token->line,
+		                               .flags = MENTION_CALL | MENTION_REPEATED });
 	if (token->kind == TOKEN_NAME) {
 		next = mentions_of_name(outliner, at, end);
 		*governs |= may_govern_rest(list, at, next);
@@ -335,9 +341,8 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 			item = outliner->outline->mentions.count;
 		}
 		if (is_jump(&list[at])) {
-			bool is_certain = outliner->depth == depth &&
-			                  list[at].conditions <= outliner->conditions;
-			jump = jump ? MENTION_JUMP : jump_flags(&list[at], is_certain);
+			jump = jump ? MENTION_JUMP
+			            : jump_flags(&list[at], outliner->depth == depth);
 			jump_place = at;
 		}
 		if (outliner->depth == depth && outliner->language != LANGUAGE_GO &&
@@ -434,20 +439,40 @@ static uint32_t read_statement(struct outliner *outliner, uint32_t at, uint32_t 
 {
 	if (outliner->recursion >= LIMIT_SOURCE_NESTING)
 		return read_flat(outliner, at, end);
+	if (outliner->is_tangled)
+		add_mark(outliner, at, MENTION_LABEL | MENTION_JUMP);
+	bool is_unsure = may_have_hidden_head(outliner, &outliner->list[at]);
 	at = read_labels(outliner, at, end);
 	if (at >= end)
 		return end;
 	outliner->recursion++;
-	uint8_t depth = may_have_hidden_head(outliner, &outliner->list[at]) ? block_enter(outliner)
-	                                                                    : outliner->depth;
+	is_unsure |= may_have_hidden_head(outliner, &outliner->list[at]);
+	uint8_t depth = is_unsure ? block_enter(outliner) : outliner->depth;
 	at = read_unlabelled(outliner, at, end);
 	block_leave(outliner, depth);
 	outliner->recursion--;
 	return at;
 }
 
+// One text can be compiled with different macros, so each section under an #if is a block.
 void read_statements(struct outliner *outliner, uint32_t at, uint32_t end)
 {
-	while (at < end)
-		at = read_statement(outliner, at, end);
+	const struct token *list = outliner->list;
+	uint8_t depth = outliner->depth,
+	        conditions = LESSER(list[at - 1].conditions, list[end].conditions);
+	while (at < end) {
+		if (list[at].flags & TOKEN_AFTER_DIRECTIVE) {
+			if (outliner->depth > depth)
+				block_leave(outliner, depth);
+			if (list[at].conditions > conditions && depth < LIMIT_SOURCE_NESTING) {
+				block_enter(outliner);
+				add_mark(outliner, at, MENTION_COMPILED);
+			}
+		}
+		// A section may begin behind a label.
+		uint32_t labelled = read_labels(outliner, at, end);
+		at = labelled > at ? labelled : read_statement(outliner, at, end);
+	}
+	if (outliner->depth > depth)
+		block_leave(outliner, depth);
 }

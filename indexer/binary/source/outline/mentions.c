@@ -5,8 +5,8 @@ enum { DEPTH_BITS = 8, LONGEST_ANGLES = 256 };
 
 uint32_t mentions_begin(struct outliner *outliner)
 {
-	outliner->depth = outliner->kept = outliner->conditions = 0;
-	outliner->is_split = false;
+	outliner->depth = outliner->kept = 0;
+	outliner->is_split = outliner->is_tangled = false;
 	outliner->blocks[0] = ++outliner->block_count;
 	return (uint32_t)outliner->outline->mentions.count;
 }

@@ -76,15 +76,27 @@ static void add_first_suspension(struct outliner *outliner, uint32_t body, uint3
 	block_leave(outliner, depth);
 }
 
-// The methods of a parameter that is `dyn Trait` are called through pointers.
+static bool has_word(const struct outliner *outliner, uint32_t at, uint32_t end, const char *word)
+{
+	while (at < end && !token_is(outliner->tokens, &outliner->list[at], word))
+		at++;
+	return at < end;
+}
+
+// The methods of a parameter that is `dyn Trait` are called through pointers. So may `write!` be on
+// anything but a Formatter, and tests like to give it a sink.
 static void mark_dynamic_calls(struct outliner *outliner, uint32_t at, uint32_t body, size_t first)
 {
-	while (at < body && !token_is(outliner->tokens, &outliner->list[at], "dyn"))
-		at++;
-	for (size_t row = first; at < body && row < outliner->outline->mentions.count; row++) {
+	bool has_dyn = has_word(outliner, at, body, "dyn"),
+	     formats = has_word(outliner, at, body, "Formatter");
+	for (size_t row = first; row < outliner->outline->mentions.count; row++) {
 		struct mention *mention = &outliner->outline->mentions.items[row];
-		if (!(~mention->flags & (MENTION_CALL | MENTION_MEMBER)) &&
-		    !(mention->flags & MENTION_OF_SELF))
+		bool is_method = !(~mention->flags & (MENTION_CALL | MENTION_MEMBER)) &&
+		                 !(mention->flags & MENTION_OF_SELF);
+		bool writes = (mention->flags & MENTION_MACRO) &&
+		              (mention->name == (uint32_t)hash_string("write") ||
+		               mention->name == (uint32_t)hash_string("writeln"));
+		if ((is_method && has_dyn) || (writes && (has_dyn || !formats)))
 			mention->flags |= MENTION_POINTER;
 	}
 }
@@ -113,7 +125,8 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	                       !(definition.flags & DEFINITION_GENERATED && !definition.name);
 	bool is_tried = outliner->language == LANGUAGE_C && body < end &&
 	                token_is(outliner->tokens, &outliner->list[body - 1], "try");
-	outliner->conditions = outliner->list[end].conditions;
+	for (uint32_t at = body + 1; at < end; at++)
+		outliner->is_tangled |= outliner->list[at].flags & TOKEN_AFTER_UNEVEN;
 	read_statements(outliner, body - is_tried, end);
 	outliner->is_in_body = false;
 	if (outliner->language == LANGUAGE_RUST)
@@ -161,6 +174,8 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 	// If braces do not pair up, nothing is known of where a name is mentioned.
 	outliner.recursion = tokens->unbalanced ? LIMIT_SOURCE_NESTING : 0;
 	read_declarations(&outliner, 1, (uint32_t)tokens->code.count - 1, 0);
+	if (tokens->unbalanced)
+		read_unknown(&outliner, 1, (uint32_t)tokens->code.count - 1);
 	outliner.is_nested = true;
 	for (size_t next = 0; next < outliner.waiting.count; next++) {
 		struct nested_range range = outliner.waiting.items[next];

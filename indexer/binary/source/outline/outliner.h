@@ -30,10 +30,10 @@ struct outliner {
 		uint32_t outer; // an earlier one of its name, or NONE
 	}) locals;
 	size_t binding_work;
-	bool is_nested;     // it is reading what was `waiting`
-	bool is_in_body;    // of a function or a closure
-	bool is_split;      // a directive has cut a statement of the definition in two
-	uint8_t conditions; // how many #ifs are around the whole of that body
+	bool is_nested;  // it is reading what was `waiting`
+	bool is_in_body; // of a function or a closure
+	bool is_split;   // a directive has cut a statement of the definition in two
+	bool is_tangled; // its braces depend on an #if, so its flow is not known
 	unsigned recursion;
 	uint8_t depth, kept;                       // as the next mention will have them
 	uint32_t blocks[LIMIT_SOURCE_NESTING + 1]; // a number for each open block

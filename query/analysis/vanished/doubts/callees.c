@@ -86,6 +86,8 @@ static void add_callees(struct doubts *doubts, struct caller caller, const struc
 	for (uint32_t i = 0; i < named.count; i++) {
 		uint32_t row = doubts->overloads.callees.items[named.first + i];
 		const struct definition *callee = &map->definitions[row];
+		if (why.ground == GROUND_POINTER)
+			bitmap_add(&doubts->passed, row);
 		if (doubts_know(doubts, row, why) ||
 		    (narrowing.stays_in_class && callee->scope != own->scope) ||
 		    !could_fold(doubts, own, row, why))

@@ -204,6 +204,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		              bitmap_new(index_function_count(index)) },
 		.tested = sources_built_with_tests(survival->map),
 		.ran_unrecorded = bitmap_new(index_definition_count(index)),
+		.passed = bitmap_new(index_definition_count(index)),
 		.effectful = bitmap_new(index_definition_count(index)),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
 		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
@@ -219,6 +220,7 @@ void doubts_free(struct doubts *doubts)
 	bitmap_free(&doubts->tested);
 	bitmap_free(&doubts->ran_unrecorded);
 	bitmap_free(&doubts->effectful);
+	bitmap_free(&doubts->passed);
 	free(doubts->wanted);
 	free(doubts->queued);
 	bitmap_free(&doubts->followed[FOLDING_FREE]);

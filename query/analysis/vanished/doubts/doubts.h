@@ -17,6 +17,7 @@ struct doubts {
 	struct bitmap tested;        // sources whose tests may have been compiled
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
+	struct bitmap passed;        // definitions whose address may have been passed on
 	bool *queued;                // for each definition
 	struct bitmap effectful; // definitions that are known to have no instance without effects
 	struct bitmap

@@ -44,7 +44,7 @@ static bool has_quiet_way(struct doubts *doubts, uint32_t row, uint32_t function
 	bool may_lose_call = false, keeps_call = false;
 	for (uint32_t at = 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
-		has_compiled_arms |= (step->flags & MENTION_COMPILED) != 0;
+		has_compiled_arms |= !(~step->flags & (MENTION_COMPILED | MENTION_ARM));
 		states[at] = step->flags & MENTION_THROW ? STEP_WITNESS : 0;
 		if (!step_is_sure_call(step) ||
 		    !step_leaves_trace(doubts->survival, children, step, FOLDING_FREE))

@@ -6,10 +6,11 @@
 struct suspects {
 	struct doubts *doubts;
 	const struct twins *twins;
-	struct row_lists lost; // definitions that may have run and have no code, by their look
-	struct bitmap judged;  // functions
-	struct bitmap hosts;   // bodies
-	struct bitmap copies;  // in other hosts
+	struct row_lists lost;  // definitions that may have run and have no code, by their look
+	struct bitmap followed; // definitions
+	struct bitmap judged;   // functions
+	struct bitmap hosts;    // bodies
+	struct bitmap copies;   // in other hosts
 };
 
 static bool is_of_rust(const struct outline_map *map, uint32_t row)
@@ -33,33 +34,68 @@ static bool is_lost(const struct doubts *doubts, uint32_t row)
 		has_copies |= function->copies.count != 0;
 		may_have_run |= doubts->functions[link->row].ground != GROUND_NONE;
 	}
-	return has_copies ? doubts->wanted[row].ground == GROUND_POINTER &&
-	                            doubts->map->definitions[row].kind == DEFINITION_FUNCTION
+	const struct definition *own = &doubts->map->definitions[row];
+	return has_copies ? own->kind == DEFINITION_FUNCTION &&
+	                            (bitmap_has(&doubts->passed, row) ||
+	                             (doubts->queued[row] && (own->flags & DEFINITION_IMPLICIT)))
 	                  : may_have_run;
+}
+
+// It may have run as its twin, with all that it inlines, though none of that could be folded.
+static void doubt_lost(struct suspects *suspects, uint32_t first)
+{
+	struct doubts *doubts = suspects->doubts;
+	SCOPED(vec_free) vec_u32 pending = { 0 };
+	VEC_PUSH(&pending, first);
+	while (pending.count) {
+		uint32_t row = pending.items[--pending.count];
+		if (bitmap_has(&suspects->followed, row))
+			continue;
+		bitmap_add(&suspects->followed, row);
+		const struct definition *lost = &doubts->map->definitions[row];
+		ROWS_EACH (link, &doubts->map->functions, row) {
+			if (!doubts->functions[link->row].ground)
+				doubts->functions[link->row] =
+				        (struct vanishing){ GROUND_TWIN, lost->source,
+					                    lost->first_line };
+			struct children children =
+			        function_children(doubts->survival->instances, link->row);
+			for (const struct child *child = children.items;
+			     child < children.items + children.count; child++)
+				if (child->copy != NONE &&
+				    doubts->map->definition_of[child->function] != NONE)
+					VEC_PUSH(&pending,
+					         doubts->map->definition_of[child->function]);
+		}
+	}
 }
 
 enum likeness { LIKE_NAMESAKE, LIKE_ANY };
 
-static bool resembles_lost(const struct suspects *suspects, uint32_t row, enum likeness likeness)
+// Casts doubt on those that it resembles.
+static bool resembles_lost(struct suspects *suspects, uint32_t row, enum likeness likeness)
 {
 	const struct outline_map *map = suspects->doubts->map;
 	if (!is_of_rust(map, row))
 		return false;
 	const struct definition *own = &map->definitions[row];
+	bool resembles = false;
 	ROWS_EACH (link, &suspects->lost, definition_look(map, row)) {
 		const struct definition *lost = &map->definitions[link->row];
 		// A #[cfg] often chooses one of two versions of a method.
 		bool is_other_version =
 		        lost->name == own->name && lost->scope == own->scope && !lost->spelling;
-		if (!is_other_version && lost->kind == own->kind &&
-		    (likeness == LIKE_ANY || lost->name == own->name))
-			return true;
+		if (link->row != row && !is_other_version && lost->kind == own->kind &&
+		    (likeness == LIKE_ANY || lost->name == own->name)) {
+			doubt_lost(suspects, link->row);
+			resembles = true;
+		}
 	}
-	return false;
+	return resembles;
 }
 
 // A method can only be taken for its namesake of another type, and a test is never passed on.
-static bool is_suspect(const struct suspects *suspects, uint32_t function, bool is_entered)
+static bool is_suspect(struct suspects *suspects, uint32_t function, bool is_entered)
 {
 	const struct outline_map *map = suspects->doubts->map;
 	uint32_t row = map->definition_of[function];
@@ -72,7 +108,7 @@ static bool is_suspect(const struct suspects *suspects, uint32_t function, bool 
 }
 
 // The library writes a function for each type that it drops, and each closure that it boxes.
-static bool wraps_suspect(const struct suspects *suspects, uint32_t host)
+static bool wraps_suspect(struct suspects *suspects, uint32_t host)
 {
 	const struct observed *observed = suspects->twins->observed;
 	struct span span = index_body(observed->index, host)->copies;
@@ -91,7 +127,7 @@ static bool wraps_suspect(const struct suspects *suspects, uint32_t host)
 	return false;
 }
 
-static bool may_stand_in(const struct suspects *suspects, uint32_t host)
+static bool may_stand_in(struct suspects *suspects, uint32_t host)
 {
 	const struct outline_map *map = suspects->doubts->map;
 	uint32_t function = index_body(map->index, host)->function;
@@ -193,7 +229,9 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 {
 	const struct index *index = doubts->index;
 	const struct observed *observed = twins->observed;
-	struct suspects suspects = { doubts, twins,
+	struct suspects suspects = { doubts,
+		                     twins,
+		                     .followed = bitmap_new(index_definition_count(index)),
 		                     .judged = bitmap_new(index_function_count(index)),
 		                     .hosts = bitmap_new(index_body_count(index)),
 		                     .copies = bitmap_new(index_copy_count(index)) };
@@ -213,6 +251,7 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 		doubt_host(&suspects, index_body(index, *host));
 	doubt_inlined_in_twins(&suspects);
 	bitmap_free(&suspects.copies);
+	bitmap_free(&suspects.followed);
 	bitmap_free(&suspects.judged);
 	row_lists_free(&suspects.lost);
 	bitmap_free(&suspects.hosts);

@@ -32,6 +32,8 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 		                          ", and has no record of it." },
 		[GROUND_MERGED] = { "The calls that reached its code from ",
 		                    " name another function." },
+		[GROUND_TWIN] = { "A function that looks like the one at ",
+		                  " ran, and the compiler may have kept it for both." },
 	};
 	text_format(out, "%s%s%s", sentences[ground][0], place ? place : "an unknown place",
 	            sentences[ground][1]);
@@ -44,7 +46,7 @@ const char *vanishing_ground_name(enum vanishing_ground ground)
 		[GROUND_POINTER] = "pointer",     [GROUND_IMPLICIT] = "implicit",
 		[GROUND_UNNAMED] = "unnamed",     [GROUND_OTHER_INSTANCE] = "other-instance",
 		[GROUND_NO_SOURCE] = "no-source", [GROUND_OTHER_BINARY] = "other-binary",
-		[GROUND_MERGED] = "merged",
+		[GROUND_MERGED] = "merged",       [GROUND_TWIN] = "twin",
 	};
 	return names[ground];
 }

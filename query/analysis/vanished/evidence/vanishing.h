@@ -19,6 +19,7 @@ enum vanishing_ground {
 	// Another kind: its body ran, or the copy that holds it, but only for calls that name other
 	// functions.
 	GROUND_MERGED,
+	GROUND_TWIN,
 };
 
 struct vanishing {

@@ -236,3 +236,23 @@ write_user() {
 	END
 	expect_nothing_dead rustc -O main.rs
 }
+
+@test "C: a store that gcc keeps only on another path is no witness" {
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		int level;
+		static int ran_mark(int x) { level = 78; return x + 77; }
+		static int ran_scale(int x) { return x * 21; }
+		__attribute__((noinline)) int work(int x)
+		{
+			int total = 0;
+			level = 75;
+			if (x > 3)
+				for (int i = 0; i < x; i++)
+					total += ran_mark(2) + ran_scale(1);
+			return total;
+		}
+		int main(int argc, char **argv) { printf("%d\n", work(argc + 4)); }
+	END
+	expect_nothing_dead gcc -O1 main.c
+}

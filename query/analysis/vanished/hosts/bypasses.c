@@ -60,8 +60,10 @@ static void withdraw(struct review *review, uint32_t at)
 {
 	if (!is_silent_step(review->states[at]))
 		return;
-	// On the way round it, the target may have been known, or the call merged with another.
+	// On the way round it, the target may have been known, or the call merged with another. A
+	// store is dropped from a path that overwrites it.
 	if ((review->states[at] & STEP_INDIRECT) ||
+	    (review->steps.items[at].flags & MENTION_WRITE) ||
 	    host_ran_merged_call(&review->silence->merges, review->instance.host,
 	                         review->steps.items[at].name)) {
 		review->states[at] &= (step_state)~STEP_WITNESS;

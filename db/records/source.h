@@ -96,6 +96,7 @@ enum definition_flag {
 	DEFINITION_ASKS_TYPES = 1 << 17, // a function with an `if` about types
 	DEFINITION_CONCRETE = 1 << 18,   // a method of Rust's that has only one instance
 	DEFINITION_FRIEND = 1 << 19,     // a function in a class, but no member
+	DEFINITION_CROWDED = 1 << 20,    // its lines hold other code too, or a part of an #if
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.

@@ -225,3 +225,38 @@ has_each_reach() {
 	sledmap record ./app
 	equal "$(group 'Pen::width(int)' '[.referrers[].line] | unique | tojson')" "[8,10]"
 }
+
+@test "a definition starts at its return type, and one that shares a line has no range" {
+	cat >main.cc <<-'END'
+		#include <cstdio>
+		typedef int VALUE;
+		VALUE
+		whole(int x)
+		{
+			return std::printf("%d", x);
+		}
+		struct One { __attribute__((used)) int crowded() { return std::puts("a"); } };
+		#ifdef __GNUC__
+		__attribute__((cold))
+		#endif
+		int split() { return std::puts("b"); }
+		int main(int argc, char **)
+		{
+			auto later = [](int x) { return std::printf("%x", x); };
+			return argc > 5 ? later(argc) : 0;
+		}
+	END
+	g++ -g main.cc -o app
+	sledmap record ./app
+	equal "$(query '[length, [.[].definitions[] | .name, .first_line, .last_line]] | tojson' never-ran --groups)" \
+		'[4,["whole(int)",3,7]]'
+}
+
+@test "Rust: a head may start on the line before its fn" {
+	need_rust
+	printf 'unsafe extern "C"\nfn rare() { println!("rare"); }\n' >main.rs
+	echo 'fn main() { if std::env::args().count() > 5 { unsafe { rare() } } }' >>main.rs
+	rustc -g main.rs
+	sledmap record ./main
+	equal "$(query 'map([.reach, .definitions[0].first_line]) | tojson' never-ran --groups)" '[["called",1]]'
+}

@@ -23,7 +23,7 @@ static uint32_t hash_name(struct operand_reader *reader, const char *symbol)
 static bool has_lasting_name(const struct data_piece *symbol)
 {
 	return !starts_with(symbol->name, "anon.") && !starts_with(symbol->name, ".L") &&
-	       !strpbrk(symbol->name, "*:") && !strstr(symbol->name, "..stmp_");
+	       !ends_with(symbol->name, "*") && !strstr(symbol->name, "..stmp_");
 }
 
 static bool aim_at_data(const struct operand_reader *reader, uint64_t address,

@@ -126,3 +126,19 @@ record_program() {
 	local counts='map(select(.name | startswith("Both::")).calls | select(. > 0)) | sort | tojson'
 	equal "$(query "$counts" top) $(query "$counts" functions)" "[1,10] [1,10]"
 }
+
+@test "a gap stands before a library's static function, if the trace has the program call it" {
+	need perf linux-perf
+	cat >library.c <<-'END'
+		volatile long sink;
+		__attribute__((noinline)) static void work(void) { for (long i = 0; i < 200000000; i++) sink++; }
+		void run(void) { work(); sink++; }
+	END
+	echo 'void run(void); int main(void) { run(); }' >main.c
+	gcc -O2 -g -fno-omit-frame-pointer -momit-leaf-frame-pointer -shared -fPIC library.c -o librun.so
+	gcc -O2 -g -fno-omit-frame-pointer main.c -L. -lrun -Wl,-rpath,"$PWD" -o app
+	perf record -q -N -e cpu-clock:u -g -o perf.data ./app ||
+		skip_refused 'perf may not record; see sysctl kernel.perf_event_paranoid'
+	sledmap ingest perf.data
+	contains "$(sledmap stacks --restore --limit 1)" "main > ... > work"
+}

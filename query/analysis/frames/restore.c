@@ -1,5 +1,6 @@
 #include "query/analysis/frames/restore.h"
 
+#include "query/analysis/code/call_sites.h"
 #include "query/analysis/frames/restored_link.h"
 #include "query/analysis/inference/logged_edges.h"
 
@@ -57,6 +58,11 @@ static void agree(struct restorer *restorer, enum link_kind kind, struct profile
 	else if (from.address)
 		hidden_frames_inlined_at(from.index, from.body, from.address, &restorer->scratch,
 		                         &agreed->frames);
+	// No other binary can enter a function that only its own binary's calls lead to.
+	if (to.index != from.index && to.body != NONE &&
+	    to.body < index_body_code_count(to.index) &&
+	    host_callers_known(to.index, body_host(to.index, to.body)))
+		VEC_PUSH(&agreed->frames, (struct hidden_frame){ .function = NONE });
 }
 
 static struct link find_link(struct restorer *restorer, enum link_kind kind, uint32_t from,

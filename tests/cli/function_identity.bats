@@ -248,3 +248,40 @@ statuses() {
 	sledmap record -- two/ls/ls --help
 	equal "$(query 'map(.status) | join(" ")' functions --name usage one/cat/cat one/ls/ls two/ls/ls)" "ran ran"
 }
+
+@test "a test's stub does not vouch for the file that it replaces" {
+	mkdir src tests
+	echo 'void log_open(void); int main(int argc, char **argv) { if (argc > 1) log_open(); }' >src/app.c
+	cp src/app.c tests/check.c
+	echo 'int is_open; void log_open(void) { is_open = 1; }' >src/log.c
+	echo 'void log_open(void) {}' >tests/log.c
+	(cd src && gcc -g app.c log.c -o app)
+	(cd tests && gcc -g check.c log.c -o check)
+	sledmap record -- sh -c 'src/app; tests/check open'
+	equal "$(query '.[].file' never-ran)" "$PWD/src/log.c"
+}
+
+@test "programs of one name that one command ran keep their own files, also in lcov" {
+	local name
+	for name in parse print; do
+		mkdir $name
+		printf 'int %s;\nvoid work(void) { %s++; }\n' $name $name >$name/test.c
+		echo 'int main(int argc, char **argv) { if (argc > 1) work(); }' >>$name/test.c
+		(cd $name && gcc -g test.c -o test)
+	done
+	sledmap record -- sh -c 'parse/test work; print/test'
+	equal "$(query '.[].file' never-ran)" "$PWD/print/test.c"
+	rm -r parse print
+	mkdir elsewhere && mv .sledmap elsewhere && cd elsewhere
+	equal "$(sledmap coverage --format lcov | grep ^SF: | xargs)" "SF:parse/test.c SF:print/test.c"
+}
+
+@test "what ran in a build without debug info is not never-ran in the one with it" {
+	echo 'int sink; void api(void) { sink++; }' >api.c
+	echo 'void api(void); int main(int argc, char **argv) { if (argc > 1) api(); }' >main.c
+	gcc -O2 -g main.c api.c -o debug
+	gcc -O3 main.c api.c -o release
+	sledmap record -- sh -c './debug; ./release api'
+	equal "$(query 'map("\(.name) \(.status)") | join(", ")' functions)" "api ran, main ran"
+	equal "$(query '.[].status' lines --file api.c)" not-seen
+}

@@ -335,17 +335,18 @@ static bool has_other_partner(const struct build *build)
 void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
                     struct matching *matching)
 {
+	selection_name_binaries(&selections[OLD], &matching->identities);
+	// The sides are releases, even if one command ran both.
+	VEC_EACH (binary, &matching->identities.binaries)
+		binary->command = -binary->command;
+	selection_name_binaries(&selections[NEW], &matching->identities);
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
-		VEC_EACH (subject, &selections[side].subjects) {
-			VEC_PUSH(&matching->identities.binaries,
-			         (struct named_index){ subject->index,
-			                               binary_name(subject->entry) });
+		VEC_EACH (subject, &selections[side].subjects)
 			VEC_PUSH(&matching->builds[side],
 			         (struct build){
 			                 subject, subject->index,
 			                 .keys = xcalloc(index_function_count(subject->index),
 			                                 sizeof(uint64_t)) });
-		}
 	identities_settle(&matching->identities);
 	partners_find(matching);
 	struct matcher matcher = { matching, rollup, manglings_differ(matching) };

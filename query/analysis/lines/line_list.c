@@ -15,6 +15,7 @@ struct version {
 
 struct gathering {
 	const struct filter *filter;
+	const struct identities *identities; // with `newest`
 	struct line_list *list;
 	struct map newest;                   // by the hash of an unmapped path, to a row of `known`
 	VEC(struct version) known, versions; // the second for each listed file
@@ -98,7 +99,10 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 	if (number == NONE && source_of(version) && gathering->newest.count)
 		number = map_intern(
 		        &gathering->files,
-		        hash_combine(hash_string(relative), source_of(version)->content_hash),
+		        hash_combine(mapped.data
+		                             ? hash_string(path)
+		                             : identity_of_file(gathering->identities, index, row),
+		                     source_of(version)->content_hash),
 		        fresh);
 	number = map_intern(&gathering->files, hash_string(path), number == NONE ? fresh : number);
 	if (number == fresh) {
@@ -204,12 +208,60 @@ vec_u32 *function_rows_by_subject(const struct function_list *functions)
 	return listed;
 }
 
+// Files of different programs can have one path from their build roots.
+static void lengthen_like_paths(struct line_list *list)
+{
+	SCOPED(map_free) struct map counts = { 0 };
+	VEC_EACH (file, &list->files) {
+		uint64_t key = hash_string(file->relative);
+		map_put(&counts, key, map_intern(&counts, key, 0) + 1);
+	}
+	VEC_EACH (file, &list->files) {
+		if (map_get(&counts, hash_string(file->relative)) == 1 ||
+		    !ends_with(file->path, file->relative))
+			continue;
+		size_t root = strlen(file->path) - strlen(file->relative);
+		const char *slash = root ? memrchr(file->path, '/', root - 1) : NULL;
+		file->relative = slash ? slash + 1 : file->path;
+	}
+}
+
+// A build without debug info may have run any line of a function that ran in it.
+static void doubt_placeless(const struct function_list *functions,
+                            const struct listed_function *row, struct line_list *list)
+{
+	bool may_have_run = false;
+	for (uint32_t i = 1; i < row->members.count; i++) {
+		struct member member = functions->members.items[row->members.first + i];
+		may_have_run |=
+		        !index_function(function_list_index(functions, member), member.function)
+		                 ->line &&
+		        functions->verdicts[member.subject].functions[member.function].status !=
+		                STATUS_NEVER_RAN;
+	}
+	if (!may_have_run)
+		return;
+	SCOPED(function_text_free) struct function_text text = { 0 };
+	function_list_describe(functions, row, false, &text);
+	const struct listed_file *file = text.path ? line_list_file(list, text.path) : NULL;
+	if (!file)
+		return;
+	ptrdiff_t end = listed_line_from(file, function_last_line(list, functions, row) + 1) -
+	                file->lines.items;
+	for (ptrdiff_t at = listed_line_from(file, text.function->line) - file->lines.items;
+	     at < end; at++)
+		file->lines.items[at].verdict =
+		        verdict_join(file->lines.items[at].verdict,
+		                     (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN });
+}
+
 void line_list_build(const struct function_list *functions, struct line_list *list)
 {
 	size_t count = functions->selection->subjects.count;
 	*list = (struct line_list){ 0 };
 	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
-	SCOPED(gathering_free) struct gathering gathering = { functions->filter, list };
+	SCOPED(gathering_free)
+	struct gathering gathering = { functions->filter, &functions->selection->identities, list };
 	VEC_EACH (subject, &functions->selection->subjects)
 		learn_versions(&gathering, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);
@@ -218,14 +270,17 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 		list->last_lines[i] = gather_spots(&gathering, &functions->verdicts[i], &listed[i]);
 		vec_free(&listed[i]);
 	}
+	lengthen_like_paths(list);
 	make_lines(&gathering);
+	VEC_EACH (row, &functions->functions)
+		doubt_placeless(functions, row, list);
 }
 
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
                             const vec_u32 *functions, struct line_list *list)
 {
 	*list = (struct line_list){ 0 };
-	SCOPED(gathering_free) struct gathering gathering = { filter, list };
+	SCOPED(gathering_free) struct gathering gathering = { filter, NULL, list };
 	(void)gather_spots(&gathering, verdicts, functions);
 	make_lines(&gathering);
 }

@@ -191,6 +191,52 @@ static void adopt_strays(const struct function_list *list, struct keyed_member *
 	}
 }
 
+static uint64_t hash_name(const struct function_list *list, struct member member)
+{
+	SCOPED(text_free) struct text name = { 0 };
+	index_add_function_name(function_list_index(list, member), member.function, &name);
+	return hash_string(text_string(&name));
+}
+
+// A build without debug info has only names. If most of those have a place in the other binaries,
+// it was built from their source.
+static void adopt_placeless(const struct function_list *list, struct keyed_member *keyed,
+                            size_t count)
+{
+	enum { SEVERAL = NONE - 1 };
+	SCOPED(vec_free) vec_u32 placeless = { 0 }, found = { 0 };
+	for (uint32_t i = 0; i < count; i++)
+		if (list->selection->subjects.items[keyed[i].member.subject].debug_level ==
+		            DEBUG_SYMBOLS &&
+		    !keyed[i].is_stray &&
+		    !(function_of(list, keyed[i].member)->flags &
+		      (FUNCTION_TOOLCHAIN | FUNCTION_UNNAMED)))
+			VEC_PUSH(&placeless, i);
+	SCOPED(map_free) struct map homes = { 0 }; // rows of `keyed`, by name
+	for (uint32_t i = 0; placeless.count && i < count; i++) {
+		if (!function_of(list, keyed[i].member)->line)
+			continue;
+		uint64_t name = hash_name(list, keyed[i].member);
+		uint32_t home = map_intern(&homes, name, i);
+		if (home != SEVERAL && keyed[home].key != keyed[i].key)
+			map_put(&homes, name, SEVERAL);
+	}
+	if (!homes.count)
+		return;
+	SCOPED(free_pointer) int *votes = xcalloc(list->selection->subjects.count, sizeof *votes);
+	VEC_EACH (row, &placeless) {
+		VEC_PUSH(&found, map_get(&homes, hash_name(list, keyed[*row].member)));
+		votes[keyed[*row].member.subject] += VEC_LAST(&found) == NONE ? -1 : 1;
+	}
+	for (size_t i = 0; i < placeless.count; i++) {
+		struct keyed_member *own = &keyed[placeless.items[i]];
+		if (found.items[i] < SEVERAL && votes[own->member.subject] > 0)
+			*own = (struct keyed_member){ keyed[found.items[i]].key, own->member,
+				                      keyed[found.items[i]].line,
+				                      .is_stray = true };
+	}
+}
+
 static uint64_t definition_key(const struct function_list *list, struct member member)
 {
 	SCOPED(text_free) struct text scratch = { 0 };
@@ -245,6 +291,7 @@ void function_list_join(struct function_list *list)
 	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
 	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
 	adopt_strays(list, keyed, count);
+	adopt_placeless(list, keyed, count);
 	adopt_unrecorded(list, keyed, count);
 	qsort(keyed, count, sizeof *keyed, compare_keyed);
 	part_namesakes(list, keyed, count);

@@ -64,13 +64,19 @@ static uint64_t hash_tail(const struct identities *identities, const struct inde
 	return hash_path(tail) + (project == NONE ? 0 : project);
 }
 
-static uint64_t file_key(const struct identities *identities, const struct index *index,
-                         uint32_t function)
+uint64_t identity_of_file(const struct identities *identities, const struct index *index,
+                          uint32_t row)
 {
-	const struct source_file *file = index_file(index, index_function(index, function)->file);
+	const struct source_file *file = index_file(index, row);
 	uint64_t key = hash_tail(identities, index, file, fullest_tail(identities, index, file));
 	uint32_t fuller = map_get(&identities->relatives, key);
 	return fuller == NONE || fuller == SAME ? key : identities->fuller.items[fuller];
+}
+
+static uint64_t file_key(const struct identities *identities, const struct index *index,
+                         uint32_t function)
+{
+	return identity_of_file(identities, index, index_function(index, function)->file);
 }
 
 // A checkout under another name has no longer tail of its own to be found by, so it follows the

@@ -25,6 +25,10 @@ struct identities {
 void identities_settle(struct identities *identities);
 void identities_free(struct identities *identities);
 
+// Equal for a file in all the checkouts of its project.
+uint64_t identity_of_file(const struct identities *identities, const struct index *index,
+                          uint32_t row);
+
 typedef uint64_t function_key_maker(const struct identities *identities, const struct index *index,
                                     uint32_t function, struct text *scratch);
 

@@ -1,5 +1,6 @@
 #include "query/analysis/selection/projects.h"
 
+#include "db/io/path.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 
@@ -9,13 +10,13 @@
 enum { USUAL_NAMESAKES = 3 };
 
 struct compiled_file {
-	const struct index *index;
+	const struct named_index *binary;
 	uint32_t row;
 };
 
 struct sorter {
-	struct map of_stem;   // projects
-	struct map file_rows; // by project and relative path
+	struct map of_likeness; // projects, by a binary's stem, alone and with its root's name
+	struct map file_rows;   // by project and relative path
 	VEC(struct compiled_file) files;
 	uint32_t count;
 };
@@ -35,33 +36,39 @@ uint64_t hash_of_stem(const char *name)
 
 static uint64_t key_of(uint32_t project, struct compiled_file file)
 {
-	return hash_combine(
-	        hash_string(index_string(file.index, index_file(file.index, file.row)->relative)),
-	        project);
+	const struct index *index = file.binary->index;
+	return hash_combine(hash_string(index_string(index, index_file(index, file.row)->relative)),
+	                    project);
 }
 
 // 0 if it was not read.
 static uint64_t content_of(struct compiled_file file)
 {
-	const struct source_facts *source = file.row < index_source_count(file.index)
-	                                            ? index_source(file.index, file.row)
-	                                            : NULL;
+	const struct index *index = file.binary->index;
+	const struct source_facts *source =
+	        file.row < index_source_count(index) ? index_source(index, file.row) : NULL;
 	return source && source_was_read(source) ? source->content_hash : 0;
 }
 
 static void list_names(struct compiled_file file, struct map *names)
 {
-	for (uint32_t row = 0; row < index_function_count(file.index); row++)
-		if (index_function(file.index, row)->file == file.row)
-			map_put(names, index_function_short_name(file.index, row), 0);
+	const struct index *index = file.binary->index;
+	for (uint32_t row = 0; row < index_function_count(index); row++)
+		if (index_function(index, row)->file == file.row)
+			map_put(names, index_function_short_name(index, row), 0);
 }
 
-// Two versions of a file have most of their functions in common.
-static bool are_other_files(struct compiled_file one, struct compiled_file other)
+// Nothing speaks against their being two releases of one program.
+static bool may_be_releases(const struct named_index *one, const struct named_index *other)
 {
-	uint64_t contents[] = { content_of(one), content_of(other) };
-	if (contents[0] && contents[0] == contents[1])
-		return false;
+	return hash_of_stem(one->name) == hash_of_stem(other->name) &&
+	       (!one->command || one->command != other->command);
+}
+
+// Two versions of a file have most of their functions in common. Any two small programs do too.
+static bool have_little_in_common(struct compiled_file one, struct compiled_file other,
+                                  bool are_read)
+{
 	SCOPED(map_free) struct map names = { 0 };
 	SCOPED(map_free) struct map others = { 0 };
 	list_names(one, &names);
@@ -70,8 +77,8 @@ static bool are_other_files(struct compiled_file one, struct compiled_file other
 	list_names(other, &names);
 	size_t shared = own + others.count - names.count;
 	return 2 * shared < LESSER(own, others.count) ||
-	       (contents[0] && contents[1] && shared <= USUAL_NAMESAKES &&
-	        map_get(&others, name_short_hash("main")) != NONE);
+	       (are_read && !may_be_releases(one.binary, other.binary) &&
+	        shared <= USUAL_NAMESAKES && map_get(&others, name_short_hash("main")) != NONE);
 }
 
 // Rust's names hold their crate, and so never clash.
@@ -82,46 +89,76 @@ static bool is_own_unit(const struct index *index, const struct unit *unit)
 	       !(file->flags & (FILE_TOOLCHAIN | FILE_DEPENDENCY));
 }
 
-static bool clashes(const struct sorter *sorter, const struct index *index, uint32_t project)
+// Checkouts of one project have most of their files alike.
+static bool clashes(const struct sorter *sorter, const struct named_index *binary, uint32_t project)
 {
-	for (uint32_t row = 0; row < index_unit_count(index); row++) {
-		struct compiled_file own = { index, index_unit(index, row)->file };
-		uint32_t known = is_own_unit(index, index_unit(index, row))
+	bool some_equal = false, some_suspect = false;
+	for (uint32_t row = 0; row < index_unit_count(binary->index); row++) {
+		const struct unit *unit = index_unit(binary->index, row);
+		struct compiled_file own = { binary, unit->file };
+		uint32_t known = is_own_unit(binary->index, unit)
 		                         ? map_get(&sorter->file_rows, key_of(project, own))
 		                         : NONE;
-		if (known != NONE && are_other_files(own, sorter->files.items[known]))
+		if (known == NONE)
+			continue;
+		struct compiled_file other = sorter->files.items[known];
+		bool are_read = content_of(own) && content_of(other);
+		bool are_releases = may_be_releases(binary, other.binary);
+		if (are_read && content_of(own) == content_of(other))
+			some_equal = true;
+		else if (!have_little_in_common(own, other, are_read))
+			some_suspect |= are_read && !are_releases;
+		else if (are_releases)
+			some_suspect = true;
+		else
 			return true;
 	}
-	return false;
+	return some_suspect && !some_equal;
 }
 
-static void add_files(struct sorter *sorter, const struct index *index, uint32_t project)
+static void add_files(struct sorter *sorter, const struct named_index *binary, uint32_t project)
 {
-	for (uint32_t row = 0; row < index_unit_count(index); row++) {
-		struct compiled_file own = { index, index_unit(index, row)->file };
+	for (uint32_t row = 0; row < index_unit_count(binary->index); row++) {
+		const struct unit *unit = index_unit(binary->index, row);
+		struct compiled_file own = { binary, unit->file };
 		uint32_t fresh = (uint32_t)sorter->files.count;
-		if (is_own_unit(index, index_unit(index, row)) &&
+		if (is_own_unit(binary->index, unit) &&
 		    map_intern(&sorter->file_rows, key_of(project, own), fresh) == fresh)
 			VEC_PUSH(&sorter->files, own);
 	}
+}
+
+// It tries only the likeliest projects, so that thousands of programs stay cheap.
+static uint32_t choose_project(struct sorter *sorter, const struct named_index *binary,
+                               const char *root)
+{
+	uint64_t stem = hash_of_stem(binary->name),
+	         placed = hash_combine(stem, hash_string(path_name(root)));
+	uint32_t project = map_get(&sorter->of_likeness, placed);
+	if (project == NONE || clashes(sorter, binary, project))
+		project = map_get(&sorter->of_likeness, stem);
+	if (project == NONE)
+		project = 0;
+	if (clashes(sorter, binary, project))
+		project = ++sorter->count;
+	map_intern(&sorter->of_likeness, placed, project);
+	map_intern(&sorter->of_likeness, stem, project);
+	return project;
 }
 
 void projects_find(const struct named_index *binaries, size_t count, struct map *projects)
 {
 	struct sorter sorter = { 0 };
 	for (const struct named_index *binary = binaries; binary < binaries + count; binary++) {
-		const struct index *index = binary->index;
-		uint64_t root = hash_string(index_string(index, index_facts(index)->build_root));
-		uint32_t project = map_get(projects, root);
+		const char *root =
+		        index_string(binary->index, index_facts(binary->index)->build_root);
+		uint32_t project = map_get(projects, hash_string(root));
 		if (project == NONE)
-			project = map_get(&sorter.of_stem, hash_of_stem(binary->name));
-		if (project == NONE)
-			project = clashes(&sorter, index, 0) ? ++sorter.count : 0;
-		map_put(projects, root, project);
-		map_intern(&sorter.of_stem, hash_of_stem(binary->name), project);
-		add_files(&sorter, index, project);
+			project = choose_project(&sorter, binary, root);
+		map_put(projects, hash_string(root), project);
+		add_files(&sorter, binary, project);
 	}
-	map_free(&sorter.of_stem);
+	map_free(&sorter.of_likeness);
 	map_free(&sorter.file_rows);
 	vec_free(&sorter.files);
 }

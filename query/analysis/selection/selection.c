@@ -90,10 +90,7 @@ static struct error *add_subjects(struct selection *selection, const vec_u32 *ro
 		map_put(&selection->subject_rows, best,
 		        (uint32_t)(subject - selection->subjects.items));
 		TRY(open_index(selection, best, &subject->index));
-		VEC_PUSH(&selection->identities.binaries,
-		         (struct named_index){ subject->index, binary_name(subject->entry) });
 	}
-	identities_settle(&selection->identities);
 	return NULL;
 }
 
@@ -224,6 +221,18 @@ static struct error *choose_by_runs(struct selection *selection, const vec_strin
 	return add_subjects(selection, &rows);
 }
 
+void selection_name_binaries(const struct selection *selection, struct identities *identities)
+{
+	VEC_EACH (subject, &selection->subjects) {
+		int64_t command = 0;
+		VEC_EACH (part, &subject->runs)
+			command = GREATER(command, selection->runs.items[part->run].command_at);
+		VEC_PUSH(&identities->binaries,
+		         (struct named_index){ subject->index, binary_name(subject->entry),
+		                               command });
+	}
+}
+
 static struct error *choose(struct store *store, const vec_string *binaries, const vec_string *runs,
                             bool allow_unbound, struct selection *selection)
 {
@@ -236,6 +245,8 @@ static struct error *choose(struct store *store, const vec_string *binaries, con
 		TRY(select_runs(runs, &selection->runs));
 	}
 	attach_runs(selection);
+	selection_name_binaries(selection, &selection->identities);
+	identities_settle(&selection->identities);
 	return NULL;
 }
 

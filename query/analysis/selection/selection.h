@@ -77,3 +77,6 @@ static inline struct selection selection_of_subject(const struct selection *sele
 	alone.subjects.count = 1;
 	return alone;
 }
+
+// Pushes its subjects, for identities_settle().
+void selection_name_binaries(const struct selection *selection, struct identities *identities);

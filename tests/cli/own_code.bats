@@ -146,3 +146,12 @@ names() {
 	sledmap record ./app
 	equal "$(query 'map(select(.line >= 7 and .line <= 10).status) | length > 0 and all(. != "never-ran")' lines)" true
 }
+
+@test "Go: lines are judged by the flow of the source" {
+	enter_module
+	go build -o app "$FIXTURES/lines/flow.go"
+	sledmap record ./app
+	local marked
+	marked=$(grep -nE '// [a-z-]*ran$' "$FIXTURES/lines/flow.go" | sed 's,:.*// , ,')
+	equal "$(query '.[] | "\(.line) \(.status)"' lines | grep -Fx "$marked")" "$marked"
+}

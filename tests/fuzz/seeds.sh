@@ -157,6 +157,7 @@ seeds_source() {
 	printf '1first ## token' >seeds/expression
 	printf '0#define BEGIN_CLASS(name) class name { public:\n' >seeds/only-directives
 	cat <(printf 2) "$FIXTURES/proof/folded.go" >seeds/go
+	cat <(printf 2) "$FIXTURES/lines/flow.go" >seeds/go-flow
 }
 
 seeds_diff() {

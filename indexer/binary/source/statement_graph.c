@@ -253,6 +253,8 @@ void statements_read(const struct tokens *tokens, struct statements *statements)
 		statements_read_c(&graph);
 	else if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)
 		statements_read_rust(&graph);
+	else if (tokens->language == LANGUAGE_GO && !tokens->unbalanced)
+		statements_read_go(&graph);
 	graph_free(&graph.graph);
 	vec_free(&graph.hidden);
 }

@@ -105,3 +105,4 @@ bool statement_graph_descend(struct statement_graph *graph);
 
 void statements_read_c(struct statement_graph *graph);
 void statements_read_rust(struct statement_graph *graph);
+void statements_read_go(struct statement_graph *graph);

@@ -11,6 +11,6 @@ struct statements {
 	VEC(int32_t) successors;
 };
 
-// Finds none in Go, or in a file whose braces do not pair.
+// Finds none in a file whose braces do not pair.
 void statements_read(const struct tokens *tokens, struct statements *statements);
 void statements_free(struct statements *statements);

@@ -88,10 +88,32 @@ static bool trails_on(const struct source_flow *flow, uint32_t row, uint32_t lin
 	       (flow->rows[row].line == line || !row_is(flow, row, STATEMENT_RESUMES));
 }
 
+// Without the flow, silence is proof only for a call, or in a function that never ran.
+static struct verdict judge_alone(const struct spot *spot)
+{
+	if ((spot->facts & SPOT_MARKED ? spot->marker_hit : spot->code_hit) > HIT_MOVABLE ||
+	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_ANY_CALL)) &&
+	     spot->code_hit == HIT_PROVED))
+		return ran(spot);
+	if (spot->seen)
+		return spot->is_optimised ? doubted(spot) : ran(spot);
+	if (!spot->is_optimised || (spot->facts & SPOT_ANY_CALL) ||
+	    spot->function.status == STATUS_NEVER_RAN)
+		return spot->verdict;
+	return verdict_join(spot->verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });
+}
+
 // As llvm-cov has it, a line ran if anything on it did, even the brace of `} else if`.
 static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct spot *spot,
                           bool is_first_on_line)
 {
+	// Without columns, the head of a closure seems to run with the statement that makes it.
+	if (spot->from_go && spot->function.status != STATUS_RAN) {
+		struct verdict alone = judge_alone(spot);
+		spot->verdict = spot->line_verdict =
+		        alone.doubt == DOUBT_NO_SOURCE ? doubted(spot) : alone;
+		return;
+	}
 	struct verdict own = judge_in_row(flow, row, spot);
 	spot->verdict = spot->line_verdict = own;
 	if (row_is(flow, row, STATEMENT_PUNCTUATION)) {
@@ -114,21 +136,6 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 		if (other.status < spot->line_verdict.status && !trails_on(flow, row, spot->line))
 			spot->line_verdict = other;
 	}
-}
-
-// Without the flow, silence is proof only for a call, or in a function that never ran.
-static struct verdict judge_alone(const struct spot *spot)
-{
-	if ((spot->facts & SPOT_MARKED ? spot->marker_hit : spot->code_hit) > HIT_MOVABLE ||
-	    (spot->seen && (spot->facts & (SPOT_NAMES_FUNCTION | SPOT_ANY_CALL)) &&
-	     spot->code_hit == HIT_PROVED))
-		return ran(spot);
-	if (spot->seen)
-		return spot->is_optimised ? doubted(spot) : ran(spot);
-	if (!spot->is_optimised || (spot->facts & SPOT_ANY_CALL) ||
-	    spot->function.status == STATUS_NEVER_RAN)
-		return spot->verdict;
-	return verdict_join(spot->verdict, (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_NO_SOURCE });
 }
 
 // Walks through a file's graphs, which follow each other.
@@ -189,6 +196,11 @@ void spots_judge(struct spots *spots)
 {
 	SCOPED(source_flow_free) struct source_flow flow = { 0 };
 	struct graph_cursor cursor = { 0 };
+	// Go gives a spill or a reload the line of a later use, which control may not come to.
+	VEC_EACH (spot, &spots->list)
+		if (spot->from_go && spot->is_optimised && spot->has_silent_part &&
+		    !(spot->facts & (SPOT_FIRM_HIT | SPOT_NAMES_FUNCTION)))
+			spot->code_hit = LESSER(spot->code_hit, HIT_MOVABLE);
 	for (size_t next = 0; next < spots->list.count;) {
 		struct spot *spot = &spots->list.items[next];
 		if (cursor.graph != &spots->graphs.items[spot->file])

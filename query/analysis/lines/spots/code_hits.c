@@ -94,6 +94,7 @@ static void add_facts(struct host_walk *walk, const struct piece *piece, struct 
 		                    (!is_folded || spot->unseen.status == STATUS_NEVER_RAN);
 		spot_add_verdict(spot, verdict, HIT_MOVABLE, &spot->code_hit);
 		add_holder(walk, level);
+		spot->has_silent_part |= level.instance->holder && verdict.status != STATUS_RAN;
 		if ((piece->flags & PIECE_CALLS) && is_in_own_function(walk, level))
 			add_call(spot, piece, level.instance != innermost);
 		if ((piece->flags & PIECE_CALLS) && verdict.status == STATUS_RAN)

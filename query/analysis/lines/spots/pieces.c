@@ -45,13 +45,19 @@ static void go_to_call(struct cutter *cutter, uint32_t row)
 	                            : NONE;
 }
 
-// Go's compiler adds these behind tests of its own, so a statement usually runs without them.
+// Go's compiler adds these behind tests of its own, and drops an allocation that does not escape.
+// So a statement can run without them.
 static bool is_go_slow_path(const struct index *index, uint32_t call)
 {
 	static const char *const helpers[] = {
-		"runtime.gcWriteBarrier",    "runtime.wb",       "runtime.typedmem",
-		"runtime.memclrHasPointers", "runtime.panic",    "runtime.growslice",
-		"runtime.memmove",           "runtime.memequal", "runtime.morestack",
+		"runtime.gcWriteBarrier", "runtime.wb",
+		"runtime.typedmem",       "runtime.memclrHasPointers",
+		"runtime.panic",          "runtime.growslice",
+		"runtime.memmove",        "runtime.memequal",
+		"runtime.morestack",      "runtime.newobject",
+		"runtime.make",           "runtime.conv",
+		"runtime.concatstring",   "runtime.slicebytetostring",
+		"runtime.stringtoslice",
 	};
 	uint32_t callee = index_call(index, call)->callee;
 	const char *symbol =

@@ -22,7 +22,7 @@ struct walk {
 	uint32_t *last_lines, *holders; // for each function
 	uint32_t holder_count;
 	struct host_walk host;
-	bool from_gcc; // the host is
+	bool from_gcc, from_go; // the host is
 	vec_u32 parents;
 };
 
@@ -42,6 +42,7 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
 	spot->is_optimised |= walk->host.is_optimised;
 	spot->from_gcc |= walk->from_gcc;
+	spot->from_go |= walk->from_go;
 	struct verdict verdict = walk->verdicts[row];
 	spot->function = verdict_join(spot->function, verdict);
 	const struct vanishing *vanished = walk->scope->verdicts->vanished;
@@ -108,6 +109,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 	host->entry = (uint32_t)(own->address - index_facts(walk->index)->code_base);
 	walk->host.is_optimised = !bitmap_has(walk->unoptimised, own->unit);
 	walk->from_gcc = unit_is_from_gcc(walk->index, own->unit);
+	walk->from_go = unit_is_go(walk->index, own->unit);
 	list_instances(walk, host->host);
 	number_holders(walk);
 	pieces_clear(&host->pieces);

@@ -38,6 +38,8 @@ static void merge_spot(struct spot *spot, const struct spot *later)
 	spot->may_be_folded |= later->may_be_folded;
 	spot->is_optimised |= later->is_optimised;
 	spot->from_gcc |= later->from_gcc;
+	spot->from_go |= later->from_go;
+	spot->has_silent_part |= later->has_silent_part;
 	spot->code_hit = GREATER(spot->code_hit, later->code_hit);
 	spot->marker_hit = GREATER(spot->marker_hit, later->marker_hit);
 	spot->holders += later->holders;

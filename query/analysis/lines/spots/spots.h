@@ -46,7 +46,9 @@ struct spot {
 	bool has_test;      // a branch is in its code, or in what that inlines
 	bool is_optimised;  // some of its code may be
 	bool from_gcc;      // likewise
-	bool inlines_abort; // which spots_merge() counts as a call, unless a call of it vanished
+	bool from_go;
+	bool has_silent_part; // in a body or copy that ran
+	bool inlines_abort;   // which spots_merge() counts as a call, unless a call of it vanished
 	uint8_t code_hit, marker_hit; // enum hit
 	// How many bodies and inlined copies that ran hold it, and the last of them.
 	uint32_t holders, last_holder;

@@ -87,16 +87,17 @@ enum definition_flag {
 	DEFINITION_FORCED = 1 << 9, // a Rust function that is #[inline(always)]
 	// A function whose head may say that it has no effects, or a macro that does under NDEBUG.
 	DEFINITION_PURE = 1 << 10,
-	DEFINITION_STATIC = 1 << 11,     // a member that needs no object, or an inline variable
-	DEFINITION_FINAL = 1 << 12,      // a member that nothing can override
-	DEFINITION_DERIVED = 1 << 13,    // a class that has bases
-	DEFINITION_RECORDED = 1 << 14,   // pseudo-probes show that no instance of it lacks a row
-	DEFINITION_TEST = 1 << 15,       // a test of Rust's, or compiled only for those
-	DEFINITION_HOOK = 1 << 16,       // a macro just above the #include of a library
-	DEFINITION_ASKS_TYPES = 1 << 17, // a function with an `if` about types
-	DEFINITION_CONCRETE = 1 << 18,   // a method of Rust's that has only one instance
-	DEFINITION_FRIEND = 1 << 19,     // a function in a class, but no member
-	DEFINITION_CROWDED = 1 << 20,    // its lines hold other code too, or a part of an #if
+	DEFINITION_STATIC = 1 << 11,       // a member that needs no object, or an inline variable
+	DEFINITION_FINAL = 1 << 12,        // a member that nothing can override
+	DEFINITION_DERIVED = 1 << 13,      // a class that has bases
+	DEFINITION_RECORDED = 1 << 14,     // pseudo-probes show that no instance of it lacks a row
+	DEFINITION_TEST = 1 << 15,         // a test of Rust's, or compiled only for those
+	DEFINITION_HOOK = 1 << 16,         // a macro just above the #include of a library
+	DEFINITION_ASKS_TYPES = 1 << 17,   // a function with an `if` about types
+	DEFINITION_CONCRETE = 1 << 18,     // a method of Rust's that has only one instance
+	DEFINITION_FRIEND = 1 << 19,       // a function in a class, but no member
+	DEFINITION_CROWDED = 1 << 20,      // its lines hold other code too, or a part of an #if
+	DEFINITION_HAS_RECEIVER = 1 << 21, // a method of Go's
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.

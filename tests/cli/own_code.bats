@@ -155,3 +155,25 @@ names() {
 	marked=$(grep -nE '// [a-z-]*ran$' "$FIXTURES/lines/flow.go" | sed 's,:.*// , ,')
 	equal "$(query '.[] | "\(.line) \(.status)"' lines | grep -Fx "$marked")" "$marked"
 }
+
+@test "Go: a variable does not cast doubt on a method of its name" {
+	enter_module
+	mkdir tool
+	cat >tool/main.go <<-'END'
+		package main
+
+		import "os"
+
+		type node struct{ depth int }
+
+		func (n *node) level() int { return n.depth }
+
+		func main() {
+			level := len(os.Args)
+			println(level)
+		}
+	END
+	go build -o app ./tool
+	sledmap record ./app
+	contains "$(names never-ran)" level
+}

@@ -106,6 +106,8 @@ static bool step_may_name(const struct overloads *overloads, const struct defini
 		return language == LANGUAGE_C && (callee->flags & DEFINITION_IMPLICIT);
 	// Only C++ names a member without `.` or `::`, and only inside a class.
 	bool is_bare = !(step->flags & (MENTION_MEMBER | MENTION_QUALIFIED | STEP_IN_MACRO));
+	if (is_bare && (callee->flags & DEFINITION_HAS_RECEIVER))
+		return false;
 	if (is_bare && language == LANGUAGE_RUST)
 		return !callee->scope && !(callee->flags & DEFINITION_IMPLICIT);
 	if (!is_bare || !callee->scope || (callee->flags & DEFINITION_IMPLICIT))

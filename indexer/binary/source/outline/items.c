@@ -194,7 +194,9 @@ uint32_t read_go_declaration(struct outliner *outliner, uint32_t at, uint32_t en
 	if (list[at].keyword == KEY_FUNCTION && at + 1 < end) {
 		uint32_t name = list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
 		struct definition function = { name_at(outliner, name) };
-		if (token_is(outliner->tokens, &list[name], "init"))
+		if (name > at + 1)
+			function.flags = DEFINITION_HAS_RECEIVER;
+		else if (token_is(outliner->tokens, &list[name], "init"))
 			function.flags = DEFINITION_RUNS_ANYWAY;
 		return read_function(outliner, function, at, end);
 	}

@@ -69,32 +69,27 @@ static uint32_t read_closure(struct parser *parser, uint32_t at, uint32_t end)
 	return after;
 }
 
-// An operand of && or || that starts a line may be skipped.
-static void read_expression(struct parser *parser, uint32_t at, uint32_t end)
+// An operand of && or || that starts a line may be skipped. With `is_lazy`, so may any.
+static void read_expression(struct parser *parser, uint32_t at, uint32_t end, bool is_lazy)
 {
 	struct statement_graph *graph = parser->graph;
 	if (!statement_graph_descend(graph))
 		return;
 	const struct token *list = parser->list;
 	struct jumps skips = { 0 };
-	bool is_lazy = false;
+	statement_flag(graph, STATEMENT_MAY_STOP); // nearly any operator can panic or wait
 	for (uint32_t first = at; at < end;) {
 		const struct token *token = &list[at];
 		if (is_lazy && at > first && token[-1].line != token->line) {
 			jumps_add(graph, &skips, jumps_copy_open(graph));
-			statement_begin(graph, at, STATEMENT_COMPOUND);
+			statement_begin(graph, at, STATEMENT_COMPOUND | STATEMENT_MAY_STOP);
 		}
 		if (token->kind == TOKEN_AND || token->kind == TOKEN_OR) {
 			statement_flag(graph, STATEMENT_COMPOUND);
 			is_lazy = true;
 		}
-		// Each of these can panic or wait.
-		if (token->kind == '(' || token->kind == '[' || token->kind == '.' ||
-		    token->kind == '*' || token->kind == '/' || token->kind == '%' ||
-		    token->kind == '<' || token->kind == SIGN('<', '-'))
-			statement_flag(graph, STATEMENT_MAY_STOP);
 		if (token_opens(token))
-			read_expression(parser, at + 1, token->partner);
+			read_expression(parser, at + 1, token->partner, false);
 		at = token->keyword == KEY_FUNCTION ? read_closure(parser, at, end)
 		                                    : token_skip(list, at);
 	}
@@ -109,22 +104,17 @@ static uint32_t find_kind(const struct token *list, uint32_t at, uint32_t end, u
 	return LESSER(at, end);
 }
 
-// Reads the head of the `if`, `for` or `switch` at `at`, and returns the brace of its block. Braces
-// before that one belong to literals, and more of the head follows them on their line.
+// Reads the head of the `if`, `for` or `switch` at `at`, and returns the brace of its block. That
+// is the last before an `else` or an implied semicolon; the others belong to literals.
 static uint32_t read_head(struct parser *parser, uint32_t at, uint32_t end)
 {
 	const struct token *list = parser->list;
 	uint32_t body = find_kind(list, at, end, '{');
-	for (uint32_t after; body < end && (after = list[body].partner + 1) < end;) {
-		uint32_t next = find_kind(list, after, end, '{');
-		if (list[after].keyword == KEY_ELSE ||
-		    (list[after].kind == ';' &&
-		     (!list[after].length || list[next].line != list[after].line)) ||
-		    next == end)
-			break;
-		body = next;
-	}
-	read_expression(parser, at + 1, body);
+	for (uint32_t next = body;
+	     next < end && list[next].keyword != KEY_ELSE && list[next].length;
+	     next = token_skip(list, next))
+		body = list[next].kind == '{' ? next : body;
+	read_expression(parser, at + 1, body, false);
 	return body;
 }
 
@@ -165,7 +155,12 @@ static uint32_t read_loop(struct parser *parser, uint32_t at, uint32_t end)
 	if (body > at + 1)
 		loop.breaks = jumps_copy_open(graph);
 	breakable_enter(graph, &loop);
+	uint32_t first = statement_count(graph);
 	at = read_block(parser, body, end);
+	// The body of a range over a function is a closure, and its brace has the code that
+	// returns.
+	if (at > body)
+		statement_close_block(graph, at - 1, first);
 	loop_leave(graph, head);
 	return at;
 }
@@ -194,7 +189,7 @@ static void read_cases(struct parser *parser, uint32_t at, uint32_t end, bool ar
 		graph->function.open = unmatched;
 		if (are_tests && !is_default) {
 			statement_begin(graph, at, 0);
-			read_expression(parser, at + 1, colon);
+			read_expression(parser, at + 1, colon, true);
 		} else {
 			statement_echo(graph, at, statement_count(graph) + 1);
 			statement_flag(graph, STATEMENT_COMPOUND);
@@ -221,7 +216,7 @@ static uint32_t read_switch(struct parser *parser, uint32_t at, uint32_t end)
 	const struct token *list = parser->list;
 	struct breakable choice = { .label = label_before(&list[at]) };
 	bool is_select = token_is(graph->tokens, &list[at], "select");
-	statement_begin(graph, at, is_select ? STATEMENT_MAY_STOP : 0);
+	statement_begin(graph, at, 0);
 	uint32_t body = read_head(parser, at, end);
 	if (body >= end)
 		return end;
@@ -282,7 +277,7 @@ static uint32_t read_statement(struct parser *parser, uint32_t at, uint32_t end)
 	bool jumps = token->keyword >= KEY_BREAK && token->keyword <= KEY_GOTO;
 	bool returns = token->keyword == KEY_RETURN;
 	statement_begin(graph, at, jumps || (returns && stop == at + 1) ? STATEMENT_IDLE : 0);
-	read_expression(parser, at, stop);
+	read_expression(parser, at, stop, false);
 	if (jumps)
 		read_jump(parser, token);
 	else if (returns || (token_is(graph->tokens, token, "panic") && token[1].kind == '('))

@@ -412,7 +412,8 @@ static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end
 			at += 2;
 		} else if (list[at].kind == '[' && list[at + 1].kind == '[' &&
 		           (list[list[at].partner + 1].keyword == KEY_CASE ||
-		            list[list[at].partner + 2].kind == ':')) {
+		            (list[list[at].partner + 1].kind == TOKEN_NAME &&
+		             list[list[at].partner + 2].kind == ':'))) {
 			at = list[at].partner + 1;
 		} else {
 			if (list[at].kind == TOKEN_NAME && list[at + 1].kind == '(' &&

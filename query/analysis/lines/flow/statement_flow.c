@@ -109,9 +109,8 @@ static void judge_in_flow(const struct source_flow *flow, uint32_t row, struct s
 {
 	// Without columns, the head of a closure seems to run with the statement that makes it.
 	if (spot->from_go && spot->function.status != STATUS_RAN) {
-		struct verdict alone = judge_alone(spot);
-		spot->verdict = spot->line_verdict =
-		        alone.doubt == DOUBT_NO_SOURCE ? doubted(spot) : alone;
+		bool is_open = !spot->seen && spot->function.status != STATUS_NEVER_RAN;
+		spot->verdict = spot->line_verdict = is_open ? doubted(spot) : judge_alone(spot);
 		return;
 	}
 	struct verdict own = judge_in_row(flow, row, spot);

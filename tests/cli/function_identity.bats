@@ -285,3 +285,17 @@ statuses() {
 	equal "$(query 'map("\(.name) \(.status)") | join(", ")' functions)" "api ran, main ran"
 	equal "$(query '.[].status' lines --file api.c)" not-seen
 }
+
+@test "releases without source stay one project though a file was rewritten" {
+	local release
+	for release in 1 2; do
+		mkdir v$release
+		echo 'void api(void); int main(int argc, char **argv) { if (argc > 1) api(); }' >v$release/main.c
+		echo 'void api(void) {}' >v$release/api.c
+		echo "void only_in_$release(void) {}" >v$release/extra.c
+		(cd v$release && gcc -g ./*.c -o app && rm ./*.c)
+	done
+	sledmap record v1/app api
+	sledmap record v2/app
+	equal "$(query '.[].status' functions --name api v1/app v2/app)" ran
+}

@@ -6,8 +6,10 @@
 
 #include <dwarf.h>
 
-// As main(), usage() and version().
-enum { USUAL_NAMESAKES = 3 };
+enum {
+	USUAL_NAMESAKES = 3,      // as main(), usage() and version()
+	MOST_FILES_COMPARED = 16, // each takes a pass over all functions
+};
 
 struct compiled_file {
 	const struct named_index *binary;
@@ -65,20 +67,33 @@ static bool may_be_releases(const struct named_index *one, const struct named_in
 	       (!one->command || one->command != other->command);
 }
 
+enum likeness {
+	ALIKE,
+	EDITED, // or a test's stub of the other, which has the same functions
+	UNLIKE,
+	OTHER_PROGRAM,
+	LIKENESS_COUNT
+};
+
 // Two versions of a file have most of their functions in common. Any two small programs do too.
-static bool have_little_in_common(struct compiled_file one, struct compiled_file other,
-                                  bool are_read)
+static enum likeness compare_files(struct compiled_file one, struct compiled_file other)
 {
-	SCOPED(map_free) struct map names = { 0 };
-	SCOPED(map_free) struct map others = { 0 };
+	bool are_read = content_of(one) && content_of(other);
+	if (are_read && content_of(one) == content_of(other))
+		return ALIKE;
+	SCOPED(map_free) struct map names = { 0 }, others = { 0 };
 	list_names(one, &names);
 	list_names(other, &others);
 	size_t own = names.count;
 	list_names(other, &names);
 	size_t shared = own + others.count - names.count;
-	return 2 * shared < LESSER(own, others.count) ||
-	       (are_read && !may_be_releases(one.binary, other.binary) &&
-	        shared <= USUAL_NAMESAKES && map_get(&others, name_short_hash("main")) != NONE);
+	bool is_unlike = 2 * shared < LESSER(own, others.count);
+	if (may_be_releases(one.binary, other.binary))
+		return is_unlike ? UNLIKE : ALIKE;
+	if (map_get(&others, name_short_hash("main")) != NONE &&
+	    (is_unlike || (are_read && shared <= USUAL_NAMESAKES)))
+		return OTHER_PROGRAM;
+	return is_unlike ? UNLIKE : are_read ? EDITED : ALIKE;
 }
 
 // Rust's names hold their crate, and so never clash.
@@ -92,8 +107,9 @@ static bool is_own_unit(const struct index *index, const struct unit *unit)
 // Checkouts of one project have most of their files alike.
 static bool clashes(const struct sorter *sorter, const struct named_index *binary, uint32_t project)
 {
-	bool some_equal = false, some_suspect = false;
-	for (uint32_t row = 0; row < index_unit_count(binary->index); row++) {
+	unsigned counts[LIKENESS_COUNT] = { 0 }, compared = 0;
+	for (uint32_t row = 0;
+	     row < index_unit_count(binary->index) && compared < MOST_FILES_COMPARED; row++) {
 		const struct unit *unit = index_unit(binary->index, row);
 		struct compiled_file own = { binary, unit->file };
 		uint32_t known = is_own_unit(binary->index, unit)
@@ -101,19 +117,11 @@ static bool clashes(const struct sorter *sorter, const struct named_index *binar
 		                         : NONE;
 		if (known == NONE)
 			continue;
-		struct compiled_file other = sorter->files.items[known];
-		bool are_read = content_of(own) && content_of(other);
-		bool are_releases = may_be_releases(binary, other.binary);
-		if (are_read && content_of(own) == content_of(other))
-			some_equal = true;
-		else if (!have_little_in_common(own, other, are_read))
-			some_suspect |= are_read && !are_releases;
-		else if (are_releases)
-			some_suspect = true;
-		else
-			return true;
+		counts[compare_files(own, sorter->files.items[known])]++;
+		compared++;
 	}
-	return some_suspect && !some_equal;
+	return counts[OTHER_PROGRAM] || (counts[UNLIKE] && counts[UNLIKE] >= counts[ALIKE]) ||
+	       (counts[EDITED] && !counts[ALIKE]);
 }
 
 static void add_files(struct sorter *sorter, const struct named_index *binary, uint32_t project)

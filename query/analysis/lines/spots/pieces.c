@@ -112,8 +112,8 @@ static void cut_block(struct cutter *cutter, struct block block)
 	};
 	for (uint32_t at = start; at < end; at += VEC_LAST(&pieces->list).size) {
 		VEC_PUSH(&pieces->list, take_piece(cutter, at, end));
-		if (at == start && cutter->line &&
-		    !cutter->is_go) // Go gives each instruction a line
+		// Go gives each instruction a line of its own.
+		if (at == start && cutter->line && !cutter->is_go)
 			cut.inherits_line = cutter->line->offset < start;
 	}
 	struct piece *last = &VEC_LAST(&pieces->list);

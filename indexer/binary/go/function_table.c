@@ -142,20 +142,22 @@ static void add_lines(struct go_reader *reader)
 {
 	struct unit_lines *lines = &reader->scan->lines;
 	uint32_t first = (uint32_t)lines->rows.count;
-	const struct stretch *file = reader->files.items, *files_end = file + reader->files.count;
+	const struct stretch *files = reader->files.items;
+	size_t file = 0;
 	VEC_EACH (line, &reader->lines)
 		for (uint32_t at = (uint32_t)line->start; at < line->end;) {
 			VEC_PUSH(&lines->rows,
 			         (struct line){ reader->offset + at, file_at(reader, at),
 			                        line_at(reader, at) });
-			while (file < files_end && file->end <= at)
+			while (file < reader->files.count && files[file].end <= at)
 				file++;
-			at = file < files_end ? file->end : line->end;
+			at = file < reader->files.count ? files[file].end : line->end;
 		}
-	VEC_PUSH(&lines->sequences,
-	         (struct line_sequence){ reader->offset,
-	                                 reader->offset + reader->size,
-	                                 { first, (uint32_t)lines->rows.count - first } });
+	struct span rows = { first, (uint32_t)lines->rows.count - first };
+	if (rows.count)
+		VEC_PUSH(&lines->sequences,
+		         (struct line_sequence){ reader->offset, reader->offset + reader->size,
+		                                 rows });
 }
 
 static struct inlined_call take_call(const struct go_reader *reader, struct cursor *tree)

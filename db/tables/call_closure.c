@@ -109,7 +109,7 @@ static void follow_call(struct call_closure *closure, const struct call *call)
 {
 	const struct index *index = closure->index;
 	const struct body *callee = call->callee == NONE ? NULL : index_body(index, call->callee);
-	const char *symbol = index_string(index, callee ? callee->symbol : call->import);
+	const char *symbol = index_string(index, index_callee_symbol(index, call));
 	if (closure->returned && symbol_catches(symbol)) {
 		closure->returned = false;
 		VEC_EACH (body, &closure->fatal)

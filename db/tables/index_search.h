@@ -62,6 +62,12 @@ uint32_t index_function_short_name(const struct index *index, uint32_t function)
 struct span index_xrefs_of(const struct index *index, uint32_t holder);
 struct span index_operands_of(const struct index *index, uint32_t body);
 
+// The string that names its callee or its import; 0 if it has neither.
+static inline uint32_t index_callee_symbol(const struct index *index, const struct call *call)
+{
+	return call->callee == NONE ? call->import : index_body(index, call->callee)->symbol;
+}
+
 // Appends the readable name of what a row of `calls` leads to; "(indirect)" if it is not known.
 void index_add_callee_name(const struct index *index, uint32_t call, struct text *out);
 

@@ -1,6 +1,7 @@
 #include "indexer/xray/fold/trace_guide.h"
 
 #include "db/tables/call_closure.h"
+#include "db/tables/index_search.h"
 
 #include <elf.h>
 
@@ -170,13 +171,11 @@ static bool find_catch(const struct index *index, uint32_t body)
 		struct span calls = index_body_code(index, search.bodies[at])->calls;
 		for (uint32_t i = 0; i < calls.count; i++) {
 			const struct call *call = index_call(index, calls.first + i);
-			const struct body *callee =
-			        call->callee == NONE ? NULL : index_body(index, call->callee);
-			const char *symbol =
-			        index_string(index, callee ? callee->symbol : call->import);
+			const char *symbol = index_string(index, index_callee_symbol(index, call));
 			if (symbol_catches(symbol) || !strcmp(symbol, "_Unwind_Resume"))
 				return true;
-			if (callee && !(callee->flags & BODY_ENTRY_SLED))
+			if (call->callee != NONE &&
+			    !(index_body(index, call->callee)->flags & BODY_ENTRY_SLED))
 				pass_through(&search, call->callee);
 		}
 	}

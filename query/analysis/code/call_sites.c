@@ -93,10 +93,7 @@ bool call_resumes_unwinding(const struct index *index, uint32_t row)
 {
 	const struct call *call = index_call(index, row);
 	return call_never_returns(index, row) &&
-	       !strcmp(index_string(index, call->callee == NONE
-	                                           ? call->import
-	                                           : index_body(index, call->callee)->symbol),
-	               "_Unwind_Resume");
+	       !strcmp(index_string(index, index_callee_symbol(index, call)), "_Unwind_Resume");
 }
 
 static void part_calls_to(const struct index *index, uint32_t part, uint32_t callee, vec_u32 *calls)

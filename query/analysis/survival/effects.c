@@ -1,4 +1,5 @@
 // Whether a function has effects or stores, without which a call of it can be deleted or moved.
+#include "db/tables/index_search.h"
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/units.h"
@@ -76,8 +77,7 @@ bool call_stays(struct survival *survival, uint32_t call)
 	// Go's compiler neither moves nor deletes a call that it does not inline.
 	if (unit_is_go(survival->index, index_body(survival->index, row->caller)->unit))
 		return true;
-	uint32_t symbol = row->callee == NONE ? row->import
-	                                      : index_body(survival->index, row->callee)->symbol;
+	uint32_t symbol = index_callee_symbol(survival->index, row);
 	return call_has_effects(survival, call) || call_stores(survival, call) ||
 	       library_call_writes(index_string(survival->index, symbol));
 }

@@ -1,6 +1,7 @@
 #include "db/records/source_match.h"
 
 #include "db/base/hash.h"
+#include "db/records/ticks.h"
 
 #include <nettle/md5.h>
 
@@ -22,6 +23,6 @@ bool source_matches(const struct source_facts *source, const struct text *conten
 	if (source->flags & SOURCE_HAS_MD5)
 		return has_md5(content, source->md5);
 	// An archive keeps only whole seconds.
-	enum { SECOND = 1000000000 };
-	return modified_ns < source->built_ns + (source->built_ns % SECOND ? 1 : SECOND);
+	return modified_ns <
+	       source->built_ns + (source->built_ns % NS_PER_SECOND ? 1 : NS_PER_SECOND);
 }

@@ -52,12 +52,18 @@ static uint64_t content_of(struct compiled_file file)
 	return source && source_was_read(source) ? source->content_hash : 0;
 }
 
-static void list_names(struct compiled_file file, struct map *names)
+// Returns how many of them are also in `others`.
+static size_t list_names(struct compiled_file file, struct map *names, const struct map *others)
 {
 	const struct index *index = file.binary->index;
-	for (uint32_t row = 0; row < index_function_count(index); row++)
-		if (index_function(index, row)->file == file.row)
-			map_put(names, index_function_short_name(index, row), 0);
+	size_t shared = 0;
+	for (uint32_t row = 0; row < index_function_count(index); row++) {
+		if (index_function(index, row)->file != file.row)
+			continue;
+		uint32_t name = index_function_short_name(index, row);
+		shared += map_intern(names, name, row) == row && map_get(others, name) != NONE;
+	}
+	return shared;
 }
 
 // Nothing speaks against their being two releases of one program.
@@ -82,12 +88,9 @@ static enum likeness compare_files(struct compiled_file one, struct compiled_fil
 	if (are_read && content_of(one) == content_of(other))
 		return ALIKE;
 	SCOPED(map_free) struct map names = { 0 }, others = { 0 };
-	list_names(one, &names);
-	list_names(other, &others);
-	size_t own = names.count;
-	list_names(other, &names);
-	size_t shared = own + others.count - names.count;
-	bool is_unlike = 2 * shared < LESSER(own, others.count);
+	list_names(one, &names, &others);
+	size_t shared = list_names(other, &others, &names);
+	bool is_unlike = 2 * shared < LESSER(names.count, others.count);
 	if (may_be_releases(one.binary, other.binary))
 		return is_unlike ? UNLIKE : ALIKE;
 	if (map_get(&others, name_short_hash("main")) != NONE &&

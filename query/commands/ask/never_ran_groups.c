@@ -137,8 +137,9 @@ static void add_referrers(struct group_text *text, const struct group *group)
 		json_add_count_if(json, "line", referrer->place.line, referrer->place.line);
 		json_add_text(json, "binary", binary_name(subject->entry));
 		text_add_char(json, '}');
-		if (rank_of(subject, referrer) > best) {
-			best = rank_of(subject, referrer);
+		int rank = rank_of(subject, referrer);
+		if (rank > best) {
+			best = rank;
 			text_truncate(&text->used_by, 0);
 			add_brief_referrer(&text->used_by, referrer, name, path);
 		}

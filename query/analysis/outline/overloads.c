@@ -295,17 +295,28 @@ static struct signature types_of(struct overloads *overloads, uint32_t function)
 	return signature;
 }
 
+static bool has_defaults(struct overloads *overloads, uint32_t row)
+{
+	const struct outline_map *map = overloads->map;
+	uint32_t answer = map_get(&overloads->with_defaults, row);
+	if (answer != NONE)
+		return answer;
+	answer = false;
+	ROWS_EACH (link, &map->named, map->definitions[row].name)
+		answer |= (link->row == row ||
+		           map->definitions[link->row].kind == DEFINITION_PROTOTYPE) &&
+		          map->definitions[link->row].defaults > 0;
+	map_put(&overloads->with_defaults, row, answer);
+	return answer;
+}
+
 // A template argument that is the whole type of a parameter was deduced from what was passed.
 bool may_take_parameters(struct overloads *overloads, uint32_t caller, uint32_t callee)
 {
 	// What has a default was deduced from nothing.
 	uint32_t row = overloads->map->definition_of[callee];
-	ROWS_EACH (link, &overloads->map->named,
-	           row == NONE ? 0 : overloads->map->definitions[row].name)
-		if ((link->row == row ||
-		     overloads->map->definitions[link->row].kind == DEFINITION_PROTOTYPE) &&
-		    overloads->map->definitions[link->row].defaults > 0)
-			return true;
+	if (row != NONE && has_defaults(overloads, row))
+		return true;
 	struct span offered = types_of(overloads, caller).parameters;
 	struct span deduced = types_of(overloads, callee).deduced;
 	for (uint32_t i = 0; offered.count && i < deduced.count; i++)
@@ -347,6 +358,7 @@ void overloads_free(struct overloads *overloads)
 	receivers_free(&overloads->receivers);
 	map_free(&overloads->known_types);
 	map_free(&overloads->templates);
+	map_free(&overloads->with_defaults);
 	map_free(&overloads->known_steps);
 	vec_free(&overloads->callee_spans);
 	vec_free(&overloads->callees);

@@ -255,6 +255,24 @@ static void add_closure(struct doubts *doubts, struct caller caller, uint32_t ro
 		add_unclaimed_lambdas(doubts, caller.definition, row, why);
 }
 
+// A macro may write thousands of one name, so they are gone through once for each ground.
+static void add_generated(struct doubts *doubts, uint32_t caller, uint32_t name,
+                          struct vanishing why)
+{
+	uint64_t key = map_key(name, why.ground);
+	if (!row_lists_has(&doubts->map->generated, name) ||
+	    map_get(&doubts->generated_names, key) != NONE)
+		return;
+	bool added_all = true;
+	ROWS_EACH (link, &doubts->map->generated, name)
+		if (map_get(&doubts->map->generators, link->row) == caller)
+			added_all = false;
+		else
+			doubts_add_function(doubts, link->row, why);
+	if (added_all)
+		map_put(&doubts->generated_names, key, 0);
+}
+
 void doubts_add_step(struct doubts *doubts, struct caller caller, const struct step *step,
                      step_state state)
 {
@@ -298,7 +316,5 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	if (!(step->flags & (MENTION_CALL | STEP_IN_MACRO)))
 		why.ground = GROUND_POINTER;
 	add_callees(doubts, caller, step, why);
-	ROWS_EACH (link, &doubts->map->generated, step->name)
-		if (map_get(&doubts->map->generators, link->row) != caller.definition)
-			doubts_add_function(doubts, link->row, why);
+	add_generated(doubts, caller.definition, step->name, why);
 }

@@ -235,6 +235,7 @@ void doubts_free(struct doubts *doubts)
 	map_free(&doubts->merged);
 	map_free(&doubts->misread);
 	map_free(&doubts->guessed_names);
+	map_free(&doubts->generated_names);
 	overloads_free(&doubts->overloads);
 	map_free(&doubts->target_holders);
 	map_free(&doubts->pasted);

@@ -35,6 +35,7 @@ struct doubts {
 	struct map merged;         // by definition and function: the stand-ins that were followed
 	struct map misread;        // definitions that were followed for such a function
 	struct map guessed_names;  // of the virtual calls that were met
+	struct map generated_names; // by name and ground: those whose functions were all added
 	struct map closures;       // by caller and definition: whether a function matched
 	struct map target_holders; // by definition: the arities for which it was searched
 	struct map pasted;         // rows of `fragments`

@@ -36,6 +36,7 @@ enum statement_flag {
 	STATEMENT_SUSPENDS = 1 << 15,     // it surely comes to co_await, co_yield or co_return
 	STATEMENT_MACRO = 1 << 16,        // it is spelled as the use of one
 	STATEMENT_MAY_JUMP = 1 << 17,     // by a macro, in a way that has no edge
+	STATEMENT_LEAVES = 1 << 18, // a `break`, `continue`, `goto` or bare `return` of C or C++
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

@@ -16,6 +16,16 @@ static bool head_may_stop(const struct token *head, bool has_initialisers)
 	return (head->flags & TOKEN_UPPER_CASE && head[1].kind == '(') || has_initialisers;
 }
 
+// A function whose body is a `try` goes on to the end of its last handler.
+static uint32_t find_last_brace(const struct token *list, uint32_t brace)
+{
+	uint32_t last = list[brace].partner;
+	while (list[last + 1].keyword == KEY_CATCH && list[last + 2].kind == '(' &&
+	       list[list[last + 2].partner + 1].kind == '{')
+		last = list[list[last + 2].partner + 1].partner;
+	return last;
+}
+
 static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
@@ -27,7 +37,8 @@ static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace
 	if (head_may_stop(&parser->list[head], colon < brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
 	c_read_expression(parser, colon, brace);
-	c_read_block(parser, brace);
+	c_read_handlers(parser, parser->graph->function.entry, c_read_block(parser, brace),
+	                find_last_brace(parser->list, brace) + 1);
 	function_end(parser->graph, outer);
 }
 
@@ -55,7 +66,7 @@ static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brac
 	}
 	parser->gotos.count = 0;
 	map_free(&parser->labels);
-	statement_graph_finish(parser->graph, parser->list[brace].partner);
+	statement_graph_finish(parser->graph, find_last_brace(parser->list, brace));
 }
 
 // What has been seen of a declaration, outside any function.
@@ -88,7 +99,7 @@ void statements_read_c(struct statement_graph *graph)
 		const struct token *token = &list[at];
 		if (token->kind == '{' && opens_body(token, &head)) {
 			read_outermost(&parser, head.first, at);
-			at = token->partner;
+			at = find_last_brace(list, at);
 			head = (struct head){ at + 1 };
 		} else if (token->kind == ';' || token->kind == '}' ||
 		           (token->kind == '{' && !head.has_initialisers &&

@@ -118,6 +118,16 @@ void statement_close_block(struct statement_graph *graph, uint32_t token, uint32
 		statement_flag(graph, STATEMENT_TRAILS);
 }
 
+void statement_close_scope(struct statement_graph *graph, uint32_t token, uint32_t head)
+{
+	// An endless loop's hidden way out is meant for the next statement.
+	for (size_t i = graph->hidden.count;
+	     i && graph->hidden.items[i - 1].to == statement_count(graph); i--)
+		graph->hidden.items[i - 1].to++;
+	statement_echo(graph, token, head);
+	statement_flag(graph, STATEMENT_PUNCTUATION | STATEMENT_TRAILS);
+}
+
 void statement_note_name(struct statement_graph *graph, const struct token *name)
 {
 	static const char *const words[] = { "assert", "check", "expect", "unwrap", "verify" };

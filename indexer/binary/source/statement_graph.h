@@ -59,6 +59,10 @@ void statement_echo(struct statement_graph *graph, uint32_t token, uint32_t row)
 // Adds the closing brace of a block whose first row would be `first`.
 void statement_close_block(struct statement_graph *graph, uint32_t token, uint32_t first);
 
+// Adds the semicolon that ends a scope without braces, whose first row is `head`. g++ gives it the
+// destructors of that scope.
+void statement_close_scope(struct statement_graph *graph, uint32_t token, uint32_t head);
+
 static inline struct statement *statement_at(struct statement_graph *graph, uint32_t row)
 {
 	return &graph->out->rows.items[graph->first + row];

@@ -1,7 +1,7 @@
 // The statements of C and C++. Each function takes the first token of something and the end of the
 // block around it, and returns the token after it.
-#include "db/base/text.h"
 #include "indexer/binary/source/c_parser.h"
+#include "indexer/binary/source/shapes_c.h"
 
 uint32_t c_read_block(struct c_parser *parser, uint32_t brace)
 {
@@ -53,14 +53,6 @@ static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static bool is_endless(const struct c_parser *parser, uint32_t keyword)
-{
-	const struct token *condition = &parser->list[keyword + 1];
-	const struct tokens *tokens = parser->graph->tokens;
-	return condition->kind == '(' && condition->partner == keyword + 3 &&
-	       (token_is(tokens, condition + 1, "1") || token_is(tokens, condition + 1, "true"));
-}
-
 // Call at the end of the loop that starts at `head`. A macro in it may hold a `break`.
 static void allow_hidden_break(struct statement_graph *graph, uint32_t head, bool has_macro)
 {
@@ -84,8 +76,8 @@ static uint32_t read_while(struct c_parser *parser, uint32_t keyword, uint32_t e
 	struct statement_graph *graph = parser->graph;
 	uint32_t head = statement_count(graph);
 	uint32_t at = read_condition(parser, keyword, end, STATEMENT_LOOP);
-	struct jumps exits =
-	        is_endless(parser, keyword) ? (struct jumps){ 0 } : jumps_copy_open(graph);
+	struct jumps exits = c_head_is_endless(graph->tokens, keyword) ? (struct jumps){ 0 }
+	                                                               : jumps_copy_open(graph);
 	return read_loop_body(parser, at, end, exits, head);
 }
 
@@ -133,11 +125,9 @@ static uint32_t read_do(struct c_parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
+uint32_t c_read_handlers(struct c_parser *parser, uint32_t head, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
-	uint32_t head = statement_begin(graph, at, 0);
-	at = c_read_statement(parser, at + 1, end);
 	while (at < end && parser->list[at].keyword == KEY_CATCH) {
 		struct jumps done = jumps_take_open(graph);
 		// Any call of the block may lead here, so paths join.
@@ -151,13 +141,10 @@ static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
-static bool holds_directive(const struct token *list, uint32_t brace)
+static uint32_t read_try(struct c_parser *parser, uint32_t at, uint32_t end)
 {
-	for (uint32_t at = brace + 1; list[brace].kind == '{' && at <= list[brace].partner;
-	     at = token_skip(list, at))
-		if (list[at].flags & TOKEN_AFTER_DIRECTIVE)
-			return true;
-	return false;
+	uint32_t head = statement_begin(parser->graph, at, 0);
+	return c_read_handlers(parser, head, c_read_statement(parser, at + 1, end), end);
 }
 
 static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
@@ -168,7 +155,7 @@ static uint32_t read_switch(struct c_parser *parser, uint32_t at, uint32_t end)
 	struct jumps unmatched = jumps_take_open(graph);
 	size_t orphans = graph->orphans;
 	// An #include or a macro can hold more cases.
-	bool may_hide_cases = holds_directive(parser->list, at);
+	bool may_hide_cases = c_block_holds_directive(parser->list, at);
 	breakable_enter(graph, &choice);
 	at = c_read_statement(parser, at, end);
 	graph->function.breakable = choice.outer;
@@ -214,8 +201,9 @@ static uint32_t read_jump(struct c_parser *parser, uint32_t keyword, uint32_t en
 	struct statement_graph *graph = parser->graph;
 	enum keyword kind = parser->list[keyword].keyword;
 	bool is_idle = kind == KEY_GOTO || parser->list[keyword + 1].kind == ';';
-	graph->function.last_jump =
-	        statement_begin(graph, keyword, is_idle && kind != KEY_THROW ? STATEMENT_IDLE : 0);
+	graph->function.last_jump = statement_begin(
+	        graph, keyword,
+	        is_idle && kind != KEY_THROW ? STATEMENT_IDLE | STATEMENT_LEAVES : 0);
 	if (token_is(graph->tokens, &parser->list[keyword], "co_return"))
 		statement_flag(graph, STATEMENT_SUSPENDS);
 	uint32_t after = c_read_expression(parser, keyword + 1, end);
@@ -236,22 +224,6 @@ static uint32_t read_jump(struct c_parser *parser, uint32_t keyword, uint32_t en
 	return after;
 }
 
-// Such as `list_for_each(item, list) {`, or one that needs no semicolon: what follows may run any
-// number of times.
-static bool is_control_macro(const struct token *list, uint32_t at)
-{
-	if (list[at].kind != TOKEN_NAME)
-		return false;
-	bool has_arguments = list[at + 1].kind == '(';
-	const struct token *next = &list[has_arguments ? list[at + 1].partner + 1 : at + 1];
-	if (next->keyword >= KEY_IF && next->keyword <= KEY_THROW)
-		return true;
-	if (has_arguments)
-		return next->kind == '{' || next->kind == TOKEN_NAME || next->kind == TOKEN_KEYWORD;
-	return (list[at].flags & TOKEN_UPPER_CASE) &&
-	       (next->kind == '{' || next->line != list[at].line) && next->kind != '=';
-}
-
 static uint32_t read_control_macro(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	const struct token *list = parser->list;
@@ -264,13 +236,6 @@ static uint32_t read_control_macro(struct c_parser *parser, uint32_t at, uint32_
 	at = c_read_statement(parser, at, end);
 	jumps_reopen(graph, skips);
 	return at;
-}
-
-static bool is_label(const struct token *list, uint32_t at)
-{
-	if (list[at].kind != TOKEN_NAME)
-		return list[at].keyword == KEY_CASE;
-	return list[list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1].kind == ':';
 }
 
 // A statement of a switch that nothing leads to is a macro with a `case` in it. So then may others
@@ -286,25 +251,6 @@ static bool may_hide_case(struct statement_graph *graph, const struct token *tok
 	       (token->hash == choice->label->hash || (token->flags & TOKEN_UPPER_CASE));
 }
 
-// As in `LOG(level) << value`, where the macro may hide a test that skips the rest. Returns its
-// `<<`, or 0.
-static uint32_t find_stream_macro_end(const struct token *list, uint32_t at)
-{
-	if (list[at].kind != TOKEN_NAME ||
-	    (list[at + 1].kind != '(' && !(list[at].flags & TOKEN_UPPER_CASE)))
-		return 0;
-	at = list[at + 1].kind == '(' ? list[at + 1].partner + 1 : at + 1;
-	return list[at].kind == SIGN('<', '<') ? at : 0;
-}
-
-// llvm-cov counts the message of such an assertion with its test.
-static bool is_of_googletest(const struct tokens *tokens, const struct token *name)
-{
-	const char *text = tokens->text + name->offset;
-	return starts_with(text, "EXPECT_") || starts_with(text, "ASSERT_") ||
-	       starts_with(text, "GTEST_");
-}
-
 static uint32_t read_expression_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
@@ -313,8 +259,8 @@ static uint32_t read_expression_statement(struct c_parser *parser, uint32_t at, 
 	statement_begin(graph, at, is_macro ? STATEMENT_MACRO : 0);
 	if (is_macro && graph->function.breakable)
 		graph->function.breakable->has_macro = true;
-	uint32_t stream = find_stream_macro_end(parser->list, at);
-	if (!stream || stream >= end || is_of_googletest(graph->tokens, &parser->list[at]))
+	uint32_t stream = c_find_stream_macro_end(parser->list, at);
+	if (!stream || stream >= end || c_is_of_googletest(graph->tokens, &parser->list[at]))
 		return c_read_expression(parser, at, end) + 1;
 	c_read_expression(parser, at, stream);
 	statement_flag(graph, STATEMENT_MAY_STOP);
@@ -337,12 +283,24 @@ static uint32_t read_plain_statement(struct c_parser *parser, uint32_t at, uint3
 	else if (choice && !choice->is_loop && graph->depth == choice->depth + 2 &&
 	         (parser->list[at].flags & TOKEN_UPPER_CASE))
 		VEC_PUSH(&graph->hidden, (struct edge){ choice->head, statement_count(graph) });
-	if (is_control_macro(parser->list, at))
+	if (c_is_control_macro(parser->list, at))
 		return read_control_macro(parser, at, end);
 	at = read_expression_statement(parser, at, end);
 	if (hides_case)
 		jumps_add(graph, &choice->breaks, jumps_copy_open(graph));
 	return at;
+}
+
+// gcc marks the brace of a block that stands alone, and saves the stack pointer at one that has an
+// array of variable length. Neither is code of the statement before.
+static uint32_t read_inner_block(struct c_parser *parser, uint32_t brace)
+{
+	const struct token *before = &parser->list[brace - 1];
+	if (before->kind == ';' || before->kind == '}' ||
+	    (before->line != before[1].line &&
+	     c_block_declares_variable_array(parser->list, brace)))
+		statement_begin(parser->graph, brace, STATEMENT_PUNCTUATION | STATEMENT_IDLE);
+	return c_read_block(parser, brace);
 }
 
 static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t end)
@@ -375,7 +333,7 @@ static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t e
 		break;
 	}
 	if (token->kind == '{')
-		return c_read_block(parser, at);
+		return read_inner_block(parser, at);
 	if (token->kind == '[' && token[1].kind == '[') // an attribute
 		return c_read_statement(parser, token->partner + 1, end);
 	return read_plain_statement(parser, at, end);
@@ -385,10 +343,15 @@ uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	if (!statement_graph_descend(parser->graph))
 		return end;
-	while (at < end && is_label(parser->list, at))
+	while (at < end && c_is_label(parser->list, at))
 		at = read_label(parser, at, end);
-	if (at < end)
+	if (at < end) {
+		uint32_t first = at, head = statement_count(parser->graph);
 		at = read_unlabelled(parser, at, end);
+		if (at <= end && parser->list[at - 1].kind == ';' &&
+		    c_head_may_declare_object(parser->graph->tokens, first))
+			statement_close_scope(parser->graph, at - 1, head);
+	}
 	parser->graph->depth--;
 	return LESSER(at, end);
 }

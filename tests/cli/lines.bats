@@ -72,6 +72,24 @@ holds_to_comments() {
 	done
 }
 
+@test "the end of a scope without braces does not make its last statement run" {
+	for compiler in "$CLANGXX -O0" "g++ -O0" "g++ -O2" "g++ -Os"; do
+		$compiler -std=c++17 -g "$FIXTURES/lines/flow/scopes.cc" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments scopes.cc
+	done
+}
+
+@test "a test that was merged with the one above it, or with a result, may have been made" {
+	for compiler in "$CLANG" gcc; do
+		$compiler -O2 -g "$FIXTURES/lines/flow/nested_tests.c" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments nested_tests.c
+	done
+}
+
 @test "a co_return or a co_await did not run for the code that compilers put on its line" {
 	for compiler in "$CLANGXX" g++; do
 		compile app "$compiler" -std=c++20 -O0 -g lines/flow/coroutines.cc

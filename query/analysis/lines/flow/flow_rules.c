@@ -1,5 +1,7 @@
 #include "query/analysis/lines/flow/flow_rules.h"
 
+#include "query/analysis/lines/flow/merged_tests.h"
+
 // Without optimisation, nothing outweighs the silence of a call that the source spells. Control
 // then took a way that a macro hides. In Rust, such a call may come last, or be skipped.
 static bool is_plainly_silent(const struct source_flow *flow, uint32_t row)
@@ -79,38 +81,26 @@ static void doubt_threaded_test(struct source_flow *flow, uint32_t row)
 		flow->facts.items[test] &= ~(uint32_t)ROW_SILENT;
 }
 
+// The arguments of a call are often computed before the loop that holds it.
+static bool has_only_set_up_call(const struct row_evidence *evidence)
+{
+	return (evidence->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_FIRM_HIT | SPOT_MARKED)) ==
+	       SPOT_CALLS;
+}
+
 static void weigh_hits(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (row_hit(flow, row) == HIT_PROVED)
 			believe(flow, row, HIT_PROVED);
 	for (uint32_t row = 0; row < flow->count; row++)
-		if (row_hit(flow, row) == HIT_JOINED && follows_join(flow, row))
+		if (row_hit(flow, row) == HIT_JOINED && follows_join(flow, row) &&
+		    !has_only_set_up_call(evidence_of(flow, row)))
 			believe(flow, row, HIT_JOINED);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (flow->is_optimised && evidence_of(flow, row)->code_hit > HIT_MOVABLE &&
 		    !row_has(flow, row, ROW_RAN) && (evidence_of(flow, row)->facts & SPOT_CALL_RAN))
 			doubt_threaded_test(flow, row);
-}
-
-// Two tests in a row become one where both lead to the same place, as when the first returns.
-static void doubt_merged_test(struct source_flow *flow, uint32_t first)
-{
-	if (!row_has(flow, first, ROW_RAN) || row_degree(flow, FORWARD, first) != 2)
-		return;
-	const uint32_t *arms = flow->edges[FORWARD].items + flow->first_edge[FORWARD].items[first];
-	uint32_t jump = LESSER(arms[0], arms[1]), second = GREATER(arms[0], arms[1]);
-	if (!row_is(flow, jump, STATEMENT_IDLE) ||
-	    (evidence_of(flow, jump)->facts & (SPOT_HAS_CODE | SPOT_MARKED)))
-		return;
-	for (; second < flow->count && !row_has(flow, second, ROW_BARRIER); second++) {
-		bool chooses = row_degree(flow, FORWARD, second) > 1;
-		if (!chooses && !row_is(flow, second, STATEMENT_LOOP))
-			return;
-		flow->facts.items[second] &= ~(uint32_t)ROW_SILENT;
-		if (chooses)
-			return;
-	}
 }
 
 static void find_paths(struct source_flow *flow)
@@ -184,7 +174,7 @@ static void doubt_first_statements(struct source_flow *flow)
 	for (uint32_t row = 0; row + 1 < flow->count; row++)
 		if (row_has(flow, row, ROW_CALLED_UNSEEN) &&
 		    evidence_of(flow, row)->may_be_folded && dominator_of(flow, row + 1) == row)
-			flow->facts.items[row + 1] |= ROW_DISPUTED;
+			flow->facts.items[source_flow_skip_codeless(flow, row + 1)] |= ROW_DISPUTED;
 }
 
 // If it is open whether a function ran, then so it is for what the function does first.
@@ -238,6 +228,8 @@ static void find_doubts(struct source_flow *flow)
 			source_flow_spread(flow, row, FORWARD, ROW_DISPUTED, ROW_RAN);
 		if (row_has(flow, row, ROW_CALLED_UNSEEN))
 			source_flow_spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER);
+		if (test_selects_result(flow, row))
+			source_flow_spread(flow, row, FORWARD, ROW_DOUBTED, ROW_BARRIER | ROW_RAN);
 		if ((row_exits(flow, row) || row_has(flow, row, ROW_FINISHES)) &&
 		    !row_has(flow, row, ROW_BARRIER | ROW_RAN))
 			source_flow_spread(flow, row, BACKWARD, ROW_LEADS_OUT,
@@ -331,9 +323,7 @@ void flow_conclude(struct source_flow *flow)
 {
 	flow_weigh_evidence(flow);
 	weigh_hits(flow);
-	for (uint32_t row = 0; row < flow->count; row++)
-		if (flow->is_optimised)
-			doubt_merged_test(flow, row);
+	flow_doubt_merged_tests(flow);
 	find_paths(flow);
 	find_doubts(flow);
 	follow_sequels(flow);

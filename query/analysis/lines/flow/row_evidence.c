@@ -19,6 +19,12 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 		flow->facts.items[dominator_of(flow, row)] |= ROW_MATCHED;
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
+	// A jump calls nothing, so these are the destructors of a scope that ends with it.
+	if (row_is(flow, row, STATEMENT_LEAVES) && (spot->facts & SPOT_CALL_RAN) &&
+	    !spot->is_optimised) {
+		flow->facts.items[row] |= ROW_UNTOLD | ROW_STRAY;
+		return;
+	}
 	evidence->facts |= spot->facts;
 	evidence->has_twin |= spot->has_twin;
 	evidence->has_stand_in |= spot->has_stand_in;
@@ -138,7 +144,7 @@ static uint32_t first_code_from(const struct source_flow *flow, uint32_t row)
 	while (!(flow->evidence.items[row].facts & (SPOT_HAS_CODE | SPOT_MARKED))) {
 		if (!row_degree(flow, FORWARD, row))
 			return NONE;
-		uint32_t next = flow->edges[FORWARD].items[flow->first_edge[FORWARD].items[row]];
+		uint32_t next = row_successors(flow, row)[0];
 		if (next <= row || dominator_of(flow, next) != row)
 			return NONE;
 		row = next;

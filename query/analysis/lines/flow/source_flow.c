@@ -69,3 +69,12 @@ void source_flow_spread(struct source_flow *flow, uint32_t start, enum flow_dire
 		}
 	}
 }
+
+uint32_t source_flow_skip_codeless(const struct source_flow *flow, uint32_t row)
+{
+	for (unsigned steps = 0; steps < MOST_STEPS_BACK && row_degree(flow, FORWARD, row) == 1 &&
+	                         !(evidence_of(flow, row)->facts & SPOT_HAS_CODE);
+	     steps++)
+		row = row_successors(flow, row)[0];
+	return row;
+}

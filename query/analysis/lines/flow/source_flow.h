@@ -63,6 +63,9 @@ void source_flow_free(struct source_flow *flow);
 void source_flow_spread(struct source_flow *flow, uint32_t start, enum flow_direction direction,
                         uint32_t fact, uint32_t stops);
 
+// The first row from `row` on that has code or chooses, or ends the function.
+uint32_t source_flow_skip_codeless(const struct source_flow *flow, uint32_t row);
+
 #define EACH_NEIGHBOUR(next, flow, direction, row)                                                 \
 	for (const uint32_t *next =                                                                \
 	             (flow)->edges[direction].items + (flow)->first_edge[direction].items[row];    \
@@ -105,4 +108,9 @@ static inline uint32_t row_degree(const struct source_flow *flow, enum flow_dire
                                   uint32_t row)
 {
 	return flow->first_edge[direction].items[row + 1] - flow->first_edge[direction].items[row];
+}
+
+static inline const uint32_t *row_successors(const struct source_flow *flow, uint32_t row)
+{
+	return flow->edges[FORWARD].items + flow->first_edge[FORWARD].items[row];
 }

@@ -128,7 +128,8 @@ static uint32_t add_markers(struct host_walk *walk, const struct cut_block *bloc
 		while (marker->offset >= piece->offset + piece->size)
 			piece++;
 		uint32_t row = intern_spot(walk, marker->file, marker->line, marker->column);
-		if (row != NONE)
+		bool ends_scope = !walk->is_optimised && !level_of(walk, piece).spot;
+		if (row != NONE && !ends_scope)
 			add_marker(walk, &(struct marking){ block, piece, marker,
 			                                    &walk->spots->list.items[row] });
 	}

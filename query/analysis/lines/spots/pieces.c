@@ -120,7 +120,9 @@ static void cut_block(struct cutter *cutter, struct block block)
 	if ((last->flags & PIECE_CALLS) && !(block.flags & BLOCK_FALLS) &&
 	    ends_in_call(cutter, end))
 		last->flags |= PIECE_ENDS_IN_CALL;
-	if ((last->flags & PIECE_ENDS_IN_CALL) && (block.flags & BLOCK_JOINS) &&
+	bool has_own_line =
+	        !(block.flags & BLOCK_JOINS) && !(cut.inherits_line && last->offset == start);
+	if ((last->flags & PIECE_ENDS_IN_CALL) && !has_own_line &&
 	    call_resumes_unwinding(cutter->index, last->last_call))
 		last->line = last->instance = 0;
 	last->flags |= block_branches(block.flags) ? PIECE_BRANCHES : 0;

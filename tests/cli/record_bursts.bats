@@ -13,13 +13,40 @@ in_burst() {
 	watched ./bursts "$@" && contains "$(<said)" "few stops"
 }
 
-@test "a burst gives the hits that breakpoints give, in their order" {
-	in_burst plain
-	sledmap --db slow record --every 1h ./bursts plain 2>said
-	contains "$(<said)" "many stops"
+# same_hits SCENARIO...: a burst gives the hits that breakpoints give, in their order.
+same_hits() {
+	in_burst "$@"
+	rm -rf slow
+	sledmap --db slow record --every 1h ./bursts "$@" 2>said.slow || true
+	contains "$(<said.slow)" "many stops"
 	equal "$(query '.[].records' runs)" "$(query '.[].records' --db slow runs)"
 	equal "$(query 'map(.blocks_ran)' lines)" "$(query 'map(.blocks_ran)' --db slow lines)"
 	equal "$(sledmap export --format symbol-order)" "$(sledmap --db slow export --format symbol-order)"
+}
+
+@test "a burst gives the hits that breakpoints give, in their order" {
+	same_hits plain
+}
+
+@test "a stretch that is too short for a jump needs no stop, and what follows may be entered first" {
+	same_hits short-stretches
+	contains "$(<said)" "few stops in short ones"
+	same_hits short-stretches skip
+}
+
+@test "a function that could be hooked needs no stop, and has run if it crashes before its jump" {
+	unchanged ./bursts crash-in-prologue
+	contains "$(<said)" "no stop"
+	equal "$(statuses named_sound named_crashing named_idle)" "ran ran never-ran"
+}
+
+@test "a thread that exits just before such a function has not hit it" {
+	same_hits exit-before-prologue
+}
+
+@test "a function whose start is saved in a burst and written back is not called silent" {
+	unchanged ./bursts restore-prologue
+	lacks "$(statuses named_hooked)" never-ran
 }
 
 @test "its hits survive SIGKILL" {

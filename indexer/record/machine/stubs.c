@@ -7,6 +7,10 @@ enum {
 	STUB_SIZE = 15,
 };
 
+// The landings of jumps that overlap would do so too. So the first goes on five bytes before
+// itself.
+#define STEP_BACK "\xeb\xf9"
+
 struct jump_site {
 	uint32_t offset; // in the text
 	uint32_t row;
@@ -64,13 +68,12 @@ static void put_jump(uint8_t *at, const uint8_t *target)
 	put_distance(at + JUMP_SIZE, target, 0);
 }
 
-void stubs_add(struct stubs *stubs, uint64_t address, const uint8_t original[JUMP_SIZE],
-               uint32_t row)
+void stubs_add(struct stubs *stubs, uint64_t address, uint32_t row, bool overlaps)
 {
 	uint32_t number = stubs->count++, offset = (uint32_t)(address - stubs->text);
 	struct jump_site *site = &sites_of(stubs)[number];
 	*site = (struct jump_site){ offset, row };
-	memcpy(site->original, original, JUMP_SIZE);
+	memcpy(site->original, stubs->memory + stubs->copy + offset, JUMP_SIZE);
 
 	uint8_t *routine = stubs->memory + stubs->code;
 	uint8_t *stub = routine + ROUTINE_ROOM + (size_t)number * STUB_SIZE;
@@ -79,7 +82,12 @@ void stubs_add(struct stubs *stubs, uint64_t address, const uint8_t original[JUM
 	put_distance(stub + 10, &state_of(stubs)->site, sizeof number);
 	memcpy(stub + 6, &number, sizeof number);
 	put_jump(stub + 10, routine);
-	put_jump(stubs->memory + stubs->landings + offset, stub);
+	uint8_t *landing = stubs->memory + stubs->landings + offset;
+	if (overlaps) {
+		memcpy(landing, STEP_BACK, SHORT_JUMP_SIZE);
+		landing -= JUMP_SIZE;
+	}
+	put_jump(landing, stub);
 	memcpy(stubs->memory + stubs->copy + offset, JUMP_CODE, JUMP_SIZE);
 }
 
@@ -153,7 +161,11 @@ bool stubs_rewind(const struct stubs *stubs, struct cpu *cpu)
 	if (at < stubs->code || at >= stubs->size)
 		return false;
 	if (at >= stubs->landings) {
-		cpu_set_pc(cpu, stubs->text + at - stubs->landings);
+		bool stepped_back = at + JUMP_SIZE < stubs->size &&
+		                    stubs->memory[at] == (uint8_t)*JUMP_CODE &&
+		                    stubs->memory[at + JUMP_SIZE] == (uint8_t)*STEP_BACK;
+		cpu_set_pc(cpu,
+		           stubs->text + at - stubs->landings + (stepped_back ? JUMP_SIZE : 0));
 		return true;
 	}
 	at -= stubs->code;

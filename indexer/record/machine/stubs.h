@@ -32,9 +32,9 @@ bool stubs_lay_out(struct stubs *stubs, uint64_t text, uint64_t text_size, uint3
 // Call it once `memory` is set and zeroed. `cpu` is the thread's.
 void stubs_begin(struct stubs *stubs, const struct cpu *cpu);
 
-// Puts a jump into the copy, for the probe in that row.
-void stubs_add(struct stubs *stubs, uint64_t address, const uint8_t original[JUMP_SIZE],
-               uint32_t row);
+// Puts a jump into the copy, for the probe in that row. Its stub puts back what is there now.
+// One that `overlaps` a later jump must have five bytes without any before it.
+void stubs_add(struct stubs *stubs, uint64_t address, uint32_t row, bool overlaps);
 
 // The row of the next probe that was hit, or NONE.
 uint32_t stubs_take_hit(struct stubs *stubs);

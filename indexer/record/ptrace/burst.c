@@ -1,11 +1,12 @@
 #include "indexer/record/ptrace/burst.h"
 
-#include "db/base/hash.h"
+#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/session/proc.h"
 #include "indexer/record/session/stub_hazards.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -71,51 +72,14 @@ static bool move_pages(struct task *task, uint64_t from, uint64_t to, uint64_t s
 	       (int64_t)to;
 }
 
-// Someone else's breakpoint, such as a uprobe, would be fatal in a copy.
-static bool differs_only_by_ours(const struct mapping *mapping, const uint8_t *present)
-{
-	const struct recorded_binary *binary = mapping->watch->binary;
-	size_t size = mapping->end - mapping->start;
-	SCOPED(free_pointer) uint8_t *code = memcpy(xmalloc(size), present, size);
-	struct span rows = mapping_probes(mapping, mapping->start, mapping->end);
-	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
-		uint8_t *byte = code + (mapping_probe_address(mapping, row) - mapping->start);
-		if (*byte == BREAKPOINT)
-			*byte = *binary->originals.items[row].bytes;
-	}
-	VEC_EACH (hook, &mapping->sites->hooks)
-		if (mapping->bias + *hook - mapping->start < size)
-			code[mapping->bias + *hook - mapping->start] =
-			        (uint8_t)*SYSCALL_INSTRUCTION;
-	uint64_t hash = hash_bytes(code, size);
-	VEC_EACH (known, &binary->segment_hashes)
-		if (*known == hash)
-			return true;
-	return false;
-}
-
 static bool fill(const struct task *task, const struct mapping *mapping, struct stubs *stubs)
 {
 	struct cpu cpu;
-	uint8_t *copy = stubs->memory + stubs->copy;
 	if (!cpu_read(task->id, &cpu) ||
-	    !space_read(task->space, stubs->text, copy, stubs->text_size) ||
-	    !differs_only_by_ours(mapping, copy + (mapping->start - stubs->text)))
+	    !space_read(task->space, stubs->text, stubs->memory + stubs->copy, stubs->text_size))
 		return false;
 	stubs_begin(stubs, &cpu);
-	const struct recorded_binary *binary = mapping->watch->binary;
-	struct span rows = mapping_probes(mapping, mapping->start, mapping->end - JUMP_SIZE + 1);
-	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
-		uint64_t address = mapping_probe_address(mapping, row);
-		const uint8_t *original = binary->originals.items[row].bytes;
-		const uint8_t *present = copy + (address - stubs->text);
-		// A hook, on the probe or among the other bytes, must stay.
-		if (binary->plan.probes.items[row].takes_jump && *present == BREAKPOINT &&
-		    *original != BREAKPOINT && !memcmp(present + 1, original + 1, JUMP_SIZE - 1) &&
-		    !mapping_has_hook(mapping, address))
-			stubs_add(stubs, address, original, row);
-	}
-	return true;
+	return jumps_place(mapping, stubs);
 }
 
 // The original pages wait at the start of the memory. Whatever fails, the text is there afterwards.
@@ -272,7 +236,7 @@ static void end_in(struct task *task, struct mapping *mapping)
 {
 	struct space *space = task->space;
 	const struct stubs *stubs = mapping->stubs;
-	mapping_remove_jumps(space, mapping);
+	jumps_remove(space, mapping);
 	if (space->released)
 		mapping_disarm(space, mapping, mapping->start, mapping->end);
 	space_write(space, stubs->start, stubs->memory + stubs->copy, stubs->text_size);
@@ -286,48 +250,29 @@ void burst_end(struct task *task, int signal)
 {
 	if (signal)
 		task_inject(task, signal, &(struct syscall){ SYS_getpid });
-	burst_leave_stub(task);
+	burst_leave_stub(task, 0);
 	space_take_logged_hits(task->space);
 	VEC_EACH (mapping, &task->space->mappings)
 		if (mapping->stubs)
 			end_in(task, mapping);
 }
 
-void burst_leave_stub(const struct task *task)
+void burst_leave_stub(const struct task *task, int signal)
 {
+	bool faulted =
+	        signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
 	const struct space *space = task->space;
 	struct cpu cpu;
 	if (!is_on(space) || !cpu_read(task->id, &cpu))
 		return;
 	VEC_EACH (mapping, &space->mappings) {
-		if (!mapping->stubs || !stubs_rewind(mapping->stubs, &cpu))
+		if (!mapping->stubs)
 			continue;
-		uint64_t address = cpu_pc(&cpu);
-		struct span probe = mapping_probes(mapping, address, address + 1);
-		if (probe.count) {
-			space_note_hit(space, mapping, probe.first);
-			space_write(space, address,
-			            mapping->watch->binary->originals.items[probe.first].bytes,
-			            JUMP_SIZE);
+		if (stubs_rewind(mapping->stubs, &cpu)) {
+			jumps_finish(space, mapping, cpu_pc(&cpu));
+			cpu_write(task->id, &cpu);
+		} else {
+			jumps_note_passed(space, mapping, cpu_pc(&cpu), faulted);
 		}
-		cpu_write(task->id, &cpu);
 	}
-}
-
-bool burst_mend_jump(const struct mapping *mapping, uint64_t address)
-{
-	const struct stubs *stubs = mapping->stubs;
-	struct span rows = stubs ? mapping_probes(mapping, address - JUMP_SIZE + 1, address)
-	                         : (struct span){ 0 };
-	if (!rows.count)
-		return false;
-	uint32_t row = rows.first + rows.count - 1;
-	uint8_t *code =
-	        stubs->memory + stubs->copy + (mapping_probe_address(mapping, row) - stubs->text);
-	if (!mapping->watch->binary->plan.probes.items[row].takes_jump ||
-	    memcmp(code, JUMP_CODE, JUMP_SIZE) != 0)
-		return false;
-	memcpy(code, mapping->watch->binary->originals.items[row].bytes, JUMP_SIZE);
-	*code = BREAKPOINT;
-	return true;
 }

@@ -17,8 +17,6 @@ bool burst_unhook(const struct space *space, const struct mapping *mapping, uint
 // Gives the process its own pages back. `signal` is as for task_inject().
 void burst_end(struct task *task, int signal);
 
-// Takes a stopped thread out of any stub, so that no handler sees it there.
-void burst_leave_stub(const struct task *task);
-
-// Gives whether a breakpoint at `address` is the inside of a jump, and then takes that out.
-bool burst_mend_jump(const struct mapping *mapping, uint64_t address);
+// Takes a stopped thread out of any stub, so that no handler sees it there, and notes the hit that
+// it was about to log. `signal` is the one that it is stopped for, or 0.
+void burst_leave_stub(const struct task *task, int signal);

@@ -1,5 +1,6 @@
 #include "indexer/record/ptrace/replaced_code.h"
 
+#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/session/proc.h"
 
 #include <sys/mman.h>
@@ -87,7 +88,7 @@ static void make_private(struct task *task, struct proc_shared pages)
 static bool disarm(const struct space *space, const struct mapping *mapping,
                    struct proc_shared pages)
 {
-	bool removed = mapping_remove_jumps(space, mapping);
+	bool removed = jumps_remove(space, mapping);
 	return mapping_disarm(space, mapping, pages.start, pages.end) && removed;
 }
 
@@ -130,7 +131,7 @@ void replaced_code_arm(struct task *task)
 			continue;
 		// Shared pages may yet be filled, so they are looked at again.
 		mapping->replaced = yield_shared(task, mapping);
-		mapping_remove_jumps(space, mapping);
+		jumps_remove(space, mapping);
 		// Another thread could have run there in between.
 		bool exposed = space->users > 1 && lacks_breakpoints(space, mapping);
 		bool armed = !mapping->rewritten && mapping->file->machine == EM_X86_64 &&

@@ -2,6 +2,7 @@
 
 #include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/copied_code.h"
+#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
@@ -116,6 +117,7 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
 	if (probe.count) {
+		jumps_mend(space, mapping, address);
 		space_note_hit(space, mapping, probe.first);
 		if (*mapping->watch->binary->originals.items[probe.first].bytes == BREAKPOINT)
 			return false;
@@ -220,10 +222,11 @@ static void take_trap(struct task *task)
 	                     space_mapping_at(task->space, address) &&
 	                     (task->traps_blocked || holds_breakpoint(task->space, address));
 	struct mapping *mapping = space_mapping_at(task->space, address);
-	if (from_breakpoint && mapping && burst_mend_jump(mapping, address)) {
+	bool ours = (from_breakpoint || displaced_own) && take_breakpoint(task, address);
+	if (!ours && from_breakpoint && mapping && jumps_mend(task->space, mapping, address)) {
 		cpu_jump(task->id, address);
-	} else if (!(from_breakpoint || displaced_own) || !take_breakpoint(task, address)) {
-		burst_leave_stub(task);
+	} else if (!ours) {
+		burst_leave_stub(task, SIGTRAP);
 		take_own_trap(task, &cause);
 		return;
 	}
@@ -257,7 +260,7 @@ void signals_take(struct task *task, int signal)
 	if (signal == SIGTRAP) {
 		take_trap(task);
 	} else {
-		burst_leave_stub(task);
+		burst_leave_stub(task, signal);
 		deliver(task, gets_terminal(task, signal) ? 0 : signal);
 	}
 }

@@ -240,25 +240,6 @@ void space_note_hit(const struct space *space, const struct mapping *mapping, ui
 	rank_hit(space, mapping, row);
 }
 
-bool mapping_remove_jumps(const struct space *space, const struct mapping *mapping)
-{
-	size_t size = mapping->end - mapping->start;
-	SCOPED(free_pointer) uint8_t *code = mapping->had_jumps ? xmalloc(size) : NULL;
-	if (!code || !space_read(space, mapping->start, code, size))
-		return true;
-	struct span rows = mapping_probes(mapping, mapping->start, mapping->end - JUMP_SIZE + 1);
-	bool written = true;
-	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
-		uint64_t address = mapping_probe_address(mapping, row);
-		if (memcmp(code + (address - mapping->start), JUMP_CODE, JUMP_SIZE) != 0)
-			continue;
-		struct probe_code armed = mapping->watch->binary->originals.items[row];
-		*armed.bytes = BREAKPOINT;
-		written &= space_write(space, address, armed.bytes, JUMP_SIZE);
-	}
-	return written;
-}
-
 void mapping_free_stubs(struct mapping *mapping)
 {
 	if (mapping->stubs)

@@ -76,8 +76,5 @@ bool mapping_disarm_probe(const struct space *space, const struct mapping *mappi
 void space_note_hit(const struct space *space, const struct mapping *mapping, uint32_t row);
 void space_take_logged_hits(const struct space *space);
 
-// Turns jumps to stubs back into breakpoints. No thread may be running in the mapping.
-bool mapping_remove_jumps(const struct space *space, const struct mapping *mapping);
-
 // Lets go of our own view of its stubs.
 void mapping_free_stubs(struct mapping *mapping);

@@ -1,5 +1,6 @@
 #include "indexer/record/ptrace/syscalls.h"
 
+#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
@@ -8,6 +9,7 @@
 #include "indexer/record/session/proc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/audit.h>
 #include <sched.h>
@@ -92,6 +94,11 @@ static bool open_starts(const struct task *task)
 {
 	char path[PATH_MAX];
 	read_opened_path(task, path, sizeof path);
+	// Through this file a process can write even to read-only code.
+	if (starts_with(path, "/proc/") && ends_with(path, "/mem") &&
+	    task->call.arguments[1 + (task->kind == SYSCALL_OPEN_AT)] & O_ACCMODE)
+		VEC_EACH (mapping, &task->space->mappings)
+			jumps_give_up_late(mapping, mapping->start, mapping->end);
 	return is_status_file(path) || is_xray_log(task->space->session, path);
 }
 

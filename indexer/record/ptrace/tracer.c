@@ -1,6 +1,7 @@
 #include "indexer/record/ptrace/tracer.h"
 
 #include "db/system/clock.h"
+#include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/signals.h"
@@ -154,8 +155,10 @@ static void take_exec(struct tasks *tasks, pid_t id)
 
 static void take_end(struct task *task, pid_t id, bool stopped)
 {
-	if (task && task->space && stopped)
+	if (task && task->space && stopped) {
+		burst_leave_stub(task, 0);
 		claim_last_child(task);
+	}
 	if (task)
 		release_reclaim(task);
 	if (stopped)

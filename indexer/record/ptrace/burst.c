@@ -137,9 +137,9 @@ static void begin(struct task *task, struct mapping *mapping)
 	uint64_t text = mapping->start & ~(uint64_t)(PAGE - 1);
 	uint64_t end = (mapping->end + PAGE - 1) & ~(uint64_t)(PAGE - 1);
 	struct stubs stubs;
-	if (!stubs_lay_out(&stubs, text, end - text, mapping_probes(mapping, text, end).count) ||
-	    !may_begin(task, mapping) || !pages_can_move(task, &stubs) ||
-	    !hook_burst_ends(task->space))
+	if (!may_begin(task, mapping) ||
+	    !stubs_lay_out(&stubs, text, end - text, jumps_wanted(mapping)) ||
+	    !pages_can_move(task, &stubs) || !hook_burst_ends(task->space))
 		return;
 	int64_t file = make_memory_file(task);
 	if (file < 0)

@@ -22,6 +22,16 @@ static uint8_t *in_copy(const struct stubs *stubs, uint64_t address)
 	return stubs->memory + stubs->copy + (address - stubs->text);
 }
 
+uint32_t jumps_wanted(const struct mapping *mapping)
+{
+	struct span rows = mapping_probes(mapping, mapping->start, mapping->end);
+	uint32_t count = 0;
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
+		count += probe_of(mapping, row)->takes_jump &&
+		         !probe_was_hit(mapping->watch->states[row]);
+	return count;
+}
+
 // Takes the probes' breakpoints out of the copy. Someone else's, such as a uprobe, would be fatal
 // there.
 static bool differs_only_by_ours(const struct mapping *mapping, const struct stubs *stubs)
@@ -124,6 +134,13 @@ bool jumps_remove(const struct space *space, const struct mapping *mapping)
 	SCOPED(free_pointer) uint8_t *code = mapping->had_jumps ? xmalloc(size) : NULL;
 	return !code || !space_read(space, mapping->start, code, size) ||
 	       remove_from(space, mapping, code);
+}
+
+void jumps_uncover(const struct space *space, const struct mapping *mapping, uint32_t row)
+{
+	if (mapping->stubs && row && probe_of(mapping, row - 1)->jump_overlaps &&
+	    has_jump(mapping, in_copy(mapping->stubs, mapping->start), row - 1))
+		take_out(space, mapping, row - 1);
 }
 
 bool jumps_mend(const struct space *space, const struct mapping *mapping, uint64_t address)

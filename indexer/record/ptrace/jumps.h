@@ -4,11 +4,17 @@
 
 #include "indexer/record/ptrace/space.h"
 
+// How many there can be at most.
+uint32_t jumps_wanted(const struct mapping *mapping);
+
 // Gives jumps to the probes in the stubs' copy of the text. False if that is not the file's code.
 bool jumps_place(const struct mapping *mapping, struct stubs *stubs);
 
 // False if some are stuck.
 bool jumps_remove(const struct space *space, const struct mapping *mapping);
+
+// Takes out any jump that overlaps the probe in that row.
+void jumps_uncover(const struct space *space, const struct mapping *mapping, uint32_t row);
 
 // Gives whether a breakpoint at `address` is the inside of a jump, and then takes that out.
 bool jumps_mend(const struct space *space, const struct mapping *mapping, uint64_t address);

@@ -117,7 +117,7 @@ static bool take_breakpoint(struct task *task, uint64_t address)
 	struct span probe = mapping_probes(mapping, address, address + 1);
 	bool is_hook = mapping_has_hook(mapping, address);
 	if (probe.count) {
-		jumps_mend(space, mapping, address);
+		jumps_uncover(space, mapping, probe.first);
 		space_note_hit(space, mapping, probe.first);
 		if (*mapping->watch->binary->originals.items[probe.first].bytes == BREAKPOINT)
 			return false;

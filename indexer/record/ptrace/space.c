@@ -110,12 +110,6 @@ struct span mapping_probes(const struct mapping *mapping, uint64_t start, uint64
 	return (struct span){ first, plan_probe_from(plan, end - mapping->bias) - first };
 }
 
-uint64_t mapping_probe_address(const struct mapping *mapping, uint32_t row)
-{
-	const struct plan *plan = &mapping->watch->binary->plan;
-	return mapping->bias + plan->code_base + plan->probes.items[row].offset;
-}
-
 bool mapping_has_hook(const struct mapping *mapping, uint64_t address)
 {
 	const vec_u64 *hooks = &mapping->sites->hooks;
@@ -190,9 +184,16 @@ static bool patch_mapping(const struct space *space, const struct mapping *mappi
                           struct address_range range, bool arming)
 {
 	SCOPED(vec_free) patch_list probes = { 0 }, hooks = { 0 };
-	list_probes(mapping, range, !arming, &probes);
+	bool probed = true;
+	uint64_t end = LESSER(range.end, mapping->end);
+	// A list of all the probes would be as large as the code.
+	for (uint64_t at = GREATER(range.start, mapping->start); at < end; at += RUN_BYTES) {
+		probes.count = 0;
+		list_probes(mapping, (struct address_range){ at, LESSER(at + RUN_BYTES, end) },
+		            !arming, &probes);
+		probed &= patch_all(space, &probes, arming);
+	}
 	list_hooks(mapping, range, &hooks);
-	bool probed = patch_all(space, &probes, arming);
 	return patch_all(space, &hooks, arming) && probed;
 }
 

@@ -58,7 +58,12 @@ bool mapping_meets(const struct mapping *mapping, uint64_t start, uint64_t size)
 
 // The rows of the mapping's probes that lie in [start, end).
 struct span mapping_probes(const struct mapping *mapping, uint64_t start, uint64_t end);
-uint64_t mapping_probe_address(const struct mapping *mapping, uint32_t row);
+
+static inline uint64_t mapping_probe_address(const struct mapping *mapping, uint32_t row)
+{
+	const struct plan *plan = &mapping->watch->binary->plan;
+	return mapping->bias + plan->code_base + plan->probes.items[row].offset;
+}
 
 bool mapping_has_hook(const struct mapping *mapping, uint64_t address);
 

@@ -6,6 +6,8 @@
 #include "indexer/binary/elf/layout.h"
 #include "indexer/record/session/build_tools.h"
 
+enum { CODE_BYTES_IN_BULK = 1 << 20 };
+
 static bool matches_any(const vec_string *globs, const char *path)
 {
 	VEC_EACH (glob, globs) {
@@ -103,7 +105,7 @@ static void keep_originals(const struct code_file *file, const struct elf_file *
 {
 	struct recorded_binary *binary = file->binary;
 	bool takes_jumps = false;
-	VEC_RESERVE(&binary->originals, binary->plan.probes.count);
+	VEC_EXPECT(&binary->originals, binary->plan.probes.count);
 	VEC_EACH (probe, &binary->plan.probes) {
 		struct cursor code = elf_file_at(elf, binary->plan.code_base + probe->offset);
 		struct probe_code original = { 0 };
@@ -137,6 +139,10 @@ static struct error *plan_binary(struct session *session, struct code_file *file
 		code_file_unwatched(session, file, obstacle);
 	if (obstacle || mode == RECORD_PERF)
 		return NULL;
+	// The heap then stays large, which a long run would have to carry.
+	if (file->code.count && file->code.items[0].file_size >= CODE_BYTES_IN_BULK &&
+	    !session->options->every_ns)
+		memory_expect_bulk();
 	TRY(plan_make(session->store, entry, elf, mode == RECORD_PROBE ? RUN_PROBE : RUN_SLEDS,
 	              &binary->plan));
 	// Basic mode only reads the sleds.

@@ -61,6 +61,8 @@ static bool conditions_of_jump(struct cursor code, uint32_t *conditions)
 static void add_guards(const struct plan *plan, const struct elf_file *file,
                        const address_range_list *forbidden, struct sites *sites)
 {
+	if (!plan->ways_in.count)
+		return;
 	const struct way_in *way = plan->ways_in.items, *end = way + plan->ways_in.count;
 	while (way < end) {
 		uint32_t probe = way->probe;
@@ -91,8 +93,8 @@ void sites_choose(const struct plan *plan, const struct elf_file *file, struct s
 	forbid_sleds(file, &forbidden);
 	VEC_SORT(&forbidden, compare_address_ranges);
 	SCOPED(decoder_free) struct decoder decoder = decoder_for(file);
-	const struct probe *last = plan->probes.items + plan->probes.count - 1;
 	VEC_EACH (probe, &plan->probes) {
+		const struct probe *last = &VEC_LAST(&plan->probes);
 		uint64_t end = (uint64_t)probe->start + probe->value;
 		// Of a function without debug info, the plan has only the first byte.
 		bool is_entry = probe->value == 1 && probe != last;

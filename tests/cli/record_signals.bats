@@ -67,6 +67,10 @@ signals() {
 	done
 }
 
+@test "an ignored signal does not cut short a write to a pipe, as a handler or a closed pipe does" {
+	signals long-write
+}
+
 @test "any signal to the recorder is passed on" {
 	for name in WINCH ABRT; do
 		rm -f ready

@@ -3,6 +3,7 @@
 #include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/ptrace/jumps.h"
+#include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
@@ -257,6 +258,7 @@ static bool gets_terminal(const struct task *task, int signal)
 void signals_take(struct task *task, int signal)
 {
 	return_to_hook(task);
+	pipe_write_return(task, 0);
 	if (signal == SIGTRAP) {
 		take_trap(task);
 	} else {
@@ -269,6 +271,7 @@ void signals_settle(struct task *task)
 {
 	if (task->fate != FATE_WATCHED)
 		return_to_hook(task);
+	pipe_write_return(task, 0);
 	struct cpu cpu;
 	if (!cpu_read(task->id, &cpu))
 		return;
@@ -277,6 +280,7 @@ void signals_settle(struct task *task)
 	task->delivering = false;
 	if (!in_handler) {
 		waits_restart(task, &cpu);
+		pipe_write_resume(task, &cpu);
 		return;
 	}
 	task->handlers++;

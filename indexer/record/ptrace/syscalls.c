@@ -2,6 +2,7 @@
 
 #include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/ptrace/loading.h"
+#include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/signals.h"
@@ -219,6 +220,7 @@ static void take_exit(struct task *task, int64_t result)
 {
 	if (result != -EINTR)
 		task->wait = (struct timed_wait){ 0 };
+	pipe_write_return(task, result);
 	follow_status_file(task, result);
 	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
 		task->handlers--;

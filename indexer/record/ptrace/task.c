@@ -121,7 +121,7 @@ void task_resume(struct task *task, int signal)
 		task_interrupt(task);
 	bool stops_at_calls = task->hook || task->kind != SYSCALL_HARMLESS || task->replaces_code ||
 	                      task->handlers || task->wait.ends_ns || task->status_file >= 0 ||
-	                      task->space->stops_always;
+	                      task->writes_rest || task->space->stops_always;
 	ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->id, NULL, (long)signal);
 }
 

@@ -58,6 +58,8 @@ struct task {
 	bool replaces_code;
 	struct signal_action new_action;
 	struct timed_wait wait;
+	bool writes_rest; // of a write to a pipe, which had ended with these registers:
+	struct cpu short_write;
 	int status_file; // its descriptor of /proc/self/status, or -1
 
 	pid_t awaited;  // it is held until the supervisor has let go of that thread; or 0

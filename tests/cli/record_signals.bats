@@ -71,6 +71,14 @@ signals() {
 	signals long-write
 }
 
+@test "a command that would lead its job can signal that by its own id" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	local script='trap "echo handled" TERM; ./signals return; kill -s TERM -- -$$; echo "sent $?"'
+	RUNNER='./signals control-job' watched bash -c "$script"
+	equal "$(./signals control-job sledmap record bash -c "$script" | xargs)" "handled sent 0 status 0"
+	unchanged bash -c "$script"
+}
+
 @test "any signal to the recorder is passed on" {
 	for name in WINCH ABRT; do
 		rm -f ready

@@ -66,6 +66,8 @@ enum syscall_kind syscall_kind_of(uint64_t number)
 		return SYSCALL_PRCTL;
 	case SYS_seccomp:
 		return SYSCALL_SECCOMP;
+	case SYS_kill:
+		return SYSCALL_KILL;
 	case SYS_setuid:
 	case SYS_setgid:
 	case SYS_setreuid:

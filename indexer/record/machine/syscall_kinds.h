@@ -23,6 +23,7 @@ enum syscall_kind {
 	SYSCALL_PRCTL,
 	SYSCALL_SECCOMP,
 	SYSCALL_CHANGE_USER,
+	SYSCALL_KILL,
 	SYSCALL_OPEN,
 	SYSCALL_OPEN_AT,
 	SYSCALL_WAIT,       // may have a timeout, and is not restarted by the kernel

@@ -213,6 +213,7 @@ bool burst_must_end(const struct task *task)
 	case SYSCALL_SET_MASK:
 	case SYSCALL_SIGNAL_RETURN:
 	case SYSCALL_WAIT:
+	case SYSCALL_KILL:
 		return false;
 	case SYSCALL_MAP:
 		return arguments[2] & PROT_EXEC || arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE);

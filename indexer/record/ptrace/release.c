@@ -119,21 +119,14 @@ void release_reclaim(struct task *borrower)
 	}
 }
 
-static bool share_pid_namespace(pid_t one, pid_t other)
-{
-	SCOPED(free_string) char *ones = proc_link(proc_path(one, "ns/pid").text);
-	SCOPED(free_string) char *others = proc_link(proc_path(other, "ns/pid").text);
-	return !strcmp(ones, others);
-}
-
 // The thread that the caller knows by that id.
 static struct task *task_known_as(const struct task *caller, pid_t id)
 {
-	if (share_pid_namespace(caller->id, getpid()))
+	if (proc_share_pid_namespace(caller->id, getpid()))
 		return tasks_find(caller->tasks, id);
 	VEC_EACH (other, &caller->tasks->all)
 		if (proc_status_number((*other)->id, "NSpid", 10) == (uint64_t)id &&
-		    share_pid_namespace(caller->id, (*other)->id))
+		    proc_share_pid_namespace(caller->id, (*other)->id))
 			return *other;
 	return NULL;
 }

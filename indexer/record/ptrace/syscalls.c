@@ -8,6 +8,7 @@
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
+#include "indexer/record/session/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,20 +52,37 @@ uint64_t syscalls_clone_flags(const struct task *task, int event)
 	return event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
 }
 
+static void set_first_argument(const struct task *task, uint64_t value)
+{
+	struct cpu cpu;
+	if (!cpu_read(task->id, &cpu))
+		return;
+	cpu_set_first_argument(&cpu, value);
+	cpu_write(task->id, &cpu);
+}
+
 // A child that was not traced would die of its first breakpoint.
 static void keep_child_traced(struct task *task)
 {
 	uint64_t flags = clone_flags(task);
-	struct cpu cpu;
 	if (!(flags & CLONE_UNTRACED) || task->space->released)
 		return;
 	flags &= ~(uint64_t)CLONE_UNTRACED;
-	if (task->kind == SYSCALL_CLONE3) {
+	if (task->kind == SYSCALL_CLONE3)
 		space_write(task->space, task->call.arguments[0], &flags, sizeof flags);
-	} else if (cpu_read(task->id, &cpu)) {
-		cpu_set_first_argument(&cpu, flags);
-		cpu_write(task->id, &cpu);
-	}
+	else
+		set_first_argument(task, flags);
+}
+
+// For `kill -- -$$`. Gives whether the argument must be put back: AArch64 has the result there.
+static bool redirect_kill(const struct task *task)
+{
+	pid_t command = task->space->session->child;
+	if ((pid_t)task->call.arguments[0] != -command || !relay_leads_for(command) ||
+	    !proc_share_pid_namespace(task->id, getpid()))
+		return false;
+	set_first_argument(task, (uint64_t)-getpgrp());
+	return HOST_MACHINE == EM_X86_64;
 }
 
 // The filter may reach the other threads too.
@@ -182,6 +200,8 @@ static bool call_starts(struct task *task)
 	case SYSCALL_OPEN:
 	case SYSCALL_OPEN_AT:
 		return open_starts(task);
+	case SYSCALL_KILL:
+		return redirect_kill(task);
 	case SYSCALL_WAIT:
 		return waits_start(task);
 	default:
@@ -228,6 +248,8 @@ static void take_exit(struct task *task, int64_t result)
 		signals_read_mask(task);
 	else if (task->kind == SYSCALL_SET_ACTION && result == 0)
 		signals_action_ends(task);
+	else if (task->kind == SYSCALL_KILL)
+		set_first_argument(task, task->call.arguments[0]);
 	else if (task->kind == SYSCALL_PTRACE)
 		release_ptrace_ends(task, result);
 	else if (result >= 0 && !task->space->released)

@@ -56,6 +56,13 @@ bool proc_is_ours(void)
 	return strtol(self, NULL, 10) == getpid();
 }
 
+bool proc_share_pid_namespace(pid_t one, pid_t other)
+{
+	SCOPED(free_string) char *ones = proc_link(proc_path(one, "ns/pid").text);
+	SCOPED(free_string) char *others = proc_link(proc_path(other, "ns/pid").text);
+	return !strcmp(ones, others);
+}
+
 const char *environment_value(const struct text *environment, const char *name)
 {
 	size_t length = strlen(name);

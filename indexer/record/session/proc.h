@@ -27,6 +27,8 @@ bool proc_is_zombie(pid_t pid);
 // Whether /proc is there, and numbers processes as this one does.
 bool proc_is_ours(void);
 
+bool proc_share_pid_namespace(pid_t one, pid_t other);
+
 // The value of a variable in the content of /proc/PID/environ, or NULL.
 const char *environment_value(const struct text *environment, const char *name);
 

@@ -4,6 +4,7 @@
 #include "db/system/clock.h"
 #include "db/system/stand_in.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -56,6 +57,11 @@ static bool would_end_us(int number)
 static bool stands_for_job(pid_t command, pid_t member)
 {
 	return getpgid(member) == command && getpgrp() == getppid();
+}
+
+bool relay_leads_for(pid_t command)
+{
+	return getpgrp() == getppid() && kill(-command, 0) != 0 && errno == ESRCH;
 }
 
 enum relay_event relay_wait(pid_t command, int64_t timeout_ns)

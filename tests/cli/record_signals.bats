@@ -79,6 +79,10 @@ signals() {
 	unchanged bash -c "$script"
 }
 
+@test "a stopped group that is orphaned gets SIGHUP and goes on" {
+	RUNNER='setsid --wait' signals orphan-stopped-group
+}
+
 @test "any signal to the recorder is passed on" {
 	for name in WINCH ABRT; do
 		rm -f ready

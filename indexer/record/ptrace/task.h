@@ -47,6 +47,7 @@ struct task {
 	struct trap_action *action;
 	bool traps_blocked; // as the program has it
 	bool sandboxed;     // by seccomp, which may kill for a call that the supervisor makes
+	bool stopped;       // by job control
 	unsigned handlers;  // entered and not yet returned from
 	bool delivering;    // a signal, at these:
 	uint64_t signal_pc, signal_sp;

@@ -1,8 +1,10 @@
 #include "indexer/record/ptrace/tracer.h"
 
 #include "db/system/clock.h"
+#include "db/system/stand_in.h"
 #include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/loading.h"
+#include "indexer/record/ptrace/orphans.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/ptrace/syscalls.h"
@@ -78,6 +80,7 @@ static void inherit(struct task *child, const struct task *parent, uint64_t flag
 static void take_interrupt(struct task *task, int signal)
 {
 	bool is_group_stop = signal != SIGTRAP;
+	orphans_note_stopped(task, is_group_stop);
 	if (task->fate != FATE_RETURNING)
 		signals_settle(task);
 	if (task->fate != FATE_WATCHED)
@@ -158,9 +161,12 @@ static void take_end(struct task *task, pid_t id, bool stopped)
 	if (task && task->space && stopped) {
 		burst_leave_stub(task, 0);
 		claim_last_child(task);
+		orphans_note_end(task);
 	}
-	if (task)
+	if (task) {
+		orphans_note_stopped(task, false);
 		release_reclaim(task);
+	}
 	if (stopped)
 		ptrace(PTRACE_DETACH, id, NULL, NULL);
 	if (task)
@@ -187,6 +193,7 @@ static void take_status(struct tasks *tasks, pid_t id, int status)
 	} else if (signal == (SIGTRAP | 0x80)) {
 		syscalls_take_stop(task);
 	} else {
+		orphans_note_stopped(task, signal == SIGSTOP || signal_stops(signal));
 		signals_take(task, signal);
 	}
 }

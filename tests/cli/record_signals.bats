@@ -32,7 +32,16 @@ signals() {
 }
 
 @test "no signal stack is written to, and no system call is made in a sandbox" {
-	signals unused-signal-stack sandbox
+	signals unused-signal-stack sandbox-without-handler
+}
+
+@test "a process with a SIGTRAP handler runs unwatched if its sandbox forbids rt_sigaction" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	local rt_sigaction=13
+	watched ./signals sandbox $rt_sigaction
+	unchanged ./signals sandbox
+	contains "$(<said)" process-escaped
+	lacks "$(statuses reached)" never-ran
 }
 
 @test "an ignored signal does not end a wait, and a child can be stopped and continued" {

@@ -57,6 +57,12 @@ void cpu_prepare_syscall(struct cpu *cpu, uint64_t address, const struct syscall
 	raw->r9 = call->arguments[5];
 }
 
+void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call)
+{
+	cpu_prepare_syscall(cpu, cpu->raw.rip, call);
+	cpu->raw.orig_rax = call->number;
+}
+
 bool cpu_syscall(const struct cpu *cpu, struct syscall *call, int64_t *result)
 {
 	const struct user_regs_struct *raw = &cpu->raw;
@@ -150,6 +156,11 @@ void cpu_prepare_syscall(struct cpu *cpu, uint64_t address, const struct syscall
 	cpu->raw.pc = address;
 	cpu->raw.x[8] = call->number;
 	memcpy(cpu->raw.x, call->arguments, sizeof call->arguments);
+}
+
+void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call)
+{
+	(void)cpu, (void)call;
 }
 
 // By the time that it stops, the kernel has forgotten the call.

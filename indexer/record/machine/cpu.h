@@ -49,6 +49,9 @@ void cpu_jump(pid_t thread, uint64_t address);
 // Sets up a system call, to be made by the instruction at `address`.
 void cpu_prepare_syscall(struct cpu *cpu, uint64_t address, const struct syscall *call);
 
+// For a thread that is entering a system call, on x86-64: it makes this one instead.
+void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call);
+
 // As cpu_prepare_syscall(), for a call that sleeps for ever. Gives the values that it overwrites
 // and the program still needs, at most three.
 size_t cpu_prepare_sleep(struct cpu *cpu, uint64_t address, uint64_t displaced[3]);

@@ -81,6 +81,15 @@ static bool lend(struct task *task)
 	return true;
 }
 
+// Gives whether the thread is now held for another of its process.
+static bool await_others(struct task *task)
+{
+	VEC_EACH (other, &task->tasks->all)
+		if ((*other)->process == task->process && !(*other)->leaves_last)
+			task->awaited = (*other)->id;
+	return task->awaited;
+}
+
 void release_proceed(struct task *task)
 {
 	if (task->fate == FATE_RETURNING) {
@@ -91,6 +100,8 @@ void release_proceed(struct task *task)
 		ptrace(PTRACE_CONT, task->id, NULL,
 		       NULL); // an interrupt would come before the signal again
 	} else if (task->fate != FATE_LENDING) {
+		if (task->leaves_last && await_others(task))
+			return;
 		burst_end(task, 0);
 		signals_restore_action(task);
 		release_detach(task);

@@ -12,7 +12,7 @@ void release_process(struct task *task, enum caveat_kind kind, const char *why);
 void release_quietly(const struct task *task);
 
 // For a thread that an interrupt has stopped, and whose fate is not to be watched. It is resumed,
-// detached or lent. The task may be gone afterwards.
+// held, detached or lent. The task may be gone afterwards.
 void release_proceed(struct task *task);
 
 // Detaches a stopped thread at once, and forgets it.

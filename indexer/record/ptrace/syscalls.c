@@ -5,6 +5,7 @@
 #include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
+#include "indexer/record/ptrace/sandbox.h"
 #include "indexer/record/ptrace/signals.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
@@ -83,14 +84,6 @@ static bool redirect_kill(const struct task *task)
 		return false;
 	set_first_argument(task, (uint64_t)-getpgrp());
 	return HOST_MACHINE == EM_X86_64;
-}
-
-// The filter may reach the other threads too.
-static void note_sandbox(const struct task *task)
-{
-	VEC_EACH (other, &task->tasks->all)
-		if ((*other)->process == task->process)
-			(*other)->sandboxed = true;
 }
 
 static bool is_status_file(const char *path)
@@ -180,6 +173,7 @@ static bool call_starts(struct task *task)
 	case SYSCALL_ATTACH:
 	case SYSCALL_FORK:
 	case SYSCALL_ADVISE:
+	case SYSCALL_SECCOMP:
 	case SYSCALL_ENDS_BURST:
 		return false;
 	case SYSCALL_SET_ACTION:
@@ -191,12 +185,7 @@ static bool call_starts(struct task *task)
 		keep_child_traced(task);
 		return true;
 	case SYSCALL_PRCTL:
-		if ((int)task->call.arguments[0] == PR_SET_SECCOMP)
-			note_sandbox(task);
 		return (int)task->call.arguments[0] == PR_SET_DUMPABLE;
-	case SYSCALL_SECCOMP:
-		note_sandbox(task);
-		return false;
 	case SYSCALL_OPEN:
 	case SYSCALL_OPEN_AT:
 		return open_starts(task);
@@ -284,6 +273,9 @@ static void take_entry(struct task *task, const struct syscall_stop *stop)
 	    !release_exec_starts(task))
 		return;
 	if (task->kind == SYSCALL_PTRACE && !release_ptrace_starts(task))
+		return;
+	if ((task->kind == SYSCALL_PRCTL || task->kind == SYSCALL_SECCOMP) &&
+	    !sandbox_call_starts(task))
 		return;
 	task->replaces_code = replaced_code_note(task);
 	if (!call_starts(task))

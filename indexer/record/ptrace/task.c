@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { RED_ZONE = 128, SCRATCH_SIZE = 64, PATIENCE_NS = 100000000, NAP_NS = 5000000 };
@@ -206,10 +207,10 @@ bool task_run_to_signal(struct task *task, int signal)
 	return (WIFSTOPPED(status) && status >> 8 == signal) || defer(task, status);
 }
 
-// Runs to the end of the next system call. False if the thread is killed first.
-static bool run_through_call(struct task *task, int signal)
+// Runs past that many entries and exits of system calls. False if the thread is killed first.
+static bool run_past_stops(struct task *task, int signal, int count)
 {
-	for (int stops = 0, status; stops < 2;) {
+	for (int stops = 0, status; stops < count;) {
 		ptrace(PTRACE_SYSCALL, task->id, NULL, (long)signal);
 		if (!await_status(task, &status))
 			return false;
@@ -230,7 +231,7 @@ int64_t task_inject(struct task *task, int signal, const struct syscall *call)
 		return -ESRCH;
 	struct cpu cpu = saved.cpu;
 	cpu_prepare_syscall(&cpu, task->space->spare_syscall, call);
-	if (!cpu_write(task->id, &cpu) || !run_through_call(task, signal) ||
+	if (!cpu_write(task->id, &cpu) || !run_past_stops(task, signal, 2) ||
 	    !cpu_read(task->id, &cpu))
 		return -ESRCH;
 	struct syscall made;
@@ -241,4 +242,18 @@ int64_t task_inject(struct task *task, int signal, const struct syscall *call)
 	// call, or has it join a stop of its process.
 	task_interrupt(task);
 	return result;
+}
+
+// An earlier filter may kill for the number that skips a call.
+bool task_put_off_call(struct task *task)
+{
+	struct cpu own;
+	if (!cpu_read(task->id, &own))
+		return false;
+	struct cpu cpu = own;
+	cpu_replace_syscall(
+	        &cpu, &(struct syscall){ SYS_rt_sigaction, { SIGTRAP, 0, 0, sizeof(uint64_t) } });
+	cpu_prepare_syscall(&own, task->call_pc - SYSCALL_SIZE, &task->call);
+	task->kind = SYSCALL_HARMLESS;
+	return cpu_write(task->id, &cpu) && run_past_stops(task, 0, 1) && cpu_write(task->id, &own);
 }

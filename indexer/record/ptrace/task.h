@@ -63,8 +63,9 @@ struct task {
 	struct cpu short_write;
 	int status_file; // its descriptor of /proc/self/status, or -1
 
-	pid_t awaited;  // it is held until the supervisor has let go of that thread; or 0
-	pid_t borrower; // of a lent thread
+	bool leaves_last; // of the threads of its process
+	pid_t awaited;    // it is held until the supervisor has let go of that thread; or 0
+	pid_t borrower;   // of a lent thread
 	struct saved_state before_loan;
 	int first_stop; // the signal that an unclaimed thread stopped with, at this time:
 	int64_t appeared_ns;
@@ -124,3 +125,7 @@ uint64_t task_scratch(const struct task *task);
 // Has it make a system call, and gives the result. It must not be entering one of its own. If it is
 // stopped for `signal`, that will be delivered again.
 int64_t task_inject(struct task *task, int signal, const struct syscall *call);
+
+// For a thread that is entering a system call. It asks for the action of SIGTRAP instead, and makes
+// its own call when it goes on. False if it has been killed.
+bool task_put_off_call(struct task *task);

@@ -96,6 +96,17 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	git diff | sledmap coverage --changed - --fail-under 100
 }
 
+@test "a gate fails on a change to a function that the linker dropped" {
+	printf 'int refund(int price)\n{\n\treturn price;\n}\n' >src/refund.c
+	commit "Give money back"
+	sed -i '2a\\tprice -= price / 10;' src/refund.c
+	"$CLANG" -O2 -g -ffunction-sections -Wl,--gc-sections src/*.c -o till
+	sledmap record -- ./till 50
+	git diff >change.diff
+	run -1 sledmap coverage --changed change.diff --fail-under 90
+	contains "$output" "src/refund.c:3: never-ran"
+}
+
 @test "a gate fails if the binary was built before the change moved its lines" {
 	build_and_test
 	sed -i '6a if (total == 7)\nputs("untested");' src/price.c

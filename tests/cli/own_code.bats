@@ -35,9 +35,12 @@ names() {
 	enter_workspace
 	sledmap record -- cargo test --offline
 	equal "$(names functions --status ran)" \
-		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::is_supported, shop::total, till::receipt"
+		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::doubled, shop::is_supported, shop::total, till::receipt"
 	equal "$(names never-ran)" "shop::cheapest, shop::refuse, till::main"
 	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
+	equal "$(query '.[] | "\(.line) \(.size > 0)"' functions --name doubled)" "46 true"
+	equal "$(query 'map("\(.line) \(.status)") | join(", ")' lines --name doubled)" "46 ran, 47 not-seen"
+	equal "$(query 'map("\(.line) \(.status)") | join(", ")' lines --name cheapest)" "39 never-ran, 40 never-ran"
 	contains "$(sledmap coverage 2>&1)" "of dependencies (--dependencies)"
 
 	contains "$(names functions --tests)" "discounts::half, discounts::halves,"

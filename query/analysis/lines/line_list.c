@@ -4,6 +4,7 @@
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/lines/flow/statement_flow.h"
+#include "query/analysis/lines/spots/discarded_lines.h"
 #include "query/analysis/lines/spots/spot_walk.h"
 
 // The binary that a file's source is taken from.
@@ -172,6 +173,7 @@ static const struct spot *add_line(struct gathering *gathering, const struct spo
 static void make_lines(struct gathering *gathering)
 {
 	struct line_list *list = gathering->list;
+	spots_add_discarded(&gathering->spots);
 	spots_sort(&gathering->spots);
 	spots_judge(&gathering->spots);
 	const struct spot *spots = gathering->spots.list.items;
@@ -248,11 +250,14 @@ static void doubt_placeless(const struct function_list *functions,
 		return;
 	ptrdiff_t end = listed_line_from(file, function_last_line(list, functions, row) + 1) -
 	                file->lines.items;
+	struct verdict unknown = { STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN };
 	for (ptrdiff_t at = listed_line_from(file, text.function->line) - file->lines.items;
-	     at < end; at++)
-		file->lines.items[at].verdict =
-		        verdict_join(file->lines.items[at].verdict,
-		                     (struct verdict){ STATUS_NOT_SEEN, 0, DOUBT_COPIES_UNKNOWN });
+	     at < end; at++) {
+		struct listed_line *line = &file->lines.items[at];
+		line->verdict = verdict_join(
+		        line->verdict, line->line == text.function->line ? row->verdict : unknown);
+		line->blocks_ran += line->verdict.status == STATUS_RAN && !line->blocks_ran;
+	}
 }
 
 void line_list_build(const struct function_list *functions, struct line_list *list)

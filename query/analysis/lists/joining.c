@@ -7,13 +7,15 @@
 
 enum { ROWS_PER_TASK = 1024 };
 
+// How well a member is known. The first of a row gives it its name and place.
+enum standing { STANDING_RECORDED, STANDING_FROM_SOURCE, STANDING_NAME_ONLY };
+
 struct keyed_member {
 	uint64_t key;
 	struct member member;
 	uint32_t line;
 	bool has_body;
-	bool is_stray; // it is known only by its name, or only from the source, and has no say in
-	               // its row's
+	uint8_t standing;
 };
 
 struct keying {
@@ -58,8 +60,8 @@ static int compare_keyed(const void *left, const void *right)
 	const struct keyed_member *one = left, *other = right;
 	if (one->key != other->key)
 		return COMPARE(one->key, other->key);
-	if (one->is_stray != other->is_stray)
-		return COMPARE(one->is_stray, other->is_stray);
+	if (one->standing != other->standing)
+		return COMPARE(one->standing, other->standing);
 	if (one->has_body != other->has_body)
 		return COMPARE(other->has_body, one->has_body);
 	return COMPARE(map_key(one->member.subject, one->member.function),
@@ -168,10 +170,11 @@ static void adopt_strays(const struct function_list *list, struct keyed_member *
 	for (size_t i = 0; i < count; i++) {
 		const struct index *index = function_list_index(list, keyed[i].member);
 		const struct function *function = index_function(index, keyed[i].member.function);
-		keyed[i].is_stray = !function->file &&
-		                    !(function->flags & (FUNCTION_TOOLCHAIN | FUNCTION_TEST)) &&
-		                    symbol_is_rust(index_string(index, function->symbol));
-		any |= keyed[i].is_stray;
+		if (function->file || (function->flags & (FUNCTION_TOOLCHAIN | FUNCTION_TEST)) ||
+		    !symbol_is_rust(index_string(index, function->symbol)))
+			continue;
+		keyed[i].standing = STANDING_NAME_ONLY;
+		any = true;
 	}
 	for (size_t i = 0; any && i < count; i++) {
 		const struct function *function = function_of(list, keyed[i].member);
@@ -180,7 +183,7 @@ static void adopt_strays(const struct function_list *list, struct keyed_member *
 			           (uint32_t)i);
 	}
 	for (size_t i = 0; homes.count && i < count; i++) {
-		uint32_t home = keyed[i].is_stray
+		uint32_t home = keyed[i].standing == STANDING_NAME_ONLY
 		                        ? map_get(&homes, hash_brief_name(list, keyed[i].member,
 		                                                          &is_closure))
 		                        : NONE;
@@ -208,7 +211,7 @@ static void adopt_placeless(const struct function_list *list, struct keyed_membe
 	for (uint32_t i = 0; i < count; i++)
 		if (list->selection->subjects.items[keyed[i].member.subject].debug_level ==
 		            DEBUG_SYMBOLS &&
-		    !keyed[i].is_stray &&
+		    keyed[i].standing == STANDING_RECORDED &&
 		    !(function_of(list, keyed[i].member)->flags &
 		      (FUNCTION_TOOLCHAIN | FUNCTION_UNNAMED)))
 			VEC_PUSH(&placeless, i);
@@ -233,7 +236,7 @@ static void adopt_placeless(const struct function_list *list, struct keyed_membe
 		if (found.items[i] < SEVERAL && votes[own->member.subject] > 0)
 			*own = (struct keyed_member){ keyed[found.items[i]].key, own->member,
 				                      keyed[found.items[i]].line,
-				                      .is_stray = true };
+				                      .standing = STANDING_NAME_ONLY };
 	}
 }
 
@@ -261,7 +264,7 @@ static void adopt_unrecorded(const struct function_list *list, struct keyed_memb
 		keyed[*row].key =
 		        keyed[map_intern(&homes, definition_key(list, keyed[*row].member), *row)]
 		                .key;
-		keyed[*row].is_stray = true;
+		keyed[*row].standing = STANDING_FROM_SOURCE;
 	}
 }
 
@@ -275,7 +278,8 @@ static uint64_t built_at(const struct function_list *list, struct member member)
 static bool has_newer_place(const struct function_list *list, const struct keyed_member *other,
                             struct member first)
 {
-	return !other->is_stray && other->line && other->line != function_of(list, first)->line &&
+	return other->standing == STANDING_RECORDED && other->line &&
+	       other->line != function_of(list, first)->line &&
 	       built_at(list, other->member) > built_at(list, first);
 }
 
@@ -290,9 +294,9 @@ void function_list_join(struct function_list *list)
 	}
 	SCOPED(free_pointer) struct keyed_member *keyed = xcalloc(count, sizeof *keyed);
 	workers_run(count / ROWS_PER_TASK + 1, key_task, &(struct keying){ list, keyed });
+	adopt_unrecorded(list, keyed, count);
 	adopt_strays(list, keyed, count);
 	adopt_placeless(list, keyed, count);
-	adopt_unrecorded(list, keyed, count);
 	qsort(keyed, count, sizeof *keyed, compare_keyed);
 	part_namesakes(list, keyed, count);
 	for (uint32_t i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #include "db/system/workers.h"
 #include "query/analysis/code/units.h"
 #include "query/analysis/lines/spots/code_hits.h"
+#include "query/analysis/lines/spots/discarded_lines.h"
 #include "query/analysis/lines/spots/marker_hits.h"
 #include "query/analysis/lines/spots/scope_ends.h"
 #include "query/analysis/survival/builds.h"
@@ -145,6 +146,9 @@ static void add_bounds(struct walk *walk, uint32_t row)
 	spot->instances += walk->holders[row];
 	uint32_t last = intern_spot(&walk->host, function->file, walk->last_lines[row], 0);
 	walk->spots.list.items[last].facts |= SPOT_ENDS_FUNCTION;
+	if (!function->bodies.count && !function->copies.count)
+		walk->last_lines[row] =
+		        last_line_in_source(&walk->spots, &walk->spots.list.items[head]);
 }
 
 static void add_hosts(const struct index *index, uint32_t row, struct bitmap *hosts)

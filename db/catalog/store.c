@@ -220,3 +220,29 @@ struct error *store_get_memo(struct store *store, const char *key, vec_u8 *value
 	VEC_APPEND(value, stored.bytes.items, stored.bytes.count);
 	return NULL;
 }
+
+struct memo_listing {
+	struct arena *arena;
+	vec_string *values;
+};
+
+static struct error *list_memo(void *context, const struct key *key, const struct value *value)
+{
+	(void)key;
+	struct memo_listing *listing = context;
+	if (value->intact && value->bytes.count)
+		VEC_PUSH(listing->values,
+		         arena_substring(listing->arena, (const char *)value->bytes.items,
+		                         value->bytes.count));
+	return NULL;
+}
+
+struct error *store_list_memos(struct store *store, const char *key, struct arena *arena,
+                               vec_string *values)
+{
+	SCOPED(snapshot_release) struct snapshot *snapshot = NULL;
+	struct key prefix = key_of_memo(key);
+	TRY(snapshot_take(store, &snapshot));
+	return transaction_scan(&snapshot->transaction, &prefix, list_memo,
+	                        &(struct memo_listing){ arena, values });
+}

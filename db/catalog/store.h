@@ -73,6 +73,7 @@ struct memo {
 	const char *key; // of any length, with a prefix that names its use: "file:/srv/app"
 	const void *value;
 	size_t size;
+	bool adds_up; // it joins the other values of its key, and `merge` does take it along
 };
 
 // Writes them all in one transaction, and nothing if they are all there already.
@@ -88,6 +89,10 @@ MUST_USE struct error *store_amend_index(struct store *store, const struct binar
 
 // Replaces `value`; it is left empty if there is no such memo.
 MUST_USE struct error *store_get_memo(struct store *store, const char *key, vec_u8 *value);
+
+// Appends all the values of a key whose memos add up, as text in `arena`.
+MUST_USE struct error *store_list_memos(struct store *store, const char *key, struct arena *arena,
+                                        vec_string *values);
 
 // Appends the runs that are bound to one binary, or with NULL every run, by id.
 MUST_USE struct error *store_list_runs(struct store *store, const struct sha256 *binary,

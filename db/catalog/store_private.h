@@ -47,3 +47,10 @@ MUST_USE struct error *catalog_join_run(struct catalog *catalog, const struct ru
                                         enum put_outcome *outcome);
 
 struct key key_of_memo(const char *name);
+
+// The key of a memo that adds up goes on with a hash of its value.
+enum { ADDING_MEMO_KEY_SIZE = 1 + 16 + 8 };
+
+// Writes nothing if it is there already.
+MUST_USE struct error *catalog_put_memo(struct catalog *catalog, const struct key *key,
+                                        const void *value, size_t size);

@@ -188,14 +188,24 @@ static struct error *add_label(struct catalog *catalog, const struct binary_labe
 	return catalog_put_binary(catalog, &binary);
 }
 
+struct error *catalog_put_memo(struct catalog *catalog, const struct key *key, const void *value,
+                               size_t size)
+{
+	SCOPED(value_free) struct value old = { 0 };
+	TRY(transaction_get(catalog->transaction, key, &old));
+	if (old.found && old.checksum == value_checksum(key, value, size))
+		return NULL;
+	return transaction_put(catalog->transaction, key, value, size);
+}
+
 static struct error *add_memo(struct catalog *catalog, const struct memo *memo)
 {
 	struct key key = key_of_memo(memo->key);
-	SCOPED(value_free) struct value old = { 0 };
-	TRY(transaction_get(catalog->transaction, &key, &old));
-	if (old.found && old.checksum == value_checksum(&key, memo->value, memo->size))
-		return NULL;
-	return transaction_put(catalog->transaction, &key, memo->value, memo->size);
+	if (memo->adds_up) {
+		uint64_t hash = value_checksum(&key, memo->value, memo->size);
+		key = key_extended(key, &hash, sizeof hash);
+	}
+	return catalog_put_memo(catalog, &key, memo->value, memo->size);
 }
 
 struct binary_writes {

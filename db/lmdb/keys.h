@@ -12,7 +12,7 @@ enum key_space {
 	SPACE_BINARY = 'B',     // SHA-256: its entry
 	SPACE_INDEX = 'I',      // SHA-256: its manifest. With table and piece: packed chunks.
 	SPACE_LINK = 'L',       // SHA-256, run id: the run is bound to the binary
-	SPACE_MEMO = 'M',       // XXH3-128 of the memo's key
+	SPACE_MEMO = 'M',       // XXH3-128 of the memo's key; if it adds up, a hash of its value
 	SPACE_RUN = 'R',        // run id: its entry
 	SPACE_RUN_TABLES = 'T', // run id: as SPACE_INDEX
 };

@@ -14,6 +14,9 @@ void inventory_free(struct inventory *inventory)
 		stored_binary_free(binary);
 	VEC_EACH (run, &inventory->runs)
 		stored_run_free(run);
+	VEC_EACH (memo, &inventory->memos)
+		vec_free(&memo->value);
+	vec_free(&inventory->memos);
 	vec_free(&inventory->binaries);
 	vec_free(&inventory->runs);
 	transaction_end(&inventory->transaction);
@@ -132,6 +135,22 @@ static struct error *take_run(void *context, const struct key *key, const struct
 	else
 		VEC_PUSH(&inventory->runs, run);
 	return inventory_note(inventory, key, err);
+}
+
+static struct error *take_memo(void *context, const struct key *key, const struct value *value)
+{
+	struct inventory *inventory = context;
+	if (key->size != ADDING_MEMO_KEY_SIZE || !value->intact)
+		return NULL;
+	struct stored_memo memo = { *key };
+	VEC_APPEND(&memo.value, value->bytes.items, value->bytes.count);
+	VEC_PUSH(&inventory->memos, memo);
+	return NULL;
+}
+
+struct error *inventory_take_memos(struct inventory *inventory)
+{
+	return inventory_scan(inventory, SPACE_MEMO, take_memo);
 }
 
 static struct error *compare_with_root(const struct inventory *inventory)

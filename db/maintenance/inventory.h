@@ -4,6 +4,11 @@
 #include "db/catalog/store_private.h"
 #include "db/maintenance/maintenance.h"
 
+struct stored_memo {
+	struct key key;
+	vec_u8 value;
+};
+
 // A zeroed one is empty.
 struct inventory {
 	const struct environment *environment;
@@ -12,6 +17,7 @@ struct inventory {
 	bool has_root;
 	VEC(struct stored_binary) binaries; // by SHA-256
 	VEC(struct stored_run) runs;        // by id
+	VEC(struct stored_memo) memos;      // after inventory_take_memos()
 	struct problems *problems;
 };
 
@@ -20,6 +26,9 @@ struct inventory {
 MUST_USE struct error *inventory_take(struct store *store, struct problems *problems,
                                       struct inventory *inventory);
 void inventory_free(struct inventory *inventory);
+
+// Lists the sound ones of the memos that add up.
+MUST_USE struct error *inventory_take_memos(struct inventory *inventory);
 
 // The binary or run that a key of any space belongs to, or NULL.
 const struct stored_binary *inventory_binary(const struct inventory *inventory,

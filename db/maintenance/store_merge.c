@@ -6,7 +6,7 @@
 // What one transaction takes on: LMDB holds it in memory until the commit.
 enum { BATCH_BYTES = 16 << 20, ENTRY_BYTES = 4096 };
 
-// Items are numbered through the source's binaries and then its runs, which need them.
+// Items are numbered through the source's binaries, its runs, which need them, and its memos.
 struct progress {
 	size_t next_item;
 	struct merge_counts counts;
@@ -106,7 +106,19 @@ static struct error *merge_run(struct catalog *catalog, struct merging *merging,
 
 static size_t item_count(const struct inventory *source)
 {
-	return source->binaries.count + source->runs.count;
+	return source->binaries.count + source->runs.count + source->memos.count;
+}
+
+static struct error *merge_item(struct catalog *catalog, struct merging *merging, size_t item)
+{
+	const struct inventory *source = &merging->source;
+	if (item < source->binaries.count)
+		return merge_binary(catalog, merging, &source->binaries.items[item]);
+	item -= source->binaries.count;
+	if (item < source->runs.count)
+		return merge_run(catalog, merging, &source->runs.items[item]);
+	const struct stored_memo *memo = &source->memos.items[item - source->runs.count];
+	return catalog_put_memo(catalog, &memo->key, memo->value.items, memo->value.count);
 }
 
 static struct error *merge_batch(struct catalog *catalog, void *context)
@@ -117,12 +129,8 @@ static struct error *merge_batch(struct catalog *catalog, void *context)
 	merging->batch_bytes = 0;
 	while (merging->current.next_item < item_count(source) &&
 	       merging->batch_bytes < BATCH_BYTES) {
-		size_t item = merging->current.next_item++;
 		merging->batch_bytes += ENTRY_BYTES;
-		TRY(item < source->binaries.count
-		            ? merge_binary(catalog, merging, &source->binaries.items[item])
-		            : merge_run(catalog, merging,
-		                        &source->runs.items[item - source->binaries.count]));
+		TRY(merge_item(catalog, merging, merging->current.next_item++));
 	}
 	return NULL;
 }
@@ -131,6 +139,7 @@ static struct error *merge_all(struct store *store, struct store *source, struct
                                struct merging *merging)
 {
 	TRY(inventory_take(source, left_out, &merging->source));
+	TRY(inventory_take_memos(&merging->source));
 	size_t expected_bytes =
 	        LESSER(environment_file_size(&source->environment), (uint64_t)BATCH_BYTES);
 	while (merging->committed.next_item < item_count(&merging->source)) {

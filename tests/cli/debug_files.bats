@@ -209,6 +209,25 @@ has_no_debug_info() {
 	equal "$(query 'map(.debug_info) | sort | join(" ")' binaries)" "full none"
 }
 
+@test "merge keeps every place where a debug file was seen" {
+	split_build
+	mkdir kept gone
+	cp app.debug kept
+	mv app.debug gone
+	sledmap --db one index kept
+	sledmap --db two index gone
+	rm -r gone
+	local order
+	for order in "one two" "two one"; do
+		rm -rf .sledmap
+		# shellcheck disable=SC2086 # two words
+		sledmap merge $order
+		sledmap index dist/app
+		has_debug_info
+		sledmap check
+	done
+}
+
 @test "a debug file upgrades a binary that came through merge" {
 	split_build
 	sledmap --db shard index dist

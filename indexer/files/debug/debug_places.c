@@ -58,8 +58,8 @@ void debug_places_add(struct debug_places *places, const struct met_file *file)
 
 struct memo met_file_memo(const struct met_file *file, struct arena *arena)
 {
-	return (struct memo){ met_key(arena, &file->id, file->path), file->path,
-		              strlen(file->path) };
+	return (struct memo){ met_key(arena, &file->id, file->path), file->path, strlen(file->path),
+		              .adds_up = true };
 }
 
 static void consider(const struct debug_places *places, struct debug_candidates *candidates,
@@ -119,12 +119,10 @@ static struct error *list_met(const struct debug_places *places, const char *key
 	     row = places->earlier_met.items[row])
 		consider(places, candidates, places->met.items[row].path, by_name);
 
-	SCOPED(vec_free) vec_u8 path = { 0 };
-	TRY(store_get_memo(places->store, key, &path));
-	if (path.count)
-		consider(places, candidates,
-		         arena_substring(&candidates->arena, (const char *)path.items, path.count),
-		         by_name);
+	SCOPED(vec_free) vec_string paths = { 0 };
+	TRY(store_list_memos(places->store, key, &candidates->arena, &paths));
+	VEC_EACH (path, &paths)
+		consider(places, candidates, *path, by_name);
 	return NULL;
 }
 

@@ -70,6 +70,8 @@ void binary_encode(const struct stored_binary *binary, vec_u8 *value)
 	put_strings(value, &entry->paths);
 	put_strings(value, &entry->tags);
 	put_number(value, entry->analysis, 4);
+	if (entry->tagged_paths.count)
+		put_strings(value, &entry->tagged_paths);
 }
 
 bool binary_decode(const uint8_t *value, size_t size, struct stored_binary *binary)
@@ -95,6 +97,8 @@ bool binary_decode(const uint8_t *value, size_t size, struct stored_binary *bina
 	take_strings(&cursor, &entry->arena, &entry->tags);
 	if (cursor_left(&cursor)) // format 1 ends here
 		entry->analysis = cursor_u32(&cursor);
+	if (cursor_left(&cursor))
+		take_strings(&cursor, &entry->arena, &entry->tagged_paths);
 	return !cursor.overrun && !cursor_left(&cursor);
 }
 

@@ -70,12 +70,9 @@ struct error *catalog_join_binary(struct catalog *catalog, const struct binary_e
 		*outcome = PUT_REPLACED;
 	else
 		*outcome = PUT_KNOWN;
-	SCOPED(vec_free) vec_string paths = { 0 };
-	SCOPED(vec_free) vec_string tags = { 0 };
-	VEC_APPEND(&paths, old.entry.paths.items, old.entry.paths.count);
-	VEC_APPEND(&tags, old.entry.tags.items, old.entry.tags.count);
-	join_strings(&paths, &entry->paths);
-	join_strings(&tags, &entry->tags);
+	join_strings(&old.entry.paths, &entry->paths);
+	join_strings(&old.entry.tags, &entry->tags);
+	join_strings(&old.entry.tagged_paths, &entry->tagged_paths);
 
 	struct stored_binary joined = old; // borrows all that it points to
 	if (*outcome != PUT_KNOWN) {
@@ -87,8 +84,9 @@ struct error *catalog_join_binary(struct catalog *catalog, const struct binary_e
 	int64_t indexed_at = entry->indexed_at ? entry->indexed_at : time(NULL);
 	joined.entry.indexed_at =
 	        old.checksum ? LESSER(old.entry.indexed_at, indexed_at) : indexed_at;
-	joined.entry.paths = paths;
-	joined.entry.tags = tags;
+	joined.entry.paths = old.entry.paths;
+	joined.entry.tags = old.entry.tags;
+	joined.entry.tagged_paths = old.entry.tagged_paths;
 	return catalog_put_binary(catalog, &joined);
 }
 
@@ -185,6 +183,11 @@ static struct error *add_label(struct catalog *catalog, const struct binary_labe
 		vec_string_insert(&binary.entry.paths, label->path);
 	if (label->tags)
 		join_strings(&binary.entry.tags, label->tags);
+	if (label->path && label->tags)
+		VEC_EACH (tag, label->tags)
+			vec_string_insert(
+			        &binary.entry.tagged_paths,
+			        arena_format(&binary.entry.arena, "%s\n%s", *tag, label->path));
 	return catalog_put_binary(catalog, &binary);
 }
 

@@ -5,6 +5,7 @@
 void binary_entry_free(struct binary_entry *entry)
 {
 	vec_free(&entry->paths);
+	vec_free(&entry->tagged_paths);
 	vec_free(&entry->tags);
 	arena_free(&entry->arena);
 	*entry = (struct binary_entry){ 0 };

@@ -26,6 +26,7 @@ struct binary_entry {
 	uint32_t analysis; // INDEX_ANALYSIS of the release that made the index; set by the store
 	vec_string paths;  // absolute, sorted; never empty in the store
 	vec_string tags;   // sorted
+	vec_string tagged_paths; // a tag, a newline and a path at which it got that tag; sorted
 	struct arena arena;
 };
 

@@ -90,6 +90,44 @@ releases() {
 	equal "$(query 'map(.binary) | unique | .[]' diff app1.deb app2.deb)" libserver.so.2
 }
 
+# release TAG NAME=FILE...: indexes those files, always in ./dist, and packs them as TAG.tar.
+release() {
+	local each
+	rm -rf dist
+	mkdir dist
+	for each in "${@:2}"; do
+		cp "${each#*=}" "dist/${each%=*}"
+	done
+	tar cf "$1.tar" dist
+	sledmap index --tag "$1" dist
+}
+
+@test "binaries that changed places are compared by their paths" {
+	local places='map("\(.binary) \(.change) \(.name)") | sort | join(", ")'
+	echo 'int serve(void) { return 1; } int main(void) { return 1; }' >server.c
+	echo 'int ask(void) { return 2; } int main(void) { return 2; }' >client.c
+	gcc -g server.c -o server
+	gcc -g client.c -o client
+	release before a=server b=client
+	release after a=client b=server
+	local expected="a added ask, a changed main, a removed serve, b added serve, b changed main, b removed ask"
+	equal "$(query "$places" diff tag:before tag:after)" "$expected"
+	sledmap --db merged merge .sledmap
+	equal "$(query "$places" --db merged diff tag:before tag:after)" "$expected"
+	sledmap index before.tar after.tar
+	equal "$(query "$places" diff before.tar after.tar)" "$expected"
+	release renamed c=client d=server
+	equal "$(query length diff tag:before tag:renamed)" 0
+}
+
+@test "a binary that lies at two paths is compared at the one where it changed" {
+	releases gcc -g
+	release before a=v1 b=v1
+	release after a=v1 b=v2
+	equal "$(query "$CHANGES" diff tag:before tag:after)" "$EXPECTED"
+	equal "$(query "$CHANGES" diff tag:after tag:before --change changed)" "${EXPECTED#*, }"
+}
+
 # in_two_checkouts SOURCE OTHER_SOURCE: ./single, and ./mixed whose second source was compiled
 # in another checkout.
 in_two_checkouts() {

@@ -127,6 +127,11 @@ static int compare_coded(const void *left, const void *right)
 	                       map_key(other->subject, other->member));
 }
 
+static const struct build *build_of(const struct diff *diff, const struct coded_member *member)
+{
+	return &diff->matching.builds[member->side].items[member->subject];
+}
+
 // `firsts` are the first members of one pair in a build of each side.
 static void compare_builds(struct diff *diff, const coded_members *coded,
                            const struct coded_member *const firsts[SIDE_COUNT])
@@ -134,7 +139,7 @@ static void compare_builds(struct diff *diff, const coded_members *coded,
 	struct build_functions sides[SIDE_COUNT] = { 0 };
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
 		const struct coded_member *first = firsts[side];
-		sides[side].build = &diff->matching.builds[side].items[first->subject];
+		sides[side].build = build_of(diff, first);
 		for (const struct coded_member *each = first;
 		     each < coded->items + coded->count && each->pair == first->pair &&
 		     each->side == side && each->subject == first->subject;
@@ -143,8 +148,7 @@ static void compare_builds(struct diff *diff, const coded_members *coded,
 			         diff->lists[side].members.items[each->member].function);
 	}
 	struct diff_pair *pair = &diff->pairs.items[firsts[OLD]->pair];
-	pair->code_differs = !binaries_are_twins(sides[OLD].build->subject->entry,
-	                                         sides[NEW].build->subject->entry) &&
+	pair->code_differs = !builds_are_twins(sides[OLD].build, sides[NEW].build) &&
 	                     code_differs(&diff->matching, sides);
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
 		if (pair->code_differs && diff_shown_build(diff, pair, side) != sides[side].build)
@@ -157,29 +161,28 @@ static void compare_builds(struct diff *diff, const coded_members *coded,
 // from one binary to another. `members` are those of one pair.
 static void compare_code(struct diff *diff, const coded_members *members)
 {
-	SCOPED(map_free) struct map first_in_new = { 0 };
+	SCOPED(map_free) struct map firsts = { 0 }; // by build
 	const struct coded_member *first_new = NULL;
-	VEC_EACH (each, members)
-		if (each->side == NEW) {
-			map_intern(&first_in_new, each->subject, (uint32_t)(each - members->items));
-			first_new = first_new ? first_new : each;
-		}
+	VEC_EACH (each, members) {
+		map_intern(&firsts, (uintptr_t)build_of(diff, each),
+		           (uint32_t)(each - members->items));
+		first_new = first_new || each->side == OLD ? first_new : each;
+	}
 	if (!first_new || first_new == members->items)
 		return;
 	const struct diff_pair *pair = &diff->pairs.items[first_new->pair];
 	bool compared = false;
-	for (const struct coded_member *old = members->items;
-	     old < first_new && !pair->code_differs; old++) {
-		const struct build *partner =
-		        diff->matching.builds[OLD].items[old->subject].partner;
-		if (!partner || (old > members->items && old[-1].subject == old->subject))
+	for (uint32_t row = 0; row < members->count && !pair->code_differs; row++) {
+		const struct coded_member *own = &members->items[row], *sides[SIDE_COUNT];
+		const struct build *build = build_of(diff, own);
+		uint32_t other =
+		        build->partner ? map_get(&firsts, (uintptr_t)build->partner) : NONE;
+		if (other == NONE || map_get(&firsts, (uintptr_t)build) != row ||
+		    (own->side == NEW && build->partner->partner == build))
 			continue;
-		uint32_t new = map_get(&first_in_new,
-		                       (uint64_t)(partner - diff->matching.builds[NEW].items));
-		if (new == NONE)
-			continue;
-		compare_builds(diff, members,
-		               (const struct coded_member *[]){ old, &members->items[new] });
+		sides[own->side] = own;
+		sides[other_side(own->side)] = &members->items[other];
+		compare_builds(diff, members, sides);
 		compared = true;
 	}
 	if (!compared)

@@ -170,13 +170,16 @@ struct leftover {
 
 typedef VEC(struct leftover) leftover_list;
 
-// Keys that are made here hold only within one pair of builds.
+static uint64_t key_within_pair(const struct build *old, uint64_t key)
+{
+	return hash_combine(key, hash_bytes(&old->subject->entry->sha256, sizeof(struct sha256)));
+}
+
 static void adopt_key(struct leftover *leftover, uint64_t key)
 {
 	const struct build *old =
 	        leftover->side == OLD ? leftover->build : leftover->build->partner;
-	leftover->build->keys[leftover->function] =
-	        hash_combine(key, hash_bytes(&old->subject->entry->sha256, sizeof(struct sha256)));
+	leftover->build->keys[leftover->function] = key_within_pair(old, key);
 	leftover->is_matched = true;
 }
 
@@ -326,29 +329,31 @@ static void match_by_content(const struct matching *matching, struct build *old)
 			share_key(matching, old, (uint32_t[]){ body, partners[body] });
 }
 
-static bool has_other_partner(const struct build *build)
+// Binaries that changed places have all their functions on both sides, so those are matched only at
+// one path.
+static void set_keys_apart(struct matching *matching, const struct build *old)
 {
-	return build->partner &&
-	       !binaries_are_twins(build->subject->entry, build->partner->subject->entry);
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		VEC_EACH (build, &matching->builds[side])
+			if (build->partner == (side == OLD ? old->partner : old))
+				for (uint32_t i = 0; i < index_function_count(build->index); i++)
+					build->keys[i] = key_within_pair(old, build->keys[i]);
 }
 
 void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
                     struct matching *matching)
 {
-	selection_name_binaries(&selections[OLD], &matching->identities);
-	// The sides are releases, even if one command ran both.
-	VEC_EACH (binary, &matching->identities.binaries)
-		binary->command = -binary->command;
-	selection_name_binaries(&selections[NEW], &matching->identities);
-	for (enum side side = OLD; side < SIDE_COUNT; side++)
+	for (enum side side = OLD; side < SIDE_COUNT; side++) {
+		selection_name_binaries(&selections[side], side, &matching->identities);
 		VEC_EACH (subject, &selections[side].subjects)
 			VEC_PUSH(&matching->builds[side],
 			         (struct build){
 			                 subject, subject->index,
 			                 .keys = xcalloc(index_function_count(subject->index),
 			                                 sizeof(uint64_t)) });
+	}
 	identities_settle(&matching->identities);
-	partners_find(matching);
+	partners_find(selections, matching);
 	struct matcher matcher = { matching, rollup, manglings_differ(matching) };
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		VEC_EACH (build, &matching->builds[side]) {
@@ -359,13 +364,16 @@ void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
 			workers_run(index_function_count(build->index) / FUNCTIONS_PER_TASK + 1,
 			            make_exact_keys, &matcher);
 		}
+	VEC_EACH (old, &matching->builds[OLD])
+		if (partners_were_shuffled(matching, old))
+			set_keys_apart(matching, old);
 	note_sides(matching);
 	VEC_EACH (old, &matching->builds[OLD])
-		if (has_other_partner(old))
+		if (build_is_replaced(old))
 			match_leftovers(&matcher, old);
 	note_sides(matching);
 	VEC_EACH (old, &matching->builds[OLD])
-		if (has_other_partner(old))
+		if (build_is_replaced(old))
 			match_by_content(matching, old);
 	note_sides(matching);
 }

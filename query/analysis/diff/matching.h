@@ -15,7 +15,10 @@ static inline enum side other_side(enum side side)
 struct build {
 	const struct subject *subject;
 	const struct index *index;
-	struct build *partner; // the other side's build of the same program, or NULL
+	// The other side's build of the same program, or NULL. Several can have one partner, if
+	// that lies at several paths.
+	struct build *partner;
+	const char *path;      // where it lies on its side
 	uint64_t *keys;        // for each function
 	struct map data_names; // those of its data symbols
 };
@@ -35,6 +38,18 @@ void matching_free(struct matching *matching);
 static inline bool matching_has_both(const struct matching *matching, uint64_t key)
 {
 	return map_get(&matching->sides, key) == (1 << OLD | 1 << NEW);
+}
+
+static inline bool builds_are_twins(const struct build *one, const struct build *other)
+{
+	return binaries_are_twins(one->subject->entry, other->subject->entry);
+}
+
+// It and its partner are each other's, and differ.
+static inline bool build_is_replaced(const struct build *build)
+{
+	return build->partner && build->partner->partner == build &&
+	       !builds_are_twins(build, build->partner);
 }
 
 static inline bool build_names(const struct build *build, uint32_t function)

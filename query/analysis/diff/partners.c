@@ -2,54 +2,127 @@
 
 #include "db/io/path.h"
 
-// In order of falling certainty.
-enum likeness { SAME_CODE, SAME_THREE_NAMES, SAME_TWO_NAMES, SAME_NAME, SAME_STEM, LIKENESS_COUNT };
+// One build can lie at several paths, and each may have another build on the other side.
+struct place {
+	struct build *build;
+	const char *path;
+	bool is_paired;
+};
 
-static uint64_t key_of(const struct build *build, enum likeness likeness)
+typedef VEC(struct place) place_list;
+
+// What two places must have in common.
+struct likeness {
+	int names; // the last so many of the path
+	bool code, stem;
+};
+
+static uint64_t key_of(const struct place *place, struct likeness likeness)
 {
-	const struct binary_entry *entry = build->subject->entry;
-	uint64_t name =
-	        likeness == SAME_STEM ? hash_of_stem(binary_name(entry))
-	        : likeness == SAME_CODE
-	                ? hash_combine(entry->code_digest,
-	                               hash_bytes(entry->build_id.bytes, entry->build_id.size))
-	                : hash_string(path_tail(binary_path(entry), SAME_NAME + 1 - (int)likeness));
-	return hash_combine(name, hash_string(entry->arch));
+	const struct binary_entry *entry = place->build->subject->entry;
+	uint64_t key = likeness.stem ? hash_of_stem(path_name(place->path))
+	                             : hash_string(path_tail(place->path, likeness.names));
+	if (likeness.code)
+		key = hash_combine(key + entry->code_digest,
+		                   hash_bytes(entry->build_id.bytes, entry->build_id.size));
+	return hash_combine(key, hash_string(entry->arch));
 }
 
-static void join(struct build *old, struct build *new)
+// A path at which the code changed says more than one at which it did not.
+static void offer_partner(struct place *place, struct build *partner)
 {
-	old->partner = new;
-	new->partner = old;
+	struct build *build = place->build;
+	place->is_paired = true;
+	if (build->partner &&
+	    (!builds_are_twins(build, build->partner) || builds_are_twins(build, partner)))
+		return;
+	build->partner = partner;
+	build->path = place->path;
+}
+
+static void join(struct place *old, struct place *new)
+{
+	offer_partner(old, new->build);
+	offer_partner(new, old->build);
 }
 
 // Several that are alike pair up in their order.
-static void join_alike(struct matching *matching, enum likeness likeness)
+static void join_alike(place_list places[SIDE_COUNT], struct likeness likeness)
 {
 	SCOPED(map_free) struct map first = { 0 };
-	size_t count = matching->builds[OLD].count;
+	size_t count = places[OLD].count;
 	SCOPED(free_pointer) uint32_t *next = xcalloc(count, sizeof *next);
 	for (uint32_t row = (uint32_t)count; row--;) {
-		if (matching->builds[OLD].items[row].partner)
+		if (places[OLD].items[row].is_paired)
 			continue;
-		uint64_t key = key_of(&matching->builds[OLD].items[row], likeness);
+		uint64_t key = key_of(&places[OLD].items[row], likeness);
 		next[row] = map_intern(&first, key, (uint32_t)count);
 		map_put(&first, key, row);
 	}
-	VEC_EACH (new, &matching->builds[NEW]) {
+	VEC_EACH (new, &places[NEW]) {
 		uint64_t key = key_of(new, likeness);
 		uint32_t row = map_get(&first, key);
-		if (new->partner || row >= count)
+		if (new->is_paired || row >= count)
 			continue;
-		join(&matching->builds[OLD].items[row], new);
+		join(&places[OLD].items[row], new);
 		map_put(&first, key, next[row]);
 	}
 }
 
-void partners_find(struct matching *matching)
+static void list_places(const struct selection *selection, struct build *builds, place_list *places)
 {
+	SCOPED(vec_free) subject_paths paths = { 0 };
+	selection_list_paths(selection, &paths);
+	VEC_EACH (each, &paths) {
+		struct build *build = &builds[each->subject];
+		build->path = build->path ? build->path : each->path;
+		VEC_PUSH(places, (struct place){ build, each->path });
+	}
+}
+
+static int most_names(const place_list *places)
+{
+	int most = 0;
+	VEC_EACH (place, places) {
+		int names = 0;
+		for (const char *at = place->path; *at; at++)
+			names += *at == '/';
+		most = GREATER(most, names);
+	}
+	return most;
+}
+
+// Code only breaks ties between paths, or two binaries that changed places would pair up with
+// themselves.
+void partners_find(const struct selection selections[SIDE_COUNT], struct matching *matching)
+{
+	place_list places[SIDE_COUNT] = { 0 };
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		list_places(&selections[side], matching->builds[side].items, &places[side]);
 	if (matching->builds[OLD].count == 1 && matching->builds[NEW].count == 1)
-		join(matching->builds[OLD].items, matching->builds[NEW].items);
-	for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++)
-		join_alike(matching, likeness);
+		join(places[OLD].items, places[NEW].items);
+	for (int names = most_names(&places[OLD]); names; names--) {
+		join_alike(places, (struct likeness){ names, .code = true });
+		join_alike(places, (struct likeness){ names });
+	}
+	join_alike(places, (struct likeness){ .code = true });
+	join_alike(places, (struct likeness){ .stem = true });
+	vec_free(&places[OLD]);
+	vec_free(&places[NEW]);
+}
+
+static bool has_replaced_twin(const struct matching *matching, enum side side,
+                              const struct build *twin)
+{
+	VEC_EACH (build, &matching->builds[side])
+		if (builds_are_twins(build, twin) && build->partner &&
+		    !builds_are_twins(build, build->partner))
+			return true;
+	return false;
+}
+
+bool partners_were_shuffled(const struct matching *matching, const struct build *old)
+{
+	return build_is_replaced(old) && (has_replaced_twin(matching, NEW, old) ||
+	                                  has_replaced_twin(matching, OLD, old->partner));
 }

@@ -70,7 +70,7 @@ static size_t list_names(struct compiled_file file, struct map *names, const str
 static bool may_be_releases(const struct named_index *one, const struct named_index *other)
 {
 	return hash_of_stem(one->name) == hash_of_stem(other->name) &&
-	       (!one->command || one->command != other->command);
+	       (one->release != other->release || !one->command || one->command != other->command);
 }
 
 enum likeness {

@@ -9,6 +9,7 @@ struct named_index {
 	const struct index *index;
 	const char *name; // of its binary
 	int64_t command;  // when the last command that ran it was recorded, or 0
+	unsigned release; // its side of a comparison
 };
 
 // Maps the hash of each build root to a number for its project.

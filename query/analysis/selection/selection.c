@@ -205,6 +205,7 @@ static struct error *choose_subjects(struct selection *selection, const vec_stri
 	SCOPED(vec_free) vec_u32 rows = { 0 };
 	VEC_EACH (selector, binaries)
 		TRY(select_binaries(selection->store, &selection->catalog, *selector, &rows));
+	selection->selector = binaries->count == 1 ? binaries->items[0] : NULL;
 	if (!binaries->count)
 		TRY(choose_default(selection, allow_unbound, &rows));
 	return add_subjects(selection, &rows);
@@ -221,15 +222,34 @@ static struct error *choose_by_runs(struct selection *selection, const vec_strin
 	return add_subjects(selection, &rows);
 }
 
-void selection_name_binaries(const struct selection *selection, struct identities *identities)
+void selection_list_paths(const struct selection *selection, subject_paths *paths)
+{
+	SCOPED(free_pointer) vec_string *lists = xcalloc(selection->subjects.count, sizeof *lists);
+	VEC_EACH (entry, &selection->catalog) {
+		uint32_t subject = subject_of(selection, entry);
+		if (subject != NONE && selection->selector)
+			selector_add_paths(selection->selector, entry, &lists[subject]);
+	}
+	for (uint32_t subject = 0; subject < selection->subjects.count; subject++) {
+		if (!lists[subject].count)
+			VEC_PUSH(&lists[subject],
+			         binary_path(selection->subjects.items[subject].entry));
+		VEC_EACH (path, &lists[subject])
+			VEC_PUSH(paths, (struct subject_path){ subject, *path });
+		vec_free(&lists[subject]);
+	}
+}
+
+void selection_name_binaries(const struct selection *selection, unsigned release,
+                             struct identities *identities)
 {
 	VEC_EACH (subject, &selection->subjects) {
 		int64_t command = 0;
 		VEC_EACH (part, &subject->runs)
 			command = GREATER(command, selection->runs.items[part->run].command_at);
 		VEC_PUSH(&identities->binaries,
-		         (struct named_index){ subject->index, binary_name(subject->entry),
-		                               command });
+		         (struct named_index){ subject->index, binary_name(subject->entry), command,
+		                               release });
 	}
 }
 
@@ -245,7 +265,7 @@ static struct error *choose(struct store *store, const vec_string *binaries, con
 		TRY(select_runs(runs, &selection->runs));
 	}
 	attach_runs(selection);
-	selection_name_binaries(selection, &selection->identities);
+	selection_name_binaries(selection, 0, &selection->identities);
 	identities_settle(&selection->identities);
 	return NULL;
 }

@@ -30,6 +30,7 @@ struct selection {
 	struct index **indexes;       // for each of `catalog`, once opened
 	struct kept_run *kept_runs;   // for each of `runs`
 	struct identities identities; // of the subjects
+	const char *selector;         // the operand, if there was just one. Borrowed.
 	bool is_of_last_command;      // no binary was named
 };
 
@@ -78,5 +79,16 @@ static inline struct selection selection_of_subject(const struct selection *sele
 	return alone;
 }
 
-// Pushes its subjects, for identities_settle().
-void selection_name_binaries(const struct selection *selection, struct identities *identities);
+struct subject_path {
+	uint32_t subject;
+	const char *path;
+};
+
+typedef VEC(struct subject_path) subject_paths;
+
+// Where the subjects lie in the tag or the archive that was selected. Each gets at least one path.
+void selection_list_paths(const struct selection *selection, subject_paths *paths);
+
+// Pushes its subjects, for identities_settle(). Selections that are compared differ in `release`.
+void selection_name_binaries(const struct selection *selection, unsigned release,
+                             struct identities *identities);

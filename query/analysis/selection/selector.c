@@ -98,10 +98,15 @@ static bool collect(const binary_list *catalog, binary_test *test, const char *v
 	return rows->count != 0;
 }
 
+static bool is_member_of(const char *path, const char *archive)
+{
+	return starts_with(path, archive) && starts_with(path + strlen(archive), "!/");
+}
+
 static bool is_in_archive(const struct binary_entry *entry, const char *archive)
 {
 	VEC_EACH (path, &entry->paths)
-		if (starts_with(*path, archive) && starts_with(*path + strlen(archive), "!/"))
+		if (is_member_of(*path, archive))
 			return true;
 	return false;
 }
@@ -238,6 +243,29 @@ struct error *select_binaries(struct store *store, const binary_list *catalog, c
 		return ambiguous(selector, catalog, &found);
 	VEC_APPEND(rows, found.items, found.count);
 	return NULL;
+}
+
+// Format 1 did not keep which path had which tag.
+static void add_paths_of_tag(const struct binary_entry *entry, const char *tag, vec_string *paths)
+{
+	size_t before = paths->count;
+	VEC_EACH (tagged, &entry->tagged_paths)
+		if (starts_with(*tagged, tag) && starts_with(*tagged + strlen(tag), "\n/"))
+			VEC_PUSH(paths, *tagged + strlen(tag) + 1);
+	if (paths->count == before && has_tag(entry, tag))
+		VEC_APPEND(paths, entry->paths.items, entry->paths.count);
+}
+
+void selector_add_paths(const char *selector, const struct binary_entry *entry, vec_string *paths)
+{
+	if (starts_with(selector, "tag:")) {
+		add_paths_of_tag(entry, selector + strlen("tag:"), paths);
+		return;
+	}
+	SCOPED(free_string) char *archive = path_absolute(selector);
+	VEC_EACH (path, &entry->paths)
+		if (is_member_of(*path, archive))
+			VEC_PUSH(paths, *path);
 }
 
 struct error *select_one_binary(struct store *store, const char *selector, struct sha256 *sha256)

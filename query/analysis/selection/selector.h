@@ -16,6 +16,9 @@ MUST_USE struct error *list_binaries(struct store *store, const binary_list *cat
 MUST_USE struct error *select_one_binary(struct store *store, const char *selector,
                                          struct sha256 *sha256);
 
+// Appends the paths that `entry` has in the tag or the archive `selector`.
+void selector_add_paths(const char *selector, const struct binary_entry *entry, vec_string *paths);
+
 // The row of `catalog` with that SHA-256, or NONE.
 uint32_t catalog_find(const binary_list *catalog, const struct sha256 *sha256);
 

@@ -1,6 +1,7 @@
 #include "query/analysis/diff/diff.h"
 
 #include "db/base/note.h"
+#include "db/io/path.h"
 #include "query/cli/command.h"
 #include "query/cli/filter_notes.h"
 #include "query/cli/function_rows.h"
@@ -242,8 +243,8 @@ static void add_rows(struct rows *rows, const struct diff *diff)
 			[AT_FUNCTION] = cell_text(text.name),
 			[AT_BINARY] = cell_text(
 			        several_binaries
-			                ? binary_name(diff_shown_build(diff, change->pair, side)
-			                                      ->subject->entry)
+			                ? path_name(
+			                          diff_shown_build(diff, change->pair, side)->path)
 			                : NULL),
 			[AT_SYMBOL] = cell_text(text.symbol),
 			[AT_FILE] = cell_text(text.path),

@@ -4,11 +4,14 @@
 
 #include "db/records/table.h"
 
-// A variable, a vtable or the like. Sorted by address.
+// A variable, a vtable or the like. Sorted by address. That of a thread-local variable is made up,
+// and has in its low half the offset that code uses.
 struct data_symbol {
 	uint64_t address;
 	uint32_t name;       // a hash of it, without what compilers add to tell namesakes apart
+	uint32_t short_name; // as the source has it, hashed as by name_short_hash(); or 0
 	uint32_t is_dynamic; // other binaries know it by that name
+	uint32_t reserved;
 };
 
 enum operand_kind {
@@ -16,6 +19,9 @@ enum operand_kind {
 	OPERAND_POINTS, // the same, but it only forms the address, and may mean a neighbour
 	OPERAND_CODE,   // `target` is a body
 	OPERAND_LINKED, // `target` is the hash of a name that the loader resolves
+	// `offset` is a number that may be a thread-local variable's offset. `target` is that data
+	// symbol, or NONE.
+	OPERAND_NUMBER,
 };
 
 // Sorted by body and position. An address that no symbol names has no row.

@@ -195,6 +195,82 @@ are_one_program() {
 	done
 }
 
+# has_changes NAMES COMPILER...: with each, those functions of main.c change with -DNEW.
+has_changes() {
+	local flags
+	for flags in "${@:2}"; do
+		$flags -O2 -g main.c -o v1
+		$flags -O2 -g -DNEW main.c -o v2
+		sledmap index v1 v2
+		equal "$flags: $(query 'map(.name | sub("[(].*"; "")) | sort | join(" ")' diff v1 v2)" "$flags: $1"
+	done
+}
+
+@test "a pointer past an array is told from one to the next variable by the source" {
+	cat >main.c <<-'END'
+		#define END (table + 8)
+		long before[4] = { 1 };
+		#ifdef NEW
+		long below[4] = { 1 };
+		#endif
+		long table[8] = { 1 };
+		#ifdef NEW
+		long above[4] = { 1 };
+		#endif
+		long after[4] = { 1 };
+		long *end(void) { return table + 8; }
+		static inline long *last(void) { return END; }
+		int at_end(long *at) { return at == last(); }
+		#ifdef NEW
+		long *lower(void) { return below; }
+		long *upper(void) { return above; }
+		#else
+		long *lower(void) { return before; }
+		long *upper(void) { return after; }
+		#endif
+		int main(void) { return 0; }
+	END
+	has_changes "lower upper" gcc "gcc -fno-pie -no-pie" "$CLANG" "$CLANGXX -x c++"
+}
+
+write_thread_locals() {
+	cat >main.c <<-'END'
+		#ifdef NEW
+		#define PICK(old, new) new
+		__thread long first[5], set[3] = { 1 };
+		#else
+		#define PICK(old, new) old
+		#endif
+		__thread __attribute__((visibility("hidden"))) long count, total, rows[9];
+		__thread __attribute__((visibility("hidden"))) struct { long low, high; } range;
+		#ifdef NEW
+		__thread long last[7];
+		#endif
+		long get(void) { return count; }
+		long *address(void) { return &count; }
+		long add(long at) { total += at; return rows[at]++ + total; }
+		long field(void) { return PICK(range.low, range.high); }
+		long variable(void) { return PICK(count, total); }
+		long *pointer(void) { return PICK(&count, &total); }
+		long far(long *at) { return count + at[PICK(100, 101)]; }
+		long constant(long size) { return count * (size + PICK(0x12345, 0x12346)); }
+		int main(void) { return 0; }
+	END
+}
+
+@test "a thread-local variable may move, but another one is a change" {
+	write_thread_locals
+	has_changes "constant far field pointer variable" gcc "gcc -fPIC" "gcc -static" "$CLANG" \
+		"gcc -fPIC -shared -ftls-model=local-dynamic" "$CLANG -fPIC -fuse-ld=lld" "$CLANG -fPIC -shared"
+}
+
+@test "a thread-local variable may move on AArch64 too" {
+	need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
+	write_thread_locals
+	has_changes "constant far field pointer variable" "$CLANG --target=aarch64-linux-gnu" \
+		"$CLANG --target=aarch64-linux-gnu -fPIC"
+}
+
 @test "a gate whose --file matches nothing does not pass" {
 	releases gcc -g0
 	sledmap index v1 v2

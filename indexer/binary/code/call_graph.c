@@ -3,6 +3,7 @@
 #include "db/tables/late_packing.h"
 #include "indexer/binary/code/function_reader.h"
 #include "indexer/binary/code/signal_handlers.h"
+#include "indexer/binary/xrefs/operands.h"
 #include "indexer/binary/xrefs/xref_reader.h"
 
 enum { BODIES_PER_TASK = 256 };
@@ -46,12 +47,15 @@ static void read_functions(struct job *job)
 	workers_run(tasks, run_task, job);
 }
 
-static void gather_uses(struct job *job, address_use_list *uses)
+static void gather_uses(struct job *job, address_use_list *uses, thread_offset_list *offsets)
 {
 	address_uses_of_gaps(&job->map, &job->readers[0].decoder, uses);
 	address_uses_flag(&job->map, uses, 0, CODE_UNLISTED_CALLERS);
-	for (unsigned worker = 0; worker < workers_limit(); worker++)
-		VEC_APPEND(uses, job->readers[worker].uses.items, job->readers[worker].uses.count);
+	for (unsigned worker = 0; worker < workers_limit(); worker++) {
+		const struct function_reader *reader = &job->readers[worker];
+		VEC_APPEND(uses, reader->uses.items, reader->uses.count);
+		VEC_APPEND(offsets, reader->thread_offsets.items, reader->thread_offsets.count);
+	}
 }
 
 static void gather_records(const struct job *job, struct index_tables *tables)
@@ -172,7 +176,8 @@ void call_graph_read(const struct binary_sources *sources, struct index_tables *
 		job.readers[worker] = (struct function_reader){ &job.map, decoder_for(file) };
 	read_functions(&job);
 	SCOPED(vec_free) address_use_list uses = { 0 };
-	gather_uses(&job, &uses);
+	SCOPED(vec_free) thread_offset_list offsets = { 0 };
+	gather_uses(&job, &uses, &offsets);
 	gather_records(&job, tables);
 	list_callers(tables);
 	signal_handlers_flag(&job.readers[0], tables);
@@ -193,7 +198,10 @@ void call_graph_read(const struct binary_sources *sources, struct index_tables *
 	}
 	index_tables_pack_later(sources->backlog, tables, INDEX_BLOCKS);
 	index_tables_pack_later(sources->backlog, tables, INDEX_CALLERS);
-	xrefs_read(&job.map, sources->debug, &uses, tables);
+	SCOPED(data_map_free) struct data_map data = { 0 };
+	data_map_build(&job.map, sources->debug, tables->facts.items, &uses, &data);
+	xrefs_read(&job.map, &data, &uses, tables);
+	operands_read(&job.map, &data, &uses, &offsets, tables);
 	index_tables_pack_later(sources->backlog, tables, INDEX_XREFS);
 	free(job.readers);
 	free(job.records);

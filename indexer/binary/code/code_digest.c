@@ -1,6 +1,6 @@
 #include "indexer/binary/code/code_digest.h"
 
-enum { LONGEST_TOKEN = 16, FS_PREFIX = 0x64 };
+enum { LONGEST_TOKEN = 16 };
 
 struct digesting {
 	struct code_digester *space;
@@ -35,20 +35,15 @@ static uint32_t target_ordinal(const struct digesting *job, const struct instruc
 
 // x86-64
 
-static bool is_absolute_address(const struct code_map *map, uint64_t value)
-{
-	return map->file->header.e_type == ET_EXEC && code_map_in_image(map, value);
-}
-
-// Relative to the instruction, absolute, or after `fs:`, that of a thread-local variable. The first
-// may lead to address 0, where the ELF header is.
+// Relative to the instruction, or absolute. The first may lead to address 0, where the ELF header
+// is.
 static bool displaces_to_address(const struct code_map *map, const struct instruction *instruction,
                                  const uint8_t *bytes)
 {
 	uint32_t displacement = word_at(bytes + instruction->displacement_at);
 	return instruction_end(instruction) + (uint64_t)(int32_t)displacement ==
 	               instruction->reference ||
-	       is_absolute_address(map, displacement) || bytes[0] == FS_PREFIX;
+	       code_map_is_absolute(map, displacement);
 }
 
 static size_t mask_x86(const struct digesting *job, const struct instruction *instruction,
@@ -73,7 +68,7 @@ static size_t mask_x86(const struct digesting *job, const struct instruction *in
 	if (at && displaces_to_address(job->map, instruction, bytes))
 		memset(token + at, 0, 4);
 	if (instruction->constant && length > 4 &&
-	    is_absolute_address(job->map, instruction->constant)) {
+	    code_map_is_absolute(job->map, instruction->constant)) {
 		size_t width = word_at(bytes + length - 4) == instruction->constant ? 4 : 8;
 		if (length > width &&
 		    !memcmp(bytes + length - width, &instruction->constant, width))
@@ -227,17 +222,19 @@ static uint64_t digest_part(const struct digesting *job)
 }
 
 uint64_t code_digest_of(struct code_digester *digester, const struct code_map *map,
-                        const struct listing *listing, const struct part *part)
+                        const struct listing *listing, const struct part *part,
+                        thread_offset_list *offsets)
 {
 	VEC_RESERVE(&digester->ordinals, listing->instructions.count);
 	VEC_RESERVE(&digester->pages, listing->instructions.count);
-	const uint8_t *code = elf_file_at(map->file, part->address).data;
+	const uint8_t *code = thread_offsets_take(map, listing, part, &digester->masked, offsets);
 	return digest_part(&(struct digesting){ digester, map, listing, part, code });
 }
 
 void code_digester_free(struct code_digester *digester)
 {
 	vec_free(&digester->bytes);
+	vec_free(&digester->masked);
 	vec_free(&digester->ordinals);
 	vec_free(&digester->pages);
 }

@@ -20,7 +20,8 @@ void code_read(const struct binary_sources *sources, struct index_tables *tables
 		         "calls and hidden frames are unknown");
 	else if (tables->bodies.count)
 		call_graph_read(sources, tables);
-	tables->omitted[INDEX_CODE_DIGESTS] = !decoder_follows_flow(&decoder);
+	if (!decoder_follows_flow(&decoder))
+		code_tables_omit_compared(tables);
 	sled_sites_read(file, &decoder, tables);
 	if (tables->sleds.count && !decoder_has_text(&decoder))
 		add_note(tables, "this Capstone cannot decode its architecture, so its sleds have "

@@ -192,8 +192,8 @@ void function_read(struct function_reader *reader, uint32_t body, struct body_re
 	unsigned all = 0;
 	VEC_EACH (part, &reader->listing.parts) {
 		unsigned own = add_part(reader, part, &next_block, &records[part->body]);
-		records[part->body].digest =
-		        code_digest_of(&reader->digester, map, &reader->listing, part);
+		records[part->body].digest = code_digest_of(
+		        &reader->digester, map, &reader->listing, part, &reader->thread_offsets);
 		code_map_flag(map, part->body, shared | own);
 		all |= own;
 	}
@@ -230,6 +230,7 @@ void function_reader_free(struct function_reader *reader)
 	flow_free(&reader->flow);
 	code_digester_free(&reader->digester);
 	vec_free(&reader->uses);
+	vec_free(&reader->thread_offsets);
 	vec_free(&reader->calls);
 	vec_free(&reader->blocks);
 	vec_free(&reader->stores);

@@ -25,6 +25,7 @@ struct function_reader {
 	blocks; // `dominator` counts through the function's parts, main body first
 	vec_u32 stores;
 	address_use_list uses;
+	thread_offset_list thread_offsets;
 };
 
 // Reads the function that `body` leads. Fills the rows of `records` for it and its cold parts, and

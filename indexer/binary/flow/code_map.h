@@ -46,6 +46,7 @@ struct code_map {
 	uint64_t code_base, code_end;
 	uint64_t image_start, image_end; // of all that is loaded
 	uint64_t got_base;               // or 0
+	uint64_t got_start, got_size;    // of the section .got
 	atomic_uint *body_flags;         // for each body; of folded ones, only the first is used
 	vec_u64 cold_parts;              // map_key(owner, part), sorted
 
@@ -98,6 +99,12 @@ static inline bool code_map_holds(const struct code_map *map, uint64_t address)
 static inline bool code_map_in_image(const struct code_map *map, uint64_t address)
 {
 	return address >= map->image_start && address <= map->image_end;
+}
+
+// Whether a number in the code could be an address.
+static inline bool code_map_is_absolute(const struct code_map *map, uint64_t value)
+{
+	return map->file->header.e_type == ET_EXEC && code_map_in_image(map, value);
 }
 
 // NONE is fine.

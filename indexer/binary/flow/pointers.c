@@ -188,6 +188,10 @@ void pointers_read(struct code_map *map, struct string_pool *strings)
 		                         elf_file_section(file, ".got.plt") };
 	const struct elf_section *base = reader.plt_got ? reader.plt_got : reader.got;
 	map->got_base = base ? base->header.sh_addr : 0;
+	if (reader.got) {
+		map->got_start = reader.got->header.sh_addr;
+		map->got_size = reader.got->header.sh_size;
+	}
 	measure_image(map);
 	bool unread = false;
 	for (size_t number = 0; number < file->sections.count; number++) {

@@ -211,7 +211,7 @@ static struct error *read_functions(const struct binary_sources *sources,
 // Queries may still ask for any body's or sled's row.
 static void leave_code_unread(struct index_tables *tables)
 {
-	tables->omitted[INDEX_CODE_DIGESTS] = true;
+	code_tables_omit_compared(tables);
 	for (size_t row = 0; row < tables->bodies.count; row++)
 		VEC_PUSH(&tables->body_code, (struct body_code){ 0 });
 	for (size_t row = 0; row < tables->sleds.count; row++)

@@ -3,6 +3,7 @@
 #include "db/base/limits.h"
 #include "indexer/binary/elf/symbols.h"
 #include "indexer/binary/flow/pointers.h"
+#include "indexer/binary/xrefs/thread_offsets.h"
 
 bool section_is_plain_data(const struct elf_section *section)
 {
@@ -37,7 +38,7 @@ static uint32_t flags_of(const GElf_Sym *entry, const char *name)
 	       (starts_with(name, "_ZTI") ? DATA_OPEN : 0U);
 }
 
-static void read_symbols(struct symbol_table table, struct data_map *data)
+static void read_symbols(struct symbol_table table, uint64_t thread_base, struct data_map *data)
 {
 	Elf_Data *entries = table.section ? elf_getdata(table.section->handle, NULL) : NULL;
 	if (!entries)
@@ -49,8 +50,8 @@ static void read_symbols(struct symbol_table table, struct data_map *data)
 	GElf_Sym entry;
 	for (int number = 0; gelf_getsym(entries, number, &entry); number++) {
 		unsigned type = GELF_ST_TYPE(entry.st_info);
-		bool is_object = type == STT_OBJECT;
-		if (!is_defined(&entry) || type == STT_TLS || (!is_object && !dynamic))
+		bool is_object = type == STT_OBJECT || type == STT_TLS;
+		if (!is_defined(&entry) || (!is_object && !dynamic))
 			continue;
 		struct cursor text =
 		        cursor_over(names->bytes, names->bytes ? names->header.sh_size : 0);
@@ -59,7 +60,9 @@ static void read_symbols(struct symbol_table table, struct data_map *data)
 		size_t most = cursor_left(&text);
 		const char *name = cursor_string(&text);
 		budget -= text.overrun ? most : strlen(name);
-		if (dynamic)
+		if (type == STT_TLS)
+			entry.st_value += thread_base;
+		else if (dynamic)
 			VEC_PUSH(&data->exports, (struct dynamic_symbol){ entry.st_value, name });
 		if (!entry.st_size && !strcmp(name, "__dso_handle"))
 			data->dso_handle = entry.st_value;
@@ -150,11 +153,13 @@ static void list_sections(const struct code_map *map, section_list *sections)
 }
 
 void data_map_build(const struct code_map *map, const struct elf_file *debug,
-                    const address_use_list *uses, struct data_map *data)
+                    const struct binary_facts *facts, const address_use_list *uses,
+                    struct data_map *data)
 {
 	struct cutter cutter = { data };
-	read_symbols(symbol_table_full(map->file, debug), data);
-	read_symbols(symbol_table_dynamic(map->file), data);
+	uint64_t thread_base = thread_symbols_base(map->file, facts->flags & BINARY_EXECUTABLE);
+	read_symbols(symbol_table_full(map->file, debug), thread_base, data);
+	read_symbols(symbol_table_dynamic(map->file), thread_base, data);
 	VEC_SORT(&data->symbols, compare_pieces);
 	SCOPED(vec_free) section_list sections = { 0 };
 	list_sections(map, &sections);

@@ -30,14 +30,15 @@ struct dynamic_symbol {
 struct data_map {
 	// Sorted and disjoint. Sections without pointers have none.
 	piece_list pieces;
-	piece_list symbols;                   // all that have a size, by address
+	piece_list symbols; // all that have a size, by address; see also THREAD_SPACE
 	VEC(struct dynamic_symbol) exports;   // of code too
 	uint64_t dso_handle, clone_table_end; // start-up code names these two, which have no size
 };
 
 // `debug` may be NULL. Names are borrowed from the files.
 void data_map_build(const struct code_map *map, const struct elf_file *debug,
-                    const address_use_list *uses, struct data_map *data);
+                    const struct binary_facts *facts, const address_use_list *uses,
+                    struct data_map *data);
 void data_map_free(struct data_map *data);
 
 // The row of the piece that holds `address`, or NONE.

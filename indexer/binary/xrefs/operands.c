@@ -19,6 +19,16 @@ static uint32_t hash_name(struct operand_reader *reader, const char *symbol)
 	return (uint32_t)hash_string(text_string(&reader->name));
 }
 
+// The source never names what C++ makes for it, such as a vtable or a guard.
+static uint32_t hash_short_name(struct operand_reader *reader, const char *symbol)
+{
+	if (starts_with(symbol, "_ZT") || starts_with(symbol, "_ZG"))
+		return 0;
+	text_truncate(&reader->name, 0);
+	symbol_add_demangled(&reader->name, symbol);
+	return name_short_hash(text_string(&reader->name));
+}
+
 // Some symbols only number what has no name: rustc's constants, and Go's pools of strings or types.
 static bool has_lasting_name(const struct data_piece *symbol)
 {
@@ -78,6 +88,18 @@ static bool aim_through_slot(struct operand_reader *reader, uint64_t slot, struc
 	return true;
 }
 
+static void add_thread_offset(const struct operand_reader *reader,
+                              const struct thread_offset *offset)
+{
+	struct operand operand = { offset->body, offset->position, offset->kind, NONE };
+	uint64_t distance = (uint64_t)(int64_t)offset->value;
+	bool is_named = aim_at_data(reader, THREAD_SPACE + distance, &operand);
+	if (operand.kind == OPERAND_NUMBER)
+		operand.offset = (uint32_t)offset->value;
+	if (is_named || operand.kind == OPERAND_NUMBER)
+		VEC_PUSH(&reader->tables->operands, operand);
+}
+
 static int compare_operands(const void *left, const void *right)
 {
 	const struct operand *one = left, *other = right;
@@ -85,12 +107,14 @@ static int compare_operands(const void *left, const void *right)
 }
 
 void operands_read(const struct code_map *map, const struct data_map *data,
-                   const address_use_list *uses, struct index_tables *tables)
+                   const address_use_list *uses, const thread_offset_list *offsets,
+                   struct index_tables *tables)
 {
 	struct operand_reader reader = { map, data, tables };
 	VEC_EACH (symbol, &data->symbols)
 		VEC_PUSH(&tables->data_symbols,
 		         (struct data_symbol){ symbol->start, hash_name(&reader, symbol->name),
+		                               hash_short_name(&reader, symbol->name),
 		                               (symbol->flags & DATA_DYNAMIC) != 0 });
 	// The linker names the bounds of such a section, and any symbol may lie there.
 	SCOPED(map_free) struct map bounds = { 0 };
@@ -99,7 +123,8 @@ void operands_read(const struct code_map *map, const struct data_map *data,
 			map_put(&bounds, section->header.sh_addr, 0);
 			map_put(&bounds, section->header.sh_addr + section->header.sh_size, 0);
 		}
-	const struct elf_section *got = elf_file_section(map->file, ".got");
+	VEC_EACH (offset, offsets)
+		add_thread_offset(&reader, offset);
 	VEC_EACH (use, uses) {
 		if (use->kind > USE_INDEXES || use->position == NONE ||
 		    (use->kind != USE_READS && map_get(&bounds, use->address) != NONE))
@@ -107,7 +132,7 @@ void operands_read(const struct code_map *map, const struct data_map *data,
 		struct operand operand = { use->body, use->position,
 			                   use->kind == USE_READS ? OPERAND_READS
 			                                          : OPERAND_POINTS };
-		bool is_slot = got && use->address - got->header.sh_addr < got->header.sh_size;
+		bool is_slot = use->address - map->got_start < map->got_size;
 		if ((is_slot ? aim_through_slot : aim)(&reader, use->address, &operand))
 			VEC_PUSH(&tables->operands, operand);
 	}

@@ -2,7 +2,6 @@
 
 #include "indexer/binary/flow/pointers.h"
 #include "indexer/binary/go/runtime_tables.h"
-#include "indexer/binary/xrefs/operands.h"
 #include "indexer/binary/xrefs/xref_tables.h"
 
 // How far before a table its indexed address may lie: `handlers[c - '{']`, with two words a row.
@@ -11,7 +10,7 @@ enum { WORD = 8, LARGEST_BIAS = 128 * 2 * WORD };
 struct xref_reader {
 	const struct code_map *map;
 	struct string_pool *strings;
-	struct data_map data;
+	const struct data_map *data;
 	address_range_list got;
 	bool *named; // for each piece: an address in code or data lies in it
 	xref_list found;
@@ -68,10 +67,10 @@ static void add_code(struct xref_reader *reader, struct xref from, uint64_t addr
 static void add_neighbours(struct xref_reader *reader, struct xref from, uint64_t address,
                            enum use_kind kind)
 {
-	const struct data_piece *pieces = reader->data.pieces.items;
-	uint32_t next = (uint32_t)ROWS_UP_TO(&reader->data.pieces, address);
+	const struct data_piece *pieces = reader->data->pieces.items;
+	uint32_t next = (uint32_t)ROWS_UP_TO(&reader->data->pieces, address);
 	uint32_t first_node = reader->map->body_count,
-	         ending = data_map_find(&reader->data, address - 1);
+	         ending = data_map_find(reader->data, address - 1);
 	const struct data_piece *own =
 	        next && address < pieces[next - 1].end ? &pieces[next - 1] : NULL;
 	bool at_name = own && own->name && own->start == address;
@@ -80,7 +79,7 @@ static void add_neighbours(struct xref_reader *reader, struct xref from, uint64_
 	from = doubted(from, XREF_NEARBY);
 	if (!at_name && ending != NONE && pieces[ending].end == address && pieces[ending].name)
 		add_node(reader, from, first_node + ending);
-	for (; next < reader->data.pieces.count; next++) {
+	for (; next < reader->data->pieces.count; next++) {
 		uint64_t bias = pieces[next].start - address;
 		if (bias > LARGEST_BIAS)
 			return;
@@ -96,17 +95,17 @@ static void add_neighbours(struct xref_reader *reader, struct xref from, uint64_
 static void add_address(struct xref_reader *reader, struct xref from, uint64_t address,
                         enum use_kind kind)
 {
-	if (code_map_holds(reader->map, address) && data_map_find(&reader->data, address) == NONE) {
+	if (code_map_holds(reader->map, address) && data_map_find(reader->data, address) == NONE) {
 		add_code(reader, from, address);
 		return;
 	}
-	uint32_t piece = data_map_find(&reader->data, address);
+	uint32_t piece = data_map_find(reader->data, address);
 	if (piece != NONE) {
 		reader->named[piece] |= !from.doubt;
 		add_node(reader, from, reader->map->body_count + piece);
 	}
-	if (kind != USE_READS && address != reader->data.dso_handle &&
-	    address != reader->data.clone_table_end)
+	if (kind != USE_READS && address != reader->data->dso_handle &&
+	    address != reader->data->clone_table_end)
 		add_neighbours(reader, from, address, kind);
 }
 
@@ -142,9 +141,9 @@ static void add_use(struct xref_reader *reader, const struct address_use *use)
 static void add_pointer(struct xref_reader *reader, const struct pointer *pointer)
 {
 	const struct code_map *map = reader->map;
-	uint32_t piece = data_map_find(&reader->data, pointer->place);
+	uint32_t piece = data_map_find(reader->data, pointer->place);
 	if (piece != NONE) {
-		uint64_t offset = pointer->place - reader->data.pieces.items[piece].start;
+		uint64_t offset = pointer->place - reader->data->pieces.items[piece].start;
 		add_pointee(reader, (struct xref){ map->body_count + piece, (uint32_t)offset },
 		            pointer);
 	}
@@ -161,9 +160,9 @@ static void add_pointer(struct xref_reader *reader, const struct pointer *pointe
 // Returns whether `address` starts a function or a named object.
 static bool add_if_start(struct xref_reader *reader, struct xref from, uint64_t address)
 {
-	uint32_t piece = data_map_find(&reader->data, address);
-	bool starts = piece != NONE ? reader->data.pieces.items[piece].start == address &&
-	                                      reader->data.pieces.items[piece].name
+	uint32_t piece = data_map_find(reader->data, address);
+	bool starts = piece != NONE ? reader->data->pieces.items[piece].start == address &&
+	                                      reader->data->pieces.items[piece].name
 	                            : map_get(&reader->map->entries, address) != NONE;
 	if (starts)
 		add_address(reader, doubted(from, XREF_UNSEEN), address, USE_READS);
@@ -227,8 +226,8 @@ static void add_relative_tables(struct xref_reader *reader, const address_use_li
 static void add_unseen_users(struct xref_reader *reader)
 {
 	const struct code_map *map = reader->map;
-	for (uint32_t row = 0; row < reader->data.pieces.count; row++) {
-		uint32_t flags = reader->data.pieces.items[row].flags;
+	for (uint32_t row = 0; row < reader->data->pieces.count; row++) {
+		uint32_t flags = reader->data->pieces.items[row].flags;
 		if (flags & DATA_OPEN || (flags & DATA_LOCAL && !reader->named[row]))
 			add_node(reader, UNSEEN, map->body_count + row);
 	}
@@ -255,7 +254,7 @@ static void add_go_methods(struct xref_reader *reader, uint64_t text)
 	}
 }
 
-void xrefs_read(const struct code_map *map, const struct elf_file *debug,
+void xrefs_read(const struct code_map *map, const struct data_map *data,
                 const address_use_list *uses, struct index_tables *tables)
 {
 	struct go_tables go;
@@ -264,9 +263,8 @@ void xrefs_read(const struct code_map *map, const struct elf_file *debug,
 	if (!map->pointers_known || (is_go && !go_tables_find(map->file, &go)))
 		return;
 	xrefs_set_omitted(tables, false);
-	struct xref_reader reader = { map, &tables->strings };
-	data_map_build(map, debug, uses, &reader.data);
-	reader.named = xcalloc(reader.data.pieces.count, sizeof *reader.named);
+	struct xref_reader reader = { map, &tables->strings, data };
+	reader.named = xcalloc(reader.data->pieces.count, sizeof *reader.named);
 	VEC_EACH (section, &map->file->sections)
 		if (section_is_got(section))
 			VEC_PUSH(&reader.got,
@@ -282,9 +280,7 @@ void xrefs_read(const struct code_map *map, const struct elf_file *debug,
 	add_unseen_users(&reader);
 	if (is_go)
 		add_go_methods(&reader, go.text);
-	xref_tables_fill(map, &reader.data, &reader.found, tables);
-	operands_read(map, &reader.data, uses, tables);
-	data_map_free(&reader.data);
+	xref_tables_fill(map, reader.data, &reader.found, tables);
 	vec_free(&reader.got);
 	vec_free(&reader.found);
 	free(reader.named);

@@ -2,10 +2,10 @@
 // missed: where one cannot be ruled out, it is stored with a doubt.
 #pragma once
 
-#include "indexer/binary/xrefs/address_uses.h"
+#include "indexer/binary/xrefs/data_map.h"
 
-// `uses` are those of all the code. `debug` is a separate file with the symbols, or NULL.
-void xrefs_read(const struct code_map *map, const struct elf_file *debug,
+// `uses` are those of all the code.
+void xrefs_read(const struct code_map *map, const struct data_map *data,
                 const address_use_list *uses, struct index_tables *tables);
 
 // They count as not computed until xrefs_read() has found that it can list them all.
@@ -14,6 +14,4 @@ static inline void xrefs_set_omitted(struct index_tables *tables, bool omitted)
 	tables->omitted[INDEX_DATA_OBJECTS] = omitted;
 	tables->omitted[INDEX_XREFS] = omitted;
 	tables->omitted[INDEX_EXPORTS] = omitted;
-	tables->omitted[INDEX_DATA_SYMBOLS] = omitted;
-	tables->omitted[INDEX_OPERANDS] = omitted;
 }

@@ -118,6 +118,8 @@ static bool operand_differs(const struct matching *matching, struct operand_end 
                             struct operand_end new)
 {
 	const struct operand *one = old.operand, *other = new.operand;
+	if (one->kind == OPERAND_NUMBER || other->kind == OPERAND_NUMBER)
+		return one->kind != other->kind || numbers_differ(old, new);
 	// Without PIE, a constant can look like an address.
 	if (one->kind != OPERAND_READS && (one->offset || other->offset) &&
 	    operand_address(old) == operand_address(new))

@@ -340,26 +340,28 @@ static void set_keys_apart(struct matching *matching, const struct build *old)
 					build->keys[i] = key_within_pair(old, build->keys[i]);
 }
 
+static struct build build_of(const struct subject *subject)
+{
+	struct build build = { subject, subject->index };
+	build.keys = xcalloc(index_function_count(build.index), sizeof *build.keys);
+	build.variables = xcalloc(1, sizeof *build.variables);
+	build.variables->index = build.index;
+	return build;
+}
+
 void matching_build(const struct selection selections[SIDE_COUNT], bool rollup,
                     struct matching *matching)
 {
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
 		selection_name_binaries(&selections[side], side, &matching->identities);
 		VEC_EACH (subject, &selections[side].subjects)
-			VEC_PUSH(&matching->builds[side],
-			         (struct build){
-			                 subject, subject->index,
-			                 .keys = xcalloc(index_function_count(subject->index),
-			                                 sizeof(uint64_t)) });
+			VEC_PUSH(&matching->builds[side], build_of(subject));
 	}
 	identities_settle(&matching->identities);
 	partners_find(selections, matching);
 	struct matcher matcher = { matching, rollup, manglings_differ(matching) };
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		VEC_EACH (build, &matching->builds[side]) {
-			for (uint32_t row = 0; row < index_data_symbol_count(build->index); row++)
-				map_put(&build->data_names,
-				        index_data_symbol(build->index, row)->name, 0);
 			matcher.build = build;
 			workers_run(index_function_count(build->index) / FUNCTIONS_PER_TASK + 1,
 			            make_exact_keys, &matcher);
@@ -383,7 +385,8 @@ void matching_free(struct matching *matching)
 	for (enum side side = OLD; side < SIDE_COUNT; side++) {
 		VEC_EACH (build, &matching->builds[side]) {
 			free(build->keys);
-			map_free(&build->data_names);
+			variable_names_free(build->variables);
+			free(build->variables);
 		}
 		vec_free(&matching->builds[side]);
 	}

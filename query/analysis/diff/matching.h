@@ -2,6 +2,7 @@
 // keys are compared as one. docs/reference/comparing.md has the rules.
 #pragma once
 
+#include "query/analysis/diff/variable_names.h"
 #include "query/analysis/selection/selection.h"
 
 enum side { OLD, NEW, SIDE_COUNT };
@@ -18,9 +19,9 @@ struct build {
 	// The other side's build of the same program, or NULL. Several can have one partner, if
 	// that lies at several paths.
 	struct build *partner;
-	const char *path;      // where it lies on its side
-	uint64_t *keys;        // for each function
-	struct map data_names; // those of its data symbols
+	const char *path; // where it lies on its side
+	uint64_t *keys;   // for each function
+	struct variable_names *variables;
 };
 
 // A zeroed one is empty.

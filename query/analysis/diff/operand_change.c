@@ -38,13 +38,24 @@ static bool body_names(struct operand_end end, uint32_t symbol)
 	return false;
 }
 
+static bool source_prefers(struct operand_end end, const struct data_symbol *neighbour)
+{
+	uint32_t own = symbol_of(end)->short_name;
+	return own && neighbour->short_name &&
+	       variable_names_prefer(end.build->variables, end.operand->body, neighbour->short_name,
+	                             own);
+}
+
 // A pointer may stop past the end of what it means, or count from before its start. One to the very
-// start of a symbol is taken at its word, unless its code also uses the neighbour.
+// start of a symbol is taken at its word, unless its code also uses the neighbour, or its source
+// names only that.
 static bool may_mean(struct operand_end old, struct operand_end new, uint32_t symbol)
 {
-	return index_data_symbol(old.build->index, symbol)->address == symbol_of(old)->address ||
+	const struct data_symbol *base = index_data_symbol(old.build->index, symbol);
+	return base->address == symbol_of(old)->address ||
 	       (old.operand->kind == OPERAND_POINTS &&
-	        (old.operand->offset || new.operand->offset || body_names(old, symbol)));
+	        (old.operand->offset || new.operand->offset || body_names(old, symbol) ||
+	         (source_prefers(old, base) && source_prefers(new, base))));
 }
 
 static bool have_common_base(struct operand_end old, struct operand_end new)
@@ -53,14 +64,13 @@ static bool have_common_base(struct operand_end old, struct operand_end new)
 	for (uint32_t i = 0; i < old_rows.count; i++) {
 		const struct data_symbol *base =
 		        index_data_symbol(old.build->index, old_rows.first + i);
-		if (!may_mean(old, new, old_rows.first + i))
-			continue;
 		for (uint32_t j = 0; j < new_rows.count; j++) {
 			const struct data_symbol *other =
 			        index_data_symbol(new.build->index, new_rows.first + j);
 			if (other->name == base->name &&
 			    operand_address(new) - other->address ==
-			            operand_address(old) - base->address)
+			            operand_address(old) - base->address &&
+			    may_mean(old, new, old_rows.first + i))
 				return true;
 		}
 	}
@@ -70,15 +80,28 @@ static bool have_common_base(struct operand_end old, struct operand_end new)
 static bool is_private_to_build(struct operand_end end, const struct build *other)
 {
 	return !symbol_of(end)->is_dynamic &&
-	       map_get(&other->data_names, symbol_of(end)->name) == NONE;
+	       !variable_names_have(other->variables, symbol_of(end)->name);
+}
+
+// The same name, or a new one for it.
+static bool is_one_variable(struct operand_end old, struct operand_end new)
+{
+	return symbol_of(old)->name == symbol_of(new)->name ||
+	       (is_private_to_build(old, new.build) && is_private_to_build(new, old.build));
 }
 
 bool data_operands_differ(struct operand_end old, struct operand_end new)
 {
-	bool is_renamed =
-	        is_private_to_build(old, new.build) && is_private_to_build(new, old.build);
-	if (old.operand->offset == new.operand->offset &&
-	    (symbol_of(old)->name == symbol_of(new)->name || is_renamed))
+	if (old.operand->offset == new.operand->offset && is_one_variable(old, new))
 		return false;
 	return !have_common_base(old, new);
+}
+
+// It is taken for an offset only if it has moved just as the variable has.
+bool numbers_differ(struct operand_end old, struct operand_end new)
+{
+	uint32_t moved = new.operand->offset - old.operand->offset;
+	return moved && (old.operand->target == NONE || new.operand->target == NONE ||
+	                 moved != (uint32_t)(symbol_of(new)->address - symbol_of(old)->address) ||
+	                 symbol_of(old)->name != symbol_of(new)->name);
 }

@@ -13,3 +13,6 @@ uint64_t operand_address(struct operand_end end);
 
 // Both are OPERAND_READS or OPERAND_POINTS.
 bool data_operands_differ(struct operand_end old, struct operand_end new);
+
+// Both are OPERAND_NUMBER.
+bool numbers_differ(struct operand_end old, struct operand_end new);

@@ -124,6 +124,8 @@ struct definition {
 			uint8_t shape;   // of its numbers, operators and keywords, in any order
 		};
 	};
+	uint32_t attribute_lines; // in Rust, those above `first_line` with attributes or doc
+	                          // comments
 };
 
 enum mention_flag {
@@ -166,6 +168,9 @@ enum mention_flag {
 	MENTION_REPEATED = 1 << 27,
 	// A call with an argument that may be a constant on some path.
 	MENTION_CHOOSES = 1 << 28,
+	// Only the compiler uses it, as in `static_assert`, `decltype` or the value of an
+	// enumerator.
+	MENTION_UNEVALUATED = MENTION_TYPE | MENTION_ADDRESSED,
 };
 
 // A use of a name. They are in the order of evaluation, so a call follows its arguments. A name

@@ -260,3 +260,100 @@ has_each_reach() {
 	sledmap record ./main
 	equal "$(query 'map([.reach, .definitions[0].first_line]) | tojson' never-ran --groups)" '[["called",1]]'
 }
+
+# delete_unreferenced FILE: deletes the definitions of the groups that nothing refers to.
+delete_unreferenced() {
+	sed -i "$(query '.[] | select(.referrers == []) | .definitions[] | "\(.first_line),\(.last_line)d"' \
+		never-ran --groups)" "$1"
+}
+
+@test "a definition has its requires-clauses" {
+	cat >main.cc <<-'END'
+		#include <concepts>
+		template <class T>
+		requires (sizeof(T) > 1) && std::integral<T>
+		T bracketed(T x) { return x + 1; }
+		template <class T>
+		requires requires(T t) { t + 1; } || requires { typename T::type; }
+		[[nodiscard]] T leading(T x) { return x + 2; }
+		template <class T>
+		T trailing(T x) requires requires { x + 1; }
+		{ return x + 3; }
+		template <class T>
+		T compound(T x) requires requires (T t) { { t + 1 } -> std::integral; }
+		{ return x + 4; }
+		template <class T>
+		T sized(T x) requires (sizeof(T) > 1)
+		{ return x + 5; }
+		int rare(int x) { return bracketed(x) + leading(x) + trailing(x) + compound(x) + sized(x); }
+		int main() {}
+	END
+	g++ -std=c++20 -g main.cc -o app
+	sledmap record ./app
+	delete_unreferenced main.cc
+	equal "$(cat main.cc)" $'#include <concepts>\nint main() {}'
+}
+
+@test "what only the compiler evaluates is a referrer" {
+	cat >main.cc <<-'END'
+		#define CHECK(x) static_assert(x, "")
+		template <class T> constexpr T asserted(T x) { return x; }
+		template <class T> constexpr T checked(T x) { return x; }
+		template <class T> constexpr T folded(T x) { return x; }
+		template <class T> constexpr T counted(T x) { return x; }
+		template <class T> constexpr T sized(T x) { return x; }
+		template <class T> T typed(T x) { return x; }
+		template <class T> T returned(T x) { return x; }
+		constexpr int overloaded(int x) { return x; }
+		constexpr int overloaded(int x, int y) { return x + y; }
+		struct Pen {
+			static constexpr int width(int x) { return x; }
+			int ink[sized(2)];
+			int spare;
+		};
+		int spare(int x) { return x; }
+		static_assert(asserted(1) && overloaded(1) && Pen::width(1));
+		CHECK(checked(1));
+		enum { COUNT = counted(1) };
+		using Type = decltype(typed(1));
+		auto declared() -> decltype(returned(1));
+		int rare(int x)
+		{
+			return asserted(x) + asserted(1L * x) + checked(x) + folded(x) + folded(1L * x) + counted(x) +
+				sized(x) + typed(x) + returned(x) + overloaded(x) + Pen::width(x) + spare(x);
+		}
+		int main() { constexpr int zero = folded(0); return zero; }
+	END
+	g++ -g main.cc -o app
+	sledmap record ./app
+	equal "$(group 'rare(int)' '.functions | join(" ")')" "rare(int) spare(int)"
+	delete_unreferenced main.cc
+	g++ main.cc -o app
+}
+
+@test "Rust: a definition has its attributes and doc comments" {
+	need_rust
+	cat >main.rs <<-'END'
+		//! Kept.
+		/// Gone,
+		/// all of it.
+		#[no_mangle]
+		pub fn rare() { helper(); Pen.draw() }
+		/** Gone
+		 too. */
+		#[cfg_attr(all(),
+		    inline(never))]
+		/// And this.
+		fn helper() { println!("rare"); }
+		struct Pen;
+		impl Pen {
+		    #[inline(never)]
+		    pub(crate) fn draw(&self) { println!("drawn"); }
+		}
+		fn main() { if std::env::args().count() > 5 { rare() } }
+	END
+	rustc -g main.rs
+	sledmap record ./main
+	sed -i "$(group rare '.definitions[] | "\(.first_line),\(.last_line)d"')" main.rs
+	equal "$(sed '$d' main.rs)" $'//! Kept.\nstruct Pen;\nimpl Pen {\n}'
+}

@@ -37,9 +37,10 @@ static struct line_span span_of(struct finder *finder, const struct outline_map 
 		// A closure goes with the statement that it is in.
 		bool stands_alone = definition->kind == DEFINITION_FUNCTION &&
 		                    !(definition->flags & DEFINITION_CROWDED);
-		return stands_alone
-		               ? (struct line_span){ definition->first_line, definition->last_line }
-		               : (struct line_span){ 0 };
+		return stands_alone ? (struct line_span){ definition->first_line -
+			                                          definition->attribute_lines,
+			                                  definition->last_line }
+		                    : (struct line_span){ 0 };
 	}
 	if (own->file < index_source_count(map->index) &&
 	    source_was_read(index_source(map->index, own->file)))

@@ -68,31 +68,6 @@ static uint32_t find_member(struct mention_reader *reader, uint32_t caller, cons
 	return row != NONE && reader->map.definitions[row].scope == scope ? row : NONE;
 }
 
-// NONE if the step names nothing that could go.
-static uint32_t target_of(struct mention_reader *reader, uint32_t caller, const struct step *step)
-{
-	const struct outline_map *map = &reader->map;
-	if (!step->name || (step->flags & MENTION_TYPE))
-		return NONE;
-	uint32_t file = map->definitions[caller].source;
-	uint32_t row = step->flags & MENTION_MEMBER ? NONE : find_meant(map, file, step->name);
-	if (row == NONE && (step->flags & MENTION_CALL))
-		row = find_member(reader, caller, step);
-	if (row == NONE)
-		return NONE;
-	if (map->definitions[row].kind == DEFINITION_VARIABLE) {
-		uint32_t object = only_row(&reader->objects, step->name);
-		return object == NONE ? NONE : object_vertex(reader, object);
-	}
-	uint32_t function = only_row(&map->functions, row);
-	if (function == NONE)
-		return NONE;
-	uint32_t flags = index_function(map->index, function)->flags;
-	bool visible = map->definitions[row].source == file || !(flags & FUNCTION_INTERNAL) ||
-	               flags & FUNCTION_DECLARED_INLINE;
-	return visible ? function_vertex(reader->source, reader->subject, function) : NONE;
-}
-
 static void add_step(struct mention_reader *reader, uint32_t row, const struct step *step,
                      uint32_t to)
 {
@@ -121,6 +96,102 @@ static void add_step(struct mention_reader *reader, uint32_t row, const struct s
 		source_graph_add_edge(source, use, to);
 }
 
+static void add_instances(struct mention_reader *reader, uint32_t caller, const struct step *step,
+                          uint32_t callee)
+{
+	const struct outline_map *map = &reader->map;
+	ROWS_EACH (link, &map->functions, callee) {
+		uint32_t flags = index_function(map->index, link->row)->flags;
+		if (map->definitions[callee].source == map->definitions[caller].source ||
+		    !(flags & FUNCTION_INTERNAL) || flags & FUNCTION_DECLARED_INLINE)
+			add_step(reader, caller, step,
+			         function_vertex(reader->source, reader->subject, link->row));
+	}
+}
+
+static bool has_instance_that_stays(const struct mention_reader *reader, uint32_t definition)
+{
+	ROWS_EACH (link, &reader->map.functions, definition)
+		if (function_vertex(reader->source, reader->subject, link->row) ==
+		    reader->source->outside)
+			return true;
+	return false;
+}
+
+static bool is_unevaluated(const struct step *step)
+{
+	return (step->flags & MENTION_UNEVALUATED) == MENTION_UNEVALUATED;
+}
+
+// Whether the step could use the definition and leave no code to show which instance or overload it
+// meant. A class's name is seldom that of its constructor.
+static bool may_use_unseen(const struct mention_reader *reader, const struct step *step,
+                           uint32_t row)
+{
+	const struct definition *callee = &reader->map.definitions[row];
+	if (callee->kind != DEFINITION_FUNCTION || has_instance_that_stays(reader, row))
+		return false;
+	if (is_unevaluated(step))
+		return callee->name != callee->scope || step->arity;
+	return callee->flags & DEFINITION_CONSTEXPR && step->flags & MENTION_CALL;
+}
+
+static void add_candidates(struct mention_reader *reader, uint32_t caller, const struct step *step)
+{
+	const struct outline_map *map = &reader->map;
+	if (step->scope == reader->overloads.standard_scope)
+		return;
+	bool names_class = false;
+	ROWS_EACH (link, &map->named, step->name)
+		names_class |= step->scope && map->definitions[link->row].scope == step->scope;
+	ROWS_EACH (link, &map->named, step->name) {
+		uint32_t scope = map->definitions[link->row].scope;
+		bool fits = names_class ? scope == step->scope : is_unevaluated(step) || !scope;
+		if (fits && may_use_unseen(reader, step, link->row))
+			add_instances(reader, caller, step, link->row);
+	}
+}
+
+// A macro that evaluates no argument may still hand it to `static_assert`.
+static bool is_dropped_argument(const struct step *step)
+{
+	return (step->flags & (MENTION_TYPE | STEP_IN_MACRO | STEP_EXPANDED)) ==
+	       (MENTION_TYPE | STEP_IN_MACRO);
+}
+
+// The other names in a type or a head are those of types, fields and parameters.
+static bool is_use(const struct outline_map *map, const struct definition *user,
+                   const struct step *step)
+{
+	bool is_c = index_source(map->index, user->source)->language == LANGUAGE_C;
+	if (step->flags & MENTION_TYPE)
+		return is_c && (is_unevaluated(step) || is_dropped_argument(step));
+	return user->kind <= DEFINITION_CLOSURE || user->kind == DEFINITION_VARIABLE ||
+	       (is_c && step->flags & MENTION_CALL);
+}
+
+static void read_step(struct mention_reader *reader, uint32_t caller, const struct step *step)
+{
+	const struct outline_map *map = &reader->map;
+	if (!step->name || !is_use(map, &map->definitions[caller], step))
+		return;
+	uint32_t file = map->definitions[caller].source;
+	uint32_t row = step->flags & MENTION_MEMBER ? NONE : find_meant(map, file, step->name);
+	if (row == NONE && (step->flags & MENTION_CALL))
+		row = find_member(reader, caller, step);
+	if (row == NONE) {
+		if (is_unevaluated(step) || !(step->flags & MENTION_MEMBER))
+			add_candidates(reader, caller, step);
+	} else if (map->definitions[row].kind == DEFINITION_VARIABLE) {
+		uint32_t object = only_row(&reader->objects, step->name);
+		if (object != NONE)
+			add_step(reader, caller, step, object_vertex(reader, object));
+	} else if (only_row(&map->functions, row) != NONE || is_dropped_argument(step) ||
+	           may_use_unseen(reader, step, row)) {
+		add_instances(reader, caller, step, row);
+	}
+}
+
 void source_uses_add(struct source_graph *source, uint32_t subject)
 {
 	const struct index *index = source->references->parts.items[subject].index;
@@ -131,16 +202,12 @@ void source_uses_add(struct source_graph *source, uint32_t subject)
 	list_objects(&reader);
 	for (uint32_t row = 0; row < index_definition_count(index); row++) {
 		const struct definition *definition = &reader.map.definitions[row];
-		if ((definition->kind > DEFINITION_CLOSURE &&
-		     definition->kind != DEFINITION_VARIABLE) ||
+		if (definition->kind == DEFINITION_MACRO ||
 		    index_source(index, definition->source)->flags & SOURCE_TOOLCHAIN)
 			continue;
 		struct steps steps = steps_expand(&reader.steps, row);
-		for (uint32_t i = 0; i < steps.count; i++) {
-			uint32_t to = target_of(&reader, row, &steps.items[i]);
-			if (to != NONE)
-				add_step(&reader, row, &steps.items[i], to);
-		}
+		for (uint32_t i = 0; i < steps.count; i++)
+			read_step(&reader, row, &steps.items[i]);
 	}
 	row_lists_free(&reader.objects);
 	overloads_free(&reader.overloads);

@@ -5,7 +5,7 @@
 #include "query/analysis/groups/source_graph.h"
 
 // Adds an edge for each use of a name that can mean only one function or table. Members, overloads
-// and templates are left to the compiler.
+// and templates are left to the code, but for those that the compiler may have evaluated itself.
 void source_uses_add(struct source_graph *source, uint32_t subject);
 
 // Drops the uses from the source that the code shows too, and gives tables their places. The places

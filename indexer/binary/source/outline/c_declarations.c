@@ -147,6 +147,21 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 		               head->begin, head->stop, first);
 }
 
+static void read_enumerators(struct outliner *outliner, uint32_t open, uint32_t close)
+{
+	const struct token *list = outliner->list;
+	uint32_t first = mentions_begin(outliner);
+	for (uint32_t at = open; at < close; at++)
+		if (list[at].kind == TOKEN_NAME && !(list[at].flags & TOKEN_UPPER_CASE) &&
+		    find_arguments(outliner, at, close))
+			mentions_add(outliner,
+			             (struct mention){ list[at].hash, .line = list[at].line,
+			                               .flags = MENTION_UNEVALUATED });
+	if (first < outliner->outline->mentions.count)
+		definition_add(outliner, (struct definition){ .kind = DEFINITION_TYPE }, open,
+		               close, first);
+}
+
 static uint32_t read_class(struct outliner *outliner, const struct head *head, uint32_t scope,
                            uint32_t end)
 {
@@ -161,7 +176,9 @@ static uint32_t read_class(struct outliner *outliner, const struct head *head, u
 	                             .kind = DEFINITION_CLASS,
 	                             .flags = head->colon && !is_enum ? DEFINITION_DERIVED : 0 },
 	        head->begin, head->stop, head->stop);
-	if (!is_enum)
+	if (is_enum)
+		read_enumerators(outliner, head->stop, close);
+	else
 		read_declarations(outliner, head->stop + 1, close, name);
 	struct head rest = { close + 1, find_token(outliner, close + 1, end, ';'),
 		             .is_alias = head->is_alias };

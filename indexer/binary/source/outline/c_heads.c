@@ -45,11 +45,56 @@ static bool returns_function_pointer(const struct token *list, uint32_t open)
 	       !(list[open + 2].flags & TOKEN_UPPER_CASE);
 }
 
+static bool is_requires(const struct outliner *outliner, uint32_t at)
+{
+	return token_is(outliner->tokens, &outliner->list[at], "requires");
+}
+
+// One operand of a requires-clause: brackets, `requires (parameters) { ... }`, or a name.
+static uint32_t skip_constraint(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	const struct token *list = outliner->list;
+	if (is_requires(outliner, at)) {
+		at = list[at + 1].kind == '(' ? token_skip(list, at + 1) : at + 1;
+		return list[at].kind == '{' ? token_skip(list, at) : at;
+	}
+	if (list[at].kind == '(' || list[at].keyword == KEY_OTHER)
+		return token_skip(list, at);
+	do {
+		at += list[at].kind == TOKEN_SCOPE;
+		at += list[at].keyword == KEY_TEMPLATE;
+		if (at >= end || list[at].kind != TOKEN_NAME)
+			break;
+		at++;
+		uint32_t past = list[at].kind == '<' ? skip_angles(outliner, at, end) : 0;
+		at = past ? past : at;
+	} while (list[at].kind == TOKEN_SCOPE);
+	return at;
+}
+
+// Its brackets are neither parameters nor a body. Elsewhere, and in C, the word is a name.
+static bool starts_requires_clause(const struct outliner *outliner, const struct head *head,
+                                   uint32_t at)
+{
+	return is_requires(outliner, at) && !head->has_value &&
+	       (head->has_parameters || outliner->list[at - 1].kind == '>');
+}
+
+static uint32_t skip_requires_clause(const struct outliner *outliner, uint32_t at, uint32_t end)
+{
+	do
+		at = skip_constraint(outliner, at + 1, end);
+	while (at < end && token_short_circuits(outliner->tokens, &outliner->list[at]));
+	return LESSER(at, end);
+}
+
 // Gives the place after the token at `at`, and after what belongs to it.
 static uint32_t read_head_token(const struct outliner *outliner, struct head *head, uint32_t at,
                                 uint32_t end)
 {
 	const struct token *list = outliner->list, *token = &list[at];
+	if (starts_requires_clause(outliner, head, at))
+		return skip_requires_clause(outliner, at, end);
 	uint32_t next = token_skip(list, at);
 	if ((token->kind == TOKEN_NAME || token->keyword == KEY_TEMPLATE) &&
 	    list[next].kind == '<') {

@@ -178,8 +178,7 @@ uint32_t mentions_of_group(struct outliner *outliner, uint32_t at)
 	return list[at].partner + 1;
 }
 
-// The bracket that opens the arguments of the name at `at`, or 0 if it is not called.
-static uint32_t find_arguments(const struct outliner *outliner, uint32_t at, uint32_t end)
+uint32_t find_arguments(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	uint32_t next = at + 1;

@@ -26,35 +26,6 @@ static bool spells_noinline(const struct outliner *outliner, uint32_t at, uint32
 	return false;
 }
 
-// A head is found by Rust's `fn`, and in C behind any macro, though that may be the return type.
-static const struct token *start_of_head(const struct outliner *outliner, uint32_t begin)
-{
-	const struct token *list = outliner->list, *first = &list[begin];
-	const struct token *word = first[-1].kind == ')' ? &list[first[-1].partner - 1] : first - 1;
-	if (outliner->language == LANGUAGE_C)
-		return first->kind == TOKEN_NAME && first[1].kind == '(' && word->kind == TOKEN_NAME
-		               ? word
-		               : first;
-	while (outliner->language == LANGUAGE_RUST &&
-	       (word->keyword == KEY_OTHER || word->keyword == KEY_UNSAFE ||
-	        word->keyword == KEY_EXTERN ||
-	        (word->kind == TOKEN_LITERAL && word[-1].keyword == KEY_EXTERN))) {
-		first = word;
-		word = first[-1].kind == ')' ? &list[first[-1].partner - 1] : first - 1;
-	}
-	return first;
-}
-
-// Rust's attributes belong to what follows them.
-static bool is_crowded(const struct outliner *outliner, const struct token *first,
-                       const struct token *last)
-{
-	const struct token *next = last + 1 + (last[1].kind == ';');
-	return outliner->is_tangled || first->conditions != last->conditions ||
-	       (first[-1].kind && first[-1].kind != ']' && first[-1].line == first->line) ||
-	       (next->kind && next->line == last->line);
-}
-
 void definition_add(struct outliner *outliner, struct definition definition, uint32_t begin,
                     uint32_t end, uint32_t first_mention)
 {
@@ -66,13 +37,10 @@ void definition_add(struct outliner *outliner, struct definition definition, uin
 		definition.flags |= DEFINITION_NOINLINE;
 	if (definition.kind == DEFINITION_MACRO && asks_to_run_anyway(outliner, begin, end))
 		definition.flags |= DEFINITION_RUNS_ANYWAY;
-	const struct token *first = &outliner->list[begin],
-	                   *last = &outliner->list[GREATER(end, begin + 1) - 1];
-	if (definition.kind == DEFINITION_FUNCTION) {
-		first = start_of_head(outliner, begin);
-		definition.flags |= is_crowded(outliner, first, last) ? DEFINITION_CROWDED : 0;
-	}
-	definition.first_line = first->line;
+	const struct token *last = &outliner->list[GREATER(end, begin + 1) - 1];
+	definition.first_line = outliner->list[begin].line;
+	if (definition.kind == DEFINITION_FUNCTION)
+		function_place(outliner, begin, last, &definition);
 	definition.last_line = last->line;
 	definition.mentions =
 	        (struct span){ first_mention, (uint32_t)outline->mentions.count - first_mention };

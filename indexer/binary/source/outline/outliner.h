@@ -64,6 +64,9 @@ void mentions_repeat(struct outliner *outliner, size_t first);
 uint32_t mentions_of_name(struct outliner *outliner, uint32_t at, uint32_t end);
 uint32_t mentions_of_group(struct outliner *outliner, uint32_t at);
 
+// The bracket that opens the arguments of the name at `at`, or 0 if it is not called.
+uint32_t find_arguments(const struct outliner *outliner, uint32_t at, uint32_t end);
+
 // The place after the `>` that closes the `<` at `at`, or 0 if that is no bracket.
 uint32_t skip_angles(const struct outliner *outliner, uint32_t at, uint32_t end);
 
@@ -163,6 +166,12 @@ void local_add_construction(struct outliner *outliner, uint32_t begin, uint32_t 
 
 // If the statement defines a static table, gives its name to the mentions from row `first` on.
 void local_name_table(struct outliner *outliner, uint32_t begin, uint32_t end, size_t first);
+
+// head_lines.c
+
+// Sets the first lines of the function whose head was found at `begin`, and DEFINITION_CROWDED.
+void function_place(const struct outliner *outliner, uint32_t begin, const struct token *last,
+                    struct definition *function);
 
 // outline.c
 

@@ -8,7 +8,9 @@ void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_ad
 		struct mention *mention = &mentions->items[first];
 		if (mention->name &&
 		    (!spares_addresses || (mention->flags & (MENTION_CALL | MENTION_CLOSURE))))
-			mention->flags = MENTION_TYPE | (mention->flags & MENTION_MACRO);
+			mention->flags = (mention->flags & MENTION_POINTER ? MENTION_TYPE
+			                                                   : MENTION_UNEVALUATED) |
+			                 (mention->flags & MENTION_MACRO);
 		else if (mention->flags & MENTION_CALL)
 			mention->flags = MENTION_TYPE;
 	}
@@ -28,10 +30,15 @@ uint32_t parameter_end(const struct outliner *outliner, uint32_t at, uint32_t cl
 void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, uint32_t end)
 {
 	const struct token *list = outliner->list;
-	for (uint32_t at = begin, close = 0, angles = 0; at < end; at++) {
+	for (uint32_t at = begin, close = 0, angles = 0, operand_end = 0; at < end; at++) {
 		angles += list[at].kind == '<' && list[at - 1].kind == TOKEN_NAME &&
 		          outliner->language == LANGUAGE_C;
 		angles -= list[at].kind == '>' && angles;
+		if (list[at].keyword == KEY_UNEVALUATED)
+			operand_end = GREATER(operand_end, token_skip(list, at + 1));
+		else if (outliner->language == LANGUAGE_C &&
+		         token_is(outliner->tokens, &list[at], "requires"))
+			operand_end = end;
 		size_t first = outliner->outline->mentions.count;
 		if (list[at].kind == '(' && at > close)
 			close = LESSER(list[at].partner, end);
@@ -49,7 +56,11 @@ void read_signature(struct outliner *outliner, uint32_t name, uint32_t begin, ui
 			if (first < outliner->outline->mentions.count && !is_argument &&
 			    list[at - 1].kind != '=' &&
 			    (list[at - 1].kind != '&' || list[at - 2].kind != '='))
-				VEC_LAST(&outliner->outline->mentions).flags |= MENTION_TYPE;
+				VEC_LAST(&outliner->outline->mentions).flags |=
+				        (angles || at < operand_end) &&
+				                        find_arguments(outliner, at, end)
+				                ? MENTION_UNEVALUATED
+				                : MENTION_TYPE;
 		}
 	}
 }

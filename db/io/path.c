@@ -127,3 +127,20 @@ const char *path_tail(const char *path, int count)
 	}
 	return start;
 }
+
+size_t path_count_parents(const char *path)
+{
+	size_t count = 0;
+	for (; starts_with(path, "../"); path += strlen("../"))
+		count++;
+	return count;
+}
+
+bool path_may_shorten(const char *path, const char *fuller)
+{
+	const char *tail = path + strlen("../") * path_count_parents(path);
+	const char *other = fuller + strlen("../") * path_count_parents(fuller);
+	if (!strcmp(tail, other))
+		return strlen(fuller) < strlen(path);
+	return ends_with(other, tail) && other[strlen(other) - strlen(tail) - 1] == '/';
+}

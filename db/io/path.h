@@ -32,3 +32,10 @@ bool glob_matches_path(const char *pattern, const char *path);
 
 // Its last `count` components, with the slash before them.
 const char *path_tail(const char *path, int count);
+
+// How many ".." a normalised path starts with.
+size_t path_count_parents(const char *path);
+
+// Whether two relative paths could lead to one file from different directories, with `fuller`
+// saying more of where it is, or as much from higher up.
+bool path_may_shorten(const char *path, const char *fuller);

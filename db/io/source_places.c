@@ -37,6 +37,11 @@ bool source_places_given(void)
 	return chosen.directories.count || chosen.mappings.count;
 }
 
+const char *source_places_top(void)
+{
+	return chosen.directories.count ? chosen.directories.items[0] : ".";
+}
+
 // The directory stands for the build root or one above it, or for one below that has its name.
 static void list_in_directory(const char *directory, const char *path, const char *relative,
                               struct text *paths)

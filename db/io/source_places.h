@@ -25,6 +25,9 @@ void source_places_choose(const struct source_places *places);
 // Whether any were named.
 bool source_places_given(void);
 
+// The directory that relative paths most likely start from.
+const char *source_places_top(void);
+
 // Appends the paths at which to look for the file that the debug info calls `path`, the likeliest
 // first and each ending in a NUL. `relative` is its tail from the build root, or all of it.
 void source_places_list(const char *path, const char *relative, struct text *paths);

@@ -299,3 +299,113 @@ statuses() {
 	sledmap record v2/app
 	equal "$(query '.[].status' functions --name api v1/app v2/app)" ran
 }
+
+PLACES='map("\(.name) \(.file) \(.status)") | sort | join(", ")'
+
+# compile_in DIRECTORY COMMAND...: as a recursive make does with -ffile-prefix-map=$PWD=.
+compile_in() {
+	(cd "$1" && "${@:2}" -g "-ffile-prefix-map=$PWD=.")
+}
+
+write_modules() {
+	local module
+	mkdir -p tree/{a,b,include}
+	echo 'static inline int twice(int x) { return 2 * x; }' >tree/include/twice.h
+	for module in a b; do
+		cat >tree/$module/util.c <<-END
+			#include "../include/twice.h"
+			static int helper(int x) { return x == '$module'; }
+			int run_$module(int x) { return helper(twice(x)); }
+		END
+	done
+	cat >tree/main.c <<-'END'
+		#include "include/twice.h"
+		int run_a(int), run_b(int);
+		int main(int argc, char **argv) { return argc > 1 ? run_b(twice(argc)) : run_a(argc); }
+	END
+}
+
+build_modules() {
+	compile_in tree/a "$@" -c util.c
+	compile_in tree/b "$@" -c util.c
+	compile_in tree "$@" main.c a/util.o b/util.o -o app
+}
+
+@test "units that a prefix map puts in . are placed by their source" {
+	write_modules
+	local compiler
+	for compiler in gcc "gcc -gdwarf-4 -gz" "$CLANG"; do
+		# shellcheck disable=SC2086 # several words
+		build_modules $compiler
+		sledmap record --source-dir tree tree/app
+		equal "$compiler: $(query "$PLACES" functions --name helper --name twice)" \
+			"$compiler: helper a/util.c ran, helper b/util.c never-ran, twice include/twice.h ran"
+	done
+}
+
+@test "a header that units reach from different depths is one file without the source" {
+	write_modules
+	build_modules gcc
+	mv tree/app .
+	rm -r tree
+	sledmap record ./app
+	equal "$(query "$PLACES" functions --name twice)" "twice include/twice.h ran"
+}
+
+@test "a header that programs reach from different depths is one file" {
+	write_modules
+	printf '#include "include/twice.h"\nint main(int n, char **v) { return n > 1 && twice(n); }\n' >tree/top.c
+	printf '#include "../include/twice.h"\nint main(int n, char **v) { return !twice(n); }\n' >tree/a/low.c
+	compile_in tree gcc top.c -o ../top
+	compile_in tree/a gcc low.c -o ../../low
+	rm -r tree
+	sledmap record -- sh -c './top; ./low'
+	equal "$(query 'map(.status) | join(" ")' functions --name twice)" ran
+}
+
+# write_program NAME BLANK_LINES
+write_program() {
+	mkdir -p "$1"
+	{
+		head -c "$2" /dev/zero | tr '\0' '\n'
+		echo "int usage(void) { return sizeof \"$1\" == 0; }"
+		echo 'int main(int argc, char **argv) { return argc > 1 && usage(); }'
+	} >"$1/main.c"
+}
+
+@test "programs whose directories a prefix map hides do not share a main.c" {
+	local program
+	for program in cat ls; do
+		write_program $program 0
+		compile_in $program gcc main.c -o $program
+	done
+	sledmap record -- sh -c 'cat/cat --help; ls/ls'
+	equal "$(query "$PLACES" never-ran)" "usage ls/main.c never-ran"
+}
+
+@test "without the source, an MD5 or the lines of functions tell two main.c apart" {
+	local build compiler lines target program
+	for build in "$CLANG 0" "gcc 3"; do
+		read -r compiler lines <<<"$build"
+		for target in . /build /build/PROGRAM; do
+			write_program cat 0
+			write_program ls "$lines"
+			for program in cat ls; do
+				(cd $program && $compiler -g "-ffile-prefix-map=$PWD=${target/PROGRAM/$program}" main.c -o $program)
+				rm $program/main.c
+			done
+			sledmap record -- sh -c 'cat/cat --help; ls/ls'
+			equal "$build $target: $(query 'map(.status) | sort | join(" ")' functions --name usage)" \
+				"$build $target: never-ran ran"
+		done
+	done
+}
+
+@test "one main.c in two programs stays one file without the source" {
+	write_program app 0
+	compile_in app gcc main.c -o ../first
+	compile_in app gcc -O1 -fno-inline main.c -o ../second
+	rm -r app
+	sledmap record -- sh -c './first --help; ./second'
+	equal "$(query 'map(.status) | join(" ")' functions --name usage)" ran
+}

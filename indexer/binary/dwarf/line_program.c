@@ -94,6 +94,8 @@ bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct so
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	const char *compiled_in = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	const char *placed = source_paths_directory_of(paths, dwarf_dieoffset(unit));
+	compiled_in = placed ? placed : compiled_in;
 	*program = (struct line_program){ .paths = paths,
 		                          .compiled_in = compiled_in ? compiled_in : "" };
 	program->dot_is_top = takes_dot_for_top(
@@ -124,6 +126,8 @@ bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct so
 	if (encoding->version >= 5) {
 		read_list(&header, file, false, program);
 		read_list(&header, file, true, program);
+		if (placed && program->directories.count)
+			program->directories.items[0] = placed;
 	} else {
 		read_old_lists(&header, program);
 	}

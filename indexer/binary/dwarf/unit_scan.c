@@ -314,6 +314,7 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
 	struct line_program *program = &reader.context.files;
 	if (!line_program_open(scanner->file, &unit, scanner->paths, program))
 		unit_scan_fail(scan, FAULT_DAMAGED);
+	scan->md5 = program->files.count ? program->files.items[0].origin.md5 : NULL;
 	die_walk_begin(&reader.walk, &unit, false);
 	read_unit_ranges(&reader, &unit);
 	describe_unit(&reader, enter_split_part(&reader, &unit));

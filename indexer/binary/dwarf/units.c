@@ -100,8 +100,10 @@ void units_scan(const struct binary_sources *sources, const struct layout *layou
 	VEC_SORT(&schedule.order, compare_u64);
 	workers_run(schedule.order.count, scan_unit, &schedule);
 	vec_free(&schedule.order);
-	VEC_EACH (scanner, &units->scanners)
+	VEC_EACH (scanner, &units->scanners) {
+		units->refer_to_each_other |= scanner->other_units.count != 0;
 		forget_other_units(scanner);
+	}
 	if (sources->absent_split_files)
 		list_absent_split_files(units, sources->absent_split_files);
 }

@@ -9,6 +9,7 @@
 struct units {
 	VEC(struct unit_scan) scans; // in file order
 	bool damaged;                // some units could not even be found
+	bool refer_to_each_other;    // as after LTO or dwz
 	struct dwarf_file file, alt_file;
 	struct split_places split_places;
 	VEC(struct scanner) scanners;

@@ -123,11 +123,27 @@ static void read_source(struct index_builder *builder, uint64_t built_ns)
 	sources_read(texts, &compiled_in, tables);
 }
 
+// Only a scan shows where a unit belongs, and all the paths that it read depend on that.
+static void scan_units(struct index_builder *builder, const struct binary_sources *sources)
+{
+	units_scan(sources, &builder->layout, &builder->paths, &builder->units);
+	SCOPED(source_paths_free) struct source_paths placed = SOURCE_PATHS_INIT;
+	if (builder_place_units(builder, &placed)) {
+		units_free(&builder->units);
+		source_paths_free(&builder->paths);
+		builder->units = (struct units){ 0 };
+		builder->paths = placed;
+		placed = (struct source_paths)SOURCE_PATHS_INIT;
+		units_scan(sources, &builder->layout, &builder->paths, &builder->units);
+	}
+	builder_join_spellings(builder);
+}
+
 static struct error *read_debug_info(struct index_builder *builder,
                                      const struct binary_sources *sources)
 {
 	if (!sources->symbols_only)
-		units_scan(sources, &builder->layout, &builder->paths, &builder->units);
+		scan_units(builder, sources);
 	VEC_EACH (scan, &builder->units.scans)
 		if (scan->name_too_long)
 			return error_name_too_long();

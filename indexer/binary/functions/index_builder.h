@@ -39,6 +39,13 @@ struct index_builder {
 	VEC(struct host) hosts;        // by body
 };
 
+// Tells fresh `paths` of the units that say "." and whose source shows them to be from below that.
+// Returns whether to scan again with them.
+bool builder_place_units(const struct index_builder *builder, struct source_paths *paths);
+
+// Gives one path to a header that such units reach by several, if they could not be placed.
+void builder_join_spellings(struct index_builder *builder);
+
 // Fills `paths.checkouts`, given the unit of the program's main source file.
 void builder_find_checkouts(struct index_builder *builder, const struct unit_scan *main);
 

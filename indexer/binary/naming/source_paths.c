@@ -36,6 +36,18 @@ void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct sou
 	pthread_mutex_unlock(&paths->lock);
 }
 
+void source_paths_place_unit(struct source_paths *paths, uint64_t unit, const char *directory)
+{
+	map_put(&paths->placed_units, unit, (uint32_t)paths->unit_directories.count);
+	VEC_PUSH(&paths->unit_directories, directory);
+}
+
+const char *source_paths_directory_of(const struct source_paths *paths, uint64_t unit)
+{
+	uint32_t row = map_get(&paths->placed_units, unit);
+	return row == NONE ? NULL : paths->unit_directories.items[row];
+}
+
 struct named_id {
 	const char *path; // first, for compare_string()
 	uint32_t id;
@@ -182,5 +194,7 @@ void source_paths_free(struct source_paths *paths)
 	vec_free(&paths->paths);
 	vec_free(&paths->rows);
 	vec_free(&paths->checkouts);
+	map_free(&paths->placed_units);
+	vec_free(&paths->unit_directories);
 	arena_free(&paths->arena);
 }

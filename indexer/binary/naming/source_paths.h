@@ -30,6 +30,8 @@ struct source_paths {
 	}) paths;                      // row N is id N + 1
 	vec_u32 rows;                  // for each id, its row in `files`
 	VEC(struct checkout) checkouts;
+	struct map placed_units; // by the offset of a unit's DIE: a row of `unit_directories`
+	vec_string unit_directories;
 	struct arena arena;
 };
 
@@ -40,6 +42,12 @@ uint32_t source_paths_add(struct source_paths *paths, const char *path, bool mov
 
 // Safe to call from several threads.
 void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct source_origin origin);
+
+// Overrules where a unit says that it was compiled, before it is scanned. Borrows `directory`.
+void source_paths_place_unit(struct source_paths *paths, uint64_t unit, const char *directory);
+
+// What source_paths_place_unit() was given, or NULL.
+const char *source_paths_directory_of(const struct source_paths *paths, uint64_t unit);
 
 // Fills `files` but for `relative`, and `rows`.
 void source_paths_finish(struct source_paths *paths, struct index_tables *tables);

@@ -12,17 +12,17 @@ struct place {
 typedef VEC(struct place) place_list;
 
 // What two places must have in common.
-struct likeness {
+struct common {
 	int names; // the last so many of the path
 	bool code, stem;
 };
 
-static uint64_t key_of(const struct place *place, struct likeness likeness)
+static uint64_t key_of(const struct place *place, struct common common)
 {
 	const struct binary_entry *entry = place->build->subject->entry;
-	uint64_t key = likeness.stem ? hash_of_stem(path_name(place->path))
-	                             : hash_string(path_tail(place->path, likeness.names));
-	if (likeness.code)
+	uint64_t key = common.stem ? hash_of_stem(path_name(place->path))
+	                           : hash_string(path_tail(place->path, common.names));
+	if (common.code)
 		key = hash_combine(key + entry->code_digest,
 		                   hash_bytes(entry->build_id.bytes, entry->build_id.size));
 	return hash_combine(key, hash_string(entry->arch));
@@ -47,7 +47,7 @@ static void join(struct place *old, struct place *new)
 }
 
 // Several that are alike pair up in their order.
-static void join_alike(place_list places[SIDE_COUNT], struct likeness likeness)
+static void join_alike(place_list places[SIDE_COUNT], struct common common)
 {
 	SCOPED(map_free) struct map first = { 0 };
 	size_t count = places[OLD].count;
@@ -55,12 +55,12 @@ static void join_alike(place_list places[SIDE_COUNT], struct likeness likeness)
 	for (uint32_t row = (uint32_t)count; row--;) {
 		if (places[OLD].items[row].is_paired)
 			continue;
-		uint64_t key = key_of(&places[OLD].items[row], likeness);
+		uint64_t key = key_of(&places[OLD].items[row], common);
 		next[row] = map_intern(&first, key, (uint32_t)count);
 		map_put(&first, key, row);
 	}
 	VEC_EACH (new, &places[NEW]) {
-		uint64_t key = key_of(new, likeness);
+		uint64_t key = key_of(new, common);
 		uint32_t row = map_get(&first, key);
 		if (new->is_paired || row >= count)
 			continue;
@@ -102,11 +102,11 @@ void partners_find(const struct selection selections[SIDE_COUNT], struct matchin
 	if (matching->builds[OLD].count == 1 && matching->builds[NEW].count == 1)
 		join(places[OLD].items, places[NEW].items);
 	for (int names = most_names(&places[OLD]); names; names--) {
-		join_alike(places, (struct likeness){ names, .code = true });
-		join_alike(places, (struct likeness){ names });
+		join_alike(places, (struct common){ names, .code = true });
+		join_alike(places, (struct common){ names });
 	}
-	join_alike(places, (struct likeness){ .code = true });
-	join_alike(places, (struct likeness){ .stem = true });
+	join_alike(places, (struct common){ .code = true });
+	join_alike(places, (struct common){ .stem = true });
 	vec_free(&places[OLD]);
 	vec_free(&places[NEW]);
 }

@@ -2,6 +2,7 @@
 
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/selection/projects.h"
 
 enum { SAME = NONE - 1, CARGO_HASH_DIGITS = 16 };
 
@@ -67,10 +68,12 @@ static uint64_t hash_tail(const struct identities *identities, const struct inde
 uint64_t identity_of_file(const struct identities *identities, const struct index *index,
                           uint32_t row)
 {
+	uint32_t variant = mapped_paths_resolve(&identities->mapped, &index, &row);
 	const struct source_file *file = index_file(index, row);
 	uint64_t key = hash_tail(identities, index, file, fullest_tail(identities, index, file));
 	uint32_t fuller = map_get(&identities->relatives, key);
-	return fuller == NONE || fuller == SAME ? key : identities->fuller.items[fuller];
+	key = fuller == NONE || fuller == SAME ? key : identities->fuller.items[fuller];
+	return variant ? hash_combine(key, variant) : key;
 }
 
 static uint64_t file_key(const struct identities *identities, const struct index *index,
@@ -133,6 +136,8 @@ void identities_settle(struct identities *identities)
 		return;
 	projects_find(identities->binaries.items, identities->binaries.count,
 	              &identities->projects);
+	mapped_paths_find(identities->binaries.items, identities->binaries.count,
+	                  &identities->mapped);
 	VEC_EACH (binary, &identities->binaries)
 		for (uint32_t i = 0; i < index_file_count(binary->index); i++)
 			map_put(&identities->relatives,
@@ -147,7 +152,10 @@ void identities_settle(struct identities *identities)
 
 void identities_free(struct identities *identities)
 {
+	VEC_EACH (binary, &identities->binaries)
+		row_lists_free(&binary->functions);
 	vec_free(&identities->binaries);
+	mapped_paths_free(&identities->mapped);
 	map_free(&identities->projects);
 	map_free(&identities->relatives);
 	vec_free(&identities->fuller);

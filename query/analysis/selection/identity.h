@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/base/text.h"
-#include "query/analysis/selection/projects.h"
+#include "query/analysis/selection/mapped_paths.h"
 
 // A hash of the name without suffixes and Rust hashes, and of the declaring file relative to the
 // build root. It is equal across builds, and needs no other binary: for export.
@@ -16,7 +16,8 @@ uint64_t function_identity(const struct index *index, uint32_t function, struct 
 // nothing, and gives what function_identity() does.
 struct identities {
 	VEC(struct named_index) binaries;
-	struct map projects;      // as projects_find() gives them
+	struct map projects; // as projects_find() gives them
+	struct mapped_paths mapped;
 	struct map relatives;     // every relative path, by hash; to a row of `fuller`, or SAME
 	vec_u64 fuller;           // the hash of a longer path that some binary has for the file
 	struct map parameterless; // the families that have such a static function

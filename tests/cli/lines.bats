@@ -197,6 +197,15 @@ build_till() {
 	equal "$(query '.[] | select(.line == 20) | .blocks - .blocks_ran' lines --file price.c)" 0
 }
 
+@test "why tells the status of a line from that of the function around it" {
+	compile app "$CLANG" -O2 -g lines/flow/nested_tests.c
+	quietly sledmap record -- ./app
+	contains "$(sledmap why nested_tests.c:18 2>&1)" "line 18 itself: never-ran"
+	contains "$(sledmap why nested_tests.c:19 2>&1)" "line 19 itself: ran"
+	contains "$(sledmap why nested_tests.c:999 2>&1)" "line 999 has no code of this function"
+	lacks "$(sledmap why nested_tests.c:14 2>&1)" "note: line"
+}
+
 @test "lines join across runs and binaries, and --run and --status narrow them" {
 	build_till
 	compile plain gcc -O2 -g lines/gate/src/main.c lines/gate/src/price.c

@@ -290,6 +290,21 @@ void line_list_of_functions(struct verdicts *verdicts, const struct filter *filt
 	make_lines(&gathering);
 }
 
+bool line_join_verdict(struct verdicts *verdicts, uint32_t function, uint32_t line,
+                       struct verdict *verdict)
+{
+	const struct index *index = verdicts->sightings.index;
+	const char *path = index_file_path(index, index_function(index, function)->file);
+	SCOPED(line_list_free) struct line_list list = { 0 };
+	line_list_of_functions(verdicts, &(struct filter){ .all = true },
+	                       &(vec_u32){ .items = &function, .count = 1 }, &list);
+	const struct listed_file *file = path ? line_list_file(&list, path) : NULL;
+	if (!file || listed_line_from(file, line) == listed_line_from(file, line + 1))
+		return false;
+	*verdict = verdict_join(*verdict, listed_line_from(file, line)->verdict);
+	return true;
+}
+
 void line_list_free(struct line_list *list)
 {
 	VEC_EACH (file, &list->files)

@@ -37,6 +37,10 @@ void line_list_build(const struct function_list *functions, struct line_list *li
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
                             const vec_u32 *functions, struct line_list *list);
 
+// Joins into `verdict` that on a line of the function's own file. False if it has no code there.
+bool line_join_verdict(struct verdicts *verdicts, uint32_t function, uint32_t line,
+                       struct verdict *verdict);
+
 void line_list_free(struct line_list *list);
 
 // NULL if it is not listed.

@@ -184,13 +184,12 @@ struct error *runs_of_operand(const struct selection *selection, const struct fi
 {
 	reset_statuses(selection, statuses);
 	const char *colon = strrchr(operand, ':');
-	uint64_t line;
-	if (colon && !starts_with(operand, "id:") && parse_decimal(colon + 1, &line)) {
+	uint32_t line = line_of_pattern(operand);
+	if (line) {
 		SCOPED(free_string) char *given = xformat("%.*s", (int)(colon - operand), operand);
 		SCOPED(text_free) struct text file = { 0 };
 		path_add_normalised(&file, NULL, given);
-		return runs_of_line(selection, filter, text_string(&file),
-		                    (uint32_t)LESSER(line, INT32_MAX), statuses);
+		return runs_of_line(selection, filter, text_string(&file), line, statuses);
 	}
 	bool found = false;
 	VEC_EACH (subject, &selection->subjects) {

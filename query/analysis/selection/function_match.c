@@ -162,14 +162,23 @@ static enum match_quality match_line(const struct index *index, uint32_t file, u
 	return MATCH_LOOSE;
 }
 
+uint32_t line_of_pattern(const char *pattern)
+{
+	const char *colon = strrchr(pattern, ':');
+	uint64_t line;
+	return colon && !starts_with(pattern, "id:") && parse_decimal(colon + 1, &line)
+	               ? (uint32_t)LESSER(line, INT32_MAX)
+	               : 0;
+}
+
 // FILE may be the tail of several paths, and then only the best of their matches count.
 static enum match_quality match_place(const struct index *index, const char *pattern,
                                       vec_u32 *functions)
 {
 	const char *colon = strrchr(pattern, ':');
-	uint64_t line;
+	uint32_t line = line_of_pattern(pattern);
 	enum match_quality best = MATCH_LOOSE;
-	if (!colon || !parse_decimal(colon + 1, &line))
+	if (!line)
 		return best;
 	SCOPED(free_string) char *given = xformat("%.*s", (int)(colon - pattern), pattern);
 	SCOPED(text_free) struct text path = { 0 };

@@ -1,4 +1,6 @@
+#include "db/base/note.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/lines/line_list.h"
 #include "query/analysis/lists/foreign_folds.h"
 #include "query/analysis/lists/joining.h"
 #include "query/analysis/profile/profile_totals.h"
@@ -11,6 +13,7 @@ enum { MOST_GLANCES = 8 }; // each opens the runs anew
 
 struct why_query {
 	struct context *context;
+	uint32_t line; // of a FILE:LINE that matched, or 0
 	struct selection selection;
 	struct function_list matches; // only its members, and which of them are one function
 	struct verdicts *verdicts;    // for each subject; opened once it is needed
@@ -222,6 +225,24 @@ static struct error *heed_other_binaries(struct why_query *query, const struct m
 	return NULL;
 }
 
+// That the function ran says nothing of the line that was asked for.
+static struct error *note_line(struct why_query *query, const struct member *matches, size_t count)
+{
+	struct verdict verdict = { STATUS_NEVER_RAN };
+	bool has_code = false;
+	for (const struct member *match = matches; match < matches + count; match++) {
+		TRY(open_whole_verdicts(query, match->subject));
+		has_code |= line_join_verdict(&query->verdicts[match->subject], match->function,
+		                              query->line, &verdict);
+	}
+	output_flush(&query->context->output);
+	if (has_code)
+		note("line %u itself: %s", query->line, status_name(verdict.status));
+	else
+		note("line %u has no code of this function", query->line);
+	return NULL;
+}
+
 // Answers for one function, which `count` matches stand for.
 static struct error *answer_function(struct why_query *query, const struct member *matches,
                                      size_t count)
@@ -257,7 +278,10 @@ static struct error *answer_function(struct why_query *query, const struct membe
 		answer.binary = binary_name(query->explainers[matches->subject].subject->entry);
 	TRY(add_reasons(query, matches, count, &reasons));
 	answers_print(&query->answers, &answer);
-	return NULL;
+	bool asks_for_line = query->line && query->line != answer.line;
+	return asks_for_line && !query->answers.rows && verdict.status == STATUS_RAN
+	               ? note_line(query, matches, count)
+	               : NULL;
 }
 
 static void answer_profiled(struct why_query *query, const struct profile *profile, uint32_t row,
@@ -313,6 +337,7 @@ static struct error *answer_all(struct why_query *query, const char *pattern)
 		              &(struct answer){ .name = pattern, .reasons = &reasons });
 		return NULL;
 	}
+	query->line = line_of_pattern(pattern);
 	join_matches(&query->matches);
 	VEC_EACH (function, &query->matches.functions)
 		if (answers_have_room(&query->answers))

@@ -37,6 +37,7 @@ names() {
 	equal "$(names functions --status ran)" \
 		"<shop::Price as core::fmt::Display>::fmt, <shop::Size as core::cmp::PartialEq>::eq, shop::discount, shop::doubled, shop::is_supported, shop::total, till::receipt"
 	equal "$(names never-ran)" "shop::cheapest, shop::refuse, till::main"
+	equal "$(names functions --name grams)" shop::str::grams
 	equal "$(query '[.[].file | sub(".*/(?<crate>[a-z]+)/src"; .crate)] | unique | join(" ")' lines)" "shop/lib.rs till/main.rs"
 	equal "$(query '.[] | "\(.line) \(.size > 0)"' functions --name doubled)" "46 true"
 	equal "$(query 'map("\(.line) \(.status)") | join(", ")' lines --name doubled)" "46 ran, 47 not-seen"

@@ -46,7 +46,7 @@ static uint32_t type_of_impl(const struct token *list, uint32_t at, uint32_t end
 	uint32_t name = 0;
 	for (int depth = 0; at < end && list[at].keyword != KEY_WHERE; at = token_skip(list, at)) {
 		depth += (list[at].kind == '<') - (list[at].kind == '>');
-		if (!depth && list[at].kind == TOKEN_NAME)
+		if (!depth && (list[at].kind == TOKEN_NAME || list[at].keyword == KEY_OTHER))
 			name = at;
 	}
 	return name;
@@ -73,7 +73,8 @@ static void read_rust_items(struct speller *speller, uint32_t at, uint32_t end, 
 		uint32_t name = !head                            ? 0
 		                : list[head].keyword == KEY_IMPL ? type_of_impl(list, head, at)
 		                                                 : head + 1;
-		if (list[at].kind == '{' && !is_unsure && list[name].kind == TOKEN_NAME &&
+		if (list[at].kind == '{' && !is_unsure &&
+		    (list[name].kind == TOKEN_NAME || list[name].keyword == KEY_OTHER) &&
 		    nesting < MOST_NESTING) {
 			size_t length = speller->scope.length;
 			if (list[head].keyword == KEY_FUNCTION)

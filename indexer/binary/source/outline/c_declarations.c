@@ -131,7 +131,7 @@ static void read_variables(struct outliner *outliner, const struct head *head, u
 		variable = (struct definition){ .kind = DEFINITION_VARIABLE, .flags = flags };
 	for (uint32_t at = head->begin; at < head->stop; at = token_skip(list, at)) {
 		variable.name = declarator_at(list, at);
-		if (variable.name && (!scope || head->is_alias || head->has_value))
+		if (variable.name && (!scope || head->is_alias || head->has_value || flags))
 			definition_add(outliner, variable, head->begin, head->stop, first);
 		uint32_t past = list[at].kind == '<' ? skip_angles(outliner, at, head->stop) : 0;
 		if (past)
@@ -217,6 +217,25 @@ static bool is_prototype(const struct outliner *outliner, const struct head *hea
 	       (has_type || name->hash == scope || name->keyword);
 }
 
+// What may as well define an object is read as that first, before its arguments pass for
+// parameters.
+static void read_prototype(struct outliner *outliner, const struct head *head, uint32_t scope)
+{
+	const struct token *list = outliner->list;
+	bool may_be_variable = list[head->begin].keyword != KEY_TEMPLATE ||
+	                       list[head->function_name - 1].kind == TOKEN_SCOPE;
+	if (!scope && may_be_variable && may_define_object(outliner, head->function_name))
+		definition_read(outliner,
+		                (struct definition){ .kind = DEFINITION_VARIABLE,
+		                                     .flags = DEFINITION_EVALUATES },
+		                head->begin, head->function_name + 1, head->stop);
+	struct definition prototype = describe_function(outliner, head, scope);
+	// With `= default` the compiler writes the body.
+	if (list[head->stop - 1].keyword != KEY_CASE)
+		prototype.kind = DEFINITION_PROTOTYPE;
+	definition_read(outliner, prototype, head->begin, head->stop, head->stop);
+}
+
 // A file that is included in a body holds statements, and one in an initialiser holds values.
 static bool is_fragment(const struct outliner *outliner, const struct head *head)
 {
@@ -245,18 +264,7 @@ uint32_t read_c_declaration(struct outliner *outliner, uint32_t at, uint32_t end
 		if (!scope && is_fragment(outliner, &head)) {
 			read_unknown(outliner, at, head.stop);
 		} else if (is_prototype(outliner, &head, scope)) {
-			struct definition prototype = describe_function(outliner, &head, scope);
-			// With `= default` the compiler writes the body.
-			if (list[head.stop - 1].keyword != KEY_CASE)
-				prototype.kind = DEFINITION_PROTOTYPE;
-			definition_read(outliner, prototype, at, head.stop, head.stop);
-			if (!scope && list[at].keyword != KEY_TEMPLATE &&
-			    may_define_object(outliner, head.function_name))
-				definition_read(
-				        outliner,
-				        (struct definition){ .kind = DEFINITION_VARIABLE,
-				                             .flags = DEFINITION_EVALUATES },
-				        at, head.function_name + 1, head.stop);
+			read_prototype(outliner, &head, scope);
 		} else if ((list[head.stop - 1].kind != TOKEN_NAME ||
 		            head.class_key != head.stop - 2) &&
 		           !head_spells(outliner, at, head.stop, "friend", NULL)) {

@@ -132,17 +132,33 @@ static uint32_t read_head_token(const struct outliner *outliner, struct head *he
 	return next;
 }
 
+// As in `struct Type object{1};`. A class has a macro there, and its last member ends in a sign.
+static bool initialises_object_of_class(const struct outliner *outliner, const struct head *head,
+                                        uint32_t brace)
+{
+	const struct token *key = &outliner->list[head->class_key];
+	const struct token *last = &outliner->list[outliner->list[brace].partner - 1];
+	return key->keyword == KEY_CLASS && head->class_key + 3 == brace &&
+	       head->class_name + 1 == brace && key[1].kind == TOKEN_NAME &&
+	       !(key[1].flags & TOKEN_UPPER_CASE) && last->kind != ';' && last->kind != '}' &&
+	       last->kind != '{' && last->kind != ':';
+}
+
 // Braces that hold a value, and no body.
 static bool opens_value(const struct outliner *outliner, const struct head *head, uint32_t at)
 {
 	const struct token *list = outliner->list, *after = &list[list[at].partner + 1];
 	if (head->has_value)
 		return true;
-	if (head->is_namespace || (head->class_key && !head->function_name))
+	if (head->is_namespace)
 		return false;
+	if (head->class_key && !head->function_name)
+		return initialises_object_of_class(outliner, head, at);
 	if (head->colon && head->function_name)
 		return after->kind == ',' || after->kind == '{' || after->kind == SIGN('.', '.');
-	return !head->has_parameters && (after->kind == ';' || after->kind == ',');
+	bool is_later_declarator = list[at - 1].kind == TOKEN_NAME && list[at - 2].kind == ',';
+	return (!head->has_parameters || is_later_declarator) &&
+	       (after->kind == ';' || after->kind == ',');
 }
 
 // Before C89, the types of parameters stood between the parentheses and the body.

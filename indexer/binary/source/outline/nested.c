@@ -60,6 +60,16 @@ static bool ends_operand(const struct token *token)
 	       token->keyword == KEY_OPERATOR;
 }
 
+// As in `[size = items.size()]`, which runs where the lambda is made.
+static bool initialises_capture(const struct token *list, uint32_t open)
+{
+	for (uint32_t at = open + 2; at < list[open].partner; at++)
+		if (list[at - 1].kind == TOKEN_NAME &&
+		    (list[at].kind == '=' || token_opens(&list[at])))
+			return true;
+	return false;
+}
+
 static uint32_t defer_in_c(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
@@ -70,6 +80,8 @@ static uint32_t defer_in_c(struct outliner *outliner, uint32_t at, uint32_t end)
 	if (list[at].kind != '[' || ends_operand(&list[at - 1]) || list[at + 1].kind == '[')
 		return 0;
 	uint32_t brace = find_brace(outliner, at, end, ";=,:");
+	if (brace && initialises_capture(list, at))
+		read_expression(outliner, at + 1, list[at].partner, 0);
 	return brace ? defer_closure(outliner, at, brace, list[brace].partner + 1) : 0;
 }
 

@@ -27,6 +27,9 @@ uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end);
 // Returns the token after its closing brace.
 uint32_t c_read_block(struct c_parser *parser, uint32_t brace);
 
+// Reads the functions of a class inside a function.
+void c_read_members(struct c_parser *parser, uint32_t brace);
+
 // Reads each `catch` from `at` on, of a block that starts at the row `head`. Returns the token
 // after them.
 uint32_t c_read_handlers(struct c_parser *parser, uint32_t head, uint32_t at, uint32_t end);

@@ -1,15 +1,15 @@
 // The expressions of C and C++, as far as they hold lambdas, or operands that may be skipped.
 #include "db/base/limits.h"
 #include "indexer/binary/source/c_parser.h"
+#include "indexer/binary/source/shapes_c.h"
 
-// A lambda's body, a statement expression or a local class, as opposed to a list of values.
-static bool holds_statements(const struct token *list, uint32_t brace)
+// A lambda's body or a statement expression, as opposed to a list of values.
+static bool is_body(const struct token *list, uint32_t brace)
 {
-	for (uint32_t at = brace + 1; at < list[brace].partner; at = token_skip(list, at))
-		if (list[at].kind == ';' ||
-		    (list[at].keyword >= KEY_IF && list[at].keyword <= KEY_SWITCH))
-			return true;
-	return list[brace - 1].kind == ')';
+	if (c_block_holds_statements(list, brace))
+		return true;
+	uint16_t before = list[brace - 1].kind == ')' ? list[list[brace - 1].partner - 1].kind : 0;
+	return before == ']' || before == '>';
 }
 
 // The bracket that ends a lambda's captures; its brace if it is something else.
@@ -25,12 +25,29 @@ static uint32_t find_captures(const struct token *list, uint32_t brace)
 	return brace;
 }
 
+// Goes on with the statement in which a function or a class ended at `last`.
+static void read_rest(struct c_parser *parser, uint32_t last, uint32_t end)
+{
+	const struct token *list = parser->list;
+	if (last + 1 >= end)
+		return;
+	bool only_closes = only_closes_line(&list[last]) && list[last - 1].line != list[last].line;
+	statement_begin(parser->graph, last + 1,
+	                STATEMENT_MAY_STOP | STATEMENT_TRAILS |
+	                        (only_closes ? STATEMENT_PUNCTUATION : 0));
+	uint32_t next = last + 1;
+	while (next < end && (token_closes(&list[next]) || list[next].kind == ','))
+		next++;
+	if (only_closes && next < end && list[next].kind != ';')
+		statement_begin(parser->graph, next, STATEMENT_MAY_STOP);
+}
+
 // Compilers declare a lambda on the line of its captures. Returns its last token.
 static uint32_t read_lambda(struct c_parser *parser, uint32_t brace, uint32_t end)
 {
 	const struct token *list = parser->list;
 	struct statement_graph *graph = parser->graph;
-	uint32_t head = find_captures(list, brace), last = list[brace].partner;
+	uint32_t head = find_captures(list, brace);
 	if (list[head].line == list[brace].line ||
 	    list[head].line < statement_at(graph, statement_count(graph) - 1)->line)
 		head = brace;
@@ -39,13 +56,17 @@ static uint32_t read_lambda(struct c_parser *parser, uint32_t brace, uint32_t en
 		statement_begin(graph, brace, STATEMENT_PUNCTUATION);
 	c_read_block(parser, brace);
 	function_end(graph, outer);
-	if (last + 1 < end)
-		statement_begin(graph, last + 1,
-		                STATEMENT_MAY_STOP | STATEMENT_TRAILS |
-		                        (only_closes_line(&list[last]) &&
-		                                         list[last - 1].line != list[last].line
-		                                 ? STATEMENT_PUNCTUATION
-		                                 : 0));
+	read_rest(parser, list[brace].partner, end);
+	return list[brace].partner;
+}
+
+// Returns its last token.
+static uint32_t read_local_class(struct c_parser *parser, uint32_t brace, uint32_t end)
+{
+	uint32_t rows = statement_count(parser->graph), last = parser->list[brace].partner;
+	c_read_members(parser, brace);
+	if (statement_count(parser->graph) > rows)
+		read_rest(parser, last, end);
 	return last;
 }
 
@@ -57,13 +78,6 @@ static bool ends_operand(uint16_t sign, const struct token *token)
 	return (sign == TOKEN_AND || sign == TOKEN_OR) &&
 	       (token->kind == sign || token->kind == TOKEN_OR || token->kind == '?' ||
 	        token->kind == '=');
-}
-
-// A comparison mostly has a space before its sign.
-static bool opens_template_arguments(const struct token *token)
-{
-	return token->kind == '<' && token[-1].kind == TOKEN_NAME &&
-	       token->offset == token[-1].offset + token[-1].length;
 }
 
 // The token after the operand that the sign at `at` may skip, which is the next if there is none.
@@ -81,8 +95,8 @@ static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint3
 		else if (ends_operand(sign, token) && !(angles && token->kind == ','))
 			break;
 		choices += token->kind == '?';
-		angles +=
-		        (uint32_t)opens_template_arguments(token) - (angles && token->kind == '>');
+		angles += (uint32_t)c_opens_template_arguments(token) -
+		          (angles && token->kind == '>');
 	}
 	return LESSER(at, end);
 }
@@ -151,9 +165,23 @@ uint32_t c_read_expression(struct c_parser *parser, uint32_t at, uint32_t end)
 	struct statement_graph *graph = parser->graph;
 	const struct token *list = parser->list;
 	bool has_choice = false;
-	for (uint32_t depth = 0, plain_end = 0; at < end && (depth || list[at].kind != ';'); at++) {
+	for (uint32_t depth = 0, plain_end = 0, first = at;
+	     at < end && (depth || list[at].kind != ';'); at++) {
 		const struct token *token = &list[at];
-		if (token->kind == '{' && holds_statements(list, at)) {
+		// The brackets of an earlier statement may have been dropped with a branch of an
+		// #if.
+		if ((token->flags & TOKEN_AFTER_UNEVEN) && at > first) {
+			statement_flag(graph, STATEMENT_MAY_JUMP);
+			statement_begin(graph, at, 0);
+		}
+		if (token->keyword == KEY_GOTO) // of `asm goto`
+			statement_flag(graph, STATEMENT_MAY_STOP | STATEMENT_MAY_JUMP);
+		uint32_t members = c_find_class_body(list, at, end);
+		if (members) {
+			at = read_local_class(parser, members, end);
+			continue;
+		}
+		if (token->kind == '{' && is_body(list, at)) {
 			at = read_lambda(parser, at, end);
 			continue;
 		}

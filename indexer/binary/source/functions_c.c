@@ -1,5 +1,6 @@
 // Finds the functions of C and C++ whose statements are to be read.
 #include "indexer/binary/source/c_parser.h"
+#include "indexer/binary/source/shapes_c.h"
 
 // The colon before a constructor's initialisers, or else its brace.
 static uint32_t find_initialisers(const struct token *list, uint32_t head, uint32_t brace)
@@ -26,6 +27,21 @@ static uint32_t find_last_brace(const struct token *list, uint32_t brace)
 	return last;
 }
 
+// A parameter's default may be a lambda.
+static void read_defaults(struct c_parser *parser, uint32_t head, uint32_t end)
+{
+	const struct token *list = parser->list;
+	for (uint32_t at = head + 1; at < end; at++) {
+		if (list[at].kind != '[' || list[at - 1].kind != '=')
+			continue;
+		uint32_t brace = find_sign(list, at, end, '{');
+		if (brace >= end)
+			return;
+		at = list[brace].partner;
+		c_read_expression(parser, brace, at + 2);
+	}
+}
+
 static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace)
 {
 	struct function_state outer = function_begin(parser->graph, head);
@@ -36,6 +52,7 @@ static void read_function(struct c_parser *parser, uint32_t head, uint32_t brace
 	uint32_t colon = find_initialisers(parser->list, head, brace);
 	if (head_may_stop(&parser->list[head], colon < brace))
 		statement_flag(parser->graph, STATEMENT_MAY_STOP);
+	read_defaults(parser, head, colon);
 	c_read_expression(parser, colon, brace);
 	c_read_handlers(parser, parser->graph->function.entry, c_read_block(parser, brace),
 	                find_last_brace(parser->list, brace) + 1);
@@ -72,6 +89,7 @@ static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brac
 // What has been seen of a declaration, outside any function.
 struct head {
 	uint32_t first;
+	uint32_t angles; // that are open
 	bool names_scope, has_parentheses, has_parameters, has_initialisers;
 };
 
@@ -90,21 +108,26 @@ static bool ends_macro_line(const struct token *close)
 	       (close[1].kind == TOKEN_NAME || close[1].kind == TOKEN_KEYWORD);
 }
 
-void statements_read_c(struct statement_graph *graph)
+static void read_functions(struct c_parser *parser, uint32_t first, uint32_t end,
+                           void (*read)(struct c_parser *, uint32_t head, uint32_t brace))
 {
-	const struct token *list = graph->list;
-	struct c_parser parser = { graph, list };
-	struct head head = { 1 };
-	for (uint32_t at = 1; list[at].kind != TOKEN_END; at++) {
+	const struct token *list = parser->list;
+	struct head head = { first };
+	for (uint32_t at = first; at < end; at++) {
 		const struct token *token = &list[at];
 		if (token->kind == '{' && opens_body(token, &head)) {
-			read_outermost(&parser, head.first, at);
+			read(parser, head.first, at);
 			at = find_last_brace(list, at);
 			head = (struct head){ at + 1 };
 		} else if (token->kind == ';' || token->kind == '}' ||
 		           (token->kind == '{' && !head.has_initialisers &&
 		            token[-1].kind != '=')) {
 			head = (struct head){ at + 1 };
+		} else if (c_opens_template_arguments(token) ||
+		           (head.angles && token->kind == '>')) {
+			head.angles += token->kind == '<' ? 1U : -1U;
+		} else if (token_opens(token) && head.angles) {
+			at = token->partner; // as in `function<void(int)>`
 		} else if (token_opens(token)) {
 			// The arguments of a macro or an attribute may stand in the head of a
 			// class.
@@ -127,5 +150,19 @@ void statements_read_c(struct statement_graph *graph)
 			head.has_initialisers = head.has_parameters;
 		}
 	}
+}
+
+void c_read_members(struct c_parser *parser, uint32_t brace)
+{
+	if (!statement_graph_descend(parser->graph))
+		return;
+	read_functions(parser, brace + 1, parser->list[brace].partner, read_function);
+	parser->graph->depth--;
+}
+
+void statements_read_c(struct statement_graph *graph)
+{
+	struct c_parser parser = { graph, graph->list };
+	read_functions(&parser, 1, (uint32_t)graph->tokens->code.count - 1, read_outermost);
 	vec_free(&parser.gotos);
 }

@@ -2,6 +2,33 @@
 
 #include "db/base/text.h"
 
+uint32_t c_find_class_body(const struct token *list, uint32_t at, uint32_t end)
+{
+	enum { LONGEST_HEAD = 64 };
+	if (list[at].keyword != KEY_CLASS)
+		return 0;
+	bool has_bases = false;
+	for (uint32_t part = at + 1; part < LESSER(end, at + LONGEST_HEAD);
+	     part = token_skip(list, part)) {
+		uint16_t kind = list[part].kind;
+		has_bases |= kind == ':';
+		if (kind == '{')
+			return part;
+		if (kind == ';' || token_closes(&list[part]) || (!has_bases && kind != TOKEN_NAME))
+			break;
+	}
+	return 0;
+}
+
+bool c_block_holds_statements(const struct token *list, uint32_t brace)
+{
+	for (uint32_t at = brace + 1; at < list[brace].partner; at = token_skip(list, at))
+		if (list[at].kind == ';' ||
+		    (list[at].keyword >= KEY_IF && list[at].keyword <= KEY_SWITCH))
+			return true;
+	return false;
+}
+
 bool c_block_holds_directive(const struct token *list, uint32_t brace)
 {
 	for (uint32_t at = brace + 1; list[brace].kind == '{' && at <= list[brace].partner;
@@ -58,11 +85,18 @@ bool c_head_is_endless(const struct tokens *tokens, uint32_t keyword)
 	       (token_is(tokens, condition + 1, "1") || token_is(tokens, condition + 1, "true"));
 }
 
-// No statement can start with it.
-static bool continues_expression(const struct token *token)
+// Whether a statement can start with it, and an expression cannot go on with it.
+static bool is_word_or_brace(const struct token *token)
 {
-	return token->kind == '.' || token->kind == TOKEN_ARROW || token->kind == ',' ||
-	       token->kind == '?';
+	return token->kind == TOKEN_NAME || token->kind == TOKEN_KEYWORD || token->kind == '{';
+}
+
+// Either can, but an expression seldom goes on so on a new line.
+static bool starts_line_with_operand(const struct token *token)
+{
+	return token->line != token[-1].line &&
+	       (token->kind == '(' || token->kind == '*' || token->kind == SIGN('+', '+') ||
+	        token->kind == SIGN('-', '-') || token->kind == TOKEN_SCOPE);
 }
 
 bool c_is_control_macro(const struct token *list, uint32_t at)
@@ -70,16 +104,20 @@ bool c_is_control_macro(const struct token *list, uint32_t at)
 	if (list[at].kind != TOKEN_NAME)
 		return false;
 	bool has_arguments = list[at + 1].kind == '(';
-	const struct token *next = &list[has_arguments ? list[at + 1].partner + 1 : at + 1];
+	uint32_t after = has_arguments ? list[at + 1].partner + 1 : at + 1;
+	const struct token *next = &list[after];
 	if (next->keyword >= KEY_IF && next->keyword <= KEY_THROW)
 		return true;
 	if (has_arguments)
-		return next->kind == '{' || next->kind == TOKEN_NAME || next->kind == TOKEN_KEYWORD;
+		return is_word_or_brace(next) || starts_line_with_operand(next);
 	if (!(list[at].flags & TOKEN_UPPER_CASE))
 		return false;
-	if (next->kind == '{') // else it makes a value, as in `T{}.run()`
-		return !continues_expression(&list[next->partner + 1]);
-	return next->line != list[at].line && next->kind != '=' && !continues_expression(next);
+	if (next->kind == '{') // unless it makes a value, as in `T{}.run()`
+		return c_block_holds_statements(list, after) ||
+		       is_word_or_brace(&list[next->partner + 1]) ||
+		       list[next->partner + 1].kind == '}';
+	return next->line != list[at].line && next->kind != '=' && next->kind != '.' &&
+	       next->kind != TOKEN_ARROW;
 }
 
 bool c_is_label(const struct token *list, uint32_t at)

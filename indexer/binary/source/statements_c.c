@@ -19,7 +19,8 @@ static uint32_t read_condition(struct c_parser *parser, uint32_t keyword, uint32
 	const struct token *list = parser->list;
 	statement_begin(parser->graph, keyword, flags);
 	uint32_t at = keyword + 1;
-	while (at < end && (list[at].kind == TOKEN_NAME || list[at].keyword == KEY_OTHER))
+	while (at < end && (list[at].kind == TOKEN_NAME || list[at].keyword == KEY_OTHER) &&
+	       !(list[at].flags & TOKEN_AFTER_UNEVEN))
 		at++;
 	if (at >= end || list[at].kind != '(')
 		return at;
@@ -291,16 +292,35 @@ static uint32_t read_plain_statement(struct c_parser *parser, uint32_t at, uint3
 	return at;
 }
 
+// Whether the token is the first of its line, and what follows `last` stands there too.
+static bool leads_line(const struct token *token, const struct token *last)
+{
+	return token[-1].line != token->line && last[1].line == token->line;
+}
+
 // gcc marks the brace of a block that stands alone, and saves the stack pointer at one that has an
-// array of variable length. Neither is code of the statement before.
+// array of variable length. Neither is code of the statement before, and nor is a line that starts
+// with the brace.
 static uint32_t read_inner_block(struct c_parser *parser, uint32_t brace)
 {
-	const struct token *before = &parser->list[brace - 1];
-	if (before->kind == ';' || before->kind == '}' ||
-	    (before->line != before[1].line &&
-	     c_block_declares_variable_array(parser->list, brace)))
+	const struct token *token = &parser->list[brace];
+	if (token[-1].kind == ';' || token[-1].kind == '}' || leads_line(token, token) ||
+	    (token[-1].line != token->line && c_block_declares_variable_array(parser->list, brace)))
 		statement_begin(parser->graph, brace, STATEMENT_PUNCTUATION | STATEMENT_IDLE);
 	return c_read_block(parser, brace);
+}
+
+// That of a label or a statement, which starts at `at`. Returns its last token, or 0.
+static uint32_t find_attribute(const struct token *list, uint32_t at)
+{
+	if (list[at].kind == '[' && list[at + 1].kind == '[')
+		return list[at].partner;
+	uint32_t last = list[at].keyword == KEY_ATTRIBUTE && list[at + 1].kind == '('
+	                        ? list[at + 1].partner
+	                        : 0;
+	bool precedes_control = list[last + 1].kind == '{' || (list[last + 1].keyword >= KEY_IF &&
+	                                                       list[last + 1].keyword <= KEY_THROW);
+	return precedes_control ? last : 0;
 }
 
 static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t end)
@@ -334,9 +354,12 @@ static uint32_t read_unlabelled(struct c_parser *parser, uint32_t at, uint32_t e
 	}
 	if (token->kind == '{')
 		return read_inner_block(parser, at);
-	if (token->kind == '[' && token[1].kind == '[') // an attribute
-		return c_read_statement(parser, token->partner + 1, end);
-	return read_plain_statement(parser, at, end);
+	uint32_t attribute = find_attribute(parser->list, at);
+	if (!attribute)
+		return read_plain_statement(parser, at, end);
+	if (leads_line(token, &parser->list[attribute]))
+		statement_begin(parser->graph, at, STATEMENT_PUNCTUATION | STATEMENT_IDLE);
+	return c_read_statement(parser, attribute + 1, end);
 }
 
 uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end)

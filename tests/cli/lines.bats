@@ -27,6 +27,17 @@ holds_to_comments() {
 		END { exit failed || checked < 6 }' - "$FIXTURES/lines/flow/$1"
 }
 
+# built_holds SOURCE COMPILER...: holds_to_comments for the build of each, with its flags.
+built_holds() {
+	local compiler
+	for compiler in "${@:2}"; do
+		$compiler -g "$FIXTURES/lines/flow/$1" -o app
+		rm -rf .sledmap
+		quietly sledmap record -- ./app
+		holds_to_comments "$1"
+	done
+}
+
 @test "optimised C has no wrong line, from clang or gcc" {
 	for compiler in "$CLANG" gcc; do
 		compile app "$compiler" -O2 -g lines/flow/statements.c
@@ -44,12 +55,7 @@ holds_to_comments() {
 }
 
 @test "a line inside an operand that was skipped did not run with its statement" {
-	for compiler in "$CLANG -O0" "$CLANG -O2" "gcc -O2"; do
-		$compiler -g "$FIXTURES/lines/flow/operands.c" -o app
-		rm -rf .sledmap
-		quietly sledmap record -- ./app
-		holds_to_comments operands.c
-	done
+	built_holds operands.c "$CLANG -O0" "$CLANG -O2" "gcc -O2"
 }
 
 @test "a line did not run merely because an #if, an #include or a macro hides the way round it" {
@@ -73,21 +79,23 @@ holds_to_comments() {
 }
 
 @test "the end of a scope without braces does not make its last statement run" {
-	for compiler in "$CLANGXX -O0" "g++ -O0" "g++ -O2" "g++ -Os"; do
-		$compiler -std=c++17 -g "$FIXTURES/lines/flow/scopes.cc" -o app
-		rm -rf .sledmap
-		quietly sledmap record -- ./app
-		holds_to_comments scopes.cc
-	done
+	built_holds scopes.cc "$CLANGXX -std=c++17 -w -O0" "g++ -O0" "g++ -O2" "g++ -Os"
 }
 
 @test "a test that was merged with the one above it, or with a result, may have been made" {
-	for compiler in "$CLANG" gcc; do
-		$compiler -O2 -g "$FIXTURES/lines/flow/nested_tests.c" -o app
-		rm -rf .sledmap
-		quietly sledmap record -- ./app
-		holds_to_comments nested_tests.c
-	done
+	built_holds nested_tests.c "$CLANG -O2" "gcc -O2"
+}
+
+@test "a call that a copy merged with another may have run, though the body's own is silent" {
+	built_holds merged_in_copy.c "$CLANG -O2"
+}
+
+@test "a function in a class, a default or a chain is judged apart from what holds it" {
+	built_holds shapes.cc "$CLANGXX -O0" "$CLANGXX -O2" "g++ -O0" "g++ -O2"
+}
+
+@test "a statement after a brace, a looping macro, an attribute or an #endif is one of its own" {
+	built_holds shapes.c "$CLANG -O0" "$CLANG -O2" "gcc -O0" "gcc -O2"
 }
 
 @test "a co_return or a co_await did not run for the code that compilers put on its line" {
@@ -140,6 +148,22 @@ holds_to_comments() {
 	quietly sledmap record -- ./app
 	equal "$(status_of statements.rs "$guard")" ran
 	EXACT=1 holds_to_comments statements.rs
+}
+
+@test "a match of Rust's ran if a pattern was tried" {
+	need_rust
+	cat >slices.rs <<-'END'
+		fn describe(items: &[i32]) {
+		    match items {
+		        [] => return,
+		        [first, ..] => println!("{first}"),
+		    }
+		}
+		fn main() { describe(std::hint::black_box(&[])) }
+	END
+	rustc -g slices.rs -o app
+	quietly sledmap record -- ./app
+	equal "$(status_of slices.rs 2) $(status_of slices.rs 3) $(status_of slices.rs 4)" "ran ran never-ran"
 }
 
 @test "at -O0 each line has the status that llvm-cov gives it" {

@@ -200,15 +200,20 @@ static bool is_lost_call(const struct source_flow *flow, uint32_t row)
 	return row_has(flow, row, ROW_BARRIER) && !is_everywhere(evidence_of(flow, row));
 }
 
-// Where control must have passed silent code, such a call is as likely a way as any.
+// Where control must have passed silent code, or made a merged call, such a call is as likely a way
+// as any.
 static void doubt_lost_calls(struct source_flow *flow)
 {
+	bool ran_merged_call = false;
 	for (uint32_t row = 0; row < flow->count; row++) {
+		ran_merged_call |= row_is(flow, row, STATEMENT_ENTRY) &&
+		                   (evidence_of(flow, row)->facts & SPOT_MERGED);
 		uint32_t above = dominator_of(flow, row);
 		uint32_t arm = row_is(flow, above, STATEMENT_NO_PROOF) ? above : row; // its `else`
 		uint32_t test = dominator_of(flow, arm);
 		if (!is_lost_call(flow, row) || evidence_of(flow, row)->holders ||
-		    !row_has(flow, test, ROW_RAN) || row_has(flow, test, ROW_FINISHES))
+		    !row_has(flow, test, ROW_RAN) ||
+		    (row_has(flow, test, ROW_FINISHES) && !ran_merged_call))
 			continue;
 		flow->facts.items[arm] |= ROW_UNTOLD;
 		flow->facts.items[row] |= ROW_UNTOLD;

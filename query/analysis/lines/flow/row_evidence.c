@@ -7,6 +7,14 @@ static bool is_undecided(struct verdict verdict)
 	return verdict.status == STATUS_MAYBE_RAN || verdict.status == STATUS_UNOBSERVED;
 }
 
+// The head of a `match` may have no code but that of its patterns.
+static void note_tried_pattern(struct source_flow *flow, uint32_t arm)
+{
+	flow->facts.items[arm] |= ROW_MATCHED;
+	if (flow->is_rust)
+		evidence_of(flow, dominator_of(flow, arm))->code_hit = HIT_PROVED;
+}
+
 void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *spot)
 {
 	flow->is_optimised |= spot->is_optimised;
@@ -16,7 +24,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	evidence->has_test |= spot->has_test;
 	if (row_is(flow, row, STATEMENT_ECHO) && dominator_of(flow, row) > row && spot->seen &&
 	    !spot->is_optimised)
-		flow->facts.items[dominator_of(flow, row)] |= ROW_MATCHED;
+		note_tried_pattern(flow, dominator_of(flow, row));
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
 	// A jump calls nothing, so these are the destructors of a scope that ends with it.

@@ -52,7 +52,7 @@ static struct verdict judge_unoptimised(const struct source_flow *flow, uint32_t
 	                             : row_is(flow, row, STATEMENT_COMPOUND) &&
 	                                       !row_is(flow, row, STATEMENT_NO_PROOF);
 	if ((row_has(flow, row, ROW_UNTOLD) && !row_has(flow, row, ROW_UNREACHED)) ||
-	    (may_lack_code && !row_is(flow, row, STATEMENT_IDLE) &&
+	    (may_lack_code && (is_echo || !row_is(flow, row, STATEMENT_IDLE)) &&
 	     !(evidence_of(flow, row)->facts & SPOT_HAS_CODE) && row_may_have_run(flow, row)))
 		return doubted(spot);
 	return spot->seen && !is_echo && !row_has(flow, row, ROW_STRAY) ? ran(spot) : spot->verdict;

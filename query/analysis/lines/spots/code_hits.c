@@ -275,6 +275,19 @@ static void find_merged_call(struct host_walk *walk, const struct cut_block *blo
 	}
 }
 
+// Notes on a function's head that it made a call which has no line.
+static void note_lineless_call(struct host_walk *walk, const struct piece *piece)
+{
+	if (piece->line || (piece->flags & (PIECE_CALLS | PIECE_ENDS_IN_CALL)) != PIECE_CALLS ||
+	    judge_code(walk, piece->offset, piece->size).status != STATUS_RAN)
+		return;
+	const struct function *function = index_function(
+	        walk->sightings->index, walk->instances.items[piece->instance].function);
+	uint32_t head = intern_spot(walk, function->file, function->line, 0);
+	if (head != NONE)
+		walk->spots->list.items[head].facts |= SPOT_MERGED;
+}
+
 void code_hits_add(struct host_walk *walk)
 {
 	walk->blocks.count = 0;
@@ -291,6 +304,8 @@ void code_hits_add(struct host_walk *walk)
 			weigh_block(walk, block);
 			find_merged_call(walk, block);
 		}
+		VEC_EACH (piece, &walk->pieces.list)
+			note_lineless_call(walk, piece);
 	}
 	map_free(&walk->held);
 	map_free(&walk->tests);

@@ -35,6 +35,14 @@ static bool is_unused_head(const struct spot *spot)
 	return (spot->facts & SPOT_NAMES_FUNCTION) && spot->function.status == STATUS_NEVER_RAN;
 }
 
+// A function that only returns a constant may have all its code on its head and its brace.
+static bool shows_use(const struct spots *spots, const struct spot *spot)
+{
+	return spot->statement != NONE && (spot->facts & (SPOT_HAS_CODE | SPOT_MARKED)) &&
+	       (spot->function.status != STATUS_NEVER_RAN ||
+	        makes_line(&spots->graphs.items[spot->file].rows[spot->statement]));
+}
+
 static void add_statements(struct spots *spots, struct spot head, struct span span)
 {
 	const struct statement *rows = spots->graphs.items[head.file].rows;
@@ -50,12 +58,13 @@ static void add_statements(struct spots *spots, struct spot head, struct span sp
 
 void spots_add_discarded(struct spots *spots)
 {
-	// For each file: its rows that have code, or name a function that may have run.
+	// For each file: its statements that have code, and the rows of functions that may have
+	// run.
 	SCOPED(free_pointer) struct bitmap *used = xcalloc(spots->graphs.count, sizeof *used);
 	for (size_t file = 0; file < spots->graphs.count; file++)
 		used[file] = bitmap_new(spots->graphs.items[file].count);
 	VEC_EACH (spot, &spots->list)
-		if ((spot->facts & (SPOT_HAS_CODE | SPOT_MARKED)) && !is_unused_head(spot))
+		if (shows_use(spots, spot))
 			bitmap_add(&used[spot->file], spot->statement);
 	for (size_t at = 0, count = spots->list.count; at < count; at++) {
 		struct spot head = spots->list.items[at];

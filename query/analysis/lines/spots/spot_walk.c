@@ -28,6 +28,13 @@ struct walk {
 	vec_u32 parents;
 };
 
+static bool starts_function(const struct host_walk *host, uint32_t number)
+{
+	const struct spot *spot = &host->spots->list.items[number];
+	return spot->statement != NONE &&
+	       (graph_of(host, spot)->rows[spot->statement].flags & STATEMENT_ENTRY);
+}
+
 // The spot for some code of a function; NONE if it is out of scope.
 static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_t line,
                          uint32_t column)
@@ -40,6 +47,9 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	uint32_t number = intern_spot(&walk->host, file, line, column);
 	if (number == NONE)
 		return NONE;
+	// Go has no columns to tell a closure's head from the statement that makes it.
+	if (walk->from_go && line != function->line && starts_function(&walk->host, number))
+		number = intern_spot(&walk->host, file, line, 1);
 	struct spot *spot = &walk->spots.list.items[number];
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
 	spot->is_optimised |= walk->host.is_optimised;

@@ -5,6 +5,7 @@
 #include "db/names/llvm_demangler.h"
 
 #include <setjmp.h>
+#include <utf8proc.h>
 
 #include "db/names/libiberty.h"
 
@@ -122,14 +123,35 @@ static bool demangle_by_llvm(struct text *out, const char *symbol)
 	return true;
 }
 
+// libiberty leaves Rust's older escapes, such as "$uf6$", if they are not of ASCII.
+static void decode_escapes(struct text *name, size_t start)
+{
+	for (char *at = name->data + start; (at = strstr(at, "$u"));) {
+		char *end;
+		unsigned long point = strtoul(at + 2, &end, 16);
+		if (*end != '$' || point < 0xa0 || point > INT32_MAX ||
+		    !utf8proc_codepoint_valid((int32_t)point)) {
+			at += 2;
+			continue;
+		}
+		at += utf8proc_encode_char((int32_t)point, (uint8_t *)at);
+		size_t rest = strlen(end + 1);
+		memmove(at, end + 1, rest);
+		text_truncate(name, (size_t)(at - name->data) + rest);
+	}
+}
+
 static bool try_demanglers(struct demangling *demangling, const char *symbol, size_t length)
 {
 	enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
 	if (setjmp(demangling->too_long))
 		return false;
 	if (looks_like_rust(symbol, length) &&
-	    rust_demangle_callback(symbol, DMGL_PARAMS, collect, demangling))
+	    rust_demangle_callback(symbol, DMGL_PARAMS, collect, demangling)) {
+		text_reserve(demangling->out, 0);
+		decode_escapes(demangling->out, demangling->start);
 		return true;
+	}
 	text_truncate(demangling->out, demangling->start);
 	if (cplus_demangle_v3_callback(symbol, OPTIONS, collect, demangling))
 		return true;

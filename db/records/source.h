@@ -98,6 +98,7 @@ enum definition_flag {
 	DEFINITION_FRIEND = 1 << 19,       // a function in a class, but no member
 	DEFINITION_CROWDED = 1 << 20,      // its lines hold other code too, or a part of an #if
 	DEFINITION_HAS_RECEIVER = 1 << 21, // a method of Go's
+	DEFINITION_INLINE = 1 << 22,       // a Rust function that is #[inline]
 };
 
 // A stretch of source that has a name. Names are hashed as by name_short_hash(), and 0 is none.

@@ -53,6 +53,66 @@ names() {
 	contains "$(sledmap functions --crate semver --name parse)" " semver-1"
 }
 
+# enter_package: makes a package `small` whose src/lib.rs is standard input.
+enter_package() {
+	need_rust
+	need cargo cargo-web
+	mkdir src tests benches
+	printf '[package]\nname = "small"\nversion = "0.1.0"\nedition = "2021"\n' >Cargo.toml
+	cat >src/lib.rs
+}
+
+@test "what a doctest without debug info may have inlined is not never-ran" {
+	enter_package <<-'END'
+		/// ```
+		/// assert_eq!(small::next(small::double(1)), 3);
+		/// ```
+		pub fn next(count: i32) -> i32 { step(count) }
+		fn step(count: i32) -> i32 { count + 1 }
+		#[inline(always)]
+		pub fn double(count: i32) -> i32 { count * 2 }
+		pub fn greet(is_loud: bool) { if is_loud { shout() } else { println!("hello") } }
+		#[inline(never)]
+		fn shout() { println!("HELLO") }
+		#[test]
+		fn greets() { greet(std::hint::black_box(false)) }
+	END
+	sledmap record -- cargo test --offline
+	equal "$(names never-ran)" small::shout
+	CARGO_PROFILE_RELEASE_DEBUG=true sledmap record -- cargo test --offline --release
+	equal "$(names never-ran)" small::shout
+}
+
+@test "a raw identifier is one function, and a constant in an unused one is a line" {
+	enter_package <<-'END'
+		pub fn r#type() -> i32 { std::hint::black_box(1) }
+		pub fn is_admin() -> bool {
+		    true
+		}
+		pub fn check(level: i32) -> bool { level > 5 && is_admin() }
+		#[test]
+		fn checks() { check(1); }
+	END
+	echo '#[test] fn types() { small::r#type(); }' >tests/types.rs
+	sledmap record -- cargo test --offline
+	equal "$(names never-ran)" small::is_admin
+	equal "$(query 'map(.line) | tostring' lines --status never-ran)" "[2,3]"
+}
+
+@test "tests are hidden under LTO too, and so is a benchmark with its own harness" {
+	enter_package <<-'END'
+		#[inline(never)]
+		pub fn greet() { println!("hello") }
+		#[test]
+		fn greets() { greet() }
+	END
+	printf '[[bench]]\nname = "speed"\nharness = false\n[profile.release]\nlto = true\ndebug = true\n' >>Cargo.toml
+	echo 'fn main() { small::greet() }' >benches/speed.rs
+	sledmap record -- cargo test --offline --release --all-targets
+	equal "$(names functions)" small::greet
+	contains "$(names functions --tests)" speed::main
+}
+
 @test "a release without debug info is told the setting that adds it" {
 	enter_workspace
 	contains "$(sledmap record -- cargo test --offline --release -p shop --lib 2>&1)" CARGO_PROFILE_RELEASE_DEBUG=true
@@ -158,6 +218,13 @@ names() {
 	local marked
 	marked=$(grep -nE '// [a-z-]*ran$' "$FIXTURES/lines/flow.go" | sed 's,:.*// , ,')
 	equal "$(query '.[] | "\(.line) \(.status)"' lines | grep -Fx "$marked")" "$marked"
+}
+
+@test "Go: the spills for a closure do not make its line run" {
+	enter_module
+	go build -o app "$FIXTURES/lines/closures.go"
+	sledmap record ./app
+	equal "$(query 'map(select(.line | IN(18, 21)) | .status != "ran") | tostring' lines)" "[true,true]"
 }
 
 @test "Go: a variable does not cast doubt on a method of its name" {

@@ -39,6 +39,8 @@ static void rust_names_lose_their_hashes(void **state)
 {
 	(void)state;
 	expect(symbol_add_demangled, "_ZN6ledger4post17h0123456789abcdefE", "ledger::post");
+	expect(symbol_add_demangled, "_ZN6ledger13gr$uf6$$udf$e17h0123456789abcdefE",
+	       "ledger::größe");
 	expect(symbol_add_demangled,
 	       "_ZN4core3ptr32drop_in_place$LT$app..Ledger$GT$17h0123456789abcdefE.llvm.77",
 	       "core::ptr::drop_in_place<app::Ledger>");

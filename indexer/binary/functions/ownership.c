@@ -1,4 +1,5 @@
 // Which functions are a dependency's, and which are tests. Follows builder_classify().
+#include "db/io/path.h"
 #include "db/names/crate_name.h"
 #include "db/names/symbol_name.h"
 #include "indexer/binary/functions/index_builder.h"
@@ -23,13 +24,21 @@ static const char *readable_name(struct owner_survey *survey, const struct funct
 	return text_string(&survey->name);
 }
 
+// LTO leaves only an inlined copy of it.
 static bool has_harness(const struct index_builder *builder)
 {
-	VEC_EACH (symbol, &builder->symbols.code)
-		if (symbol_is_mangled(symbol->name.text) &&
-		    strstr(symbol->name.text, "16test_main_static"))
+	VEC_EACH (draft, &builder->functions.drafts)
+		if ((!draft->language || draft->language == DW_LANG_Rust) &&
+		    strstr(draft->key.text, "16test_main_static"))
 			return true;
 	return false;
+}
+
+// Cargo runs a test or a benchmark from there, also one that brings its own harness.
+static bool lies_in_deps(const char *path)
+{
+	const char *folder = strstr(path, "/deps/");
+	return folder && folder + strlen("/deps/") == path_name(path);
 }
 
 static bool is_dependency_by_name(struct owner_survey *survey, const struct function_draft *draft)
@@ -87,7 +96,8 @@ void builder_find_owners(struct index_builder *builder)
 		         (!draft->language && symbol_is_rust(draft->key.text)))
 			draft->flags |= flags_by_rust_name(&survey, draft);
 		if ((file_flags & FILE_TEST) && !(draft->flags & FUNCTION_TOOLCHAIN) &&
-		    (survey.has_harness || draft->language == DW_LANG_Go))
+		    (survey.has_harness || draft->language == DW_LANG_Go ||
+		     (draft->language == DW_LANG_Rust && lies_in_deps(builder->file->path))))
 			draft->flags |= FUNCTION_TEST;
 	}
 	definition_finder_free(&survey.definitions);

@@ -1,5 +1,7 @@
 #include "query/analysis/lists/foreign_folds.h"
 
+#include "db/names/crate_name.h"
+
 static const struct index *index_of(const struct foreign_folds *folds, uint32_t subject)
 {
 	return folds->selection->subjects.items[subject].index;
@@ -40,12 +42,17 @@ static struct span find_folders(struct foreign_folds *folds, const struct source
 	return folds->spans.items[row];
 }
 
-static bool can_vanish(struct foreign_folds *folds, const struct member *member)
+static struct screen **screen_of(struct foreign_folds *folds, const struct member *member)
 {
 	if (!folds->screens)
 		folds->screens = xcalloc(folds->selection->subjects.count, sizeof(struct screen *));
-	return !screen_sees_trace(&folds->screens[member->subject],
-	                          index_of(folds, member->subject), member->function);
+	return &folds->screens[member->subject];
+}
+
+static bool can_vanish(struct foreign_folds *folds, const struct member *member)
+{
+	return !screen_sees_trace(screen_of(folds, member), index_of(folds, member->subject),
+	                          member->function);
 }
 
 // Whether code of it may have run that does not say what it inlined, or whose source is missing.
@@ -119,6 +126,31 @@ static bool may_have_run_in_unread_user(struct foreign_folds *folds, const struc
 	return false;
 }
 
+static bool is_blind_doctest(const struct foreign_folds *folds, uint32_t subject)
+{
+	const struct index *index = index_of(folds, subject);
+	if (!(folds->verdicts[subject].sightings.blind_code_ran & BODY_BLIND))
+		return false;
+	for (uint32_t row = 0; row < index_body_count(index); row++)
+		if ((index_body(index, row)->flags & BODY_BLIND) &&
+		    symbol_is_of_doctest(index_string(index, index_body(index, row)->symbol)))
+			return true;
+	return false;
+}
+
+// A doctest has no debug info, and so no record of what it inlined.
+static bool may_have_run_in_doctest(struct foreign_folds *folds, const struct member *member)
+{
+	if (!folds->sought_doctests)
+		for (uint32_t subject = 0; subject < folds->selection->subjects.count; subject++)
+			folds->ran_blind_doctest =
+			        folds->ran_blind_doctest || is_blind_doctest(folds, subject);
+	folds->sought_doctests = true;
+	return folds->ran_blind_doctest &&
+	       screen_may_export(screen_of(folds, member), index_of(folds, member->subject),
+	                         member->function);
+}
+
 static bool may_have_run_elsewhere(struct foreign_folds *folds, const struct member *members,
                                    size_t count)
 {
@@ -150,7 +182,8 @@ void foreign_folds_heed(struct foreign_folds *folds, const struct member *member
 			return;
 	if (folds->selection->subjects.count < 2 ||
 	    !(may_have_run_elsewhere(folds, members, count) ||
-	      may_have_run_in_unread_user(folds, members, count)))
+	      may_have_run_in_unread_user(folds, members, count) ||
+	      may_have_run_in_doctest(folds, members)))
 		return;
 	for (size_t i = 0; i < count; i++)
 		verdicts_doubt_by_other_binary(&folds->verdicts[members[i].subject],

@@ -16,6 +16,7 @@ struct foreign_folds {
 	vec_u32 folders;                 // the subjects that may have folded what a place defines
 	struct screen **screens;         // for each subject, once one is needed
 	struct bitmap with_unread_users; // subjects; made when it is needed
+	bool sought_doctests, ran_blind_doctest;
 };
 
 // Makes the members of a silent function undecided, if another binary may have run it.

@@ -15,4 +15,9 @@ bool screen_sees_no_stop(struct screen *screen, const struct observed *observed,
 
 // Whether a call of it leaves code whatever the compiler. It needs a screen of its own.
 bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function);
+
+// Whether rustc may have inlined it in another crate that was built as this one was. It shares the
+// screen of screen_sees_trace().
+bool screen_may_export(struct screen **screen, const struct index *index, uint32_t function);
+
 void screen_free(struct screen *screen); // NULL is fine

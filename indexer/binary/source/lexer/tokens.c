@@ -187,6 +187,9 @@ static void end_line(struct lexer *lexer)
 static void read_word(struct lexer *lexer)
 {
 	enum source_language language = lexer->tokens->language;
+	bool is_raw = language == LANGUAGE_RUST && lexer->at[0] == 'r' && lexer->at[1] == '#' &&
+	              is_word_byte(lexer->at[2]); // as in `r#type`, which is no keyword
+	lexer->at += is_raw ? strlen("r#") : 0;
 	const char *end = lexer->at;
 	bool has_lower_case = false;
 	for (; is_word_byte(*end); end++)
@@ -199,7 +202,8 @@ static void read_word(struct lexer *lexer)
 	}
 	uint64_t hash = hash_bytes(lexer->at, (size_t)(end - lexer->at));
 	struct token token = { .hash = (uint32_t)hash,
-		               .keyword = (uint8_t)keyword_of(language, hash) };
+		               .keyword =
+		                       (uint8_t)(is_raw ? KEY_NONE : keyword_of(language, hash)) };
 	token.kind = token.keyword ? TOKEN_KEYWORD : TOKEN_NAME;
 	token.flags = has_lower_case ? 0 : TOKEN_UPPER_CASE;
 	add_token(lexer, token, end);

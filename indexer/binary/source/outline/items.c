@@ -22,14 +22,18 @@ static uint32_t name_at(const struct outliner *outliner, uint32_t at)
 }
 
 // Reads the attributes before the `fn` at `at`.
-static bool is_always_inlined(const struct outliner *outliner, uint32_t at)
+static uint32_t inlining_flags(const struct outliner *outliner, uint32_t at)
 {
 	const struct token *list = outliner->list;
-	for (; at && list[at].kind != ';' && list[at].kind != '{' && list[at].kind != '}'; at--)
-		if (list[at].kind == '(' && token_is(outliner->tokens, &list[at - 1], "inline") &&
-		    token_is(outliner->tokens, &list[at + 1], "always"))
-			return true;
-	return false;
+	for (; at && list[at].kind != ';' && list[at].kind != '{' && list[at].kind != '}'; at--) {
+		if (!token_is(outliner->tokens, &list[at - 1], "inline"))
+			continue;
+		if (list[at].kind != '(')
+			return DEFINITION_INLINE;
+		if (token_is(outliner->tokens, &list[at + 1], "always"))
+			return DEFINITION_FORCED;
+	}
+	return 0;
 }
 
 static uint32_t read_function(struct outliner *outliner, struct definition function, uint32_t at,
@@ -43,7 +47,7 @@ static uint32_t read_function(struct outliner *outliner, struct definition funct
 		                        ? skip_angles(outliner, at + 2, stop)
 		                        : at + 2;
 		outliner->parameters = outliner->list[open].kind == '(' ? open : 0;
-		function.flags |= is_always_inlined(outliner, at) ? DEFINITION_FORCED : 0;
+		function.flags |= inlining_flags(outliner, at);
 	}
 	definition_read(outliner, function, at, stop, after);
 	return after;

@@ -76,8 +76,8 @@ signals() {
 	done
 }
 
-@test "an ignored signal does not cut short a write to a pipe, as a handler or a closed pipe does" {
-	signals long-write
+@test "an ignored signal does not cut short a write to a pipe, as a handler, a stop or a closed pipe does" {
+	signals long-write stop-long-write
 }
 
 @test "a command that would lead its job can signal that by its own id" {

@@ -63,6 +63,11 @@ void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call)
 	cpu->raw.orig_rax = call->number;
 }
 
+void cpu_forget_syscall(struct cpu *cpu)
+{
+	cpu->raw.orig_rax = UINT64_MAX;
+}
+
 bool cpu_syscall(const struct cpu *cpu, struct syscall *call, int64_t *result)
 {
 	const struct user_regs_struct *raw = &cpu->raw;
@@ -161,6 +166,11 @@ void cpu_prepare_syscall(struct cpu *cpu, uint64_t address, const struct syscall
 void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call)
 {
 	(void)cpu, (void)call;
+}
+
+void cpu_forget_syscall(struct cpu *cpu)
+{
+	(void)cpu;
 }
 
 // By the time that it stops, the kernel has forgotten the call.

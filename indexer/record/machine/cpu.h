@@ -52,6 +52,9 @@ void cpu_prepare_syscall(struct cpu *cpu, uint64_t address, const struct syscall
 // For a thread that is entering a system call, on x86-64: it makes this one instead.
 void cpu_replace_syscall(struct cpu *cpu, const struct syscall *call);
 
+// For a thread that is leaving a system call: cpu_syscall() no longer finds it.
+void cpu_forget_syscall(struct cpu *cpu);
+
 // As cpu_prepare_syscall(), for a call that sleeps for ever. Gives the values that it overwrites
 // and the program still needs, at most three.
 size_t cpu_prepare_sleep(struct cpu *cpu, uint64_t address, uint64_t displaced[3]);

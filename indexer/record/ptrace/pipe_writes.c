@@ -25,11 +25,17 @@ void pipe_write_resume(struct task *task, const struct cpu *cpu)
 	    (uint64_t)written >= call.arguments[SIZE] || task->fate != FATE_WATCHED ||
 	    !task->space->spare_syscall || !is_pipe(task, (int)call.arguments[DESCRIPTOR]))
 		return;
+	struct cpu rest = *cpu;
+	// A stop cuts it short without a tracer too, so SIGCONT must not resume it.
+	if (task->stopped) {
+		cpu_forget_syscall(&rest);
+		cpu_write(task->id, &rest);
+		return;
+	}
 	task->writes_rest = true;
 	task->short_write = *cpu;
 	call.arguments[BUFFER] += (uint64_t)written;
 	call.arguments[SIZE] -= (uint64_t)written;
-	struct cpu rest = *cpu;
 	cpu_prepare_syscall(&rest, task->space->spare_syscall, &call);
 	cpu_write(task->id, &rest);
 }
@@ -43,10 +49,8 @@ void pipe_write_return(struct task *task, int64_t result)
 	struct syscall call;
 	int64_t written;
 	cpu_syscall(cpu, &call, &written);
-	// After a failure the thread no longer counts as in a call, or SIGPIPE would resume it
-	// again.
 	if (result < 0 && result != INTERRUPTED)
-		cpu_prepare_syscall(cpu, cpu_pc(cpu), &call);
+		cpu_forget_syscall(cpu); // or SIGPIPE would resume it again
 	else if (result)
 		task_interrupt(task); // to write what may still be left
 	cpu_set_result(cpu, written + GREATER(result, 0));

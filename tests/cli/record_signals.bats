@@ -90,6 +90,7 @@ signals() {
 
 @test "a stopped group that is orphaned gets SIGHUP and goes on" {
 	RUNNER='setsid --wait' signals orphan-stopped-group
+	RUNNER='setsid --wait' watched ./signals orphan-stopped-group killed
 }
 
 @test "any signal to the recorder is passed on" {

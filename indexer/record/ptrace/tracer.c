@@ -158,15 +158,15 @@ static void take_exec(struct tasks *tasks, pid_t id)
 
 static void take_end(struct task *task, pid_t id, bool stopped)
 {
+	if (task)
+		orphans_note_stopped(task, false);
 	if (task && task->space && stopped) {
 		burst_leave_stub(task, 0);
 		claim_last_child(task);
 		orphans_note_end(task);
 	}
-	if (task) {
-		orphans_note_stopped(task, false);
+	if (task)
 		release_reclaim(task);
-	}
 	if (stopped)
 		ptrace(PTRACE_DETACH, id, NULL, NULL);
 	if (task)

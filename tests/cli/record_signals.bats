@@ -93,6 +93,10 @@ signals() {
 	RUNNER='setsid --wait' watched ./signals orphan-stopped-group killed
 }
 
+@test "a stopped group with many threads ends soon when it is killed" {
+	signals kill-stopped-threads
+}
+
 @test "any signal to the recorder is passed on" {
 	for name in WINCH ABRT; do
 		rm -f ready

@@ -8,5 +8,5 @@
 // Say that it is stopped from when a signal may stop it: its parent can know before the supervisor.
 void orphans_note_stopped(struct task *task, bool stopped);
 
-// For a thread that is about to end.
-void orphans_note_end(const struct task *parent);
+// For each child of a thread that is about to end.
+void orphans_note_child(const struct tasks *tasks, pid_t child);

@@ -123,14 +123,16 @@ static void take_clone(struct task *parent, int event)
 }
 
 // A parent that is killed as it forks never reports its child, but still lists it.
-static void claim_last_child(struct task *parent)
+static void leave_children(struct task *parent)
 {
 	SCOPED(free_string) char *name = xformat("task/%d/children", parent->id);
 	SCOPED(text_free) struct text children = { 0 };
 	proc_read(parent->id, name, &children);
 	pid_t id;
-	for (char *rest = children.data; rest && (id = (pid_t)strtol(rest, &rest, 10));)
+	for (char *rest = children.data; rest && (id = (pid_t)strtol(rest, &rest, 10));) {
 		claim_child(parent, id, PTRACE_EVENT_FORK);
+		orphans_note_child(parent->tasks, id);
+	}
 }
 
 static void take_exec(struct tasks *tasks, pid_t id)
@@ -162,8 +164,7 @@ static void take_end(struct task *task, pid_t id, bool stopped)
 		orphans_note_stopped(task, false);
 	if (task && task->space && stopped) {
 		burst_leave_stub(task, 0);
-		claim_last_child(task);
-		orphans_note_end(task);
+		leave_children(task);
 	}
 	if (task)
 		release_reclaim(task);

@@ -88,6 +88,11 @@ signals() {
 	unchanged bash -c "$script"
 }
 
+@test "the recorder alone does not keep that job alive" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	contains "$(./signals control-job sledmap record --wait ./signals outlive-job)" gone
+}
+
 @test "a stopped group that is orphaned gets SIGHUP and goes on" {
 	RUNNER='setsid --wait' signals orphan-stopped-group
 	RUNNER='setsid --wait' watched ./signals orphan-stopped-group killed

@@ -75,12 +75,20 @@ static void keep_child_traced(struct task *task)
 		set_first_argument(task, flags);
 }
 
+static bool job_has_member(const struct tasks *tasks)
+{
+	VEC_EACH (task, &tasks->all)
+		if (getpgid((*task)->id) == getpgrp())
+			return true;
+	return false;
+}
+
 // For `kill -- -$$`. Gives whether the argument must be put back: AArch64 has the result there.
 static bool redirect_kill(const struct task *task)
 {
 	pid_t command = task->space->session->child;
 	if ((pid_t)task->call.arguments[0] != -command || !relay_leads_for(command) ||
-	    !proc_share_pid_namespace(task->id, getpid()))
+	    !job_has_member(task->tasks) || !proc_share_pid_namespace(task->id, getpid()))
 		return false;
 	set_first_argument(task, (uint64_t)-getpgrp());
 	return HOST_MACHINE == EM_X86_64;

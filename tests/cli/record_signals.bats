@@ -88,6 +88,14 @@ signals() {
 	unchanged bash -c "$script"
 }
 
+@test "a job that is killed or stopped by that id is still recorded" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	# The supervisor holds standard error until it has stored the run.
+	contains "$(./signals control-job sledmap record ./signals kill-job 2>&1)" "status 9"
+	equal "$(statuses reached)" ran
+	equal "$(setsid --wait sledmap record ./signals pause-job)" "paused 0"
+}
+
 @test "the recorder alone does not keep that job alive" {
 	compile signals gcc -O2 -g -w harm/signals.c -pthread
 	contains "$(./signals control-job sledmap record --wait ./signals outlive-job)" gone

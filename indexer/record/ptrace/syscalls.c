@@ -83,7 +83,7 @@ static bool job_has_member(const struct tasks *tasks)
 	return false;
 }
 
-// For `kill -- -$$`. Gives whether the argument must be put back: AArch64 has the result there.
+// For `kill -- -$$`. Gives whether the signal goes to the job instead.
 static bool redirect_kill(const struct task *task)
 {
 	pid_t command = task->space->session->child;
@@ -91,7 +91,16 @@ static bool redirect_kill(const struct task *task)
 	    !job_has_member(task->tasks) || !proc_share_pid_namespace(task->id, getpid()))
 		return false;
 	set_first_argument(task, (uint64_t)-getpgrp());
-	return HOST_MACHINE == EM_X86_64;
+	relay_dodge((int)task->call.arguments[1]);
+	return true;
+}
+
+// AArch64 has the result in the place of the argument.
+static void redirected_kill_ends(const struct task *task)
+{
+	relay_rejoin();
+	if (HOST_MACHINE == EM_X86_64)
+		set_first_argument(task, task->call.arguments[0]);
 }
 
 static bool is_status_file(const char *path)
@@ -246,7 +255,7 @@ static void take_exit(struct task *task, int64_t result)
 	else if (task->kind == SYSCALL_SET_ACTION && result == 0)
 		signals_action_ends(task);
 	else if (task->kind == SYSCALL_KILL)
-		set_first_argument(task, task->call.arguments[0]);
+		redirected_kill_ends(task);
 	else if (task->kind == SYSCALL_PTRACE)
 		release_ptrace_ends(task, result);
 	else if (result >= 0 && !task->space->released)

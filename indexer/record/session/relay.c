@@ -64,6 +64,19 @@ bool relay_leads_for(pid_t command)
 	return getpgrp() == getppid() && kill(-command, 0) != 0 && errno == ESRCH;
 }
 
+void relay_dodge(int number)
+{
+	sigset_t taken = stand_in_signals();
+	if (number == SIGKILL || number == SIGSTOP || sigismember(&taken, number) == 0)
+		setpgid(0, 0);
+}
+
+void relay_rejoin(void)
+{
+	if (!stand_in_is_gone())
+		setpgid(0, getppid());
+}
+
 enum relay_event relay_wait(pid_t command, int64_t timeout_ns)
 {
 	sigset_t set = stand_in_signals();

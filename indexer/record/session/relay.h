@@ -29,6 +29,11 @@ enum relay_event relay_wait(pid_t command, int64_t timeout_ns);
 // Whether the command has no group, and alone would have been the leader of ours.
 bool relay_leads_for(pid_t command);
 
+// Before and after that signal is sent to such a group. The supervisor is outside it meanwhile, if
+// the signal would end or stop it.
+void relay_dodge(int number);
+void relay_rejoin(void);
+
 // For a process that the kernel would stop for using the terminal. Gives true if that is only
 // because the command has left our group, and its own is now in the foreground.
 bool relay_lend_terminal(pid_t command, pid_t asker);

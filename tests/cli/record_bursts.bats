@@ -34,14 +34,14 @@ same_hits() {
 	same_hits short-stretches skip
 }
 
-@test "a function that could be hooked needs no stop, and has run if it crashes before its jump" {
+@test "a function that could be hooked has run if it crashes in its first instruction" {
 	unchanged ./bursts crash-in-prologue
-	contains "$(<said)" "no stop"
-	equal "$(statuses named_sound named_crashing named_idle)" "ran ran never-ran"
+	equal "$(statuses named_crashing named_idle)" "ran never-ran"
 }
 
-@test "a thread that exits just before such a function has not hit it" {
-	same_hits exit-before-prologue
+@test "a function whose start is copied in a burst and run after it is not called silent" {
+	unchanged ./bursts run-trampoline
+	lacks "$(statuses named_hooked)" never-ran
 }
 
 @test "a function whose start is saved in a burst and written back is not called silent" {

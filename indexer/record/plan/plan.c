@@ -217,31 +217,12 @@ static bool is_entered_inside(struct planner *planner, const struct body_code *c
 	return false;
 }
 
-static bool enters_kernel(const struct elf_file *file, uint64_t address)
-{
-	return code_starts_with(file, address, "\x0f\x05", 2) || // syscall
-	       code_starts_with(file, address, "\xcd", 1);       // int
-}
-
-// How far behind the probe the first instruction at or after `from` is. 0 if a thread could stop or
-// leave on the way there without a signal.
-static uint8_t delay_to(struct planner *planner, const struct probe *probe, uint64_t from)
-{
-	uint32_t at = probe->offset;
-	for (struct instruction next; at < from; at += next.length)
-		if (!decode_at(planner, at, &next) || next.operation > OP_PADDING ||
-		    enters_kernel(planner->file, next.address))
-			return 0;
-	return (uint8_t)(at - probe->offset);
-}
-
 // Whatever enters the overlapped probe first meets a breakpoint, and costs the stop that was saved.
 // That is likely behind a short jump, and rare behind the test of a call's result.
 static bool may_overlap(const struct probe *probe)
 {
 	uint32_t size = probe[1].offset - probe->offset;
-	uint32_t free_from =
-	        probe[-1].offset + (probe[-1].takes_jump ? probe[-1].jump_delay + JUMP_SIZE : 0);
+	uint32_t free_from = probe[-1].offset + (probe[-1].takes_jump ? JUMP_SIZE : 0);
 	return size > SHORT_JUMP_SIZE && size < JUMP_SIZE && probe[1].takes_jump &&
 	       probe->start + probe->value >= probe[1].offset &&
 	       free_from + JUMP_SIZE <= probe->offset;
@@ -273,12 +254,7 @@ static void allow_jumps(struct planner *planner, uint32_t body_row, size_t first
 				end += plan->padding.items[padding].size;
 		if (row + 1 < plan->probes.count)
 			end = LESSER(end, probe[1].offset);
-		uint8_t delay = probe->offset < from && from + JUMP_SIZE <= end
-		                        ? delay_to(planner, probe, from)
-		                        : 0;
-		uint32_t jump = probe->offset + delay;
-		probe->takes_jump = jump >= from && jump + JUMP_SIZE <= end;
-		probe->jump_delay = probe->takes_jump ? delay : 0;
+		probe->takes_jump = probe->offset >= from && probe->offset + JUMP_SIZE <= end;
 	}
 	for (size_t row = first_probe + 1; row + 1 < plan->probes.count; row++) {
 		struct probe *probe = &plan->probes.items[row];

@@ -12,13 +12,12 @@ struct probe {
 	uint32_t start;
 	uint32_t value; // the stretch's size, or the sled's XRay id
 	bool on_sled;   // XRay overwrites this instruction when the program turns it on
-	// A jump may stand in for it. A plan file does not say.
+	// A jump may take the place of its first JUMP_SIZE bytes. A plan file does not say.
 	bool takes_jump;
-	uint8_t jump_delay; // a late jump lies this far behind it, with only plain code between
 	bool jump_overlaps; // the stretch is too short, so its jump also covers the next probe's
 };
 
-enum { JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2, LONGEST_JUMP_DELAY = 32 };
+enum { JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
 
 typedef VEC(struct probe) probe_list;
 

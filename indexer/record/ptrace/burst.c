@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -251,29 +250,23 @@ void burst_end(struct task *task, int signal)
 {
 	if (signal)
 		task_inject(task, signal, &(struct syscall){ SYS_getpid });
-	burst_leave_stub(task, 0);
+	burst_leave_stub(task);
 	space_take_logged_hits(task->space);
 	VEC_EACH (mapping, &task->space->mappings)
 		if (mapping->stubs)
 			end_in(task, mapping);
 }
 
-void burst_leave_stub(const struct task *task, int signal)
+void burst_leave_stub(const struct task *task)
 {
-	bool faulted =
-	        signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
 	const struct space *space = task->space;
 	struct cpu cpu;
 	if (!is_on(space) || !cpu_read(task->id, &cpu))
 		return;
 	VEC_EACH (mapping, &space->mappings) {
-		if (!mapping->stubs)
+		if (!mapping->stubs || !stubs_rewind(mapping->stubs, &cpu))
 			continue;
-		if (stubs_rewind(mapping->stubs, &cpu)) {
-			jumps_finish(space, mapping, cpu_pc(&cpu));
-			cpu_write(task->id, &cpu);
-		} else {
-			jumps_note_passed(space, mapping, cpu_pc(&cpu), faulted);
-		}
+		jumps_finish(space, mapping, cpu_pc(&cpu));
+		cpu_write(task->id, &cpu);
 	}
 }

@@ -18,5 +18,5 @@ bool burst_unhook(const struct space *space, const struct mapping *mapping, uint
 void burst_end(struct task *task, int signal);
 
 // Takes a stopped thread out of any stub, so that no handler sees it there, and notes the hit that
-// it was about to log. `signal` is the one that it is stopped for, or 0.
-void burst_leave_stub(const struct task *task, int signal);
+// it was about to log.
+void burst_leave_stub(const struct task *task);

@@ -77,7 +77,7 @@ static bool probe_is_as_compiled(const struct space *space, const struct mapping
 {
 	struct probe_code present = mapping->watch->binary->originals.items[row];
 	const struct probe_code original = present;
-	space_read(space, mapping_probe_address(mapping, row), present.bytes, sizeof present.bytes);
+	space_read(space, mapping_probe_address(mapping, row), &present, sizeof present);
 	for (size_t i = 0; i < sizeof present.bytes; i++)
 		if (present.bytes[i] != original.bytes[i] && present.bytes[i] != BREAKPOINT)
 			return false;

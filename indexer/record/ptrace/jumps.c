@@ -12,11 +12,6 @@ static const struct probe_code *original_of(const struct mapping *mapping, uint3
 	return &mapping->watch->binary->originals.items[row];
 }
 
-static uint64_t jump_address(const struct mapping *mapping, uint32_t row)
-{
-	return mapping_probe_address(mapping, row) + probe_of(mapping, row)->jump_delay;
-}
-
 static uint8_t *in_copy(const struct stubs *stubs, uint64_t address)
 {
 	return stubs->memory + stubs->copy + (address - stubs->text);
@@ -64,8 +59,8 @@ static bool differs_only_by_ours(const struct mapping *mapping, const struct stu
 static bool has_room(const struct mapping *mapping, const struct stubs *stubs, uint32_t row)
 {
 	const struct probe *probe = probe_of(mapping, row);
-	const uint8_t *original = original_of(mapping, row)->under_jump;
-	uint64_t address = jump_address(mapping, row);
+	const uint8_t *original = original_of(mapping, row)->bytes;
+	uint64_t address = mapping_probe_address(mapping, row);
 	if (!probe->takes_jump || address + JUMP_SIZE > mapping->end || *original == BREAKPOINT ||
 	    !memcmp(original, SYSCALL_INSTRUCTION, SYSCALL_SIZE))
 		return false;
@@ -87,7 +82,7 @@ bool jumps_place(const struct mapping *mapping, struct stubs *stubs)
 		if (probe_was_hit(mapping->watch->states[row]))
 			continue;
 		if (has_room(mapping, stubs, row))
-			stubs_add(stubs, jump_address(mapping, row), row,
+			stubs_add(stubs, mapping_probe_address(mapping, row), row,
 			          probe_of(mapping, row)->jump_overlaps);
 		else
 			*in_copy(stubs, mapping_probe_address(mapping, row)) = BREAKPOINT;
@@ -97,11 +92,11 @@ bool jumps_place(const struct mapping *mapping, struct stubs *stubs)
 
 static bool take_out(const struct space *space, const struct mapping *mapping, uint32_t row)
 {
-	bool written = space_write(space, jump_address(mapping, row),
-	                           original_of(mapping, row)->under_jump, JUMP_SIZE);
+	struct probe_code code = *original_of(mapping, row);
 	if (!probe_was_hit(mapping->watch->states[row]))
-		written &= space_write(space, mapping_probe_address(mapping, row),
-		                       &(uint8_t){ BREAKPOINT }, 1);
+		*code.bytes = BREAKPOINT;
+	bool written =
+	        space_write(space, mapping_probe_address(mapping, row), code.bytes, JUMP_SIZE);
 	return probe_of(mapping, row)->jump_overlaps ? take_out(space, mapping, row + 1) && written
 	                                             : written;
 }
@@ -109,7 +104,7 @@ static bool take_out(const struct space *space, const struct mapping *mapping, u
 // `code` is the mapping's text.
 static bool has_jump(const struct mapping *mapping, const uint8_t *code, uint32_t row)
 {
-	uint64_t address = jump_address(mapping, row);
+	uint64_t address = mapping_probe_address(mapping, row);
 	return probe_of(mapping, row)->takes_jump && address + JUMP_SIZE <= mapping->end &&
 	       !memcmp(code + (address - mapping->start), JUMP_CODE, JUMP_SIZE);
 }
@@ -147,50 +142,22 @@ bool jumps_mend(const struct space *space, const struct mapping *mapping, uint64
 {
 	if (!mapping->stubs)
 		return false;
-	struct span rows =
-	        mapping_probes(mapping, address - LONGEST_JUMP_DELAY - JUMP_SIZE, address);
+	struct span rows = mapping_probes(mapping, address - 2 * JUMP_SIZE, address);
 	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
-		uint64_t start = jump_address(mapping, row);
+		uint64_t start = mapping_probe_address(mapping, row);
 		uint32_t last = row + probe_of(mapping, row)->jump_overlaps;
-		if (start < address && address < jump_address(mapping, last) + JUMP_SIZE &&
+		if (start < address && address < mapping_probe_address(mapping, last) + JUMP_SIZE &&
 		    has_jump(mapping, in_copy(mapping->stubs, mapping->start), row))
 			return take_out(space, mapping, row);
 	}
 	return false;
 }
 
-// The probe that lies at or before `address` and has its jump at or behind it; or NONE.
-static uint32_t probe_awaiting(const struct mapping *mapping, uint64_t address)
-{
-	struct span rows = mapping_probes(mapping, address - LONGEST_JUMP_DELAY, address + 1);
-	uint32_t row = rows.first + rows.count - 1;
-	return rows.count && address <= jump_address(mapping, row) ? row : NONE;
-}
-
-// A thread that ends in the last instruction of one function points at the first of the next.
-void jumps_note_passed(const struct space *space, const struct mapping *mapping, uint64_t address,
-                       bool faulted)
-{
-	uint32_t row = probe_awaiting(mapping, address);
-	if (row != NONE && probe_of(mapping, row)->jump_delay &&
-	    (faulted || address != mapping_probe_address(mapping, row)))
-		space_note_hit(space, mapping, row);
-}
-
 void jumps_finish(const struct space *space, const struct mapping *mapping, uint64_t address)
 {
-	uint32_t row = probe_awaiting(mapping, address);
-	if (row == NONE)
+	struct span probe = mapping_probes(mapping, address, address + 1);
+	if (!probe.count)
 		return;
-	space_note_hit(space, mapping, row);
-	take_out(space, mapping, row);
-}
-
-void jumps_give_up_late(const struct mapping *mapping, uint64_t start, uint64_t end)
-{
-	struct span rows = mapping_probes(mapping, start, mapping->had_jumps ? end : start);
-	for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
-		if (probe_of(mapping, row)->jump_delay &&
-		    !probe_was_hit(mapping->watch->states[row]))
-			mapping->watch->states[row] = PROBE_LOST;
+	space_note_hit(space, mapping, probe.first);
+	take_out(space, mapping, probe.first);
 }

@@ -19,14 +19,5 @@ void jumps_uncover(const struct space *space, const struct mapping *mapping, uin
 // Gives whether a breakpoint at `address` is the inside of a jump, and then takes that out.
 bool jumps_mend(const struct space *space, const struct mapping *mapping, uint64_t address);
 
-// For a thread that is taken off its way at `address`. Notes the hit of a probe that it has passed,
-// or `faulted` at, but whose late jump it has yet to reach.
-void jumps_note_passed(const struct space *space, const struct mapping *mapping, uint64_t address,
-                       bool faulted);
-
 // For a thread that was taken out of the stub of the jump at `address`: does the stub's work.
 void jumps_finish(const struct space *space, const struct mapping *mapping, uint64_t address);
-
-// For code in [start, end) that the program can now write. In a burst it may have saved the start
-// of a function, without the breakpoint that a late jump stood for.
-void jumps_give_up_late(const struct mapping *mapping, uint64_t start, uint64_t end);

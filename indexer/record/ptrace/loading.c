@@ -1,7 +1,6 @@
 #include "indexer/record/ptrace/loading.h"
 
 #include "indexer/record/ptrace/copied_code.h"
-#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/ptrace/sled_stores.h"
 #include "indexer/record/session/code_files.h"
 #include "indexer/record/session/proc.h"
@@ -301,7 +300,6 @@ static void yield_sleds(const struct space *space, const struct mapping *mapping
                         uint64_t end)
 {
 	struct binary_watch *watch = mapping->watch;
-	jumps_give_up_late(mapping, start, end);
 	struct span rows = mapping_probes(mapping, start, end);
 	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
 		if (!watch->binary->plan.probes.items[row].on_sled)

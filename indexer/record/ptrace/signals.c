@@ -227,7 +227,7 @@ static void take_trap(struct task *task)
 	if (!ours && from_breakpoint && mapping && jumps_mend(task->space, mapping, address)) {
 		cpu_jump(task->id, address);
 	} else if (!ours) {
-		burst_leave_stub(task, SIGTRAP);
+		burst_leave_stub(task);
 		take_own_trap(task, &cause);
 		return;
 	}
@@ -262,7 +262,7 @@ void signals_take(struct task *task, int signal)
 	if (signal == SIGTRAP) {
 		take_trap(task);
 	} else {
-		burst_leave_stub(task, signal);
+		burst_leave_stub(task);
 		deliver(task, gets_terminal(task, signal) ? 0 : signal);
 	}
 }

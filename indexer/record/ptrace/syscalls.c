@@ -1,6 +1,5 @@
 #include "indexer/record/ptrace/syscalls.h"
 
-#include "indexer/record/ptrace/jumps.h"
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/release.h"
@@ -12,7 +11,6 @@
 #include "indexer/record/session/relay.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/audit.h>
 #include <sched.h>
@@ -123,11 +121,6 @@ static bool open_starts(const struct task *task)
 {
 	char path[PATH_MAX];
 	read_opened_path(task, path, sizeof path);
-	// Through this file a process can write even to read-only code.
-	if (starts_with(path, "/proc/") && ends_with(path, "/mem") &&
-	    task->call.arguments[1 + (task->kind == SYSCALL_OPEN_AT)] & O_ACCMODE)
-		VEC_EACH (mapping, &task->space->mappings)
-			jumps_give_up_late(mapping, mapping->start, mapping->end);
 	return is_status_file(path) || is_xray_log(task->space->session, path);
 }
 

@@ -163,7 +163,7 @@ static void take_end(struct task *task, pid_t id, bool stopped)
 	if (task)
 		orphans_note_stopped(task, false);
 	if (task && task->space && stopped) {
-		burst_leave_stub(task, 0);
+		burst_leave_stub(task);
 		leave_children(task);
 	}
 	if (task)

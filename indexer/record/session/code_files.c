@@ -109,8 +109,6 @@ static void keep_originals(const struct code_file *file, const struct elf_file *
 	VEC_EACH (probe, &binary->plan.probes) {
 		struct cursor code = elf_file_at(elf, binary->plan.code_base + probe->offset);
 		struct probe_code original = { 0 };
-		if (code.size >= (size_t)probe->jump_delay + JUMP_SIZE)
-			memcpy(original.under_jump, code.data + probe->jump_delay, JUMP_SIZE);
 		if (code.size >= JUMP_SIZE)
 			memcpy(original.bytes, code.data, JUMP_SIZE);
 		else

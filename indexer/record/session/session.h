@@ -8,10 +8,9 @@
 
 #include <sys/types.h>
 
-// What the file has at a probe, and where its jump goes.
+// What the file has at a probe.
 struct probe_code {
 	uint8_t bytes[JUMP_SIZE];
-	uint8_t under_jump[JUMP_SIZE];
 };
 
 // A binary that is recorded. Files with the same content share one.

@@ -18,10 +18,10 @@ struct overloads {
 		struct span parameters; // in `types`
 		struct span deduced;
 	}) signatures;
-	vec_u32 types;          // hashes
-	struct map templates;   // by definition: whether it is one
+	vec_u32 types;            // hashes
+	struct map templates;     // by definition: whether it is one
 	struct map with_defaults; // likewise: whether a parameter has a default
-	struct map known_steps; // by what matters of a step: its row of `callee_spans`
+	struct map known_steps;   // by what matters of a step: its row of `callee_spans`
 	VEC(struct span) callee_spans;
 	vec_u32 callees; // definitions
 	// For each function, once it is needed.

@@ -32,13 +32,13 @@ struct doubts {
 	struct map unrecorded;        // by definition and types: those that were followed
 	struct map *unrecorded_heads; // the caller's, or NULL: the first lines of those
 	struct map quiet_templates;   // by definition: whether some instance could vanish whole
-	struct map merged;         // by definition and function: the stand-ins that were followed
-	struct map misread;        // definitions that were followed for such a function
-	struct map guessed_names;  // of the virtual calls that were met
+	struct map merged;          // by definition and function: the stand-ins that were followed
+	struct map misread;         // definitions that were followed for such a function
+	struct map guessed_names;   // of the virtual calls that were met
 	struct map generated_names; // by name and ground: those whose functions were all added
-	struct map closures;       // by caller and definition: whether a function matched
-	struct map target_holders; // by definition: the arities for which it was searched
-	struct map pasted;         // rows of `fragments`
+	struct map closures;        // by caller and definition: whether a function matched
+	struct map target_holders;  // by definition: the arities for which it was searched
+	struct map pasted;          // rows of `fragments`
 	VEC(struct vanishing) fragments;
 	size_t fragments_followed;
 	VEC(struct doubt_task {

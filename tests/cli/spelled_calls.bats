@@ -32,6 +32,18 @@ expect_nothing_dead() {
 	done
 }
 
+@test "source of an unusual shape neither crashes nor slows the index" {
+	printf '(void)count;\nTRACE\nint later;\n' >statements.inc
+	printf '#define TRACE\nint main(int count, char **all)\n{\n#include "statements.inc"\n}\n' >fragment.c
+	gcc -g fragment.c -o fragment
+	local lambda=1
+	for _ in {1..40}; do lambda="[a = $lambda] { return a; }()"; done
+	printf '#ifdef UNSET\nint deep() { return %s; }\n#endif\nint main() {}\n' "$lambda" >captures.cc
+	g++ -g captures.cc -o captures
+	timeout 20 sledmap record -- sh -c './fragment; ./captures'
+	equal "$(query 'map(.status) | join(" ")' functions)" "ran ran"
+}
+
 @test "Rust: an argument that a macro uses twice, and a guard of two parts" {
 	need_rust
 	expect_nothing_dead rustc -O "$SPELLED/both_arms.rs"

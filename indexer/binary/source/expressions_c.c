@@ -8,8 +8,12 @@ static bool is_body(const struct token *list, uint32_t brace)
 {
 	if (c_block_holds_statements(list, brace))
 		return true;
-	uint16_t before = list[brace - 1].kind == ')' ? list[list[brace - 1].partner - 1].kind : 0;
-	return before == ']' || before == '>';
+	if (list[brace - 1].kind != ')')
+		return false;
+	// The brackets of a compound literal follow nothing that takes any.
+	const struct token *before = &list[list[brace - 1].partner - 1];
+	return before->kind == ']' || before->kind == '>' || before->kind == TOKEN_NAME ||
+	       before->keyword == KEY_UNEVALUATED || before->keyword == KEY_ATTRIBUTE;
 }
 
 // The bracket that ends a lambda's captures; its brace if it is something else.
@@ -80,6 +84,13 @@ static bool ends_operand(uint16_t sign, const struct token *token)
 	        token->kind == '=');
 }
 
+// A comparison mostly has a space before its sign.
+static bool opens_template_arguments(const struct token *token)
+{
+	return token->kind == '<' && token[-1].kind == TOKEN_NAME &&
+	       token->offset == token[-1].offset + token[-1].length;
+}
+
 // The token after the operand that the sign at `at` may skip, which is the next if there is none.
 static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint32_t end)
 {
@@ -95,8 +106,8 @@ static uint32_t skipped_operand_end(const struct token *list, uint32_t at, uint3
 		else if (ends_operand(sign, token) && !(angles && token->kind == ','))
 			break;
 		choices += token->kind == '?';
-		angles += (uint32_t)c_opens_template_arguments(token) -
-		          (angles && token->kind == '>');
+		angles +=
+		        (uint32_t)opens_template_arguments(token) - (angles && token->kind == '>');
 	}
 	return LESSER(at, end);
 }

@@ -1,6 +1,5 @@
 // Finds the functions of C and C++ whose statements are to be read.
 #include "indexer/binary/source/c_parser.h"
-#include "indexer/binary/source/shapes_c.h"
 
 // The colon before a constructor's initialisers, or else its brace.
 static uint32_t find_initialisers(const struct token *list, uint32_t head, uint32_t brace)
@@ -89,12 +88,22 @@ static void read_outermost(struct c_parser *parser, uint32_t head, uint32_t brac
 // What has been seen of a declaration, outside any function.
 struct head {
 	uint32_t first;
-	uint32_t angles; // that are open
 	bool names_scope, has_parentheses, has_parameters, has_initialisers;
 };
 
-static bool opens_body(const struct token *brace, const struct head *head)
+// After the brackets of a type such as that in `function<void(int)>`.
+static bool ends_template_argument(const struct token *token)
 {
+	while (token->keyword == KEY_OTHER || token->keyword == KEY_UNEVALUATED ||
+	       token->kind == '&')
+		token++;
+	return token->kind == '>' || token->kind == ',';
+}
+
+static bool opens_body(const struct token *list, const struct token *brace, const struct head *head)
+{
+	if (brace[-1].kind == ']' && list[brace[-1].partner - 1].kind == '=')
+		return true; // a lambda's
 	bool initialises_member =
 	        head->has_initialisers && (brace[-1].kind == TOKEN_NAME || brace[-1].kind == '>');
 	return !initialises_member && brace[-1].kind != '=' &&
@@ -115,7 +124,7 @@ static void read_functions(struct c_parser *parser, uint32_t first, uint32_t end
 	struct head head = { first };
 	for (uint32_t at = first; at < end; at++) {
 		const struct token *token = &list[at];
-		if (token->kind == '{' && opens_body(token, &head)) {
+		if (token->kind == '{' && opens_body(list, token, &head)) {
 			read(parser, head.first, at);
 			at = find_last_brace(list, at);
 			head = (struct head){ at + 1 };
@@ -123,11 +132,9 @@ static void read_functions(struct c_parser *parser, uint32_t first, uint32_t end
 		           (token->kind == '{' && !head.has_initialisers &&
 		            token[-1].kind != '=')) {
 			head = (struct head){ at + 1 };
-		} else if (c_opens_template_arguments(token) ||
-		           (head.angles && token->kind == '>')) {
-			head.angles += token->kind == '<' ? 1U : -1U;
-		} else if (token_opens(token) && head.angles) {
-			at = token->partner; // as in `function<void(int)>`
+		} else if (token->kind == '(' &&
+		           ends_template_argument(&list[token->partner + 1])) {
+			at = token->partner;
 		} else if (token_opens(token)) {
 			// The arguments of a macro or an attribute may stand in the head of a
 			// class.

@@ -1,6 +1,7 @@
 #include "indexer/binary/source/shapes_c.h"
 
 #include "db/base/text.h"
+#include "indexer/binary/source/lexer/class_heads.h"
 
 uint32_t c_find_class_body(const struct token *list, uint32_t at, uint32_t end)
 {
@@ -13,7 +14,7 @@ uint32_t c_find_class_body(const struct token *list, uint32_t at, uint32_t end)
 		uint16_t kind = list[part].kind;
 		has_bases |= kind == ':';
 		if (kind == '{')
-			return part;
+			return braces_hold_object(list, at, part) ? 0 : part;
 		if (kind == ';' || token_closes(&list[part]) || (!has_bases && kind != TOKEN_NAME))
 			break;
 	}

@@ -4,13 +4,6 @@
 
 #include "indexer/binary/source/lexer/tokens.h"
 
-// A comparison mostly has a space before its sign.
-static inline bool c_opens_template_arguments(const struct token *token)
-{
-	return token->kind == '<' && token[-1].kind == TOKEN_NAME &&
-	       token->offset == token[-1].offset + token[-1].length;
-}
-
 // The brace of the class that is defined from `at` on, or 0.
 uint32_t c_find_class_body(const struct token *list, uint32_t at, uint32_t end);
 

@@ -207,13 +207,17 @@ static uint32_t read_lone_macro(struct outliner *outliner, uint32_t at, uint32_t
 static bool is_prototype(const struct outliner *outliner, const struct head *head, uint32_t scope)
 {
 	const struct token *name = &outliner->list[head->function_name];
+	// A function's value is one word, as in `= delete`.
+	if (!head->function_name ||
+	    (head->has_value && !scope && outliner->list[head->stop - 2].kind != '='))
+		return false;
 	// Its type may be a macro on the line above.
 	bool has_type = head->function_name > head->begin ||
 	                (begin_with_macros(outliner->list, head->begin) < head->begin &&
 	                 name[2].kind != ')' && !may_define_object(outliner, head->function_name));
 	// `Type object("text");` is none, and nor is `macro(name);`.
-	return head->function_name && !head->is_alias && !(name->flags & TOKEN_UPPER_CASE) &&
-	       name[1].kind && name[2].kind != TOKEN_LITERAL && name[2].kind != '&' &&
+	return !head->is_alias && !(name->flags & TOKEN_UPPER_CASE) && name[1].kind &&
+	       name[2].kind != TOKEN_LITERAL && name[2].kind != '&' &&
 	       (has_type || name->hash == scope || name->keyword);
 }
 
@@ -221,17 +225,16 @@ static bool is_prototype(const struct outliner *outliner, const struct head *hea
 // parameters.
 static void read_prototype(struct outliner *outliner, const struct head *head, uint32_t scope)
 {
-	const struct token *list = outliner->list;
-	bool may_be_variable = list[head->begin].keyword != KEY_TEMPLATE ||
-	                       list[head->function_name - 1].kind == TOKEN_SCOPE;
-	if (!scope && may_be_variable && may_define_object(outliner, head->function_name))
+	if (!scope && head->has_comma)
+		read_variables(outliner, head, scope, 0);
+	else if (!scope && may_define_object(outliner, head->function_name))
 		definition_read(outliner,
 		                (struct definition){ .kind = DEFINITION_VARIABLE,
 		                                     .flags = DEFINITION_EVALUATES },
 		                head->begin, head->function_name + 1, head->stop);
 	struct definition prototype = describe_function(outliner, head, scope);
 	// With `= default` the compiler writes the body.
-	if (list[head->stop - 1].keyword != KEY_CASE)
+	if (outliner->list[head->stop - 1].keyword != KEY_CASE)
 		prototype.kind = DEFINITION_PROTOTYPE;
 	definition_read(outliner, prototype, head->begin, head->stop, head->stop);
 }

@@ -1,5 +1,7 @@
 #include "indexer/binary/source/outline/c_heads.h"
 
+#include "indexer/binary/source/lexer/class_heads.h"
+
 // As in `class Name FINAL`
 static bool is_macro_after_class(const struct token *list, const struct head *head, uint32_t at)
 {
@@ -125,23 +127,12 @@ static uint32_t read_head_token(const struct outliner *outliner, struct head *he
 	head->has_parameters |= token->kind == '(' && token[-1].keyword != KEY_ATTRIBUTE;
 	head->names_ended |= token->kind == ':' || token->kind == TOKEN_ARROW;
 	head->has_value |= token->kind == '=';
+	head->has_comma |= token->kind == ',' && !head->names_ended;
 	head->is_namespace |=
 	        token->keyword == KEY_NAMESPACE ||
 	        (token->keyword == KEY_EXTERN && list[at + 2 < end ? at + 2 : at].kind == '{');
 	head->is_alias |= token->keyword == KEY_TYPEDEF || token->keyword == KEY_USING;
 	return next;
-}
-
-// As in `struct Type object{1};`. A class has a macro there, and its last member ends in a sign.
-static bool initialises_object_of_class(const struct outliner *outliner, const struct head *head,
-                                        uint32_t brace)
-{
-	const struct token *key = &outliner->list[head->class_key];
-	const struct token *last = &outliner->list[outliner->list[brace].partner - 1];
-	return key->keyword == KEY_CLASS && head->class_key + 3 == brace &&
-	       head->class_name + 1 == brace && key[1].kind == TOKEN_NAME &&
-	       !(key[1].flags & TOKEN_UPPER_CASE) && last->kind != ';' && last->kind != '}' &&
-	       last->kind != '{' && last->kind != ':';
 }
 
 // Braces that hold a value, and no body.
@@ -153,11 +144,10 @@ static bool opens_value(const struct outliner *outliner, const struct head *head
 	if (head->is_namespace)
 		return false;
 	if (head->class_key && !head->function_name)
-		return initialises_object_of_class(outliner, head, at);
+		return head->class_name + 1 == at && braces_hold_object(list, head->class_key, at);
 	if (head->colon && head->function_name)
 		return after->kind == ',' || after->kind == '{' || after->kind == SIGN('.', '.');
-	bool is_later_declarator = list[at - 1].kind == TOKEN_NAME && list[at - 2].kind == ',';
-	return (!head->has_parameters || is_later_declarator) &&
+	return (!head->has_parameters || head->has_comma) &&
 	       (after->kind == ';' || after->kind == ',');
 }
 

@@ -128,6 +128,18 @@ static bool declares_parameter(const struct tokens *tokens, const struct token *
 	       (follows_type && (token->kind == '*' || token->kind == '&'));
 }
 
+// Whether no parameter has it, but in its default.
+static bool shows_expression(const struct token *token)
+{
+	bool opens_declarator = token[1].kind == '*' || token[1].kind == '&';
+	bool follows_function = token[-1].kind == '>' || (token[-1].kind == TOKEN_NAME &&
+	                                                  !(token[-1].flags & TOKEN_UPPER_CASE));
+	bool is_factor = token[-1].kind == '*' && token[-2].kind == TOKEN_NAME &&
+	                 (token->flags & TOKEN_UPPER_CASE) && token[1].kind == ')';
+	return (token->kind == '(' && follows_function && !opens_declarator) || is_factor ||
+	       (token->kind >= ' ' && token->kind <= INT8_MAX && strchr("{+/%|?", token->kind));
+}
+
 bool may_define_object(const struct outliner *outliner, uint32_t name)
 {
 	const struct token *list = outliner->list;
@@ -139,8 +151,7 @@ bool may_define_object(const struct outliner *outliner, uint32_t name)
 	for (uint32_t at = name + 2; at < list[name + 1].partner; at++) {
 		if (list[at].kind == '=')
 			return false;
-		if (list[at].kind == TOKEN_NAME && list[at + 1].kind == '(' &&
-		    list[at + 2].kind != '*' && !(list[at].flags & TOKEN_UPPER_CASE))
+		if (shows_expression(&list[at]))
 			return true;
 		declares |= declares_parameter(outliner->tokens, &list[at]);
 	}

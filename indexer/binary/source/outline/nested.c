@@ -1,4 +1,5 @@
 // Finds the definitions inside a function's body: closures, and local types and functions.
+#include "indexer/binary/source/lexer/class_heads.h"
 #include "indexer/binary/source/outline/outliner.h"
 
 uint32_t name_of_place(const struct outliner *outliner, uint32_t at)
@@ -60,28 +61,21 @@ static bool ends_operand(const struct token *token)
 	       token->keyword == KEY_OPERATOR;
 }
 
-// As in `[size = items.size()]`, which runs where the lambda is made.
-static bool initialises_capture(const struct token *list, uint32_t open)
-{
-	for (uint32_t at = open + 2; at < list[open].partner; at++)
-		if (list[at - 1].kind == TOKEN_NAME &&
-		    (list[at].kind == '=' || token_opens(&list[at])))
-			return true;
-	return false;
-}
-
 static uint32_t defer_in_c(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	if (list[at].keyword == KEY_CLASS) {
 		uint32_t brace = find_brace(outliner, at, end, ";=(*");
-		return brace ? defer_declaration(outliner, at, list[brace].partner + 1) : 0;
+		return brace && !braces_hold_object(list, at, brace)
+		               ? defer_declaration(outliner, at, list[brace].partner + 1)
+		               : 0;
 	}
 	if (list[at].kind != '[' || ends_operand(&list[at - 1]) || list[at + 1].kind == '[')
 		return 0;
 	uint32_t brace = find_brace(outliner, at, end, ";=,:");
-	if (brace && initialises_capture(list, at))
-		read_expression(outliner, at + 1, list[at].partner, 0);
+	// Captures such as `[size = items.size()]` run where the lambda is made.
+	if (brace)
+		mentions_of_group(outliner, at);
 	return brace ? defer_closure(outliner, at, brace, list[brace].partner + 1) : 0;
 }
 

@@ -111,7 +111,7 @@ void definition_read(struct outliner *outliner, struct definition definition, ui
 	bool has_captures =
 	        definition.kind == DEFINITION_CLOSURE && outliner->list[begin].kind == '[';
 	read_signature(outliner, definition.name,
-	               has_captures ? mentions_of_group(outliner, begin) : begin, body);
+	               has_captures ? token_skip(outliner->list, begin) : begin, body);
 	if (definition.kind != DEFINITION_CLOSURE)
 		read_hidden_calls(outliner, begin, body);
 	if (spells_noinline(outliner, begin, body))

@@ -283,7 +283,7 @@ statuses() {
 	gcc -O3 main.c api.c -o release
 	sledmap record -- sh -c './debug; ./release api'
 	equal "$(query 'map("\(.name) \(.status)") | join(", ")' functions)" "api ran, main ran"
-	equal "$(query '.[].status' lines --file api.c)" not-seen
+	equal "$(query '.[].status' lines --file api.c)" ran
 }
 
 @test "releases without source stay one project though a file was rewritten" {

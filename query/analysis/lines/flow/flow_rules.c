@@ -211,9 +211,11 @@ static void doubt_lost_calls(struct source_flow *flow)
 		uint32_t above = dominator_of(flow, row);
 		uint32_t arm = row_is(flow, above, STATEMENT_NO_PROOF) ? above : row; // its `else`
 		uint32_t test = dominator_of(flow, arm);
-		if (!is_lost_call(flow, row) || evidence_of(flow, row)->holders ||
-		    !row_has(flow, test, ROW_RAN) ||
-		    (row_has(flow, test, ROW_FINISHES) && !ran_merged_call))
+		bool needs_way = ran_merged_call ? row_has(flow, test, ROW_RAN) ||
+		                                           evidence_of(flow, test)->code_hit
+		                                 : row_has(flow, test, ROW_RAN) &&
+		                                           !row_has(flow, test, ROW_FINISHES);
+		if (!is_lost_call(flow, row) || evidence_of(flow, row)->holders || !needs_way)
 			continue;
 		flow->facts.items[arm] |= ROW_UNTOLD;
 		flow->facts.items[row] |= ROW_UNTOLD;

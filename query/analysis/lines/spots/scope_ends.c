@@ -24,9 +24,13 @@ static bool is_landing_pad(const struct host_walk *walk, uint32_t offset)
 	                  !(block->flags & BLOCK_JOINS));
 }
 
-static bool ends_scope(const struct host_walk *walk, const struct piece *first,
-                       const struct piece *piece)
+static bool ends_scope(const struct host_walk *walk, const struct spot *spot,
+                       const struct piece *first, const struct piece *piece)
 {
+	// A jump calls nothing, so it needs no call as evidence if it has other code.
+	if ((graph_of(walk, spot)->rows[spot->statement].flags & STATEMENT_LEAVES) &&
+	    (piece->flags & ~first->flags & PIECE_CALLS))
+		return true;
 	return map_key(piece->line, piece->column) >= map_key(first->line, first->column) &&
 	       judge_code(walk, first->offset, first->size).status >= STATUS_NOT_SEEN &&
 	       judge_code(walk, piece->offset, piece->size).status == STATUS_RAN &&
@@ -46,7 +50,7 @@ void scope_ends_disown(struct host_walk *walk)
 		        hash_combine(test_key(walk, level.instance, level.spot->statement),
 		                     level.spot->file),
 		        at);
-		if (first != at && ends_scope(walk, &pieces[first], &pieces[at]))
+		if (first != at && ends_scope(walk, level.spot, &pieces[first], &pieces[at]))
 			walk->piece_spots.items[at] = NONE;
 	}
 }

@@ -150,6 +150,11 @@ built_holds() {
 	EXACT=1 holds_to_comments statements.rs
 }
 
+@test "Rust: commas, braces and bars that are not what they seem" {
+	need_rust
+	built_holds shapes.rs "rustc --edition 2024 -A warnings" "rustc --edition 2024 -A warnings -O"
+}
+
 @test "a match of Rust's ran if a pattern was tried" {
 	need_rust
 	cat >slices.rs <<-'END'

@@ -7,7 +7,8 @@
 struct parser {
 	struct statement_graph *graph;
 	const struct token *list;
-	bool flow_split; // control has parted or met since the last row began
+	const struct token *first; // of the expression that began last
+	bool flow_split;           // control has parted or met since the last row began
 };
 
 // Besides at a comma, a semicolon and an arrow, where an expression ends.
@@ -22,16 +23,30 @@ static uint32_t begin_row(struct parser *parser, uint32_t at, unsigned flags)
 	return statement_begin(parser->graph, at, flags);
 }
 
-static bool ends_expression(const struct token *token, enum context context)
-{
-	if (token->kind == '{')
-		return context == IN_CONDITION && token[-1].keyword != KEY_UNSAFE;
-	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
-}
-
 static bool opens_macro_arguments(const struct token *bracket)
 {
 	return bracket[-1].kind == '!' && bracket[-2].kind == TOKEN_NAME;
+}
+
+// The block of an `if` or a loop can only follow a whole expression.
+static bool follows_expression(const struct parser *parser, const struct token *brace)
+{
+	const struct token *last = brace - 1;
+	if (last->keyword)
+		return last->keyword != KEY_UNSAFE && last->keyword != KEY_IF &&
+		       last->keyword != KEY_WHILE && last->keyword != KEY_MATCH &&
+		       !token_is(parser->graph->tokens, last, "const") &&
+		       !token_is(parser->graph->tokens, last, "in");
+	return (last->kind & UINT8_MAX) != '=' && last->kind != '!' && last->kind != '<' &&
+	       last->kind != TOKEN_AND && last->kind != TOKEN_OR;
+}
+
+static bool ends_expression(const struct parser *parser, const struct token *token,
+                            enum context context)
+{
+	if (token->kind == '{')
+		return context == IN_CONDITION && follows_expression(parser, token);
+	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
 }
 
 // How many of the arguments in the brackets are always evaluated, in their order.
@@ -65,7 +80,8 @@ static uint32_t read_optional_argument(struct parser *parser, uint32_t at, uint3
 	uint32_t rows = statement_count(graph);
 	struct jumps skips = jumps_copy_open(graph);
 	parser->flow_split = !token_opens(&list[at - 1]) && list[at - 1].line != list[at].line;
-	at = read_expression(parser, at, end, context);
+	// The macro's own syntax may go on after a block, and choose between it and the rest.
+	at = read_expression(parser, at, end, list[at].kind == '{' ? IN_STATEMENT : context);
 	if (statement_count(graph) == rows && !parser->flow_split) {
 		jumps_land(graph, skips, NONE);
 		return at;
@@ -73,6 +89,23 @@ static uint32_t read_optional_argument(struct parser *parser, uint32_t at, uint3
 	jumps_add(graph, taken, jumps_take_open(graph));
 	jumps_reopen(graph, skips);
 	parser->flow_split = false;
+	return at;
+}
+
+static bool has_cfg(const struct parser *parser, uint32_t at)
+{
+	const struct token *list = parser->list;
+	for (; list[at].kind == '#' && list[at + 1].kind == '['; at = list[at + 1].partner + 1)
+		if (token_is(parser->graph->tokens, &list[at + 2], "cfg"))
+			return true;
+	return false;
+}
+
+static uint32_t read_optional_statement(struct parser *parser, uint32_t at, uint32_t end)
+{
+	struct jumps skips = jumps_copy_open(parser->graph);
+	at = read_expression(parser, at, end, IN_STATEMENT);
+	jumps_reopen(parser->graph, skips);
 	return at;
 }
 
@@ -86,12 +119,13 @@ static uint32_t read_list(struct parser *parser, uint32_t opener)
 	struct jumps taken = { 0 };
 	for (uint32_t at = opener + 1, after; at < end; at = GREATER(after, at + 1)) {
 		commas += list[at - 1].kind == ',';
-		if (commas >= sure && !ends_expression(&list[at], context)) {
+		if (commas >= sure && !ends_expression(parser, &list[at], context)) {
 			after = read_optional_argument(parser, at, end, context, &taken);
 			continue;
 		}
 		parser->flow_split |= is_block && commas < sure && list[at - 1].kind != ',';
-		after = read_expression(parser, at, end, context);
+		after = is_block && has_cfg(parser, at) ? read_optional_statement(parser, at, end)
+		                                        : read_expression(parser, at, end, context);
 	}
 	parser->flow_split |= taken.first != 0;
 	jumps_reopen(parser->graph, taken);
@@ -139,6 +173,9 @@ static uint32_t read_loop(struct parser *parser, uint32_t at, uint32_t end)
 	struct breakable loop = { .is_loop = true,
 		                  .label = keyword[-1].kind == ':' ? keyword - 2 : NULL };
 	uint32_t head = begin_row(parser, at++, STATEMENT_LOOP);
+	while (keyword->keyword == KEY_FOR && at < end && parser->list[at].kind != ';' &&
+	       !token_is(graph->tokens, &parser->list[at], "in"))
+		at = token_skip(parser->list, at);
 	if (keyword->keyword != KEY_DO) {
 		at = read_expression(parser, at, end, IN_CONDITION);
 		loop.breaks = jumps_copy_open(graph);
@@ -273,7 +310,8 @@ static uint32_t read_jump(struct parser *parser, uint32_t at, uint32_t end)
 
 static uint32_t find_body(const struct token *list, uint32_t at, uint32_t end)
 {
-	while (at < end && list[at].kind != '{' && list[at].kind != ';')
+	while (at < end && list[at].kind != ';' &&
+	       (list[at].kind != '{' || token_opens_generic_argument(list, at)))
 		at = token_skip(list, at);
 	return at;
 }
@@ -291,9 +329,11 @@ static uint32_t read_function(struct parser *parser, uint32_t head, uint32_t bod
 	return after;
 }
 
-static bool follows_operand(const struct token *token)
+static bool follows_operand(const struct parser *parser, const struct token *token)
 {
 	const struct token *last = token - 1;
+	if (token == parser->first || token_is(parser->graph->tokens, last, "async"))
+		return false;
 	return last->kind == TOKEN_NAME || last->kind == TOKEN_LITERAL || last->kind == '?' ||
 	       last->kind == '>' || token_closes(last) || last->keyword == KEY_OTHER ||
 	       last->keyword == KEY_AWAIT;
@@ -328,6 +368,17 @@ static uint32_t skip_pattern(const struct token *list, uint32_t at, uint32_t end
 {
 	while (at < end && list[at].kind != '=' && list[at].kind != ';')
 		at = token_skip(list, at);
+	return at;
+}
+
+// Their commas end no expression.
+static uint32_t skip_generic_arguments(const struct token *list, uint32_t at, uint32_t end)
+{
+	for (uint32_t depth = 0; at < end && list[at].kind != ';'; at = token_skip(list, at)) {
+		depth += list[at].kind == '<';
+		if (list[at].kind == '>' && !--depth)
+			return at + 1;
+	}
 	return at;
 }
 
@@ -372,9 +423,11 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 	default:
 		break;
 	}
+	if (token->kind == TOKEN_SCOPE && token[1].kind == '<')
+		return skip_generic_arguments(list, at + 1, end);
 	if (is_label(parser, token) && token[1].kind == ':' && token[2].kind == '{')
 		return read_labelled_block(parser, at, end);
-	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(token))
+	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(parser, token))
 		return read_closure(parser, at, end);
 	if (token->kind == '?' || is_panic(parser, token)) {
 		// What is evaluated after it may stand to its left, as in `f(a?)`.
@@ -429,11 +482,11 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 	struct statement_graph *graph = parser->graph;
 	if (!statement_graph_descend(graph))
 		return end;
-	const struct token *list = parser->list, *first = &list[at];
+	const struct token *list = parser->list, *first = parser->first = &list[at];
 	struct jumps if_true = { 0 }, if_false = { 0 }; // past the right side of || and of &&
-	while (at < end && !ends_expression(&list[at], context)) {
+	while (at < end && !ends_expression(parser, &list[at], context)) {
 		bool is_lazy = (list[at].kind == TOKEN_AND || list[at].kind == TOKEN_OR) &&
-		               &list[at] != first && follows_operand(&list[at]);
+		               follows_operand(parser, &list[at]);
 		if (is_lazy)
 			jumps_add(graph, list[at].kind == TOKEN_OR ? &if_true : &if_false,
 			          jumps_copy_open(graph));

@@ -137,6 +137,13 @@ static inline bool token_closes(const struct token *token)
 	return token->kind == ')' || token->kind == ']' || token->kind == '}';
 }
 
+// Whether the brace at `row` opens a constant in Rust's angle brackets, as in `Array<{ N + 1 }>`.
+static inline bool token_opens_generic_argument(const struct token *list, uint32_t row)
+{
+	uint16_t before = list[row - 1].kind, after = list[list[row].partner + 1].kind;
+	return before == '<' || (before == ',' && (after == '>' || after == ','));
+}
+
 // The row after the token at `row`, or after the whole group that it opens.
 static inline uint32_t token_skip(const struct token *list, uint32_t row)
 {

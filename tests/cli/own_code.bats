@@ -220,6 +220,13 @@ enter_package() {
 	equal "$(query '.[] | "\(.line) \(.status)"' lines | grep -Fx "$marked")" "$marked"
 }
 
+@test "Go: a case is tested though its statements do not run" {
+	enter_module
+	go build -o app "$FIXTURES/proof/spelled/case_expression.go"
+	sledmap record ./app
+	equal "$(query 'map(select(.name == "main.ran_limit").status) | join(" ")' functions)" maybe-ran
+}
+
 @test "Go: the spills for a closure do not make its line run" {
 	enter_module
 	go build -o app "$FIXTURES/lines/closures.go"

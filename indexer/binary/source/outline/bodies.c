@@ -90,7 +90,8 @@ static bool is_part_of_head(const struct outliner *outliner, uint32_t at, uint32
 	return at == head || before->keyword == KEY_UNSAFE || before->keyword == KEY_ELSE ||
 	       before->keyword == KEY_DO || before->kind == TOKEN_AND || before->kind == TOKEN_OR ||
 	       (before->kind & UINT8_MAX) == '=' || before->kind == '!' ||
-	       token_is(outliner->tokens, before, "in");
+	       token_is(outliner->tokens, before, "in") ||
+	       token_is(outliner->tokens, before, "const") || before->kind == '<';
 }
 
 // Where the body of a control statement begins.
@@ -399,13 +400,28 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 	return at < end ? at + 1 : end;
 }
 
+static bool calls_since(const struct outliner *outliner, size_t first)
+{
+	for (size_t row = first; row < outliner->outline->mentions.count; row++)
+		if (outliner->outline->mentions.items[row].flags & MENTION_CALL)
+			return true;
+	return false;
+}
+
 static uint32_t read_labels(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	while (at + 1 < end && outliner->language != LANGUAGE_RUST) {
 		if (list[at].keyword == KEY_CASE) {
 			add_mark(outliner, at, MENTION_CASE);
+			size_t count = outliner->outline->mentions.count;
 			at = read_expression(outliner, at + 1, end, ':') + 1;
+			// Go evaluates the expression, and may go on to another case.
+			if (outliner->language == LANGUAGE_GO && calls_since(outliner, count)) {
+				uint8_t depth = block_enter(outliner);
+				add_mark(outliner, at - 1, MENTION_JUMP);
+				block_leave(outliner, depth);
+			}
 			add_mark(outliner, at - 1, MENTION_CASE);
 		} else if (list[at].kind == TOKEN_NAME && list[at + 1].kind == ':') {
 			add_mark(outliner, at, MENTION_LABEL);

@@ -50,6 +50,21 @@ expect_nothing_dead() {
 	expect_nothing_dead rustc -O "$SPELLED/skipped_operand.rs"
 }
 
+@test "Rust: what the compiler evaluates for a constant is not dead, even without optimisation" {
+	need_rust
+	local level
+	for level in 3 0; do
+		expect_nothing_dead rustc -A warnings -C opt-level=$level "$SPELLED/evaluated.rs"
+		equal "$(query '.[].reasons[] | select(.code == "vanished") | .ground' why '*ran_field')" constant
+	done
+	equal "$(query '.[] | select(.name == "evaluated::unused").status' functions)" never-ran
+}
+
+@test "Rust: a type that only its imported variants name" {
+	need_rust
+	expect_nothing_dead rustc -O "$SPELLED/imported_variants.rs"
+}
+
 @test "Rust: a generic function does not look dead while an instance without a record ran" {
 	need_rust
 	expect_nothing_dead rustc -O "$SPELLED/quiet_clone.rs"

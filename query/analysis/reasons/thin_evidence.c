@@ -127,7 +127,9 @@ static void say_what_settles_vanishing(struct draft *draft)
 {
 	const char *path = index_file_path(draft->index, draft->function->file);
 	const struct vanishing *vanished = draft->explainer->verdicts->vanished;
-	if (vanished && vanished[draft->row].is_forced)
+	if (vanished && vanished[draft->row].ground == GROUND_CONSTANT)
+		say(draft, " No run can settle it.");
+	else if (vanished && vanished[draft->row].is_forced)
 		say(draft,
 		    " A build with -C opt-level=0 and without its #[inline(always)] would settle it.");
 	else if (path && ends_with(path, ".rs"))

@@ -3,6 +3,7 @@
 #include "query/analysis/vanished/vanished.h"
 
 #include "db/system/workers.h"
+#include "query/analysis/vanished/doubts/constants.h"
 #include "query/analysis/vanished/doubts/merged_bodies.h"
 #include "query/analysis/vanished/doubts/missing_source.h"
 #include "query/analysis/vanished/doubts/other_types.h"
@@ -234,6 +235,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	follow_hosts(&search, &search.builds.unoptimised_rust);
 	templates_share_doubt(&search.doubts, observed);
 	survivors_doubt(&search.doubts, &search.hosts.silence.twins);
+	constants_cast_doubt(&search.doubts);
 	add_what_hits_mean(&search, search.doubts.functions);
 	merged_bodies_follow(&search.doubts, observed);
 	return search.doubts.functions;

@@ -6,7 +6,8 @@ static uint32_t find_stop(const struct outliner *outliner, uint32_t at, uint32_t
 {
 	const struct token *list = outliner->list;
 	while (at < end && list[at].kind != ';' &&
-	       (list[at].kind != '{' || list[at - 1].keyword == KEY_CLASS))
+	       (list[at].kind != '{' || list[at - 1].keyword == KEY_CLASS ||
+	        token_opens_generic_argument(list, at)))
 		at = token_skip(list, at);
 	return LESSER(at, end);
 }
@@ -36,6 +37,16 @@ static uint32_t inlining_flags(const struct outliner *outliner, uint32_t at)
 	return 0;
 }
 
+// As in `const unsafe extern "C" fn`.
+static bool is_const(const struct outliner *outliner, uint32_t at)
+{
+	const struct token *word = &outliner->list[at - 1];
+	while ((word->keyword || word->kind == TOKEN_LITERAL) &&
+	       !token_is(outliner->tokens, word, "const"))
+		word--;
+	return word->keyword != KEY_NONE;
+}
+
 static uint32_t read_function(struct outliner *outliner, struct definition function, uint32_t at,
                               uint32_t end)
 {
@@ -47,7 +58,8 @@ static uint32_t read_function(struct outliner *outliner, struct definition funct
 		                        ? skip_angles(outliner, at + 2, stop)
 		                        : at + 2;
 		outliner->parameters = outliner->list[open].kind == '(' ? open : 0;
-		function.flags |= inlining_flags(outliner, at);
+		function.flags |= inlining_flags(outliner, at) |
+		                  (is_const(outliner, at) ? DEFINITION_CONSTEXPR : 0);
 	}
 	definition_read(outliner, function, at, stop, after);
 	return after;
@@ -105,14 +117,25 @@ static uint32_t read_impl(struct outliner *outliner, uint32_t at, uint32_t end)
 	return list[stop].partner + 1;
 }
 
-// `use a::b as c` gives a second name, and `use Type::*` names a type's variants without it.
+// Types start with a capital, and modules do not.
+static bool names_variants(const struct outliner *outliner, uint32_t word)
+{
+	const struct token *name = &outliner->list[word];
+	char initial = outliner->tokens->text[name->offset];
+	return name[1].kind == TOKEN_SCOPE &&
+	       (name[2].kind == '*' || (initial >= 'A' && initial <= 'Z'));
+}
+
+// `use a::b as c` gives a second name, and `use Type::*` or `use Type::Variant` names a type's
+// variants without it.
 static uint32_t read_use(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
 	uint32_t stop = find_token(outliner, at, end, ';');
 	for (uint32_t word = at + 1; word + 2 < stop; word++) {
 		bool is_renamed = list[word + 1].keyword == KEY_AS;
-		if (list[word].kind != TOKEN_NAME || (!is_renamed && list[word + 2].kind != '*'))
+		if (list[word].kind != TOKEN_NAME ||
+		    (!is_renamed && !names_variants(outliner, word)))
 			continue;
 		struct definition alias = { .kind = DEFINITION_TYPE,
 			                    .flags = DEFINITION_RUNS_ANYWAY };

@@ -190,8 +190,10 @@ void outline_read(const struct tokens *tokens, struct outline *outline)
 		else
 			read_declarations(&outliner, range.begin, range.end, 0);
 	}
-	if (outliner.language == LANGUAGE_RUST)
+	if (outliner.language == LANGUAGE_RUST) {
 		read_rust_attributes(&outliner);
+		read_rust_constants(&outliner);
+	}
 	vec_free(&outliner.waiting);
 	map_free(&outliner.deferred);
 	map_free(&outliner.closure_calls);

@@ -132,6 +132,11 @@ void read_borrowed_names(struct outliner *outliner, const token_list *tokens);
 // Adds a definition for each attribute that may be a procedural macro's.
 void read_rust_attributes(struct outliner *outliner);
 
+// rust_constants.c
+
+// Adds one nameless definition for all the calls that the compiler evaluates.
+void read_rust_constants(struct outliner *outliner);
+
 // bodies.c
 
 void read_statements(struct outliner *outliner, uint32_t at, uint32_t end);

@@ -24,6 +24,8 @@ void vanishing_describe(enum vanishing_ground ground, const char *place, struct 
 		                      ", and such a call may have been folded away." },
 		[GROUND_UNNAMED] = { "The source does not show what calls the definition at ",
 		                     ", and such a call may have been folded away." },
+		[GROUND_CONSTANT] = { "The compiler may have evaluated it for a constant, through the call at ",
+		                      "." },
 		[GROUND_OTHER_INSTANCE] = { "Another instance of the template at ",
 		                            " may have been folded whole, and has no record." },
 		[GROUND_NO_SOURCE] = { "A call of it could have been folded away, and the source of ",
@@ -47,6 +49,7 @@ const char *vanishing_ground_name(enum vanishing_ground ground)
 		[GROUND_UNNAMED] = "unnamed",     [GROUND_OTHER_INSTANCE] = "other-instance",
 		[GROUND_NO_SOURCE] = "no-source", [GROUND_OTHER_BINARY] = "other-binary",
 		[GROUND_MERGED] = "merged",       [GROUND_TWIN] = "twin",
+		[GROUND_CONSTANT] = "constant",
 	};
 	return names[ground];
 }

@@ -13,6 +13,7 @@ enum vanishing_ground {
 	GROUND_POINTER,     // such code takes its address, or makes it as a closure
 	GROUND_IMPLICIT,    // it is called without being named, and such code uses its type
 	GROUND_UNNAMED,     // no source that can be read says what calls it
+	GROUND_CONSTANT,    // rustc may have evaluated it
 	GROUND_OTHER_INSTANCE, // of its template may have run, and has no record
 	GROUND_NO_SOURCE,      // code ran that could have folded it, and whose source is missing
 	GROUND_OTHER_BINARY,   // one that has no record of it may have folded a call

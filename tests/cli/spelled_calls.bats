@@ -32,6 +32,10 @@ expect_nothing_dead() {
 	done
 }
 
+@test "C++: an alias may hold a lambda, or the length of an array" {
+	expect_nothing_dead g++ -O2 -std=c++20 "$SPELLED/aliases.cxx"
+}
+
 @test "source of an unusual shape neither crashes nor slows the index" {
 	printf '(void)count;\nTRACE\nint later;\n' >statements.inc
 	printf '#define TRACE\nint main(int count, char **all)\n{\n#include "statements.inc"\n}\n' >fragment.c

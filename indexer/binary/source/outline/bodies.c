@@ -373,6 +373,14 @@ uint32_t read_expression(struct outliner *outliner, uint32_t at, uint32_t end, u
 	return LESSER(at, end);
 }
 
+// C lets a variable be named `using`.
+static bool starts_alias(const struct token *first)
+{
+	return first->keyword == KEY_TYPEDEF ||
+	       (first->keyword == KEY_USING &&
+	        (first[1].kind == TOKEN_NAME || first[1].keyword || first[1].kind == TOKEN_SCOPE));
+}
+
 static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list;
@@ -388,14 +396,14 @@ static uint32_t read_unlabelled(struct outliner *outliner, uint32_t at, uint32_t
 	if (outliner->is_in_body && list[at - 1].kind != ')' && !is_control(&list[at - 1]))
 		local_note(outliner, LOCAL_IN_BODY, at, end);
 	at = read_expression(outliner, at, end, ';');
-	if (outliner->language == LANGUAGE_C &&
-	    (list[begin].keyword == KEY_USING || list[begin].keyword == KEY_TYPEDEF))
+	bool is_alias = outliner->language == LANGUAGE_C && starts_alias(&list[begin]);
+	if (is_alias)
 		mentions_unevaluate(outliner, first,
 		                    list[begin].keyword == KEY_TYPEDEF ||
 		                            find_token(outliner, begin, at, '=') < at);
 	local_add_construction(outliner, begin, at);
 	local_name_table(outliner, begin, at, first);
-	if (list[begin].keyword == KEY_TYPEDEF)
+	if (is_alias)
 		read_hidden_calls(outliner, begin, at);
 	return at < end ? at + 1 : end;
 }

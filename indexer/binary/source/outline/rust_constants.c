@@ -22,16 +22,43 @@ static uint32_t find_length_end(const struct token *list, uint32_t at, uint32_t 
 	return list[at].kind == ']' && list[list[at].partner - 1].kind != '!' ? at : 0;
 }
 
+// Any other macro may make a constant of an argument.
+static bool is_standard_macro(const struct outliner *outliner, const struct token *name)
+{
+	static const char *const names[] = {
+		"assert",   "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq",
+		"eprintln", "format",    "matches",   "panic",        "print",
+		"println",  "vec",       "write",     "writeln",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (token_is(outliner->tokens, name, names[i]))
+			return true;
+	return false;
+}
+
+// The default of a generic's constant parameter, as in `<const N: usize = { size() }>`.
+static bool opens_default(const struct token *list, uint32_t at)
+{
+	uint16_t after = list[list[at].partner + 1].kind;
+	return list[at - 1].kind == '=' && (after == '>' || after == ',');
+}
+
 // The end of the constant expression that starts at `at`, or 0.
 static uint32_t find_constant_end(const struct outliner *outliner, uint32_t at, uint32_t end)
 {
 	const struct token *list = outliner->list, *token = &list[at];
 	if (starts_constant(outliner, token))
 		return find_token(outliner, at, end, ';');
-	if (token->keyword == KEY_ENUM)
+	if (token_opens(token) && token[-1].kind == '!' && token[-2].kind == TOKEN_NAME &&
+	    !is_standard_macro(outliner, token - 2))
+		return token->partner;
+	// No name leads to a `const fn` that a macro writes.
+	if (token->keyword == KEY_ENUM || (token->keyword == KEY_FUNCTION && token[1].kind == '$' &&
+	                                   token_is(outliner->tokens, token - 1, "const")))
 		return LESSER(token_skip(list, find_token(outliner, at, end, '{')), end);
-	if (token->kind == '{' && (token_opens_generic_argument(list, at) ||
-	                           token_is(outliner->tokens, token - 1, "const")))
+	if (token->kind == '{' &&
+	    (token_opens_generic_argument(list, at) || opens_default(list, at) ||
+	     token_is(outliner->tokens, token - 1, "const")))
 		return token->partner;
 	return token->kind == ';' ? find_length_end(list, at + 1, end) : 0;
 }

@@ -6,8 +6,10 @@ void mentions_unevaluate(struct outliner *outliner, size_t first, bool spares_ad
 	__auto_type mentions = &outliner->outline->mentions;
 	for (; first < mentions->count; first++) {
 		struct mention *mention = &mentions->items[first];
-		if (mention->name &&
-		    (!spares_addresses || (mention->flags & (MENTION_CALL | MENTION_CLOSURE))))
+		// The type of a lambda is enough to make one and call it.
+		if (mention->flags & MENTION_CLOSURE)
+			continue;
+		if (mention->name && (!spares_addresses || (mention->flags & MENTION_CALL)))
 			mention->flags = (mention->flags & MENTION_POINTER ? MENTION_TYPE
 			                                                   : MENTION_UNEVALUATED) |
 			                 (mention->flags & MENTION_MACRO);

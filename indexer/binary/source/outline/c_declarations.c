@@ -181,7 +181,9 @@ static uint32_t read_class(struct outliner *outliner, const struct head *head, u
 	else
 		read_declarations(outliner, head->stop + 1, close, name);
 	struct head rest = { close + 1, find_token(outliner, close + 1, end, ';'),
-		             .is_alias = head->is_alias };
+		             .is_alias = head->is_alias,
+		             .follows_inline = head_spells(outliner, head->begin, head->class_key,
+		                                           "inline", NULL) };
 	if (rest.stop > rest.begin || !head->class_name)
 		read_variables(outliner, &rest, scope, name);
 	return rest.stop + 1;

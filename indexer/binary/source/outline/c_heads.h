@@ -10,6 +10,7 @@ struct head {
 	uint32_t function_name, class_key, class_name;
 	uint32_t colon; // before base classes or member initialisers
 	bool has_parameters, has_value, is_namespace, is_alias;
+	bool follows_inline;   // and the body of a class, as in `inline struct { ... } object;`
 	bool has_comma;        // between declarators
 	bool names_ended;      // by a trailing return type or a colon
 	bool has_earlier_name; // with parentheses, and not in capitals

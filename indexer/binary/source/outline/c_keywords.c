@@ -92,7 +92,7 @@ uint32_t head_start_up_flags(const struct outliner *outliner, const struct head 
 	if (head->is_alias || outliner->list[head->begin].keyword == KEY_TEMPLATE ||
 	    head_spells(outliner, head->begin, value, "constexpr", "CONSTEXPR"))
 		return 0;
-	if (head_spells(outliner, head->begin, value, "inline", NULL))
+	if (head->follows_inline || head_spells(outliner, head->begin, value, "inline", NULL))
 		return DEFINITION_EVALUATES | DEFINITION_STATIC;
 	return scope ? 0 : DEFINITION_EVALUATES;
 }

@@ -10,13 +10,6 @@ struct digesting {
 	const uint8_t *code; // of the part
 };
 
-static uint32_t word_at(const uint8_t *bytes)
-{
-	uint32_t word;
-	memcpy(&word, bytes, sizeof word);
-	return word;
-}
-
 static const uint8_t *bytes_of(const struct digesting *job, const struct instruction *instruction)
 {
 	return job->code + (instruction->address - job->part->address);
@@ -40,7 +33,7 @@ static uint32_t target_ordinal(const struct digesting *job, const struct instruc
 static bool displaces_to_address(const struct code_map *map, const struct instruction *instruction,
                                  const uint8_t *bytes)
 {
-	uint32_t displacement = word_at(bytes + instruction->displacement_at);
+	uint32_t displacement = code_word_at(bytes + instruction->displacement_at);
 	return instruction_end(instruction) + (uint64_t)(int32_t)displacement ==
 	               instruction->reference ||
 	       code_map_is_absolute(map, displacement);
@@ -69,7 +62,7 @@ static size_t mask_x86(const struct digesting *job, const struct instruction *in
 		memset(token + at, 0, 4);
 	if (instruction->constant && length > 4 &&
 	    code_map_is_absolute(job->map, instruction->constant)) {
-		size_t width = word_at(bytes + length - 4) == instruction->constant ? 4 : 8;
+		size_t width = code_word_at(bytes + length - 4) == instruction->constant ? 4 : 8;
 		if (length > width &&
 		    !memcmp(bytes + length - width, &instruction->constant, width))
 			memset(token + length - width, 0, width);
@@ -123,7 +116,7 @@ static bool spread_pages(const struct digesting *job, const bool *is_target, uin
 			               ? 0
 			               : *anywhere;
 		pages[row] |= live;
-		live = pages_after(next, word_at(bytes_of(job, next)), pages[row]);
+		live = pages_after(next, code_word_at(bytes_of(job, next)), pages[row]);
 		*anywhere |= live;
 		if (!instruction_jumps_directly(next) || target_ordinal(job, next) == NONE)
 			continue;
@@ -172,7 +165,7 @@ static uint32_t distance_bits(uint32_t word)
 static size_t mask_aarch64(const struct digesting *job, const struct instruction *instruction,
                            uint32_t pages, uint8_t *token)
 {
-	uint32_t words[2] = { word_at(bytes_of(job, instruction)), 0 };
+	uint32_t words[2] = { code_word_at(bytes_of(job, instruction)), 0 };
 	bool adds = (words[0] & 0x7f800000) == 0x11000000;
 	bool loads_or_stores = (words[0] & 0x3b000000) == 0x39000000;
 	if (instruction->reference || forms_address(words[0])) {

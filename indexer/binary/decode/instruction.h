@@ -53,6 +53,14 @@ struct instruction {
 
 typedef VEC(struct instruction) instruction_list;
 
+// Four bytes of code, which need not be aligned.
+static inline uint32_t code_word_at(const uint8_t *bytes)
+{
+	uint32_t word;
+	memcpy(&word, bytes, sizeof word);
+	return word;
+}
+
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {
 	return instruction->address + instruction->length;

@@ -27,13 +27,6 @@ static bool is_fixed(const struct code_map *map)
 	return map->file->header.e_type == ET_EXEC;
 }
 
-static uint32_t word_at(const uint8_t *bytes)
-{
-	uint32_t word;
-	memcpy(&word, bytes, sizeof word);
-	return word;
-}
-
 static void add_x86(struct user *user, const struct instruction *instruction, const uint8_t *bytes)
 {
 	const struct code_map *map = user->map;
@@ -53,7 +46,7 @@ static void add_x86(struct user *user, const struct instruction *instruction, co
 	}
 	uint64_t displacement = 0;
 	if (instruction->displacement_at && !instruction->reference) {
-		displacement = word_at(bytes + instruction->displacement_at);
+		displacement = code_word_at(bytes + instruction->displacement_at);
 		add_use(user, displacement, USE_INDEXES);
 	}
 	user->position++;
@@ -83,7 +76,7 @@ static void add_wide_move(const struct user *user, uint32_t word, struct partial
 static void add_aarch64(struct user *user, const struct instruction *instruction,
                         const uint8_t *bytes, struct partial_addresses *partial)
 {
-	uint32_t word = word_at(bytes);
+	uint32_t word = code_word_at(bytes);
 	if (!instruction->reference && !(partial->fresh >> (word >> 5 & 31) & 1))
 		user->position = NONE;
 	bool loads_pair = (word & 0x3e400000) == 0x28400000;
@@ -170,7 +163,7 @@ static void scan_x86(struct user *user, struct cursor code, uint64_t address)
 			add_guess(user, address + at + 1 + (uint64_t)(int8_t)code.data[at]);
 		if (at + 4 > code.size)
 			continue;
-		uint32_t value = word_at(code.data + at);
+		uint32_t value = code_word_at(code.data + at);
 		bool branch = (before & 0xfe) == 0xe8 ||
 		              ((before & 0xf0) == 0x80 && at > 1 && code.data[at - 2] == 0x0f);
 		if (branch || (before & 0xc7) == 0x05)
@@ -187,7 +180,7 @@ static void scan_aarch64(struct user *user, struct cursor code, uint64_t address
 	     at += AARCH64_LENGTH) {
 		user->at = address + at;
 		if (is_fixed(user->map)) // a literal pool
-			add_guess(user, word_at(code.data + at));
+			add_guess(user, code_word_at(code.data + at));
 		struct instruction next;
 		if (!aarch64_decode(code.data + at, address + at, &next))
 			continue;

@@ -14,16 +14,9 @@ static const uint8_t *bytes_of(const struct taking *job, const struct instructio
 	return job->code + (instruction->address - job->part->address);
 }
 
-static uint32_t word_at(const uint8_t *bytes)
-{
-	uint32_t word;
-	memcpy(&word, bytes, sizeof word);
-	return word;
-}
-
 static void mask(const struct taking *job, const uint8_t *field, uint32_t bits)
 {
-	uint32_t word = word_at(field) | bits;
+	uint32_t word = code_word_at(field) | bits;
 	memcpy(job->masked + (field - job->code), &word, sizeof word);
 }
 
@@ -60,7 +53,7 @@ static bool x86_enters_storage(const struct taking *job, const struct instructio
 	if (!has_fs_prefix(instruction, bytes))
 		return forms_got_address(job->map, instruction);
 	return !instruction->displacement_at ||
-	       (int32_t)word_at(bytes + instruction->displacement_at) <= 0;
+	       (int32_t)code_word_at(bytes + instruction->displacement_at) <= 0;
 }
 
 // `add` or `mov` of 32 bits to a register of 64
@@ -81,7 +74,7 @@ static void take_x86(const struct taking *job, const struct instruction *instruc
 		return;
 	const uint8_t *field =
 	        bytes + (is_immediate ? instruction->length - 4 : instruction->displacement_at);
-	uint32_t value = word_at(field);
+	uint32_t value = code_word_at(field);
 	if (code_map_is_absolute(job->map, value))
 		return;
 	enum operand_kind kind = OPERAND_NUMBER;
@@ -100,7 +93,7 @@ static void take_x86(const struct taking *job, const struct instruction *instruc
 // mrs Xn, TPIDR_EL0
 static bool aarch64_enters_storage(const struct taking *job, const struct instruction *instruction)
 {
-	return (word_at(bytes_of(job, instruction)) & ~31U) == 0xd53bd040;
+	return (code_word_at(bytes_of(job, instruction)) & ~31U) == 0xd53bd040;
 }
 
 // An offset comes in two halves, the upper first.
@@ -120,17 +113,17 @@ static void take_aarch64(const struct taking *job, const struct instruction *ins
 	const uint8_t *upper = bytes_of(job, instruction);
 	const uint8_t *end = LESSER(upper + MOST_BYTES_APART, job->code + job->part->size);
 	uint32_t bits = ((1U << form->width) - 1) << form->at, opcode = ~(bits | 0x3ff);
-	if ((word_at(upper) & opcode) != form->upper)
+	if ((code_word_at(upper) & opcode) != form->upper)
 		return;
 	for (const uint8_t *lower = upper + 4; lower + 4 <= end; lower += 4) {
-		if ((word_at(lower) & opcode) != form->lower ||
-		    (word_at(lower) >> form->register_at & 31) != (word_at(upper) & 31))
+		if ((code_word_at(lower) & opcode) != form->lower ||
+		    (code_word_at(lower) >> form->register_at & 31) != (code_word_at(upper) & 31))
 			continue;
 		mask(job, upper, bits);
 		mask(job, lower, bits);
 		add_offset(job, true, OPERAND_NUMBER,
-		           (word_at(upper) & bits) >> form->at << form->width |
-		                   (word_at(lower) & bits) >> form->at);
+		           (code_word_at(upper) & bits) >> form->at << form->width |
+		                   (code_word_at(lower) & bits) >> form->at);
 		return;
 	}
 }

@@ -32,13 +32,8 @@ static bool opens_macro_arguments(const struct token *bracket)
 static bool follows_expression(const struct parser *parser, const struct token *brace)
 {
 	const struct token *last = brace - 1;
-	if (last->keyword)
-		return last->keyword != KEY_UNSAFE && last->keyword != KEY_IF &&
-		       last->keyword != KEY_WHILE && last->keyword != KEY_MATCH &&
-		       !token_is(parser->graph->tokens, last, "const") &&
-		       !token_is(parser->graph->tokens, last, "in");
-	return (last->kind & UINT8_MAX) != '=' && last->kind != '!' && last->kind != '<' &&
-	       last->kind != TOKEN_AND && last->kind != TOKEN_OR;
+	return last->keyword != KEY_IF && last->keyword != KEY_WHILE &&
+	       last->keyword != KEY_MATCH && !token_awaits_block(parser->graph->tokens, last);
 }
 
 static bool ends_expression(const struct parser *parser, const struct token *token,

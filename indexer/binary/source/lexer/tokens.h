@@ -127,6 +127,15 @@ static inline bool token_short_circuits(const struct tokens *tokens, const struc
 	               : token->kind == TOKEN_AND || token->kind == TOKEN_OR;
 }
 
+// Whether a brace after this token of Rust's opens an operand, and so no body of an `if` or a loop.
+static inline bool token_awaits_block(const struct tokens *tokens, const struct token *token)
+{
+	return token->keyword == KEY_UNSAFE || token->kind == TOKEN_AND ||
+	       token->kind == TOKEN_OR || (token->kind & UINT8_MAX) == '=' || token->kind == '!' ||
+	       token->kind == '<' || token_is(tokens, token, "in") ||
+	       token_is(tokens, token, "const");
+}
+
 static inline bool token_opens(const struct token *token)
 {
 	return token->kind == '(' || token->kind == '[' || token->kind == '{';

@@ -87,11 +87,8 @@ static bool is_part_of_head(const struct outliner *outliner, uint32_t at, uint32
 		return true;
 	if (outliner->language == LANGUAGE_GO)
 		return after->kind == '{' || (after->kind == ';' && after->length);
-	return at == head || before->keyword == KEY_UNSAFE || before->keyword == KEY_ELSE ||
-	       before->keyword == KEY_DO || before->kind == TOKEN_AND || before->kind == TOKEN_OR ||
-	       (before->kind & UINT8_MAX) == '=' || before->kind == '!' ||
-	       token_is(outliner->tokens, before, "in") ||
-	       token_is(outliner->tokens, before, "const") || before->kind == '<';
+	return at == head || before->keyword == KEY_ELSE || before->keyword == KEY_DO ||
+	       token_awaits_block(outliner->tokens, before);
 }
 
 // Where the body of a control statement begins.

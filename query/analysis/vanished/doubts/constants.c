@@ -16,6 +16,15 @@ static bool may_mean(const struct outline_map *map, uint32_t scope, const struct
 	        !name_is_kind(map, scope, DEFINITION_CLASS));
 }
 
+static bool may_evaluate(const struct outline_map *map, uint32_t scope,
+                         const struct definition *callee)
+{
+	if (index_source(map->index, callee->source)->language != LANGUAGE_RUST)
+		return false;
+	return callee->kind == DEFINITION_MACRO ||
+	       ((callee->flags & DEFINITION_CONSTEXPR) && may_mean(map, scope, callee));
+}
+
 static void follow_mentions(struct evaluation *evaluation, const struct definition *user)
 {
 	const struct outline_map *map = evaluation->doubts->map;
@@ -26,12 +35,8 @@ static void follow_mentions(struct evaluation *evaluation, const struct definiti
 		if (!mentions[i].name)
 			continue;
 		ROWS_EACH (link, &map->named, mentions[i].name) {
-			const struct definition *callee = &map->definitions[link->row];
 			if (bitmap_has(&evaluation->reached, link->row) ||
-			    index_source(map->index, callee->source)->language != LANGUAGE_RUST ||
-			    (callee->kind != DEFINITION_MACRO &&
-			     !((callee->flags & DEFINITION_CONSTEXPR) &&
-			       may_mean(map, scope, callee))))
+			    !may_evaluate(map, scope, &map->definitions[link->row]))
 				continue;
 			bitmap_add(&evaluation->reached, link->row);
 			VEC_PUSH(&evaluation->waiting, link->row);

@@ -1,14 +1,23 @@
 #!/usr/bin/env bats
-# A recorded program has the signals, masks and handlers that it has alone.
+# A recorded program has the signals, masks and handlers that it has alone, and its calls end as they
+# would.
 load ../helpers
 load ../record
 
-signals() {
-	compile signals gcc -O2 -g -w harm/signals.c -pthread
+scenarios() {
+	compile "$1" gcc -O2 -g -w "harm/$1.c" -pthread
 	local scenario
-	for scenario; do
-		watched ./signals "$scenario" || return
+	for scenario in "${@:2}"; do
+		watched "./$1" "$scenario" || return
 	done
+}
+
+signals() {
+	scenarios signals "$@"
+}
+
+waits() {
+	scenarios waits "$@"
 }
 
 @test "a SIGTRAP that is blocked, pending or ignored stays so" {
@@ -44,12 +53,20 @@ signals() {
 	lacks "$(statuses reached)" never-ran
 }
 
-@test "an ignored signal does not end a wait, and a child can be stopped and continued" {
-	signals ignored-signals stop-and-continue
+@test "a child can be stopped and continued" {
+	signals stop-and-continue
 }
 
-@test "nor does an ignored signal lengthen a wait" {
-	signals ignored-signal-in-wait many-waits
+@test "an ignored signal does not end a wait" {
+	waits ignored-signals endless-wait-beside-thread
+}
+
+@test "nor does it lengthen one, or keep it from timing out" {
+	waits ignored-signal-in-wait many-waits socket-timeouts ring-timeout
+}
+
+@test "nor does it cut short a long read or write, as a handler, a stop or a peer that hangs up does" {
+	waits long-transfers handled-signal-in-write stop-long-write broken-transfers
 }
 
 @test "a signal reaches the program once, whether it is sent to the recorder or to the group" {
@@ -74,10 +91,6 @@ signals() {
 		equal "$(./signals control-job sledmap record sh -c "kill $order; echo on" | xargs)" \
 			"stopped on status 0"
 	done
-}
-
-@test "an ignored signal does not cut short a write to a pipe, as a handler, a stop or a closed pipe does" {
-	signals long-write stop-long-write
 }
 
 @test "a command that would lead its job can signal that by its own id" {

@@ -209,3 +209,12 @@ void cpu_set_result(struct cpu *cpu, int64_t result)
 }
 
 #endif
+
+void cpu_put_first_argument(pid_t thread, uint64_t value)
+{
+	struct cpu cpu;
+	if (!cpu_read(thread, &cpu))
+		return;
+	cpu_set_first_argument(&cpu, value);
+	cpu_write(thread, &cpu);
+}

@@ -69,4 +69,7 @@ struct syscall cpu_next_syscall(const struct cpu *cpu);
 void cpu_set_first_argument(struct cpu *cpu, uint64_t value);
 void cpu_set_result(struct cpu *cpu, int64_t result);
 
+// As cpu_set_first_argument(), straight in the thread.
+void cpu_put_first_argument(pid_t thread, uint64_t value);
+
 void cpu_set_sp(struct cpu *cpu, uint64_t address);

@@ -34,15 +34,9 @@ static bool may_begin(const struct task *task, const struct mapping *mapping)
 
 static int64_t make_memory_file(struct task *task)
 {
-	static const char name[] = "sledmap";
-	uint64_t scratch = task_scratch(task);
-	char covered[sizeof name];
-	if (!space_read(task->space, scratch, covered, sizeof covered) ||
-	    !space_write(task->space, scratch, name, sizeof name))
-		return -1;
-	int64_t file = INJECT(task, SYS_memfd_create, scratch, MFD_CLOEXEC);
-	space_write(task->space, scratch, covered, sizeof covered);
-	return file;
+	char name[] = "sledmap";
+	struct syscall call = { SYS_memfd_create, { task_scratch(task), MFD_CLOEXEC } };
+	return task_inject_with(task, 0, &call, name, sizeof name);
 }
 
 // The pages are allocated first: it is faster, and a lack of them is then no signal.

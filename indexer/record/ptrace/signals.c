@@ -3,8 +3,8 @@
 #include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/copied_code.h"
 #include "indexer/record/ptrace/jumps.h"
-#include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/replaced_code.h"
+#include "indexer/record/ptrace/transfers.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
 #include "indexer/record/session/relay.h"
@@ -56,14 +56,10 @@ void signals_reset_handlers(struct task *task)
 static void install_action(struct task *task, int signal)
 {
 	struct trap_action *action = task->action;
-	uint64_t scratch = task_scratch(task);
-	struct signal_action covered;
-	if (!space_read(task->space, scratch, &covered, sizeof covered))
-		return;
-	space_write(task->space, scratch, &action->asked, sizeof action->asked);
-	struct syscall call = { SYS_rt_sigaction, { SIGTRAP, scratch, 0, sizeof(uint64_t) } };
-	action->stale = task_inject(task, signal, &call) != 0;
-	space_write(task->space, scratch, &covered, sizeof covered);
+	struct signal_action asked = action->asked;
+	struct syscall call = { SYS_rt_sigaction,
+		                { SIGTRAP, task_scratch(task), 0, sizeof(uint64_t) } };
+	action->stale = task_inject_with(task, signal, &call, &asked, sizeof asked) != 0;
 }
 
 void signals_restore_action(struct task *task)
@@ -258,7 +254,7 @@ static bool gets_terminal(const struct task *task, int signal)
 void signals_take(struct task *task, int signal)
 {
 	return_to_hook(task);
-	pipe_write_return(task, 0);
+	transfer_return(task, 0);
 	if (signal == SIGTRAP) {
 		take_trap(task);
 	} else {
@@ -271,7 +267,7 @@ void signals_settle(struct task *task)
 {
 	if (task->fate != FATE_WATCHED)
 		return_to_hook(task);
-	pipe_write_return(task, 0);
+	transfer_return(task, 0);
 	struct cpu cpu;
 	if (!cpu_read(task->id, &cpu))
 		return;
@@ -280,7 +276,7 @@ void signals_settle(struct task *task)
 	task->delivering = false;
 	if (!in_handler) {
 		waits_restart(task, &cpu);
-		pipe_write_resume(task, &cpu);
+		transfer_resume(task, &cpu);
 		return;
 	}
 	task->handlers++;

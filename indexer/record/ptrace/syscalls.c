@@ -1,11 +1,11 @@
 #include "indexer/record/ptrace/syscalls.h"
 
 #include "indexer/record/ptrace/loading.h"
-#include "indexer/record/ptrace/pipe_writes.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/sandbox.h"
 #include "indexer/record/ptrace/signals.h"
+#include "indexer/record/ptrace/transfers.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
 #include "indexer/record/session/relay.h"
@@ -51,15 +51,6 @@ uint64_t syscalls_clone_flags(const struct task *task, int event)
 	return event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
 }
 
-static void set_first_argument(const struct task *task, uint64_t value)
-{
-	struct cpu cpu;
-	if (!cpu_read(task->id, &cpu))
-		return;
-	cpu_set_first_argument(&cpu, value);
-	cpu_write(task->id, &cpu);
-}
-
 // A child that was not traced would die of its first breakpoint.
 static void keep_child_traced(struct task *task)
 {
@@ -70,7 +61,7 @@ static void keep_child_traced(struct task *task)
 	if (task->kind == SYSCALL_CLONE3)
 		space_write(task->space, task->call.arguments[0], &flags, sizeof flags);
 	else
-		set_first_argument(task, flags);
+		cpu_put_first_argument(task->id, flags);
 }
 
 static bool job_has_member(const struct tasks *tasks)
@@ -88,7 +79,7 @@ static bool redirect_kill(const struct task *task)
 	if ((pid_t)task->call.arguments[0] != -command || !relay_leads_for(command) ||
 	    !job_has_member(task->tasks) || !proc_share_pid_namespace(task->id, getpid()))
 		return false;
-	set_first_argument(task, (uint64_t)-getpgrp());
+	cpu_put_first_argument(task->id, (uint64_t)-getpgrp());
 	relay_dodge((int)task->call.arguments[1]);
 	return true;
 }
@@ -98,7 +89,7 @@ static void redirected_kill_ends(const struct task *task)
 {
 	relay_rejoin();
 	if (HOST_MACHINE == EM_X86_64)
-		set_first_argument(task, task->call.arguments[0]);
+		cpu_put_first_argument(task->id, task->call.arguments[0]);
 }
 
 static bool is_status_file(const char *path)
@@ -239,7 +230,8 @@ static void take_exit(struct task *task, int64_t result)
 {
 	if (result != -EINTR)
 		task->wait = (struct timed_wait){ 0 };
-	pipe_write_return(task, result);
+	transfer_return(task, result);
+	transfer_owed_error_ends(task);
 	follow_status_file(task, result);
 	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
 		task->handlers--;
@@ -287,6 +279,7 @@ static void take_entry(struct task *task, const struct syscall_stop *stop)
 	if ((task->kind == SYSCALL_PRCTL || task->kind == SYSCALL_SECCOMP) &&
 	    !sandbox_call_starts(task))
 		return;
+	transfer_owed_error_starts(task);
 	task->replaces_code = replaced_code_note(task);
 	if (!call_starts(task))
 		task->kind = SYSCALL_HARMLESS;

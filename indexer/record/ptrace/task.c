@@ -122,7 +122,7 @@ void task_resume(struct task *task, int signal)
 		task_interrupt(task);
 	bool stops_at_calls = task->hook || task->kind != SYSCALL_HARMLESS || task->replaces_code ||
 	                      task->handlers || task->wait.ends_ns || task->status_file >= 0 ||
-	                      task->writes_rest || task->space->stops_always;
+	                      task->rest.under_way || task->owed.error || task->space->stops_always;
 	ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->id, NULL, (long)signal);
 }
 
@@ -241,6 +241,20 @@ int64_t task_inject(struct task *task, int signal, const struct syscall *call)
 	// It is only on the way through the signal code that the kernel restarts the thread's own
 	// call, or has it join a stop of its process.
 	task_interrupt(task);
+	return result;
+}
+
+int64_t task_inject_with(struct task *task, int signal, const struct syscall *call, void *data,
+                         size_t size)
+{
+	uint64_t scratch = task_scratch(task);
+	uint8_t covered[SCRATCH_SIZE];
+	if (!space_read(task->space, scratch, covered, size))
+		return -EFAULT;
+	space_write(task->space, scratch, data, size);
+	int64_t result = task_inject(task, signal, call);
+	space_read(task->space, scratch, data, size);
+	space_write(task->space, scratch, covered, size);
 	return result;
 }
 

@@ -34,8 +34,21 @@ struct saved_state {
 
 // A system call with a timeout, on the steady clock. Zeroed outside one.
 struct timed_wait {
-	int64_t ends_ns;
-	bool restarted; // the kernel would now wait for longer
+	int64_t ends_ns; // INT64_MAX for one without, whose end must be seen all the same
+	bool restarted;  // the kernel would now wait for longer
+};
+
+// What is left of a read or write that a signal has cut short.
+struct transfer_rest {
+	bool under_way;
+	bool is_timed;        // its last try ended as one with a timeout does
+	struct cpu short_end; // the registers with which the program's own call had ended
+};
+
+// What the next send or receive on a socket is to fail with. Zeroed if nothing is owed.
+struct owed_error {
+	int error, descriptor;
+	bool to_sender, being_paid;
 };
 
 struct task {
@@ -59,8 +72,8 @@ struct task {
 	bool replaces_code;
 	struct signal_action new_action;
 	struct timed_wait wait;
-	bool writes_rest; // of a write to a pipe, which had ended with these registers:
-	struct cpu short_write;
+	struct transfer_rest rest;
+	struct owed_error owed;
 	int status_file; // its descriptor of /proc/self/status, or -1
 
 	bool leaves_last; // of the threads of its process
@@ -125,6 +138,10 @@ uint64_t task_scratch(const struct task *task);
 // Has it make a system call, and gives the result. It must not be entering one of its own. If it is
 // stopped for `signal`, that will be delivered again.
 int64_t task_inject(struct task *task, int signal, const struct syscall *call);
+
+// The same, for a call that reads or writes `data` at task_scratch(). What was there is put back.
+int64_t task_inject_with(struct task *task, int signal, const struct syscall *call, void *data,
+                         size_t size);
 
 // For a thread that is entering a system call. It asks for the action of SIGTRAP instead, and makes
 // its own call when it goes on. False if it has been killed.

@@ -11,6 +11,10 @@ bool waits_start(struct task *task);
 // For a thread that a signal or an interrupt has woken, and that runs no handler.
 void waits_restart(struct task *task, struct cpu *cpu);
 
+// For a call that is about to be made again. Gives whether its time is up; if not, the thread is
+// interrupted when it is.
+bool waits_run_out(struct task *task, const struct syscall *call);
+
 // Ends the restarted waits whose time is up, and sets `wake_at_ns` for the rest.
 void waits_end_overdue(struct tasks *tasks);
 

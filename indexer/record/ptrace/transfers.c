@@ -1,0 +1,199 @@
+#include "indexer/record/ptrace/transfers.h"
+
+#include "indexer/record/ptrace/descriptors.h"
+#include "indexer/record/ptrace/waits.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+// The kernel's own result for a call that a signal ended before its first byte. With a timeout it
+// is EINTR.
+enum { INTERRUPTED = -512 };
+
+// No call transfers more.
+enum { MOST_BYTES = 0x7ffff000 };
+
+enum layout { IN_BUFFER, IN_VECTOR, IN_MESSAGE, IN_FILE };
+
+struct transfer_call {
+	unsigned number;
+	bool sends;
+	enum layout layout;
+	unsigned flags; // which argument, or 0
+};
+
+static const struct transfer_call *transfer_call_of(uint64_t number)
+{
+	static const struct transfer_call all[] = {
+		{ SYS_write, true, IN_BUFFER },       { SYS_read, false, IN_BUFFER },
+		{ SYS_writev, true, IN_VECTOR },      { SYS_readv, false, IN_VECTOR },
+		{ SYS_sendto, true, IN_BUFFER, 3 },   { SYS_recvfrom, false, IN_BUFFER, 3 },
+		{ SYS_sendmsg, true, IN_MESSAGE, 2 }, { SYS_recvmsg, false, IN_MESSAGE, 2 },
+		{ SYS_sendfile, true, IN_FILE },
+	};
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i].number == number)
+			return &all[i];
+	return NULL;
+}
+
+// As struct iovec. It is empty if nothing is left.
+struct piece {
+	uint64_t address, size;
+};
+
+static struct piece piece_after(struct piece whole, uint64_t done)
+{
+	uint64_t size = LESSER(whole.size, MOST_BYTES);
+	return (struct piece){ whole.address + done, size - LESSER(done, size) };
+}
+
+static struct piece piece_of_vector(const struct space *space, uint64_t vector, uint64_t count,
+                                    uint64_t done)
+{
+	struct piece piece;
+	for (uint64_t i = 0;
+	     i < count && space_read(space, vector + i * sizeof piece, &piece, sizeof piece); i++) {
+		if (done < piece.size)
+			return piece_after(piece, done);
+		done -= piece.size;
+	}
+	return (struct piece){ 0 };
+}
+
+// A vector is finished piece by piece, as the program's memory has no room for another.
+static struct piece next_piece(const struct space *space, const struct syscall *call,
+                               const struct transfer_call *kind, uint64_t done)
+{
+	const uint64_t *arguments = call->arguments;
+	if (kind->layout == IN_FILE)
+		return piece_after((struct piece){ 0, arguments[3] }, done);
+	if (kind->layout == IN_BUFFER)
+		return piece_after((struct piece){ arguments[1], arguments[2] }, done);
+	if (kind->layout == IN_VECTOR)
+		return piece_of_vector(space, arguments[1], arguments[2], done);
+	struct msghdr message;
+	// Descriptors that come with the rest would be lost.
+	if (!space_read(space, arguments[1], &message, sizeof message) ||
+	    (message.msg_control && !kind->sends))
+		return (struct piece){ 0 };
+	return piece_of_vector(space, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
+}
+
+static bool is_stream(enum descriptor_kind file)
+{
+	return file == DESCRIPTOR_TCP || file == DESCRIPTOR_LOCAL_STREAM;
+}
+
+// False if the call is whole, or may well end short without a signal.
+static bool find_rest(const struct task *task, const struct syscall *call, uint64_t done,
+                      struct syscall *rest)
+{
+	const uint64_t *arguments = call->arguments;
+	if (call->number == SYS_getrandom) {
+		struct piece piece =
+		        piece_after((struct piece){ arguments[0], arguments[1] }, done);
+		*rest = (struct syscall){ SYS_getrandom,
+			                  { piece.address, piece.size, arguments[2] } };
+		return piece.size;
+	}
+	const struct transfer_call *kind = transfer_call_of(call->number);
+	struct piece piece = kind ? next_piece(task->space, call, kind, done) : (struct piece){ 0 };
+	if (!piece.size)
+		return false;
+	enum descriptor_kind file = descriptor_kind_of(task, (int)arguments[0]);
+	if (kind->layout == IN_FILE) {
+		*rest = *call;
+		rest->arguments[3] = piece.size;
+		return is_stream(file);
+	}
+	if (!is_stream(file)) {
+		*rest = (struct syscall){ kind->sends ? SYS_write : SYS_read,
+			                  { arguments[0], piece.address, piece.size } };
+		return file == (kind->sends ? DESCRIPTOR_PIPE : DESCRIPTOR_ENDLESS);
+	}
+	// A send that has made progress raises no SIGPIPE, and has opened its connection.
+	uint64_t flags = kind->flags ? (uint32_t)arguments[kind->flags] : 0;
+	if (kind->sends)
+		flags = (flags | MSG_NOSIGNAL) & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY);
+	*rest = (struct syscall){ kind->sends ? SYS_sendto : SYS_recvfrom,
+		                  { arguments[0], piece.address, piece.size, flags } };
+	return kind->sends || (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+}
+
+void transfer_resume(struct task *task, const struct cpu *cpu)
+{
+	struct syscall call, rest;
+	int64_t done;
+	if (!cpu_syscall(cpu, &call, &done) || done <= 0 || done >= MOST_BYTES ||
+	    !find_rest(task, &call, (uint64_t)done, &rest))
+		return;
+	// A stop cuts it short without a tracer too, so SIGCONT must not resume it.
+	task->rest.under_way = task->fate == FATE_WATCHED && task->space->spare_syscall &&
+	                       !task->stopped && (!task->sandboxed || rest.number == call.number) &&
+	                       !(task->rest.is_timed && waits_run_out(task, &call));
+	task->rest.is_timed = false;
+	struct cpu next = *cpu;
+	if (task->rest.under_way) {
+		task->rest.short_end = *cpu;
+		cpu_prepare_syscall(&next, task->space->spare_syscall, &rest);
+	} else {
+		task->wait = (struct timed_wait){ 0 };
+		cpu_forget_syscall(&next);
+	}
+	cpu_write(task->id, &next);
+}
+
+static void owe_error(struct task *task, const struct syscall *call, int64_t error)
+{
+	int descriptor = (int)call->arguments[0];
+	const struct transfer_call *kind = transfer_call_of(call->number);
+	bool comes_again = error == -EAGAIN || error == -EPIPE || error == -EFAULT;
+	if (kind && !comes_again && descriptor_kind_of(task, descriptor) == DESCRIPTOR_TCP)
+		task->owed = (struct owed_error){ (int)error, descriptor, kind->sends };
+}
+
+void transfer_return(struct task *task, int64_t result)
+{
+	if (!task->rest.under_way)
+		return;
+	task->rest.under_way = false;
+	struct cpu *cpu = &task->rest.short_end;
+	struct syscall call;
+	int64_t done;
+	cpu_syscall(cpu, &call, &done);
+	task->rest.is_timed = result == -EINTR;
+	if (result < 0 && result != INTERRUPTED && result != -EINTR) {
+		owe_error(task, &call, result);
+		cpu_forget_syscall(cpu); // or SIGPIPE would resume it again
+	} else if (result) {
+		task_interrupt(task); // to transfer what may still be left
+	}
+	cpu_set_result(cpu, done + GREATER(result, 0));
+	cpu_write(task->id, cpu);
+}
+
+void transfer_owed_error_starts(struct task *task)
+{
+	struct owed_error *owed = &task->owed;
+	if (!owed->error || (int)task->call.arguments[0] != owed->descriptor)
+		return;
+	const struct transfer_call *kind = transfer_call_of(task->call.number);
+	owed->being_paid = kind && kind->sends == owed->to_sender;
+	if (owed->being_paid)
+		cpu_put_first_argument(task->id, UINT64_MAX); // so that the call does nothing
+	else if (task->call.number == SYS_close)
+		owed->error = 0;
+}
+
+void transfer_owed_error_ends(struct task *task)
+{
+	struct cpu cpu;
+	if (!task->owed.being_paid || !cpu_read(task->id, &cpu))
+		return;
+	cpu_set_first_argument(&cpu, task->call.arguments[0]);
+	cpu_set_result(&cpu, task->owed.error);
+	cpu_write(task->id, &cpu);
+	task->owed = (struct owed_error){ 0 };
+}

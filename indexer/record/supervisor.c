@@ -65,6 +65,10 @@ static bool serve_stops(struct supervisor *supervisor)
 			else if (id == supervisor->command && status >> 16 == PTRACE_EVENT_STOP)
 				stand_in_set_stopped(WSTOPSIG(status) != SIGTRAP);
 			tracer_take(&supervisor->tasks, id, status);
+			// If the signal went to the group, ours is taken now, or the next would
+			// merge with it and be relayed as well.
+			if (WIFSTOPPED(status) && (WSTOPSIG(status) & ~0x80) != SIGTRAP)
+				return true;
 			served++;
 			give_up_ns = clock_steady() + SPIN_NS;
 		} else if (id < 0 || clock_steady() >= give_up_ns) {

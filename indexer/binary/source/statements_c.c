@@ -117,8 +117,17 @@ static uint32_t read_do(struct c_parser *parser, uint32_t at, uint32_t end)
 	graph->function.breakable = loop.outer;
 	jumps_reopen(graph, loop.continues);
 	if (at < end && parser->list[at].keyword == KEY_WHILE) {
+		bool is_reached = graph->function.open.first;
+		// A brace that only jumps pass does not make the line of the test run.
+		if (parser->list[at - 1].kind == '}' &&
+		    (statement_at(graph, graph->function.current)->flags & STATEMENT_PUNCTUATION))
+			statement_flag(graph, STATEMENT_TRAILS);
 		at = read_condition(parser, at, end, STATEMENT_LOOP);
 		jumps_land(graph, jumps_copy_open(graph), head);
+		// clang gives the end of a scope to the last bracket, which is then all that has
+		// code.
+		if (!is_reached)
+			statement_close_scope(graph, at - 1, head);
 		at += at < end && parser->list[at].kind == ';';
 	}
 	jumps_reopen(graph, loop.breaks);

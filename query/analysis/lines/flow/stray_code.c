@@ -122,9 +122,25 @@ static void correct_jumps_of_gcc(struct source_flow *flow)
 			continue;
 		if (!own->code_hit && is_jump(flow, row))
 			follow_skipped_jump(flow, row);
+		else if ((own->facts & SPOT_MERGED) && row_is(flow, row, STATEMENT_LEAVES))
+			disown_code(flow, row);
 		else if (own->code_hit && row_exits(flow, row))
 			doubt_shared_return(flow, row);
 	}
+}
+
+// clang leaves out a jump to the next instruction, as that of `for (Lock lock; ...) break;` is to
+// the destructor. What is left on its line is the end of the loop.
+static void doubt_jump_to_cleanup(struct source_flow *flow, uint32_t row)
+{
+	uint32_t test = dominator_of(flow, row);
+	bool follows_step = test + 2 == row && row_is(flow, row - 1, STATEMENT_LOOP);
+	if (!row_is(flow, test, STATEMENT_LOOP) || (test + 1 != row && !follows_step))
+		return;
+	uint32_t head = follows_step ? dominator_of(flow, test) : test;
+	bool continues = row_degree(flow, FORWARD, row) && row_successors(flow, row)[0] == row - 1;
+	if (!continues && (evidence_of(flow, head)->facts & SPOT_CALLS))
+		disown_code(flow, row);
 }
 
 void flow_correct_stray_code(struct source_flow *flow)
@@ -136,4 +152,7 @@ void flow_correct_stray_code(struct source_flow *flow)
 		return;
 	drop_stray_hits(flow);
 	correct_jumps_of_gcc(flow);
+	for (uint32_t row = 0; row < flow->count; row++)
+		if (row_is(flow, row, STATEMENT_LEAVES) && !evidence_of(flow, row)->from_gcc)
+			doubt_jump_to_cleanup(flow, row);
 }

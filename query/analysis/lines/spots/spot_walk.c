@@ -5,7 +5,7 @@
 #include "query/analysis/lines/spots/code_hits.h"
 #include "query/analysis/lines/spots/discarded_lines.h"
 #include "query/analysis/lines/spots/marker_hits.h"
-#include "query/analysis/lines/spots/scope_ends.h"
+#include "query/analysis/lines/spots/stray_pieces.h"
 #include "query/analysis/survival/builds.h"
 
 // Each part has spots of its own, which must be merged, so parts are few and large.
@@ -133,7 +133,7 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 		         add_code(walk, host->instances.items[piece->instance].function,
 		                  piece->file, piece->line, piece->column));
 	if (!host->is_optimised && host_ran(host))
-		scope_ends_disown(host);
+		stray_pieces_disown(host);
 	code_hits_add(host);
 	if (index_marker_count(walk->index))
 		marker_hits_add(host);

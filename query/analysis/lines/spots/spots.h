@@ -21,7 +21,7 @@ enum spot_fact {
 	SPOT_ABORT_RAN = 1 << 12,
 	SPOT_FIRM = 1 << 13,     // it has a branch or a store, which are not done early
 	SPOT_FIRM_HIT = 1 << 14, // one of those, or a call, proves that it ran
-	SPOT_MERGED = 1 << 15,   // its call may have been made by code that is not its own
+	SPOT_MERGED = 1 << 15,   // its call or jump may be one with that of another statement
 	SPOT_ANY_CALL = SPOT_CALLS | SPOT_ABORTS | SPOT_INLINES_ABORT,
 };
 

@@ -68,3 +68,7 @@ MUST_USE struct error *context_select(struct context *context, size_t first_oper
 // The same for a question about runs, which may have no binary.
 MUST_USE struct error *context_select_runs(struct context *context, size_t first_operand,
                                            struct selection *selection);
+
+// As selection_open(), and fits the filter to the selection.
+MUST_USE struct error *context_open_selection(struct context *context, const vec_string *binaries,
+                                              const vec_string *runs, struct selection *selection);

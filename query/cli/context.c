@@ -3,6 +3,7 @@
 #include "db/io/path.h"
 #include "db/system/workers.h"
 #include "query/analysis/reach/reach.h"
+#include "query/analysis/selection/project_top.h"
 #include "query/cli/command.h"
 
 #include <sys/stat.h>
@@ -190,6 +191,14 @@ void context_free(struct context *context)
 	arena_free(&context->arena);
 }
 
+struct error *context_open_selection(struct context *context, const vec_string *binaries,
+                                     const vec_string *runs, struct selection *selection)
+{
+	TRY(selection_open(context->store, binaries, runs, selection));
+	filter_find_top(&context->filter, selection);
+	return NULL;
+}
+
 static struct error *open_selection(struct context *context, size_t first_operand, bool bound,
                                     struct selection *selection)
 {
@@ -199,9 +208,11 @@ static struct error *open_selection(struct context *context, size_t first_operan
 	for (size_t i = first_operand; i < operands->count; i++)
 		VEC_PUSH(&binaries, operands->items[i]);
 	option_values(&context->arguments, "run", &runs);
-	if (bound)
-		return selection_open_bound(context->store, &binaries, &runs, selection);
-	return selection_open(context->store, &binaries, &runs, selection);
+	if (!bound)
+		return context_open_selection(context, &binaries, &runs, selection);
+	TRY(selection_open_bound(context->store, &binaries, &runs, selection));
+	filter_find_top(&context->filter, selection);
+	return NULL;
 }
 
 struct error *context_select(struct context *context, size_t first_operand,

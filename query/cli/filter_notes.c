@@ -31,10 +31,11 @@ static void list_paths(const struct function_list *list, struct arena *arena, ve
 		}
 }
 
-static bool check_file(const char *glob, const vec_string *paths, struct arena *arena)
+static bool check_file(const struct filter *filter, const char *glob, const vec_string *paths,
+                       struct arena *arena)
 {
 	VEC_EACH (path, paths)
-		if (glob_matches_file(glob, *path))
+		if (filter_glob_matches(filter, glob, *path))
 			return true;
 	struct nearest whole = { glob }, name = { path_name(glob) };
 	VEC_EACH (path, paths) {
@@ -82,7 +83,7 @@ bool note_unmatched_files(const struct filter *filter, const struct function_lis
 		list_paths(&lists[i], &arena, &paths);
 	bool some_match = !filter->files.count;
 	VEC_EACH (glob, &filter->files)
-		some_match |= check_file(*glob, &paths, &arena);
+		some_match |= check_file(filter, *glob, &paths, &arena);
 	return some_match;
 }
 

@@ -83,10 +83,7 @@ struct error *profile_request_open(struct context *context, struct profile_reque
 {
 	struct profile *profile = &request->profile;
 	// Not context_select(): unbound runs have times too.
-	SCOPED(vec_free) vec_string runs = { 0 };
-	option_values(&context->arguments, "run", &runs);
-	TRY(selection_open(context->store, &context->arguments.operands, &runs,
-	                   &request->selection));
+	TRY(context_select_runs(context, 0, &request->selection));
 	SCOPED(vec_free) vec_string threads = { 0 };
 	option_values(&context->arguments, "thread", &threads);
 	struct profile_options options = {

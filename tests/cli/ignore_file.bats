@@ -35,6 +35,23 @@ never_ran() {
 	equal "$(never_ran)" cart_empty
 }
 
+@test "a glob does not match the directories that the project lies in" {
+	mkdir -p lib/tests/shop
+	cd lib/tests/shop
+	cp -r "$FIXTURES/demo" lib
+	mv lib/main.c .
+	gcc -O2 -g -Ilib main.c lib/stock.c -o stock
+	sledmap index stock
+	files() { query 'map(.file | sub(".*/"; "")) | unique | join(" ")' functions "$@" 2>/dev/null; }
+	local glob
+	for glob in 'lib/*' lib/ '*/lib/*' 's*' 'shop/lib/*' tests/shop/lib/ "$PWD/lib/*"; do
+		equal "$glob: $(files --file "$glob")" "$glob: stock.c"
+	done
+	equal "$(files --exclude 'test*')" "main.c stock.c"
+	one_a_line tests/ lib/ >.sledmapignore
+	equal "$(files)" main.c
+}
+
 @test "C++ functions are ignored by scope, by bare name and by symbol" {
 	compile shapes "$CLANGXX" "${XRAY[@]}" reports/shapes/shapes.cc
 	record_log shapes ./shapes

@@ -14,6 +14,7 @@ void filter_free(struct filter *filter)
 	vec_free(&filter->excluded);
 	vec_free(&filter->ignored_names);
 	vec_free(&filter->ignored_files);
+	vec_free(&filter->outer_globs);
 	vec_free(&filter->path_mappings);
 	arena_free(&filter->arena);
 }
@@ -75,22 +76,25 @@ static bool any_matches_name(const vec_string *globs, const char *name, const ch
 	return false;
 }
 
-bool glob_matches_file(const char *glob, const char *path)
+bool filter_glob_matches(const struct filter *filter, const char *glob, const char *path)
 {
+	const char *below = filter->top ? path_below(path, filter->top) : NULL;
+	if (below && *glob != '/' && !vec_string_has(&filter->outer_globs, glob))
+		path = below - 1; // with the slash, which "*/tests/*" needs
 	bool is_directory = ends_with(glob, "/");
 	// A shell completes a path so, and any tail of a path matches.
 	while (starts_with(glob, "./") || starts_with(glob, "../"))
 		glob = strchr(glob, '/') + 1;
 	if (!is_directory)
 		return glob_matches_path(glob, path);
-	SCOPED(free_string) char *below = xformat("%s*", glob);
-	return glob_matches_path(below, path);
+	SCOPED(free_string) char *contents = xformat("%s*", glob);
+	return glob_matches_path(contents, path);
 }
 
-static bool any_matches_path(const vec_string *globs, const char *path)
+static bool any_matches_path(const struct filter *filter, const vec_string *globs, const char *path)
 {
 	VEC_EACH (glob, globs)
-		if (path && glob_matches_file(*glob, path))
+		if (path && filter_glob_matches(filter, *glob, path))
 			return true;
 	return false;
 }
@@ -123,27 +127,27 @@ uint32_t filter_hides(const struct filter *filter, uint32_t flags)
 bool filter_passes(const struct filter *filter, const char *name, const char *symbol,
                    const char *path)
 {
-	if (filter->files.count && !any_matches_path(&filter->files, path))
+	if (filter->files.count && !any_matches_path(filter, &filter->files, path))
 		return false;
 	if (filter->crates.count && !is_in_any_crate(&filter->crates, name, symbol, path))
 		return false;
 	if (filter->names.count && !any_matches_name(&filter->names, name, symbol))
 		return false;
-	return !any_matches_path(&filter->excluded, path) &&
+	return !any_matches_path(filter, &filter->excluded, path) &&
 	       !any_matches_name(&filter->excluded, name, symbol);
 }
 
 bool filter_passes_path(const struct filter *filter, const char *path)
 {
-	return (!filter->files.count || any_matches_path(&filter->files, path)) &&
-	       !any_matches_path(&filter->excluded, path) &&
-	       !any_matches_path(&filter->ignored_files, path);
+	return (!filter->files.count || any_matches_path(filter, &filter->files, path)) &&
+	       !any_matches_path(filter, &filter->excluded, path) &&
+	       !any_matches_path(filter, &filter->ignored_files, path);
 }
 
 bool filter_ignores(const struct filter *filter, const char *name, const char *symbol,
                     const char *path)
 {
-	return any_matches_path(&filter->ignored_files, path) ||
+	return any_matches_path(filter, &filter->ignored_files, path) ||
 	       any_matches_name(&filter->ignored_names, name, symbol);
 }
 

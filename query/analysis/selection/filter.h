@@ -14,9 +14,11 @@ struct filter {
 	vec_string excluded;                     // globs on name, symbol or path
 	vec_string ignored_names, ignored_files; // from the ignore file
 	path_mappings path_mappings;
-	unsigned statuses;    // bit N: enum status N; 0 passes all
-	unsigned reaches;     // likewise, for enum reach
-	int64_t unseen_since; // --unseen-for, as nanoseconds since 1970, or 0; dates.h applies it
+	const char *top;        // the directory that holds the project, or NULL
+	vec_string outer_globs; // those on paths that start at or above `top`
+	unsigned statuses;      // bit N: enum status N; 0 passes all
+	unsigned reaches;       // likewise, for enum reach
+	int64_t unseen_since;   // --unseen-for, as nanoseconds since 1970, or 0; dates.h applies it
 	bool dependencies, tests;
 	bool instrumented, all, rollup;
 	struct arena arena;
@@ -31,8 +33,9 @@ bool filter_needs_names(const struct filter *filter);
 // type, parameters, template arguments and leading scopes.
 bool glob_matches_function(const char *glob, const char *name, const char *symbol);
 
-// Whether `glob` matches `path`, a tail of it, or a directory above it if it ends in a slash.
-bool glob_matches_file(const char *glob, const char *path);
+// Whether `glob` matches `path`, a tail of it, or a directory above it if it ends in a slash. Only
+// an absolute or an outer glob sees the directories above the project.
+bool filter_glob_matches(const struct filter *filter, const char *glob, const char *path);
 
 // Why a function with these flags is hidden: FUNCTION_TOOLCHAIN, FUNCTION_DEPENDENCY or
 // FUNCTION_TEST. 0 if it is shown.

@@ -92,7 +92,7 @@ static struct error *select_side(struct context *context, enum side side,
 	if (operands->count)
 		VEC_PUSH(&binaries, side == OLD ? operands->items[0] : VEC_LAST(operands));
 	option_values(&context->arguments, side == OLD ? "old-run" : "new-run", &runs);
-	return selection_open(context->store, &binaries, &runs, selection);
+	return context_open_selection(context, &binaries, &runs, selection);
 }
 
 static struct error *check_operands(const struct arguments *arguments)

@@ -66,7 +66,7 @@ static struct error *select_builds(struct context *context, struct selection *se
 	}
 	SCOPED(vec_free) vec_string runs = { 0 };
 	option_values(&context->arguments, "run", &runs);
-	return selection_open(context->store, &binaries, &runs, selection);
+	return context_open_selection(context, &binaries, &runs, selection);
 }
 
 struct row_scratch {

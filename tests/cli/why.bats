@@ -269,7 +269,24 @@ reason() {
 	sledmap index one two
 	run -0 sledmap why report_title one two
 	equal "$(grep -c 'it was inlined into' <<<"$output")" 1
-	contains "$output" "In 2 binaries: It has no body"
+	lacks "$output" "In one"
+}
+
+@test "of several binaries, those that decide the status speak, and a cause is given once" {
+	cp "$FIXTURES"/manual/*.[ch] .
+	echo 'int main(void) { return 0; }' >idle.txt
+	local others
+	mapfile -t others < <(grep -L '^int main' ./*.c)
+	gcc -O2 -g "${others[@]}" -x c idle.txt -o a_idle
+	gcc -O2 -g ./*.c -o busy
+	gcc -O2 -g -no-pie ./*.c -o busy_too
+	sledmap record -- sh -c './a_idle; ./busy; ./busy_too'
+	run -0 sledmap why checksum_text
+	contains "${lines[1]}" "In busy and busy_too: It ran."
+	equal "$(grep -c 'leaves by a jump' <<<"$output")" 1
+	contains "${lines[-1]}" "--verbose adds not-called"
+	contains "$(sledmap why checksum_text --verbose)" "In a_idle: It was watched"
+	equal "$(query '.[0].reasons[0].code' why checksum_text)" seen
 }
 
 @test "an answer that reads only the function's part of each run equals the one that reads it all" {

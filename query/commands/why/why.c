@@ -7,6 +7,7 @@
 #include "query/analysis/selection/function_match.h"
 #include "query/cli/command.h"
 #include "query/commands/why/answers.h"
+#include "query/commands/why/joined_reasons.h"
 #include "query/commands/why/why_between.h"
 
 enum { MOST_GLANCES = 8 }; // each opens the runs anew
@@ -108,54 +109,6 @@ static void join_matches(struct function_list *matches)
 	        compare_first_members, matches->members.items);
 }
 
-// Prose gives a sentence once: drops the reasons from `first` on that an earlier binary gave too.
-// `repeats` counts the binaries for each that is kept.
-static void drop_repeats(struct reasons *reasons, size_t first, vec_u32 *repeats)
-{
-	for (size_t i = first; i < reasons->list.count; i++) {
-		size_t same = 0;
-		while (same < first &&
-		       strcmp(reasons->list.items[same].text, reasons->list.items[i].text) != 0)
-			same++;
-		if (same < first) {
-			repeats->items[same]++;
-			continue;
-		}
-		reasons->list.items[repeats->count] = reasons->list.items[i];
-		VEC_PUSH(repeats, 1);
-	}
-	reasons->list.count = repeats->count;
-}
-
-static struct error *add_reasons(struct why_query *query, const struct member *matches,
-                                 size_t count, struct reasons *reasons)
-{
-	SCOPED(vec_free) vec_u32 repeats = { 0 };
-	SCOPED(vec_free) VEC(const struct binary_entry *) binaries = { 0 }; // for each reason
-	for (size_t i = 0; i < count; i++) {
-		const struct explainer *explainer = &query->explainers[matches[i].subject];
-		size_t first = reasons->list.count;
-		TRY(reasons_explain(explainer, matches[i].function, true, reasons));
-		if (!query->answers.rows)
-			drop_repeats(reasons, first, &repeats);
-		while (binaries.count < reasons->list.count)
-			VEC_PUSH(&binaries, explainer->subject->entry);
-	}
-	for (size_t i = 0; count > 1 && i < binaries.count; i++) {
-		struct reason *reason = &reasons->list.items[i];
-		char hash[SHA256_HEX_SIZE];
-		hex_encode(binaries.items[i]->sha256.bytes, SHA256_SIZE, hash);
-		if (i < repeats.count && repeats.items[i] > 1)
-			reason->text = arena_format(&reasons->arena, "In %u binaries: %s",
-			                            repeats.items[i], reason->text);
-		else
-			reason->text =
-			        arena_format(&reasons->arena, "In %s (%.8s): %s",
-			                     binary_name(binaries.items[i]), hash, reason->text);
-	}
-	return NULL;
-}
-
 // Code that ran in any selected binary may lead to a function.
 static struct error *find_reach(struct why_query *query)
 {
@@ -172,15 +125,15 @@ static struct error *find_reach(struct why_query *query)
 
 // Of a function in several binaries, the best reach counts.
 static struct error *add_reach(struct why_query *query, const struct member *matches, size_t count,
-                               struct answer *answer)
+                               struct answer *answer, struct member *best)
 {
+	*best = *matches;
 	if (answer->verdict->status == STATUS_RAN) {
 		const struct index *index = query->explainers[matches->subject].index;
 		answer->reach = index_has_table(index, INDEX_XREFS) ? REACH_CALLED : REACH_UNKNOWN;
 		return NULL;
 	}
 	TRY(find_reach(query));
-	struct member best = *matches;
 	answer->reach = REACH_COUNT;
 	for (size_t i = 0; i < count; i++) {
 		struct member member = matches[i];
@@ -192,10 +145,10 @@ static struct error *add_reach(struct why_query *query, const struct member *mat
 			                    member.function);
 		enum reach reach =
 		        reach_of(&query->reach, member.subject, member.function, verdict);
-		best = reach < answer->reach ? member : best;
+		*best = reach < answer->reach ? member : *best;
 		answer->reach = LESSER(answer->reach, reach);
 	}
-	reasons_explain_reach(&query->explainers[best.subject], best.function, answer->reasons);
+	reasons_explain_reach(&query->explainers[best->subject], best->function, answer->reasons);
 	answer->reach_reason = answer->reasons->list.items[--answer->reasons->list.count];
 	return NULL;
 }
@@ -271,12 +224,14 @@ static struct error *answer_function(struct why_query *query, const struct membe
 	}
 	if (filter->statuses && !(filter->statuses >> verdict.status & 1))
 		return NULL;
-	TRY(add_reach(query, matches, count, &answer));
+	struct joined_function joined = { query->explainers, matches, count,
+		                          .status = verdict.status };
+	TRY(add_reach(query, matches, count, &answer, &joined.best_reached));
 	if (filter->reaches && !(filter->reaches >> answer.reach & 1))
 		return NULL;
 	if (count == 1 && query->selection.subjects.count > 1)
 		answer.binary = binary_name(query->explainers[matches->subject].subject->entry);
-	TRY(add_reasons(query, matches, count, &reasons));
+	TRY(joined_reasons_add(&joined, !query->answers.rows, &reasons));
 	answers_print(&query->answers, &answer);
 	bool asks_for_line = query->line && query->line != answer.line;
 	return asks_for_line && !query->answers.rows && verdict.status == STATUS_RAN

@@ -1,6 +1,7 @@
 // not-in-binary: a name that no selected binary has.
 #include "query/analysis/reasons/draft.h"
 
+#include "db/io/path.h"
 #include "db/names/symbol_name.h"
 #include "db/system/workers.h"
 #include "query/analysis/selection/function_match.h"
@@ -123,7 +124,7 @@ static bool is_selected(const struct selection *selection, const struct binary_e
 }
 
 static struct error *add_other_builds(struct draft *draft, const struct selection *selection,
-                                      const char *pattern)
+                                      const char *pattern, const char *otherwise)
 {
 	struct fact *list = fact_add(draft, draft->evidence, "builds", FACT_LIST, 0);
 	SCOPED(vec_free) vec_u32 matches = { 0 };
@@ -153,10 +154,33 @@ static struct error *add_other_builds(struct draft *draft, const struct selectio
 			fact_add_text(draft, tags, NULL, *tag);
 	}
 	say_rest(draft, count);
-	say(draft,
-	    count ? "."
-	          : " If the source has it, the optimiser or the linker removed it without a trace, or it is in a library.");
+	say(draft, "%s", count ? "." : otherwise);
 	return NULL;
+}
+
+static bool has_file(const struct selection *selection, const char *glob)
+{
+	VEC_EACH (subject, &selection->subjects)
+		for (uint32_t file = 1; file < index_file_count(subject->index); file++)
+			if (glob_matches_path(glob, index_file_path(subject->index, file)))
+				return true;
+	return false;
+}
+
+// What to make of a pattern that is FILE or FILE:LINE, or NULL if it is a name.
+static const char *explain_place(const struct selection *selection, const char *pattern,
+                                 struct arena *arena)
+{
+	uint32_t line = line_of_pattern(pattern);
+	const char *given = arena_substring(
+	        arena, pattern, line ? (size_t)(strrchr(pattern, ':') - pattern) : strlen(pattern));
+	SCOPED(text_free) struct text path = { 0 };
+	path_add_normalised(&path, NULL, given);
+	if (has_file(selection, path.data))
+		return arena_format(
+		        arena, " %s; `sledmap functions --file %s` lists its functions.",
+		        line ? "None starts on or above that line" : "That is a file", given);
+	return line ? arena_format(arena, " The debug info names no file %s.", given) : NULL;
 }
 
 static void add_thin_debug_info(struct draft *draft, const struct selection *selection)
@@ -183,8 +207,15 @@ struct error *reasons_explain_absence(struct selection *selection, const char *p
 	say(&draft, "No function of %s matches.",
 	    selection->subjects.count == 1 ? binary_name(selection->subjects.items[0].entry)
 	                                   : "the selected binaries");
-	add_near_names(&draft, selection, pattern);
-	struct error *err = add_other_builds(&draft, selection, pattern);
+	const char *place = explain_place(selection, pattern, &reasons->arena);
+	if (place)
+		fact_add(&draft, draft.evidence, "near", FACT_LIST, 0);
+	else
+		add_near_names(&draft, selection, pattern);
+	struct error *err = add_other_builds(
+	        &draft, selection, pattern,
+	        place ? place
+	              : " If the source has it, the optimiser or the linker removed it without a trace, or it is in a library.");
 	reason_close(&draft, "not-in-binary");
 	add_thin_debug_info(&draft, selection);
 	text_free(&draft.sentence);

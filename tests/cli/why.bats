@@ -149,6 +149,9 @@ reason() {
 	equal "$(reason not-in-binary '.near[0]' calls_laef)" calls_leaf
 	equal "$(reason not-in-binary '.builds[] | "\(.name) \(.tags[0])"' never_called)" "app v1"
 	lacks "$(codes never_called app)" not-in-binary
+	contains "$(sledmap why frames.c)" "functions --file frames.c"
+	contains "$(sledmap why frames.c:1)" "None starts on or above that line"
+	contains "$(sledmap why flames.c:60)" "names no file flames.c"
 }
 
 @test "a FUNCTION is a symbol, a name in any spelling, a place, an id or a glob" {
@@ -167,6 +170,7 @@ reason() {
 	equal "$(found 'scale<int>')" _ZN8geometry5scaleIiEEvT_
 	equal "$(found 'operator<')" _ZNK8geometry5ShapeltERKS0_
 	equal "$(found hape::paint)" ""
+	contains "$(script -qec "stty cols 26; sledmap why paint" /dev/null)" $'geometry::Shape::paint\033'
 }
 
 @test "the prose names the function, its place and status, then each reason" {

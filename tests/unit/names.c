@@ -134,6 +134,12 @@ static void a_cut_name_keeps_what_identifies_it(void **state)
 	(void)state;
 	expect(add_in_40_columns, "ns::Box<std::vector<unsigned long> >::get(int) const",
 	       "ns::Box<std::vector<…> >::get(int) const");
+	expect(add_in_40_columns,
+	       "f(std::vector<int, std::allocator<int> >, std::__cxx11::basic_string<char, "
+	       "std::char_traits<char>, std::allocator<char> > const&)",
+	       "f(std::vector<int>, std::string const&)");
+	expect(add_in_40_columns, "f(std::set<int, std::less<int> >, std::less<int>, int)",
+	       "f(std::set<int>, std::less<int>, int)");
 	expect(add_in_40_columns, "bool some::deep::scope::Container<int>::operator<(long long)",
 	       "some::deep::scope::Container::operator<");
 	expect(add_in_40_columns, "some::very::much::deeper::scope::Container<int>::get()",

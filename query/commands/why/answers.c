@@ -24,6 +24,17 @@ static bool has_said(const struct reasons *reasons, const char *text)
 	return false;
 }
 
+// A C++ name can fill a screen. A `width` of 0 keeps all of it.
+static void add_name(struct text *out, const char *name, size_t width)
+{
+	SCOPED(text_free) struct text visible = { 0 };
+	text_add_visible(&visible, name, strlen(name));
+	if (width && display_width(text_string(&visible), visible.length) > width)
+		text_add_fitted(out, visible.data, visible.length, width, FIT_NAME);
+	else
+		text_add(out, text_string(&visible));
+}
+
 static void print_prose(struct answers *answers, const struct answer *answer)
 {
 	struct output *output = answers->output;
@@ -31,7 +42,8 @@ static void print_prose(struct answers *answers, const struct answer *answer)
 	SCOPED(text_free) struct text out = { 0 };
 	SCOPED(text_free) struct text scratch = { 0 };
 	text_add(&out, answers->count ? "\n" : "");
-	text_add_visible(&scratch, answer->name, strlen(answer->name));
+	size_t width = terminal_width(output->stream);
+	add_name(&scratch, answer->name, answers->verbose ? 0 : width);
 	text_add_coloured(&out, colour ? "1" : NULL, scratch.data, scratch.length);
 	if (answer->path) {
 		const char *location =
@@ -58,7 +70,6 @@ static void print_prose(struct answers *answers, const struct answer *answer)
 		reach.minor |= !reason->minor && !strcmp(reason->code, "not-called");
 	if (reach.code && !(reach.minor && has_said(answer->reasons, reach.text)))
 		VEC_PUSH(&answer->reasons->list, reach);
-	size_t width = terminal_width(output->stream);
 	reasons_add_prose(&out, answer->reasons, answers->verbose, LESSER(width, WIDEST_PROSE),
 	                  colour);
 	output_drain(output, &out);

@@ -74,11 +74,59 @@ static void add_shallow(struct text *out, const char *name, size_t most)
 	}
 }
 
+// The end of the template argument at `at`, if it is one that the standard library has by default.
+static const char *skip_default_argument(const char *at)
+{
+	static const char *const defaults[] = { "allocator<", "char_traits<", "default_delete<",
+		                                "equal_to<",  "hash<",        "less<" };
+	if (!starts_with(at, ", std::"))
+		return NULL;
+	at += strlen(starts_with(at, ", std::__1::") ? ", std::__1::" : ", std::");
+	bool is_default = false;
+	for (size_t i = 0; i < COUNT_OF(defaults); i++)
+		is_default |= starts_with(at, defaults[i]);
+	for (size_t depth = 0; is_default && *at; at++) {
+		depth += *at == '<';
+		if (*at == '>' && !--depth)
+			return at + 1 + starts_with(at, "> >");
+	}
+	return NULL;
+}
+
+// Appends `name` with the standard library's types as the source spells them.
+static void add_as_written(struct text *out, const char *name)
+{
+	static const char *const spellings[][2] = {
+		{ "std::__cxx11::", "std::" },
+		{ "std::__1::", "std::" },
+		{ "std::basic_string<char>", "std::string" },
+		{ "std::basic_string_view<char>", "std::string_view" },
+	};
+	for (const char *at = name; *at; at++) {
+		const char *end = at;
+		for (const char *next; (next = skip_default_argument(end));)
+			end = next;
+		at = *end == '>' ? end : at;
+		text_add_char(out, *at);
+		for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+			size_t length = strlen(spellings[i][0]);
+			if (out->length < length ||
+			    strcmp(out->data + out->length - length, spellings[i][0]) != 0)
+				continue;
+			text_truncate(out, out->length - length);
+			text_add(out, spellings[i][1]);
+		}
+	}
+}
+
 static void add_fitted_name(struct text *out, const char *name, size_t width)
 {
+	SCOPED(text_free) struct text written = { 0 };
 	SCOPED(text_free) struct text shorter = { 0 };
-	for (size_t most = 3; most; most--) {
-		add_shallow(&shorter, name, most);
+	add_as_written(&written, name);
+	static const size_t depths[] = { SIZE_MAX, 3, 2, 1 };
+	for (size_t i = 0; i < COUNT_OF(depths); i++) {
+		add_shallow(&shorter, text_string(&written), depths[i]);
 		if (fits(&shorter, width))
 			break;
 		text_truncate(&shorter, 0);

@@ -27,6 +27,19 @@ write_project() {
 	contains "$(sledmap index app 2>&1)" "1 source file not found, such as config.h"
 }
 
+@test "a generated header is that of the binary's own build, wherever in it" {
+	write_project
+	rm tree/obj-x/config.h
+	local top=$PWD build
+	for build in tree/app/debug tree/app/release elsewhere; do
+		mkdir -p "$build/private"
+		touch "$build/CMakeCache.txt"
+		echo '#define START 0' >"$build/private/config.h"
+		(cd "$build" && gcc -O2 -g -Iprivate "-I$top/tree/include" "$top/tree/app/src/main.c" -o app)
+		lacks "$(sledmap index "$build/app" 2>&1)" "not found"
+	done
+}
+
 @test "a distribution's prefix map leaves paths that start from the top of the project" {
 	write_project
 	local top=$PWD/tree compiler

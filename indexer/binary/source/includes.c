@@ -17,6 +17,9 @@ struct resolver {
 	struct string_pool directories, far_directories;
 	struct source_tree tree;
 	char *tree_top; // in the terms of the debug info; NULL until the tree is read
+	const vec_string *compiled_in;
+	struct source_tree build_tree;
+	char *build_top; // NULL until that tree is read, and "" if there is none
 	struct text path, candidates;
 	uint8_t language; // of the file whose includes are being looked for
 };
@@ -271,6 +274,39 @@ static uint32_t find_crate(struct resolver *resolver, uint32_t includer, const c
 	return own;
 }
 
+// The directory that CMake or Meson was told to build in, or "".
+static char *find_build_top(const vec_string *compiled_in)
+{
+	static const char *const signs[] = { "CMakeCache.txt", "meson-info" };
+	VEC_EACH (start, compiled_in) {
+		SCOPED(free_string) char *directory = xstrdup(*start);
+		for (; *directory == '/'; *strrchr(directory, '/') = 0) {
+			for (size_t i = 0; i < COUNT_OF(signs); i++) {
+				SCOPED(free_string)
+				char *sign = xformat("%s/%s", directory, signs[i]);
+				if (!access(sign, F_OK))
+					return xstrdup(directory);
+			}
+		}
+	}
+	return xstrdup("");
+}
+
+// Every build of a project has its own copy of a generated header, in a directory of any name.
+static uint32_t find_generated(struct resolver *resolver, const char *name)
+{
+	if (!resolver->build_top) {
+		resolver->build_top = find_build_top(resolver->compiled_in);
+		if (*resolver->build_top)
+			source_tree_read(resolver->build_top, &resolver->build_tree);
+	}
+	SCOPED(vec_free) vec_string paths = { 0 };
+	source_tree_find(&resolver->build_tree, name, &paths);
+	return paths.count == 1 && !resolver->build_tree.is_cut
+	               ? find_in(resolver, resolver->build_top, paths.items[0])
+	               : NONE;
+}
+
 static void search_project(struct resolver *resolver, uint32_t includer, const char *name,
                            struct include *include)
 {
@@ -319,6 +355,8 @@ static void resolve(struct resolver *resolver, uint32_t includer, struct include
 	}
 	if (is_system && include->source == NONE)
 		include->flags |= INCLUDE_SYSTEM;
+	else if (include_is_missing(include))
+		include->source = find_generated(resolver, name);
 }
 
 static void accept_source(struct resolver *resolver, uint32_t row)
@@ -332,7 +370,7 @@ static void accept_source(struct resolver *resolver, uint32_t row)
 
 void includes_resolve(const vec_string *compiled_in, struct index_tables *tables)
 {
-	struct resolver resolver = { tables };
+	struct resolver resolver = { tables, .compiled_in = compiled_in };
 	uint32_t count = (uint32_t)tables->sources.count;
 	add_far_directories(&resolver, compiled_in);
 	for (uint32_t source = 1; tables->includes.count && source < count; source++)
@@ -354,6 +392,8 @@ void includes_resolve(const vec_string *compiled_in, struct index_tables *tables
 	string_pool_free(&resolver.far_directories);
 	source_tree_free(&resolver.tree);
 	free(resolver.tree_top);
+	source_tree_free(&resolver.build_tree);
+	free(resolver.build_top);
 	text_free(&resolver.path);
 	text_free(&resolver.candidates);
 }

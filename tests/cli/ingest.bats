@@ -48,6 +48,12 @@ setup() {
 	equal "$(call_counts)" "$COUNTS"
 }
 
+@test "--binary warns of a log that is named after another program" {
+	lacks "$(sledmap ingest --binary shapes "$LOG" 2>&1)" warning
+	mv "$LOG" xray-log.circles.Ab3xQz
+	contains "$(sledmap ingest --binary shapes xray-log.* 2>&1)" "is named after circles"
+}
+
 @test "a log of another program is refused with its ids, and --force leaves a caveat" {
 	build untaken
 	sledmap index untaken

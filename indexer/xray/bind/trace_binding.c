@@ -1,5 +1,6 @@
 #include "indexer/xray/bind/trace_binding.h"
 
+#include "db/base/note.h"
 #include "db/io/path.h"
 #include "indexer/xray/bind/sled_check.h"
 #include "indexer/xray/bind/trace_libraries.h"
@@ -257,6 +258,22 @@ static struct error *check_object(struct trace_binding *binding, const struct tr
 	                  number ? "--library" : "--binary");
 }
 
+// Programs that share a library have much the same sleds, so a log may fit the wrong one. But a
+// program may also have been renamed.
+static void warn_of_other_name(const struct trace_binding *binding)
+{
+	const struct binary_entry *given = binding->objects[0]->entry;
+	SCOPED(free_string) char *stem = name_stem(binding->ingest->path);
+	if (!starts_with(stem, DEFAULT_BASE))
+		return;
+	VEC_EACH (twin, &binding->catalog)
+		VEC_EACH (path, &twin->paths)
+			if (stem_names(stem, path_name(*path)) && binaries_are_twins(twin, given))
+				return;
+	warning("%s is named after %s. If %s is another program, the run is wrong: ingest it again with the right --binary.",
+	        binding->ingest->path, stem + strlen(DEFAULT_BASE), binary_name(given));
+}
+
 struct error *trace_binding_settle(struct trace_binding *binding, const struct trace *trace,
                                    const struct run_entry *earlier)
 {
@@ -268,6 +285,8 @@ struct error *trace_binding_settle(struct trace_binding *binding, const struct t
 	for (uint32_t number = 0; number < XRAY_OBJECTS; number++)
 		if (binding->objects[number] && (!number || binding->bases[number] == BASIS_GIVEN))
 			TRY(check_object(binding, trace, number));
+	if (binding->ingest->options->binary && binding->objects[0] && !binding->force)
+		warn_of_other_name(binding);
 	libraries_confirm(binding, trace);
 	return NULL;
 }

@@ -14,6 +14,22 @@ static const struct option_spec global_options[] = {
 	{ "version", .letter = 'V' },
 };
 
+#define DEFAULT_STORE ".sledmap"
+
+// Tests are often recorded at the top of a project, and asked about from further down.
+static struct error *hint_at_store_above(struct error *err)
+{
+	enum { MOST_LEVELS = 8 };
+	SCOPED(text_free) struct text way = { 0 };
+	for (int level = 0; err && level < MOST_LEVELS && access(DEFAULT_STORE, F_OK); level++) {
+		text_add(&way, "../");
+		SCOPED(free_string) char *store = xformat("%s" DEFAULT_STORE, way.data);
+		if (!access(store, F_OK))
+			return error_hint(err, "There is one further up: --db %s", store);
+	}
+	return err;
+}
+
 static struct error *open_store(struct context *context, const struct arguments *global)
 {
 	const char *directory = option_value(&context->arguments, "db");
@@ -23,15 +39,17 @@ static struct error *open_store(struct context *context, const struct arguments 
 		return error_new(ERR_USAGE, "--db needs a directory name that is not empty");
 	if (!directory)
 		directory = getenv("SLEDMAP_DB");
-	if (!directory || !*directory)
-		directory = ".sledmap";
+	bool is_default = !directory || !*directory;
+	if (is_default)
+		directory = DEFAULT_STORE;
 	SCOPED(vec_free) vec_string stores = { 0 };
 	VEC_PUSH(&stores, directory);
 	if (context->command->operands_are_stores)
 		VEC_APPEND(&stores, context->arguments.operands.items,
 		           context->arguments.operands.count);
 	TRY(store_prepare_process(&stores, context->command->runs_a_program));
-	return store_open(directory, context->command->access, &context->store);
+	struct error *err = store_open(directory, context->command->access, &context->store);
+	return is_default ? hint_at_store_above(err) : err;
 }
 
 static struct error *print(struct text *text)

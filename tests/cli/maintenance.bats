@@ -49,6 +49,9 @@ never_ran() {
 	refuses 3 "backup.log" index backup.log
 	refuses 3 "not a store" merge elsewhere
 	[[ ! -e .sledmap ]]
+	mkdir -p .sledmap src/deep
+	cd src/deep
+	refuses 4 "--db ../../.sledmap" runs
 }
 
 @test "removing a run by id takes its evidence away" {

@@ -357,3 +357,26 @@ delete_unreferenced() {
 	sed -i "$(group rare '.definitions[] | "\(.first_line),\(.last_line)d"')" main.rs
 	equal "$(sed '$d' main.rs)" $'//! Kept.\nstruct Pen;\nimpl Pen {\n}'
 }
+
+@test "groups warn that their lines are those of a file that has been edited since" {
+	cp "$FIXTURES"/demo/*.[ch] .
+	gcc -O2 -g main.c stock.c -o stock
+	sledmap record -- ./stock
+	touch stock.c
+	lacks "$(sledmap never-ran --groups 2>&1)" warning
+	sed -i 13,16d stock.c
+	contains "$(sledmap never-ran --groups --format json 2>&1)" "warning: stock.c was edited after the build"
+}
+
+@test "a closure that only a library calls is used by the function that it is written in" {
+	need_rust
+	cat >lazy.rs <<-'END'
+		fn main() {
+		    let first = std::env::args().next().unwrap_or_else(|| String::from("none"));
+		    println!("{first}");
+		}
+	END
+	rustc -g lazy.rs
+	sledmap record -- ./lazy
+	contains "$(sledmap never-ran --groups)" " lazy::main at lazy.rs:2"
+}

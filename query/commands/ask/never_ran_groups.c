@@ -6,6 +6,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/groups/groups.h"
 #include "query/cli/function_rows.h"
+#include "query/output/html/source_text.h"
 #include "query/output/rows/rows.h"
 #include "query/output/text/json_text.h"
 #include "query/output/text/units.h"
@@ -104,21 +105,37 @@ static void add_brief_referrer(struct text *out, const struct referrer *referrer
 }
 
 // The table has room for one: a place in the project's own source is the most use.
-static int rank_of(const struct subject *subject, const struct referrer *referrer)
+enum rank { RANK_NONE, RANK_UNKNOWN, RANK_FOREIGN, RANK_UNPLACED, RANK_OWN };
+
+static enum rank rank_of(const struct subject *subject, const struct referrer *referrer)
 {
 	uint32_t flags = index_file(subject->index, referrer->place.file)->flags;
 	if (referrer->kind == REFERRER_UNKNOWN)
-		return 1;
+		return RANK_UNKNOWN;
 	if (flags & (FILE_TOOLCHAIN | FILE_DEPENDENCY))
-		return 2;
-	return referrer->place.line ? 4 : 3;
+		return RANK_FOREIGN;
+	return referrer->place.line ? RANK_OWN : RANK_UNPLACED;
+}
+
+// A library calls a closure for the function that it is written in, which is the one to edit.
+static void name_holder_of_closure(struct group_text *text)
+{
+	const struct function_text *root = &text->function;
+	SCOPED(text_free) struct text brief = { 0 };
+	name_add_brief(&brief, root->name);
+	const char *name = text_string(&brief), *closure = strstr(name, "::{");
+	if (!closure || !root->path)
+		return;
+	text_truncate(&text->used_by, 0);
+	text_format(&text->used_by, "%.*s at %s:%u", (int)(closure - name), name,
+	            path_name(root->path), root->function->line);
 }
 
 static void add_referrers(struct group_text *text, const struct group *group)
 {
 	const struct selection *selection = text->list->selection;
 	struct text *json = &text->referrers;
-	int best = 0;
+	enum rank best = RANK_NONE;
 	text_add_char(json, '[');
 	for (uint32_t i = 0; i < group->referrers.count; i++) {
 		const struct referrer *referrer =
@@ -137,7 +154,7 @@ static void add_referrers(struct group_text *text, const struct group *group)
 		json_add_count_if(json, "line", referrer->place.line, referrer->place.line);
 		json_add_text(json, "binary", binary_name(subject->entry));
 		text_add_char(json, '}');
-		int rank = rank_of(subject, referrer);
+		enum rank rank = rank_of(subject, referrer);
 		if (rank > best) {
 			best = rank;
 			text_truncate(&text->used_by, 0);
@@ -147,6 +164,8 @@ static void add_referrers(struct group_text *text, const struct group *group)
 	text_add_char(json, ']');
 	if (group->referrers.count > 1)
 		text_format(&text->used_by, " and %u more", group->referrers.count - 1);
+	if (best == RANK_FOREIGN)
+		name_holder_of_closure(text);
 }
 
 static void add_row(struct rows *rows, const struct function_list *list,
@@ -154,8 +173,8 @@ static void add_row(struct rows *rows, const struct function_list *list,
 {
 	SCOPED(group_text_free) struct group_text text = { list, groups };
 	add_members(&text, group);
-	add_referrers(&text, group);
 	describe_row(&text, group->rows.first);
+	add_referrers(&text, group);
 	uint32_t line = text.function.function->line;
 	rows_add(rows, (struct cell[]){
 	                       cell_number(group->size),
@@ -174,6 +193,41 @@ static void add_row(struct rows *rows, const struct function_list *list,
 	               });
 }
 
+static bool is_edited(const struct index *index, uint32_t file)
+{
+	if (!file || file >= index_source_count(index))
+		return false;
+	struct source_facts facts = *index_source(index, file);
+	struct source_origin origin = { index_file_path(index, file),
+		                        index_string(index, index_file(index, file)->relative),
+		                        { &facts, 1, 1 } };
+	SCOPED(text_free) struct text content = { 0 };
+	enum shown_source state = source_text_find(&origin, &content);
+	return state == SHOWN_NEWER || state == SHOWN_DIFFERENT;
+}
+
+// Deleting one group moves the lines of the next, and a script would then cut out the wrong ones.
+static void warn_of_edits(const struct function_list *list, const struct groups *groups,
+                          size_t printed)
+{
+	SCOPED(map_free) struct map checked = { 0 };
+	for (const struct group *group = groups->groups.items; printed--; group++) {
+		for (uint32_t i = 0; i < group->rows.count; i++) {
+			uint32_t row = groups->rows.items[group->rows.first + i];
+			struct member member =
+			        list->members.items[list->functions.items[row].members.first];
+			const struct index *index = function_list_index(list, member);
+			uint32_t file = index_function(index, member.function)->file;
+			if (map_intern(&checked, map_key(member.subject, file), row) != row ||
+			    !is_edited(index, file))
+				continue;
+			warning("%s was edited after the build, so its lines may have moved. Build and record again before you delete by them.",
+			        path_for_display(index_file_path(index, file)));
+			return;
+		}
+	}
+}
+
 struct error *never_ran_groups_print(struct output *output, const struct function_list *list,
                                      const char *summary)
 {
@@ -181,12 +235,14 @@ struct error *never_ran_groups_print(struct output *output, const struct functio
 	TRY(rows_begin(output, columns, &rows));
 	SCOPED(groups_free) struct groups groups = { 0 };
 	groups_find(list, &groups);
-	for (size_t i = 0; i < groups.groups.count && !rows_full(rows); i++)
-		add_row(rows, list, &groups, &groups.groups.items[i]);
+	size_t printed = 0;
+	while (printed < groups.groups.count && !rows_full(rows))
+		add_row(rows, list, &groups, &groups.groups.items[printed++]);
 	SCOPED(free_string)
 	char *counted =
 	        xformat("%s, in %s group%s", summary, figure_count(groups.groups.count).text,
 	                plural(groups.groups.count));
 	rows_end(rows, counted);
+	warn_of_edits(list, &groups, printed);
 	return NULL;
 }

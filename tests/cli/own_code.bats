@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Lists are about the project's own code, in a Cargo workspace and in a Go module.
+# Lists are about the project's own code, in a Cargo workspace, a Go module and a C++ test.
 
 load ../helpers
 
@@ -119,6 +119,15 @@ enter_package() {
 	contains "$(sledmap never-ran 2>&1)" "build with CARGO_PROFILE_RELEASE_DEBUG=true"
 	equal "$(query '[.[].name | select(contains("shop::") | not)] | tostring' functions)" "[]"
 	contains "$(query '.[].name' functions --dependencies)" semver::
+}
+
+@test "a distribution's googletest is the toolchain's, though it has no debug info" {
+	need /usr/include/gtest/gtest.h libgtest-dev
+	compile checks g++ -O1 -g own_code/checks.cc -lgtest_main -lgtest -pthread
+	sledmap record -- ./checks
+	equal "$(query '.[0].debug_info' binaries)" full
+	equal "$(query '[.[].file] | unique | length' functions)" 1
+	equal "$(names never-ran)" "spare(int)"
 }
 
 @test "a Go program has its lines and its inlined copies, with DWARF or without" {

@@ -26,7 +26,7 @@ static void classify_by_file(struct index_builder *builder)
 
 // What the whole binary tells about code without debug info.
 struct surroundings {
-	bool starts_in_rust, has_go;
+	bool starts_in_rust, has_go, has_googletest, starts_in_googletest;
 	uint64_t libc_start; // in a static program, where the C library's objects begin
 };
 
@@ -37,9 +37,13 @@ static struct surroundings survey(const struct index_builder *builder)
 	VEC_EACH (symbol, &builder->symbols.code) {
 		const char *name = symbol->name.text;
 		found.starts_in_rust |= strstr(name, "lang_start") != NULL;
+		found.has_googletest |= !strcmp(name, "_ZN7testing8UnitTest3RunEv");
 		if (is_static && starts_with(name, "__libc_start_"))
 			found.libc_start = LESSER(found.libc_start, symbol->address);
 	}
+	VEC_EACH (source, &builder->symbols.sources)
+		found.starts_in_googletest |= starts_with(*source, "gtest_main.cc") ||
+		                              starts_with(*source, "gmock_main.cc");
 	VEC_EACH (scan, &builder->units.scans)
 		found.has_go |= unit_is_go(scan);
 	return found;
@@ -79,6 +83,11 @@ static bool is_toolchain_code(const struct index_builder *builder,
 	if (body->xray_id && !symbol_is_glue(name))
 		return false;
 	if (toolchain_has_object(source) || is_interceptor(builder, body))
+		return true;
+	// Distributions ship it as a static library.
+	if (surroundings->has_googletest &&
+	    (symbol_is_of_googletest(name) ||
+	     (surroundings->starts_in_googletest && !strcmp(name, "main"))))
 		return true;
 	if (surroundings->libc_start != UINT64_MAX &&
 	    (body->address >= surroundings->libc_start || ends_with(source, ".o") ||

@@ -66,6 +66,7 @@ static const char *const objects[] = {
 	"xray_*.o", "sanitizer_*.o", "sancov_*.o", "[almt]san_*.o", "ubsan_*.o", "InstrProfiling*",
 	"libgcc*", "unwind-dw2*", "cpuinfo.o", "lse-init.o", "cp-demangle.o", "eh_*.o",
 	"compiler_builtins.*",
+	"gtest-all.cc*", "gmock-all.cc*", "gtest_main.cc*", "gmock_main.cc*",
 };
 
 // Rust's standard library, and the crates that it is built from
@@ -120,6 +121,13 @@ bool toolchain_has_runtime_namespace(const char *symbol)
 		                                  "__asan_backtrace_*", "__interceptor_*",
 		                                  "___interceptor_*" };
 	return MATCHES(namespaces, symbol);
+}
+
+bool symbol_is_of_googletest(const char *symbol)
+{
+	static const char *const names[] = { "_ZN7testing*", "_ZNK7testing*", "_ZZN7testing*",
+		                             "_ZZNK7testing*", "DeleteThreadLocalValue" };
+	return MATCHES(names, symbol);
 }
 
 bool toolchain_has_object(const char *name)

@@ -12,6 +12,9 @@ bool toolchain_has_symbol(const char *symbol);
 // Surely a part of a sanitizer's runtime or of XRay's.
 bool toolchain_has_runtime_namespace(const char *symbol);
 
+// For a binary that is known to hold googletest.
+bool symbol_is_of_googletest(const char *symbol);
+
 // As toolchain_has_symbol(), by the name of an STT_FILE symbol.
 bool toolchain_has_object(const char *name);
 

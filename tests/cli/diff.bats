@@ -36,6 +36,11 @@ two_releases_with_runs() {
 	contains "$(sledmap diff tag:v1 tag:v2 2>&1)" "1 added, 1 removed, 2 changed, 1 sled-gained"
 }
 
+@test "a directory is no side of a diff, and the message says how to make it one" {
+	release 1
+	refuses 3 "sledmap index --tag NAME v1" diff v1 tag:v1
+}
+
 @test "--exit-code fails on a change, and only on those that were asked for" {
 	two_releases_with_runs
 	run -0 sledmap diff tag:v1 tag:v2

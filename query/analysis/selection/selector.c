@@ -199,6 +199,12 @@ static struct error *find_by_path(struct store *store, const binary_list *catalo
 	if (!collect(catalog, has_path, absolute, rows) &&
 	    !collect(catalog, has_name, selector, rows) && strlen(selector) >= SHORTEST_BARE_HASH)
 		collect(catalog, has_hash, selector, rows);
+	if (!rows->count && !stat(selector, &status) && S_ISDIR(status.st_mode))
+		return error_hint(
+		        error_new(ERR_INPUT, "%s: is a directory, not a binary", selector),
+		        "Give its binaries a tag with `sledmap index --tag NAME %s`, and name them as tag:NAME.\n"
+		        "To ask about the source in it, use --file %s%s.",
+		        selector, selector, ends_with(selector, "/") ? "" : "/");
 	return NULL;
 }
 

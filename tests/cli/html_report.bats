@@ -39,6 +39,9 @@ block() {
 		contains "$output" "shop/price.h: it is not the text that was compiled"
 		equal "$(block summary | jq -c '[.files[1:][] | .hasText and .notice == ""]')" "[true,false,true]"
 	done
+	cd moved
+	run -0 sledmap coverage --db ../.sledmap ../app --format html -o report.html
+	contains "$output" "no source for 1 file, ${PWD%/*}/old/shop/price.h"
 }
 
 @test "source that was edited between the build and indexing has a warning" {

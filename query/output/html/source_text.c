@@ -46,6 +46,19 @@ static enum shown_source try_path(const struct source_origin *origin, const char
 	return state;
 }
 
+// The checkout may have moved, as between two jobs of a pipeline. Only a digest can show that a
+// file here is the same.
+static bool is_in_working_directory(const struct source_origin *origin, struct text *content)
+{
+	VEC_EACH (facts, &origin->facts)
+		if (!source_has_digest(facts))
+			return false;
+	for (const char *tail = origin->path; (tail = strchr(tail, '/'));)
+		if (try_path(origin, ++tail, content) == SHOWN_AS_COMPILED)
+			return true;
+	return false;
+}
+
 enum shown_source source_text_find(const struct source_origin *origin, struct text *content)
 {
 	SCOPED(text_free) struct text paths = { 0 };
@@ -61,5 +74,6 @@ enum shown_source source_text_find(const struct source_origin *origin, struct te
 		text_truncate(content, 0);
 		text_add_bytes(content, text_string(&found), found.length);
 	}
-	return best;
+	return best == SHOWN_MISSING && is_in_working_directory(origin, content) ? SHOWN_AS_COMPILED
+	                                                                         : best;
 }

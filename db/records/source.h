@@ -43,6 +43,8 @@ enum include_flag {
 	INCLUDE_SYSTEM = 1 << 2,      // it names one of the system's headers
 	INCLUDE_CRATE = 1 << 3,       // the start of a path of Rust's, which may be a crate
 	INCLUDE_NEXT = 1 << 4,        // #include_next
+	INCLUDE_ELSEWHERE = 1 << 5,   // a module of Rust's for another target, or in a macro
+	INCLUDE_FOR_TESTS = 1 << 6,   // one under #[cfg(test)]
 };
 
 // An #include directive.

@@ -31,12 +31,17 @@ enum statement_flag {
 	// What follows an operand that may be skipped. Its code is that of its dominator's
 	// statement.
 	STATEMENT_RESUMES = 1 << 12,
-	STATEMENT_OPTIONAL = 1 << 13,     // an #if in its function lets some builds leave it out
+	// Some builds leave it out: it is under an #if in its function, or is the head of a
+	// function
+	// under one. In Rust, it is for another target, or in a macro.
+	STATEMENT_OPTIONAL = 1 << 13,
 	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line
 	STATEMENT_SUSPENDS = 1 << 15,     // it surely comes to co_await, co_yield or co_return
 	STATEMENT_MACRO = 1 << 16,        // it is spelled as the use of one
 	STATEMENT_MAY_JUMP = 1 << 17,     // by a macro, in a way that has no edge
 	STATEMENT_LEAVES = 1 << 18, // a `break`, `continue`, `goto` or bare `return` of C or C++
+	// The head of an outermost function, in the same branch of an #if as the one before.
+	STATEMENT_SAME_SECTION = 1 << 19,
 };
 
 // A statement, or a part of one that may run without the rest. It holds until the next row. Other

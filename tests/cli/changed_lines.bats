@@ -107,6 +107,43 @@ DISCOUNT="src/price.c:11 src/price.c:12 src/price.c:13"
 	contains "$output" "src/refund.c:3: never-ran"
 }
 
+# marked TEXT FILE...: the places of the lines that end in that comment.
+marked() {
+	grep -Hn "// $1\$" "${@:2}" | cut -d: -f1,2 | sort
+}
+
+# counts_untested FILE...: ./program ran, and a diff adds the files.
+counts_untested() {
+	local file listed
+	sledmap record ./program &>said
+	for file; do diff -u /dev/null "$file" || true; done >change.diff
+	listed=$(query '.[] | select(.status != "ran") | "\(.file | sub(".*/"; "")):\(.line)"' lines --changed change.diff 2>said | sort)
+	equal "$(comm -13 - <(marked untested "$@") <<<"$listed")" ""
+	equal "$(comm -12 - <(marked passes "$@") <<<"$listed")" ""
+	contains "$(<said)" "may have been left out by an #if"
+}
+
+@test "a gate counts untested Rust that has no code" {
+	need_rust
+	cp "$FIXTURES"/lines/codeless/*.rs .
+	for level in 3 0; do
+		rustc --edition 2021 -A warnings -g -C opt-level=$level main.rs -o program
+		counts_untested main.rs lonely.rs windows.rs
+	done
+	diff -u /dev/null lonely.rs >change.diff || true
+	run -1 sledmap coverage --changed change.diff --fail-under 1 --undecided omit
+	contains "$output" "lonely.rs:1-2: not-seen"
+	equal "$(query '.[].status' functions --name for_unix)" never-ran
+}
+
+@test "a gate counts untested C++ that has no code" {
+	cp "$FIXTURES"/lines/codeless/{main.cc,lonely.h} .
+	for compiler in "g++ -O2" "$CLANG -O0"; do
+		$compiler -g -w main.cc -o program
+		counts_untested main.cc lonely.h
+	done
+}
+
 @test "a gate fails if the binary was built before the change moved its lines" {
 	build_and_test
 	sed -i '6a if (total == 7)\nputs("untested");' src/price.c

@@ -3,6 +3,8 @@
 #include "db/base/limits.h"
 #include "db/base/map.h"
 #include "db/base/text.h"
+#include "indexer/binary/source/rust_conditions.h"
+#include "indexer/binary/source/test_code.h"
 
 #include <ctype.h>
 
@@ -38,7 +40,9 @@ static void read_items(struct module_finder *finder, uint32_t at, uint32_t end, 
 			text_format(&finder->directory, "%.*s%s", (int)token[-1].length,
 			            tokens->text + token[-1].offset, token->kind == '{' ? "/" : "");
 		if (token->kind == '[' && token[-1].kind == '#') {
-			own |= INCLUDE_CONDITIONAL;
+			own |= INCLUDE_CONDITIONAL |
+			       (rust_attribute_allows(tokens, at) ? 0 : INCLUDE_ELSEWHERE) |
+			       (test_code_is_marked_by(tokens, at) ? INCLUDE_FOR_TESTS : 0);
 			path = token_is(tokens, token + 1, "path") && token[2].kind == '='
 			               ? token + 3
 			               : path;
@@ -47,7 +51,9 @@ static void read_items(struct module_finder *finder, uint32_t at, uint32_t end, 
 			add_string(finder, token + 1, own | INCLUDE_CONDITIONAL);
 		} else if (token_opens(token)) {
 			read_items(finder, at + 1, token->partner,
-			           ends_module ? own : own | INCLUDE_CONDITIONAL, nesting + 1);
+			           ends_module ? own
+			                       : own | INCLUDE_CONDITIONAL | INCLUDE_ELSEWHERE,
+			           nesting + 1);
 		} else if (ends_module && token->kind == ';' && path) {
 			add_string(finder, path, own);
 		} else if (ends_module && token->kind == ';') {

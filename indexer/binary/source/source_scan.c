@@ -2,6 +2,7 @@
 
 #include "db/base/text.h"
 #include "indexer/binary/source/lexer/namespace_macros.h"
+#include "indexer/binary/source/rust_conditions.h"
 #include "indexer/binary/source/rust_modules.h"
 #include "indexer/binary/source/test_code.h"
 
@@ -74,6 +75,8 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	terms_read(&tokens, &scan->outline, &scan->terms);
 	spellings_find(&tokens, &scan->arena, &scan->spellings);
 	test_code_mark(&tokens, &scan->outline);
+	if (language == LANGUAGE_RUST)
+		rust_conditions_mark(&tokens);
 	statements_read(&tokens, &scan->statements);
 	exclusions_find(text, &scan->exclusions);
 }

@@ -1,6 +1,7 @@
 #include "indexer/binary/source/spellings.h"
 
 #include "db/base/text.h"
+#include "indexer/binary/source/rust_conditions.h"
 
 enum { MOST_NESTING = 32 };
 
@@ -37,7 +38,8 @@ static bool is_inert_attribute(const struct speller *speller, uint32_t name)
 	for (size_t i = 0; i < COUNT_OF(inert); i++)
 		if (token_is(speller->tokens, &speller->list[name], inert[i]))
 			return true;
-	return false;
+	return token_is(speller->tokens, &speller->list[name], "cfg") &&
+	       rust_attribute_allows(speller->tokens, name - 1) == TRUTH_YES;
 }
 
 // The type's name in the head of an `impl`: the last outside angle brackets. 0 if it has none.

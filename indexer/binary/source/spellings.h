@@ -14,5 +14,5 @@ struct spelling {
 typedef VEC(struct spelling) spelling_list;
 
 // Appends, in the order of lines, the functions that are surely compiled as they are written: none
-// under a #[cfg], in a macro, or with an attribute that may be one.
+// under a #[cfg] that may be off, in a macro, or with an attribute that may be one.
 void spellings_find(const struct tokens *tokens, struct arena *arena, spelling_list *spellings);

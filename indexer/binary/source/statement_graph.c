@@ -176,6 +176,13 @@ struct function_state function_begin(struct statement_graph *graph, uint32_t tok
 	graph->function = (struct function_state){ .entry = statement_count(graph),
 		                                   .conditions = graph->list[token].conditions };
 	statement_begin_apart(graph, token, STATEMENT_ENTRY);
+	if (graph->function.conditions > outer.conditions)
+		statement_flag(graph, STATEMENT_OPTIONAL);
+	if (graph->function.entry)
+		return outer;
+	if (graph->last_section && graph->last_section == graph->list[token].section)
+		statement_flag(graph, STATEMENT_SAME_SECTION);
+	graph->last_section = graph->list[token].section;
 	return outer;
 }
 
@@ -259,6 +266,7 @@ void statement_graph_finish(struct statement_graph *graph, uint32_t last_token)
 void statements_read(const struct tokens *tokens, struct statements *statements)
 {
 	struct statement_graph graph = { tokens, tokens->code.items, statements };
+	graph.function.conditions = tokens->is_guarded;
 	if (tokens->language == LANGUAGE_C && !tokens->unbalanced)
 		statements_read_c(&graph);
 	else if (tokens->language == LANGUAGE_RUST && !tokens->unbalanced)

@@ -41,6 +41,7 @@ struct statement_graph {
 	VEC(struct edge) hidden; // edges that a macro may add: they only weaken the dominators
 	size_t orphans;          // the statements so far that nothing seemed to lead to
 	unsigned depth;          // of the parser's recursion
+	uint8_t last_section;    // of the last outermost function
 	bool too_deep;
 };
 

@@ -2,6 +2,7 @@
 // takes the first token of something and the end of the group around it, and returns the token
 // after it.
 #include "db/base/text.h"
+#include "indexer/binary/source/rust_conditions.h"
 #include "indexer/binary/source/statement_graph.h"
 
 struct parser {
@@ -44,24 +45,12 @@ static bool ends_expression(const struct parser *parser, const struct token *tok
 	return token->kind == ';' || token->kind == ',' || token->kind == TOKEN_FAT_ARROW;
 }
 
-// How many of the arguments in the brackets are always evaluated, in their order.
 static uint32_t count_sure_arguments(const struct parser *parser, uint32_t opener)
 {
-	static const struct {
-		const char *name;
-		uint32_t count;
-	} macros[] = { { "assert", 1 },         { "assert_eq", 2 },      { "assert_ne", 2 },
-		       { "eprint", NONE },      { "eprintln", NONE },    { "format", NONE },
-		       { "format_args", NONE }, { "panic", NONE },       { "print", NONE },
-		       { "println", NONE },     { "unreachable", NONE }, { "vec", NONE },
-		       { "write", NONE },       { "writeln", NONE } };
 	const struct token *bracket = &parser->list[opener];
-	if (!opens_macro_arguments(bracket))
-		return NONE;
-	for (size_t i = 0; i < COUNT_OF(macros); i++)
-		if (token_is(parser->graph->tokens, bracket - 2, macros[i].name))
-			return macros[i].count;
-	return 0;
+	return opens_macro_arguments(bracket)
+	               ? rust_macro_sure_arguments(parser->graph->tokens, bracket - 2)
+	               : NONE;
 }
 
 // A macro may skip such an argument, whether it takes the others or not. Returns the token after.
@@ -311,10 +300,24 @@ static uint32_t find_body(const struct token *list, uint32_t at, uint32_t end)
 	return at;
 }
 
+// `head` is its `fn`, or a qualifier before that.
+static bool is_async_function(const struct parser *parser, uint32_t head)
+{
+	const struct token *word = &parser->list[head];
+	while (word->keyword && word->keyword != KEY_FUNCTION)
+		word++;
+	return word->keyword == KEY_FUNCTION &&
+	       token_is(parser->graph->tokens, word - 1 - (word[-1].keyword == KEY_UNSAFE),
+	                "async");
+}
+
 // A function, a closure or an async block.
 static uint32_t read_function(struct parser *parser, uint32_t head, uint32_t body, uint32_t end)
 {
 	struct function_state outer = function_begin(parser->graph, head);
+	// The call only makes a future, which may never be polled.
+	if (is_async_function(parser, head))
+		statement_flag(parser->graph, STATEMENT_EXITS);
 	parser->flow_split = false;
 	uint32_t after = parser->list[body].kind == '{'
 	                         ? read_block(parser, body, end)
@@ -332,6 +335,11 @@ static bool follows_operand(const struct parser *parser, const struct token *tok
 	return last->kind == TOKEN_NAME || last->kind == TOKEN_LITERAL || last->kind == '?' ||
 	       last->kind == '>' || token_closes(last) || last->keyword == KEY_OTHER ||
 	       last->keyword == KEY_AWAIT;
+}
+
+static bool starts_closure(const struct parser *parser, const struct token *token)
+{
+	return (token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(parser, token);
 }
 
 static uint32_t read_closure(struct parser *parser, uint32_t bar, uint32_t end)
@@ -422,7 +430,7 @@ static uint32_t read_operand(struct parser *parser, uint32_t at, uint32_t end)
 		return skip_generic_arguments(list, at + 1, end);
 	if (is_label(parser, token) && token[1].kind == ':' && token[2].kind == '{')
 		return read_labelled_block(parser, at, end);
-	if ((token->kind == '|' || token->kind == TOKEN_OR) && !follows_operand(parser, token))
+	if (starts_closure(parser, token))
 		return read_closure(parser, at, end);
 	if (token->kind == '?' || is_panic(parser, token)) {
 		// What is evaluated after it may stand to its left, as in `f(a?)`.
@@ -504,22 +512,50 @@ static uint32_t read_expression(struct parser *parser, uint32_t at, uint32_t end
 	return LESSER(at, end);
 }
 
+// Returns `at` if no function starts there. `group` is the bracket around it, or the first token.
+static uint32_t read_outermost(struct parser *parser, uint32_t at, const struct token *group,
+                               uint32_t end)
+{
+	const struct tokens *tokens = parser->graph->tokens;
+	const struct token *list = parser->list, *token = &list[at];
+	if (token->keyword == KEY_FUNCTION && token[1].kind == TOKEN_NAME) {
+		uint32_t body = find_body(list, at, end), head = at;
+		while (list[head - 1].line == token->line && list[head - 1].kind == TOKEN_KEYWORD)
+			head--;
+		return list[body].kind == '{' ? read_function(parser, head, body, end) : body;
+	}
+	if (token->conditions) // the bars of a macro's own syntax are no closures
+		return at;
+	if (starts_closure(parser, token))
+		return read_closure(parser, at, end);
+	bool initialises = token[-1].kind == '=' && group > list && opens_macro_arguments(group) &&
+	                   rust_macro_makes_statics(tokens, group - 2) &&
+	                   !token_is(tokens, token, "const");
+	return initialises ? read_function(parser, at, at, end) : at;
+}
+
+static bool is_separator(const struct token *token)
+{
+	return token->line == token[-1].line &&
+	       (token->kind == ',' || token->kind == ';' || token->kind == ')');
+}
+
 void statements_read_rust(struct statement_graph *graph)
 {
 	const struct token *list = graph->list;
 	struct parser parser = { graph, list };
 	uint32_t end = (uint32_t)graph->tokens->code.count - 1;
-	for (uint32_t at = 1; at < end; at++) {
-		if (list[at].keyword != KEY_FUNCTION || list[at + 1].kind != TOKEN_NAME)
-			continue;
-		uint32_t body = find_body(list, at, end), head = at;
-		while (head > 1 && list[head - 1].line == list[at].line &&
-		       list[head - 1].kind == TOKEN_KEYWORD)
-			head--;
-		at = body;
-		if (list[body].kind != '{')
-			continue;
-		at = read_function(&parser, head, body, end) - 1;
-		statement_graph_finish(graph, at);
+	SCOPED(vec_free) vec_u32 groups = { 0 };
+	for (uint32_t at = 1, after; at < end; at = GREATER(after, at + 1)) {
+		while (groups.count && list[VEC_LAST(&groups)].partner <= at)
+			groups.count--;
+		const struct token *group = groups.count ? &list[VEC_LAST(&groups)] : list;
+		after = read_outermost(&parser, at, group, groups.count ? group->partner : end);
+		// A closure returns one column past its end, where a separator may stand.
+		if (statement_count(graph))
+			statement_graph_finish(graph,
+			                       is_separator(&list[after]) ? after : after - 1);
+		else if (after == at && token_opens(&list[at]))
+			VEC_PUSH(&groups, at);
 	}
 }

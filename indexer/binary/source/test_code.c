@@ -1,5 +1,7 @@
 #include "indexer/binary/source/test_code.h"
 
+#include "indexer/binary/source/rust_conditions.h"
+
 struct line_range {
 	uint32_t first, last;
 };
@@ -16,8 +18,7 @@ static bool needs_test(const struct tokens *tokens, uint32_t open)
 	return false;
 }
 
-// #[test], #[tokio::test(...)], #[bench], #[cfg(test)] and the like. `open` is its square bracket.
-static bool marks_test(const struct tokens *tokens, uint32_t open)
+bool test_code_is_marked_by(const struct tokens *tokens, uint32_t open)
 {
 	static const char *const names[] = { "test", "bench", "rstest", "test_case", "quickcheck" };
 	const struct token *list = tokens->code.items;
@@ -31,21 +32,6 @@ static bool marks_test(const struct tokens *tokens, uint32_t open)
 	       needs_test(tokens, last + 1);
 }
 
-// The last token of the item that starts at `at`. The attribute may also be on a field or a
-// variant.
-static uint32_t item_end(const struct token *list, uint32_t at)
-{
-	bool is_item = false;
-	for (; list[at].kind != TOKEN_END && !token_closes(&list[at]); at = token_skip(list, at)) {
-		is_item |= list[at].keyword == KEY_FUNCTION || list[at].keyword == KEY_IMPL;
-		if (list[at].kind == '{')
-			return list[at].partner;
-		if (list[at].kind == ';' || (list[at].kind == ',' && !is_item))
-			return at;
-	}
-	return at - 1;
-}
-
 void test_code_mark(const struct tokens *tokens, struct outline *outline)
 {
 	if (tokens->language != LANGUAGE_RUST)
@@ -53,9 +39,10 @@ void test_code_mark(const struct tokens *tokens, struct outline *outline)
 	SCOPED(vec_free) VEC(struct line_range) items = { 0 };
 	const struct token *list = tokens->code.items;
 	for (uint32_t at = 1; at + 2 < tokens->code.count; at++) {
-		if (list[at].kind != '#' || list[at + 1].kind != '[' || !marks_test(tokens, at + 1))
+		if (list[at].kind != '#' || list[at + 1].kind != '[' ||
+		    !test_code_is_marked_by(tokens, at + 1))
 			continue;
-		uint32_t end = item_end(list, list[at + 1].partner + 1);
+		uint32_t end = rust_item_end(list, list[at + 1].partner + 1);
 		VEC_PUSH(&items, (struct line_range){ list[at].line, list[end].line });
 		at = end;
 	}

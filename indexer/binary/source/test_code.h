@@ -5,3 +5,6 @@
 
 // Sets DEFINITION_TEST on each definition in such an item.
 void test_code_mark(const struct tokens *tokens, struct outline *outline);
+
+// #[test], #[tokio::test(...)], #[bench], #[cfg(test)] and the like. `open` is its square bracket.
+bool test_code_is_marked_by(const struct tokens *tokens, uint32_t open);

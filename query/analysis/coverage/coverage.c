@@ -38,7 +38,7 @@ struct error *counted_build(const struct selection *selection, const struct filt
 	TRY((depth == COUNTED_REACH ? function_list_build_with_reach
 	                            : function_list_build)(selection, filter, &counted->functions));
 	if (counted->has_lines)
-		line_list_build(&counted->functions, &counted->all_lines);
+		line_list_build_for(&counted->functions, patch, &counted->all_lines);
 	if (!patch)
 		return NULL;
 	changed_lines(&counted->all_lines, patch, &counted->changed_lines);

@@ -3,9 +3,13 @@
 #include "db/base/search.h"
 #include "db/tables/excluded_lines.h"
 #include "db/tables/index_search.h"
+#include "query/analysis/lines/changed_lines.h"
+#include "query/analysis/lines/codeless_changes.h"
 #include "query/analysis/lines/flow/statement_flow.h"
+#include "query/analysis/lines/reached_sources.h"
 #include "query/analysis/lines/spots/discarded_lines.h"
 #include "query/analysis/lines/spots/spot_walk.h"
+#include "query/analysis/survival/builds.h"
 
 // The binary that a file's source is taken from.
 struct version {
@@ -22,6 +26,11 @@ struct gathering {
 	VEC(struct version) known, versions; // the second for each listed file
 	struct map files; // by the hash of a path, or of a file's name and content
 	struct spots spots;
+	// With a patch, as in `struct codeless_scope`.
+	const struct patch *patch;
+	struct map unlisted;
+	struct map inclusions; // by listed file: enum inclusion
+	bool may_fold;
 };
 
 static void gathering_free(struct gathering *gathering)
@@ -31,6 +40,8 @@ static void gathering_free(struct gathering *gathering)
 	vec_free(&gathering->versions);
 	map_free(&gathering->files);
 	spots_free(&gathering->spots);
+	map_free(&gathering->unlisted);
+	map_free(&gathering->inclusions);
 }
 
 // NULL if it was not read.
@@ -60,10 +71,9 @@ static void learn_versions(struct gathering *gathering, const struct index *inde
 }
 
 // An edit moves lines, so those of two versions of a file must not be joined. False for an old one.
-static bool take_newest(struct gathering *gathering, struct version *version)
+static bool take_newest(struct gathering *gathering, const char *path, struct version *version)
 {
-	uint32_t known = map_get(&gathering->newest,
-	                         hash_string(index_file_path(version->index, version->file)));
+	uint32_t known = map_get(&gathering->newest, hash_string(path));
 	if (known == NONE)
 		return true;
 	struct version *newest = &gathering->known.items[known];
@@ -79,25 +89,28 @@ static bool take_newest(struct gathering *gathering, struct version *version)
 	return !is_old;
 }
 
+// `row` may also be that of a source that is no file of the debug info.
 static uint32_t number_file(struct gathering *gathering, const struct index *index, uint32_t row)
 {
 	const struct filter *filter = gathering->filter;
-	const struct source_file *file = index_file(index, row);
-	uint32_t owner = (file->flags & FILE_TOOLCHAIN ? FUNCTION_TOOLCHAIN : 0U) |
-	                 (file->flags & FILE_DEPENDENCY ? FUNCTION_DEPENDENCY : 0U);
-	if (!row || filter_hides(filter, owner))
+	bool is_file = row < index_file_count(index);
+	uint32_t name = is_file ? 0 : index_source(index, row)->path;
+	const struct source_file *file =
+	        is_file ? index_file(index, row) : &(struct source_file){ name, name };
+	if (!row || filter_hides(filter, owner_of_file(file) & ~(uint32_t)FUNCTION_TEST))
 		return NONE;
 	SCOPED(text_free) struct text mapped = { 0 };
-	const char *path = filter_map_path(filter, index_file_path(index, row), &mapped);
+	const char *given = index_string(index, file->path);
+	const char *path = filter_map_path(filter, given, &mapped);
 	struct version version = { index, row };
-	if (!filter_passes_path(filter, path) || !take_newest(gathering, &version))
+	if (!filter_passes_path(filter, path) || !take_newest(gathering, given, &version))
 		return NONE;
 	struct line_list *list = gathering->list;
 	const char *relative = mapped.data ? path : index_string(index, file->relative);
 	uint32_t fresh = (uint32_t)list->files.count;
 	uint32_t number = map_get(&gathering->files, hash_string(path));
 	// Two checkouts of a project have the same file under different paths.
-	if (number == NONE && source_of(version) && gathering->newest.count)
+	if (number == NONE && is_file && source_of(version) && gathering->newest.count)
 		number = map_intern(
 		        &gathering->files,
 		        hash_combine(mapped.data
@@ -116,6 +129,41 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 	return number;
 }
 
+static bool is_optimised(const struct index *index)
+{
+	SCOPED(bitmap_free) struct bitmap unoptimised = units_unoptimised(index);
+	for (uint32_t unit = 0; unit < index_unit_count(index); unit++)
+		if (!bitmap_has(&unoptimised, unit) &&
+		    !(index_file(index, index_unit(index, unit)->file)->flags &
+		      (FILE_TOOLCHAIN | FILE_DEPENDENCY)))
+			return true;
+	return false;
+}
+
+// Learns what tells a changed function that has no code from one that is only not listed.
+static void survey_for_patch(struct gathering *gathering, const struct index *index,
+                             const vec_u32 *functions, const vec_u32 *files)
+{
+	gathering->may_fold |= is_optimised(index);
+	SCOPED(bitmap_free) struct bitmap listed = bitmap_new(index_function_count(index));
+	VEC_EACH (function, functions)
+		bitmap_add(&listed, *function);
+	for (uint32_t row = 0; row < listed.size; row++) {
+		const struct function *function = index_function(index, row);
+		if (!bitmap_has(&listed, row) && function->file < files->count)
+			map_put(&gathering->unlisted,
+			        map_key(files->items[function->file], function->line), 0);
+	}
+	SCOPED(free_pointer) uint8_t *inclusions = sources_find_inclusion(index, gathering->filter);
+	for (uint32_t row = 0; row < index_source_count(index); row++) {
+		uint32_t file = inclusions[row] ? number_file(gathering, index, row) : NONE;
+		if (file != NONE)
+			map_put(&gathering->inclusions, file,
+			        GREATER(map_intern(&gathering->inclusions, file, 0),
+			                inclusions[row]));
+	}
+}
+
 // Returns the last line of each function.
 static uint32_t *gather_spots(struct gathering *gathering, struct verdicts *verdicts,
                               const vec_u32 *functions)
@@ -128,6 +176,8 @@ static uint32_t *gather_spots(struct gathering *gathering, struct verdicts *verd
 	                                   sizeof *last_lines);
 	spots_add(&gathering->spots, &(struct spot_scope){ verdicts, functions, files.items },
 	          last_lines);
+	if (gathering->patch)
+		survey_for_patch(gathering, index, functions, &files);
 	return last_lines;
 }
 
@@ -170,15 +220,47 @@ static const struct spot *add_line(struct gathering *gathering, const struct spo
 	return spot;
 }
 
+// `patched` has the row of the patch for each file, or NONE.
+static void add_codeless_changes(struct gathering *gathering, const vec_u32 *patched)
+{
+	for (uint32_t file = 0; file < patched->count; file++) {
+		uint32_t inclusion = map_get(&gathering->inclusions, file);
+		if (patched->items[file] == NONE || inclusion == NONE)
+			continue;
+		struct version version = gathering->versions.items[file];
+		struct codeless_scope scope = { gathering->filter,
+			                        &gathering->spots,
+			                        &gathering->unlisted,
+			                        gathering->may_fold,
+			                        file,
+			                        version.index,
+			                        version.file,
+			                        inclusion == INCLUSION_OPTIONAL };
+		codeless_changes_add(
+		        &scope,
+		        &gathering->patch->files.items[patched->items[file]].statement_changes,
+		        gathering->list);
+	}
+}
+
 static void make_lines(struct gathering *gathering)
 {
 	struct line_list *list = gathering->list;
+	SCOPED(vec_free) vec_u32 patched = { 0 };
+	if (gathering->patch)
+		patch_match_files(gathering->patch, list, &patched);
+	for (size_t file = 0; file < patched.count; file++) {
+		struct source_graph *graph = &gathering->spots.graphs.items[file];
+		if (patched.items[file] != NONE)
+			graph->passages = xcalloc(graph->count, sizeof *graph->passages);
+	}
 	spots_add_discarded(&gathering->spots);
 	spots_sort(&gathering->spots);
 	spots_judge(&gathering->spots);
 	const struct spot *spots = gathering->spots.list.items;
 	for (size_t next = 0, count = gathering->spots.list.count; next < count;)
 		next = (size_t)(add_line(gathering, spots + next, spots + count) - spots);
+	add_codeless_changes(gathering, &patched);
 
 	size_t kept = 0;
 	VEC_EACH (file, &list->files)
@@ -196,6 +278,22 @@ static void add_members(const struct function_list *functions, const struct list
 		VEC_PUSH(&listed[members[i].subject], members[i].function);
 }
 
+// The function that initialises a `thread_local!` is declared in the macro, with the program's
+// lines.
+static void add_initialisers(const struct index *index, vec_u32 *listed)
+{
+	SCOPED(bitmap_free) struct bitmap files = bitmap_new(index_file_count(index));
+	for (uint32_t row = 1; row < files.size; row++)
+		if ((index_file(index, row)->flags & FILE_TOOLCHAIN) &&
+		    strstr(index_file_path(index, row), "/std/src/sys/thread_local/"))
+			bitmap_add(&files, row);
+	if (!bitmap_has_any(&files, 0, files.size))
+		return;
+	for (uint32_t row = 0; row < index_function_count(index); row++)
+		if (bitmap_has(&files, index_function(index, row)->file))
+			VEC_PUSH(listed, row);
+}
+
 vec_u32 *function_rows_by_subject(const struct function_list *functions)
 {
 	vec_u32 *listed = xcalloc(functions->selection->subjects.count, sizeof *listed);
@@ -207,6 +305,10 @@ vec_u32 *function_rows_by_subject(const struct function_list *functions)
 	// Some of its lines may be in another file, as the actions of a grammar are.
 	VEC_EACH (row, &functions->elsewhere)
 		add_members(functions, row, listed);
+	const struct filter *filter = functions->filter;
+	if (filter_hides(filter, FUNCTION_TOOLCHAIN) && !filter_chooses_functions(filter))
+		for (size_t i = 0; i < functions->selection->subjects.count; i++)
+			add_initialisers(functions->selection->subjects.items[i].index, &listed[i]);
 	return listed;
 }
 
@@ -262,11 +364,18 @@ static void doubt_placeless(const struct function_list *functions,
 
 void line_list_build(const struct function_list *functions, struct line_list *list)
 {
+	line_list_build_for(functions, NULL, list);
+}
+
+void line_list_build_for(const struct function_list *functions, const struct patch *patch,
+                         struct line_list *list)
+{
 	size_t count = functions->selection->subjects.count;
 	*list = (struct line_list){ 0 };
 	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
 	SCOPED(gathering_free)
-	struct gathering gathering = { functions->filter, &functions->selection->identities, list };
+	struct gathering gathering = { functions->filter, &functions->selection->identities, list,
+		                       .patch = patch };
 	VEC_EACH (subject, &functions->selection->subjects)
 		learn_versions(&gathering, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);

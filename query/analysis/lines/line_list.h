@@ -2,6 +2,7 @@
 // instances, binaries and runs, and judged. docs/reference/lines.md is the specification.
 #pragma once
 
+#include "query/analysis/lines/patch.h"
 #include "query/analysis/lists/function_list.h"
 
 struct listed_line {
@@ -25,6 +26,12 @@ struct line_list {
 	VEC(struct listed_file) files; // by path
 	bool measured;                 // some line is
 	uint32_t outdated; // files of which a binary has an older version, whose lines are left out
+	// Changed lines without code that an #if, a #[cfg] or a macro may have left out; and the
+	// first.
+	struct {
+		uint32_t count, line;
+		const char *path;
+	} uncompiled;
 	uint32_t **last_lines; // for each subject, for each of its functions
 	struct arena arena;
 };
@@ -32,6 +39,10 @@ struct line_list {
 // A line is listed if it belongs to a listed function, and the filter passes the line's own file.
 // Each file has some line. Only --all lists those that LCOV_EXCL_LINE and its kin leave out.
 void line_list_build(const struct function_list *functions, struct line_list *list);
+
+// The same, and with a `patch` also its statements that have no code and may not have run.
+void line_list_build_for(const struct function_list *functions, const struct patch *patch,
+                         struct line_list *list);
 
 // The same for some functions of one binary.
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,

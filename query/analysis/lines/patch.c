@@ -163,8 +163,13 @@ static void add_change(struct parser *parser, uint32_t line, uint32_t count)
 		return;
 	struct patched_file *file = &VEC_LAST(&parser->patch->files);
 	add_span(&file->changes, line, count);
-	if (may_be_code(parser->line.data + 1))
-		add_span(&file->code_changes, line, count);
+	const char *text = parser->line.data + 1;
+	if (!may_be_code(text))
+		return;
+	add_span(&file->code_changes, line, count);
+	text += strspn(text, " \t\r\f()[]{};,");
+	if (may_be_code(text) && *text != '#')
+		add_span(&file->statement_changes, line, count);
 }
 
 static uint32_t end_of_changes(const struct parser *parser)
@@ -272,6 +277,7 @@ void patch_free(struct patch *patch)
 	VEC_EACH (file, &patch->files) {
 		vec_free(&file->changes);
 		vec_free(&file->code_changes);
+		vec_free(&file->statement_changes);
 	}
 	vec_free(&patch->files);
 	arena_free(&patch->arena);

@@ -16,6 +16,7 @@ struct patched_file {
 	line_spans changes;
 	line_spans
 	        code_changes; // the same, less the lines that are blank or start as a comment does
+	line_spans statement_changes; // less also directives, attributes and mere punctuation
 };
 
 // A zeroed one is empty, as is that of an empty diff.

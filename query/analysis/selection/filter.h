@@ -29,6 +29,12 @@ void filter_free(struct filter *filter);
 // Whether filter_passes() looks at names, which cost a demangling.
 bool filter_needs_names(const struct filter *filter);
 
+// Whether it asks for particular functions, by their names or by what is known of them.
+static inline bool filter_chooses_functions(const struct filter *filter)
+{
+	return filter->names.count || filter->statuses || filter->reaches || filter->instrumented;
+}
+
 // Whether `glob` matches the symbol (or NULL), or the readable name with or without its return
 // type, parameters, template arguments and leading scopes.
 bool glob_matches_function(const char *glob, const char *name, const char *symbol);

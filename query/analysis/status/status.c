@@ -22,7 +22,7 @@ const char *doubt_name(enum doubt doubt)
 		[DOUBT_VANISHED] = "vanished",       [DOUBT_MOVED] = "moved",
 		[DOUBT_UNWATCHED] = "unwatched",     [DOUBT_INCOMPLETE_RUNS] = "incomplete-runs",
 		[DOUBT_OUTSIDE_LOG] = "outside-log", [DOUBT_COPIES_UNKNOWN] = "copies-unknown",
-		[DOUBT_NO_SOURCE] = "no-source",
+		[DOUBT_NO_SOURCE] = "no-source",     [DOUBT_NO_CODE] = "no-code",
 	};
 	return names[doubt];
 }

@@ -27,6 +27,7 @@ enum doubt {
 	DOUBT_OUTSIDE_LOG,     // not-seen: ELF constructors or destructors reach it
 	DOUBT_COPIES_UNKNOWN,  // not-seen: debug info is too thin
 	DOUBT_NO_SOURCE,       // not-seen: only the source could prove more
+	DOUBT_NO_CODE,         // not-seen: a changed line of a function that no binary has
 };
 
 // Aligned so that it moves as one word; three bytes are put together in memory, which stalls.

@@ -9,6 +9,7 @@ struct condition {
 	size_t depth; // of brackets, where it began
 	bool uneven;  // a branch of it has closed an earlier bracket, or left one open
 	bool is_guard, needs_ndebug;
+	uint8_t section;
 	enum { KEEP_ALL, DROP_BRACKETS, DROP_ALL } outer, branch;
 };
 
@@ -17,6 +18,7 @@ struct lexer {
 	const char *at, *line_start;
 	uint32_t line;
 	bool line_has_token;
+	uint8_t last_section;
 	uint32_t directive;              // the row of the open one's #, or 0
 	uint8_t next_flags;              // for the next token of the code
 	vec_u32 open, open_in_directive; // brackets
@@ -67,6 +69,8 @@ static void add_to_code(struct lexer *lexer, struct token token)
 		return;
 	token.flags |= lexer->next_flags;
 	token.conditions = (uint8_t)LESSER(lexer->conditions.count, UINT8_MAX);
+	token.section = condition ? condition->section : 0;
+	lexer->tokens->is_guarded = condition && lexer->conditions.items[0].is_guard;
 	lexer->next_flags = 0;
 	// C may call a function what C++ never puts before a parenthesis.
 	struct token *last = &VEC_LAST(code);
@@ -109,10 +113,15 @@ static void add_token(struct lexer *lexer, struct token token, const char *end)
 		close_bracket(list, &lexer->open_in_directive);
 }
 
+static uint8_t next_section(struct lexer *lexer)
+{
+	return lexer->last_section = (uint8_t)(lexer->last_section % UINT8_MAX + 1);
+}
+
 static void open_condition(struct lexer *lexer, const struct token *word)
 {
 	const struct tokens *tokens = lexer->tokens;
-	struct condition condition = { .depth = lexer->open.count };
+	struct condition condition = { .depth = lexer->open.count, .section = next_section(lexer) };
 	if (lexer->conditions.count)
 		condition.outer = condition.branch = VEC_LAST(&lexer->conditions).branch;
 	else
@@ -130,6 +139,7 @@ static void enter_next_branch(struct lexer *lexer)
 	struct condition *condition = &VEC_LAST(&lexer->conditions);
 	condition->uneven |= lexer->open.count != condition->depth;
 	condition->needs_ndebug = false;
+	condition->section = next_section(lexer);
 	condition->branch = condition->outer;
 	if (condition->uneven && condition->branch == KEEP_ALL)
 		condition->branch = DROP_BRACKETS;

@@ -86,6 +86,7 @@ struct token {
 	uint8_t keyword; // enum keyword
 	uint8_t flags;
 	uint8_t conditions; // how many #ifs are around it
+	uint8_t section;    // tells the innermost one's branch from those near it; 0 outside any
 };
 
 typedef VEC(struct token) token_list;
@@ -98,6 +99,7 @@ struct tokens {
 	// Each list starts and ends with a TOKEN_END, so every real token has two neighbours. A
 	// bracket without a partner becomes a TOKEN_LITERAL.
 	token_list code, directives;
+	bool is_guarded; // the outermost of the `conditions` is an include guard
 	bool unbalanced; // a brace of the code has no partner, so its structure is unknown
 };
 

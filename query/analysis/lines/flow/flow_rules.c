@@ -18,8 +18,9 @@ static void mark_ran(struct source_flow *flow, uint32_t row)
 	     left-- && !row_has(flow, row, ROW_RAN) && !is_plainly_silent(flow, row);
 	     row = dominator_of(flow, row)) {
 		// Its silent code may be that of another build, where control never came.
-		bool may_be_absent =
-		        row_is(flow, row, STATEMENT_OPTIONAL) && row_has(flow, row, ROW_QUIET);
+		bool may_be_absent = row_is(flow, row, STATEMENT_OPTIONAL) &&
+		                     !row_is(flow, row, STATEMENT_ENTRY) &&
+		                     row_has(flow, row, ROW_QUIET);
 		flow->facts.items[row] &=
 		        ~(uint32_t)(ROW_SILENT | ROW_BARRIER | (may_be_absent ? 0 : ROW_QUIET));
 		flow->facts.items[row] |= may_be_absent ? ROW_DISPUTED : ROW_RAN;
@@ -299,6 +300,13 @@ static enum sequel sequel_of(const struct source_flow *flow, uint32_t row)
 		sequel = row_is(flow, at, STATEMENT_MAY_STOP) ? SEQUEL_IF_CALLS_RETURN : sequel;
 	}
 	return sequel;
+}
+
+enum passage row_passage(const struct source_flow *flow, uint32_t row)
+{
+	if (!row_may_have_run(flow, row))
+		return PASSAGE_NEVER;
+	return row_has(flow, row, ROW_RAN) || sequel_of(flow, row) ? PASSAGE_SURE : PASSAGE_OPEN;
 }
 
 static void mark_sequel(struct source_flow *flow, uint32_t row)

@@ -8,3 +8,6 @@ void flow_conclude(struct source_flow *flow);
 
 // After flow_conclude(): false only if the row is proved not to have run.
 bool row_may_have_run(const struct source_flow *flow, uint32_t row);
+
+// Likewise after flow_conclude().
+enum passage row_passage(const struct source_flow *flow, uint32_t row);

@@ -180,6 +180,8 @@ static struct spot *judge_graph(struct source_flow *flow, const struct graph_cur
 		if (is_in_graph(cursor, end))
 			flow_add_spot(flow, end->statement - cursor->first, end);
 	flow_conclude(flow);
+	for (uint32_t row = 0; cursor->graph->passages && row < flow->count; row++)
+		cursor->graph->passages[cursor->first + row] = (uint8_t)row_passage(flow, row);
 	for (struct spot *spot = first; spot < end; spot++) {
 		if (is_in_graph(cursor, spot))
 			judge_in_flow(flow, spot->statement - cursor->first, spot,

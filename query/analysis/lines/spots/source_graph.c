@@ -79,6 +79,7 @@ struct source_graph source_graph_of(const struct index *index, uint32_t file)
 void source_graph_release(struct source_graph *graph)
 {
 	free(graph->arms);
+	free(graph->passages);
 }
 
 uint32_t source_graph_row_at(const struct source_graph *graph, uint32_t line, uint32_t column)

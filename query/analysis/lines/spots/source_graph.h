@@ -17,12 +17,17 @@ static inline bool arm_holds(const struct arm *arm, uint32_t row)
 	return row >= arm->first && row < arm->end;
 }
 
+// Whether control came to a statement. It is sure if only a call that never returned could have
+// kept it away.
+enum passage { PASSAGE_OPEN, PASSAGE_NEVER, PASSAGE_SURE };
+
 // A zeroed one has no statements, as when the source was not read.
 struct source_graph {
 	const struct statement *rows;
 	const int32_t *successors;
 	uint32_t count, successor_count;
-	struct arm *arms; // for each row
+	struct arm *arms;  // for each row
+	uint8_t *passages; // for each row, or NULL: spots_judge() fills what the caller allocates
 	bool is_rust;
 };
 

@@ -397,8 +397,24 @@ write_program() {
 			sledmap record -- sh -c 'cat/cat --help; ls/ls'
 			equal "$build $target: $(query 'map(.status) | sort | join(" ")' functions --name usage)" \
 				"$build $target: never-ran ran"
+			equal "$build $target: $(query 'map(.status) | sort | join(" ")' lines --name usage)" \
+				"$build $target: never-ran ran"
 		done
 	done
+}
+
+@test "the lines of two files with one path stay apart in lcov and in a gate" {
+	local program
+	for program in cat ls; do
+		write_program $program 0
+		(cd $program && "$CLANG" -g "-ffile-prefix-map=$PWD=/build" main.c -o $program)
+	done
+	sledmap record -- sh -c 'cat/cat --help; ls/ls'
+	equal "$(sledmap coverage --format lcov 2>/dev/null | grep -E '^(SF:|DA:1,)' | xargs)" \
+		"SF:[cat]/build/main.c DA:1,1 SF:[ls]/build/main.c DA:1,0"
+	(cd ls && diff -u /dev/null main.c >change.diff) || true
+	SLEDMAP_DB=$PWD/.sledmap run -1 env -C ls sledmap coverage --changed change.diff --fail-under 100
+	contains "$output" "1 of 2 changed lines ran"
 }
 
 @test "one main.c in two programs stays one file without the source" {

@@ -146,7 +146,7 @@ static void group_by_path(const struct counted *counted, enum grouping grouping,
 	SCOPED(map_free) struct map groups = { 0 };
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	VEC_EACH (row, &counted->functions.functions) {
-		function_list_describe(&counted->functions, row, false, &text);
+		function_describe_for_lines(&counted->functions, row, &text);
 		tally_add(tally_for(coverage, &groups, grouping, text.path), row);
 	}
 	VEC_EACH (file, &counted_lines(counted)->files)

@@ -107,7 +107,7 @@ static void gather_functions(struct gathering *gathering)
 			hits->undecided_functions++;
 			continue;
 		}
-		function_list_describe(list, row, false, &text);
+		function_describe_for_lines(list, row, &text);
 		if (!text.path || !text.function->line) {
 			hits->unplaced++;
 			continue;

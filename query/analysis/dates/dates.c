@@ -48,7 +48,9 @@ static void add_lines(const struct dating *dating, uint32_t subject, const struc
                       struct verdicts *verdicts)
 {
 	SCOPED(line_list_free) struct line_list own = { 0 };
-	line_list_of_functions(verdicts, dating->functions->filter, &dating->listed[subject], &own);
+	line_list_of_functions(verdicts, dating->functions->filter,
+	                       &dating->functions->selection->identities, &dating->listed[subject],
+	                       &own);
 	VEC_EACH (file, &own.files) {
 		const struct listed_file *wanted = line_list_file(dating->lines, file->path);
 		if (!wanted)

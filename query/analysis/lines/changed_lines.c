@@ -1,6 +1,8 @@
 #include "query/analysis/lines/changed_lines.h"
 
 #include "db/io/path.h"
+#include "db/io/source_places.h"
+#include "db/records/source_match.h"
 
 #include <unistd.h>
 
@@ -25,6 +27,30 @@ char *find_checkout(const struct patched_file *file)
 			break;
 	}
 	return found;
+}
+
+static void remove_carriage_returns(struct text *text)
+{
+	size_t kept = 0;
+	for (size_t at = 0; at < text->length; at++)
+		if (text->data[at] != '\r')
+			text->data[kept++] = text->data[at];
+	text_truncate(text, kept);
+}
+
+bool patched_file_differs(const struct patched_file *file, const struct source_facts *source)
+{
+	if (!source_has_digest(source))
+		return source->status == SOURCE_EDITED;
+	SCOPED(free_string) char *checkout = find_checkout(file);
+	SCOPED(free_string) char *path = xformat("%s/%s", checkout ? checkout : "", file->path);
+	SCOPED(text_free) struct text content = { 0 };
+	uint64_t modified_ns;
+	if (!checkout || source_file_read(path, &content, &modified_ns) != READ_DONE ||
+	    source_matches(source, &content, modified_ns))
+		return false;
+	remove_carriage_returns(&content); // which git may have added to this checkout
+	return !source_matches(source, &content, modified_ns);
 }
 
 static bool ends_with_path(const char *path, const char *tail)
@@ -66,7 +92,7 @@ struct matching {
 };
 
 // Of the files that fit alike, the one with the shortest path has the fewest directories that the
-// diff does not name.
+// diff does not name. Those that share a path all count, but for any whose text rules it out.
 static void match_file(struct matching *matching, const struct patched_file *patched, uint32_t row)
 {
 	const struct listed_file *files = matching->list->files.items;
@@ -74,15 +100,20 @@ static void match_file(struct matching *matching, const struct patched_file *pat
 	SCOPED(free_string) char *checkout = last == NONE ? NULL : find_checkout(patched);
 	SCOPED(vec_free) vec_u32 best = { 0 };
 	enum fit best_fit = FIT_NONE;
+	const char *best_path = "";
 	for (uint32_t file = last; file != NONE; file = matching->previous_named.items[file]) {
-		enum fit fit = fit_of(patched, checkout, &files[file]);
-		if (!fit || fit < best_fit)
+		struct listed_file bare = files[file];
+		if (bare.facts && patched_file_differs(patched, bare.facts))
 			continue;
-		if (fit == best_fit && fit < FIT_RELATIVE &&
-		    strlen(files[file].path) > strlen(files[best.items[0]].path))
+		if (bare.shared_path)
+			bare.path = bare.relative = bare.shared_path;
+		enum fit fit = fit_of(patched, checkout, &bare);
+		bool is_loose = fit == best_fit && fit < FIT_RELATIVE;
+		if (!fit || fit < best_fit || (is_loose && strlen(bare.path) > strlen(best_path)))
 			continue;
-		if (fit > best_fit || fit < FIT_RELATIVE)
+		if (fit > best_fit || (is_loose && strcmp(bare.path, best_path) != 0))
 			best.count = 0;
+		best_path = bare.path;
 		best_fit = fit;
 		VEC_PUSH(&best, file);
 	}
@@ -121,7 +152,9 @@ void changed_lines(const struct line_list *all, const struct patch *patch,
 		if (patched.items[i] == NONE)
 			continue;
 		const struct listed_file *file = &all->files.items[i];
-		struct listed_file kept = { file->path, file->relative, file->has_source };
+		struct listed_file kept = { file->path, file->relative, file->has_source,
+			                    .shared_path = file->shared_path,
+			                    .facts = file->facts };
 		VEC_EACH (change, &patch->files.items[patched.items[i]].changes) {
 			const struct listed_line *first = listed_line_from(file, change->first);
 			VEC_APPEND(&kept.lines, first,
@@ -138,7 +171,7 @@ void keep_changed_functions(struct function_list *functions, const struct line_l
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	size_t kept = 0;
 	VEC_EACH (row, &functions->functions) {
-		function_list_describe(functions, row, false, &text);
+		function_describe_for_lines(functions, row, &text);
 		const struct listed_file *file =
 		        text.path ? line_list_file(changed, text.path) : NULL;
 		if (file &&

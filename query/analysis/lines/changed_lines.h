@@ -8,6 +8,9 @@
 // nearest that has it, from the working directory upwards.
 ALLOCATES char *find_checkout(const struct patched_file *file);
 
+// Whether the file in the checkout is known to have another text than the one that was compiled.
+bool patched_file_differs(const struct patched_file *file, const struct source_facts *source);
+
 // Fills `patched` with the row of `patch.files` for each file of `list`, or NONE. The diff's paths
 // start from the working directory or one above it; those of a binary that was built elsewhere are
 // matched by their ends.

@@ -1,8 +1,6 @@
 #include "query/analysis/lines/changed_sources.h"
 
 #include "db/base/limits.h"
-#include "db/io/source_places.h"
-#include "db/records/source_match.h"
 #include "db/tables/index_search.h"
 
 // Fills `patched` with the row of `patch.files` for each source of the index, or NONE. An index
@@ -43,32 +41,13 @@ static bool is_compiled(const char *path)
 // Ordered, so that the best of several binaries can be kept.
 enum build_state { BUILD_NONE, BUILD_OTHER_TEXT, BUILD_MAY_MATCH };
 
-static void remove_carriage_returns(struct text *text)
-{
-	size_t kept = 0;
-	for (size_t at = 0; at < text->length; at++)
-		if (text->data[at] != '\r')
-			text->data[kept++] = text->data[at];
-	text_truncate(text, kept);
-}
-
 static enum build_state compare_with_disk(const struct index *index, uint32_t row,
                                           const struct patched_file *file)
 {
-	if (row >= index_source_count(index))
-		return BUILD_MAY_MATCH;
-	const struct source_facts *source = index_source(index, row);
-	if (!source_has_digest(source))
-		return source->status == SOURCE_EDITED ? BUILD_OTHER_TEXT : BUILD_MAY_MATCH;
-	SCOPED(free_string) char *checkout = find_checkout(file);
-	SCOPED(free_string) char *path = xformat("%s/%s", checkout ? checkout : "", file->path);
-	SCOPED(text_free) struct text content = { 0 };
-	uint64_t modified_ns;
-	if (!checkout || source_file_read(path, &content, &modified_ns) != READ_DONE ||
-	    source_matches(source, &content, modified_ns))
-		return BUILD_MAY_MATCH;
-	remove_carriage_returns(&content); // which git may have added to this checkout
-	return source_matches(source, &content, modified_ns) ? BUILD_MAY_MATCH : BUILD_OTHER_TEXT;
+	return row < index_source_count(index) &&
+	                       patched_file_differs(file, index_source(index, row))
+	               ? BUILD_OTHER_TEXT
+	               : BUILD_MAY_MATCH;
 }
 
 void changed_sources_find(const struct selection *selection, const struct filter *filter,

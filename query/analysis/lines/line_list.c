@@ -20,7 +20,7 @@ struct version {
 
 struct gathering {
 	const struct filter *filter;
-	const struct identities *identities; // with `newest`
+	const struct identities *identities;
 	struct line_list *list;
 	struct map newest;                   // by the hash of an unmapped path, to a row of `known`
 	VEC(struct version) known, versions; // the second for each listed file
@@ -53,6 +53,20 @@ static const struct source_facts *source_of(struct version version)
 	return source && source_was_read(source) ? source : NULL;
 }
 
+static const char *label_path(const struct gathering *gathering, struct version version,
+                              const char *path, struct text *scratch)
+{
+	return mapped_paths_label(&gathering->identities->mapped, version.index, version.file, path,
+	                          scratch);
+}
+
+static uint64_t hash_unmapped(const struct gathering *gathering, struct version version,
+                              const char *path)
+{
+	SCOPED(text_free) struct text scratch = { 0 };
+	return hash_string(label_path(gathering, version, path, &scratch));
+}
+
 static void learn_versions(struct gathering *gathering, const struct index *index)
 {
 	for (uint32_t row = 1; row < index_file_count(index); row++) {
@@ -60,8 +74,9 @@ static void learn_versions(struct gathering *gathering, const struct index *inde
 		if (!source_of(own))
 			continue;
 		uint32_t fresh = (uint32_t)gathering->known.count;
-		uint32_t known = map_intern(&gathering->newest,
-		                            hash_string(index_file_path(index, row)), fresh);
+		uint32_t known = map_intern(
+		        &gathering->newest,
+		        hash_unmapped(gathering, own, index_file_path(index, row)), fresh);
 		if (known == fresh)
 			VEC_PUSH(&gathering->known, own);
 		else if (source_of(own)->built_ns >
@@ -73,7 +88,7 @@ static void learn_versions(struct gathering *gathering, const struct index *inde
 // An edit moves lines, so those of two versions of a file must not be joined. False for an old one.
 static bool take_newest(struct gathering *gathering, const char *path, struct version *version)
 {
-	uint32_t known = map_get(&gathering->newest, hash_string(path));
+	uint32_t known = map_get(&gathering->newest, hash_unmapped(gathering, *version, path));
 	if (known == NONE)
 		return true;
 	struct version *newest = &gathering->known.items[known];
@@ -106,18 +121,22 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 	if (!filter_passes_path(filter, path) || !take_newest(gathering, given, &version))
 		return NONE;
 	struct line_list *list = gathering->list;
-	const char *relative = mapped.data ? path : index_string(index, file->relative);
+	SCOPED(text_free) struct text labelled = { 0 };
+	const char *bare = path;
+	path = label_path(gathering, (struct version){ index, row }, bare, &labelled);
+	bool is_renamed = mapped.data || labelled.data;
+	const char *relative = is_renamed ? path : index_string(index, file->relative);
 	uint32_t fresh = (uint32_t)list->files.count;
 	uint32_t number = map_get(&gathering->files, hash_string(path));
 	// Two checkouts of a project have the same file under different paths.
 	if (number == NONE && is_file && source_of(version) && gathering->newest.count)
-		number = map_intern(
-		        &gathering->files,
-		        hash_combine(mapped.data
-		                             ? hash_string(path)
-		                             : identity_of_file(gathering->identities, index, row),
-		                     source_of(version)->content_hash),
-		        fresh);
+		number =
+		        map_intern(&gathering->files,
+		                   hash_combine(is_renamed ? hash_string(path)
+		                                           : identity_of_file(gathering->identities,
+		                                                              index, row),
+		                                source_of(version)->content_hash),
+		                   fresh);
 	number = map_intern(&gathering->files, hash_string(path), number == NONE ? fresh : number);
 	if (number == fresh) {
 		VEC_PUSH(&gathering->versions, version);
@@ -125,6 +144,11 @@ static uint32_t number_file(struct gathering *gathering, const struct index *ind
 		VEC_PUSH(&list->files, (struct listed_file){ arena_string(&list->arena, path),
 		                                             arena_string(&list->arena, relative),
 		                                             source_of(version) != NULL });
+		if (labelled.data) {
+			VEC_LAST(&list->files).shared_path = arena_string(&list->arena, bare);
+			VEC_LAST(&list->files).facts =
+			        row < index_source_count(index) ? index_source(index, row) : NULL;
+		}
 	}
 	return number;
 }
@@ -346,7 +370,7 @@ static void doubt_placeless(const struct function_list *functions,
 	if (!may_have_run)
 		return;
 	SCOPED(function_text_free) struct function_text text = { 0 };
-	function_list_describe(functions, row, false, &text);
+	function_describe_for_lines(functions, row, &text);
 	const struct listed_file *file = text.path ? line_list_file(list, text.path) : NULL;
 	if (!file)
 		return;
@@ -391,10 +415,11 @@ void line_list_build_for(const struct function_list *functions, const struct pat
 }
 
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
-                            const vec_u32 *functions, struct line_list *list)
+                            const struct identities *identities, const vec_u32 *functions,
+                            struct line_list *list)
 {
 	*list = (struct line_list){ 0 };
-	SCOPED(gathering_free) struct gathering gathering = { filter, NULL, list };
+	SCOPED(gathering_free) struct gathering gathering = { filter, identities, list };
 	(void)gather_spots(&gathering, verdicts, functions);
 	make_lines(&gathering);
 }
@@ -405,7 +430,7 @@ bool line_join_verdict(struct verdicts *verdicts, uint32_t function, uint32_t li
 	const struct index *index = verdicts->sightings.index;
 	const char *path = index_file_path(index, index_function(index, function)->file);
 	SCOPED(line_list_free) struct line_list list = { 0 };
-	line_list_of_functions(verdicts, &(struct filter){ .all = true },
+	line_list_of_functions(verdicts, &(struct filter){ .all = true }, &(struct identities){ 0 },
 	                       &(vec_u32){ .items = &function, .count = 1 }, &list);
 	const struct listed_file *file = path ? line_list_file(&list, path) : NULL;
 	if (!file || listed_line_from(file, line) == listed_line_from(file, line + 1))
@@ -434,6 +459,14 @@ const struct listed_line *listed_line_from(const struct listed_file *file, uint3
 {
 	return file->lines.items + rows_below(file->lines.items, (uint32_t)file->lines.count,
 	                                      sizeof *file->lines.items, line);
+}
+
+void function_describe_for_lines(const struct function_list *functions,
+                                 const struct listed_function *row, struct function_text *text)
+{
+	function_list_describe(functions, row, false, text);
+	text->path = mapped_paths_label(&functions->selection->identities.mapped, text->index,
+	                                text->function->file, text->path, &text->path_buffer);
 }
 
 uint32_t function_last_line(const struct line_list *list, const struct function_list *functions,

@@ -15,10 +15,14 @@ struct listed_line {
 };
 
 struct listed_file {
-	const char *path;     // after --path-map, as function_list_describe() gives it
+	const char *path;     // after --path-map, as function_describe_for_lines() gives it
 	const char *relative; // to its binary's build root, unless the path was mapped
 	bool has_source;
 	VEC(struct listed_line) lines; // ascending
+	// If `path` has a label: the rest, which another file has too, and what is known of its
+	// text.
+	const char *shared_path;
+	const struct source_facts *facts;
 };
 
 // A zeroed one is empty.
@@ -46,7 +50,8 @@ void line_list_build_for(const struct function_list *functions, const struct pat
 
 // The same for some functions of one binary.
 void line_list_of_functions(struct verdicts *verdicts, const struct filter *filter,
-                            const vec_u32 *functions, struct line_list *list);
+                            const struct identities *identities, const vec_u32 *functions,
+                            struct line_list *list);
 
 // Joins into `verdict` that on a line of the function's own file. False if it has no code there.
 bool line_join_verdict(struct verdicts *verdicts, uint32_t function, uint32_t line,
@@ -59,6 +64,10 @@ const struct listed_file *line_list_file(const struct line_list *list, const cha
 
 // The first of the file's lines at or after `line`; one past the last if there is none.
 const struct listed_line *listed_line_from(const struct listed_file *file, uint32_t line);
+
+// As function_list_describe() without the name, and with the path that its lines are listed under.
+void function_describe_for_lines(const struct function_list *functions,
+                                 const struct listed_function *row, struct function_text *text);
 
 // The last line with code of a row of the `functions` that `list` was built from.
 uint32_t function_last_line(const struct line_list *list, const struct function_list *functions,

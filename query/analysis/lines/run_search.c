@@ -10,12 +10,14 @@ struct sought {
 	vec_u32 functions;
 	const struct line_list *lines; // or NULL
 	const struct filter *filter;
+	const struct identities *identities;
 };
 
 static enum status best_of_lines(const struct sought *sought, struct verdicts *verdicts)
 {
 	SCOPED(line_list_free) struct line_list own = { 0 };
-	line_list_of_functions(verdicts, sought->filter, &sought->functions, &own);
+	line_list_of_functions(verdicts, sought->filter, sought->identities, &sought->functions,
+	                       &own);
 	enum status best = STATUS_NEVER_RAN;
 	VEC_EACH (file, &own.files) {
 		const struct listed_file *wanted = line_list_file(sought->lines, file->path);
@@ -134,7 +136,7 @@ static struct error *judge_chosen(struct choice *choice, vec_u8 *statuses)
 	struct error *err = NULL;
 	for (size_t i = 0; i < selection->subjects.count; i++) {
 		struct sought sought = { &selection->subjects.items[i], functions[i],
-			                 &choice->chosen, &choice->filter };
+			                 &choice->chosen, &choice->filter, &selection->identities };
 		if (!err)
 			err = judge_runs(selection, &sought, statuses);
 		vec_free(&functions[i]);

@@ -1,5 +1,6 @@
 #include "query/analysis/selection/file_likeness.h"
 
+#include "db/names/crate_name.h"
 #include "db/names/symbol_name.h"
 #include "db/tables/index_search.h"
 
@@ -116,4 +117,39 @@ bool files_are_unrelated(struct compiled_file one, struct compiled_file other)
 	bool texts_differ;
 	return !may_be_releases(one.binary, other.binary) &&
 	       compare(one, other, &texts_differ) >= UNLIKE && texts_differ;
+}
+
+// After list_contents(). 0 for a file that has no function of Rust's.
+static uint64_t hash_crate(struct compiled_file file)
+{
+	const struct index *index = file.binary->index;
+	ROWS_EACH (link, &file.binary->functions, file.row) {
+		if (!symbol_is_rust(index_string(index, index_function(index, link->row)->symbol)))
+			continue;
+		SCOPED(text_free) struct text name = { 0 };
+		index_add_function_name(index, link->row, &name);
+		struct crate_name crate =
+		        crate_of_function(text_string(&name), index_file_path(index, file.row));
+		return crate.length ? hash_bytes(crate.text, crate.length) : 0;
+	}
+	return 0;
+}
+
+// The names of Rust's functions hold their crate, so those of two crates are never the same. One
+// module can be in both, as tests share it.
+bool files_are_strangers(struct compiled_file one, struct compiled_file other, bool are_units)
+{
+	enum text_match match = files_match_texts(one, other);
+	if (match == TEXT_SAME || may_be_releases(one.binary, other.binary))
+		return false;
+	SCOPED(contents_free) struct contents first = { 0 }, second = { 0 };
+	list_contents(one, &first, &second);
+	struct overlap shared = list_contents(other, &second, &first);
+	if (!first.names.count || !second.names.count)
+		return false;
+	uint64_t crate = hash_crate(one), other_crate = hash_crate(other);
+	if (crate && other_crate && crate != other_crate)
+		return are_units || match == TEXT_OTHER ||
+		       shared.places < LESSER(first.places.count, second.places.count);
+	return !shared.names && ((are_units && !crate) || match == TEXT_OTHER);
 }

@@ -30,6 +30,10 @@ enum likeness files_compare(struct compiled_file one, struct compiled_file other
 // Whether they are neither two versions of a file, nor one text compiled with other macros.
 bool files_are_unrelated(struct compiled_file one, struct compiled_file other);
 
+// Whether they have no function in common, and more than that shows them to be two files. Whatever
+// is unused is missing, so that alone is enough only for the main files of C units.
+bool files_are_strangers(struct compiled_file one, struct compiled_file other, bool are_units);
+
 enum text_match { TEXT_UNKNOWN, TEXT_SAME, TEXT_OTHER };
 
 // By the source that was read, or else by the debug info's MD5.

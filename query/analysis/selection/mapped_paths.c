@@ -1,8 +1,7 @@
 #include "query/analysis/selection/mapped_paths.h"
 
+#include "db/base/bitmap.h"
 #include "db/io/path.h"
-
-#include <dwarf.h>
 
 enum { MOST_VARIANTS_TRIED = 16 }; // so that thousands of programs with a main.c stay cheap
 
@@ -24,49 +23,56 @@ static bool is_own(struct compiled_file file)
 
 // Two files with one path
 
-struct variants {
-	struct map last; // rows, by path
-	VEC(struct variant {
-		struct compiled_file file;
-		uint32_t earlier;
-		uint32_t number;
-	}) rows;
-};
-
 // A file that was read at its absolute path is that file, however it has been edited.
-static bool are_two_files(struct compiled_file one, struct compiled_file other)
+static bool are_two_files(struct compiled_file one, struct compiled_file other, bool are_units)
 {
 	return !(path_of(one)[0] == '/' && file_was_read(one) && file_was_read(other)) &&
-	       one.binary != other.binary && files_are_unrelated(one, other);
+	       one.binary != other.binary &&
+	       ((are_units && !ends_with(path_of(one), ".rs") && files_are_unrelated(one, other)) ||
+	        files_are_strangers(one, other, are_units));
 }
 
-static uint32_t variant_of(struct variants *variants, struct compiled_file file)
+// Returns a row of `variants`.
+static uint32_t variant_of(struct mapped_paths *mapped, struct map *last_by_path,
+                           struct compiled_file file, bool is_unit)
 {
 	uint64_t path = hash_string(path_of(file));
-	uint32_t last = map_get(&variants->last, path), row = last;
+	uint32_t last = map_get(last_by_path, path), row = last;
+	bool repeats_name = false;
 	for (int tried = 0; row != NONE && tried < MOST_VARIANTS_TRIED; tried++) {
-		if (!are_two_files(file, variants->rows.items[row].file))
-			return variants->rows.items[row].number;
-		row = variants->rows.items[row].earlier;
+		const struct path_variant *known = &mapped->variants.items[row];
+		if (!are_two_files(file, known->file, is_unit))
+			return row;
+		repeats_name |= !strcmp(known->file.binary->name, file.binary->name);
+		row = known->earlier;
 	}
-	uint32_t number = last == NONE ? 0 : variants->rows.items[last].number + 1;
-	map_put(&variants->last, path, (uint32_t)variants->rows.count);
-	VEC_PUSH(&variants->rows, (struct variant){ file, last, number });
-	return number;
+	struct path_variant fresh = { file, last };
+	if (last != NONE) {
+		struct path_variant *earlier = &mapped->variants.items[last];
+		fresh.number = earlier->number + 1;
+		fresh.label = repeats_name || row != NONE
+		                      ? arena_format(&mapped->arena, "%s-%u", file.binary->name,
+		                                     fresh.number + 1)
+		                      : file.binary->name;
+		earlier->label = earlier->label ? earlier->label : earlier->file.binary->name;
+	}
+	VEC_PUSH(&mapped->variants, fresh);
+	map_put(last_by_path, path, (uint32_t)mapped->variants.count - 1);
+	return (uint32_t)mapped->variants.count - 1;
 }
 
-// Rust's names hold their crate, and so never clash.
-static void part_units(struct named_index *binary, struct variants *variants,
+static void part_files(struct named_index *binary, struct map *last_by_path,
                        struct mapped_paths *mapped)
 {
-	for (uint32_t row = 0; row < index_unit_count(binary->index); row++) {
-		const struct unit *unit = index_unit(binary->index, row);
-		struct compiled_file file = { binary, unit->file };
-		uint32_t number = is_own(file) && unit->language != DW_LANG_Rust
-		                          ? variant_of(variants, file)
-		                          : 0;
-		if (number)
-			map_put(&mapped->variants, key_of(binary->index, file.row), number);
+	const struct index *index = binary->index;
+	SCOPED(bitmap_free) struct bitmap units = bitmap_new(index_file_count(index));
+	for (uint32_t row = 0; row < index_unit_count(index); row++)
+		bitmap_add(&units, index_unit(index, row)->file);
+	for (uint32_t row = 0; row < units.size; row++) {
+		struct compiled_file file = { binary, row };
+		if (is_own(file))
+			map_put(&mapped->variant_rows, key_of(index, row),
+			        variant_of(mapped, last_by_path, file, bitmap_has(&units, row)));
 	}
 }
 
@@ -132,23 +138,23 @@ static void note_aliases(struct named_index *binary, const struct map *fullest,
 
 void mapped_paths_find(struct named_index *binaries, size_t count, struct mapped_paths *mapped)
 {
-	struct variants variants = { 0 };
+	SCOPED(map_free) struct map last_by_path = { 0 }; // rows of `variants`
 	SCOPED(map_free) struct map fullest = { 0 }; // rows of `spellings`, by function and line
 	for (size_t i = 0; i < count; i++) {
-		part_units(&binaries[i], &variants, mapped);
+		part_files(&binaries[i], &last_by_path, mapped);
 		if (!has_build_root(&binaries[i]))
 			note_spellings(&binaries[i], &fullest, mapped);
 	}
 	for (size_t i = 0; i < count; i++)
 		if (!has_build_root(&binaries[i]))
 			note_aliases(&binaries[i], &fullest, mapped);
-	map_free(&variants.last);
-	vec_free(&variants.rows);
 }
 
 void mapped_paths_free(struct mapped_paths *mapped)
 {
-	map_free(&mapped->variants);
+	vec_free(&mapped->variants);
+	map_free(&mapped->variant_rows);
+	arena_free(&mapped->arena);
 	map_free(&mapped->aliases);
 	vec_free(&mapped->spellings);
 }
@@ -161,6 +167,19 @@ uint32_t mapped_paths_resolve(const struct mapped_paths *mapped, const struct in
 		*index = mapped->spellings.items[alias].binary->index;
 		*row = mapped->spellings.items[alias].row;
 	}
-	uint32_t variant = map_get(&mapped->variants, key_of(*index, *row));
-	return variant == NONE ? 0 : variant;
+	uint32_t variant = map_get(&mapped->variant_rows, key_of(*index, *row));
+	return variant == NONE ? 0 : mapped->variants.items[variant].number;
+}
+
+const char *mapped_paths_label(const struct mapped_paths *mapped, const struct index *index,
+                               uint32_t row, const char *path, struct text *scratch)
+{
+	uint32_t variant = map_get(&mapped->variant_rows, key_of(index, row));
+	const char *label = variant == NONE ? NULL : mapped->variants.items[variant].label;
+	if (!label || !path)
+		return path;
+	SCOPED(free_string) char *labelled = xformat("[%s]/%s", label, path + (*path == '/'));
+	text_truncate(scratch, 0);
+	text_add(scratch, labelled);
+	return text_string(scratch);
 }

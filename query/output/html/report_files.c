@@ -19,7 +19,7 @@ static void add_functions_files(struct report *report)
 	const struct function_list *list = report->list;
 	SCOPED(function_text_free) struct function_text text = { 0 };
 	for (size_t i = 0; i < list->functions.count; i++) {
-		function_list_describe(list, &list->functions.items[i], false, &text);
+		function_describe_for_lines(list, &list->functions.items[i], &text);
 		if (text.path)
 			report->rows[i].file = file_number(report, text.path);
 	}
@@ -53,6 +53,8 @@ static void add_origins(struct report *report, const struct subject *subject)
 	for (uint32_t row = 1; row < index_file_count(index); row++) {
 		const char *path = index_file_path(index, row);
 		const char *mapped = filter_map_path(report->list->filter, path, &scratch);
+		mapped = mapped_paths_label(&report->list->selection->identities.mapped, index, row,
+		                            mapped, &scratch);
 		uint32_t number =
 		        mapped ? map_get(&report->file_numbers, hash_string(mapped)) : NONE;
 		if (number == NONE)

@@ -73,6 +73,8 @@ static void add_referrer(struct text *json, const struct report *report,
 	const struct index *index = selection->subjects.items[referrer->subject].index;
 	const char *path = filter_map_path(report->list->filter,
 	                                   index_file_path(index, referrer->place.file), &scratch);
+	path = mapped_paths_label(&selection->identities.mapped, index, referrer->place.file, path,
+	                          &scratch);
 	uint32_t file = path ? map_get(&report->file_numbers, hash_string(path)) : 0;
 	text_add_char(json, ',');
 	if (file != NONE)

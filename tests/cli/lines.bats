@@ -79,7 +79,7 @@ built_holds() {
 }
 
 @test "the end of a scope without braces does not make its last statement run" {
-	built_holds scopes.cc "$CLANGXX -std=c++17 -w -O0" "g++ -O0" "g++ -O2" "g++ -Os"
+	built_holds scopes.cc "$CLANGXX -std=c++17 -w -O"{0,2} "g++ -O0" "g++ -O2" "g++ -Os"
 }
 
 @test "a test that was merged with the one above it, or with a result, may have been made" {

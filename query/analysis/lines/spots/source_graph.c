@@ -61,6 +61,16 @@ static void widen_arms(struct source_graph *graph)
 	}
 }
 
+static void find_bare_scopes(struct source_graph *graph)
+{
+	enum { ENDS_SCOPE = STATEMENT_ECHO | STATEMENT_PUNCTUATION | STATEMENT_TRAILS };
+	for (uint32_t row = graph->count, head = NONE; row--;) {
+		if ((graph->rows[row].flags & ENDS_SCOPE) == ENDS_SCOPE)
+			head = LESSER(head, earlier_dominator(graph, row));
+		graph->arms[row].in_bare_scope = head < row;
+	}
+}
+
 struct source_graph source_graph_of(const struct index *index, uint32_t file)
 {
 	if (file >= index_source_count(index))
@@ -73,6 +83,8 @@ struct source_graph source_graph_of(const struct index *index, uint32_t file)
 	graph.arms = xcalloc(graph.count, sizeof *graph.arms);
 	find_guards(&graph);
 	widen_arms(&graph);
+	if (source->language == LANGUAGE_C)
+		find_bare_scopes(&graph);
 	return graph;
 }
 

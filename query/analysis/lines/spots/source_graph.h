@@ -9,7 +9,8 @@ struct arm {
 	uint32_t head;  // the guard's first statement on that way
 	uint32_t first,
 	        end; // the rows that lead from the guard to `head`, and those that only it leads to
-	uint32_t entry; // of its function
+	uint32_t entry;     // of its function
+	bool in_bare_scope; // one without braces, whose head may declare an object
 };
 
 static inline bool arm_holds(const struct arm *arm, uint32_t row)

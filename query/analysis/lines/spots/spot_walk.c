@@ -35,9 +35,23 @@ static bool starts_function(const struct host_walk *host, uint32_t number)
 	       (graph_of(host, spot)->rows[spot->statement].flags & STATEMENT_ENTRY);
 }
 
-// The spot for some code of a function; NONE if it is out of scope.
+static uint32_t function_symbol(const struct index *index, uint32_t row)
+{
+	return row < index_function_count(index) ? index_function(index, row)->symbol : 0;
+}
+
+static uint32_t callee_symbol(const struct index *index, const struct piece *piece)
+{
+	if (!(piece->flags & PIECE_CALLS))
+		return 0;
+	const struct call *call = index_call(index, piece->last_call);
+	return call->callee == NONE ? call->import : index_body(index, call->callee)->symbol;
+}
+
+// The spot for some code of a function; NONE if it is out of scope. `callee` is the symbol of what
+// it calls or inlines, or 0.
 static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_t line,
-                         uint32_t column)
+                         uint32_t column, uint32_t callee)
 {
 	if (!bitmap_has(walk->wanted, row))
 		return NONE;
@@ -51,6 +65,9 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 	if (walk->from_go && line != function->line && starts_function(&walk->host, number))
 		number = intern_spot(&walk->host, file, line, 1);
 	struct spot *spot = &walk->spots.list.items[number];
+	if (callee && walk->host.is_optimised && !walk->from_gcc &&
+	    is_stray_destructor(&walk->host, spot, callee))
+		return NONE;
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
 	spot->is_optimised |= walk->host.is_optimised;
 	spot->from_gcc |= walk->from_gcc;
@@ -85,10 +102,12 @@ static void list_instances(struct walk *walk, uint32_t body)
 		walk->parents.count = LESSER(walk->parents.count, GREATER(copies[i].depth, 1U));
 		uint32_t parent = VEC_LAST(&walk->parents);
 		const struct call_site *site = index_call_site(walk->index, host->copies.first + i);
-		uint32_t spot = copies[i].flags & COPY_UNPLACED
-		                        ? NONE
-		                        : add_code(walk, instances->items[parent].function,
-		                                   site->file, site->line, site->column);
+		uint32_t spot =
+		        copies[i].flags & COPY_UNPLACED
+		                ? NONE
+		                : add_code(walk, instances->items[parent].function, site->file,
+		                           site->line, site->column,
+		                           function_symbol(walk->index, copies[i].function));
 		if (spot == NONE) {
 			spot = instances->items[parent].call_site;
 			parent = instances->items[parent].parent;
@@ -131,7 +150,8 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 	VEC_EACH (piece, &host->pieces.list)
 		VEC_PUSH(&host->piece_spots,
 		         add_code(walk, host->instances.items[piece->instance].function,
-		                  piece->file, piece->line, piece->column));
+		                  piece->file, piece->line, piece->column,
+		                  callee_symbol(walk->index, piece)));
 	if (!host->is_optimised && host_ran(host))
 		stray_pieces_disown(host);
 	code_hits_add(host);
@@ -147,7 +167,7 @@ static void add_bounds(struct walk *walk, uint32_t row)
 	// One without code may have been folded away, unless it never ran. Any other's code says.
 	walk->host.is_optimised = !function->bodies.count && !function->copies.count &&
 	                          walk->verdicts[row].status != STATUS_NEVER_RAN;
-	uint32_t head = add_code(walk, row, function->file, function->line, 0);
+	uint32_t head = add_code(walk, row, function->file, function->line, 0, 0);
 	if (head == NONE)
 		return;
 	struct spot *spot = &walk->spots.list.items[head];

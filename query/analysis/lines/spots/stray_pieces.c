@@ -104,3 +104,11 @@ void stray_pieces_disown(struct host_walk *walk)
 	VEC_EACH (block, &walk->pieces.blocks)
 		mark_shared_jumps(walk, block);
 }
+
+bool is_stray_destructor(const struct host_walk *walk, const struct spot *spot, uint32_t symbol)
+{
+	if (spot->statement == NONE || !graph_of(walk, spot)->arms[spot->statement].in_bare_scope)
+		return false;
+	const char *text = index_string(walk->sightings->index, symbol);
+	return ends_with(text, "D1Ev") || ends_with(text, "D2Ev");
+}

@@ -8,3 +8,7 @@
 // For an unoptimised host. Takes its spot from each end of a scope that ran without its statement,
 // and sets SPOT_MERGED on each shared jump that ran.
 void stray_pieces_disown(struct host_walk *walk);
+
+// Optimised code has no first instruction to go by. Whether the function that the string `symbol`
+// names, called or inlined at the spot by clang, may be a destructor that ends a scope there.
+bool is_stray_destructor(const struct host_walk *walk, const struct spot *spot, uint32_t symbol);

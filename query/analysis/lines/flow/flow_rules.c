@@ -1,6 +1,7 @@
 #include "query/analysis/lines/flow/flow_rules.h"
 
 #include "query/analysis/lines/flow/merged_tests.h"
+#include "query/analysis/lines/flow/shortcuts.h"
 
 // Without optimisation, nothing outweighs the silence of a call that the source spells. Control
 // then took a way that a macro hides. In Rust, such a call may come last, or be skipped.
@@ -270,7 +271,8 @@ static void find_doubts(struct source_flow *flow)
 bool row_may_have_run(const struct source_flow *flow, uint32_t row)
 {
 	return row_has(flow, row,
-	               ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED | ROW_UNTOLD) ||
+	               ROW_RAN | ROW_UNWATCHED | ROW_DISPUTED | ROW_TWINNED | ROW_UNTOLD |
+	                       ROW_BYPASSED) ||
 	       (row_has(flow, row, ROW_LIVE) &&
 	        (row_has(flow, row, ROW_ESCAPES) || row_hit(flow, row)));
 }
@@ -321,6 +323,7 @@ static void follow_sequels(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
 		if (row_has(flow, row, ROW_RAN) ||
+		    (row_has(flow, row, ROW_BYPASSED) && row_has(flow, row, ROW_SILENT)) ||
 		    !(is_lost_call(flow, row) || row_may_have_run(flow, row)))
 			continue;
 		enum sequel sequel = sequel_of(flow, row);
@@ -339,6 +342,7 @@ void flow_conclude(struct source_flow *flow)
 	flow_weigh_evidence(flow);
 	weigh_hits(flow);
 	flow_doubt_merged_tests(flow);
+	flow_doubt_shortcuts(flow);
 	find_paths(flow);
 	find_doubts(flow);
 	follow_sequels(flow);

@@ -34,6 +34,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 		return;
 	}
 	evidence->facts |= spot->facts;
+	evidence->tests_first |= spot->has_test && !(evidence->facts & SPOT_ANY_CALL);
 	evidence->has_twin |= spot->has_twin;
 	evidence->has_stand_in |= spot->has_stand_in;
 	evidence->from_gcc |= spot->from_gcc;
@@ -105,6 +106,16 @@ static bool follows_test_of_macro(const struct source_flow *flow, uint32_t row)
 	return false;
 }
 
+// That of a `for` with three parts may be on another of them.
+static bool holds_own_test(const struct source_flow *flow, uint32_t row)
+{
+	uint32_t above = dominator_of(flow, row);
+	bool follows_start =
+	        row_is(flow, above, STATEMENT_LOOP) && row_degree(flow, FORWARD, above) == 1;
+	return statement_chooses(&flow->rows[row]) &&
+	       !(follows_start && row_is(flow, row, STATEMENT_LOOP));
+}
+
 // Whether the row has code, all of it watched, and none that ran can be its own.
 static bool is_quiet(const struct source_flow *flow, uint32_t row)
 {
@@ -115,7 +126,7 @@ static bool is_quiet(const struct source_flow *flow, uint32_t row)
 	// A test may be merged with the one before it, or into a switch. That leaves only the
 	// failure of an assertion, or the call that a condition makes on one side.
 	bool lost_test = (row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM)) ||
-	                 (statement_branches(&flow->rows[row]) && (evidence->facts & SPOT_CALLS) &&
+	                 (holds_own_test(flow, row) && (evidence->facts & SPOT_CALLS) &&
 	                  !evidence->has_test) ||
 	                 follows_test_of_macro(flow, row);
 	return !flow->is_optimised ||

@@ -35,7 +35,7 @@ void source_flow_open(struct source_flow *flow, const struct statement *rows, ui
 	flow->count = count;
 	flow->is_optimised = false;
 	reset(&flow->facts, count);
-	flow->evidence.count = 0;
+	flow->evidence.count = flow->hops.count = 0;
 	for (uint32_t row = 0; row < count; row++)
 		VEC_PUSH(&flow->evidence, (struct row_evidence){ 0 });
 	link_rows(flow, successors, edge_count);
@@ -44,6 +44,7 @@ void source_flow_open(struct source_flow *flow, const struct statement *rows, ui
 void source_flow_free(struct source_flow *flow)
 {
 	vec_free(&flow->evidence);
+	vec_free(&flow->hops);
 	vec_free(&flow->facts);
 	vec_free(&flow->pending);
 	for (size_t i = 0; i < 2; i++) {

@@ -27,6 +27,9 @@ enum row_fact {
 	ROW_UNREACHED = 1 << 19, // unoptimised, and control cannot have gone on from it
 	ROW_UNTOLD = 1 << 20,    // its own code does not tell whether it ran
 	ROW_MATCHED = 1 << 21,   // unoptimised code of the pattern before it ran
+	ROW_BYPASSED = 1 << 22,  // a way that ran may have been threaded past it
+	ROW_VISITED = 1 << 23,   // by the search at hand
+	ROW_ON_WAY = 1 << 24,    // to the goal of that search
 };
 
 // What the spots of a row add up to.
@@ -34,6 +37,7 @@ struct row_evidence {
 	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
 	bool from_gcc, follows_marker, has_twin, has_stand_in, may_be_folded, keeps_call, has_test;
+	bool tests_first; // it has a branch at an earlier place than any call
 	uint32_t holders, instances;
 };
 
@@ -49,6 +53,7 @@ struct source_flow {
 	bool is_optimised; // some of its code is; else each instruction is where the source has it
 	bool is_rust;
 	VEC(struct row_evidence) evidence;
+	VEC(struct hop) hops; // between its rows
 	vec_u32 facts;
 	vec_u32 first_edge[2], edges[2]; // by direction; a row's end where the next row's begin
 	vec_u32 pending;

@@ -143,6 +143,29 @@ struct graph_cursor {
 	uint32_t first, end, first_edge, end_edge;
 };
 
+// The sorted hops that no graph has come to yet.
+struct hop_cursor {
+	const struct hop *next, *end;
+};
+
+static void take_hops(struct source_flow *flow, struct hop_cursor *hops, uint32_t file,
+                      uint32_t first)
+{
+	for (; hops->next != hops->end &&
+	       map_key(hops->next->file, hops->next->from) < map_key(file, first + flow->count);
+	     hops->next++) {
+		struct hop hop = *hops->next;
+		hop.from -= first;
+		hop.to -= hop.to == NONE ? 0 : first;
+		bool is_inside = hop.file == file && hop.from < flow->count &&
+		                 (hop.to < flow->count || hops->next->to == NONE);
+		bool repeats =
+		        flow->hops.count && !memcmp(&hop, &VEC_LAST(&flow->hops), sizeof hop);
+		if (is_inside && !repeats)
+			VEC_PUSH(&flow->hops, hop);
+	}
+}
+
 static bool seek_graph(struct graph_cursor *cursor, uint32_t row)
 {
 	const struct source_graph *graph = cursor->graph;
@@ -167,12 +190,14 @@ static bool is_in_graph(const struct graph_cursor *cursor, const struct spot *sp
 
 // Judges the spots of the graph that holds `first`, and returns the spot after them.
 static struct spot *judge_graph(struct source_flow *flow, const struct graph_cursor *cursor,
-                                struct spot *first, const struct spot *limit)
+                                struct hop_cursor *hops, struct spot *first,
+                                const struct spot *limit)
 {
 	source_flow_open(flow, cursor->graph->rows + cursor->first, cursor->end - cursor->first,
 	                 cursor->graph->successors + cursor->first_edge,
 	                 cursor->end_edge - cursor->first_edge);
 	flow->is_rust = cursor->graph->is_rust;
+	take_hops(flow, hops, first->file, cursor->first);
 	struct spot *end = first;
 	for (; end < limit && end->file == first->file &&
 	       (end->statement == NONE || end->statement < cursor->end);
@@ -197,6 +222,7 @@ void spots_judge(struct spots *spots)
 {
 	SCOPED(source_flow_free) struct source_flow flow = { 0 };
 	struct graph_cursor cursor = { 0 };
+	struct hop_cursor hops = { spots->hops.items, spots->hops.items + spots->hops.count };
 	// Go gives a spill or a reload the line of a later use, which control may not come to.
 	VEC_EACH (spot, &spots->list)
 		if (spot->from_go && spot->is_optimised && spot->has_silent_part &&
@@ -207,7 +233,7 @@ void spots_judge(struct spots *spots)
 		if (cursor.graph != &spots->graphs.items[spot->file])
 			cursor = (struct graph_cursor){ &spots->graphs.items[spot->file] };
 		if (spot->statement != NONE && seek_graph(&cursor, spot->statement)) {
-			next = (size_t)(judge_graph(&flow, &cursor, spot,
+			next = (size_t)(judge_graph(&flow, &cursor, &hops, spot,
 			                            spots->list.items + spots->list.count) -
 			                spots->list.items);
 		} else {

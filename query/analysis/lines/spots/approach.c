@@ -2,9 +2,6 @@
 
 #include "db/base/search.h"
 
-// Keeps a long function from taking quadratic time.
-enum { MOST_BLOCKS_BACK = 64 };
-
 static void add_way(struct host_walk *walk, uint32_t from, uint32_t *list)
 {
 	VEC_PUSH(&walk->ways, (struct way){ from, *list });
@@ -107,13 +104,17 @@ static unsigned queue_ways(struct host_walk *walk, uint32_t way)
 	return count;
 }
 
+unsigned approach_queue_predecessors(struct host_walk *walk, const struct cut_block *block)
+{
+	unsigned count = queue_ways(walk, state_of(walk, block)->first_way);
+	return count + (block->flags & BLOCK_CASE ? queue_ways(walk, walk->first_dispatch) : 0);
+}
+
 // False at the entry and at a landing pad, which no jump leads to.
 static bool queue_predecessors(struct search *search, const struct cut_block *block)
 {
 	struct host_walk *walk = search->walk;
-	unsigned count = queue_ways(walk, state_of(walk, block)->first_way);
-	if (block->flags & BLOCK_CASE)
-		count += queue_ways(walk, walk->first_dispatch);
+	unsigned count = approach_queue_predecessors(walk, block);
 	search->met_join |=
 	        (block->flags & BLOCK_JOINS) || (!count && block->offset != walk->entry);
 	return count;

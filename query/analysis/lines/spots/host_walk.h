@@ -84,6 +84,12 @@ static inline const struct piece *block_pieces(const struct host_walk *walk,
 	return walk->pieces.list.items + block->pieces.first;
 }
 
+static inline const struct piece *block_end(const struct host_walk *walk,
+                                            const struct cut_block *block)
+{
+	return block_pieces(walk, block) + block->pieces.count;
+}
+
 static inline const struct source_graph *graph_of(const struct host_walk *walk,
                                                   const struct spot *spot)
 {

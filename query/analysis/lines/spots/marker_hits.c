@@ -44,11 +44,6 @@ static uint32_t statement_beside(const struct host_walk *walk, const struct piec
 	return NONE;
 }
 
-static const struct piece *block_end(const struct host_walk *walk, const struct cut_block *block)
-{
-	return block_pieces(walk, block) + block->pieces.count;
-}
-
 static bool precedes_its_code(const struct host_walk *walk, const struct marking *at)
 {
 	const struct piece *end = LESSER(block_end(walk, at->block), at->piece + MOST_STEPS);

@@ -4,6 +4,7 @@
 #include "query/analysis/code/units.h"
 #include "query/analysis/lines/spots/code_hits.h"
 #include "query/analysis/lines/spots/discarded_lines.h"
+#include "query/analysis/lines/spots/hops.h"
 #include "query/analysis/lines/spots/marker_hits.h"
 #include "query/analysis/lines/spots/stray_pieces.h"
 #include "query/analysis/survival/builds.h"
@@ -155,6 +156,8 @@ static const uint64_t *add_host(struct walk *walk, const uint64_t *body)
 	if (!host->is_optimised && host_ran(host))
 		stray_pieces_disown(host);
 	code_hits_add(host);
+	if (host->is_optimised && host_ran(host))
+		hops_add(host);
 	if (index_marker_count(walk->index))
 		marker_hits_add(host);
 	return body;
@@ -228,6 +231,7 @@ static void absorb_part(struct walk *whole, struct walk *part)
 		whole->holders[row] += part->holders[row];
 	}
 	vec_free(&part->spots.list);
+	vec_free(&part->spots.hops);
 	free(part->last_lines);
 	free(part->holders);
 }

@@ -57,12 +57,21 @@ void spots_merge(struct spots *spots, const struct spots *later)
 			add_silent(spots, spot->file, spot->line, spot->column, spot->statement);
 		merge_spot(&spots->list.items[row], spot);
 	}
+	VEC_APPEND(&spots->hops, later->hops.items, later->hops.count);
+}
+
+static int compare_hops(const void *one, const void *other)
+{
+	const struct hop *a = one, *b = other;
+	uint64_t left = map_key(a->file, a->from), right = map_key(b->file, b->from);
+	return left == right ? COMPARE(a->to, b->to) : COMPARE(left, right);
 }
 
 // Spots are large, so their rows are sorted: by column, then line, then file, each time stably.
 void spots_sort(struct spots *spots)
 {
 	map_free(&spots->rows);
+	VEC_SORT(&spots->hops, compare_hops);
 	size_t count = spots->list.count;
 	const struct spot *items = spots->list.items;
 	SCOPED(free_pointer) uint64_t *keys = xmalloc_array(count, sizeof *keys);
@@ -86,6 +95,7 @@ void spots_sort(struct spots *spots)
 void spots_free(struct spots *spots)
 {
 	vec_free(&spots->list);
+	vec_free(&spots->hops);
 	VEC_EACH (graph, &spots->graphs)
 		source_graph_release(graph);
 	vec_free(&spots->graphs);

@@ -61,9 +61,17 @@ struct spot {
 	struct verdict unseen;       // on whether one of them was called without leaving a trace
 };
 
+// A way through optimised code that ran, from a call or branch of one statement to the next call or
+// branch.
+struct hop {
+	uint32_t file;
+	uint32_t from, to; // rows of its graph; `to` is NONE if the way leaves the function
+};
+
 // A zeroed one is empty.
 struct spots {
 	VEC(struct spot) list;
+	VEC(struct hop) hops;
 	VEC(struct source_graph) graphs; // for each file; the caller adds them
 	struct map rows;
 };
@@ -74,6 +82,6 @@ uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_
 // Adds what a walk found in the bodies that follow those of `spots`.
 void spots_merge(struct spots *spots, const struct spots *later);
 
-// By file, line and column. Nothing can be added afterwards.
+// By file, line and column, and the hops likewise. Nothing can be added afterwards.
 void spots_sort(struct spots *spots);
 void spots_free(struct spots *spots);

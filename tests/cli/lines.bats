@@ -83,7 +83,7 @@ built_holds() {
 }
 
 @test "a test that was merged with the one above it, or with a result, may have been made" {
-	built_holds nested_tests.c "$CLANG -O2" "gcc -O2"
+	built_holds nested_tests.c "$CLANG -O2" "gcc -O2" "gcc -Os"
 }
 
 @test "a call that a copy merged with another may have run, though the body's own is silent" {
@@ -229,10 +229,10 @@ build_till() {
 @test "why tells the status of a line from that of the function around it" {
 	compile app "$CLANG" -O2 -g lines/flow/nested_tests.c
 	quietly sledmap record -- ./app
-	contains "$(sledmap why nested_tests.c:18 2>&1)" "line 18 itself: never-ran"
-	contains "$(sledmap why nested_tests.c:19 2>&1)" "line 19 itself: ran"
+	contains "$(sledmap why nested_tests.c:19 2>&1)" "line 19 itself: never-ran"
+	contains "$(sledmap why nested_tests.c:20 2>&1)" "line 20 itself: ran"
 	contains "$(sledmap why nested_tests.c:999 2>&1)" "line 999 has no code of this function"
-	lacks "$(sledmap why nested_tests.c:14 2>&1)" "note: line"
+	lacks "$(sledmap why nested_tests.c:15 2>&1)" "note: line"
 }
 
 @test "lines join across runs and binaries, and --run and --status narrow them" {

@@ -29,12 +29,22 @@ static uint32_t read_condition(struct c_parser *parser, uint32_t keyword, uint32
 	return list[at].partner + 1;
 }
 
+// Call after a statement whose first row is `head`, and which ends before `at`.
+static void close_bare_scope(struct c_parser *parser, uint32_t at, uint32_t end, uint32_t head)
+{
+	if (at <= end && parser->list[at - 1].kind == ';')
+		statement_close_scope(parser->graph, at - 1, head);
+}
+
 // A chain of `else if` can be long, so it is no recursion.
 static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 {
 	struct statement_graph *graph = parser->graph;
 	struct jumps done = { 0 };
+	uint32_t head = statement_count(graph);
+	bool may_declare = false;
 	for (;;) {
+		may_declare |= c_head_may_declare_object(graph->tokens, at);
 		at = read_condition(parser, at, end, 0);
 		struct jumps otherwise = jumps_copy_open(graph);
 		at = c_read_statement(parser, at, end);
@@ -51,6 +61,8 @@ static uint32_t read_if(struct c_parser *parser, uint32_t at, uint32_t end)
 		}
 	}
 	jumps_reopen(graph, done);
+	if (may_declare)
+		close_bare_scope(parser, at, end, head);
 	return at;
 }
 
@@ -380,9 +392,9 @@ uint32_t c_read_statement(struct c_parser *parser, uint32_t at, uint32_t end)
 	if (at < end) {
 		uint32_t first = at, head = statement_count(parser->graph);
 		at = read_unlabelled(parser, at, end);
-		if (at <= end && parser->list[at - 1].kind == ';' &&
+		if (parser->list[first].keyword != KEY_IF &&
 		    c_head_may_declare_object(parser->graph->tokens, first))
-			statement_close_scope(parser->graph, at - 1, head);
+			close_bare_scope(parser, at, end, head);
 	}
 	parser->graph->depth--;
 	return LESSER(at, end);

@@ -67,12 +67,34 @@ static enum hit marked_row_hit(const struct row_evidence *evidence)
 	                                        : evidence->marker_hit;
 }
 
+// The nearest dominator that is more than a label or an `else`, which gcc need not mark.
+static uint32_t statement_above(const struct source_flow *flow, uint32_t row)
+{
+	uint32_t above = dominator_of(flow, row);
+	while (row_is(flow, above, STATEMENT_IDLE | STATEMENT_NO_PROOF) &&
+	       !(evidence_of(flow, above)->facts & SPOT_MARKED) &&
+	       dominator_of(flow, above) < above)
+		above = dominator_of(flow, above);
+	return above;
+}
+
+// gcc makes one test of two nested ones, and leaves the branch on the inner.
+static bool has_branch_of_guard(const struct source_flow *flow, uint32_t row)
+{
+	const struct row_evidence *own = evidence_of(flow, row);
+	uint32_t guard = statement_above(flow, row);
+	if (row_is(flow, guard, STATEMENT_LOOP) && row_degree(flow, FORWARD, guard) == 1)
+		guard = statement_above(flow, guard);
+	return own->has_test && own->marker_hit < HIT_JOINED && !(own->facts & SPOT_CALL_RAN) &&
+	       statement_branches(&flow->rows[guard]) && !evidence_of(flow, guard)->has_test &&
+	       (evidence_of(flow, guard)->facts & SPOT_MARKED);
+}
+
 // gcc leaves their lines on instructions that it hoists or merges, so there the markers decide. It
 // drops the markers of a branch that it flattens, and writes none in templates.
 enum hit row_hit(const struct source_flow *flow, uint32_t row)
 {
 	const struct row_evidence *evidence = &flow->evidence.items[row];
-	uint32_t above = dominator_of(flow, row);
 	if (!flow->is_optimised)
 		return evidence->code_hit ? HIT_PROVED : HIT_NONE;
 	if (row_is(flow, row, STATEMENT_ENTRY))
@@ -80,11 +102,14 @@ enum hit row_hit(const struct source_flow *flow, uint32_t row)
 	// The jumps of several such macros are merged into one, so only the test tells.
 	if (hides_jump(flow, row) && !(evidence->facts & (SPOT_FIRM_HIT | SPOT_CALL_RAN)))
 		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
+	if (has_branch_of_guard(flow, row))
+		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
 	if (evidence->facts & SPOT_MARKED)
 		return marked_row_hit(evidence);
+	uint32_t above = statement_above(flow, row);
 	bool lost_marker = (evidence_of(flow, above)->facts & SPOT_MARKED) &&
 	                   !row_is(flow, above, STATEMENT_ENTRY) &&
-	                   !(evidence->facts & SPOT_ANY_CALL);
+	                   (!(evidence->facts & SPOT_ANY_CALL) || evidence->code_hit == HIT_JOINED);
 	return lost_marker ? LESSER(evidence->code_hit, HIT_MOVABLE) : evidence->code_hit;
 }
 

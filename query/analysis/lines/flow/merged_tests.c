@@ -39,7 +39,7 @@ static void doubt_nested_test(struct source_flow *flow, uint32_t outer)
 	const uint32_t *arms = row_successors(flow, outer);
 	for (unsigned side = 0; side < 2; side++) {
 		uint32_t first = source_flow_skip_codeless(flow, arms[side]), test = first;
-		if (row_is(flow, first, STATEMENT_LOOP) && row_degree(flow, FORWARD, first) == 1)
+		if (row_precedes_loop_test(flow, first))
 			test = row_successors(flow, first)[0]; // after the start of a `for`
 		bool keeps_code =
 		        row_is(flow, test, STATEMENT_COMPOUND) ||

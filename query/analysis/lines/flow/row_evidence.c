@@ -83,7 +83,7 @@ static bool has_branch_of_guard(const struct source_flow *flow, uint32_t row)
 {
 	const struct row_evidence *own = evidence_of(flow, row);
 	uint32_t guard = statement_above(flow, row);
-	if (row_is(flow, guard, STATEMENT_LOOP) && row_degree(flow, FORWARD, guard) == 1)
+	if (row_precedes_loop_test(flow, guard))
 		guard = statement_above(flow, guard);
 	return own->has_test && own->marker_hit < HIT_JOINED && !(own->facts & SPOT_CALL_RAN) &&
 	       statement_branches(&flow->rows[guard]) && !evidence_of(flow, guard)->has_test &&
@@ -100,9 +100,9 @@ enum hit row_hit(const struct source_flow *flow, uint32_t row)
 	if (row_is(flow, row, STATEMENT_ENTRY))
 		return evidence->code_hit;
 	// The jumps of several such macros are merged into one, so only the test tells.
-	if (hides_jump(flow, row) && !(evidence->facts & (SPOT_FIRM_HIT | SPOT_CALL_RAN)))
-		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
-	if (has_branch_of_guard(flow, row))
+	bool may_share_jump =
+	        hides_jump(flow, row) && !(evidence->facts & (SPOT_FIRM_HIT | SPOT_CALL_RAN));
+	if (may_share_jump || has_branch_of_guard(flow, row))
 		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
 	if (evidence->facts & SPOT_MARKED)
 		return marked_row_hit(evidence);
@@ -131,14 +131,12 @@ static bool follows_test_of_macro(const struct source_flow *flow, uint32_t row)
 	return false;
 }
 
-// That of a `for` with three parts may be on another of them.
+// The branch of a `for` with three parts may have the place of another of them.
 static bool holds_own_test(const struct source_flow *flow, uint32_t row)
 {
-	uint32_t above = dominator_of(flow, row);
-	bool follows_start =
-	        row_is(flow, above, STATEMENT_LOOP) && row_degree(flow, FORWARD, above) == 1;
 	return statement_chooses(&flow->rows[row]) &&
-	       !(follows_start && row_is(flow, row, STATEMENT_LOOP));
+	       !(row_is(flow, row, STATEMENT_LOOP) &&
+	         row_precedes_loop_test(flow, dominator_of(flow, row)));
 }
 
 // Whether the row has code, all of it watched, and none that ran can be its own.

@@ -33,8 +33,7 @@ static bool needs_shortcut(const struct source_flow *flow, uint32_t row)
 // clang puts the branch of a `for` on its start, which is not where the next round begins.
 static uint32_t test_of(const struct source_flow *flow, uint32_t row)
 {
-	bool starts_for = row != NONE && row_is(flow, row, STATEMENT_LOOP) &&
-	                  row_degree(flow, FORWARD, row) == 1 &&
+	bool starts_for = row != NONE && row_precedes_loop_test(flow, row) &&
 	                  row_is(flow, row_successors(flow, row)[0], STATEMENT_LOOP);
 	return starts_for ? row_successors(flow, row)[0] : row;
 }

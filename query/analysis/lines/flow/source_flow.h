@@ -115,6 +115,12 @@ static inline uint32_t row_degree(const struct source_flow *flow, enum flow_dire
 	return flow->first_edge[direction].items[row + 1] - flow->first_edge[direction].items[row];
 }
 
+// The first of the three parts of a `for`, or the last. Either leads to its test.
+static inline bool row_precedes_loop_test(const struct source_flow *flow, uint32_t row)
+{
+	return row_is(flow, row, STATEMENT_LOOP) && row_degree(flow, FORWARD, row) == 1;
+}
+
 static inline const uint32_t *row_successors(const struct source_flow *flow, uint32_t row)
 {
 	return flow->edges[FORWARD].items + flow->first_edge[FORWARD].items[row];

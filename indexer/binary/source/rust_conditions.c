@@ -84,6 +84,13 @@ uint32_t rust_macro_sure_arguments(const struct tokens *tokens, const struct tok
 	return 0;
 }
 
+static bool opens_macro_rules(const struct tokens *tokens, uint32_t at)
+{
+	const struct token *token = &tokens->code.items[at];
+	return at > 3 && token_opens(token) && token[-2].kind == '!' &&
+	       token_is(tokens, token - 3, "macro_rules");
+}
+
 // The last token of what may be no code from `at` on, or 0. `outer` is that of the module.
 static uint32_t find_condition_end(const struct tokens *tokens, uint32_t at, uint32_t outer)
 {
@@ -95,7 +102,7 @@ static uint32_t find_condition_end(const struct tokens *tokens, uint32_t at, uin
 		return outer;
 	if (at < 3 || !token_opens(token))
 		return 0;
-	if (token[-2].kind == '!' && token_is(tokens, token - 3, "macro_rules"))
+	if (opens_macro_rules(tokens, at))
 		return token->partner;
 	bool is_unknown = token[-1].kind == '!' && token[-2].kind == TOKEN_NAME &&
 	                  !rust_macro_sure_arguments(tokens, token - 2) &&
@@ -106,7 +113,8 @@ static uint32_t find_condition_end(const struct tokens *tokens, uint32_t at, uin
 void rust_conditions_mark(struct tokens *tokens)
 {
 	struct token *list = tokens->code.items;
-	uint32_t end = (uint32_t)tokens->code.count - 1, module_end = end - 1;
+	uint32_t end = (uint32_t)tokens->code.count - 1, module_end = end - 1, rules_end = 0;
+	uint8_t section = 0;
 	SCOPED(vec_free) vec_u32 ends = { 0 };
 	for (uint32_t at = 1; at < end; at++) {
 		while (ends.count && VEC_LAST(&ends) < at)
@@ -117,5 +125,11 @@ void rust_conditions_mark(struct tokens *tokens)
 		if (last > at)
 			VEC_PUSH(&ends, last);
 		list[at].conditions = (uint8_t)ends.count;
+		// The functions that one macro writes are compiled together.
+		if (ends.count == 1 && opens_macro_rules(tokens, at)) {
+			section = (uint8_t)(section % UINT8_MAX + 1);
+			rules_end = last;
+		}
+		list[at].section = ends.count == 1 && at <= rules_end ? section : 0;
 	}
 }

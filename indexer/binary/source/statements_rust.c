@@ -104,7 +104,11 @@ static uint32_t read_list(struct parser *parser, uint32_t opener)
 	for (uint32_t at = opener + 1, after; at < end; at = GREATER(after, at + 1)) {
 		commas += list[at - 1].kind == ',';
 		if (commas >= sure && !ends_expression(parser, &list[at], context)) {
+			uint32_t first = statement_count(parser->graph);
 			after = read_optional_argument(parser, at, end, context, &taken);
+			// The message of an assertion is no statement that a test should reach.
+			if (sure && statement_count(parser->graph) > first)
+				statement_flag(parser->graph, STATEMENT_IDLE);
 			continue;
 		}
 		parser->flow_split |= is_block && commas < sure && list[at - 1].kind != ',';
@@ -177,6 +181,11 @@ static bool is_compared(const struct parser *parser, const struct token *token)
 	return token->kind == TOKEN_LITERAL ? *text == '"' : starts_with(text, "..=");
 }
 
+static bool is_unit(const struct token *token)
+{
+	return token->kind == '(' && token[1].kind == ')';
+}
+
 // How control comes to the next arm of a match.
 struct choice {
 	uint32_t last_test;
@@ -220,7 +229,8 @@ static uint32_t read_arm(struct parser *parser, uint32_t at, uint32_t end, struc
 		at = read_expression(parser, guard + 1, end, IN_GROUP);
 		choice->refused = jumps_copy_open(graph);
 	}
-	begin_row(parser, at, at < end && list[at + 1].kind == '{' ? STATEMENT_IDLE : 0);
+	bool is_idle = at < end && (list[at + 1].kind == '{' || is_unit(&list[at + 1]));
+	begin_row(parser, at, is_idle ? STATEMENT_IDLE : 0);
 	at = read_expression(parser, at + 1, end, IN_STATEMENT);
 	return at + (at < end && list[at].kind == ',');
 }

@@ -152,7 +152,8 @@ static bool may_be_code(const char *text)
 {
 	text += strspn(text, " \t\r\f");
 	const char *end = strstr(text, "*/");
-	if (starts_with(text, "/*") || (*text == '*' && strchr(" */", text[1])))
+	// In a comment, stars stand alone. Before a name, they dereference it.
+	if (starts_with(text, "/*") || (*text == '*' && strchr(" /\r", text[strspn(text, "*")])))
 		return end && end[2 + strspn(end + 2, " \t\r")];
 	return *text && !starts_with(text, "//");
 }

@@ -60,19 +60,25 @@ static bool call_may_be_merged(struct instances *instances, uint32_t row)
 	       (lacks_place(line_of_call(instances, row)) || (call->flags & CALL_CONDITIONAL));
 }
 
-static bool is_stop_that_ran(const struct observed *observed, uint32_t row)
+// Whether control may have made the call and not come back. What follows is then no witness.
+static bool may_have_stopped(const struct observed *observed, uint32_t row)
 {
-	const struct call *call = index_call(observed->index, row);
-	return observed->has_run && observed->has_run(observed->context, call->offset) &&
-	       index_body(observed->index, call->caller)->unit != NONE &&
-	       call_never_returns(observed->index, row);
+	const struct index *index = observed->index;
+	const struct call *call = index_call(index, row);
+	uint32_t host = call_host(index, row);
+	if (index_body(index, call->caller)->unit == NONE || (call->flags & CALL_TAIL) ||
+	    marks_are_silent(observed, observed->bodies[host]) ||
+	    child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = row }))
+		return false;
+	return call_never_returns(index, row) ||
+	       observed->is_silent(observed->context, host, call->offset + call->length);
 }
 
 bool merged_stop_may_hide(struct merges *merges, uint32_t function)
 {
 	const struct index *index = merges->observed->index;
 	for (uint32_t row = 0; row < index_call_count(index); row++)
-		if (is_stop_that_ran(merges->observed, row) &&
+		if (may_have_stopped(merges->observed, row) &&
 		    call_may_be_merged(merges->survival->instances, row) &&
 		    function_may_be_merged(merges, call_host(index, row), function))
 			return true;
@@ -129,7 +135,7 @@ static void list_merged_calls(struct merges *merges, uint32_t host, bool with_cl
 	VEC_EACH (row, &calls) {
 		if (child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = *row }))
 			continue;
-		bool is_stop = is_stop_that_ran(observed, *row);
+		bool is_stop = may_have_stopped(observed, *row);
 		merges->ran_stop |= is_stop;
 		if (!call_may_be_merged(merges->survival->instances, *row))
 			continue;

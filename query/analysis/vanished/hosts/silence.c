@@ -64,7 +64,8 @@ struct trial {
 	struct steps steps;
 };
 
-// gcc can lose a copy, and leave its calls in the caller with their own lines.
+// gcc can lose a copy, and leave its calls in the caller with their own lines. Or it inlines
+// an identical part of another function in the callee's place.
 static bool ran_stray_call(const struct trial *trial, const struct step *step)
 {
 	const struct outline_map *map = trial->silence->survival->map;
@@ -73,6 +74,9 @@ static bool ran_stray_call(const struct trial *trial, const struct step *step)
 	        &map->definitions[map->definition_of[instance_function(index, trial->instance)]];
 	for (const struct child *child = trial->children.items;
 	     child < trial->children.items + trial->children.count; child++) {
+		if (child->copy != NONE && copy_is_borrowed_part(index, child->copy) &&
+		    !child_is_silent(trial->silence->observed, trial->instance.host, child))
+			return true;
 		if (child->call == NONE ||
 		    (child->line >= own->first_line && child->line <= own->last_line))
 			continue;

@@ -18,7 +18,7 @@ struct pseudo_probe {
 	uint32_t caller; // the function that it was inlined in, or NONE
 	uint32_t site;   // if it marks the function's entry: which of the caller's calls that is
 	// The scheduler can lift a probe above calls that the source makes first. This is how far
-	// behind `offset` the last of those starts, plus 1; or 0.
+	// behind `offset` the first call starts that is not among those; NONE if that is not known.
 	uint32_t lead;
 };
 

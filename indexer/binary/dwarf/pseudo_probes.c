@@ -137,8 +137,8 @@ void probe_listing_free(struct probe_listing *listing)
 	arena_free(&listing->arena);
 }
 
-bool probe_call_precedes(const struct probe_listing *listing, const struct listed_probe *call,
-                         uint32_t node)
+bool probe_call_follows(const struct probe_listing *listing, const struct listed_probe *call,
+                        uint32_t node)
 {
 	const struct probe_node *nodes = listing->nodes.items;
 	uint32_t holder = call->node, call_site = call->site, node_site = 0;
@@ -154,5 +154,5 @@ bool probe_call_precedes(const struct probe_listing *listing, const struct liste
 			node = nodes[node].parent;
 		}
 	}
-	return call_site < node_site;
+	return call_site && call_site >= node_site;
 }

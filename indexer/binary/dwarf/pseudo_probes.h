@@ -31,6 +31,6 @@ bool probe_listing_read(const struct elf_file *file, const struct symbols *symbo
                         struct probe_listing *listing);
 void probe_listing_free(struct probe_listing *listing);
 
-// Whether the source makes that call before it enters the node.
-bool probe_call_precedes(const struct probe_listing *listing, const struct listed_probe *call,
-                         uint32_t node);
+// Whether the source surely enters the node before it makes that call. Merged code loses its order.
+bool probe_call_follows(const struct probe_listing *listing, const struct listed_probe *call,
+                        uint32_t node);

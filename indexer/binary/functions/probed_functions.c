@@ -118,21 +118,15 @@ static int compare_probes(const void *left, const void *right)
 	                                                map_key(other->site != 0, other->node));
 }
 
-// The scheduler lifts a probe over a few calls at most.
 static uint32_t lead_of(const struct probe_listing *listing, const struct listed_probe *probe)
 {
 	enum { PROBES_SEARCHED = 64 };
 	const struct listed_probe *end = listing->probes.items + listing->probes.count;
-	uint64_t lead = 0;
-	for (const struct listed_probe *next = probe + 1;
-	     !probe->site && next < end && next - probe < PROBES_SEARCHED; next++) {
-		if (!next->site)
-			continue;
-		if (!probe_call_precedes(listing, next, probe->node))
-			break;
-		lead = next->address - probe->address + 1;
-	}
-	return (uint32_t)lead;
+	for (const struct listed_probe *next = probe; next < end && next - probe < PROBES_SEARCHED;
+	     next++)
+		if (next->site && probe_call_follows(listing, next, probe->node))
+			return (uint32_t)(next->address - probe->address);
+	return NONE;
 }
 
 // `functions` has that of each node.

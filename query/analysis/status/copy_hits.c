@@ -176,6 +176,16 @@ static const struct block *fork_above(const struct index *index, uint32_t row)
 	return NULL;
 }
 
+// A loop that is known to run once needs no test before its body, nor before what follows it,
+// unless the body can return.
+static bool loop_needs_no_test(const struct index *index, uint32_t loop, uint32_t copy)
+{
+	for (uint32_t row = loop + 1, own = statement_of_copy(index, copy); row < own; row++)
+		if (index_statement(index, row)->flags & STATEMENT_EXITS)
+			return false;
+	return index_statement(index, loop)->flags & STATEMENT_LOOP;
+}
+
 // Whether no branch of the test that the source puts before the call leads to the copy's entry. gcc
 // has then folded that test, or moved the copy's start above it.
 static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
@@ -183,8 +193,7 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
 	                                                  : test_before_copy(index, copy);
 	uint32_t row = guard == NONE ? NONE : block_before(index, entry);
-	// A loop that is known to run once needs no test before its body.
-	if (row == NONE || (index_statement(index, guard)->flags & STATEMENT_LOOP))
+	if (row == NONE || loop_needs_no_test(index, guard, copy))
 		return false;
 	const struct block *fork = fork_above(index, row);
 	if (!fork)
@@ -271,22 +280,37 @@ bool entry_proves_copy(const struct index *index, uint32_t copy)
 	       !lacks_guard(index, copy, entry);
 }
 
+// Whether each call of the block that starts in `code` is seen to have returned.
+static bool calls_returned(const struct index *index, const struct view *view,
+                           const struct block *block, struct code_range code)
+{
+	uint32_t end = block->offset + block->size;
+	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS,
+	                                     GREATER(code.offset, block->offset));
+	     row < index_call_count(index) && index_call(index, row)->offset < end &&
+	     index_call(index, row)->offset - code.offset < code.size;
+	     row++) {
+		uint32_t back = index_call(index, row)->offset + index_call(index, row)->length;
+		if (back == end || !bitmap_has(&view->hits, back))
+			return false;
+	}
+	return true;
+}
+
+// Where another branch has come to share the calls, they are in the blocks that follow.
 bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
                              const struct pseudo_probe *probe)
 {
-	uint32_t block = probe->lead && view->watch == WATCH_ADDRESSES
-	                         ? body_block_before(index, probe->body, probe->offset)
-	                         : NONE;
-	if (block == NONE)
-		return true;
-	uint32_t end = index_block(index, block)->offset + index_block(index, block)->size;
-	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS, probe->offset);
-	     row < index_call_count(index) &&
-	     index_call(index, row)->offset - probe->offset < probe->lead;
-	     row++) {
-		uint32_t back = index_call(index, row)->offset + index_call(index, row)->length;
-		if (back <= end && (back == end || !bitmap_has(&view->hits, back)))
+	uint32_t row = probe->lead && view->watch == WATCH_ADDRESSES
+	                       ? body_block_before(index, probe->body, probe->offset)
+	                       : NONE;
+	for (; row < index_block_count(index); row++) {
+		const struct block *block = index_block(index, row);
+		if (!calls_returned(index, view, block,
+		                    (struct code_range){ probe->offset, probe->lead }))
 			return false;
+		if ((block->flags & (BLOCK_FALLS | BLOCK_JUMPS)) != BLOCK_FALLS)
+			break;
 	}
 	return true;
 }

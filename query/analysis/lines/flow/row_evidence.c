@@ -15,6 +15,15 @@ static void note_tried_pattern(struct source_flow *flow, uint32_t arm)
 		evidence_of(flow, dominator_of(flow, arm))->code_hit = HIT_PROVED;
 }
 
+// g++ gives the closing brace of a lambda the code of the statement that holds it.
+static bool ends_lambda(const struct source_flow *flow, uint32_t row)
+{
+	return row + 1 < flow->count && row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO) &&
+	       row_is(flow, row + 1, STATEMENT_TRAILS) &&
+	       row_is(flow, row + 1, STATEMENT_MAY_STOP) &&
+	       !row_is(flow, row + 1, STATEMENT_NO_PROOF | STATEMENT_ECHO);
+}
+
 void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *spot)
 {
 	flow->is_optimised |= spot->is_optimised;
@@ -25,6 +34,8 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	if (row_is(flow, row, STATEMENT_ECHO) && dominator_of(flow, row) > row && spot->seen &&
 	    !spot->is_optimised)
 		note_tried_pattern(flow, dominator_of(flow, row));
+	if (spot->seen && spot->from_gcc && !spot->is_optimised && ends_lambda(flow, row))
+		evidence_of(flow, dominator_of(flow, row + 1))->code_hit = HIT_PROVED;
 	if (row_is(flow, row, STATEMENT_NO_PROOF | STATEMENT_ECHO))
 		return;
 	// A jump calls nothing, so these are the destructors of a scope that ends with it.

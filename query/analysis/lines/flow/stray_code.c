@@ -114,13 +114,31 @@ static bool is_jump(const struct source_flow *flow, uint32_t row)
 	return row_is(flow, row, STATEMENT_IDLE);
 }
 
+static bool is_only_exit(const struct source_flow *flow, uint32_t row)
+{
+	for (uint32_t other = 0; other < flow->count; other++)
+		if (other != row && row_exits(flow, other))
+			return false;
+	return true;
+}
+
+// The `return` of the object which the caller made room for is a mere jump too. It cannot be told
+// from another, so it counts only where control had no other way.
+static bool may_be_bare_return(const struct source_flow *flow, uint32_t row)
+{
+	return row_exits(flow, row) && !row_is(flow, row, STATEMENT_NO_PROOF) &&
+	       row_degree(flow, BACKWARD, row) > 1 &&
+	       (is_only_exit(flow, row) ||
+	        arrival_at(flow, row, false, &(unsigned){ 0 }) == ARRIVAL_CERTAIN);
+}
+
 static void correct_jumps_of_gcc(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++) {
 		const struct row_evidence *own = evidence_of(flow, row);
 		if (!own->from_gcc || (own->facts & (SPOT_ANY_CALL | SPOT_FIRM)))
 			continue;
-		if (!own->code_hit && is_jump(flow, row))
+		if (!own->code_hit && (is_jump(flow, row) || may_be_bare_return(flow, row)))
 			follow_skipped_jump(flow, row);
 		else if ((own->facts & SPOT_MERGED) && row_is(flow, row, STATEMENT_LEAVES))
 			disown_code(flow, row);

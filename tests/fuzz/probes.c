@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	(void)probe_listing_read(&file, &symbols, &listing);
 	VEC_EACH (probe, &listing.probes)
 		if (probe->node >= listing.nodes.count || listing.probes.count > size ||
-		    probe_call_precedes(&listing, probe, probe->node))
+		    probe_call_follows(&listing, probe, probe->node) != (probe->site != 0))
 			abort();
 	VEC_EACH (section, &file.sections)
 		free((void *)section->bytes);

@@ -176,14 +176,31 @@ static const struct block *fork_above(const struct index *index, uint32_t row)
 	return NULL;
 }
 
-// A loop that is known to run once needs no test before its body, nor before what follows it,
-// unless the body can return.
-static bool loop_needs_no_test(const struct index *index, uint32_t loop, uint32_t copy)
+// Whether a statement between the test and the copy's call has one of these flags.
+static bool has_statement_between(const struct index *index, uint32_t test, uint32_t copy,
+                                  uint32_t flags)
 {
-	for (uint32_t row = loop + 1, own = statement_of_copy(index, copy); row < own; row++)
-		if (index_statement(index, row)->flags & STATEMENT_EXITS)
-			return false;
-	return index_statement(index, loop)->flags & STATEMENT_LOOP;
+	for (uint32_t row = test + 1, own = statement_of_copy(index, copy); row < own; row++)
+		if (index_statement(index, row)->flags & flags)
+			return true;
+	return false;
+}
+
+// The line that the copy's caller has for the code at `offset`, or 0. Copies that lie near each
+// other in the code do so in the table.
+static uint32_t line_in_caller(const struct index *index, uint32_t copy, uint32_t offset)
+{
+	enum { MOST_COPIES_APART = 64 };
+	const struct inline_copy *own = index_copy(index, copy);
+	const struct function *caller = index_function(index, index_copy_caller(index, copy));
+	struct span all = index_body(index, own->body)->copies;
+	for (uint32_t row = copy - LESSER(copy - all.first, MOST_COPIES_APART);
+	     row < LESSER(all.first + all.count, copy + MOST_COPIES_APART); row++)
+		if (index_copy(index, row)->depth == own->depth &&
+		    index_copy_holds(index, row, offset))
+			return index_call_site(index, row)->line;
+	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
+	return line && line->file == caller->file && line->line >= caller->line ? line->line : 0;
 }
 
 // Whether no branch of the test that the source puts before the call leads to the copy's entry. gcc
@@ -193,7 +210,10 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
 	                                                  : test_before_copy(index, copy);
 	uint32_t row = guard == NONE ? NONE : block_before(index, entry);
-	if (row == NONE || loop_needs_no_test(index, guard, copy))
+	// A loop that is known to run once needs no test before its body, nor before what follows
+	// it unless it can return.
+	if (row == NONE || ((index_statement(index, guard)->flags & STATEMENT_LOOP) &&
+	                    !has_statement_between(index, guard, copy, STATEMENT_EXITS)))
 		return false;
 	const struct block *fork = fork_above(index, row);
 	if (!fork)
@@ -201,10 +221,8 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 	uint32_t branch = fork->offset + fork->size - 1, parent = index_copy_parent(index, copy);
 	if (parent != NONE && !index_copy_holds(index, parent, branch))
 		return true;
-	const struct line *line = index_line_at(index, index_facts(index)->code_base + branch);
-	const struct function *caller = index_function(index, index_copy_caller(index, copy));
-	return line && line->file == caller->file && line->line >= caller->line &&
-	       line->line < index_statement(index, guard)->line;
+	uint32_t line = line_in_caller(index, copy, branch);
+	return line && line < index_statement(index, guard)->line;
 }
 
 static bool begins_chain_of_tests(const struct index *index, uint32_t block)
@@ -222,9 +240,13 @@ static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t en
 		return true;
 	if (begins_chain_of_tests(index, block_before(index, entry)))
 		return true;
-	return follows_branch(index, entry)
-	               ? block_continues_test(index, block_before(index, entry))
-	               : copy_may_be_operand(index, copy) || copy_opens_branch(index, copy);
+	if (follows_branch(index, entry))
+		return block_continues_test(index, block_before(index, entry));
+	// A jump in an earlier arm guards the call too.
+	guard = test_before_copy(index, copy);
+	return copy_may_be_operand(index, copy) || copy_opens_branch(index, copy) ||
+	       (guard != NONE &&
+	        has_statement_between(index, guard, copy, STATEMENT_EXITS | STATEMENT_LEAVES));
 }
 
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
@@ -297,6 +319,23 @@ static bool calls_returned(const struct index *index, const struct view *view,
 	return true;
 }
 
+// The block that control must take next, if that is further on; else NONE.
+static uint32_t only_block_after(const struct index *index, uint32_t body, uint32_t row)
+{
+	const struct block *block = index_block(index, row);
+	switch (block->flags & (BLOCK_FALLS | BLOCK_JUMPS)) {
+	case BLOCK_FALLS:
+		return row + 1;
+	case BLOCK_JUMPS: {
+		uint32_t next = body_block_before(
+		        index, body, block->offset + (uint32_t)block_jump(block->flags));
+		return next > row ? next : NONE;
+	}
+	default:
+		return NONE;
+	}
+}
+
 // Where another branch has come to share the calls, they are in the blocks that follow.
 bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
                              const struct pseudo_probe *probe)
@@ -304,13 +343,9 @@ bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
 	uint32_t row = probe->lead && view->watch == WATCH_ADDRESSES
 	                       ? body_block_before(index, probe->body, probe->offset)
 	                       : NONE;
-	for (; row < index_block_count(index); row++) {
-		const struct block *block = index_block(index, row);
-		if (!calls_returned(index, view, block,
+	for (; row < index_block_count(index); row = only_block_after(index, probe->body, row))
+		if (!calls_returned(index, view, index_block(index, row),
 		                    (struct code_range){ probe->offset, probe->lead }))
 			return false;
-		if ((block->flags & (BLOCK_FALLS | BLOCK_JUMPS)) != BLOCK_FALLS)
-			break;
-	}
 	return true;
 }

@@ -159,6 +159,31 @@ static void note_thunks(struct twins *twins)
 	}
 }
 
+// gcc can inline the first part of a function in its twin, under the twin's lines. Only the call of
+// the other part then shows it.
+static void note_split_parts(struct twins *twins)
+{
+	const struct outline_map *map = twins->map;
+	const struct index *index = map->index;
+	for (uint32_t body = 0; body < index_body_code_count(index); body++) {
+		uint32_t function = index_body(index, body)->function;
+		if (!body_is_split_part(index, body) || map->definition_of[function] == NONE)
+			continue;
+		const struct definition *own = &map->definitions[map->definition_of[function]];
+		struct span callers = index_body_code(index, body)->callers;
+		for (uint32_t at = callers.first; at < callers.first + callers.count; at++) {
+			uint32_t call = *index_caller(index, at);
+			const struct line *line = line_of_call(twins->instances, call);
+			if (line &&
+			    (line->file != own->source || line->line < own->first_line ||
+			     line->line > own->last_line) &&
+			    !child_is_silent(twins->observed, call_host(index, call),
+			                     &(struct child){ .copy = NONE, .call = call }))
+				bitmap_add(&twins->called_as_other, function);
+		}
+	}
+}
+
 // Whether the child ran for its own place in the source.
 static bool ran_as_itself(const struct twins *twins, uint32_t host, const struct child *child)
 {
@@ -240,6 +265,7 @@ void twins_init(struct twins *twins, struct merges *merges)
 		                 bitmap_new(count),
 		                 bitmap_new(index_copy_count(observed->index)) };
 	note_thunks(twins);
+	note_split_parts(twins);
 }
 
 void twins_free(struct twins *twins)

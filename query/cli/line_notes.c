@@ -34,10 +34,10 @@ void note_lines(const struct counted *counted)
 	if (unproved)
 		note("%s line%s only not-seen for want of the source that was compiled. `sledmap index --source-dir DIR BINARY` adds it.",
 		     figure_count(unproved).text, unproved == 1 ? " is" : "s are");
-	if (all->uncompiled.count)
-		warning("%s changed line%s, such as %s:%u, may have been left out by an #if, a #[cfg] or a macro. Without code, they are not counted.",
-		        figure_count(all->uncompiled.count).text, plural(all->uncompiled.count),
-		        path_for_display(all->uncompiled.path), all->uncompiled.line);
+	if (all->uncounted.count)
+		warning("not counted: %s changed line%s without code, such as %s:%u. The optimiser may have folded them, or an #if or a macro left them out.",
+		        figure_count(all->uncounted.count).text, plural(all->uncounted.count),
+		        path_for_display(all->uncounted.path), all->uncounted.line);
 	if (counted->patch)
 		note_changed_sources(counted->patch, &counted->sources);
 }

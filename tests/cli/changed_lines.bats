@@ -112,23 +112,24 @@ marked() {
 	grep -Hn "// $1\$" "${@:2}" | cut -d: -f1,2 | sort
 }
 
-# counts_untested FILE...: ./program ran, and a diff adds the files.
+# counts_untested LEVEL FILE...: ./program was built at that level, and a diff adds the files.
 counts_untested() {
-	local file listed
+	local level=$1 file listed
+	shift
 	sledmap record ./program &>said
 	for file; do diff -u /dev/null "$file" || true; done >change.diff
 	listed=$(query '.[] | select(.status != "ran") | "\(.file | sub(".*/"; "")):\(.line)"' lines --changed change.diff 2>said | sort)
-	equal "$(comm -13 - <(marked untested "$@") <<<"$listed")" ""
+	equal "$(comm -13 - <(marked "untested\( at $level\)\?" "$@") <<<"$listed")" ""
 	equal "$(comm -12 - <(marked passes "$@") <<<"$listed")" ""
-	contains "$(<said)" "may have been left out by an #if"
+	contains "$(<said)" "not counted:"
 }
 
-@test "a gate counts untested Rust that has no code" {
+@test "of Rust that has no code, a gate counts only what is untested" {
 	need_rust
 	cp "$FIXTURES"/lines/codeless/*.rs .
 	for level in 3 0; do
 		rustc --edition 2021 -A warnings -g -C opt-level=$level main.rs -o program
-		counts_untested main.rs lonely.rs windows.rs
+		counts_untested "-O$level" main.rs lonely.rs windows.rs
 	done
 	diff -u /dev/null lonely.rs >change.diff || true
 	run -1 sledmap coverage --changed change.diff --fail-under 1 --undecided omit
@@ -136,11 +137,11 @@ counts_untested() {
 	equal "$(query '.[].status' functions --name for_unix)" never-ran
 }
 
-@test "a gate counts untested C++ that has no code" {
+@test "the same holds for C++" {
 	cp "$FIXTURES"/lines/codeless/{main.cc,lonely.h} .
 	for compiler in "g++ -O2" "$CLANG -O0"; do
 		$compiler -g -w main.cc -o program
-		counts_untested main.cc lonely.h
+		counts_untested "${compiler#* }" main.cc lonely.h
 	done
 }
 

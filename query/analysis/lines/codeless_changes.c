@@ -124,9 +124,22 @@ static void find_record(struct judge *judge, uint32_t row)
 // A function without a record has no name or status that a filter could choose it by.
 static bool is_chosen(const struct judge *judge, uint32_t row)
 {
-	const struct filter *filter = judge->scope->filter;
+	const struct filter *filter = judge->scope->functions->filter;
 	return !filter_chooses_functions(filter) && (!filter->crates.count || judge->named.count) &&
 	       !(is_defined_as(judge, row, DEFINITION_TEST) && filter_hides(filter, FUNCTION_TEST));
+}
+
+// Whether the search of some binary found that a call of it may have been folded whole.
+static bool may_be_folded(const struct judge *judge, uint32_t row)
+{
+	const struct codeless_scope *scope = judge->scope;
+	uint64_t place = key_of_source_line(index_source(scope->index, scope->source),
+	                                    judge->graph->rows[row].line);
+	for (size_t i = 0; scope->is_optimised && i < scope->functions->selection->subjects.count;
+	     i++)
+		if (map_get(&scope->functions->verdicts[i].unrecorded, place) != NONE)
+			return true;
+	return is_defined_as(judge, row, DEFINITION_CONSTEXPR);
 }
 
 static struct head judge_unrecorded(const struct judge *judge, uint32_t row, uint32_t outermost)
@@ -141,8 +154,7 @@ static struct head judge_unrecorded(const struct judge *judge, uint32_t row, uin
 		return (struct head){ STANDING_OPTIONAL, VANISHED };
 	if (is_nested && outer->verdict.status == STATUS_NEVER_RAN)
 		return (struct head){ STANDING_UNRECORDED, NEVER_RAN };
-	bool may_fold = judge->scope->may_fold || is_defined_as(judge, row, DEFINITION_CONSTEXPR);
-	return (struct head){ STANDING_UNRECORDED, may_fold ? VANISHED : NO_CODE };
+	return (struct head){ STANDING_UNRECORDED, may_be_folded(judge, row) ? VANISHED : NO_CODE };
 }
 
 static void find_compiled_sections(struct judge *judge)
@@ -206,20 +218,20 @@ static bool does_something(const struct judge *judge, uint32_t row, uint32_t lin
 	return never_ran || (own->flags & (STATEMENT_IDLE | STATEMENT_LEAVES)) != STATEMENT_IDLE;
 }
 
-static void note_uncompiled(const struct judge *judge, uint32_t line, struct line_list *list)
+static void note_uncounted(const struct judge *judge, uint32_t line, struct line_list *list)
 {
-	if (list->uncompiled.count++)
+	if (list->uncounted.count++)
 		return;
-	list->uncompiled.path = list->files.items[judge->scope->file].path;
-	list->uncompiled.line = line;
+	list->uncounted.path = list->files.items[judge->scope->file].path;
+	list->uncounted.line = line;
 }
 
-// Of several statements on the line, one that may not have run is enough.
+// Of several statements on the line, one that did not run is enough.
 static void add_line(const struct judge *judge, uint32_t line, struct line_list *list)
 {
 	const struct source_graph *graph = judge->graph;
 	struct listed_line listed = { line, NEVER_RAN, list->measured, .blocks = 1 };
-	bool counts = false, is_optional = false;
+	bool counts = false, is_undecided = false;
 	uint32_t first = first_row_on(graph->rows, graph->count, line);
 	for (uint32_t row = first == NONE ? 0 : first;
 	     row < graph->count && graph->rows[row].line <= line; row++) {
@@ -230,17 +242,17 @@ static void add_line(const struct judge *judge, uint32_t line, struct line_list 
 		        standing == STANDING_OPTIONAL || (row_is(judge, row, STATEMENT_OPTIONAL) &&
 		                                          !row_is(judge, row, STATEMENT_ENTRY) &&
 		                                          !bitmap_has(&judge->with_code, row));
-		is_optional |= may_be_absent;
 		struct verdict verdict = judge_statement(judge, row);
-		if (may_be_absent || verdict.status == STATUS_RAN)
+		is_undecided |= may_be_absent || verdict.status == STATUS_MAYBE_RAN;
+		if (may_be_absent || verdict.status <= STATUS_MAYBE_RAN)
 			continue;
 		counts = true;
 		listed.verdict = verdict_join(listed.verdict, verdict);
 	}
 	if (counts)
 		VEC_PUSH(&list->files.items[judge->scope->file].lines, listed);
-	else if (is_optional)
-		note_uncompiled(judge, line, list);
+	else if (is_undecided)
+		note_uncounted(judge, line, list);
 }
 
 void codeless_changes_add(const struct codeless_scope *scope, const line_spans *changes,
@@ -265,7 +277,7 @@ void codeless_changes_add(const struct codeless_scope *scope, const line_spans *
 			while (next < with_code && file->lines.items[next].line < line)
 				next++;
 			if ((next == with_code || file->lines.items[next].line != line) &&
-			    (scope->filter->all ||
+			    (scope->functions->filter->all ||
 			     !index_line_is_excluded(scope->index, scope->source, line)))
 				add_line(&judge, line, list);
 		}

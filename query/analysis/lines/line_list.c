@@ -28,9 +28,10 @@ struct gathering {
 	struct spots spots;
 	// With a patch, as in `struct codeless_scope`.
 	const struct patch *patch;
+	const struct function_list *functions;
 	struct map unlisted;
 	struct map inclusions; // by listed file: enum inclusion
-	bool may_fold;
+	bool is_optimised;
 };
 
 static void gathering_free(struct gathering *gathering)
@@ -168,7 +169,7 @@ static bool is_optimised(const struct index *index)
 static void survey_for_patch(struct gathering *gathering, const struct index *index,
                              const vec_u32 *functions, const vec_u32 *files)
 {
-	gathering->may_fold |= is_optimised(index);
+	gathering->is_optimised |= is_optimised(index);
 	SCOPED(bitmap_free) struct bitmap listed = bitmap_new(index_function_count(index));
 	VEC_EACH (function, functions)
 		bitmap_add(&listed, *function);
@@ -252,10 +253,10 @@ static void add_codeless_changes(struct gathering *gathering, const vec_u32 *pat
 		if (patched->items[file] == NONE || inclusion == NONE)
 			continue;
 		struct version version = gathering->versions.items[file];
-		struct codeless_scope scope = { gathering->filter,
+		struct codeless_scope scope = { gathering->functions,
 			                        &gathering->spots,
 			                        &gathering->unlisted,
-			                        gathering->may_fold,
+			                        gathering->is_optimised,
 			                        file,
 			                        version.index,
 			                        version.file,
@@ -399,7 +400,7 @@ void line_list_build_for(const struct function_list *functions, const struct pat
 	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
 	SCOPED(gathering_free)
 	struct gathering gathering = { functions->filter, &functions->selection->identities, list,
-		                       .patch = patch };
+		                       .patch = patch, functions };
 	VEC_EACH (subject, &functions->selection->subjects)
 		learn_versions(&gathering, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);

@@ -30,12 +30,12 @@ struct line_list {
 	VEC(struct listed_file) files; // by path
 	bool measured;                 // some line is
 	uint32_t outdated; // files of which a binary has an older version, whose lines are left out
-	// Changed lines without code that an #if, a #[cfg] or a macro may have left out; and the
+	// Changed lines without code that may have run, or that an #if may have left out; and the
 	// first.
 	struct {
 		uint32_t count, line;
 		const char *path;
-	} uncompiled;
+	} uncounted;
 	uint32_t **last_lines; // for each subject, for each of its functions
 	struct arena arena;
 };
@@ -44,7 +44,7 @@ struct line_list {
 // Each file has some line. Only --all lists those that LCOV_EXCL_LINE and its kin leave out.
 void line_list_build(const struct function_list *functions, struct line_list *list);
 
-// The same, and with a `patch` also its statements that have no code and may not have run.
+// The same, and with a `patch` also its statements that have no code and did not run.
 void line_list_build_for(const struct function_list *functions, const struct patch *patch,
                          struct line_list *list);
 

@@ -162,6 +162,36 @@ static void review_forks(struct review *review)
 	}
 }
 
+static bool line_ran_jump(const struct review *review, uint32_t line)
+{
+	const struct observed *observed = review->silence->observed;
+	const struct index *index = observed->index;
+	struct span span = index_body_code(index, review->instance.host)->blocks;
+	const struct block *blocks = index_block_span(index, span);
+	for (const struct block *block = blocks; block < blocks + span.count; block++) {
+		uint32_t last = block->offset + block->size - 1;
+		if ((block->flags & (BLOCK_FALLS | BLOCK_JUMPS)) == BLOCK_JUMPS &&
+		    observed->has_run(observed->context, last) &&
+		    line_in_instance(index, review->instance, review->children, last) == line)
+			return true;
+	}
+	return false;
+}
+
+// Of two versions of a call, one may have become a jump to a like call elsewhere.
+static void review_shared_calls(struct review *review)
+{
+	for (uint32_t at = 0; review->silence->observed->has_run && at < review->steps.count;
+	     at++) {
+		const struct step *step = &review->steps.items[at];
+		if ((review->states[at] & STEP_WITNESS) && (step->flags & MENTION_CALL) &&
+		    host_ran_merged_call(&review->silence->merges, review->instance.host,
+		                         step->name) &&
+		    line_ran_jump(review, step->line))
+			withdraw(review, at);
+	}
+}
+
 // That holds whether code of the instance ran or not.
 static void forget_chosen_copies(const struct review *review)
 {
@@ -200,6 +230,7 @@ void withdraw_bypassed(struct silence *silence, struct instance instance, struct
 	review_what_follows(&review);
 	review_what_precedes(&review);
 	review_forks(&review);
+	review_shared_calls(&review);
 	if (!review.has_withdrawn && !seems_unentered)
 		return;
 	for (uint32_t at = 0; at < steps.count; at++)

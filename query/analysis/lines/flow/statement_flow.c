@@ -157,11 +157,8 @@ static void take_hops(struct source_flow *flow, struct hop_cursor *hops, uint32_
 		struct hop hop = *hops->next;
 		hop.from -= first;
 		hop.to -= hop.to == NONE ? 0 : first;
-		bool is_inside = hop.file == file && hop.from < flow->count &&
-		                 (hop.to < flow->count || hops->next->to == NONE);
-		bool repeats =
-		        flow->hops.count && !memcmp(&hop, &VEC_LAST(&flow->hops), sizeof hop);
-		if (is_inside && !repeats)
+		if (hop.file == file && hop.from < flow->count &&
+		    (hop.to < flow->count || hops->next->to == NONE))
 			VEC_PUSH(&flow->hops, hop);
 	}
 }

@@ -39,14 +39,14 @@ static void add_hop(struct host_walk *walk, const struct piece *from, const stru
 		bool is_placed = own && own->statement != NONE;
 		if (goal.instance != level.instance) {
 			if (is_placed)
-				VEC_PUSH(&walk->spots->hops,
-				         (struct hop){ own->file, own->statement, NONE });
+				spots_add_hop(walk->spots,
+				              (struct hop){ own->file, own->statement, NONE });
 			continue;
 		}
 		if (is_placed && next && next->file == own->file && next->statement != NONE &&
 		    (next->statement != own->statement || is_round(walk, from, to)))
-			VEC_PUSH(&walk->spots->hops,
-			         (struct hop){ own->file, own->statement, next->statement });
+			spots_add_hop(walk->spots,
+			              (struct hop){ own->file, own->statement, next->statement });
 		return;
 	}
 }

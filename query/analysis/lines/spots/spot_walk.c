@@ -218,6 +218,7 @@ static void walk_part(void *context, size_t part, unsigned worker)
 	for (const uint64_t *body = walk.bodies; body < walk.bodies_end;)
 		body = add_host(&walk, body);
 	map_free(&walk.spots.rows);
+	map_free(&walk.spots.known_hops);
 	host_walk_free(&walk.host);
 	vec_free(&walk.parents);
 	((struct walk *)context)[part] = walk;

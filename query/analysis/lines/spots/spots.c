@@ -26,6 +26,14 @@ uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_
 	return row;
 }
 
+void spots_add_hop(struct spots *spots, struct hop hop)
+{
+	uint32_t fresh = (uint32_t)spots->hops.count;
+	if (map_intern(&spots->known_hops, hash_combine(map_key(hop.file, hop.from), hop.to),
+	               fresh) == fresh)
+		VEC_PUSH(&spots->hops, hop);
+}
+
 static void merge_spot(struct spot *spot, const struct spot *later)
 {
 	if (later->inlines_abort && spot->unseen.status == STATUS_NEVER_RAN)
@@ -57,7 +65,8 @@ void spots_merge(struct spots *spots, const struct spots *later)
 			add_silent(spots, spot->file, spot->line, spot->column, spot->statement);
 		merge_spot(&spots->list.items[row], spot);
 	}
-	VEC_APPEND(&spots->hops, later->hops.items, later->hops.count);
+	VEC_EACH (hop, &later->hops)
+		spots_add_hop(spots, *hop);
 }
 
 static int compare_hops(const void *one, const void *other)
@@ -96,6 +105,7 @@ void spots_free(struct spots *spots)
 {
 	vec_free(&spots->list);
 	vec_free(&spots->hops);
+	map_free(&spots->known_hops);
 	VEC_EACH (graph, &spots->graphs)
 		source_graph_release(graph);
 	vec_free(&spots->graphs);

@@ -73,11 +73,14 @@ struct spots {
 	VEC(struct spot) list;
 	VEC(struct hop) hops;
 	VEC(struct source_graph) graphs; // for each file; the caller adds them
-	struct map rows;
+	struct map rows, known_hops;
 };
 
 // The row of a place. A new one is silent.
 uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_t column);
+
+// Most are there already, from another copy or instance.
+void spots_add_hop(struct spots *spots, struct hop hop);
 
 // Adds what a walk found in the bodies that follow those of `spots`.
 void spots_merge(struct spots *spots, const struct spots *later);

@@ -60,28 +60,44 @@ static bool call_may_be_merged(struct instances *instances, uint32_t row)
 	       (lacks_place(line_of_call(instances, row)) || (call->flags & CALL_CONDITIONAL));
 }
 
-// Whether control may have made the call and not come back. What follows is then no witness.
-static bool may_have_stopped(const struct observed *observed, uint32_t row)
+static bool call_may_have_run(const struct observed *observed, uint32_t host, uint32_t row)
+{
+	return !marks_are_silent(observed, observed->bodies[host]) &&
+	       !child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = row });
+}
+
+// Most calls that never return are a library's checks and cleanups, which hide no large function.
+static bool calls_own_function(const struct index *index, const struct call *call)
+{
+	return call->callee != NONE &&
+	       !(index_function(index, index_body(index, call->callee)->function)->flags &
+	         FUNCTION_TOOLCHAIN);
+}
+
+// Whether control did not come back from a call that may have run. What follows is then no witness.
+static bool call_stops(const struct observed *observed, uint32_t host, uint32_t row)
 {
 	const struct index *index = observed->index;
 	const struct call *call = index_call(index, row);
-	uint32_t host = call_host(index, row);
-	if (index_body(index, call->caller)->unit == NONE || (call->flags & CALL_TAIL) ||
-	    marks_are_silent(observed, observed->bodies[host]) ||
-	    child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = row }))
+	if (index_body(index, call->caller)->unit == NONE || (call->flags & CALL_TAIL))
 		return false;
-	return call_never_returns(index, row) ||
-	       observed->is_silent(observed->context, host, call->offset + call->length);
+	if (!observed->has_run || !observed->has_run(observed->context, call->offset))
+		return calls_own_function(index, call) && call_never_returns(index, row);
+	return observed->is_silent(observed->context, host, call->offset + call->length) ||
+	       call_never_returns(index, row);
 }
 
 bool merged_stop_may_hide(struct merges *merges, uint32_t function)
 {
 	const struct index *index = merges->observed->index;
-	for (uint32_t row = 0; row < index_call_count(index); row++)
-		if (may_have_stopped(merges->observed, row) &&
+	for (uint32_t row = 0; row < index_call_count(index); row++) {
+		uint32_t host = call_host(index, row);
+		if (call_may_have_run(merges->observed, host, row) &&
+		    call_stops(merges->observed, host, row) &&
 		    call_may_be_merged(merges->survival->instances, row) &&
-		    function_may_be_merged(merges, call_host(index, row), function))
+		    function_may_be_merged(merges, host, function))
 			return true;
+	}
 	return false;
 }
 
@@ -133,9 +149,9 @@ static void list_merged_calls(struct merges *merges, uint32_t host, bool with_cl
 	SCOPED(vec_free) vec_u32 calls = { 0 };
 	host_calls(observed->index, body_host(observed->index, host), &calls);
 	VEC_EACH (row, &calls) {
-		if (child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = *row }))
+		if (!call_may_have_run(observed, host, *row))
 			continue;
-		bool is_stop = may_have_stopped(observed, *row);
+		bool is_stop = call_stops(observed, host, *row);
 		merges->ran_stop |= is_stop;
 		if (!call_may_be_merged(merges->survival->instances, *row))
 			continue;

@@ -24,3 +24,10 @@ static inline bool unit_is_go(const struct index *index, uint32_t unit)
 {
 	return unit != NONE && index_unit(index, unit)->language == DW_LANG_Go;
 }
+
+// Whether gcc inlined it as an optimisation.
+static inline bool copy_is_from_gcc(const struct index *index, uint32_t copy)
+{
+	return unit_is_optimised_by_gcc(index,
+	                                index_body(index, index_copy(index, copy)->body)->unit);
+}

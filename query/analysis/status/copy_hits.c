@@ -58,12 +58,6 @@ static bool ran_firm_instruction(const struct index *index, const struct view *v
 	return false;
 }
 
-static bool should_have_entry(const struct index *index, uint32_t copy)
-{
-	uint32_t unit = index_body(index, index_copy(index, copy)->body)->unit;
-	return index_copy_entry_count(index) && unit_is_optimised_by_gcc(index, unit);
-}
-
 static bool has_tests(const struct index *index, const struct code_range *ranges, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
@@ -258,9 +252,11 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	uint32_t entry = copy_entry_offset(index, copy);
 	if (entry != NONE && !bitmap_has(&view->hits, entry))
 		return false;
-	// Link-time optimisation loses many entries that were not merged.
-	if (entry == NONE && should_have_entry(index, copy))
-		return (index_facts(index)->flags & BINARY_LTO) && made_own_call(index, view, copy);
+	// Link-time optimisation loses many entries that were not merged, or all. So do some flags.
+	if (entry == NONE && copy_is_from_gcc(index, copy))
+		return ((index_facts(index)->flags & BINARY_LTO) ||
+		        !index_copy_entry_count(index)) &&
+		       made_own_call(index, view, copy);
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
 	if (entry != NONE &&

@@ -2,6 +2,7 @@
 
 #include "db/tables/index_search.h"
 #include "query/analysis/code/code_ranges.h"
+#include "query/analysis/code/units.h"
 #include "query/analysis/outline/openings.h"
 #include "query/analysis/vanished/hosts/inlined_tests.h"
 #include "query/analysis/vanished/hosts/joins.h"
@@ -10,7 +11,7 @@
 // the caller's test, or swap the two and leave their lines as they were.
 static bool may_have_lost_test(const struct index *index, uint32_t copy, bool tests_much)
 {
-	uint32_t start = index_copy_entry_count(index) ? copy_start(index, copy) : NONE;
+	uint32_t start = copy_is_from_gcc(index, copy) ? copy_start(index, copy) : NONE;
 	if (start == NONE || !follows_branch(index, start))
 		return false;
 	return tests_much || block_continues_test(index, block_before(index, start));

@@ -192,7 +192,8 @@ static bool ran_as_itself(const struct twins *twins, uint32_t host, const struct
 		return (observed->copies[child->copy] & MARK_RAN) &&
 		       !bitmap_has(&twins->shared_arms, child->copy);
 	return !child_is_silent(observed, host, child) &&
-	       !(index_copy_entry_count(observed->index) &&
+	       !(unit_is_optimised_by_gcc(observed->index,
+	                                  index_body(observed->index, host)->unit) &&
 	         call_may_be_shared(observed->index, child->call));
 }
 

@@ -62,11 +62,11 @@ waits() {
 }
 
 @test "nor does it lengthen one, or keep it from timing out" {
-	waits ignored-signal-in-wait many-waits socket-timeouts ring-timeout
+	waits ignored-signal-in-wait many-waits socket-timeouts timeout-in-trickle ring-timeout
 }
 
 @test "nor does it cut short a long read or write, as a handler, a stop or a peer that hangs up does" {
-	waits long-transfers handled-signal-in-write stop-long-write broken-transfers
+	waits long-transfers handled-signal-in-write stop-long-write broken-transfers errors-of-sockets
 }
 
 @test "a signal reaches the program once, whether it is sent to the recorder or to the group" {

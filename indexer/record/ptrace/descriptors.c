@@ -49,6 +49,12 @@ enum descriptor_kind descriptor_kind_of(const struct task *task, int descriptor)
 	return S_ISFIFO(status.st_mode) ? DESCRIPTOR_PIPE : DESCRIPTOR_OTHER;
 }
 
+uint64_t descriptor_inode(const struct task *task, int descriptor)
+{
+	struct stat status;
+	return stat(proc_path(task->id, "fd/%d", descriptor).text, &status) ? 0 : status.st_ino;
+}
+
 // The thread itself asks, as containers forbid the supervisor to borrow a descriptor.
 int64_t descriptor_timeout_ns(struct task *task, int descriptor, int option)
 {

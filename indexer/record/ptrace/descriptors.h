@@ -13,5 +13,8 @@ enum descriptor_kind {
 
 enum descriptor_kind descriptor_kind_of(const struct task *task, int descriptor);
 
+// 0 if it is closed.
+uint64_t descriptor_inode(const struct task *task, int descriptor);
+
 // The value of a socket's SO_RCVTIMEO or SO_SNDTIMEO; 0 if it has none, or the thread cannot ask.
 int64_t descriptor_timeout_ns(struct task *task, int descriptor, int option);

@@ -228,10 +228,10 @@ static void call_succeeds(struct task *task, int64_t result)
 
 static void take_exit(struct task *task, int64_t result)
 {
-	if (result != -EINTR)
+	if (result != -EINTR && !(result > 0 && task->rest.under_way && task->rest.has_deadline))
 		task->wait = (struct timed_wait){ 0 };
 	transfer_return(task, result);
-	transfer_owed_error_ends(task);
+	transfer_owed_error_ends(task, result);
 	follow_status_file(task, result);
 	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
 		task->handlers--;

@@ -42,13 +42,15 @@ struct timed_wait {
 struct transfer_rest {
 	bool under_way;
 	bool is_timed;        // its last try ended as one with a timeout does
+	bool has_deadline;    // a timeout is for the whole call, and not for each wait in it
 	struct cpu short_end; // the registers with which the program's own call had ended
 };
 
 // What the next send or receive on a socket is to fail with. Zeroed if nothing is owed.
 struct owed_error {
 	int error, descriptor;
-	bool to_sender, being_paid;
+	uint64_t socket; // its inode, as the descriptor may come to mean another file
+	bool being_paid;
 };
 
 struct task {

@@ -88,7 +88,7 @@ static bool is_stream(enum descriptor_kind file)
 
 // False if the call is whole, or may well end short without a signal.
 static bool find_rest(const struct task *task, const struct syscall *call, uint64_t done,
-                      struct syscall *rest)
+                      struct syscall *rest, bool *has_deadline)
 {
 	const uint64_t *arguments = call->arguments;
 	if (call->number == SYS_getrandom) {
@@ -113,6 +113,7 @@ static bool find_rest(const struct task *task, const struct syscall *call, uint6
 			                  { arguments[0], piece.address, piece.size } };
 		return file == (kind->sends ? DESCRIPTOR_PIPE : DESCRIPTOR_ENDLESS);
 	}
+	*has_deadline = file == DESCRIPTOR_TCP || !kind->sends;
 	// A send that has made progress raises no SIGPIPE, and has opened its connection.
 	uint64_t flags = kind->flags ? (uint32_t)arguments[kind->flags] : 0;
 	if (kind->sends)
@@ -126,16 +127,25 @@ void transfer_resume(struct task *task, const struct cpu *cpu)
 {
 	struct syscall call, rest;
 	int64_t done;
-	if (!cpu_syscall(cpu, &call, &done) || done <= 0 || done >= MOST_BYTES ||
-	    !find_rest(task, &call, (uint64_t)done, &rest))
+	if (!cpu_syscall(cpu, &call, &done) || done <= 0)
 		return;
+	task->rest.has_deadline = false;
+	if (done >= MOST_BYTES ||
+	    !find_rest(task, &call, (uint64_t)done, &rest, &task->rest.has_deadline)) {
+		task->wait = (struct timed_wait){ 0 };
+		return;
+	}
 	// A stop cuts it short without a tracer too, so SIGCONT must not resume it.
-	task->rest.under_way = task->fate == FATE_WATCHED && task->space->spare_syscall &&
-	                       !task->stopped && (!task->sandboxed || rest.number == call.number) &&
-	                       !(task->rest.is_timed && waits_run_out(task, &call));
+	task->rest.under_way =
+	        task->fate == FATE_WATCHED && task->space->spare_syscall && !task->stopped &&
+	        (!task->sandboxed || rest.number == call.number) &&
+	        !((task->rest.is_timed || task->rest.has_deadline) && waits_run_out(task, &call));
 	task->rest.is_timed = false;
 	struct cpu next = *cpu;
 	if (task->rest.under_way) {
+		// Asking for the timeout brings the thread back here, so it is asked only once.
+		if (task->rest.has_deadline && !task->wait.ends_ns)
+			task->wait.ends_ns = INT64_MAX;
 		task->rest.short_end = *cpu;
 		cpu_prepare_syscall(&next, task->space->spare_syscall, &rest);
 	} else {
@@ -151,7 +161,8 @@ static void owe_error(struct task *task, const struct syscall *call, int64_t err
 	const struct transfer_call *kind = transfer_call_of(call->number);
 	bool comes_again = error == -EAGAIN || error == -EPIPE || error == -EFAULT;
 	if (kind && !comes_again && descriptor_kind_of(task, descriptor) == DESCRIPTOR_TCP)
-		task->owed = (struct owed_error){ (int)error, descriptor, kind->sends };
+		task->owed = (struct owed_error){ (int)error, descriptor,
+			                          descriptor_inode(task, descriptor) };
 }
 
 void transfer_return(struct task *task, int64_t result)
@@ -177,20 +188,20 @@ void transfer_return(struct task *task, int64_t result)
 void transfer_owed_error_starts(struct task *task)
 {
 	struct owed_error *owed = &task->owed;
-	if (!owed->error || (int)task->call.arguments[0] != owed->descriptor)
-		return;
+	if (owed->error && descriptor_inode(task, owed->descriptor) != owed->socket)
+		*owed = (struct owed_error){ 0 };
 	const struct transfer_call *kind = transfer_call_of(task->call.number);
-	owed->being_paid = kind && kind->sends == owed->to_sender;
-	if (owed->being_paid)
-		cpu_put_first_argument(task->id, UINT64_MAX); // so that the call does nothing
-	else if (task->call.number == SYS_close)
-		owed->error = 0;
+	owed->being_paid = owed->error && kind && (int)task->call.arguments[0] == owed->descriptor;
+	if (owed->being_paid && kind->sends)
+		cpu_put_first_argument(task->id, UINT64_MAX); // or it would raise SIGPIPE
 }
 
-void transfer_owed_error_ends(struct task *task)
+void transfer_owed_error_ends(struct task *task, int64_t result)
 {
 	struct cpu cpu;
-	if (!task->owed.being_paid || !cpu_read(task->id, &cpu))
+	bool is_due = task->owed.being_paid && result <= 0; // what had arrived is received first
+	task->owed.being_paid = false;
+	if (!is_due || !cpu_read(task->id, &cpu))
 		return;
 	cpu_set_first_argument(&cpu, task->call.arguments[0]);
 	cpu_set_result(&cpu, task->owed.error);

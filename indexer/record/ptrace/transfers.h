@@ -14,4 +14,4 @@ void transfer_return(struct task *task, int64_t result);
 // TCP reports an error once, and not to a call that has made progress. If a rest has taken it,
 // these give it to the call that was to get it. They are for the entry and the exit of any call.
 void transfer_owed_error_starts(struct task *task);
-void transfer_owed_error_ends(struct task *task);
+void transfer_owed_error_ends(struct task *task, int64_t result);

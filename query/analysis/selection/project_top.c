@@ -3,6 +3,8 @@
 #include "db/io/path.h"
 #include "db/tables/index_search.h"
 
+#include <fnmatch.h>
+
 // The working directory counts, as the root of a small build may lie deep in its project.
 static char *find_top(const struct filter *filter, const struct selection *selection)
 {
@@ -35,11 +37,17 @@ static bool matches_below_top(const struct filter *filter, const struct selectio
 	return false;
 }
 
-static bool names_directory(const char *glob, const char *name)
+// Wildcards may name it too, but not so as to drop all of it: `*test*/` is not meant for a project
+// called attestation.
+static bool names_directory(const char *glob, const char *name, bool drops)
 {
-	for (const char *part = glob; part; part = strchr(part, '/'), part += part != NULL)
-		if (path_below(part, name))
+	for (const char *slash; (slash = strchr(glob, '/')); glob = slash + 1) {
+		SCOPED(free_string) char *part = xformat("%.*s", (int)(slash - glob), glob);
+		bool drops_all = drops && !slash[1 + strspn(slash + 1, "*")];
+		if (!strcmp(part, name) ||
+		    (part[strspn(part, "*")] && !drops_all && !fnmatch(part, name, 0)))
 			return true;
+	}
 	return false;
 }
 
@@ -47,7 +55,7 @@ static void add_outer_globs(struct filter *filter, const struct selection *selec
                             const vec_string *globs)
 {
 	VEC_EACH (glob, globs)
-		if (names_directory(*glob, path_name(filter->top)) &&
+		if (names_directory(*glob, path_name(filter->top), globs != &filter->files) &&
 		    !matches_below_top(filter, selection, *glob))
 			vec_string_insert(&filter->outer_globs, *glob);
 }

@@ -48,7 +48,9 @@ enum statement_flag {
 // rows are named by their distance from this one.
 struct statement {
 	uint32_t line;
-	uint32_t column; // 0 if it starts its line
+	uint16_t column; // 0 if it starts its line
+	// How many lines its text takes, from its own on. 0 if that does nothing at run time.
+	uint16_t active_lines;
 	uint32_t flags;
 	int32_t dominator;   // the nearest row that runs before it on every path; 0 if none
 	uint32_t successors; // how many rows of `successors` are its own; they follow in order

@@ -133,14 +133,14 @@ counts_untested() {
 	done
 	diff -u /dev/null lonely.rs >change.diff || true
 	run -1 sledmap coverage --changed change.diff --fail-under 1 --undecided omit
-	contains "$output" "lonely.rs:1-2: not-seen"
+	contains "$output" "lonely.rs:1-16: not-seen"
 	equal "$(query '.[].status' functions --name for_unix)" never-ran
 }
 
 @test "the same holds for C++" {
 	cp "$FIXTURES"/lines/codeless/{main.cc,lonely.h} .
 	for compiler in "g++ -O2" "$CLANG -O0"; do
-		$compiler -g -w main.cc -o program
+		$compiler -std=c++20 -g -w main.cc -o program
 		counts_untested "${compiler#* }" main.cc lonely.h
 	done
 }

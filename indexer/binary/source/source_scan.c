@@ -1,6 +1,7 @@
 #include "indexer/binary/source/source_scan.h"
 
 #include "db/base/text.h"
+#include "indexer/binary/source/active_lines.h"
 #include "indexer/binary/source/lexer/namespace_macros.h"
 #include "indexer/binary/source/rust_conditions.h"
 #include "indexer/binary/source/rust_modules.h"
@@ -78,6 +79,7 @@ void source_scan_run(const char *text, size_t size, enum source_language languag
 	if (language == LANGUAGE_RUST)
 		rust_conditions_mark(&tokens);
 	statements_read(&tokens, &scan->statements);
+	active_lines_count(&tokens, scan->statements.rows.items, scan->statements.rows.count);
 	exclusions_find(text, &scan->exclusions);
 }
 

@@ -9,7 +9,7 @@ static uint32_t add_row(struct statement_graph *graph, uint32_t token, unsigned 
 	const struct token *at = &graph->list[token];
 	uint16_t column = at[-1].line == at->line ? at->column : 0;
 	flags |= at->conditions > graph->function.conditions ? STATEMENT_OPTIONAL : 0;
-	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, flags });
+	VEC_PUSH(&graph->out->rows, (struct statement){ at->line, column, .flags = flags });
 	return graph->function.current = statement_count(graph) - 1;
 }
 
@@ -254,8 +254,8 @@ void statement_graph_finish(struct statement_graph *graph, uint32_t last_token)
 		const struct token *last = &graph->list[last_token];
 		// Compilers put some of a function's last code one column past its brace.
 		uint32_t column = last[1].line == last->line ? last[1].column : UINT16_MAX;
-		VEC_PUSH(&graph->out->rows,
-		         (struct statement){ last->line, (uint16_t)column, STATEMENT_OUTSIDE });
+		VEC_PUSH(&graph->out->rows, (struct statement){ last->line, (uint16_t)column,
+		                                                .flags = STATEMENT_OUTSIDE });
 	}
 	graph->first = graph->out->rows.count;
 	graph->graph.edges.count = graph->hidden.count = 0;

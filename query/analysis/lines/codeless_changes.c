@@ -207,7 +207,8 @@ static struct verdict judge_statement(const struct judge *judge, uint32_t row)
 static bool does_something(const struct judge *judge, uint32_t row, uint32_t line)
 {
 	const struct statement *own = &judge->graph->rows[row];
-	if ((own->flags &
+	if (line - own->line >= own->active_lines ||
+	    (own->flags &
 	     (STATEMENT_OUTSIDE | STATEMENT_NO_PROOF | STATEMENT_ECHO | STATEMENT_PUNCTUATION)) ||
 	    ((own->flags & STATEMENT_TRAILS) && own->line == line && own->column))
 		return false;

@@ -3,6 +3,7 @@
 # Looks for wrong verdicts in the programs of random_program.py, or of random_returns.py for a seed
 # such as r7. An unoptimised build that prints each function it enters gives the truth. Prints a
 # line for each wrong verdict, then the totals. ONLY=gcc or ONLY=clang leaves out the other compiler.
+# A seed that ends in + is built as C++.
 set -euo pipefail
 export LC_ALL=C
 
@@ -22,19 +23,35 @@ list_entered() {
 	./telling 2>&1 >/dev/null | sort -u
 }
 
+# The functions become members of a class, and an exception takes the place of longjmp.
+rewrite_as_cxx() {
+	sed -i -E 's/longjmp\(retreat, 1\)/throw 1/
+		/setjmp\(retreat\)/ { s/.*/try {/; n; s/$/ } catch (int) {}/ }
+		/ f[0-9]+\([a-z]+ a, /s/^static //
+		/ f0\([a-z]+ a, /s/^/struct S { /
+		/^int main/,$ s/\<f[0-9]+\(/s.&/g
+		s/^int main/}; static S s; &/' program.c
+}
+
 for seed; do
+	number=${seed%+} language=() libraries=()
 	generator=random_program.py
 	[[ $seed != r* ]] || generator=random_returns.py
-	python3 "$ROOT/tests/accuracy/$generator" "${seed#r}" >program.c
+	python3 "$ROOT/tests/accuracy/$generator" "${number#r}" >program.c
 	list_entered >entered
+	if [[ $seed == *+ ]]; then
+		rewrite_as_cxx
+		language=(-x c++) libraries=(-lstdc++)
+	fi
 	for build in "${BUILDS[@]}"; do
 		[[ $build == *"${ONLY:-}"* ]] || continue
 		rm -rf store
-		$build -g -w program.c -o program
+		$build -g -w "${language[@]}" program.c "${libraries[@]}" -o program
 		sledmap record -- ./program >said 2>&1 || { tail said >&2 && exit 2; }
 		sledmap functions --name 'f[0-9]*' --format jsonl 2>/dev/null |
 			jq -r --arg build "seed $seed, ${build##*/}" --rawfile entered entered \
-				'[$build, .name, .status, (.name | IN($entered | splits("\n")))] | @tsv'
+				'(.name | match("f[0-9]+").string) as $name |
+					[$build, $name, .status, ($name | IN($entered | splits("\n")))] | @tsv'
 	done
 done | awk -F '\t' '
 	$3 == ($4 == "true" ? "never-ran" : "ran") { wrong++; print $1 ": " $2 " is wrongly " $3 }

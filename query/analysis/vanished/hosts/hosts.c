@@ -129,6 +129,8 @@ static void follow_definition(struct hosts *hosts, struct instance instance, uin
 	step_state *states = clear_states(hosts, steps);
 	bool seems_unentered = judge_steps(&hosts->silence, instance, steps, states);
 	withdraw_bypassed(&hosts->silence, instance, steps, states, seems_unentered);
+	VEC_APPEND(&hosts->findings, hosts->silence.lost.items, hosts->silence.lost.count);
+	hosts->silence.lost.count = 0;
 	struct caller caller = { definition, function, function };
 	if (!hosts->only_forced && function_may_have_twins(hosts->index, function)) {
 		named_twins_find(&hosts->named_twins, caller, children, steps, states,

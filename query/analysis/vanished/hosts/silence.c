@@ -6,6 +6,7 @@
 #include "query/analysis/code/units.h"
 #include "query/analysis/outline/varying_targets.h"
 #include "query/analysis/vanished/hosts/first_statements.h"
+#include "query/analysis/vanished/hosts/lost_copies.h"
 
 enum answer { UNASKED, NO, YES };
 
@@ -64,35 +65,6 @@ struct trial {
 	struct steps steps;
 };
 
-// gcc can lose a copy, and leave its calls in the caller with their own lines. Or it inlines
-// an identical part of another function in the callee's place.
-static bool ran_stray_call(const struct trial *trial, const struct step *step)
-{
-	const struct outline_map *map = trial->silence->survival->map;
-	const struct index *index = map->index;
-	const struct definition *own =
-	        &map->definitions[map->definition_of[instance_function(index, trial->instance)]];
-	for (const struct child *child = trial->children.items;
-	     child < trial->children.items + trial->children.count; child++) {
-		if (child->copy != NONE && copy_is_borrowed_part(index, child->copy) &&
-		    !child_is_silent(trial->silence->observed, trial->instance.host, child))
-			return true;
-		if (child->call == NONE ||
-		    (child->line >= own->first_line && child->line <= own->last_line))
-			continue;
-		const struct line *line = index_line_at(index, call_address(index, child->call));
-		if (!line || child_is_silent(trial->silence->observed, trial->instance.host, child))
-			continue;
-		ROWS_EACH (link, &map->named, step->name) {
-			const struct definition *callee = &map->definitions[link->row];
-			if (callee->kind == DEFINITION_FUNCTION && callee->source == line->file &&
-			    line->line >= callee->first_line && line->line <= callee->last_line)
-				return true;
-		}
-	}
-	return false;
-}
-
 static void add_names(struct silence *silence, uint32_t function)
 {
 	const struct outline_map *map = silence->survival->map;
@@ -145,7 +117,7 @@ static step_state judge_absent_call(const struct trial *trial, const struct step
 		return 0;
 	if (unit_is_from_gcc(survival->index,
 	                     index_body(survival->index, trial->instance.host)->unit) &&
-	    ran_stray_call(trial, step))
+	    lost_copy_ran(trial->silence, trial->instance, step))
 		return STEP_RAN | STEP_TWINNED;
 	if (name_ran_in_host(trial->silence, trial->instance.host, step->name))
 		return STEP_STOPS | STEP_MISPLACED;
@@ -408,6 +380,7 @@ void silence_free(struct silence *silence)
 {
 	free(silence->unentered);
 	vec_free(&silence->stuck_calls);
+	vec_free(&silence->lost);
 	map_free(&silence->names);
 	merges_free(&silence->merges);
 	twins_free(&silence->twins);

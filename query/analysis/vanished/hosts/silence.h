@@ -2,6 +2,7 @@
 // trace to judge them by.
 #pragma once
 
+#include "query/analysis/vanished/evidence/findings.h"
 #include "query/analysis/vanished/hosts/joins.h"
 #include "query/analysis/vanished/hosts/twins.h"
 
@@ -16,7 +17,8 @@ struct silence {
 	uint32_t stuck_host;
 	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
 	uint32_t named_host;
-	struct map names; // of all that may have been called in that host
+	struct map names;  // of all that may have been called in that host
+	finding_list lost; // by lost_copy_ran(), for the caller to take
 };
 
 void silence_init(struct silence *silence, const struct observed *observed,

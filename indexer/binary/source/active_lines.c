@@ -108,8 +108,8 @@ static uint32_t skip_inactive(const struct tokens *tokens, uint32_t at)
 static uint32_t skip_compile_time_function(const struct tokens *tokens, uint32_t head)
 {
 	const struct token *list = tokens->code.items;
-	uint32_t body = find_in_statement(list, head, '{');
-	if (tokens->language != LANGUAGE_C || list[body].kind != '{')
+	uint32_t body = tokens->language == LANGUAGE_C ? find_in_statement(list, head, '{') : 0;
+	if (list[body].kind != '{')
 		return 0;
 	uint32_t after = token_skip(list, body);
 	for (uint32_t at = body - 1; at && at + LONGEST_HEAD > head && list[at].kind != ';' &&

@@ -370,7 +370,8 @@ void silence_init(struct silence *silence, const struct observed *observed,
 		                     xcalloc(index_copy_count(observed->index), 1),
 		                     .joins = { survival->map },
 		                     .stuck_host = NONE,
-		                     .named_host = NONE };
+		                     .named_host = NONE,
+		                     .stray_host = NONE };
 	overloads_init(&silence->overloads, survival->map);
 	merges_init(&silence->merges, observed, survival);
 	twins_init(&silence->twins, &silence->merges);
@@ -380,6 +381,7 @@ void silence_free(struct silence *silence)
 {
 	free(silence->unentered);
 	vec_free(&silence->stuck_calls);
+	vec_free(&silence->stray_lines);
 	vec_free(&silence->lost);
 	map_free(&silence->names);
 	merges_free(&silence->merges);

@@ -17,8 +17,10 @@ struct silence {
 	uint32_t stuck_host;
 	vec_u32 stuck_calls; // in that host: those that ran, and are not known to have returned
 	uint32_t named_host;
-	struct map names;  // of all that may have been called in that host
-	finding_list lost; // by lost_copy_ran(), for the caller to take
+	struct map names; // of all that may have been called in that host
+	uint32_t stray_host;
+	vec_u64 stray_lines; // of its calls that ran outside their function: by file and line
+	finding_list lost;   // by lost_copy_ran(), for the caller to take
 };
 
 void silence_init(struct silence *silence, const struct observed *observed,

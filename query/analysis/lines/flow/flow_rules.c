@@ -83,21 +83,24 @@ static void doubt_threaded_test(struct source_flow *flow, uint32_t row)
 		flow->facts.items[test] &= ~(uint32_t)ROW_SILENT;
 }
 
-// The arguments of a call are often computed before the loop that holds it.
-static bool has_only_set_up_call(const struct row_evidence *evidence)
+// The arguments of a call are often computed before the loop that holds it. If later code needs
+// them too, they are also computed on the way round the call, under its line.
+static bool has_only_set_up_call(const struct source_flow *flow, uint32_t row)
 {
-	return (evidence->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_FIRM_HIT | SPOT_MARKED)) ==
-	       SPOT_CALLS;
+	const struct row_evidence *own = evidence_of(flow, row);
+	return flow->is_optimised && !row_is(flow, row, STATEMENT_ENTRY) &&
+	       (own->facts & (SPOT_CALLS | SPOT_CALL_RAN | SPOT_FIRM_HIT | SPOT_MARKED)) ==
+	               SPOT_CALLS;
 }
 
 static void weigh_hits(struct source_flow *flow)
 {
 	for (uint32_t row = 0; row < flow->count; row++)
-		if (row_hit(flow, row) == HIT_PROVED)
+		if (row_hit(flow, row) == HIT_PROVED && !has_only_set_up_call(flow, row))
 			believe(flow, row, HIT_PROVED);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (row_hit(flow, row) == HIT_JOINED && follows_join(flow, row) &&
-		    !has_only_set_up_call(evidence_of(flow, row)))
+		    !evidence_of(flow, row)->follows_rival && !has_only_set_up_call(flow, row))
 			believe(flow, row, HIT_JOINED);
 	for (uint32_t row = 0; row < flow->count; row++)
 		if (flow->is_optimised && evidence_of(flow, row)->code_hit > HIT_MOVABLE &&
@@ -171,12 +174,17 @@ static void doubt_early_returns(struct source_flow *flow)
 }
 
 // A call that left no trace still came to the first statement, though others keep a call there.
+// It was folded, or left before the operand that calls.
 static void doubt_first_statements(struct source_flow *flow)
 {
-	for (uint32_t row = 0; row + 1 < flow->count; row++)
-		if (row_has(flow, row, ROW_CALLED_UNSEEN) &&
-		    evidence_of(flow, row)->may_be_folded && dominator_of(flow, row + 1) == row)
-			flow->facts.items[source_flow_skip_codeless(flow, row + 1)] |= ROW_DISPUTED;
+	for (uint32_t row = 0; row + 1 < flow->count; row++) {
+		if (!row_has(flow, row, ROW_CALLED_UNSEEN) || dominator_of(flow, row + 1) != row)
+			continue;
+		uint32_t first = source_flow_skip_codeless(flow, row + 1);
+		if (evidence_of(flow, row)->may_be_folded ||
+		    row_is(flow, first, STATEMENT_COMPOUND))
+			flow->facts.items[first] |= ROW_DISPUTED;
+	}
 }
 
 // If it is open whether a function ran, then so it is for what the function does first.

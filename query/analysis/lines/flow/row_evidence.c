@@ -46,6 +46,7 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	}
 	evidence->facts |= spot->facts;
 	evidence->tests_first |= spot->has_test && !(evidence->facts & SPOT_ANY_CALL);
+	evidence->follows_rival |= spot->follows_rival;
 	evidence->has_twin |= spot->has_twin;
 	evidence->has_stand_in |= spot->has_stand_in;
 	evidence->from_gcc |= spot->from_gcc;
@@ -55,7 +56,9 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 	        (spot->facts & SPOT_ANY_CALL) || row_is(flow, row, STATEMENT_LOOP) ? ROW_WORKS : 0;
 	evidence->code_hit = GREATER(evidence->code_hit, spot->code_hit);
 	evidence->marker_hit = GREATER(evidence->marker_hit, spot->marker_hit);
-	evidence->holders = GREATER(evidence->holders, spot->holders);
+	// The rest of that place may be a landing pad of the scope, whose silence says nothing.
+	if (!spot->ends_scope || (spot->facts & (SPOT_ANY_CALL | SPOT_FIRM)))
+		evidence->holders = GREATER(evidence->holders, spot->holders);
 	evidence->instances += spot->instances;
 	bool is_head = row_is(flow, row, STATEMENT_ENTRY) && (spot->facts & SPOT_NAMES_FUNCTION);
 	flow->facts.items[row] |=
@@ -66,7 +69,8 @@ void flow_add_spot(struct source_flow *flow, uint32_t row, const struct spot *sp
 // A marker at the edge of a block may belong to its neighbour, so silent code counts against it.
 static enum hit marked_row_hit(const struct row_evidence *evidence)
 {
-	if (evidence->code_hit == HIT_PROVED &&
+	bool may_be_shared = evidence->follows_rival && !(evidence->facts & SPOT_FIRM_HIT);
+	if (evidence->code_hit == HIT_PROVED && !may_be_shared &&
 	    (evidence->marker_hit || (evidence->facts & SPOT_CALL_RAN)))
 		return HIT_PROVED;
 	if (evidence->code_hit || !(evidence->facts & SPOT_HAS_CODE))
@@ -87,6 +91,16 @@ static uint32_t statement_above(const struct source_flow *flow, uint32_t row)
 	       dominator_of(flow, above) < above)
 		above = dominator_of(flow, above);
 	return above;
+}
+
+// gcc marks the head of a template, but not its statements. Only the head dominates a label, so
+// there the first statement tells whether there are markers.
+static bool has_lost_marker(const struct source_flow *flow, uint32_t row)
+{
+	uint32_t above = statement_above(flow, row);
+	if (row_is(flow, above, STATEMENT_ENTRY) && above < row)
+		above++;
+	return (evidence_of(flow, above)->facts & ~evidence_of(flow, row)->facts) & SPOT_MARKED;
 }
 
 // gcc makes one test of two nested ones, and leaves the branch on the inner.
@@ -117,11 +131,9 @@ enum hit row_hit(const struct source_flow *flow, uint32_t row)
 		return LESSER(GREATER(evidence->code_hit, evidence->marker_hit), HIT_MOVABLE);
 	if (evidence->facts & SPOT_MARKED)
 		return marked_row_hit(evidence);
-	uint32_t above = statement_above(flow, row);
-	bool lost_marker = (evidence_of(flow, above)->facts & SPOT_MARKED) &&
-	                   !row_is(flow, above, STATEMENT_ENTRY) &&
-	                   (!(evidence->facts & SPOT_ANY_CALL) || evidence->code_hit == HIT_JOINED);
-	return lost_marker ? LESSER(evidence->code_hit, HIT_MOVABLE) : evidence->code_hit;
+	bool may_be_moved = has_lost_marker(flow, row) && (!(evidence->facts & SPOT_ANY_CALL) ||
+	                                                   evidence->code_hit == HIT_JOINED);
+	return may_be_moved ? LESSER(evidence->code_hit, HIT_MOVABLE) : evidence->code_hit;
 }
 
 // Whether control cannot pass the row without a call. An assertion aborts only on one side.
@@ -158,9 +170,11 @@ static bool is_quiet(const struct source_flow *flow, uint32_t row)
 	    evidence->code_hit > HIT_MOVABLE || row_has(flow, row, ROW_UNWATCHED))
 		return false;
 	// A test may be merged with the one before it, or into a switch. That leaves only the
-	// failure of an assertion, or the call that a condition makes on one side.
+	// failure of an assertion, or the call that a condition makes on one side, or, where gcc
+	// has dropped the marker too, a value that it computed ahead.
 	bool lost_test = (row_is(flow, row, STATEMENT_ASSERTS) && !(evidence->facts & SPOT_FIRM)) ||
-	                 (holds_own_test(flow, row) && (evidence->facts & SPOT_CALLS) &&
+	                 (holds_own_test(flow, row) &&
+	                  ((evidence->facts & SPOT_CALLS) || has_lost_marker(flow, row)) &&
 	                  !evidence->has_test) ||
 	                 follows_test_of_macro(flow, row);
 	return !flow->is_optimised ||

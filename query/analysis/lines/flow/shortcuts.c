@@ -11,12 +11,14 @@ struct search {
 	bool takes_shortcuts;
 };
 
-// No path is threaded past a call, unless a test of the same statement may skip that.
+// No path is threaded past a call, unless a test of the same statement may skip that, as the test
+// of a loop over a range skips the making of its element.
 static bool always_calls(const struct source_flow *flow, uint32_t row)
 {
 	const struct row_evidence *evidence = evidence_of(flow, row);
-	return (evidence->facts & SPOT_ANY_CALL) &&
-	       !(row_is(flow, row, STATEMENT_COMPOUND) && evidence->tests_first) &&
+	bool may_skip_call = (row_is(flow, row, STATEMENT_COMPOUND) && evidence->tests_first) ||
+	                     (row_is(flow, row, STATEMENT_LOOP) && evidence->has_test);
+	return (evidence->facts & SPOT_ANY_CALL) && !may_skip_call &&
 	       (is_everywhere(evidence) || row_has(flow, row, ROW_BARRIER));
 }
 
@@ -36,6 +38,13 @@ static uint32_t test_of(const struct source_flow *flow, uint32_t row)
 	bool starts_for = row != NONE && row_precedes_loop_test(flow, row) &&
 	                  row_is(flow, row_successors(flow, row)[0], STATEMENT_LOOP);
 	return starts_for ? row_successors(flow, row)[0] : row;
+}
+
+// No way leads to the brace after a jump, which may hold a destructor that other scopes share.
+static uint32_t goal_of(const struct source_flow *flow, const struct hop *hop)
+{
+	bool is_brace = hop->to != NONE && row_is(flow, hop->to, STATEMENT_ECHO);
+	return is_brace ? LESSER(hop->to, dominator_of(flow, hop->to)) : hop->to;
 }
 
 static bool leads_to_goal(const struct search *search, uint32_t row);
@@ -82,9 +91,10 @@ static bool find_ways(const struct search *search, uint32_t start)
 void flow_doubt_shortcuts(struct source_flow *flow)
 {
 	VEC_EACH (hop, &flow->hops) {
-		uint32_t from = test_of(flow, hop->from), to = test_of(flow, hop->to);
+		uint32_t from = test_of(flow, hop->from), to = test_of(flow, goal_of(flow, hop));
 		bool is_within_head = from == to && hop->from != hop->to;
-		if (!is_within_head && !find_ways(&(struct search){ flow, to, false }, from))
+		if (!is_within_head &&
+		    (hop->skips_test || !find_ways(&(struct search){ flow, to, false }, from)))
 			find_ways(&(struct search){ flow, to, true }, from);
 	}
 }

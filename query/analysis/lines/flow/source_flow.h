@@ -37,7 +37,8 @@ struct row_evidence {
 	uint16_t facts; // enum spot_fact
 	uint8_t code_hit, marker_hit;
 	bool from_gcc, follows_marker, has_twin, has_stand_in, may_be_folded, keeps_call, has_test;
-	bool tests_first; // it has a branch at an earlier place than any call
+	bool follows_rival; // as in struct spot
+	bool tests_first;   // it has a branch at an earlier place than any call
 	uint32_t holders, instances;
 };
 

@@ -2,10 +2,11 @@
 
 #include "query/analysis/lines/spots/approach.h"
 
-// Only calls and branches stay where they were.
+// Only calls and branches stay where they were. A call without a line was merged from several, so
+// the way is followed past it.
 static bool is_landmark(const struct piece *piece)
 {
-	return piece->flags & (PIECE_CALLS | PIECE_BRANCHES);
+	return piece->flags & (PIECE_BRANCHES | (piece->line ? PIECE_CALLS : 0));
 }
 
 // The last one of the block before `end`, or NULL.
@@ -27,6 +28,15 @@ static bool is_round(const struct host_walk *walk, const struct piece *from, con
 	       (graph_of(walk, spot)->rows[spot->statement].flags & STATEMENT_LOOP);
 }
 
+// gcc copies a test onto several paths, and may turn it into a select on one of them.
+static bool is_call_in_condition(const struct host_walk *walk, const struct piece *piece,
+                                 struct level level)
+{
+	return level.spot->from_gcc && level.instance == level_of(walk, piece).instance &&
+	       !(piece->flags & (PIECE_BRANCHES | PIECE_ENDS_IN_CALL)) &&
+	       statement_branches(&graph_of(walk, level.spot)->rows[level.spot->statement]);
+}
+
 // One hop for each instance that holds `from`, up to the first that holds `to` as well. `to` is
 // NULL for the return of the host.
 static void add_hop(struct host_walk *walk, const struct piece *from, const struct piece *to)
@@ -37,16 +47,17 @@ static void add_hop(struct host_walk *walk, const struct piece *from, const stru
 			goal = level_above(walk, goal);
 		const struct spot *own = level.spot, *next = goal.spot;
 		bool is_placed = own && own->statement != NONE;
+		bool skips_test = is_placed && is_call_in_condition(walk, from, level);
 		if (goal.instance != level.instance) {
 			if (is_placed)
-				spots_add_hop(walk->spots,
-				              (struct hop){ own->file, own->statement, NONE });
+				spots_add_hop(walk->spots, (struct hop){ own->file, own->statement,
+				                                         NONE, skips_test });
 			continue;
 		}
 		if (is_placed && next && next->file == own->file && next->statement != NONE &&
 		    (next->statement != own->statement || is_round(walk, from, to)))
-			spots_add_hop(walk->spots,
-			              (struct hop){ own->file, own->statement, next->statement });
+			spots_add_hop(walk->spots, (struct hop){ own->file, own->statement,
+			                                         next->statement, skips_test });
 		return;
 	}
 }

@@ -1,6 +1,7 @@
 #include "query/analysis/lines/spots/marker_hits.h"
 
 #include "db/tables/index_search.h"
+#include "query/analysis/lines/spots/approach.h"
 #include "query/analysis/lines/spots/code_hits.h"
 
 enum {
@@ -74,6 +75,43 @@ static bool follows_code_of_guard(const struct host_walk *walk, const struct mar
 	       source_graph_guards(graph_of(walk, at->spot), before, at->spot->statement);
 }
 
+// Code before a branch may have been hoisted from any arm, so then only the branch counts.
+static bool ends_in_rival(const struct host_walk *walk, const struct cut_block *block,
+                          const struct spot *marked)
+{
+	const struct piece *piece = block_end(walk, block);
+	uint32_t count = block_branches(block->flags)
+	                         ? 1
+	                         : LESSER(block->pieces.count, (uint32_t)MOST_STEPS);
+	while (count--) {
+		uint32_t before = statement_beside(walk, --piece, marked);
+		if (before != NONE &&
+		    source_graph_rivals(graph_of(walk, marked), before, marked->statement))
+			return true;
+	}
+	return false;
+}
+
+// gcc merges the like ends of two arms and keeps the markers of one. The other then leads to them.
+static bool follows_rival(struct host_walk *walk, const struct marking *at)
+{
+	if (at->spot->statement == NONE ||
+	    graph_of(walk, at->spot)->arms[at->spot->statement].guard == NONE)
+		return false;
+	walk->visit++;
+	walk->pending.count = 0;
+	approach_queue_predecessors(walk, at->block);
+	for (size_t next = 0; next < LESSER(walk->pending.count, (size_t)MOST_STEPS); next++) {
+		const struct cut_block *block =
+		        &walk->pieces.blocks.items[walk->pending.items[next]];
+		if (ends_in_rival(walk, block, at->spot))
+			return true;
+		if (!block_branches(block->flags) && !(block->flags & BLOCK_DISPATCHES))
+			approach_queue_predecessors(walk, block);
+	}
+	return false;
+}
+
 static bool follows_block_above(const struct host_walk *walk, const struct cut_block *block)
 {
 	return block != walk->pieces.blocks.items &&
@@ -94,6 +132,7 @@ static void add_marker(struct host_walk *walk, const struct marking *at)
 {
 	struct spot *spot = at->spot;
 	spot->facts |= SPOT_MARKED;
+	spot->is_optimised |= walk->is_optimised;
 	struct verdict verdict = judge_code(walk, at->marker->offset, 1);
 	enum hit hit = HIT_MOVABLE;
 	if (host_ran(walk)) {
@@ -104,6 +143,8 @@ static void add_marker(struct host_walk *walk, const struct marking *at)
 		if (!follows_its_guard(walk, spot) && is_inside &&
 		    !precedes_earlier_branch(walk, at) && !follows_code_of_guard(walk, at))
 			hit = at->block->flags & BLOCK_JOINS ? HIT_JOINED : HIT_PROVED;
+		if (hit == HIT_JOINED && verdict.status == STATUS_RAN)
+			spot->follows_rival |= follows_rival(walk, at);
 	}
 	spot_add_verdict(spot, verdict, hit, &spot->marker_hit);
 }

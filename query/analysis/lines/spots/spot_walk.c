@@ -67,8 +67,10 @@ static uint32_t add_code(struct walk *walk, uint32_t row, uint32_t file, uint32_
 		number = intern_spot(&walk->host, file, line, 1);
 	struct spot *spot = &walk->spots.list.items[number];
 	if (callee && walk->host.is_optimised && !walk->from_gcc &&
-	    is_stray_destructor(&walk->host, spot, callee))
+	    is_stray_destructor(&walk->host, spot, callee)) {
+		spot->ends_scope = true;
 		return NONE;
+	}
 	spot->facts |= walk->facts | SPOT_HAS_CODE | (function->file == file ? 0 : SPOT_INCLUDED);
 	spot->is_optimised |= walk->host.is_optimised;
 	spot->from_gcc |= walk->from_gcc;

@@ -29,7 +29,8 @@ uint32_t spots_intern(struct spots *spots, uint32_t file, uint32_t line, uint32_
 void spots_add_hop(struct spots *spots, struct hop hop)
 {
 	uint32_t fresh = (uint32_t)spots->hops.count;
-	if (map_intern(&spots->known_hops, hash_combine(map_key(hop.file, hop.from), hop.to),
+	if (map_intern(&spots->known_hops,
+	               hash_combine(map_key(hop.file, hop.from), map_key(hop.to, hop.skips_test)),
 	               fresh) == fresh)
 		VEC_PUSH(&spots->hops, hop);
 }
@@ -47,6 +48,8 @@ static void merge_spot(struct spot *spot, const struct spot *later)
 	spot->is_optimised |= later->is_optimised;
 	spot->from_gcc |= later->from_gcc;
 	spot->from_go |= later->from_go;
+	spot->ends_scope |= later->ends_scope;
+	spot->follows_rival |= later->follows_rival;
 	spot->has_silent_part |= later->has_silent_part;
 	spot->code_hit = GREATER(spot->code_hit, later->code_hit);
 	spot->marker_hit = GREATER(spot->marker_hit, later->marker_hit);

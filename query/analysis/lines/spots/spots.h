@@ -47,13 +47,15 @@ struct spot {
 	bool is_optimised;  // some of its code may be
 	bool from_gcc;      // likewise
 	bool from_go;
+	bool ends_scope;      // clang put the destructors of a scope without braces here
+	bool follows_rival;   // control may have come to its marker from the other side of a branch
 	bool has_silent_part; // in a body or copy that ran
 	bool inlines_abort;   // which spots_merge() counts as a call, unless a call of it vanished
 	uint8_t code_hit, marker_hit; // enum hit
+	uint8_t seen;                 // enum mark: how some instruction of it was seen to run
 	// How many bodies and inlined copies that ran hold it, and the last of them.
 	uint32_t holders, last_holder;
 	uint32_t instances; // if it names functions: how many of their bodies and copies ran
-	uint8_t seen;       // enum mark: how some instruction of it was seen to run
 	struct verdict
 	        verdict; // on the rest of its instructions, until statement_flow.h has spoken
 	struct verdict line_verdict; // then also on the statements of its line that have no code
@@ -66,6 +68,7 @@ struct spot {
 struct hop {
 	uint32_t file;
 	uint32_t from, to; // rows of its graph; `to` is NONE if the way leaves the function
+	bool skips_test;   // it starts at a call in a condition, and meets no branch of that
 };
 
 // A zeroed one is empty.

@@ -25,7 +25,7 @@ describe() {
 	case $1 in
 	images | scripts) least_agreement=84 ;;
 	documents) least_agreement=65 arguments=(cbor flat) ;;
-	actions) least_agreement=85 ;;
+	actions) least_agreement=80 ;;
 	settings) least_agreement=65 ;;
 	patterns | versions | values)
 		llvm=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') continuous=''

@@ -150,12 +150,6 @@ static bool made_own_call(const struct index *index, const struct view *view, ui
 	return false;
 }
 
-// The operands of `&&`, `||` and `?:` are often computed whether they are needed or not.
-static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
-{
-	return copy_may_be_operand(index, copy) && !follows_branch(index, start);
-}
-
 // The nearest block that branches on every way to the row, or NULL.
 static const struct block *fork_above(const struct index *index, uint32_t row)
 {
@@ -217,6 +211,13 @@ static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry
 		return true;
 	uint32_t line = line_in_caller(index, copy, branch);
 	return line && line < index_statement(index, guard)->line;
+}
+
+// The operands of `&&`, `||` and `?:` are often computed whether they are needed or not.
+static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
+{
+	return copy_may_be_operand(index, copy) &&
+	       (!follows_branch(index, start) || lacks_guard(index, copy, start));
 }
 
 static bool begins_chain_of_tests(const struct index *index, uint32_t block)

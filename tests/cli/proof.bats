@@ -250,7 +250,7 @@ has_no_wrong_verdict() {
 	ONLY=gcc "${random[@]}" 256 333 399 414 637 1134 2006 2035 2096 3010 3016 3020 3071 9002 9150 9177 \
 		9588 11064 r60 r87 r98 r113 r121 r127 r143 r147 r149 r156 r1081 r3088 r3121 r3250 r3369 \
 		r3423 r4062 r4178 r4261 11165+ 11375+ r4130+
-	ONLY=clang "${random[@]}" 1128 4001 9462 9836 11078 12047 r1035 r1200 r3185 r3450
+	ONLY=clang "${random[@]}" 1128 4001 9462 9836 11078 12047 12050 r1035 r1200 r3185 r3450
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

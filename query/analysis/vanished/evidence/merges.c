@@ -298,6 +298,35 @@ static bool name_may_be_merged(struct merges *merges, uint32_t name)
 	return false;
 }
 
+static bool is_merged_callee(const struct merges *merges, const struct child *child)
+{
+	const struct outline_map *map = merges->survival->map;
+	if (child->function == NONE)
+		return map_get(&merges->merged_rows, child->import) != NONE;
+	for (uint32_t at = map->first_name[child->function];
+	     at < map->first_name[child->function + 1]; at++)
+		if (map_get(&merges->merged_rows, map->names[at]) != NONE)
+			return true;
+	return false;
+}
+
+// Constant arguments can cut even a function that has no copy down to a call that never returns.
+static bool may_shrink_to_stop(struct merges *merges, const struct child *child)
+{
+	const struct index *index = merges->survival->index;
+	if (child->function == NONE || !may_stop(merges, child->function))
+		return false;
+	SCOPED(vec_free) vec_u32 calls = { 0 };
+	host_calls(index, body_host(index, index_call(index, child->call)->callee), &calls);
+	VEC_EACH (row, &calls) {
+		struct child stop = child_of_call(merges->survival->instances, *row);
+		if (calls_own_function(index, index_call(index, *row)) &&
+		    call_never_returns(index, *row) && is_merged_callee(merges, &stop))
+			return true;
+	}
+	return false;
+}
+
 static bool step_may_be_merged(struct merges *merges, struct children children,
                                const struct step *step)
 {
@@ -309,7 +338,7 @@ static bool step_may_be_merged(struct merges *merges, struct children children,
 		if (!child_matches(map, child, step))
 			continue;
 		if (map_get(&merges->merged_rows, step->name) != NONE ||
-		    (child_may_dissolve(map->index, child) &&
+		    ((child_may_dissolve(map->index, child) || may_shrink_to_stop(merges, child)) &&
 		     function_may_be_merged(merges, merges->host, child->function)))
 			return true;
 		is_placed = true;
@@ -354,18 +383,6 @@ static bool step_does_work(struct survival *survival, struct children children,
 		if (child_matches(survival->map, child, step) &&
 		    (child->call != NONE ? call_stays(survival, child->call)
 		                         : function_has_effects(survival, child->function)))
-			return true;
-	return false;
-}
-
-static bool is_merged_callee(const struct merges *merges, const struct child *child)
-{
-	const struct outline_map *map = merges->survival->map;
-	if (child->function == NONE)
-		return map_get(&merges->merged_rows, child->import) != NONE;
-	for (uint32_t at = map->first_name[child->function];
-	     at < map->first_name[child->function + 1]; at++)
-		if (map_get(&merges->merged_rows, map->names[at]) != NONE)
 			return true;
 	return false;
 }

@@ -31,8 +31,7 @@ enum statement_flag {
 	// What follows an operand that may be skipped. Its code is that of its dominator's
 	// statement.
 	STATEMENT_RESUMES = 1 << 12,
-	// Some builds leave it out: it is under an #if in its function, or is the head of a
-	// function
+	// Some builds leave it out: it is under an #if in its function, or heads a function that is
 	// under one. In Rust, it is for another target, or in a macro.
 	STATEMENT_OPTIONAL = 1 << 13,
 	STATEMENT_ALTERNATIVES = 1 << 14, // a pattern that has a `|` at the end or start of a line

@@ -5,26 +5,17 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/lines/changed_lines.h"
 #include "query/analysis/lines/codeless_changes.h"
+#include "query/analysis/lines/file_numbering.h"
 #include "query/analysis/lines/flow/statement_flow.h"
 #include "query/analysis/lines/reached_sources.h"
 #include "query/analysis/lines/spots/discarded_lines.h"
 #include "query/analysis/lines/spots/spot_walk.h"
 #include "query/analysis/survival/builds.h"
 
-// The binary that a file's source is taken from.
-struct version {
-	const struct index *index;
-	uint32_t file;
-	bool has_older;
-};
-
 struct gathering {
 	const struct filter *filter;
-	const struct identities *identities;
 	struct line_list *list;
-	struct map newest;                   // by the hash of an unmapped path, to a row of `known`
-	VEC(struct version) known, versions; // the second for each listed file
-	struct map files; // by the hash of a path, or of a file's name and content
+	struct file_numbering files;
 	struct spots spots;
 	// With a patch, as in `struct codeless_scope`.
 	const struct patch *patch;
@@ -34,124 +25,19 @@ struct gathering {
 	bool is_optimised;
 };
 
+static void gathering_init(struct gathering *gathering, const struct filter *filter,
+                           const struct identities *identities, struct line_list *list)
+{
+	*gathering =
+	        (struct gathering){ filter, list, { filter, identities, list, &gathering->spots } };
+}
+
 static void gathering_free(struct gathering *gathering)
 {
-	map_free(&gathering->newest);
-	vec_free(&gathering->known);
-	vec_free(&gathering->versions);
-	map_free(&gathering->files);
+	file_numbering_free(&gathering->files);
 	spots_free(&gathering->spots);
 	map_free(&gathering->unlisted);
 	map_free(&gathering->inclusions);
-}
-
-// NULL if it was not read.
-static const struct source_facts *source_of(struct version version)
-{
-	const struct source_facts *source = version.file < index_source_count(version.index)
-	                                            ? index_source(version.index, version.file)
-	                                            : NULL;
-	return source && source_was_read(source) ? source : NULL;
-}
-
-static const char *label_path(const struct gathering *gathering, struct version version,
-                              const char *path, struct text *scratch)
-{
-	return mapped_paths_label(&gathering->identities->mapped, version.index, version.file, path,
-	                          scratch);
-}
-
-static uint64_t hash_unmapped(const struct gathering *gathering, struct version version,
-                              const char *path)
-{
-	SCOPED(text_free) struct text scratch = { 0 };
-	return hash_string(label_path(gathering, version, path, &scratch));
-}
-
-static void learn_versions(struct gathering *gathering, const struct index *index)
-{
-	for (uint32_t row = 1; row < index_file_count(index); row++) {
-		struct version own = { index, row };
-		if (!source_of(own))
-			continue;
-		uint32_t fresh = (uint32_t)gathering->known.count;
-		uint32_t known = map_intern(
-		        &gathering->newest,
-		        hash_unmapped(gathering, own, index_file_path(index, row)), fresh);
-		if (known == fresh)
-			VEC_PUSH(&gathering->known, own);
-		else if (source_of(own)->built_ns >
-		         source_of(gathering->known.items[known])->built_ns)
-			gathering->known.items[known] = own;
-	}
-}
-
-// An edit moves lines, so those of two versions of a file must not be joined. False for an old one.
-static bool take_newest(struct gathering *gathering, const char *path, struct version *version)
-{
-	uint32_t known = map_get(&gathering->newest, hash_unmapped(gathering, *version, path));
-	if (known == NONE)
-		return true;
-	struct version *newest = &gathering->known.items[known];
-	bool is_old =
-	        source_of(*version)
-	                ? source_of(*version)->content_hash != source_of(*newest)->content_hash
-	                : version->file < index_source_count(version->index) &&
-	                          index_source(version->index, version->file)->status ==
-	                                  SOURCE_EDITED;
-	gathering->list->outdated += is_old && !newest->has_older;
-	newest->has_older |= is_old;
-	*version = *newest;
-	return !is_old;
-}
-
-// `row` may also be that of a source that is no file of the debug info.
-static uint32_t number_file(struct gathering *gathering, const struct index *index, uint32_t row)
-{
-	const struct filter *filter = gathering->filter;
-	bool is_file = row < index_file_count(index);
-	uint32_t name = is_file ? 0 : index_source(index, row)->path;
-	const struct source_file *file =
-	        is_file ? index_file(index, row) : &(struct source_file){ name, name };
-	if (!row || filter_hides(filter, owner_of_file(file) & ~(uint32_t)FUNCTION_TEST))
-		return NONE;
-	SCOPED(text_free) struct text mapped = { 0 };
-	const char *given = index_string(index, file->path);
-	const char *path = filter_map_path(filter, given, &mapped);
-	struct version version = { index, row };
-	if (!filter_passes_path(filter, path) || !take_newest(gathering, given, &version))
-		return NONE;
-	struct line_list *list = gathering->list;
-	SCOPED(text_free) struct text labelled = { 0 };
-	const char *bare = path;
-	path = label_path(gathering, (struct version){ index, row }, bare, &labelled);
-	bool is_renamed = mapped.data || labelled.data;
-	const char *relative = is_renamed ? path : index_string(index, file->relative);
-	uint32_t fresh = (uint32_t)list->files.count;
-	uint32_t number = map_get(&gathering->files, hash_string(path));
-	// Two checkouts of a project have the same file under different paths.
-	if (number == NONE && is_file && source_of(version) && gathering->newest.count)
-		number =
-		        map_intern(&gathering->files,
-		                   hash_combine(is_renamed ? hash_string(path)
-		                                           : identity_of_file(gathering->identities,
-		                                                              index, row),
-		                                source_of(version)->content_hash),
-		                   fresh);
-	number = map_intern(&gathering->files, hash_string(path), number == NONE ? fresh : number);
-	if (number == fresh) {
-		VEC_PUSH(&gathering->versions, version);
-		VEC_PUSH(&gathering->spots.graphs, source_graph_of(version.index, version.file));
-		VEC_PUSH(&list->files, (struct listed_file){ arena_string(&list->arena, path),
-		                                             arena_string(&list->arena, relative),
-		                                             source_of(version) != NULL });
-		if (labelled.data) {
-			VEC_LAST(&list->files).shared_path = arena_string(&list->arena, bare);
-			VEC_LAST(&list->files).facts =
-			        row < index_source_count(index) ? index_source(index, row) : NULL;
-		}
-	}
-	return number;
 }
 
 static bool is_optimised(const struct index *index)
@@ -181,7 +67,8 @@ static void survey_for_patch(struct gathering *gathering, const struct index *in
 	}
 	SCOPED(free_pointer) uint8_t *inclusions = sources_find_inclusion(index, gathering->filter);
 	for (uint32_t row = 0; row < index_source_count(index); row++) {
-		uint32_t file = inclusions[row] ? number_file(gathering, index, row) : NONE;
+		uint32_t file =
+		        inclusions[row] ? file_numbering_add(&gathering->files, index, row) : NONE;
 		if (file != NONE)
 			map_put(&gathering->inclusions, file,
 			        GREATER(map_intern(&gathering->inclusions, file, 0),
@@ -196,7 +83,7 @@ static uint32_t *gather_spots(struct gathering *gathering, struct verdicts *verd
 	const struct index *index = verdicts->sightings.index;
 	SCOPED(vec_free) vec_u32 files = { 0 };
 	for (uint32_t row = 0; row < index_file_count(index); row++)
-		VEC_PUSH(&files, number_file(gathering, index, row));
+		VEC_PUSH(&files, file_numbering_add(&gathering->files, index, row));
 	uint32_t *last_lines = arena_alloc(&gathering->list->arena, index_function_count(index),
 	                                   sizeof *last_lines);
 	spots_add(&gathering->spots, &(struct spot_scope){ verdicts, functions, files.items },
@@ -237,7 +124,7 @@ static const struct spot *add_line(struct gathering *gathering, const struct spo
 	}
 	line.blocks = GREATER(line.blocks, 1);
 	struct line_list *list = gathering->list;
-	struct version version = gathering->versions.items[first->file];
+	struct file_version version = gathering->files.versions.items[first->file];
 	list->measured |= line.measured;
 	if (has_code && (gathering->filter->all ||
 	                 !index_line_is_excluded(version.index, version.file, line.line)))
@@ -252,7 +139,7 @@ static void add_codeless_changes(struct gathering *gathering, const vec_u32 *pat
 		uint32_t inclusion = map_get(&gathering->inclusions, file);
 		if (patched->items[file] == NONE || inclusion == NONE)
 			continue;
-		struct version version = gathering->versions.items[file];
+		struct file_version version = gathering->files.versions.items[file];
 		struct codeless_scope scope = { gathering->functions,
 			                        &gathering->spots,
 			                        &gathering->unlisted,
@@ -398,11 +285,12 @@ void line_list_build_for(const struct function_list *functions, const struct pat
 	size_t count = functions->selection->subjects.count;
 	*list = (struct line_list){ 0 };
 	list->last_lines = arena_alloc(&list->arena, count, sizeof *list->last_lines);
-	SCOPED(gathering_free)
-	struct gathering gathering = { functions->filter, &functions->selection->identities, list,
-		                       .patch = patch, functions };
+	SCOPED(gathering_free) struct gathering gathering;
+	gathering_init(&gathering, functions->filter, &functions->selection->identities, list);
+	gathering.patch = patch;
+	gathering.functions = functions;
 	VEC_EACH (subject, &functions->selection->subjects)
-		learn_versions(&gathering, subject->index);
+		file_numbering_learn(&gathering.files, subject->index);
 	SCOPED(free_pointer) vec_u32 *listed = function_rows_by_subject(functions);
 	for (size_t i = 0; i < count; i++) {
 		verdicts_find_vanished(&functions->verdicts[i]);
@@ -420,7 +308,8 @@ void line_list_of_functions(struct verdicts *verdicts, const struct filter *filt
                             struct line_list *list)
 {
 	*list = (struct line_list){ 0 };
-	SCOPED(gathering_free) struct gathering gathering = { filter, identities, list };
+	SCOPED(gathering_free) struct gathering gathering;
+	gathering_init(&gathering, filter, identities, list);
 	(void)gather_spots(&gathering, verdicts, functions);
 	make_lines(&gathering);
 }

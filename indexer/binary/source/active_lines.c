@@ -147,7 +147,7 @@ void active_lines_count(const struct tokens *tokens, struct statement *rows, siz
 	const struct token *list = tokens->code.items;
 	uint32_t at = 1, inactive_end = 0;
 	// The last row is no statement.
-	for (struct statement *row = rows; row + 1 < rows + count; row++) {
+	for (struct statement *row = rows; count > 1; row++, count--) {
 		at = find_token(list, at, row);
 		if (list[at].kind == TOKEN_END)
 			break;

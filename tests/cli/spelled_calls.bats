@@ -48,6 +48,13 @@ expect_nothing_dead() {
 	equal "$(query 'map(.status) | join(" ")' functions)" "ran ran"
 }
 
+@test "nor does Rust with many a keyword in a macro's own syntax" {
+	need_rust
+	echo "macro_rules! skip { (\$(\$all:tt)*) => {} } fn main() { skip! { $(printf 'if %.0s' {1..32}) } }" >keywords.rs
+	rustc -g keywords.rs
+	timeout 20 sledmap index keywords
+}
+
 @test "Rust: an argument that a macro uses twice, and a guard of two parts" {
 	need_rust
 	expect_nothing_dead rustc -O "$SPELLED/both_arms.rs"

@@ -1,6 +1,7 @@
 #include "indexer/binary/source/statement_graph.h"
 
 #include "db/base/limits.h"
+#include "db/base/map.h"
 
 #include <strings.h>
 
@@ -32,11 +33,18 @@ struct jumps jumps_take_open(struct statement_graph *graph)
 	return open;
 }
 
+// Copies come back among the open jumps, so a long list is thinned, or it would double each time.
 struct jumps jumps_copy_open(struct statement_graph *graph)
 {
+	enum { MOST_COPIED_BLINDLY = 16 };
 	struct jumps copies = { 0 };
-	for (uint32_t link = graph->function.open.first; link; link = edge_at(graph, link)->to)
-		jumps_add(graph, &copies, jumps_from(graph, edge_at(graph, link)->from));
+	SCOPED(map_free) struct map copied = { 0 };
+	uint32_t count = 0;
+	for (uint32_t link = graph->function.open.first; link; link = edge_at(graph, link)->to) {
+		uint32_t from = edge_at(graph, link)->from;
+		if (count++ < MOST_COPIED_BLINDLY || map_intern(&copied, from, link) == link)
+			jumps_add(graph, &copies, jumps_from(graph, from));
+	}
 	return copies;
 }
 

@@ -8,14 +8,18 @@
 
 #include <dwarf.h>
 
-bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child)
+bool call_is_silent(const struct observed *observed, uint32_t host, uint32_t row)
 {
-	if (child->copy != NONE)
-		return marks_are_silent(observed, observed->copies[child->copy]);
-	const struct call *call = index_call(observed->index, child->call);
+	const struct call *call = index_call(observed->index, row);
 	if (call->callee != NONE && marks_are_silent(observed, observed->bodies[call->callee]))
 		return true;
 	return observed->is_silent(observed->context, host, call->offset);
+}
+
+bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child)
+{
+	return child->copy != NONE ? marks_are_silent(observed, observed->copies[child->copy])
+	                           : call_is_silent(observed, host, child->call);
 }
 
 static void add_name(struct merges *merges, uint32_t name)
@@ -60,12 +64,6 @@ static bool call_may_be_merged(struct instances *instances, uint32_t row)
 	       (lacks_place(line_of_call(instances, row)) || (call->flags & CALL_CONDITIONAL));
 }
 
-static bool call_may_have_run(const struct observed *observed, uint32_t host, uint32_t row)
-{
-	return !marks_are_silent(observed, observed->bodies[host]) &&
-	       !child_is_silent(observed, host, &(struct child){ .copy = NONE, .call = row });
-}
-
 // Most calls that never return are a library's checks and cleanups, which hide no large function.
 static bool calls_own_function(const struct index *index, const struct call *call)
 {
@@ -92,7 +90,8 @@ bool merged_stop_may_hide(struct merges *merges, uint32_t function)
 	const struct index *index = merges->observed->index;
 	for (uint32_t row = 0; row < index_call_count(index); row++) {
 		uint32_t host = call_host(index, row);
-		if (call_may_have_run(merges->observed, host, row) &&
+		if (!marks_are_silent(merges->observed, merges->observed->bodies[host]) &&
+		    !call_is_silent(merges->observed, host, row) &&
 		    call_stops(merges->observed, host, row) &&
 		    call_may_be_merged(merges->survival->instances, row) &&
 		    function_may_be_merged(merges, host, function))
@@ -149,7 +148,7 @@ static void list_merged_calls(struct merges *merges, uint32_t host, bool with_cl
 	SCOPED(vec_free) vec_u32 calls = { 0 };
 	host_calls(observed->index, body_host(observed->index, host), &calls);
 	VEC_EACH (row, &calls) {
-		if (!call_may_have_run(observed, host, *row))
+		if (call_is_silent(observed, host, *row))
 			continue;
 		bool is_stop = call_stops(observed, host, *row);
 		merges->ran_stop |= is_stop;

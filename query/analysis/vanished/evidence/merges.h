@@ -30,6 +30,7 @@ void merges_init(struct merges *merges, const struct observed *observed, struct 
 void merges_free(struct merges *merges);
 
 bool child_is_silent(const struct observed *observed, uint32_t host, const struct child *child);
+bool call_is_silent(const struct observed *observed, uint32_t host, uint32_t call);
 
 // Whether several paths lead to the call, which may then stand for several of the source.
 bool call_may_be_shared(const struct index *index, uint32_t call);

@@ -151,8 +151,7 @@ static void note_thunks(struct twins *twins)
 		struct span callers = index_body_code(index, target)->callers;
 		for (uint32_t at = callers.first; at < callers.first + callers.count; at++) {
 			uint32_t call = *index_caller(index, at);
-			if (!child_is_silent(twins->observed, call_host(index, call),
-			                     &(struct child){ .copy = NONE, .call = call }))
+			if (!call_is_silent(twins->observed, call_host(index, call), call))
 				bitmap_add(&twins->called_as_other,
 				           index_body(index, target)->function);
 		}
@@ -177,8 +176,7 @@ static void note_split_parts(struct twins *twins)
 			if (line &&
 			    (line->file != own->source || line->line < own->first_line ||
 			     line->line > own->last_line) &&
-			    !child_is_silent(twins->observed, call_host(index, call),
-			                     &(struct child){ .copy = NONE, .call = call }))
+			    !call_is_silent(twins->observed, call_host(index, call), call))
 				bitmap_add(&twins->called_as_other, function);
 		}
 	}

@@ -230,16 +230,17 @@ static bool begins_chain_of_tests(const struct index *index, uint32_t block)
 // gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
 static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
-	uint32_t guard = copy_opens_branch(index, copy) ? test_before_copy(index, copy) : NONE;
-	if (guard != NONE && (index_statement(index, guard)->flags & STATEMENT_COMPOUND))
+	uint32_t guard = test_before_copy(index, copy);
+	bool opens_branch = copy_opens_branch(index, copy);
+	if (opens_branch && guard != NONE &&
+	    (index_statement(index, guard)->flags & STATEMENT_COMPOUND))
 		return true;
 	if (begins_chain_of_tests(index, block_before(index, entry)))
 		return true;
 	if (follows_branch(index, entry))
 		return block_continues_test(index, block_before(index, entry));
 	// A jump in an earlier arm guards the call too.
-	guard = test_before_copy(index, copy);
-	return copy_may_be_operand(index, copy) || copy_opens_branch(index, copy) ||
+	return copy_may_be_operand(index, copy) || opens_branch ||
 	       (guard != NONE &&
 	        has_statement_between(index, guard, copy, STATEMENT_EXITS | STATEMENT_LEAVES));
 }
@@ -297,52 +298,4 @@ bool entry_proves_copy(const struct index *index, uint32_t copy)
 	uint32_t entry = copy_entry_offset(index, copy);
 	return !may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry) &&
 	       !lacks_guard(index, copy, entry);
-}
-
-// Whether each call of the block that starts in `code` is seen to have returned.
-static bool calls_returned(const struct index *index, const struct view *view,
-                           const struct block *block, struct code_range code)
-{
-	uint32_t end = block->offset + block->size;
-	for (uint32_t row = item_lower_bound(&index->item, INDEX_CALLS,
-	                                     GREATER(code.offset, block->offset));
-	     row < index_call_count(index) && index_call(index, row)->offset < end &&
-	     index_call(index, row)->offset - code.offset < code.size;
-	     row++) {
-		uint32_t back = index_call(index, row)->offset + index_call(index, row)->length;
-		if (back == end || !bitmap_has(&view->hits, back))
-			return false;
-	}
-	return true;
-}
-
-// The block that control must take next, if that is further on; else NONE.
-static uint32_t only_block_after(const struct index *index, uint32_t body, uint32_t row)
-{
-	const struct block *block = index_block(index, row);
-	switch (block->flags & (BLOCK_FALLS | BLOCK_JUMPS)) {
-	case BLOCK_FALLS:
-		return row + 1;
-	case BLOCK_JUMPS: {
-		uint32_t next = body_block_before(
-		        index, body, block->offset + (uint32_t)block_jump(block->flags));
-		return next > row ? next : NONE;
-	}
-	default:
-		return NONE;
-	}
-}
-
-// Where another branch has come to share the calls, they are in the blocks that follow.
-bool hits_prove_pseudo_probe(const struct index *index, const struct view *view,
-                             const struct pseudo_probe *probe)
-{
-	uint32_t row = probe->lead && view->watch == WATCH_ADDRESSES
-	                       ? body_block_before(index, probe->body, probe->offset)
-	                       : NONE;
-	for (; row < index_block_count(index); row = only_block_after(index, probe->body, row))
-		if (!calls_returned(index, view, index_block(index, row),
-		                    (struct code_range){ probe->offset, probe->lead }))
-			return false;
-	return true;
 }

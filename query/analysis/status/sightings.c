@@ -7,6 +7,7 @@
 #include "query/analysis/status/blind_code.h"
 #include "query/analysis/status/copy_hits.h"
 #include "query/analysis/status/outside_log.h"
+#include "query/analysis/status/probe_hits.h"
 #include "query/analysis/vanished/hosts/twins.h"
 
 enum { BODIES_PER_TASK = 512, BODIES_IN_BULK = 2048, MOST_PARTS_GLANCED = 256 };

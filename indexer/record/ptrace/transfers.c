@@ -123,6 +123,13 @@ static bool find_rest(const struct task *task, const struct syscall *call, uint6
 	return kind->sends || (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 }
 
+// A stop cuts a call short without a tracer too, so SIGCONT must not resume it.
+static bool may_make_rest(const struct task *task, bool is_same_call)
+{
+	return task->fate == FATE_WATCHED && task->space->spare_syscall && !task->stopped &&
+	       (!task->sandboxed || is_same_call);
+}
+
 void transfer_resume(struct task *task, const struct cpu *cpu)
 {
 	struct syscall call, rest;
@@ -135,11 +142,9 @@ void transfer_resume(struct task *task, const struct cpu *cpu)
 		task->wait = (struct timed_wait){ 0 };
 		return;
 	}
-	// A stop cuts it short without a tracer too, so SIGCONT must not resume it.
-	task->rest.under_way =
-	        task->fate == FATE_WATCHED && task->space->spare_syscall && !task->stopped &&
-	        (!task->sandboxed || rest.number == call.number) &&
-	        !((task->rest.is_timed || task->rest.has_deadline) && waits_run_out(task, &call));
+	bool may_time_out = task->rest.is_timed || task->rest.has_deadline;
+	task->rest.under_way = may_make_rest(task, rest.number == call.number) &&
+	                       !(may_time_out && waits_run_out(task, &call));
 	task->rest.is_timed = false;
 	struct cpu next = *cpu;
 	if (task->rest.under_way) {

@@ -5,6 +5,7 @@
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
 #include "query/analysis/code/units.h"
+#include "query/analysis/status/guards.h"
 #include "query/analysis/status/sample_hits.h"
 
 static bool is_at_join(const struct index *index, uint32_t offset)
@@ -135,114 +136,25 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	return true;
 }
 
-// Whether a call of it ran in a block that only one way leads to.
-static bool made_own_call(const struct index *index, const struct view *view, uint32_t copy)
+// Whether a call or a store of it ran in a block that only one way leads to.
+static bool did_own_work(const struct index *index, const struct view *view, uint32_t copy)
 {
-	SCOPED(vec_free) vec_u32 calls = { 0 };
-	copy_calls(index, copy, &calls);
-	VEC_EACH (row, &calls) {
-		const struct call *call = index_call(index, *row);
-		uint32_t block = body_block_before(index, call->caller, call->offset);
-		if (block != NONE && bitmap_has(&view->hits, call->offset) &&
-		    !follows_merge(index, call->caller, block))
-			return !copy_is_borrowed_part(index, copy);
+	struct span ranges = index_copy_ranges(index, copy);
+	for (uint32_t i = 0; i < ranges.count; i++) {
+		struct code_range range = *index_range(index, ranges.first + i);
+		for (uint32_t at = range.offset, end; at < range.offset + range.size; at = end) {
+			uint32_t row = block_before(index, at), body;
+			end = range.offset + range.size;
+			if (row != NONE && row + 1 < index_block_count(index))
+				end = LESSER(end, index_block(index, row + 1)->offset);
+			if (row != NONE &&
+			    ran_firm_instruction(index, view, (struct code_range){ at, end - at },
+			                         false) &&
+			    merge_at(index, at, &body) == NONE)
+				return !copy_is_borrowed_part(index, copy);
+		}
 	}
 	return false;
-}
-
-// The nearest block that branches on every way to the row, or NULL.
-static const struct block *fork_above(const struct index *index, uint32_t row)
-{
-	enum { MOST_BLOCKS_BETWEEN = 8 };
-	for (unsigned count = 0; count < MOST_BLOCKS_BETWEEN; count++) {
-		row = index_block(index, row)->dominator;
-		if (row == NONE)
-			break;
-		if (block_branches(index_block(index, row)->flags))
-			return index_block(index, row);
-	}
-	return NULL;
-}
-
-// Whether a statement between the test and the copy's call has one of these flags.
-static bool has_statement_between(const struct index *index, uint32_t test, uint32_t copy,
-                                  uint32_t flags)
-{
-	for (uint32_t row = test + 1, own = statement_of_copy(index, copy); row < own; row++)
-		if (index_statement(index, row)->flags & flags)
-			return true;
-	return false;
-}
-
-// The line that the copy's caller has for the code at `offset`, or 0. Copies that lie near each
-// other in the code do so in the table.
-static uint32_t line_in_caller(const struct index *index, uint32_t copy, uint32_t offset)
-{
-	enum { MOST_COPIES_APART = 64 };
-	const struct inline_copy *own = index_copy(index, copy);
-	const struct function *caller = index_function(index, index_copy_caller(index, copy));
-	struct span all = index_body(index, own->body)->copies;
-	for (uint32_t row = copy - LESSER(copy - all.first, MOST_COPIES_APART);
-	     row < LESSER(all.first + all.count, copy + MOST_COPIES_APART); row++)
-		if (index_copy(index, row)->depth == own->depth &&
-		    index_copy_holds(index, row, offset))
-			return index_call_site(index, row)->line;
-	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
-	return line && line->file == caller->file && line->line >= caller->line ? line->line : 0;
-}
-
-// Whether no branch of the test that the source puts before the call leads to the copy's entry. gcc
-// has then folded that test, or moved the copy's start above it.
-static bool lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
-{
-	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
-	                                                  : test_before_copy(index, copy);
-	uint32_t row = guard == NONE ? NONE : block_before(index, entry);
-	// A loop that is known to run once needs no test before its body, nor before what follows
-	// it unless it can return.
-	if (row == NONE || ((index_statement(index, guard)->flags & STATEMENT_LOOP) &&
-	                    !has_statement_between(index, guard, copy, STATEMENT_EXITS)))
-		return false;
-	const struct block *fork = fork_above(index, row);
-	if (!fork)
-		return true;
-	uint32_t branch = fork->offset + fork->size - 1, parent = index_copy_parent(index, copy);
-	if (parent != NONE && !index_copy_holds(index, parent, branch))
-		return true;
-	uint32_t line = line_in_caller(index, copy, branch);
-	return line && line < index_statement(index, guard)->line;
-}
-
-// The operands of `&&`, `||` and `?:` are often computed whether they are needed or not.
-static bool may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
-{
-	return copy_may_be_operand(index, copy) &&
-	       (!follows_branch(index, start) || lacks_guard(index, copy, start));
-}
-
-static bool begins_chain_of_tests(const struct index *index, uint32_t block)
-{
-	return block != NONE && block + 1 < index_block_count(index) &&
-	       index_block(index, block + 1)->dominator == block &&
-	       block_continues_test(index, block + 1);
-}
-
-// gcc combines a copy's first test with one that guards the call, and puts both behind its entry.
-static bool may_hold_guard(const struct index *index, uint32_t copy, uint32_t entry)
-{
-	uint32_t guard = test_before_copy(index, copy);
-	bool opens_branch = copy_opens_branch(index, copy);
-	if (opens_branch && guard != NONE &&
-	    (index_statement(index, guard)->flags & STATEMENT_COMPOUND))
-		return true;
-	if (begins_chain_of_tests(index, block_before(index, entry)))
-		return true;
-	if (follows_branch(index, entry))
-		return block_continues_test(index, block_before(index, entry));
-	// A jump in an earlier arm guards the call too.
-	return copy_may_be_operand(index, copy) || opens_branch ||
-	       (guard != NONE &&
-	        has_statement_between(index, guard, copy, STATEMENT_EXITS | STATEMENT_LEAVES));
 }
 
 bool hits_prove_copy(const struct index *index, const struct view *view, uint32_t copy,
@@ -258,19 +170,19 @@ bool hits_prove_copy(const struct index *index, const struct view *view, uint32_
 	if (entry == NONE && copy_is_from_gcc(index, copy))
 		return ((index_facts(index)->flags & BINARY_LTO) ||
 		        !index_copy_entry_count(index)) &&
-		       made_own_call(index, view, copy);
+		       did_own_work(index, view, copy);
 	struct span span = index_copy_ranges(index, copy);
 	const struct code_range *ranges = index_range_span(index, span);
 	if (entry != NONE &&
 	    (copy_is_borrowed_part(index, copy) || ran_only_in_merge(index, view, copy, entry)))
 		return false;
-	bool is_in_place = !is_in_doubt && (entry == NONE || !lacks_guard(index, copy, entry));
+	bool is_in_place = !is_in_doubt && (entry == NONE || !copy_lacks_guard(index, copy, entry));
 	// Where paths join at its entry, its tests may be those of another path.
 	bool trusts_tests = entry == NONE || (is_in_place && !is_at_join(index, entry) &&
-	                                      !may_hold_guard(index, copy, entry));
+	                                      !copy_may_hold_guard(index, copy, entry));
 	if (is_in_place && ran_whole(view, ranges, span.count) &&
 	    (trusts_tests || !has_tests(index, ranges, span.count)) &&
-	    !may_be_guessed(index, copy, ranges->offset))
+	    !copy_may_be_guessed(index, copy, ranges->offset))
 		return true;
 	for (uint32_t i = 0; i < span.count; i++)
 		if (ran_firm_instruction(index, view, ranges[i], trusts_tests))
@@ -296,6 +208,6 @@ bool empty_copy_has_hit(const struct index *index, const struct view *view, uint
 bool entry_proves_copy(const struct index *index, uint32_t copy)
 {
 	uint32_t entry = copy_entry_offset(index, copy);
-	return !may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry) &&
-	       !lacks_guard(index, copy, entry);
+	return !copy_may_be_guessed(index, copy, entry) && !ends_shared_arm(index, copy, entry) &&
+	       !copy_lacks_guard(index, copy, entry);
 }

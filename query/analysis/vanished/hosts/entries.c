@@ -4,6 +4,7 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
+#include "query/analysis/vanished/hosts/twin_arms.h"
 
 // The only copy that the step can have become, or NONE.
 static uint32_t copy_of_step(const struct silence *silence, struct children children,
@@ -196,11 +197,12 @@ void prove_entries(struct silence *silence, struct instance instance, struct ste
 			add_entered(observed, child->copy, entered);
 	for (uint32_t at = 0; at < steps.count; at++) {
 		uint32_t copy = copy_of_step(silence, children, &steps.items[at]);
-		states[at] |= (copy != NONE && ((observed->copies[copy] & MARK_RAN) ||
-		                                bitmap_has(entered, copy))) ||
-		                              made_own_call(silence, children, &steps.items[at])
-		                      ? STEP_PROVED
-		                      : 0;
+		bool has_copy_run =
+		        copy != NONE && !bitmap_has(&silence->twins.shared_copies, copy) &&
+		        ((observed->copies[copy] & MARK_RAN) || bitmap_has(entered, copy));
+		if (has_copy_run || (made_own_call(silence, children, &steps.items[at]) &&
+		                     !call_has_lost_rival(silence->survival, instance, steps, at)))
+			states[at] |= STEP_PROVED;
 	}
 	bool was_entered =
 	        instance.copy == NONE

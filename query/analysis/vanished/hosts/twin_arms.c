@@ -5,19 +5,28 @@
 #include "query/analysis/code/units.h"
 #include "query/analysis/vanished/hosts/joins.h"
 
-// Arms that do more than one call with its arguments are not taken to be alike.
-enum { MOST_STEPS_APART = 8, MOST_STEPS_TO_STOP = 256 };
+// Arms that do more than one call with its arguments are not taken to be alike. Those of a `switch`
+// may have others between them.
+enum { MOST_STEPS_APART = 8, MOST_STEPS_IN_SWITCH = 32, MOST_STEPS_TO_STOP = 256 };
 
 // Whether control may take either step without the other, by a test before the first.
 static bool are_rivals(struct steps steps, uint32_t first, uint32_t second)
 {
+	if (second - first > MOST_STEPS_IN_SWITCH)
+		return false;
 	uint16_t kept = steps.items[first].depth;
-	bool jumps = false, has_else = false;
+	bool jumps = false, has_else = false, has_case = false;
 	for (uint32_t at = first + 1; at <= second; at++) {
 		kept = LESSER(kept, steps.items[at].kept);
 		jumps |= kept == steps.items[first].depth && (steps.items[at].flags & MENTION_JUMP);
 		has_else |= (steps.items[at].flags & (MENTION_OTHERWISE | MENTION_CASE)) != 0;
+		has_case |= (steps.items[at].flags & MENTION_CASE) && steps.items[at].depth <= kept;
 	}
+	// Each definition of a macro is expanded, so its calls may lack code for that alone.
+	if (has_case && !((steps.items[first].flags | steps.items[second].flags) & STEP_EXPANDED))
+		return true;
+	if (second - first > MOST_STEPS_APART)
+		return false;
 	// The block of a macro such as an assertion says little: it may not even be compiled.
 	bool is_plain = !((steps.items[first].flags | steps.items[second].flags) & STEP_IN_MACRO) ||
 	                steps.items[first].macro_line == steps.items[second].macro_line;
@@ -63,6 +72,22 @@ static bool has_like_source(struct survival *survival, const struct step *step, 
 		    (make_same_calls(survival->steps, kept, link->row) ||
 		     only_calls(survival->steps, kept, step->name) ||
 		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
+			return true;
+	return false;
+}
+
+// Whether the step names a function without code that may be identical to this one. Its call then
+// goes to this one, and looks like the call that the other arm makes.
+static bool names_lost_twin(struct survival *survival, const struct step *step, uint32_t function)
+{
+	const struct outline_map *map = survival->map;
+	uint32_t kept = map->definition_of[function];
+	ROWS_EACH (link, &map->named, step->name)
+		if (kept != NONE && link->row != kept &&
+		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
+		    steps_expand(survival->steps, kept).count ==
+		            steps_expand(survival->steps, link->row).count &&
+		    make_same_calls(survival->steps, kept, link->row))
 			return true;
 	return false;
 }
@@ -191,21 +216,26 @@ const struct child *twin_in_other_arm(struct merges *merges, struct instance ins
 	bool has_start = own && (copy_entry_offset(index, own->copy) != NONE ||
 	                         child_is_silent(observed, instance.host, own));
 	uint32_t own_block = has_start ? first_block(index, own->copy) : NONE;
-	uint32_t reach = !own && host_ran_stop(merges, instance.host) ? MOST_STEPS_TO_STOP
-	                                                              : MOST_STEPS_APART;
+	uint32_t reach = own                                    ? MOST_STEPS_APART
+	                 : host_ran_stop(merges, instance.host) ? MOST_STEPS_TO_STOP
+	                                                        : MOST_STEPS_IN_SWITCH;
 	for (uint32_t other = at - LESSER(at, reach); other < LESSER(at + reach, steps.count);
 	     other++) {
 		const struct child *kept =
 		        other != at && (step->depth || steps.items[other].depth)
 		                ? child_of_step(survival->map, children, &steps.items[other])
 		                : NULL;
-		if (!kept || steps.items[other].name == step->name ||
-		    !may_have_run_for_two(observed, instance.host, kept) ||
+		if (!kept || steps.items[other].name == step->name)
+			continue;
+		bool is_rival = are_rivals(steps, LESSER(at, other), GREATER(at, other));
+		if (is_rival && !own && kept->copy == NONE && kept->function != NONE &&
+		    !child_is_silent(observed, instance.host, kept) &&
+		    names_lost_twin(survival, step, kept->function))
+			return kept;
+		if (!may_have_run_for_two(observed, instance.host, kept) ||
 		    (own_block != NONE &&
 		     (kept->copy == NONE || own_block != first_block(index, kept->copy))))
 			continue;
-		bool is_rival = GREATER(at, other) - LESSER(at, other) <= MOST_STEPS_APART &&
-		                are_rivals(steps, LESSER(at, other), GREATER(at, other));
 		if (is_rival && kept->copy != NONE &&
 		    has_like_source(survival, step, kept->function))
 			return kept;
@@ -215,4 +245,18 @@ const struct child *twin_in_other_arm(struct merges *merges, struct instance ins
 			return kept;
 	}
 	return NULL;
+}
+
+bool call_has_lost_rival(struct survival *survival, struct instance instance, struct steps steps,
+                         uint32_t at)
+{
+	struct children children = instance_children(survival->instances, instance);
+	for (uint32_t other = at - LESSER(at, MOST_STEPS_IN_SWITCH);
+	     other < LESSER(at + MOST_STEPS_IN_SWITCH, steps.count); other++)
+		if (steps.items[other].name == steps.items[at].name &&
+		    (steps.items[other].flags & MENTION_CALL) &&
+		    !child_of_step(survival->map, children, &steps.items[other]) &&
+		    are_rivals(steps, LESSER(at, other), GREATER(at, other)))
+			return true;
+	return false;
 }

@@ -6,3 +6,7 @@
 // The child of another arm that may have run in the place of what the step names, or NULL.
 const struct child *twin_in_other_arm(struct merges *merges, struct instance instance,
                                       struct steps steps, uint32_t at);
+
+// Whether another arm makes the same call as the step, and has no code for it.
+bool call_has_lost_rival(struct survival *survival, struct instance instance, struct steps steps,
+                         uint32_t at);

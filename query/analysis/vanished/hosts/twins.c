@@ -188,8 +188,9 @@ static bool ran_as_itself(const struct twins *twins, uint32_t host, const struct
 	const struct observed *observed = twins->observed;
 	if (child->copy != NONE)
 		return (observed->copies[child->copy] & MARK_RAN) &&
-		       !bitmap_has(&twins->shared_arms, child->copy);
+		       !bitmap_has(&twins->shared_copies, child->copy);
 	return !child_is_silent(observed, host, child) &&
+	       !bitmap_has(&twins->shared_calls, child->call) &&
 	       !(unit_is_optimised_by_gcc(observed->index,
 	                                  index_body(observed->index, host)->unit) &&
 	         call_may_be_shared(observed->index, child->call));
@@ -212,10 +213,13 @@ static void note_shared_arm(struct twins *twins, const struct child *kept)
 {
 	const struct index *index = twins->map->index;
 	bitmap_add(&twins->called_as_other, kept->function);
-	uint32_t end = kept->copy == NONE ? 0 : index_copy_end(index, kept->copy);
-	for (uint32_t copy = kept->copy; copy < end; copy++) {
+	if (kept->copy == NONE) {
+		bitmap_add(&twins->shared_calls, kept->call);
+		return;
+	}
+	for (uint32_t copy = kept->copy, end = index_copy_end(index, copy); copy < end; copy++) {
 		bitmap_add(&twins->called_as_other, index_copy(index, copy)->function);
-		bitmap_add(&twins->shared_arms, copy);
+		bitmap_add(&twins->shared_copies, copy);
 	}
 }
 
@@ -262,14 +266,16 @@ void twins_init(struct twins *twins, struct merges *merges)
 		                 bitmap_new(count),
 		                 bitmap_new(count),
 		                 bitmap_new(count),
-		                 bitmap_new(index_copy_count(observed->index)) };
+		                 bitmap_new(index_copy_count(observed->index)),
+		                 bitmap_new(index_call_count(observed->index)) };
 	note_thunks(twins);
 	note_split_parts(twins);
 }
 
 void twins_free(struct twins *twins)
 {
-	bitmap_free(&twins->shared_arms);
+	bitmap_free(&twins->shared_copies);
+	bitmap_free(&twins->shared_calls);
 	bitmap_free(&twins->called_by_name);
 	bitmap_free(&twins->called_as_other);
 	bitmap_free(&twins->called_as_instance);

@@ -13,7 +13,7 @@ struct twins {
 	struct merges *merges;
 	// Functions, by calls that may have run. The last: for some instance of the same template.
 	struct bitmap called_by_name, called_as_other, called_as_instance;
-	struct bitmap shared_arms; // copies that may have run for another arm of a test
+	struct bitmap shared_copies, shared_calls; // that may have run for another arm of a test
 };
 
 // Whether a hit on it needs the search, which may give it GROUND_MERGED.

@@ -182,6 +182,18 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "gcc: a helper is not never-ran where a twin of its caller did its work" {
+	local flags
+	for flags in -O2 "-O2 -flto"; do
+		rm -rf .sledmap
+		# shellcheck disable=SC2086 # several flags
+		compile app gcc $flags -g proof/helpers.c
+		sledmap record -- ./app
+		equal "$(statuses main)" ran
+		has_no_wrong_verdict
+	done
+}
+
 @test "why says that the code which ran may have been hoisted, and what would settle it" {
 	compile app gcc -O2 -g perf/hoisted.c
 	sledmap record -- ./app
@@ -248,8 +260,8 @@ has_no_wrong_verdict() {
 	local random=(env SLEDMAP_BUILD="$(dirname "$(command -v sledmap)")" "$ROOT/tests/accuracy/random.sh")
 	"${random[@]}" 1 8 14 15 29 38 201 210 213 243 325 342 382 429 513 606 r2022 r2065
 	ONLY=gcc "${random[@]}" 256 333 399 414 637 1134 2006 2035 2096 3010 3016 3020 3071 9002 9150 9177 \
-		9588 11064 11138 r60 r87 r98 r113 r121 r127 r143 r147 r149 r156 r1081 r3088 r3121 r3250 r3369 \
-		r3423 r3428 r3435 r4062 r4076 r4178 r4261 r5057 11165+ 11375+ r4130+
+		9588 11064 11138 13040 r60 r87 r98 r113 r121 r127 r143 r147 r149 r156 r1081 r3088 r3121 r3250 r3369 \
+		r3423 r3428 r3435 r4062 r4076 r4178 r4261 r5057 11165+ 11375+ 13139+ r4130+ r6212+
 	ONLY=clang "${random[@]}" 1128 4001 9462 9836 11078 12047 12050 r1035 r1200 r3185 r3450
 }
 

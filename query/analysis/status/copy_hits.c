@@ -136,6 +136,13 @@ static bool ran_only_in_merge(const struct index *index, const struct view *view
 	return true;
 }
 
+// An instruction without a place gets that of the code before it, which may be another branch's.
+static bool has_own_place(const struct index *index, uint32_t block, uint32_t offset)
+{
+	const struct line *line = index_line_at(index, index_facts(index)->code_base + offset);
+	return line && line->offset >= index_block(index, block)->offset;
+}
+
 // Whether a call or a store of it ran in a block that only one way leads to.
 static bool did_own_work(const struct index *index, const struct view *view, uint32_t copy)
 {
@@ -145,11 +152,11 @@ static bool did_own_work(const struct index *index, const struct view *view, uin
 		for (uint32_t at = range.offset, end; at < range.offset + range.size; at = end) {
 			uint32_t row = block_before(index, at), body;
 			end = range.offset + range.size;
-			if (row != NONE && row + 1 < index_block_count(index))
+			if (row + 1 < index_block_count(index))
 				end = LESSER(end, index_block(index, row + 1)->offset);
-			if (row != NONE &&
-			    ran_firm_instruction(index, view, (struct code_range){ at, end - at },
-			                         false) &&
+			struct code_range code = { at, end - at };
+			if (row != NONE && ran_firm_instruction(index, view, code, false) &&
+			    (has_own_call(index, code) || has_own_place(index, row, at)) &&
 			    merge_at(index, at, &body) == NONE)
 				return !copy_is_borrowed_part(index, copy);
 		}

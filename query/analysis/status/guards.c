@@ -60,6 +60,21 @@ static bool is_test_of_callee(const struct index *index, uint32_t copy, uint32_t
 	       statement_chooses(index_statement(index, source->statements.first + row));
 }
 
+// Whether the block computes some of the test, for which there may then be no branch.
+static bool holds_part_of_test(const struct index *index, uint32_t copy, uint32_t row,
+                               const struct statement *test)
+{
+	const struct block *block = index_block(index, row);
+	for (uint32_t line = item_lower_bound(&index->item, INDEX_LINES, block->offset);
+	     line < index_line_count(index) &&
+	     index_line(index, line)->offset - block->offset < block->size;
+	     line++)
+		if (index_line(index, line)->file == index_call_site(index, copy)->file &&
+		    index_line(index, line)->line - test->line < test->active_lines)
+			return true;
+	return false;
+}
+
 bool copy_lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
 {
 	uint32_t guard = copy_may_be_operand(index, copy) ? statement_of_copy(index, copy)
@@ -70,16 +85,18 @@ bool copy_lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
 	if (row == NONE || ((index_statement(index, guard)->flags & STATEMENT_LOOP) &&
 	                    !has_statement_between(index, guard, copy, STATEMENT_EXITS)))
 		return false;
+	const struct statement *test = index_statement(index, guard);
 	const struct block *fork = fork_above(index, row);
-	if (!fork)
+	if (!fork || ((test->flags & STATEMENT_COMPOUND) &&
+	              index_call_site(index, copy)->line >= test->line + test->active_lines &&
+	              holds_part_of_test(index, copy, row, test)))
 		return true;
 	uint32_t branch = fork->offset + fork->size - 1, parent = index_copy_parent(index, copy);
 	if (parent != NONE && !index_copy_holds(index, parent, branch))
 		return true;
 	uint32_t line = line_in_caller(index, copy, branch);
-	uint32_t guard_line = index_statement(index, guard)->line;
-	return (line && line < guard_line) ||
-	       (line == guard_line && is_test_of_callee(index, copy, branch));
+	return (line && line < test->line) ||
+	       (line == test->line && is_test_of_callee(index, copy, branch));
 }
 
 bool copy_may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)

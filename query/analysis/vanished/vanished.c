@@ -101,6 +101,9 @@ static void follow_finding(struct search *search, const struct finding *finding)
 	case FINDING_STAND_IN:
 		doubts_add_stand_in(doubts, finding->definition, finding->function, finding->why);
 		break;
+	case FINDING_TWIN:
+		doubts_add_twin(doubts, finding->definition, finding->function, finding->why);
+		break;
 	}
 }
 
@@ -233,6 +236,7 @@ struct vanishing *vanished_find(const struct observed *observed, struct map *unr
 	missing_source_cast_doubt(&search.missing, &search.doubts);
 	search.hosts.only_forced = search.doubts.only_forced = true;
 	follow_hosts(&search, &search.builds.unoptimised_rust);
+	search.doubts.only_forced = false;
 	templates_share_doubt(&search.doubts, observed);
 	survivors_doubt(&search.doubts, &search.hosts.silence.twins);
 	constants_cast_doubt(&search.doubts);

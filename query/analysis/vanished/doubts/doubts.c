@@ -221,6 +221,7 @@ void doubts_free(struct doubts *doubts)
 	bitmap_free(&doubts->ran_unrecorded);
 	bitmap_free(&doubts->effectful);
 	bitmap_free(&doubts->passed);
+	map_free(&doubts->twinned);
 	free(doubts->wanted);
 	free(doubts->queued);
 	bitmap_free(&doubts->followed[FOLDING_FREE]);

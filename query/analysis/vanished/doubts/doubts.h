@@ -18,6 +18,7 @@ struct doubts {
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
 	struct bitmap passed;        // definitions whose address may have been passed on
+	struct map twinned;          // the instances that doubts_add_inlined_early() has followed
 	bool *queued;                // for each definition
 	struct bitmap effectful; // definitions that are known to have no instance without effects
 	struct bitmap
@@ -77,6 +78,12 @@ void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struc
 // The code of another may have run in the place of that instance, or with NONE of any.
 void doubts_add_stand_in(struct doubts *doubts, uint32_t row, uint32_t function,
                          struct vanishing why);
+
+// The same where that code is an identical function's.
+void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why);
+
+// Only adds the small functions that were inlined in it before it was merged.
+void doubts_add_inlined_early(struct doubts *doubts, uint32_t row, uint32_t function);
 
 // A call of it may have vanished whole, if it is one that can.
 void doubts_add_function(struct doubts *doubts, uint32_t function, struct vanishing why);

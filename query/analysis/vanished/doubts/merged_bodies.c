@@ -24,6 +24,11 @@ void merged_bodies_follow(struct doubts *doubts, const struct observed *observed
 			VEC_PUSH(&merged, index_body(index, row)->function);
 	if (!merged.count)
 		return;
+	VEC_EACH (function, &merged)
+		if (doubts->map->definition_of[*function] != NONE)
+			doubts_add_inlined_early(doubts, doubts->map->definition_of[*function],
+			                         *function);
+	doubts_spread(doubts);
 	struct doubts own;
 	doubts_init(&own, doubts->survival, doubts->builds);
 	own.start_up = START_UP_UNDESCRIBED; // that code says nothing of its copies either

@@ -22,20 +22,83 @@ void doubts_add_stand_in(struct doubts *doubts, uint32_t row, uint32_t function,
 		                &steps.items[at], 0);
 }
 
-void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step)
+typedef VEC(struct caller) caller_list;
+
+// Compilers inline these before they look for twins, so a twin may do their work in its own words.
+static bool is_inlined_early(struct doubts *doubts, uint32_t row, uint32_t function)
+{
+	const struct function *callee = index_function(doubts->index, function);
+	struct steps steps = steps_expand(doubts->survival->steps, row);
+	unsigned calls = 0;
+	for (uint32_t at = 0; at < steps.count; at++)
+		calls += (steps.items[at].flags & MENTION_CALL) != 0;
+	return (callee->copies.count || (callee->flags & FUNCTION_INLINED)) &&
+	       (calls <= MOST_CALLS_OF_WRAPPER || function_is_forced_inline(doubts->map, function));
+}
+
+// Adds the functions that the step may name, if code of theirs can have been merged away.
+static void find_lost_callees(struct doubts *doubts, struct caller caller, const struct step *step,
+                              caller_list *callees)
 {
 	const struct outline_map *map = doubts->map;
-	const struct definition *own = &map->definitions[caller.definition];
-	struct span named = overloads_named_by(&doubts->overloads, own, step);
+	struct span named =
+	        overloads_named_by(&doubts->overloads, &map->definitions[caller.definition], step);
 	SCOPED(narrowing_free)
 	struct narrowing narrowing = narrowing_of(&doubts->overloads, caller, step);
-	for (uint32_t at = named.first; at < named.first + named.count; at++)
-		ROWS_EACH (link, &map->functions, doubts->overloads.callees.items[at])
+	for (uint32_t at = named.first; at < named.first + named.count; at++) {
+		uint32_t row = doubts->overloads.callees.items[at];
+		ROWS_EACH (link, &map->functions, row)
 			if (!function_is_only_called(doubts->index, link->row) &&
 			    narrowing_allows(&narrowing, link->row))
-				doubts_add_stand_in(
-				        doubts, doubts->overloads.callees.items[at], link->row,
-				        (struct vanishing){ GROUND_CALL, own->source, step->line });
+				VEC_PUSH(callees, (struct caller){ row, link->row, link->row });
+	}
+}
+
+void doubts_add_inlined_early(struct doubts *doubts, uint32_t row, uint32_t function)
+{
+	SCOPED(vec_free) caller_list pending = { 0 };
+	SCOPED(vec_free) caller_list callees = { 0 };
+	VEC_PUSH(&pending, (struct caller){ row, function, function });
+	while (pending.count) {
+		struct caller caller = pending.items[--pending.count];
+		uint32_t fresh = (uint32_t)doubts->twinned.count;
+		if (map_intern(&doubts->twinned, map_key(caller.definition, caller.function),
+		               fresh) != fresh)
+			continue;
+		struct steps steps = steps_expand(doubts->survival->steps, caller.definition);
+		for (const struct step *step = steps.items; step < steps.items + steps.count;
+		     step++) {
+			callees.count = 0;
+			if (step->flags & MENTION_CALL)
+				find_lost_callees(doubts, caller, step, &callees);
+			struct vanishing why = { GROUND_CALL,
+				                 doubts->map->definitions[caller.definition].source,
+				                 step->line };
+			VEC_EACH (callee, &callees)
+				if (is_inlined_early(doubts, callee->definition,
+				                     callee->function)) {
+					doubts_add_stand_in(doubts, callee->definition,
+					                    callee->function, why);
+					VEC_PUSH(&pending, *callee);
+				}
+		}
+	}
+}
+
+void doubts_add_twin(struct doubts *doubts, uint32_t row, uint32_t function, struct vanishing why)
+{
+	doubts_add_stand_in(doubts, row, function, why);
+	doubts_add_inlined_early(doubts, row, function);
+}
+
+void doubts_add_twinned(struct doubts *doubts, struct caller caller, const struct step *step)
+{
+	SCOPED(vec_free) caller_list twins = { 0 };
+	find_lost_callees(doubts, caller, step, &twins);
+	struct vanishing why = { GROUND_CALL, doubts->map->definitions[caller.definition].source,
+		                 step->line };
+	VEC_EACH (twin, &twins)
+		doubts_add_twin(doubts, twin->definition, twin->function, why);
 }
 
 void doubts_add_wrapped(struct doubts *doubts, uint32_t row)

@@ -6,11 +6,13 @@
 struct suspects {
 	struct doubts *doubts;
 	const struct twins *twins;
-	struct row_lists lost;  // definitions that may have run and have no code, by their look
-	struct bitmap followed; // definitions
-	struct bitmap judged;   // functions
-	struct bitmap hosts;    // bodies
-	struct bitmap copies;   // in other hosts
+	struct row_lists lost; // definitions that may have run and have no code, by their look
+	struct row_lists lost_entries; // those that a table may hold, by their rough look
+	struct bitmap followed;        // definitions
+	struct bitmap judged;          // functions
+	struct bitmap hosts;           // bodies
+	struct bitmap in_tables;       // bodies that a pointer in data leads to
+	struct bitmap copies;          // in other hosts
 };
 
 static bool is_of_rust(const struct outline_map *map, uint32_t row)
@@ -47,6 +49,7 @@ static void doubt_lost(struct suspects *suspects, uint32_t first)
 	struct doubts *doubts = suspects->doubts;
 	SCOPED(vec_free) vec_u32 pending = { 0 };
 	VEC_PUSH(&pending, first);
+	doubts_add_inlined_early(doubts, first, NONE);
 	while (pending.count) {
 		uint32_t row = pending.items[--pending.count];
 		if (bitmap_has(&suspects->followed, row))
@@ -127,14 +130,39 @@ static bool wraps_suspect(struct suspects *suspects, uint32_t host)
 	return false;
 }
 
+// A helper that is inlined in one of two twins hides their likeness, but for this.
+static uint32_t rough_look(const struct definition *own)
+{
+	return (uint32_t)hash_combine(own->flags & DEFINITION_IMPLICIT ? own->name : 0,
+	                              map_key(own->arity, own->strings));
+}
+
+// A vtable or another table may hold it in the place of a function that is written differently.
+static bool may_fill_other_entry(struct suspects *suspects, uint32_t row)
+{
+	const struct definition *all = suspects->doubts->map->definitions;
+	bool may_fill = false;
+	ROWS_EACH (link, &suspects->lost_entries, rough_look(&all[row]))
+		if (!(all[row].flags & DEFINITION_IMPLICIT) ||
+		    all[link->row].scope != all[row].scope) {
+			doubt_lost(suspects, link->row);
+			may_fill = true;
+		}
+	return may_fill;
+}
+
 static bool may_stand_in(struct suspects *suspects, uint32_t host)
 {
 	const struct outline_map *map = suspects->doubts->map;
-	uint32_t function = index_body(map->index, host)->function;
-	if (map->definition_of[function] == NONE)
+	uint32_t function = index_body(map->index, host)->function,
+	         row = map->definition_of[function];
+	if (row == NONE)
 		return wraps_suspect(suspects, host);
-	return is_of_rust(map, map->definition_of[function]) &&
-	       (twins_doubt(suspects->twins, function) || is_suspect(suspects, function, true));
+	return is_of_rust(map, row) &&
+	       (twins_doubt(suspects->twins, function) || is_suspect(suspects, function, true) ||
+	        (bitmap_has(&suspects->in_tables, host) &&
+	         !bitmap_has(&suspects->twins->called_by_name, function) &&
+	         may_fill_other_entry(suspects, row)));
 }
 
 static bool ran_elsewhere(const struct suspects *suspects, const struct function *function)
@@ -225,6 +253,29 @@ static void doubt_inlined_in_twins(struct suspects *suspects)
 			doubt_function(suspects, index_copy(index, *copy)->function);
 }
 
+static void list_lost(struct suspects *suspects)
+{
+	const struct doubts *doubts = suspects->doubts;
+	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
+		if (!is_lost(doubts, row))
+			continue;
+		const struct definition *lost = &doubts->map->definitions[row];
+		row_lists_add(&suspects->lost, definition_look(doubts->map, row), row);
+		if ((lost->flags & DEFINITION_IMPLICIT) || bitmap_has(&doubts->passed, row))
+			row_lists_add(&suspects->lost_entries, rough_look(lost), row);
+	}
+}
+
+static void find_bodies_in_tables(const struct index *index, struct bitmap *bodies)
+{
+	for (uint32_t row = 0; row < index_xref_count(index); row++) {
+		const struct xref *xref = index_xref(index, row);
+		if (xref->holder >= index_body_count(index) &&
+		    xref->target < index_body_count(index))
+			bitmap_add(bodies, xref->target);
+	}
+}
+
 void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 {
 	const struct index *index = doubts->index;
@@ -234,10 +285,11 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 		                     .followed = bitmap_new(index_definition_count(index)),
 		                     .judged = bitmap_new(index_function_count(index)),
 		                     .hosts = bitmap_new(index_body_count(index)),
+		                     .in_tables = bitmap_new(index_body_count(index)),
 		                     .copies = bitmap_new(index_copy_count(index)) };
-	for (uint32_t row = 0; row < index_definition_count(index); row++)
-		if (is_lost(doubts, row))
-			row_lists_add(&suspects.lost, definition_look(doubts->map, row), row);
+	list_lost(&suspects);
+	if (suspects.lost_entries.links.count)
+		find_bodies_in_tables(index, &suspects.in_tables);
 	SCOPED(vec_free) vec_u32 hosts = { 0 };
 	for (uint32_t host = 0; suspects.lost.links.count && host < index_body_code_count(index);
 	     host++)
@@ -247,6 +299,7 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 			bitmap_add(&suspects.hosts, host);
 			VEC_PUSH(&hosts, host);
 		}
+	doubts_spread(doubts);
 	VEC_EACH (host, &hosts)
 		doubt_host(&suspects, index_body(index, *host));
 	doubt_inlined_in_twins(&suspects);
@@ -254,5 +307,7 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 	bitmap_free(&suspects.followed);
 	bitmap_free(&suspects.judged);
 	row_lists_free(&suspects.lost);
+	row_lists_free(&suspects.lost_entries);
 	bitmap_free(&suspects.hosts);
+	bitmap_free(&suspects.in_tables);
 }

@@ -18,13 +18,14 @@ enum finding_kind {
 	FINDING_TARGET,      // a call through a pointer may have been folded
 	FINDING_STAND_IN,    // the code of another may have run in its place; with NONE, in any
 	                     // instance's
+	FINDING_TWIN,        // the same, where that is an identical function
 };
 
 struct finding {
 	enum finding_kind kind;
 	uint32_t host, function;
 	struct vanishing why;
-	uint32_t definition; // of FINDING_STEPS, as are the states; and of FINDING_STAND_IN
+	uint32_t definition; // of FINDING_STEPS, as are the states; and of the last two
 	union {
 		const step_state *states;
 		struct target target;

@@ -69,7 +69,7 @@ static step_state find_meant(struct named_twins *twins, struct caller caller,
 		if (map->definitions[map->definition_of[link->row]].arity ==
 		            map->definitions[map->definition_of[kept]].arity &&
 		    step_may_mean(twins, caller, step, link->row)) {
-			VEC_PUSH(findings, (struct finding){ FINDING_STAND_IN, NONE, link->row, why,
+			VEC_PUSH(findings, (struct finding){ FINDING_TWIN, NONE, link->row, why,
 			                                     map->definition_of[link->row] });
 			found |= map->definition_of[link->row] == map->definition_of[kept]
 			                 ? STEP_FOR_INSTANCE
@@ -103,7 +103,7 @@ static step_state find_meant_in_rust(struct named_twins *twins, struct caller ca
 		    map->definitions[row].strings != map->definitions[survivor].strings)
 			continue;
 		struct finding finding = {
-			FINDING_STAND_IN, NONE, NONE, { GROUND_CALL, own->source, step->line }, row
+			FINDING_TWIN, NONE, NONE, { GROUND_CALL, own->source, step->line }, row
 		};
 		VEC_PUSH(findings, finding);
 		found |= definition_look(map, row) == definition_look(map, survivor)

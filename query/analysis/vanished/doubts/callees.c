@@ -33,9 +33,8 @@ static bool could_fold(struct doubts *doubts, const struct definition *caller, u
 	    (why.ground == GROUND_POINTER || !has_no_effects(doubts, callee)))
 		return false;
 	// To fold a call through a table, the optimiser must first have made its index a constant.
-	// That happens late, when only an early exit is still worth inlining.
 	return why.ground != GROUND_POINTER || caller->kind != DEFINITION_VARIABLE ||
-	       doubts_see_early_exit(doubts, callee);
+	       doubts_may_fold_late(doubts, callee);
 }
 
 // The instances of a definition that could vanish, less some that have been followed. A template

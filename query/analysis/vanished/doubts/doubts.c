@@ -77,10 +77,21 @@ bool doubts_may_fold(struct doubts *doubts, uint32_t function)
 	return may_fold;
 }
 
-bool doubts_see_early_exit(struct doubts *doubts, uint32_t definition)
+enum folding folding_through_pointer(const struct index *index, uint32_t function)
+{
+	enum { MOST_BYTES_INLINED = 128 };
+	struct span bodies = index_function(index, function)->bodies;
+	bool is_small = bodies.count &&
+	                index_body(index, *index_function_body(index, bodies.first))->size <=
+	                        MOST_BYTES_INLINED;
+	return is_small ? FOLDING_FREE : FOLDING_TO_EXIT;
+}
+
+bool doubts_may_fold_late(struct doubts *doubts, uint32_t definition)
 {
 	ROWS_EACH (link, &doubts->map->functions, definition)
-		if (doubts_may_vanish(doubts, link->row, FOLDING_TO_EXIT))
+		if (doubts_may_vanish(doubts, link->row,
+		                      folding_through_pointer(doubts->index, link->row)))
 			return true;
 	return !row_lists_has(&doubts->map->functions, definition);
 }

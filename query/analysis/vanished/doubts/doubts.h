@@ -139,8 +139,12 @@ void doubts_follow_fragments(struct doubts *doubts);
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject);
 bool doubts_may_vanish(struct doubts *doubts, uint32_t function, enum folding folding);
 
+// The target of a pointer is found late, when only a small function or an early exit is still
+// worth inlining.
+enum folding folding_through_pointer(const struct index *index, uint32_t function);
+
 // Whether a call of some instance could vanish by that way.
-bool doubts_see_early_exit(struct doubts *doubts, uint32_t definition);
+bool doubts_may_fold_late(struct doubts *doubts, uint32_t definition);
 
 // Whether the name is in a table that the optimiser has not looked into.
 bool doubts_spare_entry(const struct doubts *doubts, uint32_t table, uint32_t name);

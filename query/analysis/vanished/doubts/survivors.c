@@ -97,7 +97,7 @@ static bool resembles_lost(struct suspects *suspects, uint32_t row, enum likenes
 	return resembles;
 }
 
-// A method can only be taken for its namesake of another type, and a test is never passed on.
+// Outside tables a method is only taken for its namesake. A test is never passed on.
 static bool is_suspect(struct suspects *suspects, uint32_t function, bool is_entered)
 {
 	const struct outline_map *map = suspects->doubts->map;
@@ -130,6 +130,12 @@ static bool wraps_suspect(struct suspects *suspects, uint32_t host)
 	return false;
 }
 
+static bool may_be_entry(const struct doubts *doubts, uint32_t row)
+{
+	return (doubts->map->definitions[row].flags & DEFINITION_IMPLICIT) ||
+	       bitmap_has(&doubts->passed, row);
+}
+
 // A helper that is inlined in one of two twins hides their likeness, but for this.
 static uint32_t rough_look(const struct definition *own)
 {
@@ -137,14 +143,22 @@ static uint32_t rough_look(const struct definition *own)
 	                              map_key(own->arity, own->strings));
 }
 
-// A vtable or another table may hold it in the place of a function that is written differently.
+// A vtable or another table may hold it in the place of a function that has another name, or is
+// written differently.
 static bool may_fill_other_entry(struct suspects *suspects, uint32_t row)
 {
-	const struct definition *all = suspects->doubts->map->definitions;
+	const struct outline_map *map = suspects->doubts->map;
+	const struct definition *own = &map->definitions[row];
 	bool may_fill = false;
-	ROWS_EACH (link, &suspects->lost_entries, rough_look(&all[row]))
-		if (!(all[row].flags & DEFINITION_IMPLICIT) ||
-		    all[link->row].scope != all[row].scope) {
+	ROWS_EACH (link, &suspects->lost_entries, rough_look(own))
+		if (!(own->flags & DEFINITION_IMPLICIT) ||
+		    map->definitions[link->row].scope != own->scope) {
+			doubt_lost(suspects, link->row);
+			may_fill = true;
+		}
+	ROWS_EACH (link, &suspects->lost, definition_look(map, row))
+		if (map->definitions[link->row].name != own->name &&
+		    may_be_entry(suspects->doubts, link->row)) {
 			doubt_lost(suspects, link->row);
 			may_fill = true;
 		}
@@ -192,10 +206,12 @@ static void doubt_function(struct suspects *suspects, uint32_t function)
 	bitmap_add(&suspects->judged, function);
 }
 
-static bool lies_in(const struct outline_map *map, uint32_t inner, uint32_t outer)
+static bool is_closure_of(const struct outline_map *map, uint32_t inner, uint32_t outer)
 {
+	if (inner == NONE || outer == NONE)
+		return false;
 	const struct definition *own = &map->definitions[inner];
-	return outer != NONE && own->source == map->definitions[outer].source &&
+	return own->kind == DEFINITION_CLOSURE && own->source == map->definitions[outer].source &&
 	       own->first_line >= map->definitions[outer].first_line &&
 	       own->last_line <= map->definitions[outer].last_line;
 }
@@ -213,38 +229,50 @@ static void doubt_host(struct suspects *suspects, const struct body *host)
 		if (row == NONE || marks_are_silent(suspects->twins->observed,
 		                                    suspects->twins->observed->copies[copy]))
 			continue;
-		bool is_own_closure = map->definitions[row].kind == DEFINITION_CLOSURE &&
-		                      lies_in(map, row, map->definition_of[host->function]);
-		if (is_own_closure || resembles_lost(suspects, row, LIKE_ANY))
+		if (is_closure_of(map, row, map->definition_of[host->function]) ||
+		    resembles_lost(suspects, row, LIKE_ANY))
 			doubt_function(suspects, inlined->function);
 	}
 }
 
-// gcc merges after it has inlined small functions, which the other need not have called.
+static void add_copies_in(const struct index *index, uint32_t row, vec_u32 *copies)
+{
+	const struct function *function = index_function(index, row);
+	for (uint32_t i = 0; i < function->bodies.count; i++) {
+		uint32_t body = *index_function_body(index, function->bodies.first + i);
+		struct span span = index_body(index, body)->copies;
+		for (uint32_t copy = span.first; copy < span.first + span.count; copy++)
+			VEC_PUSH(copies, copy);
+	}
+	for (uint32_t i = 0; i < function->copies.count; i++) {
+		uint32_t outer = *index_function_copy(index, function->copies.first + i);
+		for (uint32_t copy = outer + 1, end = index_copy_end(index, outer); copy < end;
+		     copy++)
+			VEC_PUSH(copies, copy);
+	}
+}
+
+// gcc merges after it has inlined small functions, which the other need not have called. Even where
+// both twins were called, each has closures of its own.
 static void doubt_inlined_in_twins(struct suspects *suspects)
 {
 	const struct outline_map *map = suspects->doubts->map;
 	const struct index *index = map->index;
 	SCOPED(vec_free) vec_u32 inlined = { 0 };
+	SCOPED(vec_free) vec_u32 copies = { 0 };
 	for (uint32_t row = 0; row < index_function_count(index); row++) {
-		if (!bitmap_has(&suspects->twins->called_as_other, row) ||
-		    !twins_doubt(suspects->twins, row) || is_of_rust(map, map->definition_of[row]))
+		if (!bitmap_has(&suspects->twins->called_as_other, row))
 			continue;
-		const struct function *function = index_function(index, row);
-		for (uint32_t i = 0; i < function->bodies.count; i++) {
-			struct span span =
-			        index_body(index,
-			                   *index_function_body(index, function->bodies.first + i))
-			                ->copies;
-			for (uint32_t copy = span.first; copy < span.first + span.count; copy++)
-				VEC_PUSH(&inlined, copy);
-		}
-		for (uint32_t i = 0; i < function->copies.count; i++) {
-			uint32_t outer = *index_function_copy(index, function->copies.first + i);
-			for (uint32_t copy = outer + 1, end = index_copy_end(index, outer);
-			     copy < end; copy++)
-				VEC_PUSH(&inlined, copy);
-		}
+		uint32_t own = map->definition_of[row];
+		bool doubts_all = twins_doubt(suspects->twins, row) && !is_of_rust(map, own);
+		copies.count = 0;
+		add_copies_in(index, row, &copies);
+		VEC_EACH (copy, &copies)
+			if (doubts_all ||
+			    is_closure_of(map,
+			                  map->definition_of[index_copy(index, *copy)->function],
+			                  own))
+				VEC_PUSH(&inlined, *copy);
 	}
 	VEC_EACH (copy, &inlined)
 		bitmap_add(&suspects->copies, *copy);
@@ -259,10 +287,10 @@ static void list_lost(struct suspects *suspects)
 	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
 		if (!is_lost(doubts, row))
 			continue;
-		const struct definition *lost = &doubts->map->definitions[row];
 		row_lists_add(&suspects->lost, definition_look(doubts->map, row), row);
-		if ((lost->flags & DEFINITION_IMPLICIT) || bitmap_has(&doubts->passed, row))
-			row_lists_add(&suspects->lost_entries, rough_look(lost), row);
+		if (may_be_entry(doubts, row))
+			row_lists_add(&suspects->lost_entries,
+			              rough_look(&doubts->map->definitions[row]), row);
 	}
 }
 

@@ -2,11 +2,11 @@
 #include "db/base/limits.h"
 #include "query/analysis/vanished/doubts/doubts.h"
 
-// The target of a duplicated call is found late, when only an early exit is still worth inlining.
 static bool may_do_nothing(struct doubts *doubts, uint32_t definition)
 {
 	ROWS_EACH (link, &doubts->map->functions, definition)
-		if (!function_leaves_trace(doubts->survival, link->row, FOLDING_TO_EXIT))
+		if (!function_leaves_trace(doubts->survival, link->row,
+		                           folding_through_pointer(doubts->index, link->row)))
 			return true;
 	return !row_lists_has(&doubts->map->functions, definition);
 }
@@ -44,7 +44,7 @@ void doubts_add_targets(struct doubts *doubts, struct target target, struct vani
 				doubts_add_definition(doubts, link->row, why);
 		} else if (named->kind == DEFINITION_VARIABLE ||
 		           (named->kind == DEFINITION_FUNCTION &&
-		            doubts_see_early_exit(doubts, link->row))) {
+		            doubts_may_fold_late(doubts, link->row))) {
 			add_targets_in(doubts, link->row, target, why);
 		}
 	}

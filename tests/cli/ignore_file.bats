@@ -44,10 +44,10 @@ never_ran() {
 	sledmap index stock
 	files() { query 'map(.file | sub(".*/"; "")) | unique | join(" ")' functions "$@" 2>/dev/null; }
 	local glob
-	for glob in 'lib/*' lib/ '*/lib/*' 's*' 'shop/lib/*' '*shop/lib/*' '*/sh*/lib/' tests/shop/lib/ "$PWD/lib/*"; do
+	for glob in 'lib/*' lib/ '*/lib/*' 's*' 'shop/lib/*' '*shop/lib/*' '*/sh*/lib/' '*/tests/*/lib/*' tests/shop/lib/ "$PWD/lib/*"; do
 		equal "$glob: $(files --file "$glob")" "$glob: stock.c"
 	done
-	equal "$(files --exclude 'test*')" "main.c stock.c"
+	equal "$(files --exclude 'test*' --exclude 'tests/*/*.c')" "main.c stock.c"
 	equal "$(files --file '*shop/*' --exclude '*o*/')" "main.c stock.c"
 	equal "$(files --exclude '*shop/lib/*')" main.c
 	one_a_line tests/ lib/ >.sledmapignore

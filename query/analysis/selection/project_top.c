@@ -38,15 +38,18 @@ static bool matches_below_top(const struct filter *filter, const struct selectio
 }
 
 // Wildcards may name it too, but not so as to drop all of it: `*test*/` is not meant for a project
-// called attestation.
+// called attestation. A bare star fits any directory, so it needs names around it: `ws/*/src/`.
 static bool names_directory(const char *glob, const char *name, bool drops)
 {
+	bool follows_name = false;
 	for (const char *slash; (slash = strchr(glob, '/')); glob = slash + 1) {
 		SCOPED(free_string) char *part = xformat("%.*s", (int)(slash - glob), glob);
 		bool drops_all = drops && !slash[1 + strspn(slash + 1, "*")];
-		if (!strcmp(part, name) ||
-		    (part[strspn(part, "*")] && !drops_all && !fnmatch(part, name, 0)))
+		bool is_bare = *part && !part[strspn(part, "*")];
+		if (is_bare ? follows_name && slash[1] && slash[1] != '*'
+		            : !strcmp(part, name) || (!drops_all && !fnmatch(part, name, 0)))
 			return true;
+		follows_name |= part[strspn(part, "*.")] != 0;
 	}
 	return false;
 }

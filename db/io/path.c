@@ -144,3 +144,9 @@ bool path_may_shorten(const char *path, const char *fuller)
 		return strlen(fuller) < strlen(path);
 	return ends_with(other, tail) && other[strlen(other) - strlen(tail) - 1] == '/';
 }
+
+const char *path_past_label(const char *path)
+{
+	const char *slash = strchr(path, '/');
+	return *path == '[' && slash && slash[-1] == ']' ? slash + 1 : NULL;
+}

@@ -39,3 +39,6 @@ size_t path_count_parents(const char *path);
 // Whether two relative paths could lead to one file from different directories, with `fuller`
 // saying more of where it is, or as much from higher up.
 bool path_may_shorten(const char *path, const char *fuller);
+
+// What follows a label such as the "[ls]/" of "[ls]/main.c", or NULL if it has none.
+const char *path_past_label(const char *path);

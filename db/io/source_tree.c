@@ -1,4 +1,4 @@
-#include "indexer/binary/source/source_tree.h"
+#include "db/io/source_tree.h"
 
 #include "db/base/limits.h"
 #include "db/io/path.h"

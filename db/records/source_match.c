@@ -26,3 +26,20 @@ bool source_matches(const struct source_facts *source, const struct text *conten
 	return modified_ns <
 	       source->built_ns + (source->built_ns % NS_PER_SECOND ? 1 : NS_PER_SECOND);
 }
+
+static bool line_has_name(const char *line, const char *name)
+{
+	return memmem(line, strcspn(line, "\n"), name, strcspn(name, "<"));
+}
+
+size_t source_count_functions(const char *text, const named_lines *functions)
+{
+	SCOPED(vec_free) vec_string lines = { 0 };
+	for (; text; text = strchr(text, '\n'), text += text != NULL)
+		VEC_PUSH(&lines, text);
+	size_t found = 0;
+	VEC_EACH (function, functions)
+		found += function->line - 1 < lines.count &&
+		         line_has_name(lines.items[function->line - 1], function->name);
+	return 2 * found >= functions->count ? found : 0;
+}

@@ -411,7 +411,10 @@ write_program() {
 	done
 	sledmap record -- sh -c 'cat/cat --help; ls/ls'
 	equal "$(sledmap coverage --format lcov 2>/dev/null | grep -E '^(SF:|DA:1,)' | xargs)" \
-		"SF:[cat]/build/main.c DA:1,1 SF:[ls]/build/main.c DA:1,0"
+		"SF:cat/main.c DA:1,1 SF:ls/main.c DA:1,0"
+	mkdir elsewhere
+	equal "$(env -C elsewhere sledmap --db ../.sledmap coverage --format lcov 2>/dev/null | grep ^SF: | xargs)" \
+		"SF:[cat]/build/main.c SF:[ls]/build/main.c"
 	(cd ls && diff -u /dev/null main.c >change.diff) || true
 	SLEDMAP_DB=$PWD/.sledmap run -1 env -C ls sledmap coverage --changed change.diff --fail-under 100
 	contains "$output" "1 of 2 changed lines ran"
@@ -424,4 +427,62 @@ write_program() {
 	rm -r app
 	sledmap record -- sh -c './first --help; ./second'
 	equal "$(query 'map(.status) | join(" ")' functions --name usage)" ran
+}
+
+# write_utils DIRECTORY FACTOR: two util.c with the same static functions, of which b's use FACTOR.
+write_utils() {
+	mkdir -p "$1"/{a,b}
+	printf '%s\n' 'static int same_line(int x) { return x; }' 'static int check(int x)' '{' 'return x + 1;' '}' \
+		'int run_a(int x) { return check(same_line(x)); }' >"$1/a/util.c"
+	printf '%s\n' "static int same_line(int x) { return x * $2; }" '' "static int check(int x) { return x * $2; }" \
+		'int run_b(int x) {' 'return check(same_line(x));' '}' >"$1/b/util.c"
+}
+
+@test "two util.c of one binary stay apart without the source, and lcov finds them in the checkout" {
+	local compiler factor
+	for compiler in gcc "$CLANG"; do
+		for factor in 77 79; do
+			write_utils tree $factor
+			echo 'int run_a(int), run_b(int); int main(int n, char **v) { return n > 1 ? run_b(n) : !run_a(n); }' >tree/main.c
+			build_modules "$compiler"
+			mkdir -p away
+			mv tree/app away/v$factor
+		done
+		cd away
+		sledmap index v77
+		sledmap record ./v79
+		equal "$(query 'map("\(.file) \(.status)") | sort | join(", ")' functions --name same_line)" \
+			"[run_a]/util.c ran, [run_b]/util.c never-ran"
+		equal "$(query 'map("\(.name) \(.file)") | sort | join(", ")' diff v77 v79)" \
+			"check [run_b]/util.c, same_line [run_b]/util.c"
+		cd ../tree
+		sledmap --db ../away/.sledmap coverage --format lcov -o coverage.info
+		equal "$(grep ^SF: coverage.info | xargs)" "SF:main.c SF:a/util.c SF:b/util.c"
+		cd ..
+	done
+}
+
+@test "a file that is compiled twice into one binary stays one without the source" {
+	printf '%s\n' 'static int helper(int x) { return x; }' '#if WIDE' 'int wide(int x) { return helper(x); }' \
+		'#else' 'int main(void) { return helper(0); }' '#endif' >twice.c
+	compile_in . gcc -c -DWIDE twice.c -o wide.o
+	compile_in . gcc twice.c wide.o -o app
+	rm twice.c
+	sledmap record ./app
+	equal "$(query "$PLACES" functions --name helper)" "helper twice.c ran"
+}
+
+@test "the util.c of two programs stay apart without the source" {
+	local map module
+	for map in /nowhere "$PWD/tree/MODULE"; do
+		write_utils tree 77
+		for module in a b; do
+			echo "int run_$module(int); int main(int n, char **v) { return n > 1 && !run_$module(n); }" >tree/$module/$module.c
+			(cd tree/$module && gcc -g "-ffile-prefix-map=${map/MODULE/$module}=." ./*.c -o ../../$module)
+		done
+		rm -r tree
+		sledmap record -- sh -c './a run; ./b'
+		equal "$map: $(query 'map(.status) | sort | join(" ")' functions --name same_line --name check)" \
+			"$map: never-ran never-ran ran ran"
+	done
 }

@@ -94,9 +94,11 @@ bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct so
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	const char *compiled_in = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-	const char *placed = source_paths_directory_of(paths, dwarf_dieoffset(unit));
+	struct unit_place place = source_paths_place_of(paths, dwarf_dieoffset(unit));
+	const char *placed = place.directory;
 	compiled_in = placed ? placed : compiled_in;
 	*program = (struct line_program){ .paths = paths,
+		                          .place = place,
 		                          .compiled_in = compiled_in ? compiled_in : "" };
 	program->dot_is_top = takes_dot_for_top(
 	        program->compiled_in, dwarf_formstring(dwarf_attr(unit, DW_AT_name, &attribute)));
@@ -151,6 +153,15 @@ void line_program_join(const struct line_program *program, const char *directory
 	path_add_normalised(out, from_top ? NULL : directory, name);
 }
 
+uint32_t line_program_intern(const struct line_program *program, const char *path,
+                             bool moves_with_build)
+{
+	if (!program->place.label || strcmp(path, program->place.main_file) != 0)
+		return source_paths_add(program->paths, path, moves_with_build);
+	SCOPED(free_string) char *labelled = xformat("[%s]/%s", program->place.label, path);
+	return source_paths_add(program->paths, labelled, moves_with_build);
+}
+
 uint32_t line_program_add_path(struct line_program *program, struct line_file *file)
 {
 	const vec_string *directories = &program->directories;
@@ -164,7 +175,7 @@ uint32_t line_program_add_path(struct line_program *program, struct line_file *f
 	line_program_join(program, file->directory || !*named ? base : NULL, named, &directory);
 	line_program_join(program, text_string(&directory), file->name, &path);
 	bool relative = file->name[0] != '/' && (!file->directory || named[0] != '/');
-	file->path = source_paths_add(program->paths, text_string(&path), relative);
+	file->path = line_program_intern(program, text_string(&path), relative);
 	source_paths_set_origin(program->paths, file->path, file->origin);
 	return file->path;
 }

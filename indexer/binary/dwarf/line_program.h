@@ -13,6 +13,7 @@
 // A zeroed one has no files and no rows.
 struct line_program {
 	struct source_paths *paths;
+	struct unit_place place;
 	const char *compiled_in;
 	bool dot_is_top; // "./" starts from the top of the project, and not from `compiled_in`
 	vec_string directories;
@@ -46,6 +47,10 @@ struct unit_lines {
 bool line_program_open(const struct dwarf_file *file, Dwarf_Die *unit, struct source_paths *paths,
                        struct line_program *program);
 void line_program_free(struct line_program *program);
+
+// As source_paths_add(), with the unit's label if it has one for that path.
+uint32_t line_program_intern(const struct line_program *program, const char *path,
+                             bool moves_with_build);
 
 // Appends the path that the unit means by `name`, which its debug info gives below `directory`.
 void line_program_join(const struct line_program *program, const char *directory, const char *name,

@@ -284,7 +284,7 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 	const char *codegen_unit = strstr(text_string(&path), "/@/"); // rustc's
 	if (codegen_unit)
 		text_truncate(&path, (size_t)(codegen_unit - path.data));
-	scan->file = source_paths_add(reader->scanner->paths, text_string(&path), true);
+	scan->file = line_program_intern(&reader->context.files, text_string(&path), true);
 }
 
 // With line tables only, LLVM gives a function nothing but a name, and no DIE at all unless

@@ -128,7 +128,12 @@ static void scan_units(struct index_builder *builder, const struct binary_source
 {
 	units_scan(sources, &builder->layout, &builder->paths, &builder->units);
 	SCOPED(source_paths_free) struct source_paths placed = SOURCE_PATHS_INIT;
-	if (builder_place_units(builder, &placed)) {
+	// Under LTO, one unit's line table has the files of all.
+	if (!builder->units.refer_to_each_other) {
+		builder_place_units(builder, &placed);
+		builder_label_units(builder, &placed);
+	}
+	if (placed.placed_units.count) {
 		units_free(&builder->units);
 		source_paths_free(&builder->paths);
 		builder->units = (struct units){ 0 };

@@ -39,9 +39,17 @@ struct index_builder {
 	VEC(struct host) hosts;        // by body
 };
 
-// Tells fresh `paths` of the units that say "." and whose source shows them to be from below that.
-// Returns whether to scan again with them.
-bool builder_place_units(const struct index_builder *builder, struct source_paths *paths);
+// It says that it was compiled in ".".
+bool unit_lost_directory(const struct unit_scan *scan);
+
+// Whether the source has its main file where it says.
+bool builder_finds_unit_at_top(const struct index_builder *builder, const struct unit_scan *scan);
+
+// Tells fresh `paths` of those units whose source shows them to be from below ".".
+void builder_place_units(const struct index_builder *builder, struct source_paths *paths);
+
+// Then tells `paths` of labels for the others, where two files have one path.
+void builder_label_units(const struct index_builder *builder, struct source_paths *paths);
 
 // Gives one path to a header that such units reach by several, if they could not be placed.
 void builder_join_spellings(struct index_builder *builder);

@@ -2,26 +2,26 @@
 // have been compiled in ".". Two util.c then have one path, and a header has one for each depth.
 #include "db/io/path.h"
 #include "db/io/source_places.h"
+#include "db/io/source_tree.h"
 #include "db/records/source_match.h"
 #include "indexer/binary/functions/index_builder.h"
-#include "indexer/binary/source/source_tree.h"
 
 #include <unistd.h>
 
 static const char *path_of(const struct index_builder *builder, uint32_t id)
 {
-	return string_pool_get(&builder->paths.pool, builder->paths.paths.items[id - 1].text);
+	return source_paths_text(&builder->paths, id);
 }
 
-static bool has_lost_directory(const struct unit_scan *scan)
+bool unit_lost_directory(const struct unit_scan *scan)
 {
 	return scan->file && !strcmp(scan->compiled_in, ".") && !unit_is_rust(scan);
 }
 
-static bool any_has_lost_directory(const struct index_builder *builder)
+static bool any_lost_directory(const struct index_builder *builder)
 {
 	VEC_EACH (scan, &builder->units.scans)
-		if (has_lost_directory(scan))
+		if (unit_lost_directory(scan))
 			return true;
 	return false;
 }
@@ -36,28 +36,14 @@ static void read_tree(void)
 	source_tree_read(source_places_top(), &tree);
 }
 
-static bool line_has_name(const char *line, const char *name)
-{
-	return memmem(line, strcspn(line, "\n"), name, strcspn(name, "<"));
-}
-
-// How many of the unit's functions the text has on their lines. 0 if that is under half: a macro
-// may hide some names, but another program's file shares only the likes of main().
 static size_t count_functions_in(const struct unit_scan *scan, const char *text)
 {
-	SCOPED(vec_free) vec_string lines = { 0 };
-	for (; text; text = strchr(text, '\n'), text += text != NULL)
-		VEC_PUSH(&lines, text);
-	size_t found = 0, all = 0;
-	VEC_EACH (function, &scan->declarations) {
-		if (function->file != scan->file || !function->line || !function->name ||
-		    function->flags & DECLARED_ARTIFICIAL)
-			continue;
-		all++;
-		found += function->line <= lines.count &&
-		         line_has_name(lines.items[function->line - 1], function->name);
-	}
-	return 2 * found >= all ? found : 0;
+	SCOPED(vec_free) named_lines functions = { 0 };
+	VEC_EACH (function, &scan->declarations)
+		if (function->file == scan->file && function->line && function->name &&
+		    !(function->flags & DECLARED_ARTIFICIAL))
+			VEC_PUSH(&functions, (struct named_line){ function->name, function->line });
+	return source_count_functions(text, &functions);
 }
 
 // 0 if the unit was not compiled from that file.
@@ -72,6 +58,13 @@ static size_t fit_of(const struct unit_scan *scan, const char *path)
 	struct source_facts source = { .flags = SOURCE_HAS_MD5 };
 	memcpy(source.md5, scan->md5, sizeof source.md5);
 	return source_matches(&source, &content, modified_ns);
+}
+
+bool builder_finds_unit_at_top(const struct index_builder *builder, const struct unit_scan *scan)
+{
+	SCOPED(free_string)
+	char *path = xformat("%s/%s", source_places_top(), path_of(builder, scan->file));
+	return fit_of(scan, path);
 }
 
 struct placing {
@@ -110,11 +103,10 @@ static const char *find_source(const struct placing *placing, const struct unit_
 	return best;
 }
 
-bool builder_place_units(const struct index_builder *builder, struct source_paths *paths)
+void builder_place_units(const struct index_builder *builder, struct source_paths *paths)
 {
-	// Under LTO, one unit's line table has the files of all.
-	if (builder->units.refer_to_each_other || !any_has_lost_directory(builder))
-		return false;
+	if (!any_lost_directory(builder))
+		return;
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, read_tree);
 	SCOPED(free_string) char *top = path_absolute(source_places_top());
@@ -122,7 +114,7 @@ bool builder_place_units(const struct index_builder *builder, struct source_path
 	SCOPED(map_free) struct map directories = { 0 };
 	bool any_at_home = false;
 	VEC_EACH (scan, &builder->units.scans) {
-		const char *name = has_lost_directory(scan) ? path_of(builder, scan->file) : NULL;
+		const char *name = unit_lost_directory(scan) ? path_of(builder, scan->file) : NULL;
 		const char *source = name ? find_source(&placing, scan, name) : NULL;
 		if (!source)
 			continue;
@@ -131,10 +123,12 @@ bool builder_place_units(const struct index_builder *builder, struct source_path
 		any_at_home |= is_at_home(&placing, source, name);
 		if (length)
 			source_paths_place_unit(paths, scan->offset,
-			                        arena_substring(&paths->arena, source, length - 1));
+			                        (struct unit_place){ arena_substring(
+			                                &paths->arena, source, length - 1) });
 	}
 	// One directory elsewhere is no recursive make, and may hold another version.
-	return paths->unit_directories.count && (any_at_home || directories.count > 1);
+	if (!any_at_home && directories.count < 2)
+		map_free(&paths->placed_units);
 }
 
 // Without the source
@@ -165,7 +159,7 @@ static uint64_t place_of(const struct index_builder *builder, const struct decla
 
 void builder_join_spellings(struct index_builder *builder)
 {
-	if (!any_has_lost_directory(builder))
+	if (!any_lost_directory(builder))
 		return;
 	SCOPED(map_free) struct map fullest = { 0 }; // files, by function and line
 	VEC_EACH (scan, &builder->units.scans)

@@ -36,16 +36,16 @@ void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct sou
 	pthread_mutex_unlock(&paths->lock);
 }
 
-void source_paths_place_unit(struct source_paths *paths, uint64_t unit, const char *directory)
+void source_paths_place_unit(struct source_paths *paths, uint64_t unit, struct unit_place place)
 {
-	map_put(&paths->placed_units, unit, (uint32_t)paths->unit_directories.count);
-	VEC_PUSH(&paths->unit_directories, directory);
+	map_put(&paths->placed_units, unit, (uint32_t)paths->unit_places.count);
+	VEC_PUSH(&paths->unit_places, place);
 }
 
-const char *source_paths_directory_of(const struct source_paths *paths, uint64_t unit)
+struct unit_place source_paths_place_of(const struct source_paths *paths, uint64_t unit)
 {
 	uint32_t row = map_get(&paths->placed_units, unit);
-	return row == NONE ? NULL : paths->unit_directories.items[row];
+	return row == NONE ? (struct unit_place){ 0 } : paths->unit_places.items[row];
 }
 
 struct named_id {
@@ -195,6 +195,6 @@ void source_paths_free(struct source_paths *paths)
 	vec_free(&paths->rows);
 	vec_free(&paths->checkouts);
 	map_free(&paths->placed_units);
-	vec_free(&paths->unit_directories);
+	vec_free(&paths->unit_places);
 	arena_free(&paths->arena);
 }

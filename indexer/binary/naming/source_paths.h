@@ -17,6 +17,12 @@ struct checkout {
 	const char *other, *main;
 };
 
+// What overrules the paths that a unit gives. Each may be NULL.
+struct unit_place {
+	const char *directory;         // where it was compiled
+	const char *main_file, *label; // a path of its own, and what goes before it
+};
+
 // A path is known by a provisional id until then. Id 0 is the unknown file.
 struct source_paths {
 	pthread_mutex_t lock;
@@ -30,8 +36,8 @@ struct source_paths {
 	}) paths;                      // row N is id N + 1
 	vec_u32 rows;                  // for each id, its row in `files`
 	VEC(struct checkout) checkouts;
-	struct map placed_units; // by the offset of a unit's DIE: a row of `unit_directories`
-	vec_string unit_directories;
+	struct map placed_units; // by the offset of a unit's DIE: a row of `unit_places`
+	VEC(struct unit_place) unit_places;
 	struct arena arena;
 };
 
@@ -40,14 +46,19 @@ struct source_paths {
 // `path` is normalised. Safe to call from several threads.
 uint32_t source_paths_add(struct source_paths *paths, const char *path, bool moves_with_build);
 
+static inline const char *source_paths_text(const struct source_paths *paths, uint32_t id)
+{
+	return string_pool_get(&paths->pool, paths->paths.items[id - 1].text);
+}
+
 // Safe to call from several threads.
 void source_paths_set_origin(struct source_paths *paths, uint32_t id, struct source_origin origin);
 
-// Overrules where a unit says that it was compiled, before it is scanned. Borrows `directory`.
-void source_paths_place_unit(struct source_paths *paths, uint64_t unit, const char *directory);
+// Call it before the unit is scanned. Borrows the strings.
+void source_paths_place_unit(struct source_paths *paths, uint64_t unit, struct unit_place place);
 
-// What source_paths_place_unit() was given, or NULL.
-const char *source_paths_directory_of(const struct source_paths *paths, uint64_t unit);
+// What source_paths_place_unit() was given, or a zeroed one.
+struct unit_place source_paths_place_of(const struct source_paths *paths, uint64_t unit);
 
 // Fills `files` but for `relative`, and `rows`.
 void source_paths_finish(struct source_paths *paths, struct index_tables *tables);

@@ -3,7 +3,7 @@
 #include "db/base/limits.h"
 #include "db/io/path.h"
 #include "db/io/source_places.h"
-#include "indexer/binary/source/source_tree.h"
+#include "db/io/source_tree.h"
 
 #include <unistd.h>
 

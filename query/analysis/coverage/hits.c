@@ -3,6 +3,7 @@
 #include "db/base/map.h"
 #include "db/base/search.h"
 #include "db/io/path.h"
+#include "query/analysis/coverage/checkout_paths.h"
 
 #include <unistd.h>
 
@@ -23,7 +24,17 @@ struct gathering {
 	struct hits *hits;
 	char *directory;
 	struct map files;
+	struct checkout_paths checkout;
 };
+
+static const char *exported_path(struct gathering *gathering, const char *path)
+{
+	const struct counted *counted = gathering->counted;
+	const char *found = path_past_label(path)
+	                            ? checkout_paths_find(&gathering->checkout, counted, path)
+	                            : NULL;
+	return found ? found : project_path(&counted->all_lines, gathering->directory, path);
+}
 
 static struct file_hits *file_for(struct gathering *gathering, const char *path)
 {
@@ -31,10 +42,8 @@ static struct file_hits *file_for(struct gathering *gathering, const char *path)
 	uint32_t fresh = (uint32_t)hits->files.count;
 	uint32_t file = map_intern(&gathering->files, hash_string(path), fresh);
 	if (file == fresh)
-		VEC_PUSH(&hits->files,
-		         (struct file_hits){ arena_string(
-		                 &hits->arena, project_path(&gathering->counted->all_lines,
-		                                            gathering->directory, path)) });
+		VEC_PUSH(&hits->files, (struct file_hits){ arena_string(
+		                               &hits->arena, exported_path(gathering, path)) });
 	return &hits->files.items[file];
 }
 
@@ -152,6 +161,7 @@ void hits_gather(const struct counted *counted, enum undecided undecided, struct
 		gather_lines(&gathering, file);
 	free(gathering.directory);
 	map_free(&gathering.files);
+	checkout_paths_free(&gathering.checkout);
 	VEC_SORT(&hits->files, compare_files);
 	VEC_EACH (file, &hits->files)
 		finish_file(file, &hits->arena);

@@ -22,7 +22,7 @@ struct hit_rate {
 };
 
 struct file_hits {
-	const char *path;                    // as project_path() gives it
+	const char *path;                    // as project_path() or the checkout gives it
 	VEC(struct function_hits) functions; // by line, then symbol
 	VEC(struct line_hit) lines;          // ascending
 	struct hit_rate function_rate, line_rate;

@@ -1,5 +1,6 @@
 #include "query/analysis/lines/file_numbering.h"
 
+#include "db/io/path.h"
 #include "db/tables/index_search.h"
 #include "query/analysis/lines/reached_sources.h"
 
@@ -105,8 +106,10 @@ uint32_t file_numbering_add(struct file_numbering *numbering, const struct index
 		VEC_PUSH(&list->files, (struct listed_file){ arena_string(&list->arena, path),
 		                                             arena_string(&list->arena, relative),
 		                                             source_of(version) != NULL });
-		if (labelled.data) {
-			VEC_LAST(&list->files).shared_path = arena_string(&list->arena, bare);
+		if (path_past_label(path)) {
+			const char *inner = path_past_label(bare); // the index gave it that label
+			VEC_LAST(&list->files).shared_path =
+			        arena_string(&list->arena, inner ? inner : bare);
 			VEC_LAST(&list->files).facts =
 			        row < index_source_count(index) ? index_source(index, row) : NULL;
 		}

@@ -41,19 +41,20 @@ enum text_match files_match_texts(struct compiled_file one, struct compiled_file
 	return TEXT_UNKNOWN;
 }
 
-// The short names of a file's functions, and each with its line.
+// The short names of a file's functions, each with its line, and those that other files can call.
 struct contents {
-	struct map names, places;
+	struct map names, places, exports;
 };
 
 static void contents_free(struct contents *contents)
 {
 	map_free(&contents->names);
 	map_free(&contents->places);
+	map_free(&contents->exports);
 }
 
 struct overlap {
-	size_t names, places;
+	size_t names, places, exports;
 };
 
 // Returns how many of them are also in `others`.
@@ -73,6 +74,10 @@ static struct overlap list_contents(struct compiled_file file, struct contents *
 		                map_get(&others->names, name) != NONE;
 		shared.places += map_get(&others->places, place) != NONE;
 		map_put(&contents->places, place, 0);
+		if (index_function(index, link->row)->flags & FUNCTION_INTERNAL)
+			continue;
+		shared.exports += map_get(&others->exports, name) != NONE;
+		map_put(&contents->exports, name, 0);
 	}
 	return shared;
 }
@@ -85,7 +90,7 @@ static bool may_be_releases(const struct named_index *one, const struct named_in
 }
 
 // Two versions of a file have most of their functions in common. Any two small programs do too.
-// Whatever the macros, one text has a function on one line.
+// Whatever the macros, one text has most functions on the same line.
 static enum likeness compare(struct compiled_file one, struct compiled_file other,
                              bool *texts_differ)
 {
@@ -96,10 +101,13 @@ static enum likeness compare(struct compiled_file one, struct compiled_file othe
 	SCOPED(contents_free) struct contents first = { 0 }, second = { 0 };
 	list_contents(one, &first, &second);
 	struct overlap shared = list_contents(other, &second, &first);
-	*texts_differ = match == TEXT_OTHER || (shared.names && !shared.places);
+	*texts_differ = match == TEXT_OTHER || (shared.names && 2 * shared.places <= shared.names);
 	bool is_unlike = 2 * shared.names < LESSER(first.names.count, second.names.count);
 	if (may_be_releases(one.binary, other.binary))
 		return is_unlike ? UNLIKE : ALIKE;
+	// Static functions of two files often have the same few names, such as init() and check().
+	is_unlike |=
+	        *texts_differ && first.exports.count && second.exports.count && !shared.exports;
 	if (map_get(&second.names, name_short_hash("main")) != NONE &&
 	    (is_unlike || (*texts_differ && shared.names <= USUAL_NAMESAKES)))
 		return OTHER_PROGRAM;

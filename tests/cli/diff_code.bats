@@ -224,13 +224,18 @@ has_changes() {
 		#ifdef NEW
 		long *lower(void) { return below; }
 		long *upper(void) { return above; }
+		long *inner(void) { return above + 2; }
 		#else
 		long *lower(void) { return before; }
 		long *upper(void) { return after; }
+		long *inner(void) { return after + 2; }
 		#endif
 		int main(void) { return 0; }
 	END
-	has_changes "lower upper" gcc "gcc -fno-pie -no-pie" "$CLANG" "$CLANGXX -x c++"
+	has_changes "inner lower upper" gcc "gcc -fno-pie -no-pie" "$CLANG" "$CLANGXX -x c++"
+	sed -i 's/^long [a-z]*\[/__thread &/' main.c
+	has_changes "inner lower upper" gcc "$CLANG" "gcc -fPIC -shared" "gcc -fPIC -shared -fvisibility=hidden" \
+		"gcc -fPIC -shared -ftls-model=initial-exec"
 }
 
 write_thread_locals() {

@@ -30,13 +30,18 @@ enum {
 };
 
 // What a word of data will hold once it is relocated.
+// What a slot holds of a thread-local variable.
+enum thread_slot { THREAD_NONE, THREAD_OFFSET, THREAD_MODULE, THREAD_DESCRIPTOR };
+
 struct pointer {
 	uint64_t place;
 	uint64_t value;     // 0 if another binary defines it
 	const char *symbol; // or NULL
 	bool resolved_late; // an IFUNC: `value` is only its resolver
 	bool for_plt;
-	bool guessed; // the word is not aligned, and no relocation says that it is a pointer
+	bool guessed;        // the word is not aligned, and no relocation says that it is a pointer
+	uint8_t thread_slot; // if set, `value` is 0, and without a `symbol` this says which:
+	uint32_t thread_offset;
 };
 
 struct code_map {

@@ -84,6 +84,17 @@ static void apply_symbol(const struct elf_file *file, size_t table, uint32_t num
 	pointer->resolved_late = ELF64_ST_TYPE(info) == STT_GNU_IFUNC;
 }
 
+static enum thread_slot thread_slot_of(bool x86, uint32_t type)
+{
+	if (type == (x86 ? R_X86_64_TPOFF64 : R_AARCH64_TLS_TPREL) ||
+	    type == (x86 ? R_X86_64_DTPOFF64 : R_AARCH64_TLS_DTPREL))
+		return THREAD_OFFSET;
+	if (type == (x86 ? R_X86_64_DTPMOD64 : R_AARCH64_TLS_DTPMOD))
+		return THREAD_MODULE;
+	return type == (x86 ? R_X86_64_TLSDESC : R_AARCH64_TLSDESC) ? THREAD_DESCRIPTOR
+	                                                            : THREAD_NONE;
+}
+
 static void read_relocations(struct pointer_reader *reader, size_t section)
 {
 	const struct elf_file *file = reader->map->file;
@@ -99,7 +110,9 @@ static void read_relocations(struct pointer_reader *reader, size_t section)
 		if (ELF64_R_SYM(info))
 			apply_symbol(file, file->sections.items[section].header.sh_link,
 			             (uint32_t)ELF64_R_SYM(info), &pointer);
-		if (ELF64_R_TYPE(info) == copy)
+		pointer.thread_slot = thread_slot_of(x86, ELF64_R_TYPE(info));
+		pointer.thread_offset = (uint32_t)pointer.value;
+		if (ELF64_R_TYPE(info) == copy || pointer.thread_slot)
 			pointer.value = 0;
 		add_pointer(reader, &pointer);
 	}

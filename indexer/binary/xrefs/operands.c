@@ -74,13 +74,33 @@ static bool aim(struct operand_reader *reader, uint64_t address, struct operand 
 	       (code_map_holds(reader->map, address) && aim_at_code(reader, address, operand));
 }
 
-// A slot of the GOT stands for what it holds.
-static bool aim_through_slot(struct operand_reader *reader, uint64_t slot, struct operand *operand)
+// Offset 0 may also ask for the start of the library's block, which the code then counts from. Only
+// a request for one variable is padded with a prefix.
+static bool aim_at_thread_local(const struct operand_reader *reader, const struct address_use *use,
+                                const struct pointer *slot, struct operand *operand)
 {
+	enum { PADDING = 0x66, WORD = 8 };
+	const struct elf_file *file = reader->map->file;
+	struct cursor next = elf_file_at(file, slot->place + WORD);
+	struct cursor code = elf_file_at(file, reader->map->code_base + use->offset);
+	uint64_t offset =
+	        slot->thread_slot == THREAD_MODULE ? cursor_u64(&next) : slot->thread_offset;
+	operand->kind = OPERAND_READS;
+	return (offset || slot->thread_slot == THREAD_OFFSET || cursor_u8(&code) == PADDING) &&
+	       aim_at_data(reader, THREAD_SPACE + offset, operand);
+}
+
+// A slot of the GOT stands for what it holds.
+static bool aim_through_slot(struct operand_reader *reader, const struct address_use *use,
+                             struct operand *operand)
+{
+	uint64_t slot = use->address;
 	size_t count = ROWS_UP_TO(&reader->map->pointers, slot);
 	const struct pointer *pointer = count ? &reader->map->pointers.items[count - 1] : NULL;
 	if (!pointer || pointer->place != slot)
 		return false;
+	if (pointer->thread_slot && !pointer->symbol)
+		return aim_at_thread_local(reader, use, pointer, operand);
 	if (pointer->value || !pointer->symbol)
 		return aim(reader, pointer->value, operand);
 	operand->kind = OPERAND_LINKED;
@@ -94,6 +114,9 @@ static void add_thread_offset(const struct operand_reader *reader,
 	struct operand operand = { offset->body, offset->position, offset->kind, NONE };
 	uint64_t distance = (uint64_t)(int64_t)offset->value;
 	bool is_named = aim_at_data(reader, THREAD_SPACE + distance, &operand);
+	// It may stop past the end of the last variable.
+	if (!is_named && operand.kind == OPERAND_NUMBER)
+		aim_at_data(reader, THREAD_SPACE + distance - 1, &operand);
 	if (operand.kind == OPERAND_NUMBER)
 		operand.offset = (uint32_t)offset->value;
 	if (is_named || operand.kind == OPERAND_NUMBER)
@@ -125,6 +148,7 @@ void operands_read(const struct code_map *map, const struct data_map *data,
 		}
 	VEC_EACH (offset, offsets)
 		add_thread_offset(&reader, offset);
+	const struct elf_section *descriptors = elf_file_section(map->file, ".got.plt");
 	VEC_EACH (use, uses) {
 		if (use->kind > USE_INDEXES || use->position == NONE ||
 		    (use->kind != USE_READS && map_get(&bounds, use->address) != NONE))
@@ -132,8 +156,11 @@ void operands_read(const struct code_map *map, const struct data_map *data,
 		struct operand operand = { use->body, use->position,
 			                   use->kind == USE_READS ? OPERAND_READS
 			                                          : OPERAND_POINTS };
-		bool is_slot = use->address - map->got_start < map->got_size;
-		if ((is_slot ? aim_through_slot : aim)(&reader, use->address, &operand))
+		bool is_slot = use->address - map->got_start < map->got_size ||
+		               (descriptors && use->address - descriptors->header.sh_addr <
+		                                       descriptors->header.sh_size);
+		if (is_slot ? aim_through_slot(&reader, use, &operand)
+		            : aim(&reader, use->address, &operand))
 			VEC_PUSH(&tables->operands, operand);
 	}
 	VEC_SORT(&tables->operands, compare_operands);

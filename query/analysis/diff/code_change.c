@@ -120,16 +120,14 @@ static bool operand_differs(const struct matching *matching, struct operand_end 
 	const struct operand *one = old.operand, *other = new.operand;
 	if (one->kind == OPERAND_NUMBER || other->kind == OPERAND_NUMBER)
 		return one->kind != other->kind || numbers_differ(old, new);
-	// Without PIE, a constant can look like an address.
-	if (one->kind != OPERAND_READS && (one->offset || other->offset) &&
-	    operand_address(old) == operand_address(new))
+	if (one->kind == other->kind && one->kind <= OPERAND_POINTS)
+		return data_operands_differ(old, new);
+	if (may_be_one_constant(old, new))
 		return false;
 	if (one->kind != other->kind)
 		return true;
 	if (one->kind == OPERAND_LINKED)
 		return one->target != other->target;
-	if (one->kind != OPERAND_CODE)
-		return data_operands_differ(old, new);
 	return one->offset != other->offset ||
 	       are_other_functions(matching, old.build, one->target, new.build, other->target);
 }

@@ -10,7 +10,8 @@ static const struct data_symbol *symbol_of(struct operand_end end)
 	return index_data_symbol(end.build->index, end.operand->target);
 }
 
-uint64_t operand_address(struct operand_end end)
+// 0 for an OPERAND_LINKED.
+static uint64_t operand_address(struct operand_end end)
 {
 	const struct operand *operand = end.operand;
 	if (operand->kind == OPERAND_LINKED)
@@ -18,6 +19,12 @@ uint64_t operand_address(struct operand_end end)
 	return operand->offset + (operand->kind == OPERAND_CODE
 	                                  ? index_body(end.build->index, operand->target)->address
 	                                  : symbol_of(end)->address);
+}
+
+bool may_be_one_constant(struct operand_end old, struct operand_end new)
+{
+	return old.operand->kind != OPERAND_READS && (old.operand->offset || new.operand->offset) &&
+	       operand_address(old) == operand_address(new);
 }
 
 static struct span rows_near(struct operand_end end)
@@ -38,70 +45,109 @@ static bool body_names(struct operand_end end, uint32_t symbol)
 	return false;
 }
 
-static bool source_prefers(struct operand_end end, const struct data_symbol *neighbour)
+static bool source_prefers(struct operand_end end, const struct data_symbol *spelled,
+                           const struct data_symbol *unspelled)
 {
-	uint32_t own = symbol_of(end)->short_name;
-	return own && neighbour->short_name &&
-	       variable_names_prefer(end.build->variables, end.operand->body, neighbour->short_name,
-	                             own);
+	return spelled->short_name && unspelled->short_name &&
+	       variable_names_prefer(end.build->variables, end.operand->body, spelled->short_name,
+	                             unspelled->short_name);
+}
+
+// A symbol near an operand, and how far the operand is from its start.
+struct base {
+	uint32_t row, distance;
+	const struct data_symbol *symbol;
+};
+
+static struct base base_at(struct operand_end end, uint32_t row)
+{
+	const struct data_symbol *symbol = index_data_symbol(end.build->index, row);
+	uint64_t address =
+	        end.operand->kind == OPERAND_NUMBER ? end.operand->offset : operand_address(end);
+	return (struct base){ row, (uint32_t)(address - symbol->address), symbol };
+}
+
+static bool is_plainly_meant(struct operand_end end, const struct data_symbol *symbol)
+{
+	return symbol->name == symbol_of(end)->name || source_prefers(end, symbol, symbol_of(end));
 }
 
 // A pointer may stop past the end of what it means, or count from before its start. One to the very
 // start of a symbol is taken at its word, unless its code also uses the neighbour, or its source
-// names only that.
-static bool may_mean(struct operand_end old, struct operand_end new, uint32_t symbol)
+// names only that. So is a plain number.
+static bool may_mean(struct operand_end old, struct operand_end new, struct base base)
 {
-	const struct data_symbol *base = index_data_symbol(old.build->index, symbol);
-	return base->address == symbol_of(old)->address ||
-	       (old.operand->kind == OPERAND_POINTS &&
-	        (old.operand->offset || new.operand->offset || body_names(old, symbol) ||
-	         (source_prefers(old, base) && source_prefers(new, base))));
+	if (old.operand->kind != OPERAND_NUMBER && base.symbol->address == symbol_of(old)->address)
+		return true;
+	if (old.operand->kind == OPERAND_READS)
+		return false;
+	if (old.operand->kind == OPERAND_POINTS &&
+	    (old.operand->offset || new.operand->offset || body_names(old, base.row)))
+		return true;
+	return is_plainly_meant(old, base.symbol) && is_plainly_meant(new, base.symbol);
 }
 
-static bool have_common_base(struct operand_end old, struct operand_end new)
+static bool is_private_to_build(const struct data_symbol *symbol, const struct build *other)
 {
-	struct span old_rows = rows_near(old), new_rows = rows_near(new);
-	for (uint32_t i = 0; i < old_rows.count; i++) {
-		const struct data_symbol *base =
-		        index_data_symbol(old.build->index, old_rows.first + i);
-		for (uint32_t j = 0; j < new_rows.count; j++) {
-			const struct data_symbol *other =
-			        index_data_symbol(new.build->index, new_rows.first + j);
-			if (other->name == base->name &&
-			    operand_address(new) - other->address ==
-			            operand_address(old) - base->address &&
-			    may_mean(old, new, old_rows.first + i))
-				return true;
-		}
-	}
-	return false;
-}
-
-static bool is_private_to_build(struct operand_end end, const struct build *other)
-{
-	return !symbol_of(end)->is_dynamic &&
-	       !variable_names_have(other->variables, symbol_of(end)->name);
+	return !symbol->is_dynamic && !variable_names_have(other->variables, symbol->name);
 }
 
 // The same name, or a new one for it.
-static bool is_one_variable(struct operand_end old, struct operand_end new)
+static bool is_one_variable(struct operand_end old, const struct data_symbol *was,
+                            struct operand_end new, const struct data_symbol *is)
 {
-	return symbol_of(old)->name == symbol_of(new)->name ||
-	       (is_private_to_build(old, new.build) && is_private_to_build(new, old.build));
+	return was->name == is->name ||
+	       (is_private_to_build(was, new.build) && is_private_to_build(is, old.build));
+}
+
+// What the symbols say that lie at the same distance from both operands.
+enum bases {
+	BASES_NONE,
+	BASES_SAME,
+	BASES_SWITCHED, // the source went from one to another, which took its place
+};
+
+static enum bases compare_bases(struct operand_end old, struct operand_end new)
+{
+	enum bases found = BASES_NONE;
+	struct span old_rows = rows_near(old), new_rows = rows_near(new);
+	for (uint32_t i = 0; i < old_rows.count; i++) {
+		struct base was = base_at(old, old_rows.first + i);
+		for (uint32_t j = 0; j < new_rows.count; j++) {
+			struct base is = base_at(new, new_rows.first + j);
+			if (was.distance != is.distance)
+				continue;
+			if (was.symbol->name == is.symbol->name) {
+				if (!found && may_mean(old, new, was))
+					found = BASES_SAME;
+			} else if (old.operand->kind != OPERAND_READS &&
+			           !is_one_variable(old, was.symbol, new, is.symbol) &&
+			           source_prefers(old, was.symbol, is.symbol) &&
+			           source_prefers(new, is.symbol, was.symbol)) {
+				return BASES_SWITCHED;
+			}
+		}
+	}
+	return found;
 }
 
 bool data_operands_differ(struct operand_end old, struct operand_end new)
 {
-	if (old.operand->offset == new.operand->offset && is_one_variable(old, new))
+	bool seem_same = old.operand->offset == new.operand->offset &&is_one_variable(
+	                                                old, symbol_of(old), new, symbol_of(new));
+	if (seem_same && old.operand->kind == OPERAND_READS)
 		return false;
-	return !have_common_base(old, new);
+	enum bases bases = compare_bases(old, new);
+	return bases == BASES_SWITCHED ||
+	       (bases == BASES_NONE && !seem_same && !may_be_one_constant(old, new));
 }
 
-// It is taken for an offset only if it has moved just as the variable has.
+// It is taken for an offset only if it has moved just as a variable has.
 bool numbers_differ(struct operand_end old, struct operand_end new)
 {
-	uint32_t moved = new.operand->offset - old.operand->offset;
-	return moved && (old.operand->target == NONE || new.operand->target == NONE ||
-	                 moved != (uint32_t)(symbol_of(new)->address - symbol_of(old)->address) ||
-	                 symbol_of(old)->name != symbol_of(new)->name);
+	bool moved = new.operand->offset != old.operand->offset;
+	if (old.operand->target == NONE || new.operand->target == NONE)
+		return moved;
+	enum bases bases = compare_bases(old, new);
+	return bases == BASES_SWITCHED || (moved && bases == BASES_NONE);
 }

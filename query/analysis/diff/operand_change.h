@@ -8,8 +8,8 @@ struct operand_end {
 	const struct operand *operand;
 };
 
-// 0 for an OPERAND_LINKED.
-uint64_t operand_address(struct operand_end end);
+// Without PIE, a constant can look like an address.
+bool may_be_one_constant(struct operand_end old, struct operand_end new);
 
 // Both are OPERAND_READS or OPERAND_POINTS.
 bool data_operands_differ(struct operand_end old, struct operand_end new);

@@ -65,6 +65,23 @@ chains() {
 	contains "$(sledmap why --between dispatch leaf dispatch)" "(candidate: through a pointer in table [slot 0])"
 }
 
+@test "a pointer that a hidden frame calls has candidates too" {
+	cat >main.c <<-'END'
+		#define APART __attribute__((noinline))
+		int (*volatile method)(int);
+		APART int fast(int level) { return level * 3; }
+		APART void choose(void) { method = fast; }
+		APART int compress(int level) { return method(level + 1); }
+		int release(int);
+		int main(int argc, char **argv) { choose(); return compress(argc) + release(argc); }
+	END
+	echo 'int (*hook)(int); int release(int size) { return hook(size); }' >memory.c
+	gcc -O2 -g main.c memory.c -o app
+	sledmap index app
+	equal "$(query '.[] | "\(.basis) \(.frames[].name) \(.held_by)"' why --between main fast app)" \
+		"pointer compress choose"
+}
+
 @test "a call through a register that was loaded from the GOT is a direct one" {
 	need_rust
 	[[ $(uname -m) == x86_64 ]] || skip "only x86-64 calls through the GOT"

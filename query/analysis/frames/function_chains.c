@@ -19,6 +19,7 @@ struct collector {
 	struct map seen;
 	uint32_t xref, call, export; // that the search is following, or NONE
 	VEC(struct pointer_call) pointer_calls;
+	struct pointer_guesses guesses;
 };
 
 static bool has_split_part(const struct index *index, uint32_t function)
@@ -45,6 +46,8 @@ static bool collect(void *context, const hidden_frames *chain)
 {
 	struct collector *collector = context;
 	struct function_chains *found = collector->found;
+	if (collector->search->judge && !collector->search->past_pointer)
+		return true;
 	uint32_t first = (uint32_t)found->frames.count;
 	uint64_t key = collector->export;
 	for (size_t at = 0; at < chain->count; at++) {
@@ -157,15 +160,35 @@ static void follow_pointers(struct chain_search *search)
 		follow_pointer(search, *call, &targets);
 }
 
+static bool judge_pointer(void *context, uint32_t call, uint32_t host, uint32_t target)
+{
+	struct collector *collector = context;
+	collector->call = call;
+	collector->xref = pointer_guess(&collector->guesses, call, host, target);
+	return collector->xref != NONE;
+}
+
+// A dispatcher is often a small function without a sled, or one that leaves by a jump.
+static void follow_hidden_pointers(struct chain_search *search)
+{
+	struct collector *collector = search->context;
+	collector->guesses.index = search->index;
+	search->judge = judge_pointer;
+	search->most_bodies = MOST_BODIES;
+	search_function(search, index_function(search->index, collector->caller));
+	pointer_guesses_free(&collector->guesses);
+}
+
 // Of the ways in which the caller and its inlined callees could use one pointer, the nearest are
-// the likeliest.
-static void keep_shortest_candidates(struct function_chains *found)
+// the likeliest. Hidden frames may call several pointers, so there each call keeps its nearest.
+static void keep_shortest_candidates(struct function_chains *found, bool per_call)
 {
 	SCOPED(map_free) struct map lengths = { 0 };
 	size_t count = 0;
 	VEC_EACH (chain, &found->chains)
 		if (chain->xref == NONE ||
-		    map_intern(&lengths, chain->xref, chain->frames.count) == chain->frames.count)
+		    map_intern(&lengths, map_key(chain->xref, per_call ? chain->call : 0),
+		               chain->frames.count) == chain->frames.count)
 			found->chains.items[count++] = *chain;
 	found->chains.count = count;
 }
@@ -234,9 +257,11 @@ void function_chains_find(const struct index *index, uint32_t caller, struct cha
 	search.most_bodies = MOST_POINTER_BODIES;
 	bool cut_short = search.cut_short;
 	follow_pointers(&search);
+	if (!found->chains.count && search.goal->open_ends.count)
+		follow_hidden_pointers(&search);
 	found->cut_short = cut_short || search.stopped;
 	VEC_SORT(&found->chains, compare_chains);
-	keep_shortest_candidates(found);
+	keep_shortest_candidates(found, search.judge);
 	map_free(&collector.seen);
 	vec_free(&collector.pointer_calls);
 }

@@ -5,7 +5,7 @@
 
 struct function_chain {
 	struct span frames; // empty for a direct call
-	// If its first call goes through a pointer, which makes it only a candidate: that call, and
+	// If a call of it goes through a pointer, which makes it only a candidate: that call, and
 	// what holds the address. Else NONE.
 	uint32_t xref, call;
 	uint32_t last_host; // as in struct chain_search
@@ -28,7 +28,7 @@ struct function_chains {
 
 // Either function may be inlined. Chains with the same functions and kinds are given once. A
 // pointer is followed to the functions whose address the caller can find itself; and if that gives
-// no chain at all, to any whose address is taken.
+// no chain at all, to any whose address is taken. Last come the pointers that hidden frames call.
 void function_chains_find(const struct index *index, uint32_t caller, struct chain_end callee,
                           struct function_chains *found);
 

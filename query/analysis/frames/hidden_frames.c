@@ -204,9 +204,24 @@ static bool pointers_may_lead_there(const struct chain_search *search)
 	       (goal->open_ends.count || goal->all_leading || goal->elsewhere);
 }
 
+// Any host may have one, so the goal cannot narrow this search. One way to each is enough.
+static void seek_pointer_call(struct chain_search *search, uint32_t host, bool must_skip)
+{
+	uint64_t key = map_key(host, must_skip);
+	if (search->path.count > search->most_bodies || search->work > MOST_WORK ||
+	    search->path.count >= map_get(&search->depths, key))
+		return;
+	map_put(&search->depths, key, (uint32_t)search->path.count);
+	search_host(search, host, must_skip);
+}
+
 static void arrive(struct chain_search *search, uint32_t host, bool must_skip)
 {
 	const struct chain_goal *goal = search->goal;
+	if (search->judge && !search->past_pointer) {
+		seek_pointer_call(search, host, must_skip);
+		return;
+	}
 	if (chain_goal_is(goal, host)) {
 		if ((!must_skip || goal_skips_caller(search->index, search->hiding, host)) &&
 		    !last_jump_is_logged(search)) {
@@ -249,12 +264,29 @@ static void follow_unknown_call(struct chain_search *search, const struct call *
 	}
 }
 
+static void follow_judged_pointer(struct chain_search *search, bool must_skip)
+{
+	search->past_pointer = true;
+	VEC_EACH (target, &search->goal->open_ends) {
+		bool may_lead = false;
+		for (size_t i = search->path.count; i-- && !may_lead;)
+			may_lead = search->judge(search->context, VEC_LAST(&search->path).call,
+			                         search->path.items[i].host, *target);
+		if (may_lead && !search->stopped)
+			arrive(search, *target, must_skip);
+	}
+	search->past_pointer = false;
+}
+
 static void follow_call(struct chain_search *search, bool must_skip)
 {
 	const struct call *call = index_call(search->index, VEC_LAST(&search->path).call);
 	search->work++;
 	if (call->callee != NONE) {
 		arrive(search, call->callee, must_skip);
+	} else if (search->judge && !search->past_pointer) {
+		if (call->flags & CALL_INDIRECT)
+			follow_judged_pointer(search, must_skip);
 	} else if (chain_goal_is_import(search->goal, search->index, call) && !must_skip) {
 		spell_path(search);
 		visit_chain(search);
@@ -338,6 +370,7 @@ void chain_search_free(struct chain_search *search)
 		chain_goal_free(search->goal);
 	free(search->goal);
 	vec_free(&search->path);
+	map_free(&search->depths);
 	vec_free(&search->chain);
 	vec_free(&search->copies);
 }

@@ -28,6 +28,10 @@ enum hiding {
 // Returns whether to go on. `chain` is outermost first, and lasts for the call.
 typedef bool chain_visitor(void *context, const hidden_frames *chain);
 
+// Whether `call`, through a pointer, may lead to `target` by what `host` shows. That is the call's
+// own host, or one above it in the chain.
+typedef bool pointer_judge(void *context, uint32_t call, uint32_t host, uint32_t target);
+
 struct chain_search {
 	const struct index *index;
 	unsigned hiding;
@@ -36,6 +40,8 @@ struct chain_search {
 	bool exhaustive;
 	unsigned most_bodies; // in a chain
 	chain_visitor *visit;
+	pointer_judge
+	        *judge; // if set, only chains with one pointer call in a hidden body are given
 	void *context;
 
 	bool stopped;       // by the visitor
@@ -44,6 +50,8 @@ struct chain_search {
 	struct chain_goal *goal;
 	VEC(struct chain_step) path;
 	size_t skipped_copies, work;
+	bool past_pointer;
+	struct map depths; // the least at which each host has been searched for a pointer call
 	hidden_frames chain;
 	vec_u32 copies;
 };

@@ -380,3 +380,12 @@ delete_unreferenced() {
 	sledmap record -- ./lazy
 	contains "$(sledmap never-ran --groups)" " lazy::main at lazy.rs:2"
 }
+
+@test "a referrer that several binaries have is one place to edit" {
+	printf '%s\n' 'int count;' 'static void rare(void) { count++; }' 'void api(int n) { if (n > 1) rare(); }' >api.c
+	echo 'void api(int); int main(int argc, char **argv) { api(argc * FACTOR); }' >test.c
+	gcc -g -DFACTOR=0 test.c api.c -o first
+	gcc -g -DFACTOR=1 test.c api.c -o second
+	sledmap record -- sh -c './first; ./second'
+	equal "$(query '.[].referrers[] | "\(.name) \(.line)"' never-ran --groups)" "api 3"
+}

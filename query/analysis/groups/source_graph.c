@@ -323,6 +323,21 @@ static void sort_uses(struct source_graph *source)
 	source->uses.capacity = source->uses.count;
 }
 
+// A library's source is often compiled into each of its tests, and is still one place to edit.
+static bool repeats_other_binary(const struct source_graph *source, const struct row_use *use,
+                                 struct map *subjects)
+{
+	const struct referrer *referrer = &use->referrer;
+	if (source->references->parts.count < 2 || !referrer->place.line)
+		return false;
+	uint64_t file = identity_of_file(&source->list->selection->identities,
+	                                 source->references->parts.items[referrer->subject].index,
+	                                 referrer->place.file);
+	uint64_t key = hash_combine(hash_combine(file, referrer->kind),
+	                            map_key(use->edge.to, referrer->place.line));
+	return map_intern(subjects, key, referrer->subject) != referrer->subject;
+}
+
 void source_graph_settle_uses(struct source_graph *source)
 {
 	VEC_EACH (use, &source->uses) {
@@ -339,8 +354,10 @@ void source_graph_settle_uses(struct source_graph *source)
 	source_uses_merge(source);
 	sort_uses(source);
 	size_t count = 0;
+	SCOPED(map_free) struct map subjects = { 0 }; // the first to have each place
 	VEC_EACH (use, &source->uses)
-		if (!count || compare_uses(&source->uses.items[count - 1], use))
+		if ((!count || compare_uses(&source->uses.items[count - 1], use)) &&
+		    !repeats_other_binary(source, use, &subjects))
 			source->uses.items[count++] = *use;
 	source->uses.count = count;
 }

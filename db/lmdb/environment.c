@@ -290,6 +290,17 @@ static struct error *write_data_file(struct environment *environment, bool repla
 	return err;
 }
 
+// A store mostly lies in a checkout, where `git add -A` would take it. Failing does no harm.
+static void hide_from_git(const char *directory)
+{
+	SCOPED(free_string) char *path = xformat("%s/.gitignore", directory);
+	FILE *file = fopen(path, "wxe");
+	if (file) {
+		fputs("*\n", file);
+		fclose(file);
+	}
+}
+
 static int make_directories(const char *path)
 {
 	SCOPED(free_string) char *parent = xstrdup(path);
@@ -298,7 +309,10 @@ static int make_directories(const char *path)
 		mkdir(parent, 0777);
 		*slash = '/';
 	}
-	return mkdir(path, 0777) && errno != EEXIST ? errno : 0;
+	if (mkdir(path, 0777))
+		return errno == EEXIST ? 0 : errno;
+	hide_from_git(path);
+	return 0;
 }
 
 struct error *environment_create(struct environment *environment, draft_filler *fill, void *context)

@@ -62,6 +62,9 @@ static void add_link(struct walker *walker, struct walked link)
 static bool is_pruned(const struct walk_options *options, const struct walked *parent,
                       const char *name)
 {
+	// CMake and Meson leave there the programs with which they tried the compiler.
+	if (!strcmp(name, "CMakeFiles") || !strcmp(name, "meson-private"))
+		return true;
 	return options->pruned && !strcmp(name, options->pruned) &&
 	       (parent->named || !options->prunes_only_top);
 }

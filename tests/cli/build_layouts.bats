@@ -296,3 +296,28 @@ write_project() {
 		equal "$file: $(query length never-ran)" "$file: 0"
 	done
 }
+
+@test "a tool finds the headers of the library beside it" {
+	mkdir -p project/{lib,tool}
+	echo 'typedef int level;' >project/lib/api.h
+	echo '#define UNUSED(name) (void)name' >project/lib/internal.h
+	printf '%s\n' '#include "api.h"' '#include "internal.h"' 'level depth;' 'void rare(void) { depth++; }' \
+		'int main(int argc, char **argv) { UNUSED(argv); if (argc > 1) rare(); }' >project/tool/main.c
+	mkdir build
+	(cd build && gcc -O2 -g "-I$OLDPWD/project/lib" "$OLDPWD/project/tool/main.c" -o tool)
+	run -0 sledmap record build/tool
+	lacks "$output" "not found"
+	equal "$(query '.[].name' never-ran)" rare
+}
+
+@test "the trial programs of CMake and Meson are not part of a build, and git ignores the store" {
+	git init -q
+	mkdir -p build/{CMakeFiles/CompilerIdC,meson-private}
+	echo 'int main(void) { return STATUS; }' >main.c
+	gcc -DSTATUS=0 main.c -o build/app
+	gcc -DSTATUS=1 main.c -o build/CMakeFiles/CompilerIdC/a.out
+	gcc -DSTATUS=2 main.c -o build/meson-private/sanitycheckc.exe
+	sledmap index build
+	equal "$(query '.[].name' binaries)" app
+	lacks "$(git status --short)" .sledmap
+}

@@ -3,6 +3,7 @@
 #include "db/base/limits.h"
 #include "db/io/path.h"
 #include "indexer/binary/dwarf/declarations.h"
+#include "indexer/binary/naming/toolchain.h"
 
 #include <dwarf.h>
 
@@ -266,6 +267,20 @@ static void leave_split_part(struct unit_reader *reader)
 	split_unit_close(&reader->scanner->split);
 }
 
+static void list_header_directories(const struct line_program *program, struct unit_scan *scan)
+{
+	SCOPED(text_free) struct text path = { 0 };
+	for (size_t i = 1; i < program->directories.count; i++) {
+		text_truncate(&path, 0);
+		line_program_join(program, program->compiled_in, program->directories.items[i],
+		                  &path);
+		text_add_char(&path, '/');
+		if (!toolchain_has_path(path.data))
+			VEC_PUSH(&scan->header_directories,
+			         arena_substring(&scan->arena, path.data, path.length - 1));
+	}
+}
+
 static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 {
 	struct unit_scan *scan = reader->scan;
@@ -285,6 +300,8 @@ static void describe_unit(struct unit_reader *reader, Dwarf_Die *tree)
 	if (codegen_unit)
 		text_truncate(&path, (size_t)(codegen_unit - path.data));
 	scan->file = line_program_intern(&reader->context.files, text_string(&path), true);
+	if (!unit_is_rust(scan))
+		list_header_directories(&reader->context.files, scan);
 }
 
 // With line tables only, LLVM gives a function nothing but a name, and no DIE at all unless
@@ -339,6 +356,7 @@ void unit_scan_run(struct scanner *scanner, struct unit_scan *scan)
 void unit_scan_free(struct unit_scan *scan)
 {
 	vec_free(&scan->declarations);
+	vec_free(&scan->header_directories);
 	vec_free(&scan->subprograms);
 	vec_free(&scan->copies);
 	vec_free(&scan->ranges);

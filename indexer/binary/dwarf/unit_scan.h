@@ -52,8 +52,9 @@ struct unit_scan {
 	uint64_t offset, size; // of its DIE in .debug_info, and of the unit
 	uint32_t file, language, dwarf_version;
 	const char *compiled_in, *producer;
-	const uint8_t *md5;     // of its main file, or NULL
-	const char *split_file; // the name of its .dwo, or NULL
+	vec_string header_directories; // that its line table names, but for the toolchain's
+	const uint8_t *md5;            // of its main file, or NULL
+	const char *split_file;        // the name of its .dwo, or NULL
 	enum unit_fault fault;
 	bool name_too_long;   // over LIMIT_NAME_BYTES; the scan then stopped
 	bool folding_unclear; // symbols do not tell which of its discarded functions were folded

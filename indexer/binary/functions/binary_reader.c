@@ -117,10 +117,16 @@ static void read_source(struct index_builder *builder, uint64_t built_ns)
 	}
 	for (size_t row = 0; row < tables->files.count; row++)
 		source_add(tables, &tables->files.items[row], md5s[row], built_ns);
-	SCOPED(vec_free) vec_string compiled_in = { 0 };
+	SCOPED(vec_free) vec_string directories = { 0 };
 	VEC_EACH (scan, &builder->units.scans)
-		VEC_PUSH(&compiled_in, scan->compiled_in);
-	sources_read(texts, &compiled_in, tables);
+		VEC_PUSH(&directories, scan->compiled_in);
+	SCOPED(map_free) struct map met = { 0 };
+	VEC_EACH (scan, &builder->units.scans)
+		VEC_EACH (directory, &scan->header_directories)
+			if (map_intern(&met, hash_string(*directory),
+			               (uint32_t)directories.count) == directories.count)
+				VEC_PUSH(&directories, *directory);
+	sources_read(texts, &directories, tables);
 }
 
 // Only a scan shows where a unit belongs, and all the paths that it read depend on that.

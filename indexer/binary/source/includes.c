@@ -17,7 +17,7 @@ struct resolver {
 	struct string_pool directories, far_directories;
 	struct source_tree tree;
 	char *tree_top; // in the terms of the debug info; NULL until the tree is read
-	const vec_string *compiled_in;
+	const vec_string *build_directories;
 	struct source_tree build_tree;
 	char *build_top; // NULL until that tree is read, and "" if there is none
 	struct text path, candidates;
@@ -58,12 +58,12 @@ static void add_directories(struct resolver *resolver, const char *path)
 
 // A build outside the source tree puts the headers that it generates, such as config.h, where the
 // compiler runs or above that. And a part of a larger tree may use the headers beside it.
-static void add_far_directories(struct resolver *resolver, const vec_string *compiled_in)
+static void add_far_directories(struct resolver *resolver, const vec_string *build_directories)
 {
 	const struct index_tables *tables = resolver->tables;
 	const char *root = string_pool_get(&tables->strings, tables->facts.items[0].build_root);
 	SCOPED(text_free) struct text directory = { 0 };
-	VEC_EACH (start, compiled_in) {
+	VEC_EACH (start, build_directories) {
 		text_truncate(&directory, 0);
 		path_add_normalised(&directory, NULL, *start);
 		for (int level = 0; level < BUILD_LEVELS && directory.length > 1; level++) {
@@ -275,10 +275,10 @@ static uint32_t find_crate(struct resolver *resolver, uint32_t includer, const c
 }
 
 // The directory that CMake or Meson was told to build in, or "".
-static char *find_build_top(const vec_string *compiled_in)
+static char *find_build_top(const vec_string *build_directories)
 {
 	static const char *const signs[] = { "CMakeCache.txt", "meson-info" };
-	VEC_EACH (start, compiled_in) {
+	VEC_EACH (start, build_directories) {
 		SCOPED(free_string) char *directory = xstrdup(*start);
 		for (; *directory == '/'; *strrchr(directory, '/') = 0) {
 			for (size_t i = 0; i < COUNT_OF(signs); i++) {
@@ -296,7 +296,7 @@ static char *find_build_top(const vec_string *compiled_in)
 static uint32_t find_generated(struct resolver *resolver, const char *name)
 {
 	if (!resolver->build_top) {
-		resolver->build_top = find_build_top(resolver->compiled_in);
+		resolver->build_top = find_build_top(resolver->build_directories);
 		if (*resolver->build_top)
 			source_tree_read(resolver->build_top, &resolver->build_tree);
 	}
@@ -368,11 +368,11 @@ static void accept_source(struct resolver *resolver, uint32_t row)
 	learn_source(resolver, row);
 }
 
-void includes_resolve(const vec_string *compiled_in, struct index_tables *tables)
+void includes_resolve(const vec_string *build_directories, struct index_tables *tables)
 {
-	struct resolver resolver = { tables, .compiled_in = compiled_in };
+	struct resolver resolver = { tables, .build_directories = build_directories };
 	uint32_t count = (uint32_t)tables->sources.count;
-	add_far_directories(&resolver, compiled_in);
+	add_far_directories(&resolver, build_directories);
 	for (uint32_t source = 1; tables->includes.count && source < count; source++)
 		learn_source(&resolver, source);
 	for (uint32_t source = 1; source < count; source++) {

@@ -9,4 +9,4 @@
 const char *source_relative_path(const struct index_tables *tables, const char *path);
 
 // Gives each row of `includes` its source, adding rows to `sources` for headers that are new.
-void includes_resolve(const vec_string *compiled_in, struct index_tables *tables);
+void includes_resolve(const vec_string *build_directories, struct index_tables *tables);

@@ -144,14 +144,14 @@ static size_t read_round(struct source_round *round)
 	return fresh;
 }
 
-size_t sources_read(const char *const *embedded, const vec_string *compiled_in,
+size_t sources_read(const char *const *embedded, const vec_string *build_directories,
                     struct index_tables *tables)
 {
 	struct source_round round = { embedded, tables, .first = 1 };
 	size_t fresh = 0;
 	while (round.first < tables->sources.count) {
 		fresh += read_round(&round);
-		includes_resolve(compiled_in, tables);
+		includes_resolve(build_directories, tables);
 	}
 	jumping_macros_mark(tables);
 	return fresh;

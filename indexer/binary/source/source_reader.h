@@ -11,9 +11,9 @@ void source_add(struct index_tables *tables, const struct source_file *file, con
 
 // Reads each row of `sources` that has not been read, and the headers that those include.
 // `embedded` is NULL, or has for each row of `files` its text from the debug info, or NULL.
-// `compiled_in` has the directories where the compiler ran, if they are known. Returns how many
-// files it read.
-size_t sources_read(const char *const *embedded, const vec_string *compiled_in,
+// `build_directories` are where the compiler ran and then where it found headers, if that is known.
+// Returns how many files it read.
+size_t sources_read(const char *const *embedded, const vec_string *build_directories,
                     struct index_tables *tables);
 
 // Appends a note on the program's own files that are missing or edited, if there are any.

@@ -1,5 +1,6 @@
 #include "indexer/batch/batch.h"
 
+#include "db/io/libtool.h"
 #include "db/io/path.h"
 #include "indexer/batch/revisit.h"
 #include "indexer/batch/rounds.h"
@@ -16,7 +17,13 @@ static void list_files(struct store *store, const vec_string *paths,
                        const struct batch_options *options, struct batch *batch)
 {
 	SCOPED(free_string) char *ours = path_absolute(store_directory(store));
-	walk_paths(paths, &(struct walk_options){ ours, .stops_at_images = true }, &batch->walk);
+	SCOPED(vec_free) vec_string unwrapped = { 0 };
+	VEC_EACH (path, paths) {
+		SCOPED(free_string) char *binary = libtool_unwrap(*path);
+		VEC_PUSH(&unwrapped, arena_string(&batch->walk.arena, binary));
+	}
+	walk_paths(&unwrapped, &(struct walk_options){ ours, .stops_at_images = true },
+	           &batch->walk);
 	VEC_EACH (file, &batch->walk.files)
 		VEC_PUSH(&batch->files,
 		         (struct batch_file){ *file, .is_aside = !is_in_shard(file, options) });

@@ -321,3 +321,16 @@ write_project() {
 	equal "$(query '.[].name' binaries)" app
 	lacks "$(git status --short)" .sledmap
 }
+
+@test "libtool's wrapper and .la file stand for their binaries" {
+	need libtool libtool-bin
+	echo 'int count; void used(void) {} void unused(void) { count++; }' >api.c
+	echo 'void used(void); int main(void) { used(); }' >main.c
+	libtool --tag=CC --mode=compile gcc -g -shared -c api.c
+	libtool --tag=CC --mode=link gcc -shared api.lo -rpath /opt/lib -o libapi.la
+	libtool --tag=CC --mode=link gcc -g main.c libapi.la -o app
+	sledmap index app libapi.la
+	sledmap record ./app
+	equal "$(query 'map("\(.name) \(.status)") | sort | join(", ")' functions app libapi.la)" \
+		"main ran, unused never-ran, used ran"
+}

@@ -1,6 +1,7 @@
 #include "query/analysis/selection/selector.h"
 
 #include "db/catalog/archive_listing.h"
+#include "db/io/libtool.h"
 #include "db/io/path.h"
 #include "db/io/source_places.h"
 
@@ -194,8 +195,10 @@ static struct error *find_by_path(struct store *store, const binary_list *catalo
 	if (rows->count)
 		return NULL;
 	struct stat status;
-	if (!stat(selector, &status) && S_ISREG(status.st_mode))
-		return select_file(store, catalog, selector, rows);
+	if (!stat(selector, &status) && S_ISREG(status.st_mode)) {
+		SCOPED(free_string) char *binary = libtool_unwrap(selector);
+		return select_file(store, catalog, binary, rows);
+	}
 	if (!collect(catalog, has_path, absolute, rows) &&
 	    !collect(catalog, has_name, selector, rows) && strlen(selector) >= SHORTEST_BARE_HASH)
 		collect(catalog, has_hash, selector, rows);

@@ -1,4 +1,5 @@
 #include "db/base/note.h"
+#include "db/io/libtool.h"
 #include "db/io/path.h"
 #include "indexer/batch/binary_index.h"
 #include "indexer/run/ingest_batch.h"
@@ -39,9 +40,10 @@ static struct error *find_or_index(struct store *store, const char *selector, st
 	if (stat(selector, &status) != 0 || !S_ISREG(status.st_mode))
 		return select_one_binary(store, selector, sha256);
 	enum put_outcome outcome;
-	TRY(binary_index(store, selector, &(struct index_options){ 0 }, sha256, &outcome));
+	SCOPED(free_string) char *binary = libtool_unwrap(selector);
+	TRY(binary_index(store, binary, &(struct index_options){ 0 }, sha256, &outcome));
 	if (outcome != PUT_KNOWN)
-		remark("indexed %s", selector);
+		remark("indexed %s", binary);
 	return NULL;
 }
 

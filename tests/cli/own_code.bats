@@ -99,6 +99,20 @@ enter_package() {
 	equal "$(query 'map(.line) | tostring' lines --status never-ran)" "[2,3]"
 }
 
+@test "an unused function goes with its closure, and the check that derive(Eq) writes is hidden" {
+	enter_package <<-'END'
+		#[derive(PartialEq, Eq)]
+		pub struct Level(pub u8);
+		pub fn used() {}
+		pub fn unused(level: Option<u8>) -> bool {
+		    level.map_or(false, |level| level > 1)
+		}
+	END
+	echo 'fn main() { small::used() }' >src/main.rs
+	sledmap record -- cargo run --offline
+	equal "$(query '.[].functions | join(" ")' never-ran --groups)" "small::unused small::unused::{{closure}}"
+}
+
 @test "tests are hidden under LTO too, and so is a benchmark with its own harness" {
 	enter_package <<-'END'
 		#[inline(never)]

@@ -72,13 +72,20 @@ static bool is_test(struct owner_survey *survey, const struct function_draft *dr
 	       strstr(readable_name(survey, draft), "::tests::");
 }
 
+// `derive(Eq)` writes one only so that the compiler checks the fields. Nothing ever calls it.
+static bool is_check_of_derive(const struct function_draft *draft)
+{
+	return symbol_spells(draft->key.text, "assert_fields_are_eq") ||
+	       symbol_spells(draft->key.text, "assert_receiver_is_total_eq");
+}
+
 static uint32_t flags_by_rust_name(struct owner_survey *survey, const struct function_draft *draft)
 {
 	if (symbol_is_of_doctest(draft->key.text))
 		return FUNCTION_TEST;
 	if (!draft->file && is_dependency_by_name(survey, draft))
 		return FUNCTION_DEPENDENCY;
-	if (survey->has_harness && is_main_of_harness(survey, draft))
+	if (is_check_of_derive(draft) || (survey->has_harness && is_main_of_harness(survey, draft)))
 		return FUNCTION_TOOLCHAIN | FUNCTION_ARTIFICIAL;
 	return survey->has_harness && is_test(survey, draft) ? FUNCTION_TEST : 0;
 }

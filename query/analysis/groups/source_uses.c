@@ -192,6 +192,34 @@ static void read_step(struct mention_reader *reader, uint32_t caller, const stru
 	}
 }
 
+// The innermost other definition around it, or NONE. Those of one file lie together.
+static uint32_t find_enclosing(const struct outline_map *map, uint32_t row)
+{
+	const struct definition *inner = &map->definitions[row];
+	for (uint32_t at = row; at-- && map->definitions[at].source == inner->source;) {
+		const struct definition *outer = &map->definitions[at];
+		if (outer->kind <= DEFINITION_CLOSURE && outer->first_line <= inner->first_line &&
+		    outer->last_line >= inner->last_line)
+			return at;
+	}
+	return NONE;
+}
+
+// No instruction refers to a closure that was dropped with its function.
+static void add_dropped_closure(struct mention_reader *reader, uint32_t row)
+{
+	const struct outline_map *map = &reader->map;
+	ROWS_EACH (link, &map->functions, row) {
+		const struct function *closure = index_function(map->index, link->row);
+		uint32_t outer = closure->bodies.count || closure->copies.count
+		                         ? NONE
+		                         : find_enclosing(map, row);
+		if (outer != NONE)
+			add_step(reader, outer, &(struct step){ .macro_line = closure->line },
+			         function_vertex(reader->source, reader->subject, link->row));
+	}
+}
+
 void source_uses_add(struct source_graph *source, uint32_t subject)
 {
 	const struct index *index = source->references->parts.items[subject].index;
@@ -205,6 +233,8 @@ void source_uses_add(struct source_graph *source, uint32_t subject)
 		if (definition->kind == DEFINITION_MACRO ||
 		    index_source(index, definition->source)->flags & SOURCE_TOOLCHAIN)
 			continue;
+		if (definition->kind == DEFINITION_CLOSURE)
+			add_dropped_closure(&reader, row);
 		struct steps steps = steps_expand(&reader.steps, row);
 		for (uint32_t i = 0; i < steps.count; i++)
 			read_step(&reader, row, &steps.items[i]);

@@ -141,6 +141,16 @@ block() {
 	equal "$(browse report.html "$signs")" "Command failed, in 1 run:"
 }
 
+@test "the trust box gives a note that several binaries have once" {
+	need_browser
+	echo 'int main(void) { return STATUS; }' >main.c
+	gcc -DSTATUS=0 main.c -o first
+	gcc -DSTATUS=1 main.c -o second
+	sledmap index first second
+	sledmap coverage first second --format html -o report.html
+	contains "$(browse report.html text:#verdicts)" ", and likewise 1 more:"
+}
+
 @test "the table searches, filters and sorts, and a row says what why says" {
 	need_browser
 	run -0 browse report.html key:/ 'type:PRICE _' "$NAMES" 'click:.chip:last-child' "$NAMES"

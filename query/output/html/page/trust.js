@@ -115,6 +115,28 @@ function caveatFindings(runs, warnings) {
     });
 }
 
+/**
+ * A suite has many programs with the same fault, so notes that differ only in their counts and
+ * examples are given once.
+ * @param {Binary[]} binaries
+ */
+function noteFindings(binaries) {
+  /** @type {Map<string, {text: string, names: string[]}>} */
+  const kinds = new Map();
+  for (const { name, notes } of binaries) {
+    for (const text of notes) {
+      const key = text.replace(/, such as .*?(?=, so |; |$)|[\d,]|s\b/g, "");
+      const kind = kinds.get(key) ?? { text, names: [] };
+      kind.names.push(name);
+      kinds.set(key, kind);
+    }
+  }
+  return [...kinds.values()].map(({ text, names }) => {
+    const others = names.length > 1 ? `, and likewise ${figureCount(names.length - 1)} more` : "";
+    return finding("warning", `${names[0]}${others}:`, text);
+  });
+}
+
 /** @param {Report} report */
 function undecidedFindings({ functions, runs }) {
   const undecided = functions.filter(({ status }) => status !== RAN && status !== NEVER_RAN).length;
@@ -156,9 +178,7 @@ function showTrust(report) {
   const warnings = [
     ...gapFindings(report),
     ...caveatFindings(report.runs, true),
-    ...report.binaries.flatMap(({ name, notes }) =>
-      notes.map((note) => finding("warning", `${name}:`, note)),
-    ),
+    ...noteFindings(report.binaries),
     ...sourceFindings(report),
   ];
   byId("verdicts").append(

@@ -439,7 +439,7 @@ write_utils() {
 }
 
 @test "two util.c of one binary stay apart without the source, and lcov finds them in the checkout" {
-	local compiler factor
+	local compiler factor top=$PWD
 	for compiler in gcc "$CLANG"; do
 		for factor in 77 79; do
 			write_utils tree $factor
@@ -458,7 +458,7 @@ write_utils() {
 		cd ../tree
 		sledmap --db ../away/.sledmap coverage --format lcov -o coverage.info
 		equal "$(grep ^SF: coverage.info | xargs)" "SF:main.c SF:a/util.c SF:b/util.c"
-		cd ..
+		cd "$top"
 	done
 }
 

@@ -110,7 +110,7 @@ static void read_relocations(struct pointer_reader *reader, size_t section)
 		if (ELF64_R_SYM(info))
 			apply_symbol(file, file->sections.items[section].header.sh_link,
 			             (uint32_t)ELF64_R_SYM(info), &pointer);
-		pointer.thread_slot = thread_slot_of(x86, ELF64_R_TYPE(info));
+		pointer.thread_slot = (uint8_t)thread_slot_of(x86, ELF64_R_TYPE(info));
 		pointer.thread_offset = (uint32_t)pointer.value;
 		if (ELF64_R_TYPE(info) == copy || pointer.thread_slot)
 			pointer.value = 0;

@@ -192,15 +192,15 @@ static void read_step(struct mention_reader *reader, uint32_t caller, const stru
 	}
 }
 
-// The innermost other definition around it, or NONE. Those of one file lie together.
+// The innermost other definition around it, or NONE. A closure comes after that in its file.
 static uint32_t find_enclosing(const struct outline_map *map, uint32_t row)
 {
 	const struct definition *inner = &map->definitions[row];
-	for (uint32_t at = row; at-- && map->definitions[at].source == inner->source;) {
-		const struct definition *outer = &map->definitions[at];
+	for (uint32_t at = row; at && map->definitions[at - 1].source == inner->source; at--) {
+		const struct definition *outer = &map->definitions[at - 1];
 		if (outer->kind <= DEFINITION_CLOSURE && outer->first_line <= inner->first_line &&
 		    outer->last_line >= inner->last_line)
-			return at;
+			return at - 1;
 	}
 	return NONE;
 }

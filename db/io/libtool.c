@@ -31,15 +31,18 @@ char *libtool_unwrap(const char *path)
 		{ " - temporary wrapper script for .libs/", "" },
 		{ "\ndlname='", "" },
 	};
-	char head[HEAD_BYTES];
-	read_head(path, head);
+	SCOPED(free_string)
+	char *directory = xformat("%.*s.libs/", (int)(path_name(path) - path), path);
+	char head[HEAD_BYTES] = "";
+	if (!access(directory, F_OK))
+		read_head(path, head);
 	for (size_t i = 0; *head == '#' && i < COUNT_OF(forms); i++) {
 		const char *name = strstr(head, forms[i].before_name);
 		if (!name)
 			continue;
 		name += strlen(forms[i].before_name);
-		char *binary = xformat("%.*s.libs/%s%.*s", (int)(path_name(path) - path), path,
-		                       forms[i].prefix, (int)strcspn(name, "'\n/"), name);
+		char *binary = xformat("%s%s%.*s", directory, forms[i].prefix,
+		                       (int)strcspn(name, "'\n/"), name);
 		struct stat status;
 		if (!stat(binary, &status) && S_ISREG(status.st_mode))
 			return binary;

@@ -38,7 +38,8 @@ static void add_file(struct walker *walker, struct walked file, enum walked_kind
 	file.kind = kind;
 	// Closing a descriptor of the store's lock file would drop this process's locks on it.
 	const char *avoided = walker->options->avoided;
-	bool is_ours = avoided && path_below(file.path, avoided) && ends_with(file.path, ".mdb");
+	bool is_ours = avoided && path_below(file.path, avoided) &&
+	               (ends_with(file.path, ".mdb") || ends_with(file.path, "/.gitignore"));
 	if (!is_ours)
 		VEC_PUSH(&walker->walk->files, file);
 }

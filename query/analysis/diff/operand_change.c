@@ -100,54 +100,76 @@ static bool is_one_variable(struct operand_end old, const struct data_symbol *wa
 	       (is_private_to_build(was, new.build) && is_private_to_build(is, old.build));
 }
 
-// What the symbols say that lie at the same distance from both operands.
-enum bases {
-	BASES_NONE,
-	BASES_SAME,
-	BASES_SWITCHED, // the source went from one to another, which took its place
-};
-
-static enum bases compare_bases(struct operand_end old, struct operand_end new)
+static bool has_namesake(struct operand_end end, struct base base)
 {
-	enum bases found = BASES_NONE;
-	struct span old_rows = rows_near(old), new_rows = rows_near(new);
-	for (uint32_t i = 0; i < old_rows.count; i++) {
-		struct base was = base_at(old, old_rows.first + i);
-		for (uint32_t j = 0; j < new_rows.count; j++) {
-			struct base is = base_at(new, new_rows.first + j);
-			if (was.distance != is.distance)
-				continue;
-			if (was.symbol->name == is.symbol->name) {
-				if (!found && may_mean(old, new, was))
-					found = BASES_SAME;
-			} else if (old.operand->kind != OPERAND_READS &&
-			           !is_one_variable(old, was.symbol, new, is.symbol) &&
-			           source_prefers(old, was.symbol, is.symbol) &&
-			           source_prefers(new, is.symbol, was.symbol)) {
-				return BASES_SWITCHED;
-			}
-		}
+	struct span rows = rows_near(end);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		struct base other = base_at(end, row);
+		if (other.distance == base.distance && other.symbol->name == base.symbol->name)
+			return true;
 	}
-	return found;
+	return false;
+}
+
+// Reading the source is slow, so only the symbols that a pointer can mean are tried: the one that
+// it is in or just past, and the next.
+static bool is_adjacent(struct operand_end end, struct base base)
+{
+	uint32_t own = end.operand->target;
+	struct span rows = rows_near(end);
+	uint64_t low = LESSER(base.symbol->address, symbol_of(end)->address),
+	         high = GREATER(base.symbol->address, symbol_of(end)->address);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		uint64_t address = index_data_symbol(end.build->index, row)->address;
+		if (low < address && address < high)
+			return false;
+	}
+	return base.row >= own || low == high || !base_at(end, own).distance;
+}
+
+static bool source_switched(struct operand_end old, struct base was, struct operand_end new)
+{
+	struct span rows = rows_near(new);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		struct base is = base_at(new, row);
+		if (is.distance == was.distance && is_adjacent(old, was) && is_adjacent(new, is) &&
+		    !is_one_variable(old, was.symbol, new, is.symbol) &&
+		    source_prefers(old, was.symbol, is.symbol) &&
+		    source_prefers(new, is.symbol, was.symbol))
+			return true;
+	}
+	return false;
+}
+
+// By the symbols that lie at the same distance from both. Where they `seem_same`, only the source
+// can show that it went from one variable to another, which took its place.
+static bool bases_differ(struct operand_end old, struct operand_end new, bool seem_same)
+{
+	struct span rows = rows_near(old);
+	for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+		struct base was = base_at(old, row);
+		if (has_namesake(new, was))
+			seem_same = seem_same || may_mean(old, new, was);
+		else if (old.operand->kind != OPERAND_READS && source_switched(old, was, new))
+			return true;
+	}
+	return !seem_same;
 }
 
 bool data_operands_differ(struct operand_end old, struct operand_end new)
 {
-	bool seem_same = old.operand->offset == new.operand->offset &&is_one_variable(
-	                                                old, symbol_of(old), new, symbol_of(new));
-	if (seem_same && old.operand->kind == OPERAND_READS)
-		return false;
-	enum bases bases = compare_bases(old, new);
-	return bases == BASES_SWITCHED ||
-	       (bases == BASES_NONE && !seem_same && !may_be_one_constant(old, new));
+	return bases_differ(old, new,
+	                    may_be_one_constant(old, new) ||
+	                            (old.operand->offset ==
+	                             new.operand->offset &&is_one_variable(old, symbol_of(old), new,
+	                                                                   symbol_of(new))));
 }
 
 // It is taken for an offset only if it has moved just as a variable has.
 bool numbers_differ(struct operand_end old, struct operand_end new)
 {
-	bool moved = new.operand->offset != old.operand->offset;
+	bool are_equal = new.operand->offset == old.operand->offset;
 	if (old.operand->target == NONE || new.operand->target == NONE)
-		return moved;
-	enum bases bases = compare_bases(old, new);
-	return bases == BASES_SWITCHED || (moved && bases == BASES_NONE);
+		return !are_equal;
+	return bases_differ(old, new, are_equal);
 }

@@ -69,6 +69,10 @@ waits() {
 	waits long-transfers handled-signal-in-write stop-long-write broken-transfers errors-of-sockets
 }
 
+@test "nor a copy between files, a batch of messages, or a write in a sandbox" {
+	waits long-copies many-messages write-in-sandbox
+}
+
 @test "a signal reaches the program once, whether it is sent to the recorder or to the group" {
 	compile signals gcc -O2 -g -w harm/signals.c -pthread
 	for group in '' -; do

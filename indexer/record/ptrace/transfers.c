@@ -4,6 +4,7 @@
 #include "indexer/record/ptrace/waits.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -67,8 +68,6 @@ static struct piece next_piece(const struct space *space, const struct syscall *
                                const struct transfer_call *kind, uint64_t done)
 {
 	const uint64_t *arguments = call->arguments;
-	if (kind->layout == IN_FILE)
-		return piece_after((struct piece){ 0, arguments[3] }, done);
 	if (kind->layout == IN_BUFFER)
 		return piece_after((struct piece){ arguments[1], arguments[2] }, done);
 	if (kind->layout == IN_VECTOR)
@@ -86,28 +85,59 @@ static bool is_stream(enum descriptor_kind file)
 	return file == DESCRIPTOR_TCP || file == DESCRIPTOR_LOCAL_STREAM;
 }
 
+// Takes what is done from the count in an argument, and gives whether any is left.
+static bool count_down(uint64_t *count, uint64_t done)
+{
+	*count = piece_after((struct piece){ 0, *count }, done).size;
+	return *count;
+}
+
+// Changes a call that can simply be made again into its rest. False as for find_rest().
+static bool shorten_call(const struct task *task, struct syscall *call, uint64_t done)
+{
+	uint64_t *arguments = call->arguments;
+	int first = (int)arguments[0];
+	switch (call->number) {
+	case SYS_getrandom:
+		arguments[0] += done;
+		return count_down(&arguments[1], done);
+	// The kernel has moved the offsets of these three. Into a pipe they copy only what fits.
+	case SYS_sendfile:
+		return count_down(&arguments[3], done) &&
+		       descriptor_kind_of(task, first) != DESCRIPTOR_PIPE;
+	case SYS_copy_file_range:
+		return count_down(&arguments[4], done);
+	case SYS_splice:
+		arguments[5] |= SPLICE_F_NONBLOCK; // after its first byte it does not wait for more
+		return count_down(&arguments[4], done) &&
+		       descriptor_kind_of(task, (int)arguments[2]) != DESCRIPTOR_PIPE;
+	// On a stream, the last message that these count may not be whole.
+	case SYS_recvmmsg:
+	case SYS_sendmmsg:
+		if (call->number == SYS_recvmmsg && (arguments[3] & MSG_WAITFORONE || arguments[4]))
+			return false;
+		arguments[1] += done * sizeof(struct mmsghdr);
+		arguments[2] = (uint32_t)arguments[2];
+		return count_down(&arguments[2], done) &&
+		       !is_stream(descriptor_kind_of(task, first));
+	default:
+		return false;
+	}
+}
+
 // False if the call is whole, or may well end short without a signal.
 static bool find_rest(const struct task *task, const struct syscall *call, uint64_t done,
                       struct syscall *rest, bool *has_deadline)
 {
 	const uint64_t *arguments = call->arguments;
-	if (call->number == SYS_getrandom) {
-		struct piece piece =
-		        piece_after((struct piece){ arguments[0], arguments[1] }, done);
-		*rest = (struct syscall){ SYS_getrandom,
-			                  { piece.address, piece.size, arguments[2] } };
-		return piece.size;
-	}
 	const struct transfer_call *kind = transfer_call_of(call->number);
-	struct piece piece = kind ? next_piece(task->space, call, kind, done) : (struct piece){ 0 };
+	*rest = *call;
+	if (!kind || kind->layout == IN_FILE)
+		return shorten_call(task, rest, done);
+	struct piece piece = next_piece(task->space, call, kind, done);
 	if (!piece.size)
 		return false;
 	enum descriptor_kind file = descriptor_kind_of(task, (int)arguments[0]);
-	if (kind->layout == IN_FILE) {
-		*rest = *call;
-		rest->arguments[3] = piece.size;
-		return is_stream(file);
-	}
 	if (!is_stream(file)) {
 		*rest = (struct syscall){ kind->sends ? SYS_write : SYS_read,
 			                  { arguments[0], piece.address, piece.size } };
@@ -120,6 +150,9 @@ static bool find_rest(const struct task *task, const struct syscall *call, uint6
 		flags = (flags | MSG_NOSIGNAL) & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY);
 	*rest = (struct syscall){ kind->sends ? SYS_sendto : SYS_recvfrom,
 		                  { arguments[0], piece.address, piece.size, flags } };
+	// The filter may allow no other call. If this raises SIGPIPE, so would the program's next.
+	if (task->sandboxed && call->number == SYS_write)
+		rest->number = SYS_write;
 	return kind->sends || (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 }
 

@@ -89,6 +89,13 @@ const char *path_below(const char *path, const char *directory)
 	return path[length] == '/' ? path + length + 1 : NULL;
 }
 
+void path_climb_to_hold(char *directory, const char *path)
+{
+	while (*path == '/' && *directory == '/' && !path_below(path, directory) &&
+	       strcmp(path, directory) != 0)
+		*strrchr(directory, '/') = 0;
+}
+
 bool path_is_system(const char *path)
 {
 	static const char *const directories[] = {
@@ -116,6 +123,18 @@ bool glob_matches_path(const char *pattern, const char *path)
 		path++;
 	}
 	return true;
+}
+
+bool glob_names_directory(const char *glob, const char *name, bool drops)
+{
+	for (const char *slash; (slash = strchr(glob, '/')); glob = slash + 1) {
+		SCOPED(free_string) char *part = xformat("%.*s", (int)(slash - glob), glob);
+		bool drops_all = drops && !slash[1 + strspn(slash + 1, "*")];
+		if (!strcmp(part, name) ||
+		    (part[strspn(part, "*")] && !drops_all && !fnmatch(part, name, 0)))
+			return true;
+	}
+	return false;
 }
 
 const char *path_tail(const char *path, int count)

@@ -21,6 +21,9 @@ ALLOCATES char *path_absolute(const char *path);
 // What follows `directory` and its slash in `path`, or NULL if `path` is not below it.
 const char *path_below(const char *path, const char *directory);
 
+// Shortens `directory` until it is `path` or holds it. It is left empty for the root.
+void path_climb_to_hold(char *directory, const char *path);
+
 // Whether `path` is where the distribution installs programs and libraries.
 bool path_is_system(const char *path);
 
@@ -29,6 +32,10 @@ bool glob_matches(const char *pattern, const char *text);
 
 // As glob_matches(), on the whole path or on any tail of it that follows a slash.
 bool glob_matches_path(const char *pattern, const char *path);
+
+// Whether a glob names a directory called `name`. Wildcards may, but not so as to drop all of it:
+// `*test*/` is not meant for a project called attestation.
+bool glob_names_directory(const char *glob, const char *name, bool drops);
 
 // Its last `count` components, with the slash before them.
 const char *path_tail(const char *path, int count);

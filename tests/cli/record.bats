@@ -116,6 +116,18 @@ recorded_binaries() {
 	equal "$(named ran plugin_answer)" plugin_answer
 }
 
+@test "their globs start inside the project, unless they name its own directory" {
+	mkdir -p tests/shop/tests
+	cp hazards tests/shop/app
+	another_build tests/shop/tests/unit
+	cd tests/shop
+	for glob in 'tests/*' '*test*' tests/ 'shop/tests/*' "$PWD/tests/*"; do
+		rm -rf .sledmap
+		sledmap record --exclude "$glob" sh -c './app return; tests/unit return'
+		equal "$glob: $(recorded_binaries)" "$glob: app"
+	done
+}
+
 @test "a command with nothing to record says so, and leaves no store or files" {
 	mkdir tmp
 	TMPDIR=$PWD/tmp run -1 sledmap record false

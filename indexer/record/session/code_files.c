@@ -8,21 +8,30 @@
 
 enum { CODE_BYTES_IN_BULK = 1 << 20 };
 
-static bool matches_any(const vec_string *globs, const char *path)
+// As in the filters of queries, `tests/*` must not match all of a checkout in ~/tests.
+static bool matches_any(const vec_string *globs, const char *path, bool drops)
 {
-	VEC_EACH (glob, globs) {
-		SCOPED(free_string) char *as_path = path_absolute(*glob);
-		if (glob_matches_path(*glob, path) || glob_matches(as_path, path))
+	VEC_EACH (given, globs) {
+		SCOPED(free_string) char *top = path_absolute(".");
+		path_climb_to_hold(top, path);
+		SCOPED(free_string)
+		char *glob = xformat("%s%s", *given, ends_with(*given, "/") ? "*" : "");
+		SCOPED(free_string) char *as_path = path_absolute(glob);
+		bool starts_above =
+		        *glob == '/' || glob_names_directory(glob, path_name(top), drops);
+		const char *below = starts_above ? NULL : path_below(path, top);
+		if (glob_matches_path(glob, below ? below - 1 : path) ||
+		    glob_matches(as_path, path))
 			return true;
 	}
 	return false;
 }
 
 // Libraries are asked for by names such as libz.so.1, which are links to the file.
-static bool matches_file(const vec_string *globs, const char *path)
+static bool matches_file(const vec_string *globs, const char *path, bool drops)
 {
 	SCOPED(free_string) char *name = xstrdup(path);
-	while (!matches_any(globs, name)) {
+	while (!matches_any(globs, name, drops)) {
 		char *dot = strrchr(name, '.');
 		if (!dot || !strstr(path_name(name), ".so."))
 			return false;
@@ -69,9 +78,9 @@ static bool is_wanted(struct session *session, const struct loaded_file *loaded,
 	const struct record_options *options = session->options;
 	const struct execution *execution = loaded->execution;
 	const char *path = loaded->path;
-	if (matches_file(&options->excluded, path))
+	if (matches_file(&options->excluded, path, true))
 		return false;
-	if (matches_file(&options->included, path))
+	if (matches_file(&options->included, path, false))
 		return true;
 	if (execution_builds(execution) || build_tool_role(path) != TOOL_NONE)
 		return false;

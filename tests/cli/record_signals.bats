@@ -53,6 +53,14 @@ waits() {
 	lacks "$(statuses reached)" never-ran
 }
 
+@test "the first process of a pid namespace dies of its crash" {
+	unshare -rpf true || skip_refused "pid namespaces"
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	for how in segv abort int3 ud2 seccomp; do
+		watched timeout -s KILL 20 unshare -rpf --kill-child ./signals crash $how
+	done
+}
+
 @test "a child can be stopped and continued" {
 	signals stop-and-continue
 }

@@ -7,7 +7,8 @@
 
 #include "indexer/record/ptrace/task.h"
 
-// Deals with a thread that is stopped for a signal, and resumes it.
+// Deals with a thread that is stopped for a signal, and resumes it. The task may be gone
+// afterwards.
 void signals_take(struct task *task, int signal);
 
 // For a thread that an interrupt has stopped.

@@ -61,7 +61,7 @@ waits() {
 	done
 }
 
-@test "a child can be stopped and continued" {
+@test "a child can be stopped and continued, and /proc shows it as stopped" {
 	signals stop-and-continue
 }
 

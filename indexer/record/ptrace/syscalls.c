@@ -5,6 +5,7 @@
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/sandbox.h"
 #include "indexer/record/ptrace/signals.h"
+#include "indexer/record/ptrace/status_file.h"
 #include "indexer/record/ptrace/transfers.h"
 #include "indexer/record/ptrace/waits.h"
 #include "indexer/record/session/proc.h"
@@ -15,7 +16,6 @@
 #include <linux/audit.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -92,11 +92,6 @@ static void redirected_kill_ends(const struct task *task)
 		cpu_put_first_argument(task->id, task->call.arguments[0]);
 }
 
-static bool is_status_file(const char *path)
-{
-	return starts_with(path, "/proc/") && ends_with(path, "/status");
-}
-
 static bool is_xray_log(const struct session *session, const char *path)
 {
 	return session->log_prefix && starts_with(path, session->log_prefix);
@@ -112,7 +107,8 @@ static bool open_starts(const struct task *task)
 {
 	char path[PATH_MAX];
 	read_opened_path(task, path, sizeof path);
-	return is_status_file(path) || is_xray_log(task->space->session, path);
+	return status_file_shows_tracing(task->tasks, path) ||
+	       is_xray_log(task->space->session, path);
 }
 
 static void open_ends(struct task *task, int descriptor)
@@ -120,43 +116,11 @@ static void open_ends(struct task *task, int descriptor)
 	struct session *session = task->space->session;
 	char path[PATH_MAX];
 	read_opened_path(task, path, sizeof path);
-	if (is_status_file(path))
-		task->status_file = descriptor;
-	else
+	if (is_xray_log(session, path))
 		VEC_PUSH(&session->logs, (struct xray_log){ arena_string(&session->arena, path),
 		                                            task->space->execution });
-}
-
-// Test frameworks look here for a debugger, and then answer a failure with a breakpoint.
-static void hide_tracer(const struct task *task, uint64_t buffer, size_t size)
-{
-	char status[4096], line[32];
-	size = LESSER(size, sizeof status);
-	size_t length = (size_t)snprintf(line, sizeof line, "TracerPid:\t%d\n", getpid());
-	const char *found = space_read(task->space, buffer, status, size)
-	                            ? memmem(status, size, line, length)
-	                            : NULL;
-	if (!found)
-		return;
-	// The length stays, for readers that seek.
-	snprintf(line, sizeof line, "TracerPid:\t%-*d\n", (int)(length - strlen("TracerPid:\t\n")),
-	         0);
-	space_write(task->space, buffer + (uint64_t)(found - status), line, length);
-}
-
-static void follow_status_file(struct task *task, int64_t result)
-{
-	const struct syscall *call = &task->call;
-	if (task->status_file < 0 || (int)call->arguments[0] != task->status_file)
-		return;
-	uint64_t first_buffer;
-	if (call->number == SYS_close)
-		task->status_file = -1;
-	else if (result > 0 && (call->number == SYS_read || call->number == SYS_pread64))
-		hide_tracer(task, call->arguments[1], (size_t)result);
-	else if (result > 0 && call->number == SYS_readv &&
-	         space_read(task->space, call->arguments[1], &first_buffer, sizeof first_buffer))
-		hide_tracer(task, first_buffer, (size_t)result);
+	else
+		task->status_file = descriptor;
 }
 
 // Gives whether the call's end must be seen.
@@ -232,7 +196,7 @@ static void take_exit(struct task *task, int64_t result)
 		task->wait = (struct timed_wait){ 0 };
 	transfer_return(task, result);
 	transfer_owed_error_ends(task, result);
-	follow_status_file(task, result);
+	status_file_follow(task, result);
 	if (task->kind == SYSCALL_SIGNAL_RETURN && task->handlers)
 		task->handlers--;
 	if (task->kind == SYSCALL_SET_MASK || task->kind == SYSCALL_SIGNAL_RETURN)

@@ -76,7 +76,7 @@ struct task {
 	struct timed_wait wait;
 	struct transfer_rest rest;
 	struct owed_error owed;
-	int status_file; // its descriptor of /proc/self/status, or -1
+	int status_file; // its descriptor of one, as in status_file.h; or -1
 
 	bool leaves_last; // of the threads of its process
 	pid_t awaited;    // it is held until the supervisor has let go of that thread; or 0

@@ -97,6 +97,29 @@ processes() {
 	equal "$(statuses reached)" unobserved
 }
 
+# Only a forced unmount ends a process that waits for its FUSE server.
+through_fuse() {
+	timeout -s KILL 20 sledmap record sh -ec "bindfs files mounted; $1; umount mounted" 2>said 3>&- ||
+		{ umount -fl mounted && return 1; }
+}
+
+@test "a FUSE server is let go when code is loaded through it, and not before" {
+	need bindfs bindfs
+	processes
+	mkdir files mounted
+	cp processes files
+	compile files/libplugin.so gcc -O2 -g -shared -fPIC record/plugin.c
+	{ bindfs files mounted && umount mounted; } || skip_refused FUSE
+	through_fuse 'ls mounted; ./processes return'
+	equal "$(statuses reached unreached)" "ran never-ran"
+	for loads in 'mounted/processes return' 'LD_PRELOAD=mounted/libplugin.so ./processes return'; do
+		rm -r .sledmap
+		through_fuse "$loads"
+		contains "$(<said)" "is a FUSE server"
+		equal "$(statuses reached)" ran
+	done
+}
+
 @test "a process that shuts the recorder out goes on unwatched" {
 	processes
 	as_ordinary_user

@@ -2,26 +2,25 @@
 
 #include "indexer/record/session/proc.h"
 
+#include <fcntl.h>
 #include <linux/major.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 enum { MINOR_ZERO = 5, MINOR_URANDOM = 9 };
 
-static enum descriptor_kind device_kind(dev_t device)
+static enum descriptor_kind device_kind(unsigned major, unsigned minor)
 {
-	switch (major(device)) {
+	switch (major) {
 	case TTY_MAJOR:
 	case TTYAUX_MAJOR:
 	case UNIX98_PTY_SLAVE_MAJOR:
 		return DESCRIPTOR_PIPE;
 	case MEM_MAJOR:
-		return minor(device) >= MINOR_ZERO && minor(device) <= MINOR_URANDOM
-		               ? DESCRIPTOR_ENDLESS
-		               : DESCRIPTOR_OTHER;
+		return minor >= MINOR_ZERO && minor <= MINOR_URANDOM ? DESCRIPTOR_ENDLESS
+		                                                     : DESCRIPTOR_OTHER;
 	default:
 		return DESCRIPTOR_OTHER;
 	}
@@ -36,23 +35,30 @@ static enum descriptor_kind socket_kind(const char *path)
 	return starts_with(protocol, "UNIX-STREAM") ? DESCRIPTOR_LOCAL_STREAM : DESCRIPTOR_OTHER;
 }
 
+// A FUSE server must not be asked, as it may be waiting for the supervisor.
+static bool read_status(const char *path, struct statx *status)
+{
+	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, status) == 0;
+}
+
 enum descriptor_kind descriptor_kind_of(const struct task *task, int descriptor)
 {
 	struct proc_path path = proc_path(task->id, "fd/%d", descriptor);
-	struct stat status;
-	if (stat(path.text, &status) != 0)
+	struct statx status;
+	if (!read_status(path.text, &status))
 		return DESCRIPTOR_OTHER;
-	if (S_ISSOCK(status.st_mode))
+	if (S_ISSOCK(status.stx_mode))
 		return socket_kind(path.text);
-	if (S_ISCHR(status.st_mode))
-		return device_kind(status.st_rdev);
-	return S_ISFIFO(status.st_mode) ? DESCRIPTOR_PIPE : DESCRIPTOR_OTHER;
+	if (S_ISCHR(status.stx_mode))
+		return device_kind(status.stx_rdev_major, status.stx_rdev_minor);
+	return S_ISFIFO(status.stx_mode) ? DESCRIPTOR_PIPE : DESCRIPTOR_OTHER;
 }
 
 uint64_t descriptor_inode(const struct task *task, int descriptor)
 {
-	struct stat status;
-	return stat(proc_path(task->id, "fd/%d", descriptor).text, &status) ? 0 : status.st_ino;
+	struct statx status;
+	return read_status(proc_path(task->id, "fd/%d", descriptor).text, &status) ? status.stx_ino
+	                                                                           : 0;
 }
 
 // The thread itself asks, as containers forbid the supervisor to borrow a descriptor.

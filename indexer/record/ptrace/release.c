@@ -8,7 +8,6 @@
 #include "indexer/record/session/proc.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -224,21 +223,8 @@ bool release_for_privilege(struct session *session, pid_t process, const char *a
 	return true;
 }
 
-// A path that opens the file which the task's exec names.
-static char *exec_target(const struct task *task)
+bool release_exec_starts(struct task *task, const char *target)
 {
-	bool has_directory = task->kind == SYSCALL_EXEC_AT;
-	int directory = has_directory ? (int)task->call.arguments[0] : AT_FDCWD;
-	char path[PATH_MAX];
-	space_read_string(task->space, task->call.arguments[has_directory], path, sizeof path);
-	if (*path == '/' || directory == AT_FDCWD)
-		return xformat("/proc/%d/%s/%s", task->id, *path == '/' ? "root" : "cwd", path);
-	return xformat("/proc/%d/fd/%d%s%s", task->id, directory, *path ? "/" : "", path);
-}
-
-bool release_exec_starts(struct task *task)
-{
-	SCOPED(free_string) char *target = exec_target(task);
 	if (!release_for_privilege(task->space->session, task->id, target))
 		return true;
 	// A child of vfork is about to leave its parent's memory, which can stay armed.

@@ -23,7 +23,7 @@ void release_detach(struct task *task);
 bool release_for_privilege(struct session *session, pid_t process, const char *access);
 
 // Each is for the entry of the task's call. False if the task is now held or gone.
-bool release_exec_starts(struct task *task);
+bool release_exec_starts(struct task *task, const char *target);
 bool release_ptrace_starts(struct task *task);
 
 void release_ptrace_ends(struct task *task, int64_t result);

@@ -1,5 +1,6 @@
 #include "indexer/record/ptrace/syscalls.h"
 
+#include "indexer/record/ptrace/file_servers.h"
 #include "indexer/record/ptrace/loading.h"
 #include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
@@ -12,6 +13,7 @@
 #include "indexer/record/session/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/audit.h>
 #include <sched.h>
@@ -107,6 +109,7 @@ static bool open_starts(const struct task *task)
 {
 	char path[PATH_MAX];
 	read_opened_path(task, path, sizeof path);
+	file_servers_note_path(task->tasks, path);
 	return status_file_shows_tracing(task->tasks, path) ||
 	       is_xray_log(task->space->session, path);
 }
@@ -224,6 +227,43 @@ static void take_exit(struct task *task, int64_t result)
 	task_resume(task, 0);
 }
 
+// A path that opens the file which the task's exec names.
+static char *exec_target(const struct task *task)
+{
+	bool has_directory = task->kind == SYSCALL_EXEC_AT;
+	int directory = has_directory ? (int)task->call.arguments[0] : AT_FDCWD;
+	char path[PATH_MAX];
+	space_read_string(task->space, task->call.arguments[has_directory], path, sizeof path);
+	if (*path == '/' || directory == AT_FDCWD)
+		return xformat("/proc/%d/%s/%s", task->id, *path == '/' ? "root" : "cwd", path);
+	return xformat("/proc/%d/fd/%d%s%s", task->id, directory, *path ? "/" : "", path);
+}
+
+// False if the task is now held or gone.
+static bool call_may_start(struct task *task)
+{
+	switch (task->kind) {
+	case SYSCALL_EXEC:
+	case SYSCALL_EXEC_AT: {
+		SCOPED(free_string) char *target = exec_target(task);
+		file_servers_note_path(task->tasks, target);
+		return file_servers_clear_way(task, target) && release_exec_starts(task, target);
+	}
+	case SYSCALL_MAP:
+		return !loading_map_starts(task) ||
+		       file_servers_clear_way(
+		               task,
+		               proc_path(task->id, "fd/%d", (int)task->call.arguments[4]).text);
+	case SYSCALL_PTRACE:
+		return release_ptrace_starts(task);
+	case SYSCALL_PRCTL:
+	case SYSCALL_SECCOMP:
+		return sandbox_call_starts(task);
+	default:
+		return true;
+	}
+}
+
 static void take_entry(struct task *task, const struct syscall_stop *stop)
 {
 	task->call = stop->call;
@@ -235,13 +275,7 @@ static void take_entry(struct task *task, const struct syscall_stop *stop)
 	task->kind = stop->architecture == AUDIT_ARCH_I386 && HOST_MACHINE == EM_X86_64
 	                     ? syscall_kind_of_i386(stop->call.number)
 	                     : syscall_kind_of(stop->call.number);
-	if ((task->kind == SYSCALL_EXEC || task->kind == SYSCALL_EXEC_AT) &&
-	    !release_exec_starts(task))
-		return;
-	if (task->kind == SYSCALL_PTRACE && !release_ptrace_starts(task))
-		return;
-	if ((task->kind == SYSCALL_PRCTL || task->kind == SYSCALL_SECCOMP) &&
-	    !sandbox_call_starts(task))
+	if (!call_may_start(task))
 		return;
 	transfer_owed_error_starts(task);
 	task->replaces_code = replaced_code_note(task);

@@ -93,6 +93,7 @@ struct tasks {
 	VEC(struct syscall_sites *) sites; // by the row of a code file
 	size_t turn;                       // counts the times that a thread was asked for news
 	int64_t wake_at_ns;                // when a restarted wait is to end; or 0
+	bool may_serve_files;              // some process has shown signs of FUSE
 	// A stop that was met while waiting for one thread, for the main loop to take.
 	pid_t deferred_id;
 	int deferred_status;

@@ -53,12 +53,13 @@ waits() {
 	lacks "$(statuses reached)" never-ran
 }
 
-@test "the first process of a pid namespace dies of its crash" {
+@test "the first process of a pid namespace dies of its crash, and cannot stop itself" {
 	unshare -rpf true || skip_refused "pid namespaces"
 	compile signals gcc -O2 -g -w harm/signals.c -pthread
 	for how in segv abort int3 ud2 seccomp; do
 		watched timeout -s KILL 20 unshare -rpf --kill-child ./signals crash $how
 	done
+	watched timeout -s KILL 20 unshare -rpf --kill-child sh -c 'kill -STOP $$; ./signals return'
 }
 
 @test "a child can be stopped and continued, and /proc shows it as stopped" {

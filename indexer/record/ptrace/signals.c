@@ -2,8 +2,8 @@
 
 #include "indexer/record/ptrace/burst.h"
 #include "indexer/record/ptrace/copied_code.h"
+#include "indexer/record/ptrace/first_process.h"
 #include "indexer/record/ptrace/jumps.h"
-#include "indexer/record/ptrace/release.h"
 #include "indexer/record/ptrace/replaced_code.h"
 #include "indexer/record/ptrace/transfers.h"
 #include "indexer/record/ptrace/waits.h"
@@ -185,35 +185,13 @@ static void deliver_to_handler(struct task *task, siginfo_t *cause)
 		task_await_stop(task);
 }
 
-// While it is traced, the first process of a pid namespace survives even its own faults, and would
-// repeat one for ever. So it repeats this one untraced. Gives whether the task is gone.
-static bool leave_to_crash(struct task *task, int signal)
-{
-	siginfo_t cause;
-	struct cpu cpu;
-	bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
-	                signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS;
-	if (!is_fault || ptrace(PTRACE_GETSIGINFO, task->id, NULL, &cause) != 0 ||
-	    cause.si_code <= 0 || proc_status_number(task->id, "NStgid", 10) != 1 ||
-	    proc_status_number(task->id, "SigCgt", 16) >> (signal - 1) & 1 ||
-	    !cpu_read(task->id, &cpu))
-		return false;
-	// These two are reported after their instruction.
-	if (signal == SIGSYS)
-		cpu_jump(task->id, cpu_pc(&cpu) - SYSCALL_SIZE);
-	else if (signal == SIGTRAP && cause.si_code == SI_KERNEL)
-		cpu_jump(task->id, cpu_pc(&cpu) - 1);
-	release_detach(task);
-	return true;
-}
-
 static void take_own_trap(struct task *task, siginfo_t *cause)
 {
 	uint64_t *handler = &task->action->asked.handler;
 	bool forced = cause->si_code > 0;
 	if (forced && (task->traps_blocked || *handler == HANDLER_IGNORE))
 		*handler = HANDLER_DEFAULT;
-	if (*handler == HANDLER_DEFAULT && leave_to_crash(task, SIGTRAP))
+	if (*handler == HANDLER_DEFAULT && first_process_crashes(task, SIGTRAP))
 		return;
 	if (*handler == HANDLER_DEFAULT || *handler == HANDLER_IGNORE)
 		deliver(task, *handler == HANDLER_DEFAULT ? SIGTRAP : 0);
@@ -284,8 +262,10 @@ void signals_take(struct task *task, int signal)
 		take_trap(task);
 	} else {
 		burst_leave_stub(task);
-		if (!leave_to_crash(task, signal))
-			deliver(task, gets_terminal(task, signal) ? 0 : signal);
+		bool is_dropped =
+		        gets_terminal(task, signal) || first_process_is_immune(task, signal);
+		if (!first_process_crashes(task, signal))
+			deliver(task, is_dropped ? 0 : signal);
 	}
 }
 

@@ -97,6 +97,11 @@ waits() {
 	done
 }
 
+@test "so does each of a quick series to the group" {
+	compile signals gcc -O2 -g -w harm/signals.c -pthread
+	equal "$(setsid --wait sledmap record ./signals repeat-to-group)" "handled 24"
+}
+
 @test "a job stops when its command does, and only then" {
 	compile signals gcc -O2 -g -w harm/signals.c -pthread
 	equal "$(./signals control-job sledmap record ./signals signal-own-group | xargs)" "handled 6 status 0"

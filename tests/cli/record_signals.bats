@@ -24,6 +24,11 @@ waits() {
 	signals trap-pending trap-ignored trap-twice traps-in-threads
 }
 
+@test "no thread gets past a breakpoint because SIGTRAP is ignored" {
+	signals ignore-in-threads
+	watched ./signals ignore-in-threads again
+}
+
 @test "a mask may be set by a handler, left by one, or set through any wrapper" {
 	signals mask-from-handler mask-left-by-handler mask-through-wrapper bad-pointer
 }

@@ -23,6 +23,16 @@ void signals_read_mask(struct task *task)
 	task->traps_blocked = task_mask(task) & TRAP_BIT;
 }
 
+static bool could_discard_traps(const struct task *task, const struct signal_action *action)
+{
+	return action->handler == HANDLER_IGNORE && task->action->users > 1;
+}
+
+static bool put_new_handler(const struct task *task, uint64_t handler)
+{
+	return space_write(task->space, task->call.arguments[1], &handler, sizeof handler);
+}
+
 bool signals_action_starts(struct task *task)
 {
 	const uint64_t *arguments = task->call.arguments;
@@ -32,18 +42,24 @@ bool signals_action_starts(struct task *task)
 	task->new_action = task->action->asked;
 	if (arguments[1])
 		space_read(task->space, arguments[1], &task->new_action, sizeof task->new_action);
+	task->asks_default = arguments[1] && could_discard_traps(task, &task->new_action) &&
+	                     put_new_handler(task, HANDLER_DEFAULT);
 	return true;
 }
 
-void signals_action_ends(struct task *task)
+void signals_action_ends(struct task *task, int64_t result)
 {
 	struct trap_action *action = task->action;
 	const uint64_t *arguments = task->call.arguments;
+	if (task->asks_default)
+		put_new_handler(task, HANDLER_IGNORE);
+	if (result != 0)
+		return;
 	if (arguments[2])
 		space_write(task->space, arguments[2], &action->asked.handler, sizeof(uint64_t));
 	if (arguments[1]) {
 		action->asked = task->new_action;
-		action->stale = action->users > 1;
+		action->stale = action->users > 1 || task->asks_default;
 	}
 }
 
@@ -65,7 +81,9 @@ static void install_action(struct task *task, int signal)
 
 void signals_restore_action(struct task *task)
 {
-	if (task->action->stale && task->action->asked.handler != HANDLER_DEFAULT)
+	const struct trap_action *action = task->action;
+	if (action->stale && action->asked.handler != HANDLER_DEFAULT &&
+	    !could_discard_traps(task, &action->asked))
 		install_action(task, 0);
 }
 

@@ -204,8 +204,8 @@ static void take_exit(struct task *task, int64_t result)
 		task->handlers--;
 	if (task->kind == SYSCALL_SET_MASK || task->kind == SYSCALL_SIGNAL_RETURN)
 		signals_read_mask(task);
-	else if (task->kind == SYSCALL_SET_ACTION && result == 0)
-		signals_action_ends(task);
+	else if (task->kind == SYSCALL_SET_ACTION)
+		signals_action_ends(task, result);
 	else if (task->kind == SYSCALL_KILL)
 		redirected_kill_ends(task);
 	else if (task->kind == SYSCALL_PTRACE)

@@ -73,6 +73,7 @@ struct task {
 	uint64_t call_pc;
 	bool replaces_code;
 	struct signal_action new_action;
+	bool asks_default; // in its call, though `new_action` ignores
 	struct timed_wait wait;
 	struct transfer_rest rest;
 	struct owed_error owed;

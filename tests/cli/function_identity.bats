@@ -486,3 +486,17 @@ write_utils() {
 			"$map: never-ran never-ran ran ran"
 	done
 }
+
+@test "instances of a static template stay apart in several binaries, though gcc inlined one" {
+	cat >api.cc <<-'END'
+		volatile int sink;
+		template <class T> static void work(T value) { sink = value; }
+		void (*volatile rare)(long) = work<long>;
+		int main(int argc, char **) { work(argc); return FLAVOUR; }
+	END
+	g++ -O2 -g -DFLAVOUR=0 api.cc -o first
+	g++ -O2 -g -DFLAVOUR=1 api.cc -o second
+	sledmap record -- sh -c './second; ./first'
+	equal "$(query 'map("\(.name) \(.status == "ran")") | sort | join(", ")' functions --name work)" \
+		"void work<long>(long) false, work<int> true"
+}

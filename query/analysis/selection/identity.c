@@ -116,18 +116,65 @@ static uint64_t hash_plain_name(const char *name)
 	return hash_string(text_string(&plain));
 }
 
-static void learn_parameterless(struct identities *identities, const struct index *index)
+static bool is_unmangled(const struct index *index, const struct function *function)
+{
+	if (!(function->flags & FUNCTION_INTERNAL) || function->bodies.count)
+		return false;
+	const char *symbol = index_string(index, function->symbol);
+	return !starts_with(symbol, "_Z") && !starts_with(symbol, "_R");
+}
+
+struct families {
+	struct map short_names; // of those that are worth a look
+	struct map members;     // by family: the sum of its names' hashes in the first binary
+	struct map unmangled;   // those that have a member without a linkage name
+	vec_u64 differing; // those whose members are not the same in all binaries that have some
+};
+
+static void survey_families(const struct identities *identities, const struct index *index,
+                            struct families *families)
 {
 	SCOPED(text_free) struct text scratch = { 0 };
+	SCOPED(map_free) struct map sums = { 0 };
+	SCOPED(vec_free) vec_u64 met = { 0 };
 	for (uint32_t i = 0; i < index_function_count(index); i++) {
 		const struct function *function = index_function(index, i);
-		if (!(function->flags & FUNCTION_INTERNAL) || function->bodies.count)
+		if (!(function->flags & FUNCTION_INTERNAL) ||
+		    map_get(&families->short_names, index_function_short_name(index, i)) == NONE)
 			continue;
-		const char *symbol = index_string(index, function->symbol);
-		if (!starts_with(symbol, "_Z") && !starts_with(symbol, "_R"))
-			map_put(&identities->parameterless,
-			        identity_of_family(identities, index, i, &scratch), 0);
+		uint64_t family = identity_of_family(identities, index, i, &scratch);
+		uint32_t sum = map_intern(&sums, family, 0) +
+		               2 * (uint32_t)hash_string(text_string(&scratch));
+		map_put(&sums, family, sum); // even, and so never NONE
+		VEC_PUSH(&met, family);
+		if (is_unmangled(index, function))
+			map_put(&families->unmangled, family, 0);
 	}
+	VEC_EACH (family, &met)
+		if (map_intern(&families->members, *family, map_get(&sums, *family)) !=
+		    map_get(&sums, *family))
+			VEC_PUSH(&families->differing, *family);
+}
+
+// Joining a family's instances lets one run for another, so it is done only where the binaries do
+// not agree on their names.
+static void learn_parameterless(struct identities *identities)
+{
+	struct families families = { 0 };
+	VEC_EACH (binary, &identities->binaries)
+		for (uint32_t i = 0; i < index_function_count(binary->index); i++)
+			if (is_unmangled(binary->index, index_function(binary->index, i)))
+				map_put(&families.short_names,
+				        index_function_short_name(binary->index, i), 0);
+	VEC_EACH (binary, &identities->binaries)
+		survey_families(identities, binary->index, &families);
+	VEC_EACH (family, &families.differing)
+		if (map_get(&families.unmangled, *family) != NONE)
+			map_put(&identities->parameterless, *family, 0);
+	map_free(&families.short_names);
+	map_free(&families.members);
+	map_free(&families.unmangled);
+	vec_free(&families.differing);
 }
 
 void identities_settle(struct identities *identities)
@@ -146,8 +193,7 @@ void identities_settle(struct identities *identities)
 			        SAME);
 	VEC_EACH (binary, &identities->binaries)
 		learn_fuller_paths(identities, binary->index);
-	VEC_EACH (binary, &identities->binaries)
-		learn_parameterless(identities, binary->index);
+	learn_parameterless(identities);
 }
 
 void identities_free(struct identities *identities)

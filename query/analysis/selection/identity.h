@@ -20,7 +20,7 @@ struct identities {
 	struct mapped_paths mapped;
 	struct map relatives;     // every relative path, by hash; to a row of `fuller`, or SAME
 	vec_u64 fuller;           // the hash of a longer path that some binary has for the file
-	struct map parameterless; // the families that have such a static function
+	struct map parameterless; // the families of such functions that must match as a whole
 };
 
 void identities_settle(struct identities *identities);

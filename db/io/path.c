@@ -127,12 +127,15 @@ bool glob_matches_path(const char *pattern, const char *path)
 
 bool glob_names_directory(const char *glob, const char *name, bool drops)
 {
+	bool follows_name = false;
 	for (const char *slash; (slash = strchr(glob, '/')); glob = slash + 1) {
 		SCOPED(free_string) char *part = xformat("%.*s", (int)(slash - glob), glob);
 		bool drops_all = drops && !slash[1 + strspn(slash + 1, "*")];
-		if (!strcmp(part, name) ||
-		    (part[strspn(part, "*")] && !drops_all && !fnmatch(part, name, 0)))
+		bool is_bare = *part && !part[strspn(part, "*")];
+		if (is_bare ? follows_name && slash[1] && slash[1] != '*'
+		            : !strcmp(part, name) || (!drops_all && !fnmatch(part, name, 0)))
 			return true;
+		follows_name |= part[strspn(part, "*.")] != 0;
 	}
 	return false;
 }

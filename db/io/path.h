@@ -34,7 +34,8 @@ bool glob_matches(const char *pattern, const char *text);
 bool glob_matches_path(const char *pattern, const char *path);
 
 // Whether a glob names a directory called `name`. Wildcards may, but not so as to drop all of it:
-// `*test*/` is not meant for a project called attestation.
+// `*test*/` is not meant for a project called attestation. A bare star fits any directory, so it
+// needs names around it: `ws/*/src/`.
 bool glob_names_directory(const char *glob, const char *name, bool drops);
 
 // Its last `count` components, with the slash before them.

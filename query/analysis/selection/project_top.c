@@ -3,8 +3,6 @@
 #include "db/io/path.h"
 #include "db/tables/index_search.h"
 
-#include <fnmatch.h>
-
 // The working directory counts, as the root of a small build may lie deep in its project.
 static char *find_top(const struct filter *filter, const struct selection *selection)
 {
@@ -15,9 +13,7 @@ static char *find_top(const struct filter *filter, const struct selection *selec
 		        filter,
 		        index_string(subject->index, index_facts(subject->index)->build_root),
 		        &scratch);
-		while (*root == '/' && *top == '/' && !path_below(root, top) &&
-		       strcmp(root, top) != 0)
-			*strrchr(top, '/') = 0;
+		path_climb_to_hold(top, root);
 	}
 	return top;
 }
@@ -37,28 +33,11 @@ static bool matches_below_top(const struct filter *filter, const struct selectio
 	return false;
 }
 
-// Wildcards may name it too, but not so as to drop all of it: `*test*/` is not meant for a project
-// called attestation. A bare star fits any directory, so it needs names around it: `ws/*/src/`.
-static bool names_directory(const char *glob, const char *name, bool drops)
-{
-	bool follows_name = false;
-	for (const char *slash; (slash = strchr(glob, '/')); glob = slash + 1) {
-		SCOPED(free_string) char *part = xformat("%.*s", (int)(slash - glob), glob);
-		bool drops_all = drops && !slash[1 + strspn(slash + 1, "*")];
-		bool is_bare = *part && !part[strspn(part, "*")];
-		if (is_bare ? follows_name && slash[1] && slash[1] != '*'
-		            : !strcmp(part, name) || (!drops_all && !fnmatch(part, name, 0)))
-			return true;
-		follows_name |= part[strspn(part, "*.")] != 0;
-	}
-	return false;
-}
-
 static void add_outer_globs(struct filter *filter, const struct selection *selection,
                             const vec_string *globs)
 {
 	VEC_EACH (glob, globs)
-		if (names_directory(*glob, path_name(filter->top), globs != &filter->files) &&
+		if (glob_names_directory(*glob, path_name(filter->top), globs != &filter->files) &&
 		    !matches_below_top(filter, selection, *glob))
 			vec_string_insert(&filter->outer_globs, *glob);
 }

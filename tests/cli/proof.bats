@@ -194,6 +194,13 @@ has_no_wrong_verdict() {
 	done
 }
 
+@test "clang: a small function in a table is not never-ran, though it calls through a pointer" {
+	compile app "$CLANG" -O2 -g proof/table.c
+	sledmap record -- ./app
+	equal "$(statuses ran_apply)" maybe-ran
+	has_no_wrong_verdict
+}
+
 @test "why says that the code which ran may have been hoisted, and what would settle it" {
 	compile app gcc -O2 -g perf/hoisted.c
 	sledmap record -- ./app
@@ -347,6 +354,9 @@ only_twin_ran() {
 	lacks "$(statuses "*$1_*") $(statuses "*${1^}*")" never-ran
 	[[ " $(statuses "*$2*") " != *" ran "* ]]
 	[[ $(query ".[] | select(.line == $3) | .status" lines --file twins.rs) != ran ]]
+	local line
+	line=$(grep -n "$2 closure" "$FIXTURES/proof/twins.rs" | cut -d: -f1)
+	[[ $(query ".[] | select(.line == $line) | .status" functions) != ran ]]
 	equal "$(statuses '*idle_unlike')" never-ran
 }
 

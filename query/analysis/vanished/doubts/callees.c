@@ -282,6 +282,9 @@ void doubts_add_step(struct doubts *doubts, struct caller caller, const struct s
 	     (step->name == own->name && own->kind == DEFINITION_VARIABLE) ||
 	     doubts_spare_entry(doubts, step->table, step->name)))
 		return;
+	if (step->flags & MENTION_CLOSURE)
+		ROWS_EACH (link, &doubts->map->named, step->name)
+			bitmap_add(&doubts->made, link->row);
 	if (!(step->flags & MENTION_TYPE) || !doubts->builds->all_c)
 		doubts_use_name(doubts, step->name, why);
 	doubts_use_name(doubts, step->scope, why);

@@ -3,6 +3,8 @@
 #include "query/analysis/outline/held_addresses.h"
 #include "query/analysis/outline/test_builds.h"
 
+#include <dwarf.h>
+
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject)
 {
 	VEC_PUSH(&doubts->tasks, (struct doubt_task){ kind, subject, NONE });
@@ -81,10 +83,13 @@ enum folding folding_through_pointer(const struct index *index, uint32_t functio
 {
 	enum { MOST_BYTES_INLINED = 128 };
 	struct span bodies = index_function(index, function)->bodies;
-	bool is_small = bodies.count &&
-	                index_body(index, *index_function_body(index, bodies.first))->size <=
-	                        MOST_BYTES_INLINED;
-	return is_small ? FOLDING_FREE : FOLDING_TO_EXIT;
+	if (!bodies.count)
+		return FOLDING_TO_EXIT;
+	const struct body *body = index_body(index, *index_function_body(index, bodies.first));
+	// Rust's iterators make much code of a short function, and constants fold it again.
+	bool is_rust =
+	        body->unit != NONE && index_unit(index, body->unit)->language == DW_LANG_Rust;
+	return is_rust || body->size <= MOST_BYTES_INLINED ? FOLDING_FREE : FOLDING_TO_EXIT;
 }
 
 bool doubts_may_fold_late(struct doubts *doubts, uint32_t definition)
@@ -216,6 +221,7 @@ void doubts_init(struct doubts *doubts, struct survival *survival, const struct 
 		.tested = sources_built_with_tests(survival->map),
 		.ran_unrecorded = bitmap_new(index_definition_count(index)),
 		.passed = bitmap_new(index_definition_count(index)),
+		.made = bitmap_new(index_definition_count(index)),
 		.effectful = bitmap_new(index_definition_count(index)),
 		.wanted = xcalloc(index_definition_count(index), sizeof *doubts->wanted),
 		.queued = xcalloc(index_definition_count(index), sizeof *doubts->queued),
@@ -232,6 +238,7 @@ void doubts_free(struct doubts *doubts)
 	bitmap_free(&doubts->ran_unrecorded);
 	bitmap_free(&doubts->effectful);
 	bitmap_free(&doubts->passed);
+	bitmap_free(&doubts->made);
 	map_free(&doubts->twinned);
 	free(doubts->wanted);
 	free(doubts->queued);

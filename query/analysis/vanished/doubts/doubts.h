@@ -18,6 +18,7 @@ struct doubts {
 	struct vanishing *functions; // the answer
 	struct vanishing *wanted;    // for each definition: why it may have been called
 	struct bitmap passed;        // definitions whose address may have been passed on
+	struct bitmap made;          // closures whose place may have been reached
 	struct map twinned;          // the instances that doubts_add_inlined_early() has followed
 	bool *queued;                // for each definition
 	struct bitmap effectful; // definitions that are known to have no instance without effects

@@ -1,101 +1,18 @@
 #include "query/analysis/vanished/doubts/survivors.h"
 
 #include "db/tables/index_search.h"
-#include "query/analysis/vanished/hosts/named_twins.h"
+#include "query/analysis/code/call_sites.h"
+#include "query/analysis/vanished/doubts/lost_twins.h"
 
 struct suspects {
 	struct doubts *doubts;
 	const struct twins *twins;
-	struct row_lists lost; // definitions that may have run and have no code, by their look
-	struct row_lists lost_entries; // those that a table may hold, by their rough look
-	struct bitmap followed;        // definitions
-	struct bitmap judged;          // functions
-	struct bitmap hosts;           // bodies
-	struct bitmap in_tables;       // bodies that a pointer in data leads to
-	struct bitmap copies;          // in other hosts
+	struct lost_twins lost;
+	struct bitmap judged;    // functions
+	struct bitmap hosts;     // bodies
+	struct bitmap in_tables; // bodies that a pointer in data leads to
+	struct bitmap copies;    // in other hosts
 };
-
-static bool is_of_rust(const struct outline_map *map, uint32_t row)
-{
-	return row != NONE && map->definitions[row].kind <= DEFINITION_CLOSURE &&
-	       index_source(map->index, map->definitions[row].source)->language == LANGUAGE_RUST;
-}
-
-// One that was inlined would have a body too, if its address is needed.
-static bool is_lost(const struct doubts *doubts, uint32_t row)
-{
-	if (!is_of_rust(doubts->map, row))
-		return false;
-	bool may_have_run =
-	        doubts->queued[row] || map_get(&doubts->unrecorded, map_key(row, NONE)) != NONE;
-	bool has_copies = false;
-	ROWS_EACH (link, &doubts->map->functions, row) {
-		const struct function *function = index_function(doubts->index, link->row);
-		if (function->bodies.count)
-			return false;
-		has_copies |= function->copies.count != 0;
-		may_have_run |= doubts->functions[link->row].ground != GROUND_NONE;
-	}
-	const struct definition *own = &doubts->map->definitions[row];
-	return has_copies ? own->kind == DEFINITION_FUNCTION &&
-	                            (bitmap_has(&doubts->passed, row) ||
-	                             (doubts->queued[row] && (own->flags & DEFINITION_IMPLICIT)))
-	                  : may_have_run;
-}
-
-// It may have run as its twin, with all that it inlines, though none of that could be folded.
-static void doubt_lost(struct suspects *suspects, uint32_t first)
-{
-	struct doubts *doubts = suspects->doubts;
-	SCOPED(vec_free) vec_u32 pending = { 0 };
-	VEC_PUSH(&pending, first);
-	doubts_add_inlined_early(doubts, first, NONE);
-	while (pending.count) {
-		uint32_t row = pending.items[--pending.count];
-		if (bitmap_has(&suspects->followed, row))
-			continue;
-		bitmap_add(&suspects->followed, row);
-		const struct definition *lost = &doubts->map->definitions[row];
-		ROWS_EACH (link, &doubts->map->functions, row) {
-			if (!doubts->functions[link->row].ground)
-				doubts->functions[link->row] =
-				        (struct vanishing){ GROUND_TWIN, lost->source,
-					                    lost->first_line };
-			struct children children =
-			        function_children(doubts->survival->instances, link->row);
-			for (const struct child *child = children.items;
-			     child < children.items + children.count; child++)
-				if (child->copy != NONE &&
-				    doubts->map->definition_of[child->function] != NONE)
-					VEC_PUSH(&pending,
-					         doubts->map->definition_of[child->function]);
-		}
-	}
-}
-
-enum likeness { LIKE_NAMESAKE, LIKE_ANY };
-
-// Casts doubt on those that it resembles.
-static bool resembles_lost(struct suspects *suspects, uint32_t row, enum likeness likeness)
-{
-	const struct outline_map *map = suspects->doubts->map;
-	if (!is_of_rust(map, row))
-		return false;
-	const struct definition *own = &map->definitions[row];
-	bool resembles = false;
-	ROWS_EACH (link, &suspects->lost, definition_look(map, row)) {
-		const struct definition *lost = &map->definitions[link->row];
-		// A #[cfg] often chooses one of two versions of a method.
-		bool is_other_version =
-		        lost->name == own->name && lost->scope == own->scope && !lost->spelling;
-		if (link->row != row && !is_other_version && lost->kind == own->kind &&
-		    (likeness == LIKE_ANY || lost->name == own->name)) {
-			doubt_lost(suspects, link->row);
-			resembles = true;
-		}
-	}
-	return resembles;
-}
 
 // Outside tables a method is only taken for its namesake. A test is never passed on.
 static bool is_suspect(struct suspects *suspects, uint32_t function, bool is_entered)
@@ -105,9 +22,9 @@ static bool is_suspect(struct suspects *suspects, uint32_t function, bool is_ent
 	if (row == NONE || (is_entered && bitmap_has(&suspects->twins->called_by_name, function)))
 		return false;
 	if (map->definitions[row].flags & DEFINITION_IMPLICIT)
-		return resembles_lost(suspects, row, LIKE_NAMESAKE);
+		return lost_twins_resemble(&suspects->lost, row, LIKE_NAMESAKE);
 	return is_entered && !(map->definitions[row].flags & DEFINITION_TEST) &&
-	       resembles_lost(suspects, row, LIKE_ANY);
+	       lost_twins_resemble(&suspects->lost, row, LIKE_ANY);
 }
 
 // The library writes a function for each type that it drops, and each closure that it boxes.
@@ -130,41 +47,6 @@ static bool wraps_suspect(struct suspects *suspects, uint32_t host)
 	return false;
 }
 
-static bool may_be_entry(const struct doubts *doubts, uint32_t row)
-{
-	return (doubts->map->definitions[row].flags & DEFINITION_IMPLICIT) ||
-	       bitmap_has(&doubts->passed, row);
-}
-
-// A helper that is inlined in one of two twins hides their likeness, but for this.
-static uint32_t rough_look(const struct definition *own)
-{
-	return (uint32_t)hash_combine(own->flags & DEFINITION_IMPLICIT ? own->name : 0,
-	                              map_key(own->arity, own->strings));
-}
-
-// A vtable or another table may hold it in the place of a function that has another name, or is
-// written differently.
-static bool may_fill_other_entry(struct suspects *suspects, uint32_t row)
-{
-	const struct outline_map *map = suspects->doubts->map;
-	const struct definition *own = &map->definitions[row];
-	bool may_fill = false;
-	ROWS_EACH (link, &suspects->lost_entries, rough_look(own))
-		if (!(own->flags & DEFINITION_IMPLICIT) ||
-		    map->definitions[link->row].scope != own->scope) {
-			doubt_lost(suspects, link->row);
-			may_fill = true;
-		}
-	ROWS_EACH (link, &suspects->lost, definition_look(map, row))
-		if (map->definitions[link->row].name != own->name &&
-		    may_be_entry(suspects->doubts, link->row)) {
-			doubt_lost(suspects, link->row);
-			may_fill = true;
-		}
-	return may_fill;
-}
-
 static bool may_stand_in(struct suspects *suspects, uint32_t host)
 {
 	const struct outline_map *map = suspects->doubts->map;
@@ -172,11 +54,11 @@ static bool may_stand_in(struct suspects *suspects, uint32_t host)
 	         row = map->definition_of[function];
 	if (row == NONE)
 		return wraps_suspect(suspects, host);
-	return is_of_rust(map, row) &&
+	return definition_is_of_rust(map, row) &&
 	       (twins_doubt(suspects->twins, function) || is_suspect(suspects, function, true) ||
 	        (bitmap_has(&suspects->in_tables, host) &&
 	         !bitmap_has(&suspects->twins->called_by_name, function) &&
-	         may_fill_other_entry(suspects, row)));
+	         lost_twins_share_entry(&suspects->lost, row)));
 }
 
 static bool ran_elsewhere(const struct suspects *suspects, const struct function *function)
@@ -230,7 +112,7 @@ static void doubt_host(struct suspects *suspects, const struct body *host)
 		                                    suspects->twins->observed->copies[copy]))
 			continue;
 		if (is_closure_of(map, row, map->definition_of[host->function]) ||
-		    resembles_lost(suspects, row, LIKE_ANY))
+		    lost_twins_resemble(&suspects->lost, row, LIKE_ANY))
 			doubt_function(suspects, inlined->function);
 	}
 }
@@ -264,7 +146,8 @@ static void doubt_inlined_in_twins(struct suspects *suspects)
 		if (!bitmap_has(&suspects->twins->called_as_other, row))
 			continue;
 		uint32_t own = map->definition_of[row];
-		bool doubts_all = twins_doubt(suspects->twins, row) && !is_of_rust(map, own);
+		bool doubts_all =
+		        twins_doubt(suspects->twins, row) && !definition_is_of_rust(map, own);
 		copies.count = 0;
 		add_copies_in(index, row, &copies);
 		VEC_EACH (copy, &copies)
@@ -281,16 +164,19 @@ static void doubt_inlined_in_twins(struct suspects *suspects)
 			doubt_function(suspects, index_copy(index, *copy)->function);
 }
 
-static void list_lost(struct suspects *suspects)
+// The instances of a generic function for two like closures become one. Where nothing made the
+// closure that is left, it ran for the other.
+static void doubt_unmade_closures(struct doubts *doubts, const struct observed *observed)
 {
-	const struct doubts *doubts = suspects->doubts;
-	for (uint32_t row = 0; row < index_definition_count(doubts->index); row++) {
-		if (!is_lost(doubts, row))
-			continue;
-		row_lists_add(&suspects->lost, definition_look(doubts->map, row), row);
-		if (may_be_entry(doubts, row))
-			row_lists_add(&suspects->lost_entries,
-			              rough_look(&doubts->map->definitions[row]), row);
+	const struct index *index = doubts->index;
+	for (uint32_t function = 0; function < index_function_count(index); function++) {
+		uint32_t row = doubts->map->definition_of[function];
+		if (definition_is_of_rust(doubts->map, row) &&
+		    doubts->map->definitions[row].kind == DEFINITION_CLOSURE &&
+		    !bitmap_has(&doubts->made, row) && function_ran(observed, function) &&
+		    bitmap_has(&doubts->builds->optimised,
+		               index_body(index, function_first_host(index, function))->unit))
+			doubts->functions[function] = (struct vanishing){ GROUND_MERGED };
 	}
 }
 
@@ -310,17 +196,16 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 	const struct observed *observed = twins->observed;
 	struct suspects suspects = { doubts,
 		                     twins,
-		                     .followed = bitmap_new(index_definition_count(index)),
 		                     .judged = bitmap_new(index_function_count(index)),
 		                     .hosts = bitmap_new(index_body_count(index)),
 		                     .in_tables = bitmap_new(index_body_count(index)),
 		                     .copies = bitmap_new(index_copy_count(index)) };
-	list_lost(&suspects);
-	if (suspects.lost_entries.links.count)
+	lost_twins_init(&suspects.lost, doubts);
+	if (suspects.lost.entries.links.count)
 		find_bodies_in_tables(index, &suspects.in_tables);
 	SCOPED(vec_free) vec_u32 hosts = { 0 };
-	for (uint32_t host = 0; suspects.lost.links.count && host < index_body_code_count(index);
-	     host++)
+	for (uint32_t host = 0;
+	     suspects.lost.by_look.links.count && host < index_body_code_count(index); host++)
 		if ((observed->bodies[host] & MARK_RAN) &&
 		    bitmap_has(&doubts->builds->optimised, index_body(index, host)->unit) &&
 		    may_stand_in(&suspects, host)) {
@@ -331,11 +216,10 @@ void survivors_doubt(struct doubts *doubts, const struct twins *twins)
 	VEC_EACH (host, &hosts)
 		doubt_host(&suspects, index_body(index, *host));
 	doubt_inlined_in_twins(&suspects);
+	doubt_unmade_closures(doubts, observed);
 	bitmap_free(&suspects.copies);
-	bitmap_free(&suspects.followed);
 	bitmap_free(&suspects.judged);
-	row_lists_free(&suspects.lost);
-	row_lists_free(&suspects.lost_entries);
+	lost_twins_free(&suspects.lost);
 	bitmap_free(&suspects.hosts);
 	bitmap_free(&suspects.in_tables);
 }

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # usage: random.sh SEED...
-# Looks for wrong verdicts in the programs of random_program.py, or of random_returns.py for a seed
-# such as r7. An unoptimised build that prints each function it enters gives the truth. Prints a
-# line for each wrong verdict, then the totals. ONLY=gcc or ONLY=clang leaves out the other compiler.
-# A seed that ends in + is built as C++.
+# Looks for wrong verdicts in the programs of random_program.py, of random_returns.py for a seed such
+# as r7, or of random_pointers.py for p7. An unoptimised build that prints each function it enters
+# gives the truth. Prints a line for each wrong verdict, then the totals. ONLY=gcc or ONLY=clang leaves
+# out the other compiler. A seed of the first two kinds that ends in + is built as C++.
 set -euo pipefail
 export LC_ALL=C
 
@@ -37,7 +37,8 @@ for seed; do
 	number=${seed%+} language=() libraries=()
 	generator=random_program.py
 	[[ $seed != r* ]] || generator=random_returns.py
-	python3 "$ROOT/tests/accuracy/$generator" "${number#r}" >program.c
+	[[ $seed != p* ]] || generator=random_pointers.py
+	python3 -B "$ROOT/tests/accuracy/$generator" "${number#[rp]}" >program.c
 	list_entered >entered
 	if [[ $seed == *+ ]]; then
 		rewrite_as_cxx

@@ -194,11 +194,15 @@ has_no_wrong_verdict() {
 	done
 }
 
-@test "clang: a small function in a table is not never-ran, though it calls through a pointer" {
-	compile app "$CLANG" -O2 -g proof/table.c
-	sledmap record -- ./app
-	equal "$(statuses ran_apply)" maybe-ran
-	has_no_wrong_verdict
+@test "a function in a table is not never-ran where its callback or its stores were folded" {
+	local compiler
+	for compiler in gcc "$CLANG"; do
+		rm -rf .sledmap
+		compile app "$compiler" -O2 -g proof/table.c
+		sledmap record -- ./app
+		equal "$(statuses main)" ran
+		has_no_wrong_verdict
+	done
 }
 
 @test "why says that the code which ran may have been hoisted, and what would settle it" {
@@ -268,8 +272,8 @@ has_no_wrong_verdict() {
 	"${random[@]}" 1 8 14 15 29 38 201 210 213 243 325 342 382 429 513 606 r2022 r2065
 	ONLY=gcc "${random[@]}" 256 333 399 414 637 1134 2006 2035 2096 3010 3016 3020 3071 9002 9150 9177 \
 		9588 11064 11138 13040 r60 r87 r98 r113 r121 r127 r143 r147 r149 r156 r1081 r3088 r3121 r3250 r3369 \
-		r3423 r3428 r3435 r4062 r4076 r4178 r4261 r5057 11165+ 11375+ 13139+ r4130+ r6212+
-	ONLY=clang "${random[@]}" 1128 4001 9462 9836 11078 12047 12050 r1035 r1200 r3185 r3450
+		r3423 r3428 r3435 r4062 r4076 r4178 r4261 r5057 11165+ 11375+ 13139+ r4130+ r6212+ p11 p14 p46
+	ONLY=clang "${random[@]}" 1128 4001 9462 9836 11078 12047 12050 r1035 r1200 r3185 r3450 p45 p89
 }
 
 @test "Rust: no test that a macro wrote, and no call through Self, is never-ran" {

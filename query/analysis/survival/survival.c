@@ -172,7 +172,10 @@ static bool block_does_work(const struct index *index, const struct block *block
 		if ((index_call(index, row)->flags & (CALL_INDIRECT | CALL_CONDITIONAL)) ==
 		    CALL_INDIRECT)
 			return true;
-	return range_has_store(index, (struct code_range){ block->offset, block->size });
+	// What comes before the first test often just clears a result, which the caller may not
+	// keep.
+	return !(block->dominator == NONE && block_branches(block->flags)) &&
+	       range_has_store(index, (struct code_range){ block->offset, block->size });
 }
 
 struct trace_question {
@@ -228,7 +231,10 @@ static void mark_stores(struct survival *survival, uint32_t function, struct ste
 {
 	struct children stores = instance_stores(survival->instances,
 	                                         instance_sample(survival->instances, function));
-	for (uint32_t at = 0; at < steps.count; at++) {
+	uint32_t first = 0; // as in block_does_work()
+	while (first < steps.count && !steps.items[first].depth)
+		first++;
+	for (uint32_t at = first < steps.count ? first : 0; at < steps.count; at++) {
 		const struct step *step = &steps.items[at];
 		if ((step->flags & (MENTION_WRITE | STEP_UNSURE)) != MENTION_WRITE)
 			continue;

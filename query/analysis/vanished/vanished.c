@@ -107,19 +107,32 @@ static void follow_finding(struct search *search, const struct finding *finding)
 	}
 }
 
-// Operators and constructors have no step. The other task has ended, so its hosts are free.
-static void follow_merged_implicit(struct search *search)
+// Operators and constructors have no step, and a call through a pointer names no target.
+static bool may_be_called_unnamed(const struct doubts *doubts, uint32_t row)
+{
+	const struct definition *definition = &doubts->map->definitions[row];
+	if (definition->flags & DEFINITION_IMPLICIT)
+		return doubts->queued[row];
+	return bitmap_has(&doubts->passed, row) &&
+	       (doubts->pointer_arities & arity_bits(definition->arity));
+}
+
+// The other task has ended, so its hosts are free.
+static void follow_merged_unnamed(struct search *search)
 {
 	struct doubts *doubts = &search->doubts;
 	struct hosts *hosts = &search->hosts;
 	for (uint32_t row = 0; row < index_definition_count(search->index); row++) {
-		if (!doubts->queued[row] ||
-		    !(search->map.definitions[row].flags & DEFINITION_IMPLICIT))
+		if (!may_be_called_unnamed(doubts, row))
 			continue;
+		const struct definition *own = &search->map.definitions[row];
+		struct vanishing why = doubts->wanted[row].ground
+		                               ? doubts->wanted[row]
+		                               : (struct vanishing){ GROUND_POINTER, own->source,
+			                                             own->first_line };
 		ROWS_EACH (link, &search->map.functions, row)
 			if (!doubts->functions[link->row].ground)
-				merged_calls_follow_implicit(&hosts->merged, link->row,
-				                             doubts->wanted[row]);
+				merged_calls_follow_implicit(&hosts->merged, link->row, why);
 		VEC_EACH (finding, &hosts->findings)
 			follow_finding(search, finding);
 		hosts->findings.count = 0;
@@ -140,8 +153,8 @@ static void cast_doubts(struct search *search)
 			doubts_follow_tasks(doubts);
 		}
 	doubts_spread(doubts);
-	if (!doubts->only_forced && !search->builds.all_c) {
-		follow_merged_implicit(search);
+	if (!doubts->only_forced) {
+		follow_merged_unnamed(search);
 		doubts_spread(doubts);
 	}
 	// C spells every call, even of a function whose name a macro makes.

@@ -13,7 +13,8 @@ void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subjec
 void doubts_mark(struct doubts *doubts, uint32_t function, struct vanishing why)
 {
 	struct vanishing *known = &doubts->functions[function];
-	if (!known->ground || why.ground < known->ground)
+	// Only GROUND_MERGED keeps a hit from counting, so it must stay.
+	if (!known->ground || (why.ground < known->ground && known->ground != GROUND_MERGED))
 		*known = why;
 }
 
@@ -26,14 +27,28 @@ static bool is_noinline(struct doubts *doubts, uint32_t function)
 	       steps_expand(doubts->survival->steps, row).is_noinline;
 }
 
-// A call without effects is deleted, and so is a direct one that only stores to what nothing reads.
-// LLVM first inlines what it can.
+static bool has_loop(struct doubts *doubts, uint32_t function)
+{
+	uint32_t host = instance_sample(doubts->survival->instances, function).host;
+	struct span blocks = index_body_code(doubts->index, host)->blocks;
+	for (uint32_t row = blocks.first; row < blocks.first + blocks.count; row++) {
+		uint32_t flags = index_block(doubts->index, row)->flags;
+		if ((flags & BLOCK_JUMPS) && block_jump(flags) <= 0)
+			return true;
+	}
+	return false;
+}
+
+// A call without effects is deleted, and so is one that only stores to what nothing reads. LLVM
+// first inlines what it can. By the time that a pointer's target is known, the places must be
+// fixed.
 static bool may_be_deleted(struct doubts *doubts, uint32_t function, bool is_direct)
 {
 	const struct function *row = index_function(doubts->index, function);
 	return !function_has_effects(doubts->survival, function) &&
 	       (!function_stores(doubts->survival, function) ||
-	        (is_direct && (index_copy_entry_count(doubts->index) || !row->copies.count) &&
+	        ((is_direct || !has_loop(doubts, function)) &&
+	         (index_copy_entry_count(doubts->index) || !row->copies.count) &&
 	         !function_stores_to_global(doubts->survival, function)));
 }
 

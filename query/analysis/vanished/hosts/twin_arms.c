@@ -42,13 +42,13 @@ static const struct step *next_call(struct steps steps, uint32_t *at)
 	return NULL;
 }
 
-static bool make_same_calls(struct step_cache *cache, uint32_t one, uint32_t other)
+bool definitions_make_same_calls(struct step_cache *cache, uint32_t one, uint32_t other)
 {
 	struct steps left = steps_expand(cache, one), right = steps_expand(cache, other);
-	for (uint32_t i = 0, j = 0;;) {
+	for (uint32_t i = 0, j = 0, calls = 0;; calls++) {
 		const struct step *own = next_call(left, &i), *theirs = next_call(right, &j);
 		if (!own || !theirs)
-			return own == theirs && left.has_writes == right.has_writes;
+			return own == theirs && (calls || left.has_writes == right.has_writes);
 		if (own->name != theirs->name)
 			return false;
 	}
@@ -69,7 +69,7 @@ static bool has_like_source(struct survival *survival, const struct step *step, 
 	ROWS_EACH (link, &map->named, step->name)
 		if (kept != NONE && link->row != kept &&
 		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-		    (make_same_calls(survival->steps, kept, link->row) ||
+		    (definitions_make_same_calls(survival->steps, kept, link->row) ||
 		     only_calls(survival->steps, kept, step->name) ||
 		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
 			return true;
@@ -87,7 +87,7 @@ static bool names_lost_twin(struct survival *survival, const struct step *step, 
 		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
 		    steps_expand(survival->steps, kept).count ==
 		            steps_expand(survival->steps, link->row).count &&
-		    make_same_calls(survival->steps, kept, link->row))
+		    definitions_make_same_calls(survival->steps, kept, link->row))
 			return true;
 	return false;
 }

@@ -10,3 +10,6 @@ const struct child *twin_in_other_arm(struct merges *merges, struct instance ins
 // Whether another arm makes the same call as the step, and has no code for it.
 bool call_has_lost_rival(struct survival *survival, struct instance instance, struct steps steps,
                          uint32_t at);
+
+// Whether they call the same names in the same order. Where that is none, both or neither write.
+bool definitions_make_same_calls(struct step_cache *cache, uint32_t one, uint32_t other);

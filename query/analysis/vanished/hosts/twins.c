@@ -239,6 +239,7 @@ void twins_note(struct twins *twins, struct instance instance, struct steps step
 			note_shared_arm(twins, kept);
 		}
 	}
+	pointer_twins_find(&twins->pointers, twins->merges, instance, steps);
 	for (uint32_t at = 0; at < steps.count; at++)
 		note_named_calls(twins, instance, &steps.items[at],
 		                 states[at] & STEP_FOR_NAMESAKE   ? &twins->called_as_other
@@ -268,6 +269,7 @@ void twins_init(struct twins *twins, struct merges *merges)
 		                 bitmap_new(count),
 		                 bitmap_new(index_copy_count(observed->index)),
 		                 bitmap_new(index_call_count(observed->index)) };
+	twins->pointers.doubted = &twins->called_as_other;
 	note_thunks(twins);
 	note_split_parts(twins);
 }
@@ -276,6 +278,7 @@ void twins_free(struct twins *twins)
 {
 	bitmap_free(&twins->shared_copies);
 	bitmap_free(&twins->shared_calls);
+	vec_free(&twins->pointers.merged);
 	bitmap_free(&twins->called_by_name);
 	bitmap_free(&twins->called_as_other);
 	bitmap_free(&twins->called_as_instance);

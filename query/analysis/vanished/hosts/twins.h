@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/base/bitmap.h"
-#include "query/analysis/vanished/evidence/merges.h"
+#include "query/analysis/vanished/hosts/pointer_twins.h"
 
 struct twins {
 	const struct observed *observed;
@@ -14,6 +14,7 @@ struct twins {
 	// Functions, by calls that may have run. The last: for some instance of the same template.
 	struct bitmap called_by_name, called_as_other, called_as_instance;
 	struct bitmap shared_copies, shared_calls; // that may have run for another arm of a test
+	struct pointer_twins pointers;
 };
 
 // Whether a hit on it needs the search, which may give it GROUND_MERGED.

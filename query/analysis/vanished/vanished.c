@@ -113,7 +113,7 @@ static bool may_be_called_unnamed(const struct doubts *doubts, uint32_t row)
 	const struct definition *definition = &doubts->map->definitions[row];
 	if (definition->flags & DEFINITION_IMPLICIT)
 		return doubts->queued[row];
-	return bitmap_has(&doubts->passed, row) &&
+	return !definition->scope && bitmap_has(&doubts->passed, row) &&
 	       (doubts->pointer_arities & arity_bits(definition->arity));
 }
 

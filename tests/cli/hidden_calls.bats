@@ -208,6 +208,15 @@ in_each_cxx_build() {
 	equal "$(query '.[] | select(.line == 6) | .status' lines --file shared.h)" maybe-ran
 }
 
+@test "a header's function may be folded in the unit that defines what it calls" {
+	local hidden=$FIXTURES/proof/hidden
+	"$CLANG" -O2 -g "$hidden/wrapped.c" "$hidden/wrapped_user.c" -o app
+	never_ran_is "idle_drop list_drop"
+	"$CLANG" -O2 -g -shared -fPIC "$hidden/wrapped.c" -o libwrapped.so
+	"$CLANG" -O2 -g "$hidden/wrapped_user.c" -L. -lwrapped -Wl,-rpath,"$PWD" -o app
+	never_ran_is "idle_drop list_drop"
+}
+
 @test "Rust: procedural macros, and files that left no code" {
 	need_rust
 	rustc --edition 2021 --crate-type proc-macro "$FIXTURES/proof/hidden/crate/macros.rs"

@@ -42,17 +42,32 @@ static struct span find_folders(struct foreign_folds *folds, const struct source
 	return folds->spans.items[row];
 }
 
-static struct screen **screen_of(struct foreign_folds *folds, const struct member *member)
+static void add_exports(const struct index *index, struct map *symbols)
 {
-	if (!folds->screens)
+	for (uint32_t row = 0; row < index_body_count(index); row++) {
+		const struct body *body = index_body(index, row);
+		if ((body->flags & (BODY_EXPORTED | BODY_NO_DEBUG_INFO)) == BODY_EXPORTED)
+			map_put(symbols, hash_string(index_string(index, body->symbol)), 0);
+	}
+}
+
+static struct screen *screen_of(struct foreign_folds *folds, const struct member *member)
+{
+	if (!folds->screens) {
 		folds->screens = xcalloc(folds->selection->subjects.count, sizeof(struct screen *));
-	return &folds->screens[member->subject];
+		VEC_EACH (subject, &folds->selection->subjects)
+			add_exports(subject->index, &folds->exports);
+	}
+	struct screen **screen = &folds->screens[member->subject];
+	if (!*screen)
+		*screen = screen_for_other_binaries(index_of(folds, member->subject),
+		                                    &folds->exports);
+	return *screen;
 }
 
 static bool can_vanish(struct foreign_folds *folds, const struct member *member)
 {
-	return !screen_sees_trace(screen_of(folds, member), index_of(folds, member->subject),
-	                          member->function);
+	return !screen_sees_trace(screen_of(folds, member), member->function);
 }
 
 // Whether code of it may have run that does not say what it inlined, or whose source is missing.
@@ -147,8 +162,7 @@ static bool may_have_run_in_doctest(struct foreign_folds *folds, const struct me
 			        folds->ran_blind_doctest || is_blind_doctest(folds, subject);
 	folds->sought_doctests = true;
 	return folds->ran_blind_doctest &&
-	       screen_may_export(screen_of(folds, member), index_of(folds, member->subject),
-	                         member->function);
+	       screen_may_export(screen_of(folds, member), member->function);
 }
 
 static bool may_have_run_elsewhere(struct foreign_folds *folds, const struct member *members,
@@ -195,6 +209,7 @@ void foreign_folds_free(struct foreign_folds *folds)
 	row_lists_free(&folds->readers);
 	map_free(&folds->reader_counts);
 	map_free(&folds->known);
+	map_free(&folds->exports);
 	vec_free(&folds->spans);
 	vec_free(&folds->folders);
 	for (size_t i = 0; folds->screens && i < folds->selection->subjects.count; i++)

@@ -15,6 +15,7 @@ struct foreign_folds {
 	VEC(struct span) spans;          // in `folders`
 	vec_u32 folders;                 // the subjects that may have folded what a place defines
 	struct screen **screens;         // for each subject, once one is needed
+	struct map exports;              // of all subjects, by hash; made with the screens
 	struct bitmap with_unread_users; // subjects; made when it is needed
 	bool sought_doctests, ran_blind_doctest;
 };

@@ -13,10 +13,12 @@
 
 #include <dwarf.h>
 
-// Whether the compiler of `caller` cannot have had the callee's code.
-static bool is_out_of_sight(const struct index *index, const struct body *caller,
-                            const struct body *callee)
+// Whether no compiler of the call can have had the callee's code.
+static bool is_out_of_sight(struct survival *survival, uint32_t call)
 {
+	const struct index *index = survival->index;
+	const struct body *caller = index_body(index, index_call(index, call)->caller);
+	const struct body *callee = index_body(index, index_call(index, call)->callee);
 	const struct function *function = index_function(index, callee->function);
 	if (is_opaque(index, callee))
 		return true;
@@ -24,12 +26,18 @@ static bool is_out_of_sight(const struct index *index, const struct body *caller
 	    (index_facts(index)->flags & BINARY_LTO) || function->copies.count)
 		return false;
 	uint32_t unit_file = index_unit(index, callee->unit)->file;
-	if (index_unit(index, caller->unit)->file == unit_file)
+	uint32_t own_file = index_unit(index, caller->unit)->file;
+	if (own_file == unit_file)
 		return false;
 	// Of Rust's library, only what is compiled with the program can be inlined in it.
 	if (index_file(index, unit_file)->flags & FILE_TOOLCHAIN)
 		return true;
-	return unit_file == function->file && !(function->flags & FUNCTION_DECLARED_INLINE) &&
+	// A call in a header may also have been compiled in the callee's unit.
+	const struct line *line = line_of_call(survival->instances, call);
+	return line &&
+	       (line->file == own_file ||
+	        (index_file(index, line->file)->flags & FILE_TOOLCHAIN)) &&
+	       unit_file == function->file && !(function->flags & FUNCTION_DECLARED_INLINE) &&
 	       index_unit(index, callee->unit)->language != DW_LANG_Rust;
 }
 
@@ -40,12 +48,13 @@ static bool call_leaves_trace(struct survival *survival, uint32_t row, enum fold
 	// The optimiser may see through a pointer.
 	if ((call->callee == NONE && !call->import) || !call_has_effects(survival, row))
 		return false;
-	if (call->callee == NONE ||
-	    (index_body_code(index, call->callee)->flags & CODE_NEVER_RETURNS))
-		return true;
-	const struct body *callee = index_body(index, call->callee);
-	return is_out_of_sight(index, index_body(index, call->caller), callee) ||
-	       function_leaves_trace(survival, callee->function, folding);
+	if (call->callee == NONE)
+		return !survival->foreign_symbols ||
+		       map_get(survival->foreign_symbols,
+		               hash_string(index_string(index, call->import))) == NONE;
+	return (index_body_code(index, call->callee)->flags & CODE_NEVER_RETURNS) ||
+	       is_out_of_sight(survival, row) ||
+	       function_leaves_trace(survival, index_body(index, call->callee)->function, folding);
 }
 
 // For a call that the compiler kept, in a function that is folded so.

@@ -28,6 +28,9 @@ struct survival {
 	struct map imports;             // by string: whether calls of it can be folded
 	struct map guesses;             // by name: what name_may_be_guessed() said
 	struct bitmap addressed;        // functions; made when it is needed
+	// By hash: the imports whose code another binary has, if the question is about that. Or
+	// NULL.
+	const struct map *foreign_symbols;
 	unsigned recursion;
 	bool met_open_question; // so the answers may depend on the order of the questions
 };

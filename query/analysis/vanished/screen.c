@@ -52,35 +52,34 @@ bool screen_sees_no_stop(struct screen *screen, const struct observed *observed,
 	return !merged_stop_may_hide(&merges, function);
 }
 
-static void open_for_other_binaries(struct screen **screen, const struct index *index)
+struct screen *screen_for_other_binaries(const struct index *index, const struct map *symbols)
 {
-	if (*screen)
-		return;
-	*screen = screen_new(index);
-	(*screen)->builds.has_inline_flags = false; // those speak only of this one
+	struct screen *screen = screen_new(index);
+	screen->builds.has_inline_flags = false; // those speak only of this one
+	screen->survival.foreign_symbols = symbols;
+	return screen;
 }
 
-bool screen_sees_trace(struct screen **screen, const struct index *index, uint32_t function)
+bool screen_sees_trace(struct screen *screen, uint32_t function)
 {
-	open_for_other_binaries(screen, index);
-	return function_has_effects(&(*screen)->survival, function) &&
-	       function_leaves_trace(&(*screen)->survival, function, FOLDING_FREE);
+	return function_has_effects(&screen->survival, function) &&
+	       function_leaves_trace(&screen->survival, function, FOLDING_FREE);
 }
 
 // Other crates get the code of generic and #[inline] functions, and of those that call nothing.
-bool screen_may_export(struct screen **screen, const struct index *index, uint32_t function)
+bool screen_may_export(struct screen *screen, uint32_t function)
 {
-	open_for_other_binaries(screen, index);
-	uint32_t row = (*screen)->map.definition_of[function];
-	const struct definition *definition = row == NONE ? NULL : &(*screen)->map.definitions[row];
-	if (!definition || index_source(index, definition->source)->language != LANGUAGE_RUST)
+	uint32_t row = screen->map.definition_of[function];
+	const struct definition *definition = row == NONE ? NULL : &screen->map.definitions[row];
+	if (!definition ||
+	    index_source(screen->map.index, definition->source)->language != LANGUAGE_RUST)
 		return false;
-	const struct bitmap *plain = &(*screen)->builds.unoptimised_rust;
+	const struct bitmap *plain = &screen->builds.unoptimised_rust;
 	bool is_optimised = !bitmap_has_any(plain, 0, plain->size);
 	return (definition->flags & DEFINITION_FORCED) ||
 	       (is_optimised && ((definition->flags & DEFINITION_INLINE) ||
-	                         definition_is_template(&(*screen)->doubts.overloads, row) ||
-	                         !screen_sees_trace(screen, index, function)));
+	                         definition_is_template(&screen->doubts.overloads, row) ||
+	                         !screen_sees_trace(screen, function)));
 }
 
 void screen_free(struct screen *screen)

@@ -20,6 +20,11 @@ static inline bool unit_is_optimised_by_gcc(const struct index *index, uint32_t 
 }
 
 // False for NONE.
+static inline bool unit_is_rust(const struct index *index, uint32_t unit)
+{
+	return unit != NONE && index_unit(index, unit)->language == DW_LANG_Rust;
+}
+
 static inline bool unit_is_go(const struct index *index, uint32_t unit)
 {
 	return unit != NONE && index_unit(index, unit)->language == DW_LANG_Go;

@@ -3,6 +3,7 @@
 #include "db/tables/index_search.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
+#include "query/analysis/code/units.h"
 
 // The nearest block that branches on every way to the row, or NULL.
 static const struct block *fork_above(const struct index *index, uint32_t row)
@@ -99,8 +100,20 @@ bool copy_lacks_guard(const struct index *index, uint32_t copy, uint32_t entry)
 	       (line == test->line && is_test_of_callee(index, copy, branch));
 }
 
+// rustc stores the constant variables of all that it inlined at the start of the host, for
+// debuggers.
+static bool may_be_constants(const struct index *index, uint32_t copy, uint32_t start)
+{
+	uint32_t row = block_before(index, start);
+	return row != NONE && index_block(index, row)->dominator == NONE &&
+	       unit_is_rust(index, index_body(index, index_copy(index, copy)->body)->unit) &&
+	       test_before_copy(index, copy) != NONE;
+}
+
 bool copy_may_be_guessed(const struct index *index, uint32_t copy, uint32_t start)
 {
+	if (may_be_constants(index, copy, start))
+		return true;
 	return copy_may_be_operand(index, copy) &&
 	       (!follows_branch(index, start) || copy_lacks_guard(index, copy, start));
 }

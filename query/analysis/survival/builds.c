@@ -46,7 +46,7 @@ static struct bitmap find_unoptimised_crates(const struct index *index)
 	SCOPED(bitmap_free) struct bitmap optimised = bitmap_new(crates.size);
 	for (uint32_t row = 0; row < index_body_count(index); row++) {
 		uint32_t unit = index_body(index, row)->unit;
-		if (unit == NONE || index_unit(index, unit)->language != DW_LANG_Rust ||
+		if (!unit_is_rust(index, unit) ||
 		    bitmap_has(&optimised, index_unit(index, unit)->file))
 			continue;
 		if (has_tail_call(index, row))

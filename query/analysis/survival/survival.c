@@ -5,13 +5,12 @@
 #include "query/analysis/code/call_sites.h"
 #include "query/analysis/code/code_ranges.h"
 #include "query/analysis/code/statement_rows.h"
+#include "query/analysis/code/units.h"
 #include "query/analysis/outline/openings.h"
 #include "query/analysis/outline/varying_targets.h"
 #include "query/analysis/survival/implicit_calls.h"
 #include "query/analysis/survival/library_calls.h"
 #include "query/analysis/survival/questions.h"
-
-#include <dwarf.h>
 
 // Whether no compiler of the call can have had the callee's code.
 static bool is_out_of_sight(struct survival *survival, uint32_t call)
@@ -38,7 +37,7 @@ static bool is_out_of_sight(struct survival *survival, uint32_t call)
 	       (line->file == own_file ||
 	        (index_file(index, line->file)->flags & FILE_TOOLCHAIN)) &&
 	       unit_file == function->file && !(function->flags & FUNCTION_DECLARED_INLINE) &&
-	       index_unit(index, callee->unit)->language != DW_LANG_Rust;
+	       !unit_is_rust(index, callee->unit);
 }
 
 static bool call_leaves_trace(struct survival *survival, uint32_t row, enum folding folding)

@@ -1,9 +1,8 @@
 #include "query/analysis/vanished/doubts/doubts.h"
 
+#include "query/analysis/code/units.h"
 #include "query/analysis/outline/held_addresses.h"
 #include "query/analysis/outline/test_builds.h"
-
-#include <dwarf.h>
 
 void doubts_add_task(struct doubts *doubts, enum task_kind kind, uint32_t subject)
 {
@@ -102,9 +101,9 @@ enum folding folding_through_pointer(const struct index *index, uint32_t functio
 		return FOLDING_TO_EXIT;
 	const struct body *body = index_body(index, *index_function_body(index, bodies.first));
 	// Rust's iterators make much code of a short function, and constants fold it again.
-	bool is_rust =
-	        body->unit != NONE && index_unit(index, body->unit)->language == DW_LANG_Rust;
-	return is_rust || body->size <= MOST_BYTES_INLINED ? FOLDING_FREE : FOLDING_TO_EXIT;
+	return unit_is_rust(index, body->unit) || body->size <= MOST_BYTES_INLINED
+	               ? FOLDING_FREE
+	               : FOLDING_TO_EXIT;
 }
 
 bool doubts_may_fold_late(struct doubts *doubts, uint32_t definition)

@@ -212,6 +212,9 @@ in_each_cxx_build() {
 	local hidden=$FIXTURES/proof/hidden
 	"$CLANG" -O2 -g "$hidden/wrapped.c" "$hidden/wrapped_user.c" -o app
 	never_ran_is "idle_drop list_drop"
+	"$CLANG" -O0 -g -c "$hidden/wrapped_user.c"
+	"$CLANG" -O2 -g "$hidden/wrapped.c" wrapped_user.o -o app
+	never_ran_is "idle_drop list_drop"
 	"$CLANG" -O2 -g -shared -fPIC "$hidden/wrapped.c" -o libwrapped.so
 	"$CLANG" -O2 -g "$hidden/wrapped_user.c" -L. -lwrapped -Wl,-rpath,"$PWD" -o app
 	never_ran_is "idle_drop list_drop"

@@ -56,18 +56,25 @@ static bool call_leaves_trace(struct survival *survival, uint32_t row, enum fold
 	       function_leaves_trace(survival, index_body(index, call->callee)->function, folding);
 }
 
-// For a call that the compiler kept, in a function that is folded so.
-static enum folding folding_of_kept_call(enum folding folding)
+bool call_was_kept(const struct survival *survival, uint32_t call)
 {
-	return folding == FOLDING_EVALUATED ? folding : FOLDING_TO_EXIT;
+	uint32_t unit =
+	        index_body(survival->index, index_call(survival->index, call)->caller)->unit;
+	return unit == NONE || bitmap_has(&survival->builds->optimised, unit);
+}
+
+// For a call instruction in a function that is folded so.
+static bool left_call_leaves_trace(struct survival *survival, uint32_t call, enum folding folding)
+{
+	bool is_late = folding == FOLDING_FREE && call_was_kept(survival, call);
+	return call_leaves_trace(survival, call, is_late ? FOLDING_TO_EXIT : folding);
 }
 
 static bool child_leaves_trace(struct survival *survival, const struct child *child,
                                enum folding folding)
 {
-	return child->call != NONE
-	               ? call_leaves_trace(survival, child->call, folding_of_kept_call(folding))
-	               : function_leaves_trace(survival, child->function, folding);
+	return child->call != NONE ? left_call_leaves_trace(survival, child->call, folding)
+	                           : function_leaves_trace(survival, child->function, folding);
 }
 
 bool step_may_lack_children(const struct survival *survival, struct children children,
@@ -199,8 +206,7 @@ static bool block_leaves_trace(void *context, const struct block *block, struct 
 		return true;
 	for (uint32_t row = calls.first; row < calls.first + calls.count; row++)
 		if (!(index_call(index, row)->flags & CALL_CONDITIONAL) &&
-		    call_leaves_trace(question->survival, row,
-		                      folding_of_kept_call(question->folding)))
+		    left_call_leaves_trace(question->survival, row, question->folding))
 			return true;
 	return false;
 }
@@ -306,9 +312,19 @@ static bool source_leaves_trace(struct survival *survival, uint32_t function, en
 bool function_is_kept(const struct index *index, uint32_t row)
 {
 	const struct function *function = index_function(index, row);
-	return function->bodies.count &&
-	       index_body_code(index, *index_function_body(index, function->bodies.first))
-	               ->callers.count;
+	if (!function->bodies.count)
+		return false;
+	struct span callers =
+	        index_body_code(index, *index_function_body(index, function->bodies.first))
+	                ->callers;
+	for (uint32_t at = callers.first; at < callers.first + callers.count; at++) {
+		uint32_t unit =
+		        index_body(index, index_call(index, *index_caller(index, at))->caller)
+		                ->unit;
+		if (unit == NONE || !(index_unit(index, unit)->flags & UNIT_UNOPTIMISED))
+			return true;
+	}
+	return false;
 }
 
 bool function_is_straight(struct survival *survival, uint32_t function)
@@ -323,8 +339,7 @@ static bool any_call_leaves_trace(struct survival *survival, struct instance sam
 	struct children children = instance_children(survival->instances, sample);
 	for (uint32_t i = 0; i < children.count; i++)
 		if (children.items[i].call != NONE &&
-		    call_leaves_trace(survival, children.items[i].call,
-		                      folding_of_kept_call(folding)))
+		    left_call_leaves_trace(survival, children.items[i].call, folding))
 			return true;
 	return false;
 }

@@ -81,7 +81,9 @@ bool function_stores_to_global(struct survival *survival, uint32_t function);
 // Whether a call is made exactly where its source is reached. One that only computes may be moved.
 bool call_stays(struct survival *survival, uint32_t call);
 
-// Whether the compiler left a call of it.
+// Whether an optimiser chose to leave the call, or some call of the function. One in unoptimised
+// code says nothing of what another unit inlines.
+bool call_was_kept(const struct survival *survival, uint32_t call);
 bool function_is_kept(const struct index *index, uint32_t function);
 
 // Whether a virtual call of that name may have been made by comparing the pointer with a guess, and

@@ -91,7 +91,8 @@ static void follow_steps(struct doubts *doubts, const struct vanished_call *call
 			if (call->caller.function != NONE && child->function != NONE &&
 			    child_matches(map, child, step))
 				doubts_add_folded(doubts, child->function, why,
-				                  child->call != NONE ||
+				                  (child->call != NONE &&
+				                   call_was_kept(doubts->survival, child->call)) ||
 				                                  call->folding == FOLDING_TO_EXIT
 				                          ? FOLDING_TO_EXIT
 				                          : FOLDING_FREE);

@@ -155,7 +155,12 @@ static void list_merged_calls(struct merges *merges, uint32_t host, bool with_cl
 		if (!call_may_be_merged(merges->survival->instances, *row))
 			continue;
 		struct child child = child_of_call(merges->survival->instances, *row);
-		if (!with_cleanups && !child_is_spelled_out(merges->survival, &child))
+		const struct call *call = index_call(observed->index, *row);
+		bool ran_own_stop = is_stop && calls_own_function(observed->index, call) &&
+		                    observed->has_run &&
+		                    observed->has_run(observed->context, call->offset);
+		if (!with_cleanups && !ran_own_stop &&
+		    !child_is_spelled_out(merges->survival, &child))
 			continue;
 		merges->merged_stops |=
 		        is_stop ? filter_of_callee(merges->survival->map, &child) : 0;

@@ -234,8 +234,9 @@ recorded_binaries() {
 @test "sleds are recorded on AArch64, where probe mode is refused" {
 	need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
 	need qemu-aarch64 qemu-user
-	# Compiled and linked apart, since XRay's runtime is not needed.
-	compile arm.o "$CLANG" --target=aarch64-linux-gnu "${XRAY[@]}" -fPIE -c record/hazards.c
+	# Compiled and linked apart, since XRay's runtime is not needed. Optimised, unreached() would
+	# be undecided, as the index does not know which of AArch64's stores go to a global.
+	compile arm.o "$CLANG" --target=aarch64-linux-gnu "${XRAY[@]}" -O0 -fPIE -c record/hazards.c
 	compile arm aarch64-linux-gnu-gcc "$PWD/arm.o" -pthread
 	local emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
 	for hazard in race fork die; do

@@ -33,6 +33,8 @@ static bool is_lost(const struct doubts *doubts, uint32_t row)
 // It may have run as its twin, with all that it inlines, though none of that could be folded.
 static void doubt_lost(struct lost_twins *twins, uint32_t first)
 {
+	if (bitmap_has(&twins->followed, first))
+		return;
 	struct doubts *doubts = twins->doubts;
 	SCOPED(vec_free) vec_u32 pending = { 0 };
 	VEC_PUSH(&pending, first);

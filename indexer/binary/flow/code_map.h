@@ -29,10 +29,10 @@ enum {
 	CODE_ENTERED_INSIDE = 1 << 30,   // other code jumps into the middle of it
 };
 
-// What a word of data will hold once it is relocated.
 // What a slot holds of a thread-local variable.
 enum thread_slot { THREAD_NONE, THREAD_OFFSET, THREAD_MODULE, THREAD_DESCRIPTOR };
 
+// What a word of data will hold once it is relocated.
 struct pointer {
 	uint64_t place;
 	uint64_t value;     // 0 if another binary defines it

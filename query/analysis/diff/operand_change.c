@@ -158,11 +158,11 @@ static bool bases_differ(struct operand_end old, struct operand_end new, bool se
 
 bool data_operands_differ(struct operand_end old, struct operand_end new)
 {
-	return bases_differ(old, new,
-	                    may_be_one_constant(old, new) ||
-	                            (old.operand->offset ==
-	                             new.operand->offset &&is_one_variable(old, symbol_of(old), new,
-	                                                                   symbol_of(new))));
+	bool has_same_offset = old.operand->offset == new.operand->offset;
+	bool seem_same =
+	        may_be_one_constant(old, new) ||
+	        (has_same_offset && is_one_variable(old, symbol_of(old), new, symbol_of(new)));
+	return bases_differ(old, new, seem_same);
 }
 
 // It is taken for an offset only if it has moved just as a variable has.

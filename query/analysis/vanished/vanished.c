@@ -132,7 +132,7 @@ static void follow_merged_unnamed(struct search *search)
 			                                             own->first_line };
 		ROWS_EACH (link, &search->map.functions, row)
 			if (!doubts->functions[link->row].ground)
-				merged_calls_follow_implicit(&hosts->merged, link->row, why);
+				merged_calls_follow_unnamed(&hosts->merged, link->row, why);
 		VEC_EACH (finding, &hosts->findings)
 			follow_finding(search, finding);
 		hosts->findings.count = 0;

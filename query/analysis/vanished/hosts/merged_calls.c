@@ -89,8 +89,8 @@ void merged_calls_follow(struct merged_calls *calls, uint32_t host, struct calle
 	}
 }
 
-void merged_calls_follow_implicit(struct merged_calls *calls, uint32_t function,
-                                  struct vanishing why)
+void merged_calls_follow_unnamed(struct merged_calls *calls, uint32_t function,
+                                 struct vanishing why)
 {
 	if (!function_ran(calls->merges->observed, function))
 		follow_function(calls, ANY_HOST, function, why);

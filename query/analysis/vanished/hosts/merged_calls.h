@@ -18,6 +18,6 @@ void merged_calls_free(struct merged_calls *calls);
 void merged_calls_follow(struct merged_calls *calls, uint32_t host, struct caller caller,
                          const struct step *step);
 
-// For a function that is called without a step, if it is not known to have run.
-void merged_calls_follow_implicit(struct merged_calls *calls, uint32_t function,
-                                  struct vanishing why);
+// For a function that no step names, if it is not known to have run.
+void merged_calls_follow_unnamed(struct merged_calls *calls, uint32_t function,
+                                 struct vanishing why);

@@ -62,32 +62,33 @@ static bool only_calls(struct step_cache *cache, uint32_t definition, uint32_t n
 	return call && call->name == name && !next_call(steps, &at);
 }
 
-static bool has_like_source(struct survival *survival, const struct step *step, uint32_t function)
+typedef bool likeness_test(struct step_cache *cache, uint32_t kept, uint32_t other);
+
+// Both make the same calls, or one only calls the other.
+static bool come_to_same_calls(struct step_cache *cache, uint32_t kept, uint32_t other)
 {
-	const struct outline_map *map = survival->map;
-	uint32_t kept = map->definition_of[function];
-	ROWS_EACH (link, &map->named, step->name)
-		if (kept != NONE && link->row != kept &&
-		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-		    (definitions_make_same_calls(survival->steps, kept, link->row) ||
-		     only_calls(survival->steps, kept, step->name) ||
-		     only_calls(survival->steps, link->row, map->definitions[kept].name)))
-			return true;
-	return false;
+	const struct definition *all = cache->map->definitions;
+	return definitions_make_same_calls(cache, kept, other) ||
+	       only_calls(cache, kept, all[other].name) || only_calls(cache, other, all[kept].name);
 }
 
-// Whether the step names a function without code that may be identical to this one. Its call then
-// goes to this one, and looks like the call that the other arm makes.
-static bool names_lost_twin(struct survival *survival, const struct step *step, uint32_t function)
+// gcc then sends the calls of one to the other, where they look like that of the other arm.
+static bool may_be_identical(struct step_cache *cache, uint32_t kept, uint32_t other)
+{
+	return steps_expand(cache, kept).count == steps_expand(cache, other).count &&
+	       definitions_make_same_calls(cache, kept, other);
+}
+
+// Whether the step names another function that is like this one.
+static bool names_its_like(struct survival *survival, const struct step *step, uint32_t function,
+                           likeness_test *are_alike)
 {
 	const struct outline_map *map = survival->map;
 	uint32_t kept = map->definition_of[function];
 	ROWS_EACH (link, &map->named, step->name)
 		if (kept != NONE && link->row != kept &&
 		    map->definitions[link->row].kind == DEFINITION_FUNCTION &&
-		    steps_expand(survival->steps, kept).count ==
-		            steps_expand(survival->steps, link->row).count &&
-		    definitions_make_same_calls(survival->steps, kept, link->row))
+		    are_alike(survival->steps, kept, link->row))
 			return true;
 	return false;
 }
@@ -230,14 +231,14 @@ const struct child *twin_in_other_arm(struct merges *merges, struct instance ins
 		bool is_rival = are_rivals(steps, LESSER(at, other), GREATER(at, other));
 		if (is_rival && !own && kept->copy == NONE && kept->function != NONE &&
 		    !child_is_silent(observed, instance.host, kept) &&
-		    names_lost_twin(survival, step, kept->function))
+		    names_its_like(survival, step, kept->function, may_be_identical))
 			return kept;
 		if (!may_have_run_for_two(observed, instance.host, kept) ||
 		    (own_block != NONE &&
 		     (kept->copy == NONE || own_block != first_block(index, kept->copy))))
 			continue;
 		if (is_rival && kept->copy != NONE &&
-		    has_like_source(survival, step, kept->function))
+		    names_its_like(survival, step, kept->function, come_to_same_calls))
 			return kept;
 		if ((is_rival || (!own && (at < other || steps.items[other].depth) &&
 		                  only_stops(index, kept))) &&
